@@ -1,0 +1,28 @@
+/* Allocation that aborts when memory runs out. The caller frees what is returned. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+char *alloc_string(const char *text) __attribute__((returns_nonnull));
+char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* Returns `items` with room for `needed` of them; new room is zeroed. */
+void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
+
+/* A growable array. Zero is a valid empty one. */
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+#define ARRAY_RESERVE(array, needed)                                                               \
+    ((array).items = alloc_grow((array).items, &(array).capacity, (needed), sizeof *(array).items))
+
+/* The address of a new last item. Pointers into the array do not survive it. */
+#define ARRAY_ADD(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])

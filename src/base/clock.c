@@ -1,0 +1,25 @@
+#include "base/clock.h"
+
+int64_t clock_read_ns(clockid_t clock)
+{
+    struct timespec now;
+    if (clock_gettime(clock, &now) != 0)
+        return -1;
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t clock_now_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+struct timespec clock_timespec(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND};
+}
+
+void clock_sleep_ns(int64_t ns)
+{
+    struct timespec duration = clock_timespec(ns);
+    nanosleep(&duration, NULL);
+}

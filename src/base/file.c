@@ -1,0 +1,175 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+static int open_formatted(int flags, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+static int open_formatted(int flags, const char *format, va_list arguments)
+{
+    char path[PATH_MAX];
+    if (vsnprintf(path, sizeof path, format, arguments) >= (int)sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    return open(path, flags | O_CLOEXEC);
+}
+
+static bool read_from_start(int fd, struct buffer *out, bool until_empty)
+{
+    buffer_resize(out, 0);
+    for (;;) {
+        buffer_reserve(out, 2048);
+        size_t room = out->capacity - out->length - 1;
+        ssize_t count = pread(fd, out->bytes + out->length, room, (off_t)out->length);
+        if (count < 0)
+            return false;
+        buffer_resize(out, out->length + (size_t)count);
+        if (count == 0 || (!until_empty && (size_t)count < room))
+            return true;
+    }
+}
+
+bool file_reread(int fd, struct buffer *out)
+{
+    return read_from_start(fd, out, false);
+}
+
+bool file_reread_table(int fd, struct buffer *out)
+{
+    return read_from_start(fd, out, true);
+}
+
+static bool read_and_close(int fd, struct buffer *out)
+{
+    bool done = fd >= 0 && file_reread_table(fd, out);
+    file_close(&fd);
+    return done;
+}
+
+bool file_read(struct buffer *out, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_RDONLY, path_format, arguments);
+    va_end(arguments);
+    return read_and_close(fd, out);
+}
+
+bool file_read_integer(int64_t *value, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_RDONLY, path_format, arguments);
+    va_end(arguments);
+    struct buffer content = {0};
+    bool done = read_and_close(fd, &content);
+    struct text text = buffer_text(&content);
+    done = done && text_integer(&text, value);
+    buffer_free(&content);
+    return done;
+}
+
+bool file_exists(const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_PATH, path_format, arguments);
+    va_end(arguments);
+    bool exists = fd >= 0;
+    file_close(&fd);
+    return exists;
+}
+
+int file_open(const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_RDONLY, path_format, arguments);
+    va_end(arguments);
+    return fd;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool file_replace(const char *path, struct text content, struct error *why)
+{
+    char *draft = alloc_format("%s.%d.part", path, getpid());
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool done = fd >= 0 && file_write_all(fd, content.start, content.length);
+    if (fd >= 0 && close(fd) != 0)
+        done = false;
+    done = done && rename(draft, path) == 0;
+    if (!done) {
+        error_system(why, "cannot write %s", path);
+        if (fd >= 0)
+            unlink(draft);
+    }
+    free(draft);
+    return done;
+}
+
+bool file_make_directories(const char *path)
+{
+    char *partial = alloc_format("%s/", path);
+    bool done = true;
+    for (char *slash = strchr(partial + 1, '/'); done && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        done = mkdir(partial, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    free(partial);
+    return done;
+}
+
+void file_close(int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}
+
+void file_close_inherited(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+    closedir(directory);
+}
+
+void file_redirect_to_null(int fd)
+{
+    int null = open("/dev/null", O_RDWR);
+    if (null < 0) {
+        close(fd);
+    } else if (null != fd) {
+        dup2(null, fd);
+        close(null);
+    }
+}

@@ -1,0 +1,29 @@
+/* Small file helpers. Those that return false leave the cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Reads a whole file into `out`. */
+bool file_read(struct buffer *out, const char *path_format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool file_read_integer(int64_t *value, const char *path_format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool file_exists(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+int file_open(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reads an open file again from its start. For kernel files that are made in one piece, where a
+ * short read is the end. */
+bool file_reread(int fd, struct buffer *out);
+/* The same for kernel tables, which come a page at a time. */
+bool file_reread_table(int fd, struct buffer *out);
+
+bool file_write_all(int fd, const void *bytes, size_t length);
+/* Replaces the file in one step, so that a failure leaves the old one. */
+bool file_replace(const char *path, struct text content, struct error *why);
+bool file_make_directories(const char *path);
+/* Closes an open descriptor, and marks it closed. */
+void file_close(int *fd);
+/* Closes every descriptor above standard error that is not close-on-exec: those inherited. */
+void file_close_inherited(void);
+void file_redirect_to_null(int fd);

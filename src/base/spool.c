@@ -1,0 +1,140 @@
+#include "base/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/worker.h"
+
+struct spool {
+    struct worker worker;
+    char *path;
+    /* Under the lock. */
+    struct buffer queued;
+    size_t waiting_bytes;
+    int failure;
+    bool flush_wanted, closing, closed, dropped;
+    /* The thread's own. */
+    int fd;
+    struct buffer writing;
+};
+
+/* Returns an errno, and keeps what was not written. */
+static int write_out(struct spool *spool)
+{
+    struct buffer *bytes = &spool->writing;
+    if (bytes->length && spool->fd < 0)
+        spool->fd = open(spool->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    while (bytes->length) {
+        ssize_t count = spool->fd < 0 ? -1 : write(spool->fd, bytes->bytes, bytes->length);
+        if (count < 0)
+            return errno;
+        memmove(bytes->bytes, bytes->bytes + count, bytes->length - (size_t)count);
+        buffer_resize(bytes, bytes->length - (size_t)count);
+    }
+    return 0;
+}
+
+static void write_until_closed(void *state)
+{
+    struct spool *spool = state;
+    worker_lock(&spool->worker);
+    while (!spool->closed) {
+        while (!spool->flush_wanted && !spool->closing)
+            worker_wait(&spool->worker, WORKER_FOREVER);
+        bool last = spool->closing;
+        spool->flush_wanted = false;
+        buffer_append(&spool->writing, spool->queued.bytes, spool->queued.length);
+        buffer_resize(&spool->queued, 0);
+        worker_unlock(&spool->worker);
+
+        int failure = write_out(spool);
+        /* NFS reports a full disk only on close. */
+        if (last && spool->fd >= 0 && close(spool->fd) != 0 && !failure)
+            failure = errno;
+
+        worker_lock(&spool->worker);
+        spool->waiting_bytes = spool->writing.length + spool->queued.length;
+        spool->failure = failure;
+        spool->closed = last;
+    }
+    worker_unlock_and_wake(&spool->worker);
+}
+
+static void destroy(void *state)
+{
+    struct spool *spool = state;
+    buffer_free(&spool->queued);
+    buffer_free(&spool->writing);
+    free(spool->path);
+    free(spool);
+}
+
+struct spool *spool_open(const char *path, int fd)
+{
+    struct spool *spool = alloc_zeroed(1, sizeof *spool);
+    spool->path = alloc_string(path);
+    spool->fd = fd;
+    if (!worker_start(&spool->worker, write_until_closed, destroy, spool)) {
+        spool->failure = errno;
+        spool->closed = true;
+        if (fd >= 0)
+            close(fd);
+    }
+    return spool;
+}
+
+bool spool_append(struct spool *spool, struct text bytes)
+{
+    worker_lock(&spool->worker);
+    bool fits = spool->waiting_bytes + bytes.length <= SPOOL_LIMIT_BYTES;
+    if (fits) {
+        buffer_append(&spool->queued, bytes.start, bytes.length);
+        spool->waiting_bytes += bytes.length;
+    } else {
+        spool->dropped = true;
+    }
+    worker_unlock(&spool->worker);
+    return fits;
+}
+
+void spool_flush(struct spool *spool)
+{
+    worker_lock(&spool->worker);
+    spool->flush_wanted = true;
+    worker_unlock_and_wake(&spool->worker);
+}
+
+bool spool_is_failing(struct spool *spool, struct error *why)
+{
+    worker_lock(&spool->worker);
+    int failure = spool->failure;
+    worker_unlock(&spool->worker);
+    if (failure)
+        error_set(why, "cannot write %s: %s", spool->path, strerror(failure));
+    return failure != 0;
+}
+
+bool spool_close(struct spool *spool, int64_t deadline_ns, struct error *why)
+{
+    worker_lock(&spool->worker);
+    spool->closing = true;
+    worker_unlock_and_wake(&spool->worker);
+
+    worker_lock(&spool->worker);
+    while (!spool->closed && worker_wait(&spool->worker, deadline_ns))
+        continue;
+    bool closed = spool->closed, dropped = spool->dropped;
+    worker_unlock(&spool->worker);
+
+    bool whole = !spool_is_failing(spool, why);
+    if (whole && !closed)
+        whole = error_set(why, "cannot finish %s: its file system does not answer", spool->path);
+    if (whole && dropped)
+        whole = error_set(why, "%s has a gap: it could not be written for a while", spool->path);
+    worker_release(&spool->worker);
+    return whole;
+}

@@ -1,0 +1,253 @@
+#include "recording/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "recording/sample_codec.h"
+#include "recording/scanner.h"
+#include "recording/series_codec.h"
+
+struct reader {
+    struct scanner scanner;
+    struct snapshot snapshot;
+    struct sample_state state;
+    json_t *end;
+    off_t described_until; /* metadata and definitions before this offset are loaded */
+    off_t hopeless_until;  /* samples before this offset lead to no key frame */
+    bool chained;          /* `state` is the sample that the next difference applies to */
+    bool started, has_meta;
+
+    off_t damaged_bytes, first_damage;
+    uint64_t lost_samples;
+    int64_t first_loss_us, last_loss_us;
+    uint64_t undecoded_samples; /* intact, but with no key frame since the last sample given */
+};
+
+static void note_damage(struct reader *reader, off_t offset, off_t length)
+{
+    if (length && !reader->damaged_bytes)
+        reader->first_damage = offset;
+    reader->damaged_bytes += length;
+}
+
+/* A file is no more trusted than any input, and its strings end up on terminals. */
+static void make_strings_printable(json_t *value) // NOLINT(misc-no-recursion): jansson bounds it
+{
+    const char *key;
+    size_t index;
+    json_t *member;
+    if (json_is_string(value)) {
+        json_t *printable = json_printable(json_string_value(value));
+        json_string_set(value, json_string_value(printable));
+        json_decref(printable);
+    }
+    json_array_foreach (value, index, member)
+        make_strings_printable(member);
+    json_object_foreach (value, key, member)
+        make_strings_printable(member);
+}
+
+static bool load_object(struct text payload, json_t **object)
+{
+    json_t *loaded = json_loadb(payload.start, payload.length, 0, NULL);
+    if (!json_is_object(loaded)) {
+        json_decref(loaded);
+        return false;
+    }
+    make_strings_printable(loaded);
+    json_decref(*object);
+    *object = loaded;
+    return true;
+}
+
+/* Takes in all but samples, once for each record however often it is passed. */
+static void describe(struct reader *reader, const struct scanned *found)
+{
+    if (found->offset < reader->described_until)
+        return;
+    const struct record *record = &found->record;
+    reader->described_until = found->offset + (off_t)record->size;
+    note_damage(reader, found->offset - found->skipped_bytes, found->skipped_bytes);
+    bool sound = true;
+    if (record->type == RECORD_META) {
+        sound = load_object(record->payload, &reader->snapshot.meta);
+        reader->has_meta |= sound;
+        snapshot_edit_meta(&reader->snapshot);
+    } else if (record->type == RECORD_SERIES) {
+        sound = series_decode(record->payload, &reader->snapshot);
+    } else if (record->type == RECORD_END) {
+        sound = load_object(record->payload, &reader->end);
+    }
+    if (!sound)
+        note_damage(reader, found->offset, (off_t)record->size);
+}
+
+struct reader *reader_open(const char *path, struct error *why)
+{
+    struct reader *reader = alloc_zeroed(1, sizeof *reader);
+    if (!scanner_open(&reader->scanner, path, why)) {
+        free(reader);
+        return NULL;
+    }
+    snapshot_init(&reader->snapshot);
+    for (struct scanned found; scanner_next(&reader->scanner, &found);)
+        describe(reader, &found);
+    reader->scanner.position = WIRE_HEADER_BYTES;
+    return reader;
+}
+
+/* Scans from the position over an unbroken run of samples, and loads the key frame that ends it. */
+static bool find_key_frame(struct reader *reader, off_t *key_offset)
+{
+    uint64_t count = 0, last_sequence = 0;
+    for (struct scanned found; scanner_next(&reader->scanner, &found);) {
+        struct text payload = found.record.payload;
+        *key_offset = found.offset;
+        if (found.record.type == RECORD_KEY_FRAME)
+            return sample_decode_key(payload, &reader->state) && reader->state.index >= count &&
+                   (reader->state.index & 0xFF) == last_sequence;
+        if (found.record.type != RECORD_SAMPLE)
+            continue;
+        /* After damage, a sequence number can come round to fit by chance. */
+        if (!payload.length ||
+            (count && (found.skipped_bytes || !sample_has_index(payload, last_sequence + 1))))
+            return false;
+        last_sequence = (unsigned char)payload.start[0];
+        count++;
+    }
+    *key_offset = reader->scanner.position;
+    return false;
+}
+
+/* Makes `state` the sample before the one at `offset`, by undoing the differences between it and
+ * the next key frame. They add up in any order. */
+static bool rebuild_state(struct reader *reader, off_t offset)
+{
+    off_t key_offset = offset;
+    reader->scanner.position = offset;
+    bool sound = find_key_frame(reader, &key_offset);
+    reader->scanner.position = offset;
+    for (struct scanned found;
+         sound && scanner_next(&reader->scanner, &found) && found.offset < key_offset;)
+        if (found.record.type == RECORD_SAMPLE)
+            sound = sample_apply(found.record.payload, &reader->state, SAMPLE_BACKWARD);
+    reader->scanner.position = offset;
+    if (!sound)
+        reader->hopeless_until = key_offset > offset ? key_offset : offset + 1;
+    return sound;
+}
+
+/* True if `state` now holds a sample. */
+static bool take_sample(struct reader *reader, const struct scanned *found)
+{
+    struct text payload = found->record.payload;
+    if (reader->chained && sample_has_index(payload, reader->state.index + 1))
+        return reader->chained = sample_apply(payload, &reader->state, SAMPLE_FORWARD);
+    reader->chained = false;
+    if (found->offset < reader->hopeless_until) {
+        reader->undecoded_samples++;
+        return false;
+    }
+    /* Either way, this record comes round again. */
+    reader->chained = rebuild_state(reader, found->offset);
+    return false;
+}
+
+/* A key frame repeats the sample before it, unless that one is missing. */
+static bool publish_if_new(struct reader *reader)
+{
+    const struct sample_state *state = &reader->state;
+    struct snapshot *snapshot = &reader->snapshot;
+    uint64_t expected = reader->started ? snapshot->index + 1 : 0;
+    if (state->index < expected || state->time_us > INT64_MAX ||
+        (int64_t)state->time_us < snapshot->time_us)
+        return false;
+    if (state->index > expected) {
+        if (!reader->lost_samples)
+            reader->first_loss_us = snapshot->time_us;
+        reader->lost_samples += state->index - expected;
+        reader->last_loss_us = (int64_t)state->time_us;
+    }
+    reader->undecoded_samples = 0;
+    reader->started = true;
+    sample_state_publish(state, snapshot);
+    return true;
+}
+
+/* Damage may have hit only a record that holds no sample. A sequence number that fits shows so,
+ * provided that the damage is too short to hide 256 samples. */
+static bool may_hide_a_full_sequence(off_t damaged_bytes)
+{
+    const off_t smallest_sample_bytes = 11;
+    return damaged_bytes >= 256 * smallest_sample_bytes;
+}
+
+bool reader_next(struct reader *reader)
+{
+    for (struct scanned found; scanner_next(&reader->scanner, &found);) {
+        describe(reader, &found);
+        if (may_hide_a_full_sequence(found.skipped_bytes))
+            reader->chained = false;
+        bool has_sample = false;
+        if (found.record.type == RECORD_KEY_FRAME)
+            has_sample = reader->chained = sample_decode_key(found.record.payload, &reader->state);
+        else if (found.record.type == RECORD_SAMPLE)
+            has_sample = take_sample(reader, &found);
+        if (has_sample && publish_if_new(reader))
+            return true;
+    }
+    return false;
+}
+
+const struct snapshot *reader_snapshot(const struct reader *reader)
+{
+    return &reader->snapshot;
+}
+
+const json_t *reader_end(const struct reader *reader)
+{
+    return reader->end;
+}
+
+json_t *reader_losses(const struct reader *reader)
+{
+    json_t *losses = json_array();
+#define SAY(...) json_array_append_new(losses, json_sprintf(__VA_ARGS__))
+    if (reader->scanner.read_error)
+        SAY("reading stopped early: %s", strerror(reader->scanner.read_error));
+    if (reader->damaged_bytes)
+        SAY("%jd damaged bytes were skipped, the first at offset %jd",
+            (intmax_t)reader->damaged_bytes, (intmax_t)reader->first_damage);
+    if (reader->lost_samples)
+        SAY("%" PRIu64 " sample(s) are missing between %.2f s and %.2f s", reader->lost_samples,
+            (double)reader->first_loss_us / 1e6, (double)reader->last_loss_us / 1e6);
+    if (reader->undecoded_samples)
+        SAY("the last %" PRIu64 " sample(s) are missing: no key frame follows the damage",
+            reader->undecoded_samples);
+    size_t nameless = 0;
+    for (size_t id = 0; id < reader->snapshot.series.count; id++)
+        nameless += !reader->snapshot.series.items[id].name;
+    if (nameless)
+        SAY("the names of %zu series are missing", nameless);
+    if (!reader->has_meta)
+        SAY("the description of the job is missing");
+    off_t torn_bytes = scanner_bytes_left(&reader->scanner);
+    if (torn_bytes)
+        SAY("the last %jd bytes are not a whole record", (intmax_t)torn_bytes);
+    if (!reader->end)
+        SAY("the end record is missing: the monitor was killed or still runs, or the file is cut "
+            "short");
+#undef SAY
+    return losses;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    scanner_close(&reader->scanner);
+    snapshot_free(&reader->snapshot);
+    sample_state_free(&reader->state);
+    json_decref(reader->end);
+    free(reader);
+}

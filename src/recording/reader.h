@@ -1,0 +1,19 @@
+/* Replays a recording sample by sample, with all of it that is intact. */
+#pragma once
+
+#include "base/error.h"
+#include "recording/snapshot.h"
+
+struct reader;
+
+/* NULL on failure. */
+struct reader *reader_open(const char *path, struct error *why);
+/* Belongs to the reader. From the start, it holds every series and the latest metadata. */
+const struct snapshot *reader_snapshot(const struct reader *reader);
+/* Moves to the next sample. After false, it can be called again on a file that grows. */
+bool reader_next(struct reader *reader);
+/* The end record, or NULL if there is none. Belongs to the reader. */
+const json_t *reader_end(const struct reader *reader);
+/* A new array of sentences on what is missing. Complete once reader_next has returned false. */
+json_t *reader_losses(const struct reader *reader);
+void reader_close(struct reader *reader);

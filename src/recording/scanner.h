@@ -1,0 +1,29 @@
+/* Finds the intact records of a recording, and steps over whatever lies between them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "recording/wire.h"
+
+struct scanner {
+    int fd;
+    off_t position; /* of the next record; the caller may move it to an earlier record */
+    int read_error;
+    struct buffer window;
+    off_t window_start;
+};
+
+struct scanned {
+    struct record record; /* its payload lasts until the next call */
+    off_t offset;
+    off_t skipped_bytes; /* damage just before it */
+};
+
+/* Checks the header. */
+bool scanner_open(struct scanner *scanner, const char *path, struct error *why);
+/* False at the end, where the position stays before any torn tail: the file may yet grow. */
+bool scanner_next(struct scanner *scanner, struct scanned *found);
+/* The bytes between the position and the end of the file. */
+off_t scanner_bytes_left(const struct scanner *scanner);
+void scanner_close(struct scanner *scanner);

@@ -1,0 +1,77 @@
+#include "recording/series_codec.h"
+
+#include <math.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "recording/wire.h"
+
+#define FLAG_STACKED 1U
+
+static void encode_one(struct buffer *out, const struct series *series)
+{
+    uint64_t scale_bits;
+    memcpy(&scale_bits, &series->scale, sizeof scale_bits);
+    wire_put_string(out, series->name);
+    wire_put_string(out, series->unit);
+    buffer_append_byte(out, series->kind);
+    buffer_append_byte(out, series->stacked ? FLAG_STACKED : 0);
+    wire_put_fixed(out, scale_bits, sizeof scale_bits);
+    size_t count = 0;
+    while (series->labels[count])
+        count++;
+    wire_put_unsigned(out, count / 2);
+    for (size_t i = 0; i < count; i++)
+        wire_put_string(out, series->labels[i]);
+}
+
+void series_encode(struct buffer *out, const struct snapshot *snapshot, size_t first, size_t count)
+{
+    struct buffer plain = {0};
+    for (size_t id = first; id < first + count; id++)
+        encode_one(&plain, &snapshot->series.items[id]);
+    wire_put_unsigned(out, first);
+    wire_put_unsigned(out, plain.length);
+    uLongf length = compressBound(plain.length);
+    Bytef *packed = (Bytef *)buffer_reserve(out, length);
+    if (compress(packed, &length, (const Bytef *)plain.bytes, plain.length) == Z_OK)
+        buffer_resize(out, out->length + length);
+    buffer_free(&plain);
+}
+
+static bool decode_one(struct wire_input *in, struct snapshot *snapshot, uint64_t id)
+{
+    struct metric metric = {.name = wire_get_string(in)};
+    metric.unit = wire_get_string(in);
+    metric.kind = wire_get_fixed(in, 1) == METRIC_COUNTER ? METRIC_COUNTER : METRIC_GAUGE;
+    uint64_t flags = wire_get_fixed(in, 1);
+    uint64_t scale_bits = wire_get_fixed(in, sizeof scale_bits);
+    memcpy(&metric.scale, &scale_bits, sizeof scale_bits);
+    uint64_t label_count = wire_get_unsigned(in);
+    if (label_count > SERIES_MAX_LABELS || id >= SNAPSHOT_MAX_SERIES || !isfinite(metric.scale))
+        return false;
+    const char *labels[2 * SERIES_MAX_LABELS + 1] = {0};
+    for (size_t i = 0; i < 2 * label_count; i++)
+        labels[i] = wire_get_string(in);
+    if (in->failed)
+        return false;
+    snapshot_define_at(snapshot, id, &metric, labels)->stacked = flags & FLAG_STACKED;
+    return true;
+}
+
+bool series_decode(struct text payload, struct snapshot *snapshot)
+{
+    struct wire_input in = {.rest = payload};
+    uint64_t id = wire_get_unsigned(&in);
+    uLongf length = wire_get_unsigned(&in);
+    if (in.failed || length > WIRE_MAX_PAYLOAD_BYTES)
+        return false;
+    char *plain = alloc_zeroed(length, 1);
+    bool sound =
+        uncompress((Bytef *)plain, &length, (const Bytef *)in.rest.start, in.rest.length) == Z_OK;
+    in.rest = (struct text){plain, length};
+    while (sound && in.rest.length)
+        sound = decode_one(&in, snapshot, id++);
+    free(plain);
+    return sound;
+}

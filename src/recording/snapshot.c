@@ -1,0 +1,125 @@
+#include "recording/snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+void snapshot_init(struct snapshot *snapshot)
+{
+    *snapshot = (struct snapshot){.meta = json_object(), .revision = 1, .meta_revision = 1};
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    for (size_t id = 0; id < snapshot->series.count; id++) {
+        struct series *series = &snapshot->series.items[id];
+        for (char **label = series->labels; label && *label; label++)
+            free(*label);
+        free(series->labels);
+        free(series->name);
+        free(series->unit);
+    }
+    free(snapshot->series.items);
+    json_decref(snapshot->meta);
+    *snapshot = (struct snapshot){0};
+}
+
+void snapshot_extend(struct snapshot *snapshot, size_t count)
+{
+    while (snapshot->series.count < count)
+        ARRAY_ADD(snapshot->series)->metric = METRIC_COUNT;
+}
+
+static char *printable_copy(const char *text)
+{
+    return text_make_printable(alloc_string(text));
+}
+
+struct series *snapshot_define_at(struct snapshot *snapshot, size_t id, const struct metric *metric,
+                                  const char *const *labels)
+{
+    snapshot_extend(snapshot, id + 1);
+    struct series *series = &snapshot->series.items[id];
+    if (series->name)
+        return series;
+    size_t count = 0;
+    while (labels && labels[count])
+        count++;
+    series->labels = alloc_zeroed(count + 1, sizeof *series->labels);
+    for (size_t i = 0; i < count; i++)
+        series->labels[i] = printable_copy(labels[i]);
+    series->name = printable_copy(metric->name);
+    series->unit = printable_copy(metric->unit);
+    series->metric = metric_find(metric->name);
+    series->kind = metric->kind;
+    series->scale = metric->scale;
+    snapshot->revision++;
+    return series;
+}
+
+size_t snapshot_define(struct snapshot *snapshot, enum metric_id metric, const char *const *labels)
+{
+    size_t id = snapshot->series.count;
+    snapshot_define_at(snapshot, id, &metric_catalogue[metric], labels);
+    return id;
+}
+
+void snapshot_set(struct snapshot *snapshot, size_t id, int64_t steps)
+{
+    snapshot->series.items[id].value = steps;
+    snapshot->series.items[id].present = true;
+}
+
+void snapshot_clear_values(struct snapshot *snapshot)
+{
+    for (size_t id = 0; id < snapshot->series.count; id++)
+        snapshot->series.items[id].present = false;
+}
+
+json_t *snapshot_edit_meta(struct snapshot *snapshot)
+{
+    snapshot->revision++;
+    snapshot->meta_revision++;
+    return snapshot->meta;
+}
+
+void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric, const char *reason)
+{
+    const char *name = metric_catalogue[metric].name;
+    if (json_object_get(json_object_get(snapshot->meta, "unavailable"), name))
+        return;
+    json_t *unavailable = json_object_at(snapshot_edit_meta(snapshot), "unavailable");
+    json_object_set_new(unavailable, name, json_printable(reason));
+}
+
+double series_value(const struct series *series)
+{
+    return series->present && series->name ? (double)series->value * series->scale : NAN;
+}
+
+const char *series_label(const struct series *series, const char *name)
+{
+    for (char **label = series->labels; label && *label; label += 2)
+        if (strcmp(label[0], name) == 0)
+            return label[1];
+    return NULL;
+}
+
+static bool has_labels(const struct series *series, const char *const *labels)
+{
+    for (; labels && *labels; labels += 2) {
+        const char *value = series_label(series, labels[0]);
+        if (!value || strcmp(value, labels[1]) != 0)
+            return false;
+    }
+    return true;
+}
+
+size_t snapshot_find(const struct snapshot *snapshot, size_t from, enum metric_id metric,
+                     const char *const *labels)
+{
+    for (size_t id = from; id < snapshot->series.count; id++)
+        if (snapshot->series.items[id].metric == metric &&
+            has_labels(&snapshot->series.items[id], labels))
+            return id;
+    return SIZE_MAX;
+}

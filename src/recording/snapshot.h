@@ -1,0 +1,69 @@
+/* A recording at one sample: its metadata, its series and their values.
+ * The sampler fills one in and the reader replays one, so all that follows serves both. */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "metric/catalogue.h"
+
+#define SNAPSHOT_MAX_SERIES 262144
+#define SERIES_MAX_LABELS 16
+
+/* Names and values in turn, as snapshot_define takes them. */
+#define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct series {
+    char *name; /* NULL if its definition was lost to damage */
+    char *unit;
+    char **labels; /* names and values in turn, then NULL */
+    enum metric_id metric;
+    enum metric_kind kind;
+    double scale;
+    bool stacked;  /* other series count the same traffic, so sums leave this one out */
+    bool present;  /* has a value in this sample */
+    int64_t value; /* in steps of `scale`; an absent series keeps its last one */
+};
+
+struct snapshot {
+    json_t *meta;
+    unsigned revision; /* rises when the metadata or a definition changes */
+    unsigned meta_revision;
+    ARRAY(struct series) series;
+    uint64_t index;
+    int64_t time_us;        /* monotonic, from the recording's start */
+    int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */
+};
+
+void snapshot_init(struct snapshot *snapshot);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Adds a series and returns its id. `labels` may be NULL. */
+size_t snapshot_define(struct snapshot *snapshot, enum metric_id metric, const char *const *labels);
+/* Gives a name to the series with this id, which need not be the next one. */
+struct series *snapshot_define_at(struct snapshot *snapshot, size_t id, const struct metric *metric,
+                                  const char *const *labels);
+/* Makes ids below `count` valid. */
+void snapshot_extend(struct snapshot *snapshot, size_t count);
+/* `steps` is in the catalogue's scale. */
+void snapshot_set(struct snapshot *snapshot, size_t id, int64_t steps);
+void snapshot_clear_values(struct snapshot *snapshot);
+
+/* The first id from `from` on with this metric and these labels; SIZE_MAX if there is none. */
+size_t snapshot_find(const struct snapshot *snapshot, size_t from, enum metric_id metric,
+                     const char *const *labels);
+
+#define EACH_SERIES(id, snapshot, metric, labels)                                                  \
+    for (size_t id = snapshot_find(snapshot, 0, metric, labels); id != SIZE_MAX;                   \
+         id = snapshot_find(snapshot, id + 1, metric, labels))
+
+/* The metadata, for changing. */
+json_t *snapshot_edit_meta(struct snapshot *snapshot);
+/* Keeps the first reason given for a metric. */
+void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric,
+                               const char *reason);
+
+/* In the series' unit; NaN when absent. */
+double series_value(const struct series *series);
+/* NULL if it has no such label. */
+const char *series_label(const struct series *series, const char *name);

@@ -1,0 +1,130 @@
+#include "recording/wire.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "jobvitals/version.h"
+
+#define CRC_BYTES 4
+
+static uint32_t checksum(const char *bytes, size_t length)
+{
+    return (uint32_t)crc32(0, (const Bytef *)bytes, (uInt)length);
+}
+
+void wire_put_unsigned(struct buffer *out, uint64_t value)
+{
+    unsigned char bytes[10];
+    size_t length = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[length++] = (unsigned char)(value | 0x80);
+    bytes[length++] = (unsigned char)value;
+    buffer_append(out, bytes, length);
+}
+
+void wire_put_signed(struct buffer *out, int64_t value)
+{
+    wire_put_unsigned(out, value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);
+}
+
+void wire_put_fixed(struct buffer *out, uint64_t value, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        buffer_append_byte(out, (value >> (8 * i)) & 0xFF);
+}
+
+void wire_put_string(struct buffer *out, const char *string)
+{
+    buffer_append(out, string, strlen(string) + 1);
+}
+
+void wire_put_header(struct buffer *out)
+{
+    buffer_append(out, WIRE_MAGIC, WIRE_MAGIC_BYTES);
+    wire_put_fixed(out, JOBVITALS_FORMAT_VERSION, WIRE_HEADER_BYTES - WIRE_MAGIC_BYTES);
+}
+
+void wire_put_record(struct buffer *out, unsigned type, struct text payload)
+{
+    size_t start = out->length;
+    buffer_append_byte(out, WIRE_SYNC);
+    buffer_append_byte(out, type);
+    wire_put_unsigned(out, payload.length);
+    buffer_append_byte(out, checksum(out->bytes + start, out->length - start) & 0xFF);
+    buffer_append(out, payload.start, payload.length);
+    wire_put_fixed(out, checksum(out->bytes + start, out->length - start), CRC_BYTES);
+}
+
+const unsigned char *wire_get_bytes(struct wire_input *in, size_t count)
+{
+    if (in->failed || count > in->rest.length) {
+        in->failed = true;
+        return NULL;
+    }
+    const char *bytes = in->rest.start;
+    in->rest = (struct text){bytes + count, in->rest.length - count};
+    return (const unsigned char *)bytes;
+}
+
+uint64_t wire_get_unsigned(struct wire_input *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        const unsigned char *byte = wire_get_bytes(in, 1);
+        if (!byte)
+            break;
+        value |= (uint64_t)(*byte & 0x7F) << shift;
+        if (*byte < 0x80)
+            return value;
+    }
+    in->failed = true;
+    return 0;
+}
+
+int64_t wire_get_signed(struct wire_input *in)
+{
+    uint64_t coded = wire_get_unsigned(in);
+    return (int64_t)(coded & 1 ? ~(coded >> 1) : coded >> 1);
+}
+
+uint64_t wire_get_fixed(struct wire_input *in, size_t size)
+{
+    const unsigned char *bytes = wire_get_bytes(in, size);
+    uint64_t value = 0;
+    for (size_t i = 0; bytes && i < size; i++)
+        value |= (uint64_t)bytes[i] << (8 * i);
+    return value;
+}
+
+const char *wire_get_string(struct wire_input *in)
+{
+    const unsigned char *bytes = wire_get_bytes(in, strnlen(in->rest.start, in->rest.length) + 1);
+    return bytes ? (const char *)bytes : "";
+}
+
+enum frame_status wire_parse_record(struct text bytes, struct record *record)
+{
+    struct wire_input in = {.rest = bytes};
+    record->size = 1;
+    if (bytes.length && (unsigned char)bytes.start[0] != WIRE_SYNC)
+        return FRAME_BAD;
+    wire_get_bytes(&in, 1);
+    record->type = (unsigned)wire_get_fixed(&in, 1);
+    uint64_t length = wire_get_unsigned(&in);
+    size_t head = bytes.length - in.rest.length;
+    uint64_t head_check = wire_get_fixed(&in, 1);
+    if (in.failed && bytes.length < WIRE_MAX_FRAME_HEAD_BYTES) {
+        record->size = WIRE_MAX_FRAME_HEAD_BYTES;
+        return FRAME_SHORT;
+    }
+    if (in.failed || length > WIRE_MAX_PAYLOAD_BYTES ||
+        head_check != (checksum(bytes.start, head) & 0xFF))
+        return FRAME_BAD;
+
+    record->size = head + 1 + length + CRC_BYTES;
+    if (bytes.length < record->size)
+        return FRAME_SHORT;
+    record->payload = (struct text){(const char *)wire_get_bytes(&in, length), length};
+    uint32_t expected = checksum(bytes.start, record->size - CRC_BYTES);
+    return wire_get_fixed(&in, CRC_BYTES) == expected ? FRAME_WHOLE : FRAME_BAD;
+}

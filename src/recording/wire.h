@@ -1,0 +1,53 @@
+/* The recording's header, record frames and integers. docs/recording-format.md specifies them. */
+#pragma once
+
+#include "base/buffer.h"
+
+#define WIRE_MAGIC "\x89JVR\r\n\x1a\n"
+#define WIRE_MAGIC_BYTES 8
+#define WIRE_HEADER_BYTES 12
+#define WIRE_SYNC 0xA7
+#define WIRE_MAX_PAYLOAD_BYTES ((size_t)4 * 1024 * 1024)
+#define WIRE_MAX_FRAME_HEAD_BYTES 7
+
+enum record_type {
+    RECORD_META = 1,
+    RECORD_SERIES = 2,
+    RECORD_KEY_FRAME = 3,
+    RECORD_SAMPLE = 4,
+    RECORD_END = 5,
+};
+
+struct record {
+    unsigned type;
+    struct text payload;
+    size_t size; /* with the frame */
+};
+
+enum frame_status {
+    FRAME_WHOLE,
+    FRAME_SHORT, /* sound so far; record.size says how many bytes to try again with */
+    FRAME_BAD,   /* record.size is the number of bytes that it took to tell */
+};
+
+void wire_put_header(struct buffer *out);
+void wire_put_record(struct buffer *out, unsigned type, struct text payload);
+enum frame_status wire_parse_record(struct text bytes, struct record *record);
+
+void wire_put_unsigned(struct buffer *out, uint64_t value);
+void wire_put_signed(struct buffer *out, int64_t value);
+void wire_put_fixed(struct buffer *out, uint64_t value, size_t size);
+void wire_put_string(struct buffer *out, const char *string);
+
+/* Reads past the end yield zeros and set `failed`, so that callers check once. */
+struct wire_input {
+    struct text rest;
+    bool failed;
+};
+
+uint64_t wire_get_unsigned(struct wire_input *in);
+int64_t wire_get_signed(struct wire_input *in);
+uint64_t wire_get_fixed(struct wire_input *in, size_t size);
+/* These point into the input. */
+const unsigned char *wire_get_bytes(struct wire_input *in, size_t count);
+const char *wire_get_string(struct wire_input *in);

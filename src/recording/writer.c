@@ -1,0 +1,150 @@
+#include "recording/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/spool.h"
+#include "recording/sample_codec.h"
+#include "recording/series_codec.h"
+#include "recording/wire.h"
+
+#define SERIES_PER_RECORD 1024
+
+/* How much of the metadata and the definitions has been written. */
+struct described {
+    unsigned meta_revision;
+    size_t series_count;
+};
+
+struct writer {
+    struct spool *spool;
+    struct buffer records, payload;
+    struct sample_state state;
+    struct described once, twice;
+    bool chained; /* the sample before this one is in the file */
+};
+
+/* Where locks work, they keep `srun jobvitals run -o FILE` from mixing several recordings. */
+static bool claim(int fd, const char *path, struct error *why)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_set(why, "cannot write %s: another jobvitals is recording to it", path);
+    return status.st_size == 0 || ftruncate(fd, 0) == 0 ||
+           error_system(why, "cannot replace %s", path);
+}
+
+struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
+{
+    /* O_NONBLOCK, so that a FIFO with no reader is an error instead of a wait. */
+    int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    int fd = open(path, flags | (mode == WRITER_NEW ? O_EXCL : 0), 0666);
+    if (fd < 0) {
+        error_system(why, "cannot write %s", path);
+        return NULL;
+    }
+    if (!claim(fd, path, why)) {
+        file_close(&fd);
+        return NULL;
+    }
+    fcntl(fd, F_SETFL, 0);
+    struct writer *writer = alloc_zeroed(1, sizeof *writer);
+    writer->spool = spool_open(path, fd);
+    wire_put_header(&writer->records);
+    spool_append(writer->spool, buffer_text(&writer->records));
+    buffer_resize(&writer->records, 0);
+    return writer;
+}
+
+static void put_payload(struct writer *writer, enum record_type type)
+{
+    wire_put_record(&writer->records, type, buffer_text(&writer->payload));
+    buffer_resize(&writer->payload, 0);
+}
+
+static void put_json(struct writer *writer, enum record_type type, const json_t *object)
+{
+    char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    wire_put_record(&writer->records, type, text_of(text ? text : "{}"));
+    free(text);
+}
+
+static void describe(struct writer *writer, struct described *done, const struct snapshot *snapshot)
+{
+    if (done->meta_revision != snapshot->meta_revision)
+        put_json(writer, RECORD_META, snapshot->meta);
+    done->meta_revision = snapshot->meta_revision;
+    while (done->series_count < snapshot->series.count) {
+        size_t count = snapshot->series.count - done->series_count;
+        if (count > SERIES_PER_RECORD)
+            count = SERIES_PER_RECORD;
+        series_encode(&writer->payload, snapshot, done->series_count, count);
+        put_payload(writer, RECORD_SERIES);
+        done->series_count += count;
+    }
+}
+
+static void put_key_frame(struct writer *writer, const struct snapshot *snapshot)
+{
+    sample_encode_key(&writer->payload, &writer->state, snapshot);
+    put_payload(writer, RECORD_KEY_FRAME);
+}
+
+static void queue_records(struct writer *writer)
+{
+    writer->chained = spool_append(writer->spool, buffer_text(&writer->records));
+    if (!writer->chained)
+        writer->once = (struct described){0};
+    buffer_resize(&writer->records, 0);
+}
+
+void writer_add(struct writer *writer, const struct snapshot *snapshot)
+{
+    describe(writer, &writer->once, snapshot);
+    if (writer->chained) {
+        sample_encode(&writer->payload, &writer->state, snapshot);
+        put_payload(writer, RECORD_SAMPLE);
+    }
+    uint64_t index = snapshot->index;
+    bool periodic = index && index % WRITER_KEY_FRAME_SAMPLES == 0;
+    if (!writer->chained || periodic)
+        put_key_frame(writer, snapshot);
+    if (periodic) {
+        /* Values mean nothing without their names, so no one spot holds the only copy. */
+        if ((index & (index - 1)) == 0)
+            writer->twice = (struct described){0};
+        describe(writer, &writer->twice, snapshot);
+    }
+    queue_records(writer);
+}
+
+void writer_flush(struct writer *writer)
+{
+    spool_flush(writer->spool);
+}
+
+bool writer_is_failing(struct writer *writer, struct error *why)
+{
+    return spool_is_failing(writer->spool, why);
+}
+
+bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
+                  int64_t deadline_ns, struct error *why)
+{
+    put_key_frame(writer, snapshot);
+    describe(writer, &(struct described){0}, snapshot);
+    put_json(writer, RECORD_END, end);
+    queue_records(writer);
+    bool whole = spool_close(writer->spool, deadline_ns, why);
+    buffer_free(&writer->records);
+    buffer_free(&writer->payload);
+    sample_state_free(&writer->state);
+    free(writer);
+    return whole;
+}

@@ -1,0 +1,24 @@
+/* Writes snapshots to a recording, without ever waiting for the disk until it is closed. */
+#pragma once
+
+#include "base/error.h"
+#include "recording/snapshot.h"
+
+#define WRITER_KEY_FRAME_SAMPLES 64
+
+struct writer;
+
+enum writer_mode {
+    WRITER_NEW,     /* fails with EEXIST rather than touch a file */
+    WRITER_REPLACE, /* for a name that the user gave */
+};
+
+/* NULL on failure, with errno set. */
+struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why);
+void writer_add(struct writer *writer, const struct snapshot *snapshot);
+/* Starts writing what was added. */
+void writer_flush(struct writer *writer);
+bool writer_is_failing(struct writer *writer, struct error *why);
+/* `snapshot` holds the last sample added. Frees the writer; false if anything was lost. */
+bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
+                  int64_t deadline_ns, struct error *why);
