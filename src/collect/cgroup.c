@@ -1,0 +1,137 @@
+#include "collect/cgroup.h"
+
+#include <dirent.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "collect/mounts.h"
+
+static const char *const v1_controller[CGROUP_HIERARCHIES] = {
+    [CGROUP_CPUACCT] = "cpuacct", [CGROUP_MEMORY] = "memory", [CGROUP_FREEZER] = "freezer",
+    [CGROUP_CPUSET] = "cpuset",   [CGROUP_CPU] = "cpu",
+};
+
+/* Lines are "id:controllers:path", with no controllers for v2. */
+static char *find_membership(struct text lines, enum cgroup_hierarchy hierarchy)
+{
+    const char *controller = v1_controller[hierarchy];
+    for (struct text line, id, controllers; text_split(&lines, '\n', &line);) {
+        if (!text_split(&line, ':', &id) || !text_split(&line, ':', &controllers))
+            continue;
+        if (controller ? text_list_has(controllers, ',', controller) : controllers.length == 0)
+            return alloc_format("%.*s", (int)line.length, line.start);
+    }
+    return NULL;
+}
+
+static bool mount_serves(const struct mount_entry *mount, enum cgroup_hierarchy hierarchy)
+{
+    if (hierarchy == CGROUP_UNIFIED)
+        return text_equals(mount->type, "cgroup2");
+    return text_equals(mount->type, "cgroup") &&
+           text_list_has(mount->options, ',', v1_controller[hierarchy]);
+}
+
+void cgroup_locate(const char *root, pid_t pid, struct cgroup *out)
+{
+    *out = (struct cgroup){0};
+    struct buffer content = {0};
+    char *membership[CGROUP_HIERARCHIES];
+    file_read(&content, "%s/proc/%d/cgroup", root, pid);
+    for (int i = 0; i < CGROUP_HIERARCHIES; i++)
+        membership[i] = find_membership(buffer_text(&content), i);
+
+    buffer_resize(&content, 0);
+    file_read(&content, "%s/proc/self/mountinfo", root);
+    struct text lines = buffer_text(&content);
+    for (struct mount_entry mount; mounts_next(&lines, &mount);) {
+        for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
+            if (!membership[i] || !mount_serves(&mount, i))
+                continue;
+            /* A path outside our cgroup namespace starts with "/..". */
+            const char *below = mounts_path_below(membership[i], mount.root);
+            if (!below || mounts_path_below(below, "/.."))
+                continue;
+            free(out->in[i].path);
+            out->in[i].path = alloc_format("%s%s%s", root, mount.point, below);
+            out->in[i].mount_length = strlen(root) + strlen(mount.point);
+        }
+    }
+    for (int i = 0; i < CGROUP_HIERARCHIES; i++)
+        free(membership[i]);
+    buffer_free(&content);
+}
+
+/* A job's group is job_ID or, since Slurm 26.05, an opaque name above a step_ group. */
+static char *slurm_job_end(const struct cgroup_directory *directory, const char *job_id)
+{
+    char *inside = directory->path + directory->mount_length;
+    char *slurm = strstr(inside, "slurm");
+    char *job = strstr(inside, "/job_");
+    if (job) {
+        char *id = job + strlen("/job_"), *end = strchrnul(id, '/');
+        bool ours = *job_id ? text_equals((struct text){id, (size_t)(end - id)}, job_id) : !!slurm;
+        return ours ? end : NULL;
+    }
+    return slurm ? strstr(slurm, "/step_") : NULL;
+}
+
+bool cgroup_narrow_to_slurm_job(struct cgroup *cgroup, const char *job_id)
+{
+    bool found = false;
+    for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
+        char *end = cgroup->in[i].path ? slurm_job_end(&cgroup->in[i], job_id) : NULL;
+        if (end) {
+            *end = '\0';
+            found = true;
+        } else {
+            cgroup_forget(cgroup, i);
+        }
+    }
+    return found;
+}
+
+void cgroup_forget(struct cgroup *cgroup, enum cgroup_hierarchy hierarchy)
+{
+    free(cgroup->in[hierarchy].path);
+    cgroup->in[hierarchy].path = NULL;
+}
+
+size_t cgroup_parent_length(const struct cgroup_directory *directory, size_t length)
+{
+    if (length <= directory->mount_length)
+        return 0;
+    const char *slash = memrchr(directory->path, '/', length);
+    return slash ? (size_t)(slash - directory->path) : 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds it
+bool cgroup_list_processes(const char *path, size_t limit, pid_list *out)
+{
+    struct buffer content = {0};
+    bool listed = file_read(&content, "%s/cgroup.procs", path);
+    struct text rest = buffer_text(&content);
+    for (int64_t pid; text_integer(&rest, &pid);)
+        *ARRAY_ADD(*out) = (pid_t)pid;
+    buffer_free(&content);
+
+    DIR *directory = listed ? opendir(path) : NULL;
+    if (!directory)
+        return false;
+    for (const struct dirent *entry; out->count <= limit && (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+            continue;
+        /* A step that ends meanwhile is no failure. */
+        char *child = alloc_format("%s/%s", path, entry->d_name);
+        cgroup_list_processes(child, limit, out);
+        free(child);
+    }
+    closedir(directory);
+    return out->count <= limit;
+}
+
+void cgroup_free(struct cgroup *cgroup)
+{
+    for (int i = 0; i < CGROUP_HIERARCHIES; i++)
+        cgroup_forget(cgroup, i);
+}

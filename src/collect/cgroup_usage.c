@@ -1,0 +1,126 @@
+#include "collect/cgroup_usage.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+static const struct {
+    enum cgroup_hierarchy v1_hierarchy;
+    const char *v1_name, *v2_name;
+} files[CGROUP_FILES] = {
+    [CGROUP_FILE_CPU_TOTAL] = {CGROUP_CPUACCT, "cpuacct.usage", NULL},
+    [CGROUP_FILE_CPU_STAT] = {CGROUP_CPUACCT, "cpuacct.stat", "cpu.stat"},
+    [CGROUP_FILE_MEMORY_STAT] = {CGROUP_MEMORY, "memory.stat", "memory.stat"},
+    [CGROUP_FILE_MEMORY_CHARGED] = {CGROUP_MEMORY, "memory.usage_in_bytes", "memory.current"},
+    [CGROUP_FILE_MEMORY_PEAK] = {CGROUP_MEMORY, "memory.max_usage_in_bytes", "memory.peak"},
+    /* v1's blkio does not see buffered writes. */
+    [CGROUP_FILE_IO_STAT] = {CGROUP_UNIFIED, NULL, "io.stat"},
+};
+
+void cgroup_meter_open(struct cgroup_meter *meter, const char *root, const struct cgroup *cgroup)
+{
+    meter->root = root;
+    const char *v2 = cgroup->in[CGROUP_UNIFIED].path;
+    for (int i = 0; i < CGROUP_FILES; i++) {
+        const char *v1 = cgroup->in[files[i].v1_hierarchy].path;
+        meter->fds[i] = v1 && files[i].v1_name   ? file_open("%s/%s", v1, files[i].v1_name)
+                        : v2 && files[i].v2_name ? file_open("%s/%s", v2, files[i].v2_name)
+                                                 : -1;
+    }
+}
+
+static bool read_file(const struct cgroup_meter *meter, enum cgroup_file file,
+                      struct buffer *scratch, struct text *content)
+{
+    if (meter->fds[file] < 0 || !file_reread(meter->fds[file], scratch))
+        return false;
+    *content = buffer_text(scratch);
+    return true;
+}
+
+static bool read_number(const struct cgroup_meter *meter, enum cgroup_file file,
+                        struct buffer *scratch, int64_t *value)
+{
+    struct text content;
+    return read_file(meter, file, scratch, &content) && text_integer(&content, value);
+}
+
+static bool read_cpu(const struct cgroup_meter *meter, struct buffer *scratch,
+                     struct cgroup_usage *out)
+{
+    struct text stat;
+    if (!read_file(meter, CGROUP_FILE_CPU_STAT, scratch, &stat))
+        return false;
+    if (text_keyed_integer(stat, "usage_usec", &out->cpu_ns)) {
+        text_keyed_integer(stat, "system_usec", &out->system_ns);
+        out->cpu_ns *= NS_PER_US;
+        out->system_ns *= NS_PER_US;
+        return true;
+    }
+    text_keyed_integer(stat, "system", &out->system_ns);
+    out->system_ns *= NS_PER_TICK;
+    return read_number(meter, CGROUP_FILE_CPU_TOTAL, scratch, &out->cpu_ns);
+}
+
+/* v1's plain keys leave out the groups below; its total_ keys match v2's. */
+static bool memory_field(struct text stat, const char *v1_key, const char *v2_key, int64_t *value)
+{
+    return text_keyed_integer(stat, v1_key, value) || text_keyed_integer(stat, v2_key, value);
+}
+
+static bool read_memory(const struct cgroup_meter *meter, struct buffer *scratch,
+                        struct cgroup_usage *out)
+{
+    struct text stat;
+    int64_t anonymous, file, shared = 0;
+    if (!read_file(meter, CGROUP_FILE_MEMORY_STAT, scratch, &stat) ||
+        !memory_field(stat, "total_rss", "anon", &anonymous) ||
+        !memory_field(stat, "total_cache", "file", &file))
+        return false;
+    memory_field(stat, "total_shmem", "shmem", &shared);
+    memory_field(stat, "total_pgfault", "pgfault", &out->faults);
+    /* The kernel files shared memory under cache, but it cannot be dropped. */
+    out->memory_bytes = anonymous + shared;
+    out->cache_bytes = at_least_zero(file - shared);
+    read_number(meter, CGROUP_FILE_MEMORY_CHARGED, scratch, &out->charged_bytes);
+    read_number(meter, CGROUP_FILE_MEMORY_PEAK, scratch, &out->charged_peak_bytes);
+    return true;
+}
+
+static bool read_io(const struct cgroup_meter *meter, struct buffer *scratch,
+                    struct cgroup_usage *out)
+{
+    struct text stat;
+    if (!read_file(meter, CGROUP_FILE_IO_STAT, scratch, &stat))
+        return false;
+    for (struct text line; text_split(&stat, '\n', &line);) {
+        /* LVM and RAID list the same bytes again, and have no device of their own. */
+        struct text device = text_word(&line);
+        if (!file_exists("%s/sys/dev/block/%.*s/device", meter->root, (int)device.length,
+                         device.start))
+            continue;
+        for (struct text field; (field = text_word(&line)).length;) {
+            int64_t bytes;
+            if (text_skip_prefix(&field, "rbytes=") && text_integer(&field, &bytes))
+                out->read_bytes += bytes;
+            if (text_skip_prefix(&field, "wbytes=") && text_integer(&field, &bytes))
+                out->write_bytes += bytes;
+        }
+    }
+    return true;
+}
+
+void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
+                       struct cgroup_usage *out)
+{
+    *out = (struct cgroup_usage){0};
+    out->has_cpu = read_cpu(meter, scratch, out);
+    out->has_memory = read_memory(meter, scratch, out);
+    out->has_io = read_io(meter, scratch, out);
+}
+
+void cgroup_meter_close(struct cgroup_meter *meter)
+{
+    for (int i = 0; i < CGROUP_FILES; i++)
+        file_close(&meter->fds[i]);
+}

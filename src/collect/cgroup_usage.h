@@ -1,0 +1,35 @@
+/* What a control group has used, whichever cgroup version counts it. */
+#pragma once
+
+#include "collect/cgroup.h"
+
+struct cgroup_usage {
+    bool has_cpu, has_memory, has_io;
+    int64_t cpu_ns, system_ns;
+    int64_t memory_bytes; /* anonymous and shared */
+    int64_t cache_bytes, faults;
+    /* These two include page cache and the kernel's own memory. 0 if unknown. */
+    int64_t charged_bytes, charged_peak_bytes;
+    int64_t read_bytes, write_bytes;
+};
+
+enum cgroup_file {
+    CGROUP_FILE_CPU_TOTAL,
+    CGROUP_FILE_CPU_STAT,
+    CGROUP_FILE_MEMORY_STAT,
+    CGROUP_FILE_MEMORY_CHARGED,
+    CGROUP_FILE_MEMORY_PEAK,
+    CGROUP_FILE_IO_STAT,
+    CGROUP_FILES,
+};
+
+struct cgroup_meter {
+    const char *root;
+    int fds[CGROUP_FILES];
+};
+
+/* Opens what the group offers, which may be nothing. */
+void cgroup_meter_open(struct cgroup_meter *meter, const char *root, const struct cgroup *cgroup);
+void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
+                       struct cgroup_usage *out);
+void cgroup_meter_close(struct cgroup_meter *meter);

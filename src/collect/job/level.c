@@ -1,0 +1,240 @@
+#include "collect/job/level.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+#define GROUP_CHECK_NS NS_PER_SECOND
+
+static const char *const names[] = {
+    [MEMBERS_OF_TREE] = "process", [MEMBERS_OF_CGROUP] = "slurm", [MEMBERS_OF_USER] = "user"};
+
+static const struct {
+    enum metric_id metric;
+    enum usage_kind kind;
+    int64_t step;
+} counters[] = {
+    {METRIC_JOB_CPU, USAGE_CPU_NS, NS_PER_US},
+    {METRIC_JOB_CPU_SYSTEM, USAGE_SYSTEM_NS, NS_PER_MS},
+    {METRIC_JOB_READ_BYTES, USAGE_READ_BYTES, 512},
+    {METRIC_JOB_WRITE_BYTES, USAGE_WRITE_BYTES, 512},
+    {METRIC_JOB_READ_CALLS, USAGE_READ_CALLS, 1},
+    {METRIC_JOB_WRITE_CALLS, USAGE_WRITE_CALLS, 1},
+};
+
+static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS, METRIC_JOB_MEMORY,
+                                        METRIC_JOB_MEMORY_PEAK};
+
+/* Slurm tracks a job's processes with the freezer on v1; other controllers are optional. */
+static const char *listing_path(const struct cgroup *group)
+{
+    const char *path = group->in[CGROUP_FREEZER].path;
+    for (int i = 0; !path && i < CGROUP_HIERARCHIES; i++)
+        path = group->in[i].path;
+    return path;
+}
+
+struct level *level_open(const struct collect_env *env, enum membership membership,
+                         struct cgroup *slurm_group, const struct limits *limits,
+                         struct snapshot *out)
+{
+    struct level *level = alloc_zeroed(1, sizeof *level);
+    level->name = level->commands.level = names[membership];
+    level->env = env;
+    level->counts_from_zero = env->from_job_start && membership != MEMBERS_OF_USER;
+    level->has_io = !env->without_io && file_exists("%s/proc/self/io", env->root);
+    if (slurm_group)
+        level->group.cgroup = *slurm_group;
+    process_set_init(&level->set, env, membership, listing_path(&level->group.cgroup));
+    /* A group that is older than the job has counted more than the job. */
+    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero)
+        own_cgroup_find(&level->group, &level->set);
+    cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
+    peak_init(&level->peak, env->root);
+
+    const char *const *labels = LABELS("level", level->name);
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        if (counters[i].kind < USAGE_FIRST_IO || level->has_io)
+            level->series[counters[i].metric] = snapshot_define(out, counters[i].metric, labels);
+    for (size_t i = 0; i < COUNT_OF(gauges); i++)
+        level->series[gauges[i]] = snapshot_define(out, gauges[i], labels);
+    if (level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
+        level->series[METRIC_JOB_PAGE_CACHE] = snapshot_define(out, METRIC_JOB_PAGE_CACHE, labels);
+    core_shares_init(&level->core_shares, &limits->cores, level->name, out);
+    json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
+    limits_describe(limits, json_object_at(levels, level->name));
+    return level;
+}
+
+void level_add_reaped(struct level *level, const struct reaped_child *child)
+{
+    const struct process *seen = process_set_find(&level->set, child->pid);
+    int64_t seen_cpu_ns = seen && !seen->gone ? seen->own_cpu_ns : 0;
+    int64_t peak_bytes = peak_add_reaped(&level->peak, child);
+    ledger_add_reaped(&level->ledger, &level->set, child);
+    if (!*child->stat.name)
+        return;
+    commands_add_cpu(&level->commands, child->stat.name, child->own_cpu_ns - seen_cpu_ns);
+    /* Otherwise the mark may be a descendant's. */
+    if (child->stat.children_faults == 0)
+        commands_add_peak(&level->commands, child->stat.name, peak_bytes);
+}
+
+static void read_processes(struct level *level, const struct tick *tick)
+{
+    struct process_set *set = &level->set;
+    bool attached = set->membership == MEMBERS_OF_TREE && level->env->mode != JOB_SUPERVISED;
+    process_set_refresh(set, tick);
+    ledger_note_departures(&level->ledger, set);
+    if (attached) {
+        struct usage recovered = outside_parent_update(&level->outside_parent, set, tick);
+        usage_add(&level->ledger.settled, &recovered);
+    }
+    process_set_drop_gone(set);
+    process_set_discover(set, tick);
+    if (attached && tick->first)
+        outside_parent_update(&level->outside_parent, set, tick);
+    ledger_add_up(&level->ledger, set);
+}
+
+/* When attached, an orphan of the job looks like a stranger, so whatever joins is counted. */
+static void drop_group_if_shared(struct level *level, const struct tick *tick)
+{
+    if (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED ||
+        !process_set_saw_forks(&level->set) ||
+        (tick->now_ns - level->group_checked_ns < GROUP_CHECK_NS && !tick->last))
+        return;
+    level->group_checked_ns = tick->first ? 0 : tick->now_ns;
+    if (!own_cgroup_still_holds(&level->group, &level->set)) {
+        cgroup_meter_close(&level->meter);
+        cgroup_free(&level->group.cgroup);
+    }
+}
+
+static struct usage read_group(struct level *level, struct tick *tick)
+{
+    struct cgroup_usage *group = &level->group_usage;
+    drop_group_if_shared(level, tick);
+    cgroup_meter_read(&level->meter, &tick->scratch, group);
+    struct usage usage = {.of = {[USAGE_CPU_NS] = group->cpu_ns,
+                                 [USAGE_SYSTEM_NS] = group->system_ns,
+                                 [USAGE_FAULTS] = group->faults,
+                                 [USAGE_READ_BYTES] = group->read_bytes,
+                                 [USAGE_WRITE_BYTES] = group->write_bytes}};
+    if (level->group.holds_monitor && group->has_cpu)
+        usage.of[USAGE_CPU_NS] -= clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return usage;
+}
+
+/* The group's memory at the start is the monitor's, and whatever earlier jobs left in tmpfs. */
+static int64_t memory_of_others(const struct level *level)
+{
+    if (!level->group.holds_monitor)
+        return 0;
+    if (level->env->mode == JOB_SUPERVISED)
+        return level->group_usage.memory_bytes;
+    return level->set.monitor ? level->set.monitor->memory.anonymous_bytes : 0;
+}
+
+/* Both sources can only be low: processes miss what nobody waited for, and the group counts writes
+ * only once they reach a local disk. Returns the step since the tick before. */
+static struct usage update_usage(struct level *level, const struct usage *group_now, bool baseline)
+{
+    if (baseline) {
+        level->process_baseline = level->ledger.total;
+        level->group_baseline = *group_now;
+        level->group_offset_bytes = memory_of_others(level);
+    }
+    struct usage before = level->usage;
+    struct usage by_processes = usage_since(&level->ledger.total, &level->process_baseline);
+    struct usage by_group = usage_since(group_now, &level->group_baseline);
+    for (int kind = 0; kind < USAGE_KINDS; kind++) {
+        int64_t group_value = group_now->of[kind] ? by_group.of[kind] : 0;
+        level->usage.of[kind] = max64(before.of[kind], max64(by_processes.of[kind], group_value));
+    }
+    return usage_since(&level->usage, &before);
+}
+
+static int64_t update_memory(struct level *level, const struct tick *tick)
+{
+    const struct cgroup_usage *group = &level->group_usage;
+    memory_update(&level->memory, &level->set, tick, !group->has_memory);
+    if (level->memory.updated)
+        commands_add_memory(&level->commands, &level->set);
+    int64_t by_processes = level->memory.estimate.total_bytes;
+    if (!group->has_memory)
+        return by_processes;
+    /* Pages stay charged to the group that a process was in when it first touched them. */
+    int64_t by_group = at_least_zero(group->memory_bytes - level->group_offset_bytes);
+    return level->env->mode == JOB_ATTACHED ? max64(by_group, by_processes) : by_group;
+}
+
+static void add_process_steps(struct level *level, bool baseline)
+{
+    EACH_PROCESS (process, &level->set) {
+        if (!process->changed)
+            continue;
+        if (baseline) /* its mark and its CPU time so far are history */
+            process->memory_before = process->memory;
+        else
+            commands_add_cpu(&level->commands, process->stat.name, process->own_cpu_step_ns);
+        commands_add_peak(&level->commands, process->stat.name,
+                          peak_add_process(&level->peak, process));
+    }
+}
+
+static void record(struct level *level, struct snapshot *out, int64_t memory_bytes)
+{
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        if (counters[i].kind < USAGE_FIRST_IO || level->has_io)
+            snapshot_set(out, level->series[counters[i].metric],
+                         level->usage.of[counters[i].kind] / counters[i].step);
+    int64_t processes = 0, threads = 0;
+    EACH_PROCESS (process, &level->set) {
+        if (!proc_stat_has_exited(&process->stat)) {
+            processes++;
+            threads += process->stat.threads;
+        }
+    }
+    snapshot_set(out, level->series[METRIC_JOB_PROCESSES], processes);
+    snapshot_set(out, level->series[METRIC_JOB_THREADS], threads);
+    snapshot_set(out, level->series[METRIC_JOB_MEMORY], memory_bytes / KIB);
+    snapshot_set(out, level->series[METRIC_JOB_MEMORY_PEAK], level->peak.bytes / KIB);
+    if (level->group_usage.has_memory)
+        snapshot_set(out, level->series[METRIC_JOB_PAGE_CACHE],
+                     level->group_usage.cache_bytes / KIB);
+    commands_record(&level->commands, out, level->usage.of[USAGE_CPU_NS], level->peak.bytes);
+}
+
+void level_sample(struct level *level, struct tick *tick)
+{
+    bool baseline = tick->first && !level->counts_from_zero;
+    struct cgroup_usage group_before = level->group_usage;
+    read_processes(level, tick);
+    struct usage group_now = read_group(level, tick);
+    struct usage step = update_usage(level, &group_now, baseline);
+    int64_t memory_bytes = update_memory(level, tick);
+
+    peak_add_sample(&level->peak, memory_bytes, &step);
+    peak_add_measurement(&level->peak, level->memory.measured_bytes);
+    if (!baseline)
+        peak_add_cgroup(&level->peak, &level->group_usage, &group_before, &step,
+                        level->group_offset_bytes);
+    add_process_steps(level, baseline);
+
+    core_shares_record(&level->core_shares, &level->set, tick, step.of[USAGE_CPU_NS]);
+    record(level, tick->out, memory_bytes);
+    level_note_accuracy(level, tick);
+}
+
+void level_close(struct level *level)
+{
+    outside_parent_close(&level->outside_parent, &level->set);
+    process_set_free(&level->set);
+    memory_free(&level->memory);
+    commands_free(&level->commands);
+    core_shares_free(&level->core_shares);
+    cgroup_meter_close(&level->meter);
+    cgroup_free(&level->group.cgroup);
+    free(level);
+}

@@ -1,0 +1,46 @@
+/* One level of a recording (process, slurm or user): measured from its processes, and from its
+ * control group where it has one. */
+#pragma once
+
+#include "collect/job/commands.h"
+#include "collect/job/core_shares.h"
+#include "collect/job/ledger.h"
+#include "collect/job/memory.h"
+#include "collect/job/outside_parent.h"
+#include "collect/job/own_cgroup.h"
+#include "collect/job/peak.h"
+
+struct level {
+    const char *name;
+    const struct collect_env *env;
+    bool counts_from_zero; /* what was used before the first sample is the job's too */
+    bool has_io;
+
+    struct process_set set;
+    struct ledger ledger;
+    struct outside_parent outside_parent;
+    struct memory memory;
+    struct peak peak;
+    struct commands commands;
+    struct core_shares core_shares;
+
+    struct own_cgroup group; /* the tree's own, or the Slurm job's */
+    struct cgroup_meter meter;
+    struct cgroup_usage group_usage;
+    int64_t group_checked_ns, group_offset_bytes;
+
+    struct usage process_baseline, group_baseline;
+    struct usage usage; /* since the recording's start */
+    size_t series[METRIC_COUNT];
+};
+
+/* Takes over `slurm_group`, which only MEMBERS_OF_CGROUP has. */
+struct level *level_open(const struct collect_env *env, enum membership membership,
+                         struct cgroup *slurm_group, const struct limits *limits,
+                         struct snapshot *out);
+void level_sample(struct level *level, struct tick *tick);
+void level_add_reaped(struct level *level, const struct reaped_child *child);
+void level_close(struct level *level);
+
+/* Keeps the metadata saying how the level is measured, and which totals can be too low. */
+void level_note_accuracy(const struct level *level, const struct tick *tick);

@@ -1,0 +1,93 @@
+/* Says how a level is measured, and why any of its totals is only a lower bound. */
+#include "collect/job/level.h"
+
+#include "base/number.h"
+
+#define UNCONFIRMED_PERCENT 110
+
+/* A NULL value removes the note. The metadata is only touched if this changes it. */
+static void set_note(const struct level *level, struct snapshot *out, const char *group,
+                     const char *key, const char *value)
+{
+    json_t *notes = json_object_at(json_object_at(out->meta, "levels"), level->name);
+    if (group)
+        notes = json_object_at(notes, group);
+    const char *current = json_string_at(notes, key);
+    if (current && value ? strcmp(current, value) == 0 : current == value)
+        return;
+    snapshot_edit_meta(out);
+    if (value)
+        json_object_set_new(notes, key, json_printable(value));
+    else
+        json_object_del(notes, key);
+}
+
+/* Why adding up processes can miss some; NULL if nothing suggests that it does. */
+static const char *why_processes_are_missed(const struct level *level, struct error *text)
+{
+    const struct ledger *ledger = &level->ledger;
+    if (level->set.membership == MEMBERS_OF_USER)
+        return "processes that start and end between two samples can be missed";
+    if (level->set.membership == MEMBERS_OF_CGROUP)
+        return "what srun tasks and orphans did after their last sample is missed";
+    if (level->env->mode != JOB_SUPERVISED)
+        return "attached to running processes, so short orphans and unwaited children are missed";
+    if (*ledger->ignorer) {
+        error_set(text, "%s ignores SIGCHLD, so its short children are missed", ledger->ignorer);
+        return text->text;
+    }
+    return ledger->lost_children
+               ? "a parent did not wait for its children, so short ones are missed"
+               : NULL;
+}
+
+static const char *why_peak_is_low(const struct level *level, const struct tick *tick)
+{
+    if (level->group_usage.has_memory)
+        return NULL;
+    if (tick->last &&
+        level->memory.unconfirmed_bytes * 100 > level->peak.bytes * UNCONFIRMED_PERCENT)
+        return "forks may have copied shared pages since those were last measured";
+    if (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED)
+        return "a process that starts and ends between two samples is missed";
+    return NULL;
+}
+
+static void note_unavailable(const struct level *level, struct snapshot *out)
+{
+    const char *main_level = json_string_at(out->meta, "level");
+    if (!main_level || strcmp(main_level, level->name) != 0)
+        return;
+    if (!level->group_usage.has_memory)
+        snapshot_note_unavailable(out, METRIC_JOB_PAGE_CACHE,
+                                  "the job has no memory cgroup of its own");
+    if (level->has_io)
+        return;
+    const char *reason = level->env->without_io ? "I/O monitoring was turned off"
+                                                : "this kernel does not count I/O by process";
+    snapshot_note_unavailable(out, METRIC_JOB_READ_BYTES, reason);
+    snapshot_note_unavailable(out, METRIC_JOB_WRITE_BYTES, reason);
+}
+
+void level_note_accuracy(const struct level *level, const struct tick *tick)
+{
+    const struct cgroup_usage *group = &level->group_usage;
+    struct snapshot *out = tick->out;
+    set_note(level, out, NULL, "cpu_source", group->has_cpu ? "cgroup" : "processes");
+    set_note(level, out, NULL, "memory_source", group->has_memory ? "cgroup" : "processes");
+
+    struct error text;
+    const char *missed = why_processes_are_missed(level, &text);
+    set_note(level, out, "lower_bounds", "cpu_seconds", group->has_cpu ? NULL : missed);
+    set_note(level, out, "lower_bounds", "memory_peak_bytes", why_peak_is_low(level, tick));
+    /* Once such a process is waited for, its counts do arrive. */
+    if (!missed && tick->last && *level->ledger.unreadable) {
+        error_set(&text, "the I/O of %s may not be read, and it still runs",
+                  level->ledger.unreadable);
+        missed = text.text;
+    }
+    set_note(level, out, "lower_bounds", "io_read_bytes", level->has_io ? missed : NULL);
+    set_note(level, out, "lower_bounds", "io_write_bytes", level->has_io ? missed : NULL);
+    if (tick->first || tick->last)
+        note_unavailable(level, out);
+}

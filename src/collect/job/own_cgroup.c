@@ -1,0 +1,63 @@
+#include "collect/job/own_cgroup.h"
+
+#define MAX_DEPTH 1024
+#define MAX_MEMBERS_AT_START 65536
+
+static const enum cgroup_hierarchy counting[] = {CGROUP_CPUACCT, CGROUP_MEMORY, CGROUP_UNIFIED};
+
+/* A process that is gone before we can tell is no evidence against. */
+static bool belongs(const struct process_set *tree, pid_t pid)
+{
+    const struct collect_env *env = tree->env;
+    pid_t top = env->mode == JOB_SUPERVISED ? env->monitor : env->job_root;
+    for (int depth = 0; pid > 0 && depth < MAX_DEPTH; depth++) {
+        struct proc_stat stat;
+        if (pid == top || pid == env->monitor || process_set_find(tree, pid) ||
+            !proc_stat_read(env->root, pid, &stat))
+            return true;
+        pid = stat.parent;
+    }
+    return false;
+}
+
+static bool holds_only_tree(const char *path, const struct process_set *tree, size_t limit,
+                            bool *holds_monitor)
+{
+    pid_list members = {0};
+    bool only = cgroup_list_processes(path, limit, &members) && members.count;
+    for (size_t i = 0; only && i < members.count; i++)
+        only = belongs(tree, members.items[i]);
+    for (size_t i = 0; only && i < members.count; i++)
+        *holds_monitor |= members.items[i] == tree->env->monitor;
+    free(members.items);
+    return only;
+}
+
+void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree)
+{
+    const struct collect_env *env = tree->env;
+    struct cgroup all;
+    *own = (struct own_cgroup){0};
+    cgroup_locate(env->root, env->job_root, &all);
+    /* Before the command starts, there are only it, the monitor, and the monitor's witness. */
+    size_t limit = env->mode == JOB_SUPERVISED ? 3 : MAX_MEMBERS_AT_START;
+    for (size_t i = 0; i < COUNT_OF(counting); i++) {
+        struct cgroup_directory *directory = &all.in[counting[i]];
+        if (directory->path && holds_only_tree(directory->path, tree, limit, &own->holds_monitor)) {
+            own->cgroup.in[counting[i]] = *directory;
+            directory->path = NULL;
+        }
+    }
+    cgroup_free(&all);
+}
+
+bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_set *tree)
+{
+    bool holds_monitor = false;
+    for (size_t i = 0; i < COUNT_OF(counting); i++) {
+        const char *path = own->cgroup.in[counting[i]].path;
+        if (path && !holds_only_tree(path, tree, SIZE_MAX, &holds_monitor))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Whether a process tree has a control group to itself, as in a container or a systemd unit.
+ * The group's counters are then the tree's, and miss nothing. */
+#pragma once
+
+#include "collect/cgroup.h"
+#include "collect/job/process_set.h"
+
+struct own_cgroup {
+    struct cgroup cgroup; /* only the directories that are the tree's own */
+    bool holds_monitor;
+};
+
+void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree);
+/* False once a process from elsewhere has joined. */
+bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_set *tree);

@@ -1,0 +1,219 @@
+#include "collect/job/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+/* A process that is read this often is worth its descriptors; most idle ones never are. */
+#define READINGS_BEFORE_KEEPING 2
+
+void process_source_init(struct process_source *source, const char *root)
+{
+    /* Up to three levels each have a source, and other files need descriptors too. */
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int64_t usable = limit.rlim_cur > 32768 ? 32768 : (int64_t)limit.rlim_cur;
+    *source = (struct process_source){.root = root, .spare_descriptors = (int)(usable - 128) / 3};
+}
+
+static int open_file(const char *root, pid_t pid, enum process_file file)
+{
+    static const char *const names[] = {"stat", "status", "io"};
+    if (file == PROCESS_CHILDREN)
+        return file_open("%s/proc/%d/task/%d/children", root, pid, pid);
+    return file_open("%s/proc/%d/%s", root, pid, names[file]);
+}
+
+static bool read_file(struct process_source *source, struct process *process,
+                      enum process_file file)
+{
+    int *fd = &process->fds[file];
+    if (*fd < 0)
+        *fd = open_file(source->root, process->pid, file);
+    bool done = *fd >= 0 && (file == PROCESS_CHILDREN ? file_reread_table(*fd, &source->scratch)
+                                                      : file_reread(*fd, &source->scratch));
+    if (!process->keeps_files)
+        file_close(fd);
+    return done;
+}
+
+static void keep_files(struct process_source *source, struct process *process)
+{
+    process->keeps_files = true;
+    source->spare_descriptors -= PROCESS_FILES;
+}
+
+static void list_threads(const char *root, pid_t pid, pid_list *out)
+{
+    char *path = alloc_format("%s/proc/%d/task", root, pid);
+    DIR *directory = opendir(path);
+    free(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.')
+            *ARRAY_ADD(*out) = (pid_t)strtol(entry->d_name, NULL, 10);
+    closedir(directory);
+}
+
+static void read_memory(struct process_source *source, struct process *process)
+{
+    process->memory = (struct proc_memory){0};
+    if (process->stat.state != 'Z') {
+        if (read_file(source, process, PROCESS_STATUS))
+            proc_memory_parse(buffer_text(&source->scratch), &process->memory);
+    } else if (!proc_stat_has_exited(&process->stat)) {
+        /* Its first thread has ended, and only the others still show the memory. */
+        pid_list threads = {0};
+        list_threads(source->root, process->pid, &threads);
+        if (threads.count && file_read(&source->scratch, "%s/proc/%d/task/%d/status", source->root,
+                                       process->pid, threads.items[threads.count - 1]))
+            proc_memory_parse(buffer_text(&source->scratch), &process->memory);
+        free(threads.items);
+    }
+}
+
+static void read_io(struct process_source *source, struct process *process, struct usage *total)
+{
+    struct proc_io io;
+    if (!read_file(source, process, PROCESS_IO)) {
+        /* A zombie's file belongs to root, but its parent is about to take over the counts. */
+        if (errno != ESRCH && process->stat.state != 'Z' && process->memory.high_water_bytes)
+            process->io_denied = errno == EACCES || errno == EPERM;
+        return;
+    }
+    if (!proc_io_parse(buffer_text(&source->scratch), &io))
+        return;
+    process->io_denied = false;
+    total->of[USAGE_READ_BYTES] = io.read_bytes;
+    total->of[USAGE_WRITE_BYTES] = io.write_bytes;
+    total->of[USAGE_READ_CALLS] = io.read_calls;
+    total->of[USAGE_WRITE_CALLS] = io.write_calls;
+    total->of[USAGE_WRITTEN_CHARS] = io.written_chars;
+}
+
+/* False if the process is gone. A setuid program under hidepid keeps its last known state. */
+static bool read_stat(struct process_source *source, struct process *process, struct proc_stat *out)
+{
+    if (read_file(source, process, PROCESS_STAT))
+        return proc_stat_parse(buffer_text(&source->scratch), out) && out->state != 'X' &&
+               (!process->readings || out->start_ticks == process->stat.start_ticks);
+    *out = process->stat;
+    return errno != ESRCH && process->readings && process->has_clock &&
+           clock_read_ns(process->clock) >= process->own_cpu_ns;
+}
+
+/* stat comes before status: an exec between the two then pairs the old address space's identity
+ * with the new one's small size, never a parent's size with an identity of its own. */
+static bool read_all(struct process_source *source, struct process *process, int64_t clock_ns)
+{
+    struct proc_stat stat, before = process->stat;
+    if (!read_stat(source, process, &stat))
+        return false;
+    process->stat = stat;
+    process->memory_before = process->memory;
+    if (stat.stack_address != before.stack_address) {
+        process->memory_before.high_water_bytes = 0;
+        process->share = (struct process_share){0};
+    }
+    read_memory(source, process);
+
+    int64_t own_cpu_ns = max64(process->has_clock ? clock_ns : stat.cpu_ns, process->own_cpu_ns);
+    struct usage total = process->total;
+    total.of[USAGE_CPU_NS] = own_cpu_ns + stat.children_cpu_ns;
+    total.of[USAGE_SYSTEM_NS] = stat.system_ns + stat.children_system_ns;
+    total.of[USAGE_FAULTS] = stat.faults + stat.children_faults;
+    read_io(source, process, &total);
+
+    process->inflow = usage_since(&total, &process->total);
+    process->inflow.of[USAGE_CPU_NS] = stat.children_cpu_ns - before.children_cpu_ns;
+    process->inflow.of[USAGE_SYSTEM_NS] = stat.children_system_ns - before.children_system_ns;
+    process->inflow.of[USAGE_FAULTS] = stat.children_faults - before.children_faults;
+    process->own_cpu_step_ns = own_cpu_ns - process->own_cpu_ns;
+    process->own_cpu_ns = own_cpu_ns;
+    process->total = total;
+    return true;
+}
+
+void process_refresh(struct process_source *source, struct process *process, bool forced,
+                     int64_t now_ns)
+{
+    process->changed = process->is_new = false;
+    if (process->gone)
+        return;
+    int64_t clock_ns = process->has_clock ? clock_read_ns(process->clock) : 0;
+    /* A zombie's clock stands still while its parent takes over its counts. */
+    if (process->has_clock && clock_ns == process->own_cpu_ns && !forced &&
+        process->stat.state != 'Z')
+        return;
+    if (!process->keeps_files && process->readings >= READINGS_BEFORE_KEEPING && !forced &&
+        source->spare_descriptors >= PROCESS_FILES)
+        keep_files(source, process);
+    if (clock_ns < 0 || !read_all(source, process, clock_ns)) {
+        process->gone = true;
+        return;
+    }
+    process->changed = true;
+    process->read_ns = now_ns;
+    process->readings += process->readings < READINGS_BEFORE_KEEPING;
+}
+
+struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns)
+{
+    struct process *process = alloc_zeroed(1, sizeof *process);
+    process->pid = pid;
+    for (int file = 0; file < PROCESS_FILES; file++)
+        process->fds[file] = -1;
+    /* Under another root, the pid is not one of this machine's. */
+    process->has_clock = !*source->root && clock_getcpuclockid(pid, &process->clock) == 0;
+    if (pinned)
+        keep_files(source, process);
+    process_refresh(source, process, true, now_ns);
+    if (process->gone) {
+        process_close(source, process);
+        return NULL;
+    }
+    process->is_new = true;
+    process->inflow = (struct usage){0};
+    return process;
+}
+
+static void add_listed(const struct buffer *content, pid_list *out)
+{
+    struct text rest = buffer_text(content);
+    for (int64_t pid; text_integer(&rest, &pid);)
+        *ARRAY_ADD(*out) = (pid_t)pid;
+}
+
+bool process_list_children(struct process_source *source, struct process *process, pid_list *out)
+{
+    bool listed = read_file(source, process, PROCESS_CHILDREN);
+    if (listed)
+        add_listed(&source->scratch, out);
+    if (process->stat.threads <= 1)
+        return listed;
+    pid_list threads = {0};
+    list_threads(source->root, process->pid, &threads);
+    for (size_t i = 0; i < threads.count; i++)
+        if (threads.items[i] != process->pid &&
+            file_read(&source->scratch, "%s/proc/%d/task/%d/children", source->root, process->pid,
+                      threads.items[i]))
+            add_listed(&source->scratch, out);
+    free(threads.items);
+    return listed;
+}
+
+void process_close(struct process_source *source, struct process *process)
+{
+    if (!process)
+        return;
+    for (int file = 0; file < PROCESS_FILES; file++)
+        file_close(&process->fds[file]);
+    if (process->keeps_files)
+        source->spare_descriptors += PROCESS_FILES;
+    free(process);
+}

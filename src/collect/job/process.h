@@ -1,0 +1,77 @@
+/* One process, read again only when its CPU clock shows that it has run. */
+#pragma once
+
+#include <time.h>
+#include <uthash.h>
+
+#include "collect/collector.h"
+#include "collect/job/usage.h"
+#include "collect/proc_parse.h"
+
+enum process_file {
+    PROCESS_STAT,
+    PROCESS_STATUS,
+    PROCESS_IO,
+    PROCESS_CHILDREN,
+    PROCESS_FILES,
+};
+
+/* Its part of the pages that it may share, as of the last time that was known. */
+struct process_share {
+    bool known;
+    bool from_pass; /* measured together with its relatives */
+    int64_t anonymous_bytes, shared_bytes;
+    struct proc_memory resident;
+    int64_t faults;
+};
+
+struct process {
+    pid_t pid;
+    clockid_t clock;
+    bool has_clock;
+    int64_t own_cpu_ns;
+
+    /* About the latest refresh. The rest of this group holds only if `changed`. */
+    bool changed, is_new;
+    int64_t own_cpu_step_ns;
+    struct usage inflow; /* growth that can have come from children that it waited for */
+    struct proc_memory memory_before;
+
+    struct proc_stat stat;
+    struct proc_memory memory;
+    struct usage total; /* its own, and that of the children that it has waited for */
+    bool gone, reaped_by_monitor, io_denied;
+    int64_t read_ns;
+    int child_scans_owed;
+
+    struct process_share share;
+    int64_t counted_bytes; /* its part of the job's memory */
+
+    bool keeps_files;
+    unsigned readings;
+    int fds[PROCESS_FILES];
+    UT_hash_handle hh;
+};
+
+/* What reading a process needs, shared by all those of a set. */
+struct process_source {
+    const char *root;
+    int spare_descriptors;
+    struct buffer scratch;
+};
+
+void process_source_init(struct process_source *source, const char *root);
+/* NULL if it is gone. `pinned` keeps its files open, so that they still read when it is a zombie.
+ */
+struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns);
+void process_refresh(struct process_source *source, struct process *process, bool forced,
+                     int64_t now_ns);
+/* Adds the children of all its threads. False if the kernel has no such list. */
+bool process_list_children(struct process_source *source, struct process *process, pid_list *out);
+void process_close(struct process_source *source, struct process *process);
+
+/* Anonymous and shared memory, with no regard for who else maps it. */
+static inline int64_t process_resident_bytes(const struct proc_memory *memory)
+{
+    return memory->anonymous_bytes + memory->shared_bytes;
+}

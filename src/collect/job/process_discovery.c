@@ -1,0 +1,158 @@
+/* Finds the new members of a process set. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "collect/cgroup.h"
+#include "collect/job/process_set.h"
+
+/* A list of children can skip an entry while another exits, so each is read twice. */
+#define CHILD_SCANS 2
+/* Slurm moves a task into the job's cgroup a while after forking it. */
+#define SETTLING_NS (2 * NS_PER_SECOND)
+
+struct candidate {
+    pid_t pid, parent;
+    int64_t start_ticks;
+};
+
+static bool is_known(const struct process_set *set, pid_t pid)
+{
+    return process_set_find(set, pid) || process_set_excludes(set, pid);
+}
+
+static bool can_be_parent(const struct process_set *set, pid_t pid)
+{
+    return process_set_find(set, pid) ||
+           (set->env->mode == JOB_SUPERVISED && pid == set->env->monitor);
+}
+
+static void admit(struct process_set *set, pid_t pid, const struct tick *tick)
+{
+    if (is_known(set, pid))
+        return;
+    bool is_root = pid == set->env->job_root && !set->has_root;
+    struct process *process = process_open(&set->source, pid, is_root, tick->now_ns);
+    if (!process)
+        return;
+    /* The pid may have been reused since it was listed. */
+    if (set->membership == MEMBERS_OF_TREE && !is_root &&
+        !can_be_parent(set, process->stat.parent)) {
+        process_close(&set->source, process);
+        return;
+    }
+    set->has_root |= is_root;
+    HASH_ADD_INT(set->processes, pid, process);
+}
+
+static void admit_children(struct process_set *set, struct process *parent, pid_list *children,
+                           const struct tick *tick)
+{
+    children->count = 0;
+    process_list_children(&set->source, parent, children);
+    for (size_t i = 0; i < children->count; i++)
+        admit(set, children->items[i], tick);
+}
+
+/* Only a process that has run can have forked. New ones join the end of this loop. */
+static void follow_children(struct process_set *set, const struct tick *tick)
+{
+    pid_list children = {0};
+    bool forks = process_set_saw_forks(set);
+    if (set->env->mode == JOB_SUPERVISED && (forks || set->lost_some))
+        admit_children(set, set->monitor, &children, tick);
+    EACH_PROCESS (process, set) {
+        if (process->changed)
+            process->child_scans_owed = CHILD_SCANS;
+        if (process->child_scans_owed == 0)
+            continue;
+        process->child_scans_owed--;
+        bool was_idle = process->changed && process->own_cpu_step_ns == 0;
+        if (forks || process->is_new || was_idle)
+            admit_children(set, process, &children, tick);
+    }
+    free(children.items);
+}
+
+static void list_node(const struct process_set *set, pid_list *out)
+{
+    char *path = alloc_format("%s/proc", set->env->root);
+    DIR *proc = opendir(path);
+    free(path);
+    if (!proc)
+        return;
+    uid_t user = getuid();
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct stat owner;
+        if (pid <= 0 || is_known(set, pid))
+            continue;
+        if (set->membership != MEMBERS_OF_USER ||
+            (fstatat(dirfd(proc), entry->d_name, &owner, 0) == 0 && owner.st_uid == user))
+            *ARRAY_ADD(*out) = pid;
+    }
+    closedir(proc);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->start_ticks != b->start_ticks)
+        return a->start_ticks < b->start_ticks ? -1 : 1;
+    return a->pid - b->pid;
+}
+
+/* Oldest first, which puts parents before their children. */
+static void admit_listed(struct process_set *set, const pid_list *pids, const struct tick *tick)
+{
+    ARRAY(struct candidate) candidates = {0};
+    for (size_t i = 0; i < pids->count; i++) {
+        pid_t pid = pids->items[i];
+        struct proc_stat stat;
+        /* Slurm's daemon sits in some of the job's groups, and is not the job. */
+        if (!is_known(set, pid) && proc_stat_read(set->env->root, pid, &stat) &&
+            (set->membership != MEMBERS_OF_CGROUP || strcmp(stat.name, "slurmstepd") != 0))
+            *ARRAY_ADD(candidates) = (struct candidate){pid, stat.parent, stat.start_ticks};
+    }
+    if (candidates.count)
+        qsort(candidates.items, candidates.count, sizeof *candidates.items, by_age);
+    for (size_t i = 0; i < candidates.count; i++)
+        if (set->membership != MEMBERS_OF_TREE || can_be_parent(set, candidates.items[i].parent))
+            admit(set, candidates.items[i].pid, tick);
+    free(candidates.items);
+}
+
+bool process_set_saw_forks(const struct process_set *set)
+{
+    return set->passes_since_fork < CHILD_SCANS;
+}
+
+void process_set_discover(struct process_set *set, const struct tick *tick)
+{
+    if (!tick->node.forks_total || tick->node.forks_total != set->forks_total) {
+        set->forks_total = tick->node.forks_total;
+        set->fork_seen_ns = tick->now_ns;
+        set->passes_since_fork = 0;
+    } else if (set->passes_since_fork < CHILD_SCANS) {
+        set->passes_since_fork++;
+    }
+
+    bool tree = set->membership == MEMBERS_OF_TREE, supervised = set->env->mode == JOB_SUPERVISED;
+    if (tree && supervised && tick->first)
+        return; /* the command has yet to start */
+    if (tree && tick->first)
+        admit(set, set->env->job_root, tick);
+    if (tree && set->has_children_files) {
+        follow_children(set, tick);
+    } else if (process_set_saw_forks(set) || tick->now_ns - set->fork_seen_ns < SETTLING_NS) {
+        pid_list pids = {0};
+        if (set->membership == MEMBERS_OF_CGROUP)
+            cgroup_list_processes(set->cgroup_path, SIZE_MAX, &pids);
+        else
+            list_node(set, &pids);
+        admit_listed(set, &pids, tick);
+        free(pids.items);
+    }
+}

@@ -1,0 +1,83 @@
+#include "collect/job/process_set.h"
+
+#include "base/clock.h"
+
+/* Swapping and reclaim change a process that does not run, so one idle one is read each pass. */
+#define IDLE_REFRESH_NS (10 * NS_PER_SECOND)
+
+void process_set_init(struct process_set *set, const struct collect_env *env,
+                      enum membership membership, const char *cgroup_path)
+{
+    *set = (struct process_set){.env = env, .membership = membership, .cgroup_path = cgroup_path};
+    process_source_init(&set->source, env->root);
+    if (membership != MEMBERS_OF_TREE)
+        return;
+    pid_list children = {0};
+    set->monitor = process_open(&set->source, env->monitor, true, 0);
+    if (set->monitor) {
+        set->monitor->stat.threads = 1; /* orphans go to the first thread */
+        set->has_children_files = process_list_children(&set->source, set->monitor, &children);
+    }
+    free(children.items);
+}
+
+struct process *process_set_find(const struct process_set *set, pid_t pid)
+{
+    struct process *process;
+    HASH_FIND_INT(set->processes, &pid, process);
+    return process;
+}
+
+bool process_set_excludes(const struct process_set *set, pid_t pid)
+{
+    for (size_t i = 0; i < set->env->strangers.count; i++)
+        if (set->env->strangers.items[i] == pid)
+            return true;
+    return pid == set->env->monitor;
+}
+
+static bool has_left(const struct process *process)
+{
+    return process && (process->gone || proc_stat_has_exited(&process->stat));
+}
+
+void process_set_refresh(struct process_set *set, const struct tick *tick)
+{
+    struct process *stalest = NULL;
+    set->lost_some = false;
+    EACH_PROCESS (process, set) {
+        /* An orphan has a new parent, though it may not have run. */
+        bool orphaned = set->lost_some && has_left(process_set_find(set, process->stat.parent));
+        process_refresh(&set->source, process, orphaned || process->pid == set->overdue,
+                        tick->now_ns);
+        set->lost_some |= has_left(process);
+        if (!process->gone && (!stalest || process->read_ns < stalest->read_ns))
+            stalest = process;
+    }
+    set->overdue = stalest && tick->now_ns - stalest->read_ns > IDLE_REFRESH_NS ? stalest->pid : 0;
+}
+
+static void drop(struct process_set *set, struct process *process)
+{
+    HASH_DEL(set->processes, process);
+    process_close(&set->source, process);
+}
+
+void process_set_drop_gone(struct process_set *set)
+{
+    if (!set->lost_some)
+        return;
+    struct process *process, *next;
+    HASH_ITER (hh, set->processes, process, next)
+        if (process->gone)
+            drop(set, process);
+}
+
+void process_set_free(struct process_set *set)
+{
+    struct process *process, *next;
+    HASH_ITER (hh, set->processes, process, next)
+        drop(set, process);
+    process_close(&set->source, set->monitor);
+    buffer_free(&set->source.scratch);
+}

@@ -1,0 +1,32 @@
+/* Measures, on a thread of its own, how a group of processes divides the pages that they share.
+ * It takes some 14 ms for each GiB mapped, so no tick waits for it. */
+#pragma once
+
+#include "base/worker.h"
+#include "collect/job/process.h"
+
+struct pss_entry {
+    pid_t pid, parent;
+    int64_t stack_address;
+    struct process_share share; /* the result */
+};
+
+struct pss_pass {
+    struct worker worker;
+    const char *root;
+    ARRAY(struct pss_entry) entries;
+    /* The results, once pss_pass_is_done. */
+    bool consistent; /* false if the group changed too much while it was read */
+    int64_t cpu_ns;
+    bool done, cancelled;
+};
+
+struct pss_pass *pss_pass_new(const char *root);
+void pss_pass_add(struct pss_pass *pass, const struct process *process);
+void pss_pass_start(struct pss_pass *pass);
+bool pss_pass_is_done(struct pss_pass *pass);
+/* For a pass that was started. Never waits. */
+void pss_pass_release(struct pss_pass *pass);
+
+/* `share->resident` must be filled in. */
+bool pss_parse_rollup(struct text rollup, struct process_share *share);

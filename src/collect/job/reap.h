@@ -1,0 +1,17 @@
+/* Waits for a child of the monitor that has exited, and keeps what it used. */
+#pragma once
+
+#include "collect/job/usage.h"
+#include "collect/proc_parse.h"
+
+struct reaped_child {
+    pid_t pid;
+    int status;
+    struct proc_stat stat; /* zero if it could not be read */
+    int64_t own_cpu_ns;
+    /* These two cover the descendants that it waited for. */
+    struct usage total;
+    int64_t high_water_bytes;
+};
+
+bool reap_child(pid_t pid, struct reaped_child *out);

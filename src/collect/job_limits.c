@@ -1,0 +1,145 @@
+#include "collect/job_limits.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+
+/* Keeps the cores that a list such as "0-3,8" names. An empty list binds nothing. */
+static void keep_cores(struct limits *limits, struct text list, const char *source)
+{
+    bool listed[LIMITS_MAX_CORES] = {0};
+    list = text_word(&list);
+    for (struct text range, start; text_split(&list, ',', &range);) {
+        int64_t first, last;
+        if (!text_split(&range, '-', &start) || !text_integer(&start, &first))
+            continue;
+        if (!text_integer(&range, &last))
+            last = first;
+        for (int64_t core = first; core <= last && core < LIMITS_MAX_CORES; core++)
+            listed[core] = true;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < limits->cores.count; i++)
+        if (listed[limits->cores.items[i]])
+            limits->cores.items[kept++] = limits->cores.items[i];
+    if (kept == 0)
+        return;
+    limits->cores.count = kept;
+    if ((double)kept < limits->cpus) {
+        limits->cpus = (double)kept;
+        limits->cpus_source = source;
+    }
+}
+
+static void tighten_cpus(struct limits *limits, double cpus, const char *source)
+{
+    if (cpus > 0 && cpus < limits->cpus) {
+        limits->cpus = cpus;
+        limits->cpus_source = source;
+    }
+}
+
+static void tighten_memory(struct limits *limits, int64_t bytes, const char *source)
+{
+    if (bytes > 0 && bytes < limits->memory_bytes) {
+        limits->memory_bytes = bytes;
+        limits->memory_source = source;
+    }
+}
+
+void limits_of_node(struct limits *out, const char *root)
+{
+    *out = (struct limits){.cpus = INFINITY, .memory_source = "node"};
+    struct buffer content = {0};
+    for (int core = 0; core < LIMITS_MAX_CORES; core++)
+        *ARRAY_ADD(out->cores) = core;
+    if (!file_read(&content, "%s/sys/devices/system/cpu/online", root))
+        buffer_printf(&content, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    keep_cores(out, buffer_text(&content), "node");
+
+    int64_t kib = 0;
+    if (file_read(&content, "%s/proc/meminfo", root))
+        text_keyed_integer(buffer_text(&content), "MemTotal", &kib);
+    out->memory_bytes = kib ? kib * KIB : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    buffer_free(&content);
+}
+
+void limits_apply_affinity(struct limits *limits, const char *root, pid_t pid)
+{
+    struct buffer status = {0};
+    file_read(&status, "%s/proc/%d/status", root, pid);
+    struct text lines = buffer_text(&status);
+    for (struct text line; text_split(&lines, '\n', &line);)
+        if (text_skip_prefix(&line, "Cpus_allowed_list:"))
+            keep_cores(limits, line, "affinity");
+    buffer_free(&status);
+}
+
+/* A group holds only the files of its own version and controllers. "max" is not a number. */
+static void apply_group(struct limits *limits, enum cgroup_hierarchy hierarchy, const char *group,
+                        struct buffer *content)
+{
+    int64_t quota, period, bytes;
+    bool v2 = hierarchy == CGROUP_UNIFIED;
+    if (v2 && file_read(content, "%s/cpu.max", group)) {
+        struct text words = buffer_text(content);
+        if (text_integer(&words, &quota) && text_integer(&words, &period))
+            tighten_cpus(limits, (double)quota / (double)period, "cgroup");
+    }
+    if (hierarchy == CGROUP_CPU && file_read_integer(&quota, "%s/cpu.cfs_quota_us", group) &&
+        file_read_integer(&period, "%s/cpu.cfs_period_us", group))
+        tighten_cpus(limits, (double)quota / (double)period, "cgroup");
+    if ((v2 || hierarchy == CGROUP_CPUSET) &&
+        file_read(content, "%s/cpuset.%s", group, v2 ? "cpus.effective" : "effective_cpus"))
+        keep_cores(limits, buffer_text(content), "cgroup");
+    if ((v2 || hierarchy == CGROUP_MEMORY) &&
+        file_read_integer(&bytes, "%s/memory.%s", group, v2 ? "max" : "limit_in_bytes"))
+        tighten_memory(limits, bytes, "cgroup");
+}
+
+void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup)
+{
+    struct buffer content = {0};
+    for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
+        const struct cgroup_directory *directory = &cgroup->in[i];
+        size_t length = directory->path ? strlen(directory->path) : 0;
+        for (; length; length = cgroup_parent_length(directory, length)) {
+            char *group = alloc_format("%.*s", (int)length, directory->path);
+            apply_group(limits, i, group, &content);
+            free(group);
+        }
+    }
+    /* v1 also tells of ancestors that a container hides. */
+    const char *memory = cgroup->in[CGROUP_MEMORY].path;
+    int64_t bytes;
+    if (memory && file_read(&content, "%s/memory.stat", memory) &&
+        text_keyed_integer(buffer_text(&content), "hierarchical_memory_limit", &bytes))
+        tighten_memory(limits, bytes, "cgroup");
+    buffer_free(&content);
+}
+
+void limits_apply_slurm(struct limits *limits, const struct slurm_job *job)
+{
+    if (strcmp(limits->cpus_source, "node") == 0)
+        tighten_cpus(limits, (double)job->cpus, "slurm");
+    if (strcmp(limits->memory_source, "node") == 0)
+        tighten_memory(limits, job->memory_bytes, "slurm");
+}
+
+void limits_describe(const struct limits *limits, json_t *level)
+{
+    json_object_update_new(level, json_pack("{s:o, s:s, s:I, s:s}", "cpu_limit",
+                                            json_measure(limits->cpus), "cpu_limit_source",
+                                            limits->cpus_source, "memory_limit_bytes",
+                                            (json_int_t)limits->memory_bytes, "memory_limit_source",
+                                            limits->memory_source));
+}
+
+void limits_free(struct limits *limits)
+{
+    free(limits->cores.items);
+    *limits = (struct limits){0};
+}

@@ -1,0 +1,25 @@
+/* The CPUs and memory that a job may use: the tightest of all that binds it. */
+#pragma once
+
+#include "collect/cgroup.h"
+
+#define LIMITS_MAX_CORES 8192
+
+typedef ARRAY(int) core_list;
+
+struct limits {
+    core_list cores; /* in rising order */
+    double cpus;     /* below the number of cores under a quota */
+    int64_t memory_bytes;
+    const char *cpus_source, *memory_source;
+};
+
+/* Start from the whole node; each of the others can only tighten the result. */
+void limits_of_node(struct limits *out, const char *root);
+void limits_apply_affinity(struct limits *limits, const char *root, pid_t pid);
+void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup);
+/* For clusters that grant resources without enforcing them. */
+void limits_apply_slurm(struct limits *limits, const struct slurm_job *job);
+/* Adds them to a level's metadata. */
+void limits_describe(const struct limits *limits, json_t *level);
+void limits_free(struct limits *limits);

@@ -1,0 +1,124 @@
+#include "collect/proc_parse.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+#define PF_FORKNOEXEC 0x40
+
+/* Numbered as in proc_pid_stat(5). */
+enum {
+    PPID = 4,
+    FLAGS = 9,
+    MINFLT = 10,
+    CMINFLT = 11,
+    MAJFLT = 12,
+    CMAJFLT = 13,
+    UTIME = 14,
+    STIME = 15,
+    CUTIME = 16,
+    CSTIME = 17,
+    NUM_THREADS = 20,
+    STARTTIME = 22,
+    RSS = 24,
+    STARTSTACK = 28,
+    SIGIGNORE = 33,
+    PROCESSOR = 39,
+};
+
+/* The command name may itself hold ") ", so fields are counted from the last ')'. */
+bool proc_stat_parse(struct text line, struct proc_stat *out)
+{
+    const char *open = memchr(line.start, '(', line.length);
+    const char *close = memrchr(line.start, ')', line.length);
+    if (!open || !close || close < open)
+        return false;
+    struct text rest = {close + 1, line.length - (size_t)(close + 1 - line.start)};
+    struct text state = text_word(&rest);
+    int64_t field[PROCESSOR + 1];
+    for (int i = PPID; i <= PROCESSOR; i++)
+        if (!text_integer(&rest, &field[i]))
+            return false;
+    *out = (struct proc_stat){
+        .state = state.start[0],
+        .parent = (pid_t)field[PPID],
+        .has_not_executed = field[FLAGS] & PF_FORKNOEXEC,
+        .faults = field[MINFLT] + field[MAJFLT],
+        .children_faults = field[CMINFLT] + field[CMAJFLT],
+        .cpu_ns = (field[UTIME] + field[STIME]) * NS_PER_TICK,
+        .system_ns = field[STIME] * NS_PER_TICK,
+        .children_cpu_ns = (field[CUTIME] + field[CSTIME]) * NS_PER_TICK,
+        .children_system_ns = field[CSTIME] * NS_PER_TICK,
+        .threads = field[NUM_THREADS],
+        .start_ticks = field[STARTTIME],
+        .resident_pages = field[RSS],
+        .stack_address = field[STARTSTACK],
+        .ignored_signals = (uint64_t)field[SIGIGNORE],
+        .core = (int)field[PROCESSOR],
+    };
+    text_copy((struct text){open + 1, (size_t)(close - open - 1)}, out->name, sizeof out->name);
+    text_make_printable(out->name);
+    return true;
+}
+
+bool proc_stat_read(const char *root, pid_t pid, struct proc_stat *out)
+{
+    struct buffer content = {0};
+    int fd = file_open("%s/proc/%d/stat", root, pid);
+    bool done = fd >= 0 && file_reread(fd, &content) && proc_stat_parse(buffer_text(&content), out);
+    file_close(&fd);
+    buffer_free(&content);
+    return done;
+}
+
+bool proc_stat_ignores(const struct proc_stat *stat, int signal)
+{
+    return (stat->ignored_signals >> (signal - 1)) & 1;
+}
+
+bool proc_stat_has_exited(const struct proc_stat *stat)
+{
+    return stat->state == 'X' || (stat->state == 'Z' && stat->threads <= 1);
+}
+
+bool proc_memory_parse(struct text status, struct proc_memory *out)
+{
+    *out = (struct proc_memory){0};
+    for (struct text line; text_split(&status, '\n', &line);) {
+        int64_t *bytes = text_skip_prefix(&line, "VmHWM:")      ? &out->high_water_bytes
+                         : text_skip_prefix(&line, "RssAnon:")  ? &out->anonymous_bytes
+                         : text_skip_prefix(&line, "RssFile:")  ? &out->file_bytes
+                         : text_skip_prefix(&line, "RssShmem:") ? &out->shared_bytes
+                                                                : NULL;
+        if (bytes && text_integer(&line, bytes))
+            *bytes *= KIB;
+        if (bytes == &out->shared_bytes)
+            return true;
+    }
+    return false;
+}
+
+bool proc_io_parse(struct text lines, struct proc_io *out)
+{
+    return text_keyed_integer(lines, "wchar", &out->written_chars) &&
+           text_keyed_integer(lines, "syscr", &out->read_calls) &&
+           text_keyed_integer(lines, "syscw", &out->write_calls) &&
+           text_keyed_integer(lines, "read_bytes", &out->read_bytes) &&
+           text_keyed_integer(lines, "write_bytes", &out->write_bytes);
+}
+
+char *proc_read_variable(const char *root, pid_t pid, const char *name)
+{
+    struct buffer content = {0};
+    char *value = NULL;
+    file_read(&content, "%s/proc/%d/environ", root, pid);
+    struct text rest = buffer_text(&content);
+    for (struct text entry; !value && text_split(&rest, '\0', &entry);)
+        if (text_skip_prefix(&entry, name) && text_skip_prefix(&entry, "="))
+            value = alloc_string(entry.start);
+    buffer_free(&content);
+    return value;
+}

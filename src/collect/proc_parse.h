@@ -1,0 +1,43 @@
+/* Parsers for the files under /proc/PID. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+#define PROC_NAME_SIZE 64
+
+struct proc_stat {
+    char name[PROC_NAME_SIZE];
+    char state;
+    pid_t parent;
+    bool has_not_executed; /* forked, and still runs its parent's program */
+    int64_t faults, children_faults;
+    int64_t cpu_ns, system_ns, children_cpu_ns, children_system_ns;
+    int64_t threads;
+    int64_t start_ticks; /* since boot; with the pid, it identifies the process */
+    int64_t resident_pages;
+    int64_t stack_address; /* random for each exec, and kept by fork */
+    uint64_t ignored_signals;
+    int core;
+};
+
+struct proc_memory {
+    int64_t anonymous_bytes, shared_bytes, file_bytes;
+    int64_t high_water_bytes; /* of the three together */
+};
+
+struct proc_io {
+    int64_t written_chars, read_calls, write_calls, read_bytes, write_bytes;
+};
+
+bool proc_stat_parse(struct text line, struct proc_stat *out);
+bool proc_stat_read(const char *root, pid_t pid, struct proc_stat *out);
+bool proc_stat_ignores(const struct proc_stat *stat, int signal);
+/* A zombie, unless only its first thread has ended. */
+bool proc_stat_has_exited(const struct proc_stat *stat);
+/* False, with zeros, for a process with no memory of its own. */
+bool proc_memory_parse(struct text status, struct proc_memory *out);
+bool proc_io_parse(struct text lines, struct proc_io *out);
+/* A variable as the process got it at exec, or NULL. The caller frees it. */
+char *proc_read_variable(const char *root, pid_t pid, const char *name);

@@ -1,0 +1,28 @@
+/* What Slurm's environment says about the job that we run in. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/json.h"
+
+#define SLURM_ID_SIZE 48
+
+struct slurm_job {
+    char id[SLURM_ID_SIZE];         /* the raw id; "" outside a job */
+    char array_task[SLURM_ID_SIZE]; /* as in "8_3"; "" outside an array */
+    const char *name;               /* may be NULL */
+    int64_t restart_count;
+    int64_t cpus, memory_bytes; /* granted on this node; 0 if unknown */
+    pid_t task;                 /* the script or step task that we descend from; 0 if unknown */
+    bool in_step;               /* under srun */
+    bool in_later_task;         /* one of a step's tasks, but not its first */
+};
+
+void slurm_job_from_environment(struct slurm_job *out);
+/* The process whose end is the job's or the step's end: Slurm's task if we descend from it (we may
+ * be it), else our parent. */
+pid_t slurm_job_script(const struct slurm_job *job);
+/* A new object, for the recording's metadata. */
+json_t *slurm_job_describe(const struct slurm_job *job);

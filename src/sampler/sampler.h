@@ -1,0 +1,23 @@
+/* Runs the collectors on a fixed grid of times, and holds the latest snapshot. */
+#pragma once
+
+#include "collect/collector.h"
+
+#define SAMPLER_TICK (-1)
+#define SAMPLER_MAX_WATCHED 4
+
+struct sampler;
+
+/* `env` must outlive it. */
+struct sampler *sampler_open(const struct collect_env *env);
+/* Belongs to the sampler. */
+const struct snapshot *sampler_snapshot(const struct sampler *sampler);
+/* Adds a member to the recording's metadata, and takes over `value`. */
+void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
+/* The first call starts the grid. */
+void sampler_take(struct sampler *sampler, bool last);
+/* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.
+ * Negative descriptors are passed over. */
+int sampler_wait(struct sampler *sampler, const int *fds, size_t count);
+void sampler_add_reaped(struct sampler *sampler, const struct reaped_child *child);
+void sampler_close(struct sampler *sampler);

@@ -1,0 +1,64 @@
+#include "sampler/watch.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434 /* the same on every architecture that we run on */
+#endif
+
+/* Slurm's --signal warns a whole job with SIGUSR1 or the like, which must not end the monitor. */
+static int open_stop_signals(void)
+{
+    sigset_t blocked, stopping;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGTSTP);
+    sigdelset(&blocked, SIGQUIT);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGINT);
+    sigaddset(&stopping, SIGTERM);
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&stopping, SIGHUP);
+    return signalfd(-1, &stopping, SFD_CLOEXEC);
+}
+
+bool watch_open(struct watch *watch, pid_t pid, struct error *why)
+{
+    *watch = (struct watch){.pid = pid, .exit_fd = -1, .stop_fd = -1};
+    if (!proc_stat_read("", pid, &watch->stat) || proc_stat_has_exited(&watch->stat))
+        return error_set(why, "there is no process %d, or it is hidden from you", pid);
+    struct buffer status = {0};
+    int64_t leader = pid;
+    if (file_read(&status, "/proc/%d/status", pid)) {
+        struct text lines = buffer_text(&status);
+        for (struct text line; text_split(&lines, '\n', &line);)
+            if (text_skip_prefix(&line, "Tgid:"))
+                text_integer(&line, &leader);
+    }
+    buffer_free(&status);
+    if (leader != pid)
+        return error_set(why, "%d is a thread; its process is %d", pid, (int)leader);
+    watch->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    watch->stop_fd = open_stop_signals();
+    return true;
+}
+
+bool watch_missed_end(const struct watch *watch)
+{
+    struct proc_stat now;
+    return watch->exit_fd < 0 &&
+           (!proc_stat_read("", watch->pid, &now) || proc_stat_has_exited(&now) ||
+            now.start_ticks != watch->stat.start_ticks);
+}
+
+void watch_close(struct watch *watch)
+{
+    file_close(&watch->exit_fd);
+    file_close(&watch->stop_fd);
+}

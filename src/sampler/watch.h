@@ -1,0 +1,18 @@
+/* Notices when a process that is not our child ends, or when we are told to stop. */
+#pragma once
+
+#include "base/error.h"
+#include "collect/proc_parse.h"
+
+struct watch {
+    pid_t pid;
+    struct proc_stat stat; /* when the watch began */
+    int exit_fd;           /* readable once it ends; -1 before Linux 5.3 */
+    int stop_fd;           /* readable after SIGINT, SIGTERM or SIGHUP */
+};
+
+/* Blocks all signals but those of job control. */
+bool watch_open(struct watch *watch, pid_t pid, struct error *why);
+/* For each tick, where there is no `exit_fd`. */
+bool watch_missed_end(const struct watch *watch);
+void watch_close(struct watch *watch);

@@ -1,0 +1,80 @@
+#include "sampler/witness.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define WITNESS_NAME "jv-signals"
+/* Slurm and systemd signal a job's processes one after another. */
+#define STRAGGLER_WAIT_NS (20 * NS_PER_MS)
+#define ANSWER_WAIT_MS 1000
+
+static _Noreturn void answer_questions(int fd)
+{
+    /* Under our name, `pkill jobvitals` would hit both and pass for a signal to the group. */
+    prctl(PR_SET_NAME, WITNESS_NAME);
+    size_t room = strlen(program_invocation_name);
+    memset(program_invocation_name, 0, room);
+    memcpy(program_invocation_name, WITNESS_NAME, strnlen(WITNESS_NAME, room));
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    file_close_inherited();
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        close(stream);
+
+    for (unsigned char signal; read(fd, &signal, 1) == 1;) {
+        sigset_t wanted;
+        sigemptyset(&wanted);
+        sigaddset(&wanted, signal);
+        struct timespec patience = clock_timespec(STRAGGLER_WAIT_NS);
+        unsigned char got = sigtimedwait(&wanted, NULL, &patience) == signal;
+        if (write(fd, &got, 1) != 1)
+            break;
+    }
+    _exit(0);
+}
+
+void witness_start(struct witness *witness)
+{
+    int ends[2];
+    *witness = (struct witness){.pid = -1, .fd = -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    witness->pid = fork();
+    if (witness->pid == 0) {
+        close(ends[0]);
+        answer_questions(ends[1]);
+    }
+    close(ends[1]);
+    witness->fd = ends[0];
+}
+
+bool witness_also_got(struct witness *witness, int signal)
+{
+    unsigned char question = (unsigned char)signal, got = 0;
+    struct pollfd answer = {.fd = witness->fd, .events = POLLIN};
+    if (witness->fd < 0)
+        return false;
+    if (send(witness->fd, &question, 1, MSG_NOSIGNAL) != 1 ||
+        TEMP_FAILURE_RETRY(poll(&answer, 1, ANSWER_WAIT_MS)) != 1 ||
+        read(witness->fd, &got, 1) != 1)
+        file_close(&witness->fd); /* a late answer would be taken for the next one */
+    return got;
+}
+
+void witness_stop(struct witness *witness)
+{
+    file_close(&witness->fd);
+    if (witness->pid > 0) {
+        kill(witness->pid, SIGKILL);
+        waitpid(witness->pid, NULL, 0);
+    }
+    witness->pid = -1;
+}

@@ -1,0 +1,19 @@
+/* Tells a signal that was sent to the monitor alone from one sent to its whole process group.
+ *
+ * The first must be passed on to the command; the second has reached it already. The kernel does
+ * not say which it was, so an idle child in the same group is asked whether it got one too. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct witness {
+    pid_t pid; /* -1 if there is none, and then every signal counts as sent to the monitor alone */
+    int fd;
+};
+
+/* All signals must be blocked, and the process must have one thread. */
+void witness_start(struct witness *witness);
+bool witness_also_got(struct witness *witness, int signal);
+/* Returns once the witness is gone. */
+void witness_stop(struct witness *witness);
