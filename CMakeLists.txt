@@ -1,0 +1,73 @@
+cmake_minimum_required(VERSION 3.16)
+project(jobvitals LANGUAGES C)
+
+option(JOBVITALS_TESTS "Build the tests and their helpers" OFF)
+option(JOBVITALS_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(JOBVITALS_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Libraries from a module or a conda environment are still found after installing.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-std=c17 -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
+                    -Wmissing-prototypes -Wno-sign-conversion -fstack-protector-strong
+                    -ffunction-sections "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+if(JOBVITALS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JOBVITALS_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.14 yaml-0.1 zlib)
+find_path(UTHASH_INCLUDE_DIR uthash.h)
+if(NOT UTHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "uthash.h is missing; docs/install.md says where to get it")
+endif()
+
+foreach(name plots jobstats)
+  set(embedded "${PROJECT_BINARY_DIR}/built_in_${name}.c")
+  add_custom_command(
+    OUTPUT "${embedded}"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${PROJECT_SOURCE_DIR}/config/${name}.yaml"
+            "-DOUTPUT=${embedded}" "-DSYMBOL=built_in_${name}_yaml"
+            -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+    DEPENDS config/${name}.yaml cmake/embed.cmake
+    VERBATIM)
+  list(APPEND embedded_sources "${embedded}")
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
+file(GLOB jobstats_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/cli/jobstats/*.c)
+list(REMOVE_ITEM sources src/cli/main.c ${jobstats_sources})
+
+add_library(jobvitals_core STATIC ${sources} ${embedded_sources})
+target_include_directories(jobvitals_core PUBLIC src include)
+target_include_directories(jobvitals_core SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
+target_link_libraries(jobvitals_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+
+add_executable(jobvitals src/cli/main.c)
+add_executable(jobstats ${jobstats_sources})
+target_link_libraries(jobvitals PRIVATE jobvitals_core)
+target_link_libraries(jobstats PRIVATE jobvitals_core)
+
+install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES config/plots.yaml DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+
+if(JOBVITALS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+/* What the commands have in common: messages, exit statuses and option values. */
+#pragma once
+
+#include <getopt.h>
+#include <stdint.h>
+
+#include "base/json.h"
+#include "recording/reader.h"
+#include "render/summary_text.h"
+
+#define EXIT_USAGE 2
+
+/* Call first. `name` starts every message. */
+void cli_start(const char *name);
+/* For a subcommand, so that usage errors point to its own help. */
+void cli_set_command(const char *command);
+void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void cli_fail(const struct error *why);
+_Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Exits after checking standard output. Runs no exit handlers: a driver's can hang. */
+_Noreturn void cli_exit(int status);
+
+/* getopt_long, with -h and --help handled and mistakes reported. -1 at the end.
+ * Starting `short_options` with '+' stops at the first word that is no option. */
+int cli_next_option(int argc, char **argv, const char *short_options,
+                    const struct option *long_options, const char *help);
+int64_t cli_parse_interval_ns(const char *text);
+const char *cli_parse_level(const char *text);
+
+/* Opens the one recording that the remaining arguments must name. Sets `level` if it is NULL. */
+struct reader *cli_open_recording(int argc, char **argv, const char **level);
+/* Warns of what the recording lacks, and closes it. */
+void cli_close_recording(struct reader *reader, const char *path);
+void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail detail);
+
+int command_run(int argc, char **argv);
+int command_record(int argc, char **argv);
+int command_summary(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_plot(int argc, char **argv);

@@ -1,0 +1,58 @@
+/* Tells `jobstats &` from `jobstats`, which have the same arguments. In a very short job the second
+ * can overtake the first, so who comes first is not enough to go by. */
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "cli/jobstats/jobstats.h"
+#include "cli/jobstats/rendezvous.h"
+#include "collect/proc_parse.h"
+
+#define POLL_NS (2 * NS_PER_MS)
+#define WAIT_FOR_JOBSTATS_NS (10 * NS_PER_SECOND)
+/* A fork of the shell may be about to become jobstats, or may be any other subshell. */
+#define WAIT_FOR_FORK_NS (2 * NS_PER_SECOND)
+
+/* A shell without job control starts background commands with SIGINT ignored. */
+bool jobstats_is_surely_in_background(void)
+{
+    struct proc_stat self, parent;
+    return proc_stat_read("", getpid(), &self) && proc_stat_read("", self.parent, &parent) &&
+           proc_stat_ignores(&self, SIGINT) && !proc_stat_ignores(&parent, SIGINT);
+}
+
+/* How long to wait for the children of `parent` that were born before us. The list is in order of
+ * birth. */
+static int64_t patience_for_children_ns(pid_t parent, const char *own_name)
+{
+    struct buffer children = {0};
+    int64_t patience_ns = 0;
+    file_read(&children, "/proc/%d/task/%d/children", parent, parent);
+    struct text rest = buffer_text(&children);
+    for (int64_t pid; text_integer(&rest, &pid) && pid != getpid();) {
+        struct proc_stat child;
+        if (!proc_stat_read("", (pid_t)pid, &child) || proc_stat_has_exited(&child))
+            continue;
+        if (strcmp(child.name, own_name) == 0)
+            patience_ns = WAIT_FOR_JOBSTATS_NS;
+        else if (child.has_not_executed && !patience_ns)
+            patience_ns = WAIT_FOR_FORK_NS;
+    }
+    buffer_free(&children);
+    return patience_ns;
+}
+
+void jobstats_yield_to_earlier_call(const struct slurm_job *job)
+{
+    struct proc_stat self;
+    if (!proc_stat_read("", getpid(), &self))
+        return;
+    /* Some shells exec a script's last command, and the first call is then our own child. */
+    for (int64_t start_ns = clock_now_ns(); !rendezvous_is_claimed(job); clock_sleep_ns(POLL_NS))
+        if (clock_now_ns() - start_ns >= max64(patience_for_children_ns(self.parent, self.name),
+                                               patience_for_children_ns(getpid(), self.name)))
+            return;
+}

@@ -1,0 +1,101 @@
+/* The names of a job's files. */
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/jobstats/jobstats.h"
+
+#define MAX_EARLIER_RUNS 100000
+
+static const char *const extensions[] = {"log", "log.gz", "png", "pdf", "gnuplot"};
+
+static char *path_in(const char *directory, const char *stem, const char *kind, const char *job_id,
+                     const char *extension)
+{
+    bool here = strcmp(directory, ".") == 0;
+    return alloc_format("%s%s%s%s.%s.%s", here ? "" : directory, here ? "" : "/", stem, kind,
+                        job_id, extension);
+}
+
+char *jobstats_path(const char *directory, enum stats_log_kind kind, const char *job_id,
+                    const char *extension)
+{
+    return path_in(directory, "stats_", stats_log_layouts[kind].name, job_id, extension);
+}
+
+char *jobstats_recording_path(const char *directory, const char *job_id)
+{
+    return path_in(directory, "stats", "", job_id, "jvr");
+}
+
+char *jobstats_find_log(const char *directory, enum stats_log_kind kind, const char *job_id)
+{
+    static const char *const endings[] = {"log", "log.gz"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *path = jobstats_path(directory, kind, job_id, endings[i]);
+        if (file_exists("%s", path))
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+static bool is_log_of(const char *directory, const char *job_id, const char *array_task)
+{
+    char *path = jobstats_find_log(directory, STATS_LOG_CPU, job_id);
+    struct stats_log log = {0};
+    struct error why;
+    bool matches = path && stats_log_read(&log, path, STATS_LOG_CPU, 1, &why) &&
+                   strcmp(log.job, array_task) == 0;
+    stats_log_free(&log);
+    free(path);
+    return matches;
+}
+
+char *jobstats_find_array_task(const char *directory, const char *array_task)
+{
+    DIR *listing = opendir(directory);
+    char *found = NULL;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+        char id[SLURM_ID_SIZE];
+        if (sscanf(entry->d_name, "stats_cpu.%20[0-9].", id) == 1 &&
+            is_log_of(directory, id, array_task))
+            found = alloc_string(id);
+    }
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+/* With `new_id` NULL, only counts them. */
+static int rename_files(const char *directory, const char *job_id, const char *new_id)
+{
+    int count = 0;
+    for (size_t i = 0; i <= STATS_LOG_KINDS * COUNT_OF(extensions); i++) {
+        enum stats_log_kind kind = (enum stats_log_kind)(i / COUNT_OF(extensions));
+        const char *extension = extensions[i % COUNT_OF(extensions)];
+        const char *ids[] = {job_id, new_id ? new_id : job_id};
+        char *paths[2];
+        for (size_t k = 0; k < 2; k++)
+            paths[k] = kind == STATS_LOG_KINDS ? jobstats_recording_path(directory, ids[k])
+                                               : jobstats_path(directory, kind, ids[k], extension);
+        count += new_id ? rename(paths[0], paths[1]) == 0 : file_exists("%s", paths[0]);
+        free(paths[0]);
+        free(paths[1]);
+    }
+    return count;
+}
+
+int jobstats_keep_earlier_run(const char *directory, const char *job_id)
+{
+    if (rename_files(directory, job_id, NULL) == 0)
+        return 0;
+    for (int run = 1; run <= MAX_EARLIER_RUNS; run++) {
+        char new_id[2 * SLURM_ID_SIZE];
+        snprintf(new_id, sizeof new_id, "%s.run%d", job_id, run);
+        if (rename_files(directory, new_id, NULL) == 0)
+            return rename_files(directory, job_id, new_id) ? run : 0;
+    }
+    return 0;
+}

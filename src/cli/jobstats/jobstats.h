@@ -1,0 +1,38 @@
+/* The parts of jobstats. Its first call in a job starts a monitor; its last stops it and draws. */
+#pragma once
+
+#include "collect/slurm.h"
+#include "query/stats_log.h"
+
+struct jobstats_options {
+    int64_t interval_ns;
+    const char *directory; /* NULL unless given */
+    const char *job_id;    /* NULL unless given */
+    bool points, save_script, plot_io, without_io;
+};
+
+/* files.c: the names of a job's files. The caller frees what these return. */
+char *jobstats_path(const char *directory, enum stats_log_kind kind, const char *job_id,
+                    const char *extension);
+char *jobstats_recording_path(const char *directory, const char *job_id);
+/* The log, plain or gzipped; NULL if there is neither. */
+char *jobstats_find_log(const char *directory, enum stats_log_kind kind, const char *job_id);
+/* The raw id of an array's task such as "8_3", from the logs; NULL if none is its. */
+char *jobstats_find_array_task(const char *directory, const char *array_task);
+/* Renames the files of an earlier run under this job id. Returns its number, or 0 for none. */
+int jobstats_keep_earlier_run(const char *directory, const char *job_id);
+
+/* caller.c: how the job script called us. */
+bool jobstats_is_surely_in_background(void);
+/* Waits while a `jobstats &` that was started before us may yet become the monitor. */
+void jobstats_yield_to_earlier_call(const struct slurm_job *job);
+
+/* monitor.c: returns once a monitor of its own runs in the background. Takes over `listener`. */
+bool jobstats_start_monitor(const struct jobstats_options *options, const struct slurm_job *job,
+                            int listener, struct error *why);
+/* Whether the folder holds the recording of this very run of the job script. */
+bool jobstats_has_recording_of_this_run(const char *directory, const struct slurm_job *job);
+
+/* graphs.c: prints the summary and draws the graphs. Warns of each failure. */
+bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,
+                     const char *job_id);

@@ -1,0 +1,160 @@
+/* The jobstats executable: decides whether this call starts, ends or redraws a job's monitoring. */
+#include <errno.h>
+#include <regex.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/cli.h"
+#include "cli/jobstats/jobstats.h"
+#include "cli/jobstats/rendezvous.h"
+#include "jobvitals/version.h"
+
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
+
+static const char help[] =
+    "Usage: jobstats [-i SECONDS] [-j JOBID] [-o DIR] [-p] [-s] [-t] [-x]\n\n"
+    "Logs and graphs a Slurm job's CPU, memory, GPU and disk use on one node. In a job script:\n\n"
+    "    jobstats &      first: starts logging\n"
+    "    your commands\n"
+    "    jobstats        last: prints a summary and draws the graphs\n\n"
+    "  -i SECONDS  time between samples (default 10)\n"
+    "  -j JOBID    draw a job's graphs from its logs, at any later time\n"
+    "  -o DIR      the folder of the logs and graphs (default: the current one)\n"
+    "  -p          points instead of lines in the GPU graph\n"
+    "  -s          also save the gnuplot script of each graph\n"
+    "  -t          also draw the I/O of the disk that holds $TMPDIR\n"
+    "  -x          do not monitor I/O\n";
+
+static const char *parse_job_id(const char *text)
+{
+    regex_t pattern;
+    regcomp(&pattern, "^[0-9]{1,20}(_[0-9]{1,20}|\\.run[0-9]{1,6})?$", REG_EXTENDED | REG_NOSUB);
+    bool valid = regexec(&pattern, text, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    if (!valid)
+        cli_usage_error("\"%s\" is not a job id such as 1234, or 1234_5 for an array's task", text);
+    return text;
+}
+
+static struct jobstats_options parse_options(int argc, char **argv)
+{
+    static const struct option long_options[] = {
+        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {0}};
+    struct jobstats_options options = {.interval_ns = DEFAULT_INTERVAL_NS};
+    for (int option;
+         (option = cli_next_option(argc, argv, "i:j:o:pstx", long_options, help)) != -1;) {
+        if (option == 'V') {
+            puts("jobstats (jobvitals) " JOBVITALS_VERSION);
+            cli_exit(EXIT_SUCCESS);
+        }
+        if (option == 'i')
+            options.interval_ns = cli_parse_interval_ns(optarg);
+        if (option == 'j')
+            options.job_id = parse_job_id(optarg);
+        if (option == 'o')
+            options.directory = *optarg ? optarg : ".";
+        options.points |= option == 'p';
+        options.save_script |= option == 's';
+        options.plot_io |= option == 't';
+        options.without_io |= option == 'x';
+    }
+    if (optind < argc)
+        cli_usage_error("unexpected \"%s\"; a job id goes after -j", argv[optind]);
+    return options;
+}
+
+static bool redraw(const struct jobstats_options *options)
+{
+    const char *directory = options->directory ? options->directory : ".";
+    char *raw_id =
+        strchr(options->job_id, '_') ? jobstats_find_array_task(directory, options->job_id) : NULL;
+    bool drawn = jobstats_report(options, directory, raw_id ? raw_id : options->job_id);
+    free(raw_id);
+    return drawn;
+}
+
+/* Where this run has been recorded, if its monitor has finished or died; else NULL. */
+static const char *find_finished_run(const struct jobstats_options *options,
+                                     const struct slurm_job *job)
+{
+    const char *places[] = {options->directory, ".", getenv("SLURM_SUBMIT_DIR")};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i] && jobstats_has_recording_of_this_run(places[i], job))
+            return places[i];
+    return NULL;
+}
+
+/* Options of the first call hold for the last one too. */
+static void finish(struct jobstats_options *options, const struct slurm_job *job)
+{
+    struct handover handover;
+    struct error why;
+    if (!rendezvous_finish(job, &handover, &why)) {
+        const char *directory = find_finished_run(options, job);
+        cli_warn("%s", why.text);
+        if (directory)
+            jobstats_report(options, directory, job->id);
+        return;
+    }
+    if (*handover.trouble.text)
+        cli_warn("%s", handover.trouble.text);
+    options->points |= handover.points;
+    options->save_script |= handover.save_script;
+    options->plot_io |= handover.plot_io;
+    if (options->directory)
+        file_make_directories(options->directory);
+    jobstats_report(options, handover.directory, job->id);
+}
+
+static void start_or_finish(struct jobstats_options *options, const struct slurm_job *job)
+{
+    bool background = jobstats_is_surely_in_background();
+    if (!background)
+        jobstats_yield_to_earlier_call(job);
+    const char *finished =
+        background || rendezvous_is_claimed(job) ? NULL : find_finished_run(options, job);
+    if (finished) {
+        jobstats_report(options, finished, job->id);
+        return;
+    }
+    struct error why;
+    int listener = rendezvous_claim(job);
+    if (listener < 0 && errno != EADDRINUSE)
+        cli_warn("cannot make a socket: %s; the job is not monitored", strerror(errno));
+    else if (listener < 0 && background)
+        cli_warn("this job is monitored already; call jobstats without & to draw its graphs");
+    else if (listener < 0)
+        finish(options, job);
+    else if (!jobstats_start_monitor(options, job, listener, &why))
+        cli_warn("%s; the job is not monitored", why.text);
+    else if (!background && !isatty(STDIN_FILENO))
+        cli_warn("monitoring starts now; call jobstats again at the end to draw the graphs");
+}
+
+int main(int argc, char **argv)
+{
+    cli_start("jobstats");
+    struct jobstats_options options = parse_options(argc, argv);
+    struct slurm_job job;
+    slurm_job_from_environment(&job);
+    if (!*job.id && !options.job_id) {
+        cli_warn("this is not a Slurm job. To monitor a command here, use `jobvitals run -- "
+                 "COMMAND`; to draw a finished job, use `jobstats -j JOBID`");
+        cli_exit(EXIT_FAILURE);
+    }
+    if (!*job.id)
+        cli_exit(redraw(&options) ? EXIT_SUCCESS : EXIT_FAILURE);
+
+    /* The last command's status is the job's, so from here on nothing is a failure. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (options.job_id)
+        redraw(&options);
+    else if (!job.in_later_task)
+        start_or_finish(&options, &job);
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,177 @@
+/* The monitor that `jobstats &` leaves behind. It is no child of the script, so `wait` returns. */
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/jobstats/jobstats.h"
+#include "cli/jobstats/rendezvous.h"
+#include "cli/recorder.h"
+#include "render/stats_log_writer.h"
+#include "sampler/watch.h"
+
+#define READY_WAIT_MS 2000
+
+struct monitor {
+    struct recorder recorder;
+    struct stats_log_writer logs;
+    struct watch script;
+    struct handover handover;
+    json_t *run;
+    int listener;
+};
+
+/* Tells this run of the script from an earlier one with the same job id. */
+static json_t *identify_run(const struct slurm_job *job)
+{
+    struct proc_stat script = {0};
+    pid_t pid = slurm_job_script(job);
+    proc_stat_read("", pid, &script);
+    return json_sprintf("%d-%lld-%lld", pid, (long long)script.start_ticks,
+                        (long long)job->restart_count);
+}
+
+bool jobstats_has_recording_of_this_run(const char *directory, const struct slurm_job *job)
+{
+    struct error why;
+    char *path = jobstats_recording_path(directory, job->id);
+    struct reader *reader = reader_open(path, &why);
+    json_t *run = identify_run(job);
+    bool same = reader && json_equal(json_object_get(reader_snapshot(reader)->meta, "run"), run);
+    json_decref(run);
+    reader_close(reader);
+    free(path);
+    return same;
+}
+
+/* The script may have changed TMPDIR by now; /proc still shows what Slurm gave it. */
+static char *original_tmpdir(pid_t script)
+{
+    char *original = proc_read_variable("", script, "TMPDIR");
+    if (original && *original)
+        return original;
+    free(original);
+    return alloc_string("/tmp");
+}
+
+static void open_outputs(struct monitor *monitor, const struct slurm_job *job)
+{
+    struct recorder *recorder = &monitor->recorder;
+    const char *directory = monitor->handover.directory;
+    struct error why;
+    recorder->output = jobstats_recording_path(directory, job->id);
+    if (!recorder_open(recorder, WRITER_NEW, &why))
+        cli_warn("%s", why.text);
+    sampler_describe(recorder->sampler, "run", monitor->run);
+
+    char *paths[STATS_LOG_KINDS] = {0};
+    for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
+        if (kind != STATS_LOG_IO || !recorder->env.without_io)
+            paths[kind] = jobstats_path(directory, kind, job->id, "log");
+    stats_log_writer_open(&monitor->logs, paths, sampler_snapshot(recorder->sampler));
+    for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
+        free(paths[kind]);
+}
+
+static void sample(struct monitor *monitor, bool last)
+{
+    recorder_sample(&monitor->recorder, last);
+    stats_log_writer_add(&monitor->logs, sampler_snapshot(monitor->recorder.sampler));
+}
+
+/* Whoever reads a pipe from the script waits for all its writers, so we hold none. */
+static void let_go_of_streams(void)
+{
+    struct stat errors;
+    file_close_inherited();
+    file_redirect_to_null(STDIN_FILENO);
+    file_redirect_to_null(STDOUT_FILENO);
+    if (fstat(STDERR_FILENO, &errors) != 0 || !S_ISREG(errors.st_mode))
+        file_redirect_to_null(STDERR_FILENO);
+}
+
+/* Returns the connection of the last call, or -1 if the job ended without one. */
+static int sample_until_told(struct monitor *monitor)
+{
+    int fds[] = {monitor->listener, monitor->script.exit_fd, monitor->script.stop_fd};
+    for (;;) {
+        int ready = sampler_wait(monitor->recorder.sampler, fds, COUNT_OF(fds));
+        int connection = ready == 0 ? rendezvous_accept(monitor->listener) : -1;
+        if (connection >= 0 || ready > 0 || watch_missed_end(&monitor->script))
+            return connection;
+        if (ready == SAMPLER_TICK)
+            sample(monitor, false);
+    }
+}
+
+static _Noreturn void run_monitor(struct monitor *monitor, const struct slurm_job *job,
+                                  int ready_fd)
+{
+    monitor->recorder.env.monitor = getpid();
+    open_outputs(monitor, job);
+    sample(monitor, false);
+    let_go_of_streams();
+    close(ready_fd);
+
+    int connection = sample_until_told(monitor);
+    sample(monitor, true);
+    if (!stats_log_writer_close(&monitor->logs, recorder_close_deadline_ns(),
+                                &monitor->handover.trouble) &&
+        connection < 0)
+        cli_warn("%s", monitor->handover.trouble.text);
+    json_decref(recorder_close(&monitor->recorder, json_object()));
+    close(monitor->listener);
+    if (connection >= 0)
+        rendezvous_answer(connection, &monitor->handover);
+    cli_exit(EXIT_SUCCESS);
+}
+
+static bool prepare_directory(const char *directory, const char *job_id, char absolute[PATH_MAX],
+                              struct error *why)
+{
+    if (!file_make_directories(directory) || !realpath(directory, absolute) ||
+        access(absolute, W_OK | X_OK) != 0)
+        return error_system(why, "cannot write to the folder %s", directory);
+    int earlier = jobstats_keep_earlier_run(absolute, job_id);
+    if (earlier)
+        cli_warn("kept the files of this job's earlier run; draw them with `jobstats -j %s.run%d`",
+                 job_id, earlier);
+    return true;
+}
+
+bool jobstats_start_monitor(const struct jobstats_options *options, const struct slurm_job *job,
+                            int listener, struct error *why)
+{
+    struct monitor monitor = {.listener = listener,
+                              .handover = {.points = options->points,
+                                           .save_script = options->save_script,
+                                           .plot_io = options->plot_io}};
+    pid_t script = slurm_job_script(job);
+    if (script == getpid())
+        return error_set(why, "there is no job script to follow; put `jobstats &` in one");
+    int ready[2];
+    if (!prepare_directory(options->directory ? options->directory : ".", job->id,
+                           monitor.handover.directory, why) ||
+        !watch_open(&monitor.script, script, why))
+        return false;
+    recorder_init(&monitor.recorder);
+    struct collect_env *env = &monitor.recorder.env;
+    env->mode = JOB_SLURM;
+    env->job_root = script;
+    env->interval_ns = options->interval_ns;
+    env->without_io = options->without_io;
+    /* Only the batch script is known to be as old as the job's counters. */
+    env->from_job_start = script == job->task && !job->in_step;
+    env->scratch_directory = original_tmpdir(script);
+    monitor.run = identify_run(job);
+
+    pid_t child = pipe2(ready, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        return error_system(why, "cannot start the monitor");
+    if (child == 0)
+        run_monitor(&monitor, job, ready[1]);
+    close(ready[1]);
+    poll(&(struct pollfd){.fd = ready[0], .events = POLLIN}, 1, READY_WAIT_MS);
+    return true;
+}

@@ -1,0 +1,93 @@
+#include "cli/jobstats/rendezvous.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define ANSWER_WAIT_SECONDS 15
+#define BACKLOG 16
+
+static socklen_t make_address(const struct slurm_job *job, struct sockaddr_un *address)
+{
+    const char *cluster = getenv("SLURM_CLUSTER_NAME");
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
+                          "jobvitals/jobstats/%u/%.20s/%.12s/%" PRId64, getuid(),
+                          cluster ? cluster : "", job->id, job->restart_count);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+/* Abstract sockets have no permissions, so each end checks the other. */
+static bool is_our_user(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           peer.uid == geteuid();
+}
+
+int rendezvous_claim(const struct slurm_job *job)
+{
+    struct sockaddr_un address;
+    socklen_t size = make_address(job, &address);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener >= 0 &&
+        (bind(listener, (struct sockaddr *)&address, size) != 0 || listen(listener, BACKLOG) != 0))
+        file_close(&listener);
+    return listener;
+}
+
+/* Binding to find out would make a monitor that is just starting take us for one. */
+bool rendezvous_is_claimed(const struct slurm_job *job)
+{
+    struct sockaddr_un address;
+    socklen_t size = make_address(job, &address);
+    int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool claimed = connect(probe, (struct sockaddr *)&address, size) == 0;
+    file_close(&probe);
+    return claimed;
+}
+
+int rendezvous_accept(int listener)
+{
+    struct timeval patience = {.tv_sec = 1};
+    char request;
+    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    if (connection >= 0 && (!is_our_user(connection) || recv(connection, &request, 1, 0) != 1))
+        file_close(&connection);
+    return connection;
+}
+
+bool rendezvous_finish(const struct slurm_job *job, struct handover *out, struct error *why)
+{
+    struct sockaddr_un address;
+    socklen_t size = make_address(job, &address);
+    struct timeval patience = {.tv_sec = ANSWER_WAIT_SECONDS};
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    bool done;
+    if (connect(connection, (struct sockaddr *)&address, size) != 0)
+        done = error_system(why, "cannot reach the job's monitor");
+    else if (!is_our_user(connection))
+        done = error_set(why, "another user holds the socket of this job's monitor");
+    else
+        done = (send(connection, "F", 1, MSG_NOSIGNAL) == 1 &&
+                TEMP_FAILURE_RETRY(recv(connection, out, sizeof *out, 0)) == sizeof *out) ||
+               error_set(why, "the job's monitor does not answer");
+    file_close(&connection);
+    return done;
+}
+
+void rendezvous_answer(int connection, const struct handover *handover)
+{
+    send(connection, handover, sizeof *handover, MSG_NOSIGNAL | MSG_DONTWAIT);
+}

@@ -1,0 +1,55 @@
+/* The jobvitals executable: picks the command. */
+#include <string.h>
+
+#include "base/nearest.h"
+#include "cli/cli.h"
+#include "jobvitals/version.h"
+
+static const struct {
+    const char *name, *purpose;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", "run a command, and record what it uses", command_run},
+    {"record", "record this Slurm job, or a running process tree", command_record},
+    {"summary", "say what a recorded job used", command_summary},
+    {"export", "write a recording as CSV or JSON", command_export},
+    {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
+};
+
+static void print_help(FILE *out)
+{
+    fprintf(out, "Usage: jobvitals COMMAND [OPTION]...\n\n"
+                 "Records what a job does with its CPUs, memory, GPUs, disks and network.\n\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+    fprintf(out, "\nEach command has --help. Start with: jobvitals run -- YOUR-COMMAND\n"
+                 "In a Slurm script, see also jobstats.\n");
+}
+
+int main(int argc, char **argv)
+{
+    cli_start("jobvitals");
+    if (argc < 2) {
+        print_help(stderr);
+        cli_exit(EXIT_USAGE);
+    }
+    struct nearest nearest = {.typed = argv[1]};
+    if (text_list_has(text_of("-h --help help"), ' ', argv[1])) {
+        print_help(stdout);
+        cli_exit(EXIT_SUCCESS);
+    }
+    if (text_list_has(text_of("-V --version"), ' ', argv[1])) {
+        puts("jobvitals " JOBVITALS_VERSION);
+        cli_exit(EXIT_SUCCESS);
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) == 0) {
+            cli_set_command(commands[i].name);
+            cli_exit(commands[i].run(argc - 1, argv + 1));
+        }
+        nearest_consider(&nearest, commands[i].name);
+    }
+    if (nearest.best)
+        cli_usage_error("unknown command \"%s\"; did you mean %s?", argv[1], nearest.best);
+    cli_usage_error("unknown command \"%s\"", argv[1]);
+}

@@ -1,0 +1,46 @@
+/* A sampler, the file that it writes, and its running totals: the core of run, record and jobstats.
+ * Trouble with the file is a warning, and sampling goes on without it. */
+#pragma once
+
+#include "cli/cli.h"
+#include "query/totals.h"
+#include "recording/writer.h"
+#include "sampler/sampler.h"
+
+#define RECORDER_SHORT_OPTIONS "i:o:q"
+#define RECORDER_LONG_OPTIONS                                                                      \
+    {"interval", required_argument, NULL, 'i'}, {"output", required_argument, NULL, 'o'},          \
+        {"levels", required_argument, NULL, 'L'}, {"quiet", no_argument, NULL, 'q'},               \
+    {                                                                                              \
+        "help", no_argument, NULL, 'h'                                                             \
+    }
+#define RECORDER_HELP                                                                              \
+    "  -i, --interval SECONDS  time between samples, from 0.01 (default 1)\n"                      \
+    "  -o, --output FILE       the recording (default: a new jobvitals-DATE-TIME.jvr)\n"           \
+    "      --levels user       also record all your processes on this node\n"                      \
+    "  -q, --quiet             print no summary\n"
+
+struct recorder {
+    struct collect_env env;
+    const char *output; /* NULL for a new file with a name of our own */
+    bool quiet;
+
+    char *path;
+    struct sampler *sampler;
+    struct writer *writer; /* NULL if the file could not be made */
+    struct totals totals;
+    int64_t flushed_ns;
+    bool warned;
+};
+
+void recorder_init(struct recorder *recorder);
+/* Takes one of RECORDER_LONG_OPTIONS, with its value in optarg. */
+void recorder_take_option(struct recorder *recorder, int option);
+/* Fill in `env` first. False if there is no file. */
+bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why);
+void recorder_sample(struct recorder *recorder, bool last);
+/* Call after the last sample. Takes over `end`, and returns a new summary, which names the file
+ * only if all was written. */
+json_t *recorder_close(struct recorder *recorder, json_t *end);
+/* How long a job's end may wait for a file system. */
+int64_t recorder_close_deadline_ns(void);

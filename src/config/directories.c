@@ -1,0 +1,34 @@
+#include "config/directories.h"
+
+#include "base/file.h"
+
+static void add_if_there(path_list *out, const char *base, const char *folder, const char *name)
+{
+    if (file_exists("%s%s/%s", base, folder, name))
+        *ARRAY_ADD(*out) = alloc_format("%s%s/%s", base, folder, name);
+}
+
+bool config_find_files(const char *name, const char *chosen, path_list *out, struct error *why)
+{
+    const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    add_if_there(out, "/etc", "/jobvitals", name);
+    if (xdg && *xdg == '/')
+        add_if_there(out, xdg, "/jobvitals", name);
+    else if (home && *home == '/')
+        add_if_there(out, home, "/.config/jobvitals", name);
+
+    if (!chosen)
+        chosen = getenv("JOBVITALS_CONFIG");
+    if (!chosen || !*chosen)
+        return true;
+    add_if_there(out, chosen, "", name);
+    return file_exists("%s/", chosen) ||
+           error_system(why, "cannot use %s as the configuration folder", chosen);
+}
+
+void path_list_free(path_list *paths)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        free(paths->items[i]);
+    free(paths->items);
+}

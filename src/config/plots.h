@@ -1,0 +1,52 @@
+/* The panels that plots.yaml defines, in named subsets. docs/plots.md describes the file. */
+#pragma once
+
+#include "config/directories.h"
+#include "config/yaml_file.h"
+
+#define PLOTS_MAX_PANELS 2000
+#define PLOTS_MAX_LINES 16
+#define PLOTS_AUTOMATIC_COLOR UINT32_MAX
+
+enum plot_type {
+    PLOT_SINGLE,
+    PLOT_SUMMARY,
+    PLOT_MULTI,
+    PLOT_COMPOSITE,
+};
+
+struct plot_line {
+    char *column; /* a prefix, for PLOT_MULTI */
+    char *label;
+    uint32_t rgb;
+    double width;
+};
+
+struct plot_spec {
+    char *subset, *key, *title;
+    enum plot_type type;
+    double y_min, y_max; /* NaN to fit the data */
+    ARRAY(struct plot_line) lines;
+};
+
+/* Zero is a valid empty set. */
+struct plots {
+    ARRAY(struct plot_spec) specs;
+    ARRAY(char *) default_subsets;
+};
+
+typedef ARRAY(const struct plot_spec *) plot_selection;
+
+/* The built-in panels, with the site's, the user's and those of `chosen` (may be NULL) on top. */
+bool plots_load(struct plots *plots, const char *chosen, struct error *why);
+bool plots_merge_text(struct plots *plots, const char *name, const char *content,
+                      struct error *why);
+/* Adds a subset's panels, or one panel by its key, or "all". Subset names win. */
+bool plots_select(const struct plots *plots, const char *name, plot_selection *out,
+                  struct error *why);
+void plots_free(struct plots *plots);
+
+/* Reads one panel. The caller frees `spec`, also on failure. */
+bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry,
+                     struct plot_spec *spec);
+void plot_spec_free(struct plot_spec *spec);

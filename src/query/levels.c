@@ -1,0 +1,65 @@
+#include "query/levels.h"
+
+#include <string.h>
+
+const char *const level_names[] = {"process", "slurm", "user", LEVEL_SYSTEM, NULL};
+
+bool level_is_known(const char *level)
+{
+    for (const char *const *name = level_names; *name; name++)
+        if (strcmp(*name, level) == 0)
+            return true;
+    return false;
+}
+
+bool level_is_recorded(const struct snapshot *snapshot, const char *level)
+{
+    return strcmp(level, LEVEL_SYSTEM) == 0 ||
+           snapshot_find(snapshot, 0, METRIC_JOB_CPU, LABELS("level", level)) != SIZE_MAX;
+}
+
+const char *level_of_job(const struct snapshot *snapshot)
+{
+    bool slurm = level_is_recorded(snapshot, "slurm") && !level_is_recorded(snapshot, "process");
+    return slurm ? "slurm" : "process";
+}
+
+bool level_check(const struct snapshot *snapshot, const char *level, struct error *why)
+{
+    if (level_is_recorded(snapshot, level) || strcmp(level, level_of_job(snapshot)) == 0)
+        return true;
+    const char *hint = strcmp(level, "user") == 0    ? "record with --levels user"
+                       : strcmp(level, "slurm") == 0 ? "it needs a Slurm job with a cgroup"
+                                                     : "it is of a whole job, so use --level slurm";
+    return error_set(why, "the recording has no %s level; %s", level, hint);
+}
+
+const json_t *level_meta(const struct snapshot *snapshot, const char *level)
+{
+    return json_object_get(json_object_get(snapshot->meta, "levels"), level);
+}
+
+json_t *level_gpus(const struct snapshot *snapshot, const char *level)
+{
+    const json_t *all = json_object_get(snapshot->meta, "gpus");
+    bool node = strcmp(level, LEVEL_SYSTEM) == 0;
+    json_t *chosen = json_array(), *gpu;
+    size_t index;
+    json_array_foreach (all, index, gpu) {
+        double position = json_number_at(gpu, "job_position");
+        if (!json_string_at(gpu, "uuid") || !json_string_at(gpu, "name") ||
+            (node ? json_is_true(json_object_get(gpu, "is_instance")) : !(position >= 0)))
+            continue;
+        size_t place = json_array_size(chosen);
+        while (!node && place &&
+               json_number_at(json_array_get(chosen, place - 1), "job_position") > position)
+            place--;
+        json_array_insert(chosen, place, gpu);
+    }
+    return chosen;
+}
+
+bool level_cpu_mode_is_busy(const char *mode)
+{
+    return mode && strcmp(mode, "idle") != 0 && strcmp(mode, "iowait") != 0;
+}

@@ -1,0 +1,23 @@
+/* Which levels a recording has, and what belongs to each. */
+#pragma once
+
+#include "base/error.h"
+#include "recording/snapshot.h"
+
+#define LEVEL_SYSTEM "system"
+
+/* The first three are those of a job. Ends with NULL. */
+extern const char *const level_names[];
+
+bool level_is_known(const char *level);
+bool level_is_recorded(const struct snapshot *snapshot, const char *level);
+/* The level whose figures are the job's. */
+const char *level_of_job(const struct snapshot *snapshot);
+/* Says how to get a level that is not recorded. */
+bool level_check(const struct snapshot *snapshot, const char *level, struct error *why);
+/* Its part of the metadata, which belongs to the snapshot; or NULL. */
+const json_t *level_meta(const struct snapshot *snapshot, const char *level);
+/* A new array of its GPUs' descriptions: the job's in CUDA's order, or all of the node's. */
+json_t *level_gpus(const struct snapshot *snapshot, const char *level);
+/* Whether time in this mode of node_cpu_seconds_total was work. */
+bool level_cpu_mode_is_busy(const char *mode);

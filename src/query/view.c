@@ -1,0 +1,102 @@
+#include "query/view.h"
+
+#include <math.h>
+#include <string.h>
+
+static void clear_columns(struct view *view)
+{
+    for (size_t i = 0; i < view->columns.count; i++)
+        free(view->columns.items[i].terms.items);
+    view->columns.count = 0;
+}
+
+void view_init(struct view *view, const struct snapshot *snapshot, const char *level)
+{
+    *view = (struct view){.level = level, .revision = snapshot->revision};
+    view_define_columns(view, snapshot);
+}
+
+static double value_of(const struct formula *formula, const struct snapshot *snapshot)
+{
+    double sum = formula->terms.count ? 0 : NAN;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        struct term term = formula->terms.items[i];
+        sum += term.weight * series_value(&snapshot->series.items[term.source]);
+    }
+    return sum;
+}
+
+/* A device that is new, gone or reset is left out of that one interval. */
+static double rate_of(const struct formula *formula, const struct steps *steps)
+{
+    double weighted = 0, all = 0;
+    bool known = false;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        struct term term = formula->terms.items[i];
+        double growth = steps->of.items[term.source].growth;
+        if (!isnan(growth)) {
+            known = true;
+            weighted += term.weight * growth;
+            all += growth;
+        }
+    }
+    double divisor = formula->kind == FORMULA_SHARE ? all : steps->elapsed_s;
+    /* In under 10 ms the kernel's count of a core's time may not move. */
+    return !known ? NAN : divisor > 0 ? weighted / divisor : formula->value;
+}
+
+static double aggregate_of(const struct formula *formula, const struct view *view)
+{
+    double sum = 0, least = NAN, most = NAN, count = 0;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        double value = view->columns.items[formula->terms.items[i].source].value;
+        if (!isnan(value)) {
+            sum += value;
+            least = fmin(least, value);
+            most = fmax(most, value);
+            count++;
+        }
+    }
+    if (formula->kind == FORMULA_MEAN)
+        return count ? sum / count : NAN;
+    return formula->kind == FORMULA_LEAST ? least : most;
+}
+
+void view_advance(struct view *view, const struct snapshot *snapshot)
+{
+    if (view->revision != snapshot->revision) {
+        clear_columns(view);
+        view_define_columns(view, snapshot);
+        view->revision = snapshot->revision;
+    }
+    steps_advance(&view->steps, snapshot);
+    view->time_s = (double)snapshot->time_us / 1e6;
+    view->epoch_s = (double)snapshot->start_epoch_us / 1e6 + view->time_s;
+
+    struct formula *first = view->columns.items;
+    for (size_t i = 0; i < view->columns.count; i++) {
+        if (first[i].kind >= FORMULA_MEAN)
+            continue;
+        double value = first[i].kind == FORMULA_VALUE ? value_of(&first[i], snapshot)
+                                                      : rate_of(&first[i], &view->steps);
+        first[i].value = value > first[i].ceiling ? first[i].ceiling : value;
+    }
+    for (size_t i = 0; i < view->columns.count; i++)
+        if (first[i].kind >= FORMULA_MEAN)
+            first[i].value = aggregate_of(&first[i], view);
+}
+
+const struct formula *view_find(const struct view *view, const char *name)
+{
+    for (size_t i = 0; i < view->columns.count; i++)
+        if (strcmp(view->columns.items[i].column.name, name) == 0)
+            return &view->columns.items[i];
+    return NULL;
+}
+
+void view_free(struct view *view)
+{
+    clear_columns(view);
+    free(view->columns.items);
+    steps_free(&view->steps);
+}

@@ -1,0 +1,45 @@
+/* One level of a recording as JUmPER's columns, and a few more, one row for each sample. */
+#pragma once
+
+#include "query/column.h"
+#include "query/steps.h"
+
+enum formula_kind {
+    FORMULA_VALUE, /* the sum of the terms */
+    FORMULA_RATE,  /* their growth per second */
+    FORMULA_SHARE, /* the growth of those with a weight, over the growth of all */
+    FORMULA_MEAN,  /* these three are over other columns */
+    FORMULA_LEAST,
+    FORMULA_MOST,
+};
+
+struct term {
+    size_t source; /* a series, or a column */
+    double weight;
+};
+
+struct formula {
+    struct column column;
+    enum formula_kind kind;
+    ARRAY(struct term) terms;
+    double ceiling; /* counters are read a moment apart, so a share can come out above it */
+    double value;   /* in the latest row; NaN when absent */
+};
+
+struct view {
+    const char *level;
+    ARRAY(struct formula) columns;
+    struct steps steps;
+    unsigned revision;
+    double time_s, epoch_s; /* of the latest row */
+};
+
+/* The columns follow the snapshot's series. Those of a reader are all there from the start. */
+void view_init(struct view *view, const struct snapshot *snapshot, const char *level);
+void view_advance(struct view *view, const struct snapshot *snapshot);
+/* NULL if there is no such column. */
+const struct formula *view_find(const struct view *view, const char *name);
+void view_free(struct view *view);
+
+/* Adds the formulas of the view's level. */
+void view_define_columns(struct view *view, const struct snapshot *snapshot);

@@ -1,0 +1,55 @@
+#include "render/export.h"
+
+#include <math.h>
+
+#include "query/totals.h"
+#include "query/view.h"
+
+void export_samples(struct table *table, struct reader *reader, const char *level)
+{
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    struct view view;
+    view_init(&view, snapshot, level);
+    size_t column_count = view.columns.count;
+    table_add_column(table, "time");
+    for (size_t i = 0; i < column_count; i++)
+        table_add_column(table, view.columns.items[i].column.name);
+    table_add_column(table, "timestamp");
+
+    while (reader_next(reader)) {
+        view_advance(&view, snapshot);
+        if (view.columns.count != column_count)
+            break; /* the file has grown new series since it was opened */
+        table_put_number(table, view.time_s);
+        for (size_t i = 0; i < column_count; i++) {
+            const struct formula *formula = &view.columns.items[i];
+            /* JUmPER starts its rates at 0, in the row that spans no time. */
+            bool origin = snapshot->index == 0 && formula->column.spans_interval;
+            table_put_number(table, origin ? 0 : formula->value);
+        }
+        table_put_number(table, view.epoch_s);
+    }
+    view_free(&view);
+}
+
+void export_commands(struct table *table, struct reader *reader, const char *level)
+{
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    struct totals totals = {0};
+    while (reader_next(reader))
+        totals_add(&totals, snapshot);
+    table_add_column(table, "command");
+    table_add_column(table, "cpu_seconds");
+    table_add_column(table, "memory_peak_bytes");
+    EACH_SERIES (id, snapshot, METRIC_COMMAND_CPU, LABELS("level", level)) {
+        const char *name = series_label(&snapshot->series.items[id], "command");
+        if (!name)
+            continue;
+        table_put_text(table, name);
+        table_put_number(table, totals_of_series(&totals, id).last);
+        table_put_number(table, totals_find(&totals, snapshot, METRIC_COMMAND_MEMORY_PEAK,
+                                            LABELS("level", level, "command", name))
+                                    .most);
+    }
+    totals_free(&totals);
+}

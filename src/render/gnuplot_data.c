@@ -1,0 +1,115 @@
+/* A panel's data, as a block of a gnuplot script. */
+#include <math.h>
+
+#include "render/gnuplot_script.h"
+
+#define HEAT_MAP_CELLS 300
+
+static void put_value(struct buffer *out, double value)
+{
+    if (isnan(value))
+        buffer_printf(out, " NaN");
+    else
+        buffer_printf(out, " %.6g", value);
+}
+
+/* Rows are "time mean least most". A blank row breaks the line. */
+static void put_point(struct buffer *out, double time, const struct trace_cell *cell, double factor)
+{
+    buffer_printf(out, "%.8g", time);
+    put_value(out, cell->mean * factor);
+    put_value(out, cell->least * factor);
+    put_value(out, cell->most * factor);
+    buffer_printf(out, "\n");
+}
+
+static bool is_broken_before(const struct trace *trace, size_t row, size_t column)
+{
+    return row == 0 || row == trace->rows.count || trace->rows.items[row].after_gap ||
+           isnan(trace->rows.items[row].cells[column].mean) ||
+           isnan(trace->rows.items[row - 1].cells[column].mean);
+}
+
+/* A mean over an interval is drawn as a step across it. So is a lone value, to be seen at all. */
+static void write_line(struct buffer *out, const struct panel *panel, size_t column,
+                       const struct gnuplot_place *place)
+{
+    const struct trace *trace = panel->trace;
+    bool steps = trace->columns.items[column].spans_interval && trace->row_width_s == 0;
+    bool started = false;
+    for (size_t i = 0; i < trace->rows.count; i++) {
+        const struct trace_row *row = &trace->rows.items[i];
+        const struct trace_cell *cell = &row->cells[column];
+        if (isnan(cell->mean))
+            continue;
+        bool broken = is_broken_before(trace, i, column);
+        bool lone = broken && is_broken_before(trace, i + 1, column);
+        double begin_s = row->begin_s, end_s = row->end_s;
+        if (lone)
+            begin_s = fmin(begin_s, end_s - place->end_s / 200);
+        if (broken && started)
+            buffer_printf(out, "\n");
+        if ((steps || lone) && !place->points)
+            put_point(out, begin_s / place->seconds_per_unit, cell, panel->factor);
+        put_point(out, end_s / place->seconds_per_unit, cell, panel->factor);
+        started = true;
+    }
+}
+
+/* The mean over time of the rows that overlap a cell, so that none is skipped. */
+static double heat_between(const struct trace *trace, size_t column, size_t *row, double begin_s,
+                           double end_s)
+{
+    double sum = 0, covered_s = 0;
+    while (*row < trace->rows.count && trace->rows.items[*row].end_s < begin_s)
+        ++*row;
+    for (size_t i = *row; i < trace->rows.count && trace->rows.items[i].begin_s <= end_s; i++) {
+        const struct trace_row *overlapping = &trace->rows.items[i];
+        double overlap_s =
+            fmin(end_s, overlapping->end_s) - fmax(begin_s, overlapping->begin_s) + 1e-12;
+        if (!isnan(overlapping->cells[column].mean)) {
+            sum += overlapping->cells[column].mean * overlap_s;
+            covered_s += overlap_s;
+        }
+    }
+    return covered_s > 0 ? sum / covered_s : NAN;
+}
+
+/* Rows are "from to device value". Neighbours of nearly one shade merge, to keep files small. */
+static void write_heat_map(struct buffer *out, const struct panel *panel,
+                           const struct gnuplot_place *place)
+{
+    double cell_s = place->end_s / HEAT_MAP_CELLS, shade = (panel->y_max - panel->y_min) / 25;
+    for (size_t device = 0; device < panel->lines.count; device++) {
+        size_t row = 0, run_start = 0;
+        double run = NAN;
+        for (size_t cell = 0; cell <= HEAT_MAP_CELLS; cell++) {
+            double value = cell == HEAT_MAP_CELLS
+                               ? NAN
+                               : heat_between(panel->trace, panel->lines.items[device].column, &row,
+                                              (double)cell * cell_s, (double)(cell + 1) * cell_s);
+            value = round(value * panel->factor / shade) * shade;
+            if (value == run)
+                continue;
+            if (!isnan(run))
+                buffer_printf(out, "%.6g %.6g %zu %.4g\n",
+                              (double)run_start * cell_s / place->seconds_per_unit,
+                              (double)cell * cell_s / place->seconds_per_unit, device, run);
+            run = value;
+            run_start = cell;
+        }
+    }
+}
+
+void gnuplot_panel_write_data(struct buffer *out, const struct panel *panel, size_t number,
+                              const struct gnuplot_place *place)
+{
+    for (size_t i = 0; i < (panel->heat_map ? 1 : panel->lines.count); i++) {
+        buffer_printf(out, "$panel%zu_%zu << END\n", number, i);
+        if (panel->heat_map)
+            write_heat_map(out, panel, place);
+        else
+            write_line(out, panel, panel->lines.items[i].column, place);
+        buffer_printf(out, "END\n");
+    }
+}

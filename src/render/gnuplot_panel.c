@@ -1,0 +1,177 @@
+/* The commands that draw one panel. */
+#include <math.h>
+#include <string.h>
+
+#include "render/gnuplot_script.h"
+
+#define MARGIN_LEFT 84
+#define MARGIN_RIGHT 24
+#define MARGIN_TOP 38
+#define MARGIN_BOTTOM 92
+#define HEAT_MAP_MARGIN_RIGHT 100
+#define HEAT_MAP_MARGIN_BOTTOM 56
+#define LEGEND_OFFSET 34
+#define LEGEND_INDENT 30
+#define LEGEND_ROW_HEIGHT 18
+#define LEGEND_SAMPLE_WIDTH 52
+#define LEGEND_CHARACTER_WIDTH 7.5
+#define LEGEND_CHARACTERS 40
+#define PIXELS_PER_TITLE_CHARACTER 10
+#define HEAT_MAP_TICS 16
+#define LIMIT_STYLE "with lines linecolor rgb \"#c1272d\" linewidth 1.5 dashtype (14, 8)"
+
+static double margin_bottom(const struct panel *panel)
+{
+    return panel->heat_map ? HEAT_MAP_MARGIN_BOTTOM : MARGIN_BOTTOM;
+}
+
+static void write_frame(struct buffer *out, const struct panel *panel,
+                        const struct gnuplot_place *place)
+{
+    double right = place->width - (panel->heat_map ? HEAT_MAP_MARGIN_RIGHT : MARGIN_RIGHT);
+    buffer_printf(out,
+                  "set lmargin at screen %.5f\nset rmargin at screen %.5f\n"
+                  "set tmargin at screen %.5f\nset bmargin at screen %.5f\n",
+                  (place->left + MARGIN_LEFT) / place->page_width,
+                  (place->left + right) / place->page_width,
+                  1 - (place->top + MARGIN_TOP) / place->page_height,
+                  1 - (place->top + place->height - margin_bottom(panel)) / place->page_height);
+    gnuplot_write_label(out, place, panel->title, place->left + MARGIN_LEFT, place->top + 20,
+                        (size_t)(place->width - MARGIN_LEFT) / PIXELS_PER_TITLE_CHARACTER,
+                        "font \",12\" textcolor rgb \"#111111\"");
+    buffer_printf(out,
+                  "set border 3 back linecolor rgb \"#888888\"\n"
+                  "set tics out nomirror scale 0.5 textcolor rgb \"#444444\"\n"
+                  "set xrange [0:%.8g]\nset xlabel \"Time (%s)\" offset 0, 0.4\n",
+                  place->end_s / place->seconds_per_unit, place->time_unit);
+}
+
+static void write_axis_label(struct buffer *out, const char *axis, const char *text)
+{
+    buffer_printf(out, "set %slabel ", axis);
+    gnuplot_quote(out, text, LEGEND_CHARACTERS);
+    buffer_printf(out, "\n");
+}
+
+/* At most six steps of 1, 2 or 5 times a power of ten. Counts get whole ones. */
+static double tic_step(const struct panel *panel)
+{
+    double rough = (panel->y_max - panel->y_min) / 6, power = pow(10, floor(log10(rough)));
+    double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
+    return strcmp(panel->unit, "count") == 0 ? fmax(step, 1) : step;
+}
+
+static void write_line_axes(struct buffer *out, const struct panel *panel)
+{
+    /* A line at either end of the range stays clear of the frame. */
+    double slack = (panel->y_max - panel->y_min) / 60;
+    buffer_printf(out, "set yrange [%.8g:%.8g]\nset ytics %.8g\nset format y \"%s\"\n",
+                  panel->y_min - slack, panel->y_max + slack, tic_step(panel),
+                  panel->y_max >= 1e4 ? "%.1s%c" : "%g");
+    write_axis_label(out, "y", panel->unit);
+    buffer_printf(out, "set grid xtics ytics back linetype 1 linecolor rgb \"#e8e8e8\"\n"
+                       "set key Left reverse samplen 2\n");
+}
+
+/* gnuplot's own key gives every entry the width of the longest, and runs off the page. */
+struct legend {
+    const struct gnuplot_place *place;
+    double x, y;
+};
+
+static void write_legend_entry(struct buffer *out, struct legend *legend, const char *label)
+{
+    const struct gnuplot_place *place = legend->place;
+    double width = LEGEND_SAMPLE_WIDTH +
+                   LEGEND_CHARACTER_WIDTH * (double)strnlen(label, LEGEND_CHARACTERS + 3);
+    if (legend->x > 0 && legend->x + width > place->width - MARGIN_LEFT) {
+        legend->x = 0;
+        legend->y += LEGEND_ROW_HEIGHT;
+    }
+    buffer_printf(out, " title ");
+    gnuplot_quote(out, label, LEGEND_CHARACTERS);
+    buffer_printf(out, " at screen %.5f, screen %.5f",
+                  (place->left + MARGIN_LEFT + LEGEND_INDENT + legend->x) / place->page_width,
+                  1 - (place->top + place->height - LEGEND_OFFSET + legend->y) /
+                          place->page_height);
+    legend->x += width;
+}
+
+static void write_limit(struct buffer *out, const struct panel *panel, struct legend *legend)
+{
+    buffer_printf(out, ", \\\n    %.8g + 0.0 " LIMIT_STYLE, panel->limit);
+    write_legend_entry(out, legend, panel->limit_label.text);
+}
+
+static void write_lines(struct buffer *out, const struct panel *panel, size_t number,
+                        const struct gnuplot_place *place)
+{
+    static const char *const dashes[] = {
+        [DASH_SOLID] = "solid", [DASH_DASHED] = "(14, 7)", [DASH_DOTTED] = "(5, 5)"};
+    struct legend legend = {.place = place};
+    write_line_axes(out, panel);
+    buffer_printf(out, "plot NaN notitle");
+    for (size_t i = 0; panel->trace->row_width_s > 0 && i < panel->lines.count; i++)
+        buffer_printf(out,
+                      ", \\\n    $panel%zu_%zu using 1:3:4 with filledcurves fillcolor rgb "
+                      "\"#%06x\" fillstyle transparent solid 0.25 noborder notitle",
+                      number, i, panel->lines.items[i].rgb);
+    for (size_t i = 0; i < panel->lines.count; i++) {
+        const struct panel_line *line = &panel->lines.items[i];
+        buffer_printf(out, ", \\\n    $panel%zu_%zu using 1:2 ", number, i);
+        if (place->points)
+            buffer_printf(out, "with points pointtype 7 pointsize 0.5");
+        else
+            buffer_printf(out, "with lines linewidth %g dashtype %s", line->width,
+                          dashes[line->dash]);
+        buffer_printf(out, " linecolor rgb \"#%06x\"", line->rgb);
+        write_legend_entry(out, &legend, line->label);
+    }
+    if (!isnan(panel->limit))
+        write_limit(out, panel, &legend);
+    buffer_printf(out, "\n");
+}
+
+static void write_heat_map(struct buffer *out, const struct panel *panel, size_t number)
+{
+    size_t count = panel->lines.count, step = (count + HEAT_MAP_TICS - 1) / HEAT_MAP_TICS;
+    buffer_printf(out, "unset key\nunset grid\nunset ylabel\nset yrange [-0.5:%zu.5]\nset ytics (",
+                  count - 1);
+    for (size_t i = 0; i < count; i += step) {
+        /* gnuplot takes a tic's label for a format. */
+        char *label = alloc_string(panel->lines.items[i].label);
+        for (char *percent; (percent = strchr(label, '%'));)
+            *percent = '?';
+        gnuplot_quote(out, label, 10);
+        buffer_printf(out, " %zu%s", i, i + step < count ? ", " : ")\n");
+        free(label);
+    }
+    write_axis_label(out, "cb", panel->unit);
+    buffer_printf(out,
+                  "set cbrange [%.8g:%.8g]\nset palette defined (0 \"#e8f0f7\", 1 \"#9ecae1\", "
+                  "2 \"#3182bd\", 3 \"#08306b\")\n"
+                  "plot $panel%zu_0 using 1:3:1:2:($3 - 0.5):($3 + 0.5):4 with boxxyerror "
+                  "fillstyle solid border linewidth 0.5 linecolor palette\n",
+                  panel->y_min, panel->y_max, number);
+}
+
+static void write_empty(struct buffer *out)
+{
+    buffer_printf(out, "unset key\nunset grid\nunset ylabel\nunset ytics\nset yrange [0:1]\n"
+                       "set label \"Not available\" at graph 0.5, graph 0.5 center textcolor rgb "
+                       "\"#888888\"\nplot NaN notitle\n");
+}
+
+void gnuplot_panel_write(struct buffer *out, const struct panel *panel, size_t number,
+                         const struct gnuplot_place *place)
+{
+    buffer_printf(out, "\n");
+    write_frame(out, panel, place);
+    if (panel->heat_map)
+        write_heat_map(out, panel, number);
+    else if (panel->lines.count)
+        write_lines(out, panel, number, place);
+    else
+        write_empty(out);
+    buffer_printf(out, "unset label\n");
+}

@@ -1,0 +1,10 @@
+/* Runs gnuplot. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define GNUPLOT_TIME_LIMIT_SECONDS 120
+
+/* Saves what the script draws to standard output. A failure leaves any earlier picture. */
+bool gnuplot_draw(struct text script, const char *path, struct error *why);
