@@ -48,11 +48,11 @@ static void find_scratch_device(struct node_disk *disk, const char *directory, s
 {
     struct error why;
     disk->scratch_device = backing_device_of(disk->root, directory, &why);
-    json_t *scratch = json_object_at(snapshot_edit_meta(out), "scratch");
     if (disk->scratch_device)
-        json_object_set_new(scratch, "device", json_printable(disk->scratch_device));
+        json_object_set_new(snapshot_edit_meta(out), "scratch_device",
+                            json_printable(disk->scratch_device));
     else
-        json_object_set_new(scratch, "reason", json_printable(why.text));
+        snapshot_note_absent(out, "scratch_device", why.text);
 }
 
 static void *open_disk(const struct collect_env *env, struct snapshot *out, struct error *why)

@@ -233,7 +233,7 @@ static void define_node(struct view *view, const struct snapshot *snapshot, cons
     add_terms(cache, snapshot, METRIC_NODE_MEMORY_SHARED, NULL, -PER_GIB);
     add_plain(view, snapshot, node_extras, NULL);
     add_plain(view, snapshot, loopback, LABELS("device", "lo"));
-    const char *device = json_string_at(json_object_get(snapshot->meta, "scratch"), "device");
+    const char *device = json_string_at(snapshot->meta, "scratch_device");
     if (device)
         add_plain(view, snapshot, scratch_io, LABELS("device", device));
 }

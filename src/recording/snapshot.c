@@ -84,7 +84,11 @@ json_t *snapshot_edit_meta(struct snapshot *snapshot)
 
 void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric, const char *reason)
 {
-    const char *name = metric_catalogue[metric].name;
+    snapshot_note_absent(snapshot, metric_catalogue[metric].name, reason);
+}
+
+void snapshot_note_absent(struct snapshot *snapshot, const char *name, const char *reason)
+{
     if (json_object_get(json_object_get(snapshot->meta, "unavailable"), name))
         return;
     json_t *unavailable = json_object_at(snapshot_edit_meta(snapshot), "unavailable");

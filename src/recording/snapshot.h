@@ -63,6 +63,9 @@ json_t *snapshot_edit_meta(struct snapshot *snapshot);
 void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric,
                                const char *reason);
 
+/* The same for a whole level or device. */
+void snapshot_note_absent(struct snapshot *snapshot, const char *name, const char *reason);
+
 /* In the series' unit; NaN when absent. */
 double series_value(const struct series *series);
 /* NULL if it has no such label. */

@@ -5,10 +5,11 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-static void note_ignorer(struct ledger *ledger, const struct proc_stat *stat)
+static void note_blind_spots(struct ledger *ledger, const struct proc_stat *stat)
 {
     if (!*ledger->ignorer && proc_stat_ignores(stat, SIGCHLD))
         memcpy(ledger->ignorer, stat->name, sizeof ledger->ignorer);
+    ledger->has_srun |= strcmp(stat->name, "srun") == 0;
 }
 
 void ledger_add_reaped(struct ledger *ledger, struct process_set *set,
@@ -19,7 +20,7 @@ void ledger_add_reaped(struct ledger *ledger, struct process_set *set,
         process->gone = process->reaped_by_monitor = true;
     usage_add(&ledger->settled, &child->total);
     usage_add(&ledger->arrived, &child->total);
-    note_ignorer(ledger, &child->stat);
+    note_blind_spots(ledger, &child->stat);
 }
 
 /* Whether its counts are on their way to a process that is still in the set, or to the monitor. */
@@ -85,7 +86,7 @@ void ledger_add_up(struct ledger *ledger, const struct process_set *set)
     EACH_PROCESS (process, set) {
         usage_add(&sum, &process->total);
         if (process->changed)
-            note_ignorer(ledger, &process->stat);
+            note_blind_spots(ledger, &process->stat);
         if (process->io_denied)
             memcpy(ledger->unreadable, process->stat.name, sizeof ledger->unreadable);
     }

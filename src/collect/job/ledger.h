@@ -15,7 +15,7 @@ struct ledger {
     /* Why the total can be too low; "" if there is no sign of that. */
     char ignorer[PROC_NAME_SIZE]; /* a process that ignores SIGCHLD */
     char unreadable[PROC_NAME_SIZE];
-    bool lost_children;
+    bool lost_children, has_srun;
 };
 
 /* Marks the process as gone, if the set has it. */

@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #define UNCONFIRMED_PERCENT 110
+#define SRUN_REASON "the tasks of srun are not its children; see the slurm level"
 
 /* A NULL value removes the note. The metadata is only touched if this changes it. */
 static void set_note(const struct level *level, struct snapshot *out, const char *group,
@@ -32,6 +33,8 @@ static const char *why_processes_are_missed(const struct level *level, struct er
         return "what srun tasks and orphans did after their last sample is missed";
     if (level->env->mode != JOB_SUPERVISED)
         return "attached to running processes, so short orphans and unwaited children are missed";
+    if (ledger->has_srun)
+        return SRUN_REASON;
     if (*ledger->ignorer) {
         error_set(text, "%s ignores SIGCHLD, so its short children are missed", ledger->ignorer);
         return text->text;
@@ -50,7 +53,7 @@ static const char *why_peak_is_low(const struct level *level, const struct tick 
         return "forks may have copied shared pages since those were last measured";
     if (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED)
         return "a process that starts and ends between two samples is missed";
-    return NULL;
+    return level->ledger.has_srun ? SRUN_REASON : NULL;
 }
 
 static void note_unavailable(const struct level *level, struct snapshot *out)

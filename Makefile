@@ -1,0 +1,49 @@
+# The front door. CMake does the building.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+# The system's Python, which is the one that apt installs pytest for.
+PYTHON ?= /usr/bin/python3
+CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON
+MAKEFLAGS += --no-print-directory
+
+.PHONY: build install demo test test-build lint format bench clean
+
+build:
+	cmake -S . -B build $(CMAKE_FLAGS)
+	cmake --build build --parallel $(JOBS) --target jobvitals jobstats
+
+install: build
+	cmake --install build --prefix "$(PREFIX)"
+
+demo:
+	@scripts/install-packages build plot
+	@$(MAKE) build
+	@scripts/demo build/demo
+
+test-build:
+	cmake -S . -B build $(CHECKED)
+	cmake --build build --parallel $(JOBS)
+
+test:
+	@scripts/install-packages build plot test slurm
+	@$(MAKE) test-build
+	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON
+	cmake --build build/sanitized --parallel $(JOBS)
+	cd build/sanitized && ctest --output-on-failure
+	$(PYTHON) -m pytest
+
+lint:
+	@scripts/install-packages build test lint
+	cmake -S . -B build $(CHECKED)
+	scripts/lint
+
+format:
+	scripts/lint --fix
+
+bench:
+	@scripts/install-packages build test bench
+	@$(MAKE) test-build
+	$(PYTHON) bench/cost.py
+
+clean:
+	rm -rf build

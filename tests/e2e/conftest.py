@@ -1,0 +1,140 @@
+"""Every test runs the built executables as an ordinary user, with perf_event_open refused."""
+
+import csv
+import io
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
+IS_ROOT = os.geteuid() == 0
+USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
+AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_ROOT else {}
+MIB = 2**20
+GIB = 2**30
+PATIENCE_SECONDS = 120
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def public_folder():
+    # /tmp is often in memory, where nothing counts as disk I/O.
+    path = Path(tempfile.mkdtemp(prefix="jobvitals-test-", dir="/var/tmp"))
+    path.chmod(0o755)
+    os.chown(path, USER.pw_uid, -1)
+    return path
+
+
+class Shell:
+    """Runs commands in a folder of its own."""
+
+    def __init__(self, programs, folder):
+        self.programs = programs
+        self.folder = folder
+        self.env = {"PATH": f"{programs}:{os.environ['PATH']}", "HOME": str(folder)}
+        self.started = []
+
+    def start(self, *words, env=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [self.programs / "workload", "without-perf", *map(str, words)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            text=True,
+            start_new_session=True,
+            **(streams | AS_USER | options),
+        )
+        self.started.append(process)
+        return process
+
+    def run(self, *words, status=0, input=None, **options):
+        process = self.start(*words, stdin=subprocess.PIPE, **options)
+        out, err = process.communicate(input, timeout=PATIENCE_SECONDS)
+        assert status in (None, process.returncode), err
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def bash(self, script, **options):
+        return self.run("bash", "-c", script, **options)
+
+    def record(self, script, *flags, **options):
+        """Records a shell command as job.jvr. Returns its summary and its output."""
+        words = ("jobvitals", "run", *flags, "-o", "job.jvr", "--", "bash", "-c", script)
+        result = self.run(*words, **options)
+        return self.summary(), result.stdout
+
+    def summary(self, *files):
+        return json.loads(self.run("jobvitals", "summary", "--json", *(files or ["job.jvr"])).stdout)
+
+    def samples(self, file="job.jvr"):
+        result = self.run("jobvitals", "summary", "--json", file, status=None)
+        return json.loads(result.stdout)["samples"] if result.returncode == 0 else 0
+
+    def export(self, *flags, file="job.jvr"):
+        text = self.run("jobvitals", "export", *flags, file).stdout
+        return [
+            {key: float(value) if value else None for key, value in row.items()}
+            for row in csv.DictReader(io.StringIO(text))
+        ]
+
+    def fake_gpus(self, node):
+        return {"LD_LIBRARY_PATH": str(self.programs / "fake-nvml"), "FAKE_NVML": node}
+
+    def close(self):
+        for process in self.started:
+            if process.poll() is None:
+                os.killpg(process.pid, 9)
+                process.wait()
+        shutil.rmtree(self.folder)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy of what was built, since the ordinary user may not be able to reach the checkout."""
+    folder = public_folder()
+    for name in ("bin/jobvitals", "bin/jobstats", "tests/workload"):
+        shutil.copy(BUILD / name, folder)
+    shutil.copytree(BUILD / "tests/fake-nvml", folder / "fake-nvml")
+    for path in folder.rglob("*"):
+        path.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def shell(programs):
+    previous = os.umask(0o022)
+    shell = Shell(programs, public_folder())
+    yield shell
+    shell.close()
+    os.umask(previous)
+
+
+def own_v1_cgroup(controller):
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
+            return Path(f"/sys/fs/cgroup/{controller}{path}")
+    return None
+
+
+def need_v1_cgroups(*controllers):
+    if not IS_ROOT:
+        pytest.skip("making cgroups needs root")
+    for controller in controllers:
+        group = own_v1_cgroup(controller)
+        if not (group and os.access(group, os.W_OK)):
+            pytest.skip(f"this needs a writable cgroup v1 {controller} hierarchy")

@@ -1,0 +1,82 @@
+"""A second writer of format version 1, made from docs/recording-format.md alone."""
+
+import json
+import struct
+import zlib
+
+HEADER = b"\x89JVR\r\n\x1a\n" + struct.pack("<I", 1)
+META, SERIES, KEY_FRAME, SAMPLE, END = range(1, 6)
+START_EPOCH_US = 1_800_000_000_000_000
+
+
+def unsigned(value):
+    out = bytearray()
+    while value >= 0x80:
+        out.append(value & 0x7F | 0x80)
+        value >>= 7
+    return bytes([*out, value])
+
+
+def signed(value):
+    return unsigned(value * 2 if value >= 0 else -value * 2 - 1)
+
+
+def record(kind, payload):
+    head = bytes([0xA7, kind]) + unsigned(len(payload))
+    body = head + bytes([zlib.crc32(head) & 0xFF]) + payload
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def series(name, scale=1, **labels):
+    strings = "".join(f"{key}\0{value}\0" for key, value in labels.items())
+    flags = bytes([name.endswith("_total"), 0])
+    head = f"{name}\0\0".encode() + flags + struct.pack("<d", scale)
+    return head + unsigned(len(labels)) + strings.encode()
+
+
+def bitmap(bits):
+    return sum(bit << i for i, bit in enumerate(bits)).to_bytes((len(bits) + 7) // 8, "little")
+
+
+def difference(elapsed_us, values, before):
+    steps = [now - old for now, old in zip(values, before or [0] * len(values), strict=True)]
+    toggled = b"" if before else bitmap([True] * len(values))
+    head = unsigned(elapsed_us) + unsigned(2 * len(values) + bool(toggled)) + toggled
+    return head + bitmap([bool(s) for s in steps]) + b"".join(signed(s) for s in steps if s)
+
+
+def write(path, meta, definitions, samples, extra=b""):
+    """`samples` yields (seconds, values)."""
+    plain = b"".join(definitions)
+    parts = [HEADER, record(META, json.dumps(meta).encode()), extra]
+    parts.append(record(SERIES, unsigned(0) + unsigned(len(plain)) + zlib.compress(plain)))
+    before, before_us = None, 0
+    for index, (seconds, values) in enumerate(samples):
+        now_us = round(seconds * 1e6)
+        payload = difference(now_us - before_us, values, before)
+        if before:
+            parts.append(record(SAMPLE, bytes([index & 0xFF]) + payload))
+        else:
+            parts.append(record(KEY_FRAME, unsigned(0) + signed(START_EPOCH_US) + payload))
+        before, before_us = list(values), now_us
+    path.write_bytes(b"".join(parts) + record(END, b'{"exit_code":0}'))
+
+
+def write_job(path, cores=2, times=range(11), command="solver", extra=b""):
+    """Core N works N + 1 parts in `cores` of the time. Memory is 2 of 8 GiB, but 7 at 5 s."""
+    level = {"level": "process"}
+    meta = {"command": command, "host": "node7", "interval_seconds": 1}
+    meta["levels"] = {"process": {"cpu_limit": cores, "memory_limit_bytes": 8 * 2**30}}
+    definitions = [
+        series("job_cpu_seconds_total", 1e-6, **level),
+        series("job_memory_bytes", 2**30, **level),
+        series("job_memory_peak_bytes", 2**30, **level),
+        series("job_io_read_bytes_total", 2**20, **level),
+        *(series("job_core_seconds_total", 1e-6, cpu=n, **level) for n in range(cores)),
+    ]
+
+    def values(seconds):
+        used = [seconds * 10**6 * (n + 1) // cores for n in range(cores)]
+        return [sum(used), 7 if seconds == 5 else 2, 7 if seconds >= 5 else 2, 3 * seconds, *used]
+
+    write(path, meta, definitions, ((t, values(t)) for t in times), extra)

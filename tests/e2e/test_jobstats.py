@@ -1,0 +1,215 @@
+"""jobstats where Slurm is only an environment variable, as on clusters without cgroups."""
+
+import csv
+import gzip
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import MIB, wait_for
+from pictures import pdf_text, png_size, script_lines
+from pytest import approx
+
+JOB = str(os.getpid())
+
+
+def job(shell, script, env=None, interpreter="bash", **options):
+    (shell.folder / "job.sh").write_text(script)
+    env = {"SLURM_JOB_ID": JOB} | (env or {})
+    return shell.run(interpreter, "job.sh", env=env, **options)
+
+
+def files(folder):
+    return {path.name.replace(JOB, "ID") for path in folder.glob("stats*")}
+
+
+def log(shell, kind):
+    with (shell.folder / f"stats_{kind}.{JOB}.log").open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def test_the_two_calls_leave_logs_a_graph_and_a_summary(shell):
+    env = {"SLURM_CPUS_ON_NODE": "1", "SLURM_MEM_PER_NODE": "512"}
+    result = job(shell, "jobstats -i 0.2 &\nsleep 0.3\nworkload hold 100 1\njobstats", env)
+    assert files(shell.folder) == {"stats.ID.jvr", "stats_cpu.ID.log", "stats_io.ID.log", "stats_cpu.ID.png"}
+    assert png_size(shell.folder / f"stats_cpu.{JOB}.png")[0] > 1000
+    assert result.stderr == ""
+    assert "of 1 core: " in result.stdout
+    assert "of 512 MiB: 20% used" in result.stdout
+    rows = log(shell, "cpu")
+    assert max(float(row["job_memory_gib"]) for row in rows) == approx(100 / 1024, rel=0.05)
+    assert len(rows) == shell.summary(f"stats.{JOB}.jvr")["samples"]
+
+
+def test_the_default_interval_is_ten_seconds(shell):
+    job(shell, "jobstats &\njobstats")
+    assert shell.summary(f"stats.{JOB}.jvr")["interval_seconds"] == 10
+
+
+@pytest.mark.parametrize("interpreter", ["bash", "sh"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "jobstats &\njobstats",
+        "jobstats &\nwait\njobstats",
+        "jobstats &\nexec jobstats",
+        "(sleep 0.3; exec jobstats) &\njobstats",
+        "trap '' INT\njobstats &\njobstats",
+        "jobstats | cat &\nwait\njobstats | cat",
+        "jobstats &\njobstats &\nwait\njobstats",
+        "jobstats &\njobstats\njobstats",
+    ],
+)
+def test_the_calls_can_race_and_wait_returns(shell, script, interpreter):
+    for _ in range(3):
+        job(shell, f"rm -f stats*\n{script}", interpreter=interpreter)
+        assert "stats_cpu.ID.png" in files(shell.folder)
+        assert shell.summary(f"stats.{JOB}.jvr")["complete"]
+        assert len(files(shell.folder)) == 4
+
+
+def test_the_monitor_ends_with_a_script_that_has_no_last_call(shell):
+    job(shell, "jobstats &\nwait")
+    wait_for(lambda: shell.summary(f"stats.{JOB}.jvr")["complete"])
+
+
+def test_the_folder_and_flags_of_the_first_call_hold_after_a_cd(shell):
+    job(shell, "jobstats -o 'new folder/logs' -t -s &\nwait\ncd /\njobstats")
+    assert {"stats_io.ID.png", "stats_cpu.ID.gnuplot"} <= files(shell.folder / "new folder/logs")
+    assert files(shell.folder) == set()
+    assert "Graph" in shell.run("jobstats", "-j", JOB, "-o", "new folder/logs").stdout
+
+
+def test_x_turns_io_off(shell):
+    result = job(shell, "jobstats -x &\njobstats -t")
+    assert files(shell.folder) == {"stats.ID.jvr", "stats_cpu.ID.log", "stats_cpu.ID.png"}
+    assert "no I/O log" in result.stderr
+    summary = shell.summary(f"stats.{JOB}.jvr")
+    assert summary["io_write_bytes"] is None
+    assert "turned off" in summary["unavailable"]["job_io_write_bytes_total"]
+
+
+def test_io_is_of_the_disk_behind_the_original_tmpdir(shell):
+    device = shell.folder.stat().st_dev
+    if not Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").exists():
+        pytest.skip("the test folder is not directly on a block device")
+    script = "export TMPDIR=/dev/shm\njobstats &\nwait\nworkload write-file 64 data\nsync data\njobstats -t"
+    job(shell, script, {"TMPDIR": str(shell.folder)})
+    first, *rows = log(shell, "io")
+    times = [float(row["elapsed_s"]) for row in (first, *rows)]
+
+    def total(column):
+        spans = zip(rows, times, times[1:], strict=False)
+        return sum(float(row[column]) * (end - start) for row, start, end in spans)
+
+    assert total("tmpdir_write_mib_s") > 60
+    assert total("job_write_mib_s") == approx(64, rel=0.05)
+    assert shell.summary(f"stats.{JOB}.jvr")["io_write_bytes"] == approx(64 * MIB, rel=0.02)
+
+
+def test_a_tmpdir_in_memory_has_no_disk_figures_and_says_why(shell):
+    result = job(shell, "jobstats &\njobstats -t", {"TMPDIR": "/dev/shm"})
+    assert {row["tmpdir_write_mib_s"] for row in log(shell, "io")} == {"NaN"}
+    assert "/dev/shm is on tmpfs" in result.stdout
+    assert "stats_io.ID.png" in files(shell.folder)
+
+
+@pytest.mark.parametrize(
+    ("visible", "ending"), [("5", "png"), ("1,3,5,7", "png"), ("1,2,3,5,7", "pdf")]
+)
+def test_only_the_jobs_gpus_are_drawn_and_over_four_make_a_pdf(shell, visible, ending):
+    env = shell.fake_gpus("gggggggg") | {"CUDA_VISIBLE_DEVICES": visible}
+    job(shell, "jobstats -i 0.1 &\nsleep 0.5\njobstats", env)
+    assert {name for name in files(shell.folder) if "gpu" in name} == {
+        "stats_gpu.ID.log",
+        f"stats_gpu.ID.{ending}",
+    }
+    rows = log(shell, "gpu")
+    assert {row["gpu"] for row in rows} == set(visible.split(","))
+    assert {row["gpu_percent"] for row in rows if row["gpu"] == "5"} - {"NaN"} == {"60"}
+    if ending == "pdf":
+        text = pdf_text(shell.folder / f"stats_gpu.{JOB}.pdf")
+        assert [n for n in range(8) if f"GPU {n} (Fake GPU 80GB): load" in text] == [1, 2, 3, 5, 7]
+
+
+def test_p_draws_points_in_the_gpu_graph_only(shell):
+    job(shell, "jobstats -i 0.1 &\nsleep 0.3\njobstats -p -s", shell.fake_gpus("g"))
+    assert "with points" in (shell.folder / f"stats_gpu.{JOB}.gnuplot").read_text()
+    assert "with points" not in (shell.folder / f"stats_cpu.{JOB}.gnuplot").read_text()
+
+
+def test_the_saved_script_redraws_the_same_graph_and_names_stay_text(shell):
+    name = "`touch ran`'\"; system('touch ran') @x"
+    job(shell, 'jobstats -o "$SLURM_JOB_NAME" &\nsleep 0.2\njobstats -s', {"SLURM_JOB_NAME": name})
+    picture = shell.folder / name / f"stats_cpu.{JOB}.png"
+    drawn = picture.read_bytes()
+    script = picture.with_suffix(".gnuplot")
+    for redraw in ('gnuplot "$0"', 'cd "${0%/*}" && gnuplot *.gnuplot', 'cd "${0%/*}" && gnuplot <"$0"'):
+        picture.unlink()
+        shell.run("bash", "-c", redraw, script)
+        assert picture.read_bytes() == drawn
+    assert list(shell.folder.rglob("ran")) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("jobstats &\nPATH=${PATH%%:*} jobstats", "gnuplot is not on the PATH"),
+        ("ln -s /bin/false gnuplot\njobstats &\nPATH=.:$PATH jobstats", "gnuplot could not draw"),
+        ("jobstats -o /proc/no &\nwait\njobstats -o /proc/no", "cannot write to the folder"),
+        ("jobstats &\nwait\nrm stats*\njobstats", "there is no stats_cpu"),
+        ("jobstats &\njobstats >/dev/full\njobstats -j 1", "there is no stats_cpu.1.log"),
+    ],
+)
+def test_trouble_inside_a_job_warns_and_never_fails_it(shell, script, cause):
+    assert cause in job(shell, f"set -e\n{script}").stderr
+
+
+def test_outside_slurm_it_says_what_to_use(shell):
+    assert "jobvitals run" in shell.run("jobstats", status=1).stderr
+    assert "there is no stats_cpu.7.log" in shell.run("jobstats", "-j", 7, status=1).stderr
+
+
+@pytest.fixture
+def logs_alone(shell):
+    """The text of a CPU log, and a function that draws any bytes in its place."""
+    job(shell, "jobstats -i 0.1 -o made &\nsleep 0.6\njobstats")
+    text = (shell.folder / f"made/stats_cpu.{JOB}.log").read_text()
+    shutil.rmtree(shell.folder / "made")
+
+    def draw(content, ending="log", status=0):
+        path = shell.folder / f"stats_cpu.7.{ending}"
+        path.write_bytes(content)
+        errors = shell.run("jobstats", "-j", 7, "-s", status=status).stderr
+        path.unlink()
+        script = shell.folder / "stats_cpu.7.gnuplot"
+        return errors, script_lines(script.read_text()) if status == 0 else None
+
+    return text, draw
+
+
+def test_j_draws_the_same_from_a_log_however_it_was_saved(logs_alone):
+    text, draw = logs_alone
+    expected = draw(text.encode())
+    assert expected[0] == ""
+    assert draw(gzip.compress(text.encode()), "log.gz") == expected
+    assert draw(text.replace("\n", "\r\n").encode("utf-8-sig")) == expected
+    assert draw(text.replace("\t", "  ").rstrip().encode()) == expected
+
+
+def test_j_draws_what_a_cut_log_holds(logs_alone):
+    text, draw = logs_alone
+    *whole, last = text.splitlines(keepends=True)
+    errors, lines = draw(("".join(whole) + last[:12]).encode())
+    assert lines == draw("".join(whole).encode())[1]
+    assert f"stats_cpu.7.log:{len(whole) + 1}: it has" in errors
+    assert "unexpected end of file" in draw(gzip.compress(text.encode())[:-20], "log.gz")[0]
+
+
+def test_j_names_the_cause_when_a_log_cannot_be_drawn(logs_alone):
+    text, draw = logs_alone
+    assert "holds no samples" in draw(b"", status=1)[0]
+    assert "should name the columns" in draw(text.replace("\t", ";").encode(), status=1)[0]
+    assert "not a number like 1.5" in draw(text.replace(".", ",").encode(), status=1)[0]
+    assert "longer than" in draw(b"x" * 10**7, status=1)[0]

@@ -1,0 +1,152 @@
+"""`jobvitals plot`, and the plots.yaml that it reads."""
+
+import shutil
+
+import jvr
+import pytest
+from pictures import pdf_text, png_size, script_lines, svg_texts
+
+HOSTILE = "`touch ran`\"; system('touch ran') #\\ @x $y a_b^c %s &<é>\n"
+PANEL = """\
+default_subsets: [mine]
+subsets:
+  mine:
+    first: &shared
+      type: composite_series
+      series:
+        - {column: memory, label: Mémoire, color: darkorange, width: 3}
+      title: "Données"
+      ylim: [0, 40]
+    second:
+      <<: *shared
+      title: Again
+"""
+
+
+def plot(shell, *flags, **options):
+    shell.run("jobvitals", "plot", *flags, "-o", "out.svg", "job.jvr", **options)
+    return svg_texts(shell.folder / "out.svg")
+
+
+def drawn_lines(shell, *flags):
+    """Runs the real gnuplot through a wrapper that keeps its script."""
+    wrapper = shell.folder / "gnuplot"
+    wrapper.write_text(f'#!/bin/sh\ntee script | {shutil.which("gnuplot")} "$@"\n')
+    wrapper.chmod(0o755)
+    plot(shell, *flags, env={"PATH": f"{shell.folder}:{shell.env['PATH']}"})
+    return script_lines((shell.folder / "script").read_text())
+
+
+@pytest.fixture
+def job(shell):
+    jvr.write_job(shell.folder / "job.jvr")
+    return shell
+
+
+def test_each_format_has_titles_units_legends_and_limits(job):
+    for name in ("out.png", "out.pdf"):
+        job.run("jobvitals", "plot", "-o", name, "job.jvr")
+    assert min(png_size(job.folder / "out.png")) > 900
+    expected = ["solver on node7", "CPU cores in use", "Time (seconds)", "GiB", "MiB/s", "Average"]
+    expected += ["Limit: 8 GiB", "Limit: 2 cores"]
+    assert set(expected) <= set(plot(job))
+    assert all(text in pdf_text(job.folder / "out.pdf") for text in expected)
+
+
+def test_every_built_in_panel_draws_from_a_real_recording(shell):
+    shell.record("sleep 0.3", "-i", 0.1, env=shell.fake_gpus("gggggggg"))
+    listed = shell.run("jobvitals", "plot", "--list").stdout.splitlines()[1:]
+    texts = plot(shell, "--metrics", "all", "--level", "system")
+    assert {line.split(None, 2)[2] for line in listed} <= set(texts)
+    assert {"GPU 0", "GPU 7", "Limit: 80 GiB"} <= set(plot(shell))
+
+
+def test_a_key_draws_one_panel_and_a_subset_all_of_its_own(job):
+    assert "Memory in detail" not in plot(job, "--metrics", "memory")
+    assert {"Memory", "Memory in detail", "Disk reads"} <= set(plot(job, "--metrics", "mem, io_read"))
+
+
+def test_disk_traffic_alone_is_in_mebibytes(job):
+    ((points,),) = drawn_lines(job, "--metrics", "io_read")
+    assert {mean for _, mean, _, _ in points} == {3}
+
+
+def test_128_cores_become_a_heat_map(shell):
+    jvr.write_job(shell.folder / "job.jvr", cores=128)
+    ((cells,),) = drawn_lines(shell, "--metrics", "cpu_all")
+    assert [core for _, _, core, _ in cells] == list(range(128))
+    assert (cells[63][3], cells[127][3]) == (pytest.approx(50, abs=2), 100)
+    labels = [text for text in svg_texts(shell.folder / "out.svg") if text.startswith("core ")]
+    assert 8 <= len(labels) <= 16
+
+
+def test_a_long_recording_keeps_its_spike_and_its_gap(shell):
+    jvr.write_job(shell.folder / "job.jvr", times=[*range(18000), *range(21600, 43201)])
+    ((before, after),) = drawn_lines(shell, "--metrics", "memory")
+    assert (before[-1][0], after[0][0]) == pytest.approx((5, 6), abs=0.05)
+    assert max(most for *_, most in before) == 7
+    assert len(before + after) <= 800
+    assert "Time (hours)" in svg_texts(shell.folder / "out.svg")
+
+
+def test_names_and_paths_stay_text(shell):
+    jvr.write_job(shell.folder / "job.jvr", command=HOSTILE)
+    assert HOSTILE.replace("\n", "?") + " on node7" in plot(shell)
+    name = "|touch ran;`touch ran`'\".png"
+    shell.run("jobvitals", "plot", "-o", name, "job.jvr")
+    assert {path.name for path in shell.folder.glob("[!.]*")} == {"job.jvr", "out.svg", name}
+
+
+def test_trouble_is_an_error_that_keeps_the_old_picture(job):
+    (job.folder / "out.png").write_text("old")
+    words = ("jobvitals", "plot", "-o", "out.png", "job.jvr")
+    no_gnuplot = {"PATH": str(job.programs)}
+    assert "gnuplot is not on the PATH" in job.run(*words, env=no_gnuplot, status=1).stderr
+    assert "--level system" in job.run(*words, "--metrics", "net_bytes_sent", status=1).stderr
+    assert "did you mean memory?" in job.run(*words, "--metrics", "memroy", status=2).stderr
+    assert (job.folder / "out.png").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [PANEL.encode(), PANEL.replace("\n", "\r\n").encode("utf-8-sig"), PANEL.encode("utf-16")],
+)
+def test_a_users_file_adds_panels_however_it_was_saved(job, saved):
+    (job.folder / "plots.yaml").write_bytes(saved)
+    assert {"Données", "Again", "Mémoire", "40"} <= set(plot(job, "--config", "."))
+    assert "CPU cores in use" in plot(job, "--config", ".", "--metrics", "cpu")
+    assert "Again" not in plot(job)
+
+
+def test_the_chosen_folder_wins_over_the_users_own(job):
+    home = job.folder / ".config/jobvitals"
+    home.mkdir(parents=True)
+    (home / "plots.yaml").write_text(PANEL)
+    (job.folder / "plots.yaml").write_text(PANEL.replace("Again", "Chosen"))
+    assert "Again" in plot(job)
+    assert {"Chosen", "Again"} & set(plot(job, env={"JOBVITALS_CONFIG": "."})) == {"Chosen"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("composite_series", "composit_series", ':5: unknown type "composit_series"; did you mean'),
+        ("title: Again", "titel: Again", ':12: unknown key "titel"; did you mean title?'),
+        ("[0, 40]", "[40, 0]", ":9: ylim's min must be below its max"),
+        ("[0, 40]", "[0, 4O]", ":9: an end of ylim must be a number"),
+        ("darkorange", "darkornage", ':7: unknown color "darkornage"'),
+        ("[mine]", "[mime]", ':1: unknown metric "mime"; did you mean mine?'),
+        ("second:", "first:", ':10: "first" is given twice'),
+        ("  mine:", "\tmine:", ":3: found character that cannot start any token"),
+        ("      title: \"Données\"", "      <<: *shared", "merges nest over 32 deep"),
+        ("[mine]", "[" * 100_000, ":1: nested over 32 deep"),
+        ("Again", "x" * 2**20, "is larger than 1048576 bytes"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_names_the_file_the_line_and_the_cause(job, old, new, message):
+    (job.folder / "plots.yaml").write_text(PANEL.replace(old, new))
+    words = ("plot", "--config", ".", "-o", "out.png", "job.jvr")
+    error = job.run("jobvitals", *words, status=1).stderr
+    assert error.startswith("jobvitals: ./plots.yaml")
+    assert message in error

@@ -1,0 +1,128 @@
+"""Attaching to running processes, and jobs that have a cgroup or limits of their own."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+import pytest
+from conftest import AS_USER, MIB, need_v1_cgroups, own_v1_cgroup, wait_for
+from pytest import approx
+
+
+def attach(shell, pid, interval=0.1):
+    monitor = shell.start("jobvitals", "record", "--pid", pid, "-i", interval, "-o", "job.jvr")
+    wait_for(shell.samples)
+    return monitor
+
+
+@pytest.mark.parametrize("interval", [0.1, 3600])
+def test_a_tree_is_counted_from_attaching_to_its_very_end(shell, interval):
+    work = "workload spike 300 0; workload burn 0.5 >/dev/null; echo $$; read"
+    work += "; workload waited-children 100 0.005; workload write-file 20 data; true"
+    job = shell.start("bash", "-c", f"bash -c '{work}'; read", stdin=subprocess.PIPE)
+    monitor = attach(shell, int(job.stdout.readline()), interval)
+    print(file=job.stdin, flush=True)
+    truth = float(job.stdout.readline())
+    assert monitor.wait() == 0
+    summary = shell.summary()
+    assert truth - 0.03 <= summary["cpu_seconds"] <= truth + 0.3
+    assert summary["io_write_bytes"] == approx(20 * MIB, rel=0.02)
+    assert summary["memory_peak_bytes"] < 20 * MIB
+    assert (summary["complete"], summary["exit_code"]) == (True, None)
+    assert "short orphans" in summary["lower_bounds"]["cpu_seconds"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_recording_and_spares_the_process(shell, number):
+    job = shell.start("workload", "hold", 50, 600)
+    monitor = attach(shell, job.pid)
+    wait_for(lambda: shell.summary()["memory_peak_bytes"] >= 50 * MIB)
+    monitor.send_signal(number)
+    assert (monitor.wait(), job.poll()) == (0, None)
+    assert shell.summary()["complete"]
+
+
+def test_recording_ones_own_shell_leaves_the_monitor_out(shell):
+    shell.bash("jobvitals record -i 0.05 -o job.jvr --pid $$ & sleep 1; kill $!; wait")
+    assert {top["command"] for top in shell.summary()["top_memory"]} <= {"bash", "sleep"}
+
+
+def test_what_cannot_be_recorded_is_refused(shell):
+    assert "no process 4194305" in shell.run("jobvitals", "record", "--pid", 4194305, status=1).stderr
+    assert "jobvitals run" in shell.run("jobvitals", "record", status=2).stderr
+    assert list(shell.folder.iterdir()) == []
+
+
+def test_the_cpu_limit_follows_the_affinity(shell):
+    core = max(os.sched_getaffinity(0))
+    shell.run("taskset", "-c", core, "jobvitals", "run", "-o", "job.jvr", "true")
+    assert shell.summary()["cpu_limit"] == 1
+    assert [key for key in shell.export()[0] if key[-1].isdigit()] == ["cpu_util_0"]
+
+
+@pytest.fixture
+def group(shell):
+    """New cgroups below ours. Gives their folders, and the options that start a command inside."""
+    need_v1_cgroups("cpu", "cpuacct", "memory")
+    name = shell.folder.name
+    outer = {kind: own_v1_cgroup(kind) / name for kind in ("cpu", "cpuacct", "memory")}
+    for path in outer.values():
+        (path / "inner").mkdir(parents=True, exist_ok=True)
+
+    def enter():
+        for path in outer.values():
+            (path / "inner/cgroup.procs").write_text("0")
+        os.setgroups([])
+        os.setgid(AS_USER["group"])
+        os.setuid(AS_USER["user"])
+
+    yield outer, {"preexec_fn": enter} | dict.fromkeys(AS_USER)
+    for process in shell.started:
+        process.kill()
+        process.wait()
+    for path in outer.values():
+        with contextlib.suppress(FileNotFoundError):
+            (path / "inner").rmdir()
+            path.rmdir()
+
+
+def test_limits_come_from_an_ancestor_cgroup(shell, group):
+    folders, inside = group
+    (folders["memory"] / "memory.limit_in_bytes").write_text(str(300 * MIB))
+    (folders["cpu"] / "cpu.cfs_quota_us").write_text("50000")
+    summary, _ = shell.record("true", **inside)
+    assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (0.5, 300 * MIB)
+
+
+def test_orphans_agree_with_the_cgroups_own_count(shell, group):
+    """Only the command moves into the group, so its count is independent of the monitor's."""
+    folders, _ = group
+    (folders["cpuacct"] / "cgroup.procs").chmod(0o666)
+    shell.record(f"echo 0 >{folders['cpuacct']}/cgroup.procs; exec workload orphans 400 0.005")
+    truth = int((folders["cpuacct"] / "cpuacct.usage").read_text()) / 1e9
+    summary = shell.summary()
+    assert summary["cpu_source"] == "processes"
+    assert summary["cpu_seconds"] == approx(truth, rel=0.02)
+
+
+def test_a_cgroup_of_its_own_counts_children_that_nobody_waits_for(shell, group):
+    summary, floor = shell.record("workload ignored-children 100 0.01", **group[1])
+    assert float(floor) <= summary["cpu_seconds"] <= float(floor) * 1.15
+    assert summary["cpu_source"] == "cgroup"
+    assert "cpu_seconds" not in summary["lower_bounds"]
+
+
+def test_a_cgroup_of_its_own_counts_dev_shm_and_keeps_page_cache_apart(shell, group):
+    shared = f"/dev/shm/{shell.folder.name}"
+    script = f"workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3; rm {shared}"
+    summary, _ = shell.record(script, "-i", 0.1, **group[1])
+    assert summary["memory_peak_bytes"] == approx(100 * MIB, rel=0.1)
+    assert summary["page_cache_peak_bytes"] == approx(300 * MIB, rel=0.1)
+
+
+def test_a_cgroup_that_is_shared_is_not_taken_for_the_jobs(shell, group):
+    shell.start("workload", "hold", 200, 600, **group[1])
+    summary, _ = shell.record("sleep 0.5", "-i", 0.1, **group[1])
+    assert summary["memory_source"] == "processes"
+    assert summary["memory_peak_bytes"] < 10 * MIB

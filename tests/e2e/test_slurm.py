@@ -1,0 +1,200 @@
+"""Jobs of an ordinary user on a real Slurm, which tests/support/slurm-lab starts."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import AS_USER, MIB, REPOSITORY, Shell, need_v1_cgroups, public_folder, wait_for
+from pictures import png_size, script_lines
+from pytest import approx
+
+# Runs inside the lab's namespaces, and does there what it is asked.
+RELAY = """
+import json, os, subprocess, sys
+print("ready", flush=True)
+for line in sys.stdin:
+    words, options = json.loads(line)
+    options["env"]["SLURM_CONF"] = os.environ["SLURM_CONF"]
+    done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
+    print(json.dumps([done.returncode, done.stdout, done.stderr]), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def lab():
+    need_v1_cgroups("cpuset", "cpuacct", "memory", "freezer", "devices")
+    if not all(map(shutil.which, ("slurmctld", "slurmd", "munged"))):
+        pytest.skip("slurmctld, slurmd and munge are not all installed")
+    words = [REPOSITORY / "tests/support/slurm-lab", sys.executable, "-c", RELAY]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as relay:
+        assert relay.stdout.readline() == "ready\n"
+        yield relay
+        relay.stdin.close()
+
+
+class Cluster:
+    def __init__(self, lab, shell):
+        self.lab = lab
+        self.shell = shell
+
+    def run(self, *words):
+        options = {"cwd": str(self.shell.folder), "env": self.shell.env} | AS_USER
+        print(json.dumps([words, options]), file=self.lab.stdin, flush=True)
+        status, out, err = json.loads(self.lab.stdout.readline())
+        assert status == 0, err
+        return out.strip()
+
+    def submit(self, script, *flags):
+        text = f"#!/bin/bash\nexport PATH={self.shell.env['PATH']}\n{script}\n"
+        (self.shell.folder / "job.sh").write_text(text)
+        return self.run("sbatch", "--parsable", "-c1", "--mem=600M", "-o", "%j.out", *flags, "job.sh")
+
+    def finish(self, job):
+        wait_for(lambda: not self.run("squeue", "-h", "-j", job))
+        return self.run("squeue", "-h", "-t", "all", "-j", job, "-o", "%T")
+
+    def complete(self, script, *flags):
+        job = self.submit(script, *flags)
+        assert self.finish(job) == "COMPLETED", self.output(job)
+        return job
+
+    def output(self, job):
+        return (self.shell.folder / f"{job}.out").read_text()
+
+    def summary(self, job):
+        return self.shell.summary(f"stats.{job}.jvr")
+
+    def log_rows(self, job):
+        path = self.shell.folder / f"stats_cpu.{job}.log"
+        return len(path.read_text().splitlines()) - 1 if path.exists() else 0
+
+    def check_redraw(self, job):
+        """The graph must reach the time of the log's last row."""
+        self.shell.run("jobstats", "-j", job, "-s")
+        log = self.shell.folder / f"stats_cpu.{job}.log"
+        assert png_size(log.with_suffix(".png"))
+        last_drawn = script_lines(log.with_suffix(".gnuplot").read_text())[0][-1][-1][0]
+        assert last_drawn == approx(float(log.read_text().splitlines()[-1].split()[0]))
+
+
+@pytest.fixture
+def cluster(lab, shell):
+    return Cluster(lab, shell)
+
+
+@pytest.fixture(scope="module")
+def overtime(lab, programs):
+    """Slurm enforces a limit of one minute late, so this job runs beside the other tests."""
+    shell = Shell(programs, public_folder())
+    cluster = Cluster(lab, shell)
+    yield cluster, cluster.submit("jobstats -i 1 &\nsleep 600\njobstats", "-t", "1")
+    shell.close()
+
+
+pytestmark = pytest.mark.usefixtures("overtime")
+
+
+def test_a_job_with_a_step_is_measured_whole(cluster):
+    script = """jobstats -i 1 &
+        workload waited-children 200 0.005 >truth
+        srun workload orphans 100 0.02 >>truth
+        workload write-file 200 data
+        workload hold 100 4 & srun workload hold 150 3
+        wait
+        jobstats -t"""
+    job = cluster.complete(script, "-J", "my job")
+    summary, output = cluster.summary(job), cluster.output(job)
+    truth = sum(map(float, (cluster.shell.folder / "truth").read_text().split()))
+    assert truth <= summary["cpu_seconds"] <= truth + 3
+    assert summary["memory_peak_bytes"] == approx(255 * MIB, rel=0.1)
+    assert summary["page_cache_peak_bytes"] == approx(200 * MIB, rel=0.1)
+    assert summary["io_write_bytes"] == approx(200 * MIB, rel=0.02)
+    assert (summary["level"], summary["complete"]) == ("slurm", True)
+    assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (1, 600 * MIB)
+    assert set(summary["lower_bounds"]) == {"io_read_bytes", "io_write_bytes"}
+    assert f"Job {job} (my job)" in output
+    assert "% efficiency" in output
+    for kind in ("cpu", "io"):
+        assert png_size(cluster.shell.folder / f"stats_{kind}.{job}.png")
+
+
+def test_cpu_time_of_a_step_is_within_two_percent(cluster):
+    job = cluster.complete("jobstats &\nsrun workload waited-children 1000 0.005 >truth\njobstats")
+    truth = float((cluster.shell.folder / "truth").read_text())
+    assert cluster.summary(job)["cpu_seconds"] == approx(truth, rel=0.02)
+
+
+def test_a_spike_between_samples_is_seen_and_a_deleted_file_is_not(cluster):
+    spike = cluster.complete("jobstats -i 600 &\nwait\nsrun workload spike 400 0\njobstats")
+    assert cluster.summary(spike)["memory_peak_bytes"] == approx(400 * MIB, rel=0.1)
+    script = "jobstats -i 600 &\nwait\nworkload write-file 400 data\nrm data\njobstats"
+    assert cluster.summary(cluster.complete(script))["memory_peak_bytes"] < 30 * MIB
+
+
+def test_short_jobs_of_an_array_share_a_folder_without_an_environment(cluster):
+    array = cluster.submit("jobstats &\njobstats", "--array=1-4", "--export=NONE")
+    assert set(cluster.finish(array).split()) == {"COMPLETED"}
+    pictures = list(cluster.shell.folder.glob("stats_cpu.*.png"))
+    assert len(pictures) == 4
+    for path in [*pictures, *cluster.shell.folder.glob("*.jvr")]:
+        path.unlink()
+    for task in range(1, 5):
+        cluster.shell.run("jobstats", "-j", f"{array}_{task}")
+    assert all(path.exists() for path in pictures)
+
+
+def test_a_requeued_job_keeps_its_earlier_run(cluster):
+    script = 'jobstats -i 0.2 &\n[ "$SLURM_RESTART_COUNT" ] || sleep 600\njobstats'
+    job = cluster.submit(script, "--requeue")
+    wait_for(lambda: cluster.log_rows(job) > 3)
+    cluster.run("scontrol", "requeue", job)
+    assert cluster.finish(job) == "COMPLETED"
+    assert cluster.summary(job)["slurm"]["restart_count"] == 1
+    assert cluster.summary(job)["complete"]
+    assert cluster.summary(f"{job}.run1")["samples"] > 3
+    cluster.check_redraw(f"{job}.run1")
+
+
+def test_a_cancelled_job_can_be_drawn(cluster):
+    job = cluster.submit("jobstats -i 0.2 &\nsleep 600\njobstats")
+    wait_for(lambda: cluster.log_rows(job) > 5)
+    cluster.run("scancel", job)
+    assert cluster.finish(job) == "CANCELLED"
+    cluster.check_redraw(job)
+
+
+def test_a_job_that_ran_out_of_memory_can_be_drawn(cluster):
+    job = cluster.submit("set -e\njobstats -i 0.05 &\nsleep 1\nworkload hold 2000 5\njobstats")
+    assert cluster.finish(job) == "OUT_OF_MEMORY"
+    cluster.check_redraw(job)
+
+
+def test_a_warning_signal_to_the_whole_job_spares_the_monitor(cluster):
+    script = "trap 'echo >warned' USR1\njobstats -i 0.1 &\nuntil [ -e warned ]; do sleep 0.1; done"
+    job = cluster.submit(f"{script}\nworkload burn 0.5\njobstats")
+    wait_for(lambda: cluster.log_rows(job) > 2)
+    cluster.run("scancel", "--full", "--signal=USR1", job)
+    assert cluster.finish(job) == "COMPLETED"
+    assert cluster.summary(job)["cpu_seconds"] > 0.5
+
+
+def test_run_and_record_see_steps_at_the_slurm_level(cluster):
+    script = """jobvitals record -i 0.1 -o record.jvr & sleep 0.5
+        jobvitals run -o run.jvr srun workload burn 1
+        kill $!; wait"""
+    cluster.complete(script)
+    run, record = cluster.shell.summary("run.jvr"), cluster.shell.summary("record.jvr")
+    assert run["cpu_seconds"] < 0.3
+    assert "srun" in run["lower_bounds"]["cpu_seconds"]
+    assert run["levels"]["slurm"]["cpu_seconds"] == approx(1.1, abs=0.15)
+    assert (record["level"], record["cpu_seconds"]) == ("slurm", approx(1.1, abs=0.2))
+    assert run["memory_limit_bytes"] == 600 * MIB
+
+
+def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):
+    cluster, job = overtime
+    assert cluster.finish(job) == "TIMEOUT"
+    assert cluster.summary(job)["wall_seconds"] > 55
+    cluster.check_redraw(job)

@@ -1,0 +1,86 @@
+#include "support/fixture.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/spool.h"
+
+static void text_that_is_not_printable_utf8_is_replaced(void **state)
+{
+    (void)state;
+    char text[] =
+        "caf\xC3\xA9 \xE2\x82 \x1B[0m \xC0\x80 \xED\xA0\x80 \xC2\x9B \xF0\x9F\x98\x80\xF0";
+    assert_string_equal(text_make_printable(text),
+                        "caf\xC3\xA9 ?? ?[0m ?? ??? ?? \xF0\x9F\x98\x80?");
+}
+
+static void a_key_matches_only_whole_and_at_a_line_start(void **state)
+{
+    (void)state;
+    struct text lines =
+        text_of("SwapCached: 1 kB\nfile_mapped 2\nCached:  3 kB\nfile 4\nmax max\n");
+    int64_t value;
+    assert_true(text_keyed_integer(lines, "Cached", &value) && value == 3);
+    assert_true(text_keyed_integer(lines, "file", &value) && value == 4);
+    assert_false(text_keyed_integer(lines, "max", &value));
+}
+
+static void a_stalled_file_holds_up_neither_appends_nor_the_end(void **state)
+{
+    (void)state;
+    static char block[MIB];
+    int never_read[2];
+    assert_int_equal(pipe(never_read), 0);
+    struct spool *spool = spool_open("stalled", never_read[1]);
+    size_t accepted = 0;
+    for (int i = 0; i < 20; i++) {
+        accepted += spool_append(spool, (struct text){block, sizeof block});
+        spool_flush(spool);
+    }
+    assert_int_equal(accepted * sizeof block, SPOOL_LIMIT_BYTES);
+    struct error why;
+    assert_false(spool_close(spool, clock_now_ns() + 50 * NS_PER_MS, &why));
+    assert_non_null(strstr(why.text, "does not answer"));
+    close(never_read[0]);
+}
+
+static void what_a_full_disk_refused_is_written_once_there_is_room(void **state)
+{
+    const struct fixture *fixture = *state;
+    char *path = alloc_format("%s/file", fixture->root);
+    struct rlimit before;
+    struct error why;
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max});
+    struct spool *spool = spool_open(path, -1);
+    spool_append(spool, text_of("one two "));
+    spool_flush(spool);
+    for (int i = 0; i < 5000 && !spool_is_failing(spool, &why); i++)
+        clock_sleep_ns(NS_PER_MS);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_true(spool_is_failing(spool, &why));
+
+    spool_append(spool, text_of("three"));
+    assert_true(spool_close(spool, clock_now_ns() + 10 * NS_PER_SECOND, &why));
+    struct buffer content = {0};
+    assert_true(file_read(&content, "%s", path));
+    assert_string_equal(content.bytes, "one two three");
+    buffer_free(&content);
+    free(path);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(text_that_is_not_printable_utf8_is_replaced),
+        cmocka_unit_test(a_key_matches_only_whole_and_at_a_line_start),
+        cmocka_unit_test(a_stalled_file_holds_up_neither_appends_nor_the_end),
+        FIXTURE_TEST(what_a_full_disk_refused_is_written_once_there_is_room),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

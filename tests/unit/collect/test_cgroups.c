@@ -1,0 +1,207 @@
+/* Slurm jobs and limits on each cgroup layout. The job's script is process 100. */
+#include "support/fixture.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+#define V2 "sys/fs/cgroup/"
+#define SCOPE "system.slice/slurmstepd.scope/"
+#define V2_MOUNT "30 24 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
+#define SLURM LABELS("level", "slurm")
+
+static void start_job(struct fixture *fixture, const char *mounts, const char *membership)
+{
+    fixture->env.mode = JOB_SLURM;
+    fixture->env.job_root = 100;
+    fixture->env.from_job_start = true;
+    snprintf(fixture->env.slurm.id, sizeof fixture->env.slurm.id, "42");
+    fixture_write_process(fixture, (struct fake_process){.pid = 100, .parent = 90});
+    fixture_write(fixture, "proc/self/mountinfo", "%s", mounts);
+    fixture_write(fixture, "proc/100/cgroup", "%s", membership);
+}
+
+static void write_in(const struct fixture *fixture, const char *group, const char *name,
+                     const char *content)
+{
+    char *path = alloc_format(V2 "%s/%s", group, name);
+    fixture_write(fixture, path, "%s", content);
+    free(path);
+}
+
+static double limit(const struct fixture *fixture, const char *level, const char *key)
+{
+    return json_number_at(fixture_level(fixture, level), key);
+}
+
+static void check_v2_job(struct fixture *fixture, const char *job)
+{
+    char *membership = alloc_format("0::/%s/step_batch/user/task_0\n", job);
+    start_job(fixture, V2_MOUNT, membership);
+    free(membership);
+    fixture_write_process(fixture, (struct fake_process){.pid = 200, .parent = 190});
+    fixture_write_process(fixture, (struct fake_process){.pid = 190, .name = "slurmstepd"});
+    write_in(fixture, job, "cgroup.procs", "");
+    write_in(fixture, job, "step_batch/cgroup.procs", "100\n50\n");
+    write_in(fixture, job, "step_0/cgroup.procs", "190\n200\n");
+    write_in(fixture, job, "cpu.stat",
+             "usage_usec 7500000\nuser_usec 7000000\nsystem_usec 500000\n");
+    write_in(fixture, job, "memory.stat",
+             "anon 1073741824\nfile 5368709120\nkernel 9\nshmem 2147483648\nfile_mapped 7\n");
+    write_in(fixture, job, "memory.max", "8589934592\n");
+    write_in(fixture, job, "step_batch/memory.max", "1048576\n");
+    write_in(fixture, job, "cpuset.cpus.effective", "2-3,6\n");
+    assert_true(fixture_sample(fixture, &job_collector));
+
+    assert_close(fixture_value(fixture, METRIC_JOB_CPU, SLURM), 7.5);
+    assert_close(fixture_value(fixture, METRIC_JOB_CPU_SYSTEM, SLURM), 0.5);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY, SLURM), 3.0 * GIB);
+    assert_close(fixture_value(fixture, METRIC_JOB_PAGE_CACHE, SLURM), 3.0 * GIB);
+    assert_close(fixture_value(fixture, METRIC_JOB_PROCESSES, SLURM), 2);
+    assert_close(limit(fixture, "slurm", "memory_limit_bytes"), 8.0 * GIB);
+    assert_close(limit(fixture, "slurm", "cpu_limit"), 3);
+    assert_false(isnan(fixture_value(fixture, METRIC_JOB_CORE, LABELS("cpu", "6"))));
+    assert_true(isnan(fixture_value(fixture, METRIC_JOB_CORE, LABELS("cpu", "0"))));
+}
+
+static void v2_job_is_read_across_its_steps_with_shared_memory_and_without_cache(void **state)
+{
+    check_v2_job(*state, SCOPE "job_42");
+}
+
+static void v2_job_need_not_be_named_after_its_id(void **state)
+{
+    check_v2_job(*state, SCOPE "sEKNKTV3WPV500");
+}
+
+static void v2_peak_between_samples_is_seen_but_page_cache_is_not(void **state)
+{
+    struct fixture *fixture = *state;
+    const char *job = SCOPE "job_42";
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_42/step_batch\n");
+    write_in(fixture, job, "memory.stat", "anon 0\nfile 0\npgfault 0\n");
+    write_in(fixture, job, "memory.current", "4096\n");
+    write_in(fixture, job, "memory.peak", "4096\n");
+    fixture_sample(fixture, &job_collector);
+
+    /* A file was written and deleted by a process that was never seen: no faults. */
+    write_in(fixture, job, "memory.peak", "536870912\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY_PEAK, SLURM), 0);
+
+    write_in(fixture, job, "memory.stat", "anon 0\nfile 1073741824\npgfault 900000\n");
+    write_in(fixture, job, "memory.current", "1073741824\n");
+    write_in(fixture, job, "memory.peak", "3221225472\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY_PEAK, SLURM), 2.0 * GIB);
+}
+
+static void v2_io_counts_a_disk_under_lvm_once(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_42/step_batch\n");
+    fixture_write(fixture, "sys/dev/block/8:0/device/model", "disk\n");
+    write_in(fixture, SCOPE "job_42", "io.stat",
+             "253:0 rbytes=1024 wbytes=4096 rios=1 wios=1\n8:0 rbytes=1024 wbytes=4096 rios=1\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_READ_BYTES, SLURM), 1024);
+    assert_close(fixture_value(fixture, METRIC_JOB_WRITE_BYTES, SLURM), 4096);
+}
+
+static void hybrid_job_under_a_node_prefix_is_read_from_v1(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture,
+              "1 0 0:1 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
+              "2 0 0:2 / /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n"
+              "3 0 0:3 / /sys/fs/cgroup/my\\040memory rw - cgroup cgroup rw,memory\n",
+              "4:memory:/slurm_n1/uid_7/job_42/step_batch/task_0\n"
+              "2:cpu,cpuacct:/slurm_n1/uid_7/job_42/step_batch\n0::/system.slice/slurmd.service\n");
+    write_in(fixture, "unified/system.slice/slurmd.service", "cpu.stat", "usage_usec 999000000\n");
+    write_in(fixture, "cpu,cpuacct/slurm_n1/uid_7/job_42", "cpuacct.usage", "2500000000\n");
+    write_in(fixture, "cpu,cpuacct/slurm_n1/uid_7/job_42", "cpuacct.stat", "user 200\nsystem 50\n");
+    write_in(fixture, "my memory/slurm_n1/uid_7/job_42", "memory.stat",
+             "cache 0\nrss 0\nshmem 0\ntotal_cache 3072\ntotal_rss 4096\ntotal_shmem 1024\n");
+    write_in(fixture, "my memory/slurm_n1/uid_7/job_42", "memory.limit_in_bytes", "314572800\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_CPU, SLURM), 2.5);
+    assert_close(fixture_value(fixture, METRIC_JOB_CPU_SYSTEM, SLURM), 0.5);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY, SLURM), 5120);
+    assert_close(limit(fixture, "slurm", "memory_limit_bytes"), 300.0 * MIB);
+}
+
+static void another_jobs_cgroup_is_not_taken_for_ours(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_421/step_batch\n");
+    fixture->env.slurm.cpus = 2;
+    fixture->env.slurm.memory_bytes = GIB;
+    fixture_sample(fixture, &job_collector);
+    assert_null(fixture_level(fixture, "slurm"));
+    assert_close(limit(fixture, "process", "cpu_limit"), 2);
+    assert_close(limit(fixture, "process", "memory_limit_bytes"), GIB);
+}
+
+static void v2_limits_are_the_least_over_all_ancestors(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, V2_MOUNT, "0::/a/b/c\n");
+    fixture->env.mode = JOB_ATTACHED;
+    write_in(fixture, "a", "memory.max", "2147483648\n");
+    write_in(fixture, "a/b", "memory.max", "4294967296\n");
+    write_in(fixture, "a/b/c", "memory.max", "max\n");
+    write_in(fixture, "a", "cpu.max", "max 100000\n");
+    write_in(fixture, "a/b", "cpu.max", "75000 50000\n");
+    write_in(fixture, "a/b/c", "cpu.max", "400000 100000\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(limit(fixture, "process", "memory_limit_bytes"), 2.0 * GIB);
+    assert_close(limit(fixture, "process", "cpu_limit"), 1.5);
+    assert_close(limit(fixture, "system", "memory_limit_bytes"), 64.0 * GIB);
+}
+
+static void v1_container_sees_its_own_group_mounted_as_the_top(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture,
+              "2 0 0:2 /docker/ab /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n"
+              "3 0 0:3 /docker/ab /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n",
+              "4:memory:/docker/ab\n2:cpu:/docker/ab/inner\n");
+    fixture->env.mode = JOB_ATTACHED;
+    write_in(fixture, "cpu", "cpu.cfs_quota_us", "50000\n");
+    write_in(fixture, "cpu", "cpu.cfs_period_us", "100000\n");
+    write_in(fixture, "cpu/inner", "cpu.cfs_quota_us", "-1\n");
+    write_in(fixture, "cpu/inner", "cpu.cfs_period_us", "100000\n");
+    write_in(fixture, "memory", "memory.limit_in_bytes", "9223372036854771712\n");
+    write_in(fixture, "memory", "memory.stat", "hierarchical_memory_limit 1073741824\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(limit(fixture, "process", "cpu_limit"), 0.5);
+    assert_close(limit(fixture, "process", "memory_limit_bytes"), GIB);
+}
+
+static void affinity_counts_only_cores_that_are_online(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, "", "");
+    fixture_write(fixture, "proc/100/status", "Cpus_allowed_list:\t1,5-127\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(limit(fixture, "process", "cpu_limit"), 4);
+    assert_string_equal(json_string_at(fixture_level(fixture, "process"), "cpu_limit_source"),
+                        "affinity");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(v2_job_is_read_across_its_steps_with_shared_memory_and_without_cache),
+        FIXTURE_TEST(v2_job_need_not_be_named_after_its_id),
+        FIXTURE_TEST(v2_peak_between_samples_is_seen_but_page_cache_is_not),
+        FIXTURE_TEST(v2_io_counts_a_disk_under_lvm_once),
+        FIXTURE_TEST(hybrid_job_under_a_node_prefix_is_read_from_v1),
+        FIXTURE_TEST(another_jobs_cgroup_is_not_taken_for_ours),
+        FIXTURE_TEST(v2_limits_are_the_least_over_all_ancestors),
+        FIXTURE_TEST(v1_container_sees_its_own_group_mounted_as_the_top),
+        FIXTURE_TEST(affinity_counts_only_cores_that_are_online),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

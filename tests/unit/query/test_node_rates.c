@@ -1,0 +1,116 @@
+/* From successive states of /proc to the system level's columns. */
+#include "support/fixture.h"
+
+#include <math.h>
+
+#include "query/view.h"
+
+static double next(struct fixture *fixture, const struct collector *collector, struct view *view,
+                   const char *column)
+{
+    assert_true(fixture_sample(fixture, collector));
+    if (!view->level)
+        view_init(view, &fixture->snapshot, "system");
+    view_advance(view, &fixture->snapshot);
+    return view_find(view, column)->value;
+}
+
+static double with_core(struct fixture *fixture, struct view *view, int user, int idle, int iowait)
+{
+    fixture_write(fixture, "proc/stat", "cpu  9 9 9 9 9 9 9 9\ncpu3 %d 0 0 %d %d 0 0 0 %d 0\n",
+                  user, idle, iowait, user);
+    return next(fixture, &node_cpu_collector, view, "cpu_util_0");
+}
+
+static void iowait_that_steps_back_makes_no_spike(void **state)
+{
+    struct view view = {0};
+    assert_true(isnan(with_core(*state, &view, 1000, 1000, 5000)));
+    assert_close(with_core(*state, &view, 1025, 1075, 4990), 25);
+    assert_close(with_core(*state, &view, 1050, 1150, 5000), 25);
+    assert_string_equal(view_find(&view, "cpu_util_0")->column.device, "core 3");
+    view_free(&view);
+}
+
+static double with_disks(struct fixture *fixture, struct view *view, const char *diskstats)
+{
+    fixture_write(fixture, "proc/diskstats", "%s", diskstats);
+    return next(fixture, &node_disk_collector, view, "io_write") / 512;
+}
+
+static void disks_that_reset_come_and_go_make_no_spike(void **state)
+{
+    struct fixture *fixture = *state;
+    struct view view = {0};
+    fixture_write(fixture, "sys/block/sda/device/model", "disk\n");
+    fixture_write(fixture, "sys/block/sdb/device/model", "disk\n");
+    with_disks(fixture, &view, "8 0 sda 0 0 0 0 0 0 100\n8 16 sdb 0 0 0 0 0 0 4294967000\n");
+    assert_close(with_disks(fixture, &view, "8 0 sda 0 0 0 0 0 0 110\n8 16 sdb 0 0 0 0 0 0 5\n"),
+                 10);
+    assert_close(with_disks(fixture, &view, "8 0 sda 0 0 0 0 0 0 120\n8 16 sdb 0 0 0 0 0 0 9\n"),
+                 14);
+    assert_close(with_disks(fixture, &view, "8 0 sda 0 0 0 0 0 0 130\n"), 10);
+    assert_close(with_disks(fixture, &view, "8 0 sda 0 0 0 0 0 0 140\n8 16 sdb 0 0 0 0 0 0 999\n"),
+                 10);
+    view_free(&view);
+}
+
+static void partitions_volumes_and_hidden_paths_are_not_counted_again(void **state)
+{
+    struct fixture *fixture = *state;
+    struct view view = {0};
+    fixture_write(fixture, "sys/block/nvme0n1/device/model", "disk\n");
+    fixture_write(fixture, "sys/block/nvme0c0n1/device/model", "disk\n");
+    fixture_write(fixture, "sys/block/nvme0c0n1/hidden", "1\n");
+    for (int sectors = 0; sectors <= 80; sectors += 80) {
+        char *lines = alloc_format("1 0 nvme0n1 0 0 0 0 0 0 %d\n1 1 nvme0n1p1 0 0 0 0 0 0 %d\n"
+                                   "1 2 nvme0c0n1 0 0 0 0 0 0 %d\n2 0 dm-0 0 0 0 0 0 0 %d\n",
+                                   sectors, sectors, sectors, sectors);
+        double written = with_disks(fixture, &view, lines);
+        free(lines);
+        assert_true(sectors ? written == 80 : isnan(written));
+    }
+    view_free(&view);
+}
+
+static void a_bond_and_the_loopback_are_not_network_traffic(void **state)
+{
+    struct fixture *fixture = *state;
+    struct view view = {0};
+    fixture_write(fixture, "sys/class/net/eth0/device/vendor", "0\n");
+    double received = NAN;
+    for (int bytes = 0; bytes <= 700; bytes += 700) {
+        fixture_write(fixture, "proc/net/dev",
+                      "Inter-| Receive\n face |bytes\n    lo: %d 1 0 0 0 0 0 0 1 1\n"
+                      "  eth0:%d 1 0 0 0 0 0 0 %d 1\n bond0: %d 1 0 0 0 0 0 0 1 1\n",
+                      9 * bytes, bytes, 2 * bytes, bytes);
+        received = next(fixture, &node_network_collector, &view, "net_bytes_recv");
+    }
+    assert_close(received, 700);
+    assert_close(view_find(&view, "net_bytes_sent")->value, 1400);
+    assert_close(view_find(&view, "net_loopback")->value, 6300);
+    view_free(&view);
+}
+
+static void memory_in_use_leaves_out_the_cache(void **state)
+{
+    struct view view = {0};
+    fixture_write(*state, "proc/meminfo",
+                  "MemTotal: 8388608 kB\nMemAvailable: 6291456 kB\nBuffers: 1048576 kB\n"
+                  "Cached: 4194304 kB\nSwapCached: 5 kB\nShmem: 524288 kB\n");
+    assert_close(next(*state, &node_memory_collector, &view, "memory"), 2);
+    assert_close(view_find(&view, "memory_cache")->value, 4.5);
+    view_free(&view);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(iowait_that_steps_back_makes_no_spike),
+        FIXTURE_TEST(disks_that_reset_come_and_go_make_no_spike),
+        FIXTURE_TEST(partitions_volumes_and_hidden_paths_are_not_counted_again),
+        FIXTURE_TEST(a_bond_and_the_loopback_are_not_network_traffic),
+        FIXTURE_TEST(memory_in_use_leaves_out_the_cache),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
