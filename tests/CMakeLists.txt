@@ -20,3 +20,5 @@ add_library(fake_nvml SHARED support/fake_nvml.c)
 target_compile_options(fake_nvml PRIVATE -Wno-missing-prototypes)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fake-nvml")
+
+add_library(stepped_clock MODULE support/stepped_clock.c)

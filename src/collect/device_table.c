@@ -64,6 +64,7 @@ static void forget_unlisted(struct device_table *table)
         if (device->listed || device->role != DEVICE_IGNORED) {
             device->listed = false;
         } else {
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
             HASH_DEL(table->devices, device);
             free(device);
         }

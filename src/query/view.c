@@ -58,7 +58,7 @@ static double aggregate_of(const struct formula *formula, const struct view *vie
         }
     }
     if (formula->kind == FORMULA_MEAN)
-        return count ? sum / count : NAN;
+        return count > 0 ? sum / count : NAN;
     return formula->kind == FORMULA_LEAST ? least : most;
 }
 

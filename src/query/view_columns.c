@@ -194,6 +194,8 @@ static struct formula *add_memory(struct view *view, const json_t *level)
 {
     struct formula *memory = add_column(view, "memory", "", "GiB", FORMULA_VALUE);
     memory->column.limit = json_number_at(level, "memory_limit_bytes") * PER_GIB;
+    const char *source = json_string_at(level, "memory_limit_source");
+    memory->column.limit_is_remote = source && strcmp(source, "node") == 0;
     return memory;
 }
 

@@ -103,6 +103,18 @@ static void write_limit(struct buffer *out, const struct panel *panel, struct le
     write_legend_entry(out, legend, panel->limit_label.text);
 }
 
+/* Shades from the least to the most. The edge is drawn too, or a narrow spike would fade out. */
+static void write_range(struct buffer *out, size_t number, size_t line, uint32_t rgb)
+{
+    buffer_printf(out,
+                  ", \\\n    $panel%zu_%zu using 1:3:4 with filledcurves fillcolor rgb \"#%06x\" "
+                  "fillstyle transparent solid 0.2 noborder notitle",
+                  number, line, rgb);
+    for (int edge = 3; edge <= 4; edge++)
+        buffer_printf(out, ", \\\n    '' using 1:%d with lines linecolor rgb \"#90%06x\" notitle",
+                      edge, rgb);
+}
+
 static void write_lines(struct buffer *out, const struct panel *panel, size_t number,
                         const struct gnuplot_place *place)
 {
@@ -112,10 +124,7 @@ static void write_lines(struct buffer *out, const struct panel *panel, size_t nu
     write_line_axes(out, panel);
     buffer_printf(out, "plot NaN notitle");
     for (size_t i = 0; panel->trace->row_width_s > 0 && i < panel->lines.count; i++)
-        buffer_printf(out,
-                      ", \\\n    $panel%zu_%zu using 1:3:4 with filledcurves fillcolor rgb "
-                      "\"#%06x\" fillstyle transparent solid 0.25 noborder notitle",
-                      number, i, panel->lines.items[i].rgb);
+        write_range(out, number, i, panel->lines.items[i].rgb);
     for (size_t i = 0; i < panel->lines.count; i++) {
         const struct panel_line *line = &panel->lines.items[i];
         buffer_printf(out, ", \\\n    $panel%zu_%zu using 1:2 ", number, i);

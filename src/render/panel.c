@@ -87,13 +87,17 @@ static void choose_unit(struct panel *panel, const struct plot_spec *spec)
 static void choose_scale(struct panel *panel, const struct plot_spec *spec)
 {
     double most = 0;
+    bool remote = false;
     for (size_t i = 0; i < panel->lines.count; i++) {
-        size_t column = panel->lines.items[i].column;
-        most = fmax(most, trace_most(panel->trace, column) * panel->factor);
-        if (isnan(panel->limit))
-            panel->limit = panel->trace->columns.items[column].limit * panel->factor;
+        size_t position = panel->lines.items[i].column;
+        const struct column *column = &panel->trace->columns.items[position];
+        most = fmax(most, trace_most(panel->trace, position) * panel->factor);
+        if (isnan(panel->limit)) {
+            panel->limit = column->limit * panel->factor;
+            remote = column->limit_is_remote;
+        }
     }
-    if (most == 0 || most >= panel->limit * SMALLEST_VISIBLE_SHARE)
+    if (!remote || most == 0 || most >= panel->limit * SMALLEST_VISIBLE_SHARE)
         most = fmax(most, panel->limit);
     panel->y_min = isnan(spec->y_min) ? 0 : spec->y_min;
     panel->y_max = isnan(spec->y_max) ? most * HEADROOM : spec->y_max;

@@ -49,7 +49,11 @@ class Shell:
         self.started = []
 
     def start(self, *words, env=None, **options):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         process = subprocess.Popen(
             [self.programs / "workload", "without-perf", *map(str, words)],
             cwd=self.folder,
@@ -77,7 +81,9 @@ class Shell:
         return self.summary(), result.stdout
 
     def summary(self, *files):
-        return json.loads(self.run("jobvitals", "summary", "--json", *(files or ["job.jvr"])).stdout)
+        return json.loads(
+            self.run("jobvitals", "summary", "--json", *(files or ["job.jvr"])).stdout
+        )
 
     def samples(self, file="job.jvr"):
         result = self.run("jobvitals", "summary", "--json", file, status=None)
@@ -105,7 +111,7 @@ class Shell:
 def programs():
     """A copy of what was built, since the ordinary user may not be able to reach the checkout."""
     folder = public_folder()
-    for name in ("bin/jobvitals", "bin/jobstats", "tests/workload"):
+    for name in ("bin/jobvitals", "bin/jobstats", "tests/workload", "tests/libstepped_clock.so"):
         shutil.copy(BUILD / name, folder)
     shutil.copytree(BUILD / "tests/fake-nvml", folder / "fake-nvml")
     for path in folder.rglob("*"):

@@ -25,6 +25,9 @@ def script_lines(script):
     """The points of each line in a gnuplot script, as lists of unbroken runs of number rows."""
     blocks = [part.partition("END\n")[0] for part in script.split("<< END\n")[1:]]
     return [
-        [[[float(n) for n in row.split()] for row in run.splitlines()] for run in block.split("\n\n")]
+        [
+            [[float(n) for n in row.split()] for row in run.splitlines()]
+            for run in block.split("\n\n")
+        ]
         for block in blocks
     ]

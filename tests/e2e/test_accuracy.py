@@ -1,8 +1,10 @@
 """Totals against workloads whose true cost is known."""
 
+import itertools
 import os
 import resource
 import statistics
+import time
 
 import pytest
 from conftest import GIB, MIB, wait_for
@@ -38,7 +40,9 @@ def test_orphaned_children_are_counted(shell, interval):
 def test_a_50_ms_command_has_two_samples_and_right_totals(shell):
     shell.run("jobvitals", "run", "-o", "job.jvr", "workload", "write-file", 3, "data")
     assert shell.summary()["io_write_bytes"] == approx(3 * MIB, rel=0.02)
-    truth = shell.run("jobvitals", "run", "-i", 60, "-o", "job.jvr", "workload", "burn", 0.05).stdout
+    truth = shell.run(
+        "jobvitals", "run", "-i", 60, "-o", "job.jvr", "workload", "burn", 0.05
+    ).stdout
     summary = shell.summary()
     assert summary["samples"] == 2
     assert summary["cpu_seconds"] == approx(float(truth), abs=0.005)
@@ -117,7 +121,7 @@ def test_reading_a_mapped_file_is_not_memory(shell):
 
 
 def test_the_monitors_own_memory_and_writes_are_left_out(shell):
-    
+
     shell.run("jobvitals", "run", "-i", 0.01, "-o", "job.jvr", "sleep", 0.5)
     summary = shell.summary()
     assert max(row["memory"] for row in shell.export()) * GIB < 0.4 * MIB
@@ -168,7 +172,7 @@ def test_a_pinned_process_shows_on_its_own_core(shell):
     column = f"cpu_util_{len(cores) - 1}"
     on_core = sum(
         now[column] / 100 * (now["time"] - before["time"])
-        for before, now in zip(rows, rows[1:], strict=False)
+        for before, now in itertools.pairwise(rows)
     )
     assert on_core == approx(summary["cpu_seconds"], rel=0.1)
 
@@ -181,7 +185,9 @@ def test_samples_stay_on_their_grid(shell):
 
 
 def test_the_user_level_has_processes_from_outside_the_tree(shell):
-    outsider = shell.start("bash", "-c", "until [ -e go ]; do sleep 0.05; done; workload hold 200 60")
+    outsider = shell.start(
+        "bash", "-c", "until [ -e go ]; do sleep 0.05; done; workload hold 200 60"
+    )
     script = "echo >go; until [ -e done ]; do sleep 0.05; done"
     words = ("run", "--levels", "user", "-i", 0.05, "-o", "job.jvr", "bash", "-c", script)
     monitor = shell.start("jobvitals", *words)
@@ -191,3 +197,12 @@ def test_the_user_level_has_processes_from_outside_the_tree(shell):
     assert (monitor.wait(), outsider.poll()) == (0, None)
     assert shell.summary()["memory_peak_bytes"] < 20 * MIB
     assert "cpu_seconds" in shell.summary()["levels"]["user"]["lower_bounds"]
+
+
+def test_a_stepped_wall_clock_changes_no_duration_or_total(shell):
+    env = {"LD_PRELOAD": str(shell.programs / "libstepped_clock.so")}
+    summary, truth = shell.record("exec workload burn 1", "-i", 0.05, env=env)
+    assert summary["start_time"] < time.time() - 7200
+    assert 1 <= summary["wall_seconds"] < 600
+    assert summary["cpu_seconds"] == approx(float(truth), rel=0.02)
+    assert summary["processes_peak"] == 1

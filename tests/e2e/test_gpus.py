@@ -18,7 +18,13 @@ def test_each_gpu_has_its_load_and_memory(shell):
     # Only the newer call leaves out what the driver reserves.
     assert [gpu["memory_peak_bytes"] for gpu in summary["gpus"]] == [GIB, 2.5 * GIB]
     row = shell.export()[-1]
-    assert [row[f"gpu_util_{key}"] for key in ("0", "1", "min", "avg", "max")] == [10, 20, 10, 15, 20]
+    assert [row[f"gpu_util_{key}"] for key in ("0", "1", "min", "avg", "max")] == [
+        10,
+        20,
+        10,
+        15,
+        20,
+    ]
     assert (row["gpu_band_1"], row["gpu_mem_0"]) == (10, 1)
 
 
@@ -68,7 +74,8 @@ def test_a_lost_gpu_costs_only_its_own_metrics(shell):
 
 
 @pytest.mark.parametrize(
-    ("node", "cause"), [("mismatch", "version mismatch"), ("hang", "not answered"), ("", "no NVIDIA")]
+    ("node", "cause"),
+    [("mismatch", "version mismatch"), ("hang", "not answered"), ("", "no NVIDIA")],
 )
 def test_a_driver_that_does_not_start_costs_only_the_gpu_metrics(shell, node, cause):
     summary = record(shell, node)

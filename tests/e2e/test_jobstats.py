@@ -32,7 +32,12 @@ def log(shell, kind):
 def test_the_two_calls_leave_logs_a_graph_and_a_summary(shell):
     env = {"SLURM_CPUS_ON_NODE": "1", "SLURM_MEM_PER_NODE": "512"}
     result = job(shell, "jobstats -i 0.2 &\nsleep 0.3\nworkload hold 100 1\njobstats", env)
-    assert files(shell.folder) == {"stats.ID.jvr", "stats_cpu.ID.log", "stats_io.ID.log", "stats_cpu.ID.png"}
+    assert files(shell.folder) == {
+        "stats.ID.jvr",
+        "stats_cpu.ID.log",
+        "stats_io.ID.log",
+        "stats_cpu.ID.png",
+    }
     assert png_size(shell.folder / f"stats_cpu.{JOB}.png")[0] > 1000
     assert result.stderr == ""
     assert "of 1 core: " in result.stdout
@@ -94,7 +99,8 @@ def test_io_is_of_the_disk_behind_the_original_tmpdir(shell):
     device = shell.folder.stat().st_dev
     if not Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").exists():
         pytest.skip("the test folder is not directly on a block device")
-    script = "export TMPDIR=/dev/shm\njobstats &\nwait\nworkload write-file 64 data\nsync data\njobstats -t"
+    script = "export TMPDIR=/dev/shm\njobstats &\nwait\n"
+    script += "workload write-file 64 data\nsync data\njobstats -t"
     job(shell, script, {"TMPDIR": str(shell.folder)})
     first, *rows = log(shell, "io")
     times = [float(row["elapsed_s"]) for row in (first, *rows)]
@@ -145,7 +151,11 @@ def test_the_saved_script_redraws_the_same_graph_and_names_stay_text(shell):
     picture = shell.folder / name / f"stats_cpu.{JOB}.png"
     drawn = picture.read_bytes()
     script = picture.with_suffix(".gnuplot")
-    for redraw in ('gnuplot "$0"', 'cd "${0%/*}" && gnuplot *.gnuplot', 'cd "${0%/*}" && gnuplot <"$0"'):
+    for redraw in (
+        'gnuplot "$0"',
+        'cd "${0%/*}" && gnuplot *.gnuplot',
+        'cd "${0%/*}" && gnuplot <"$0"',
+    ):
         picture.unlink()
         shell.run("bash", "-c", redraw, script)
         assert picture.read_bytes() == drawn

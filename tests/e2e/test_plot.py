@@ -63,7 +63,9 @@ def test_every_built_in_panel_draws_from_a_real_recording(shell):
 
 def test_a_key_draws_one_panel_and_a_subset_all_of_its_own(job):
     assert "Memory in detail" not in plot(job, "--metrics", "memory")
-    assert {"Memory", "Memory in detail", "Disk reads"} <= set(plot(job, "--metrics", "mem, io_read"))
+    assert {"Memory", "Memory in detail", "Disk reads"} <= set(
+        plot(job, "--metrics", "mem, io_read")
+    )
 
 
 def test_disk_traffic_alone_is_in_mebibytes(job):
@@ -138,7 +140,7 @@ def test_the_chosen_folder_wins_over_the_users_own(job):
         ("[mine]", "[mime]", ':1: unknown metric "mime"; did you mean mine?'),
         ("second:", "first:", ':10: "first" is given twice'),
         ("  mine:", "\tmine:", ":3: found character that cannot start any token"),
-        ("      title: \"Données\"", "      <<: *shared", "merges nest over 32 deep"),
+        ('      title: "Données"', "      <<: *shared", "merges nest over 32 deep"),
         ("[mine]", "[" * 100_000, ":1: nested over 32 deep"),
         ("Again", "x" * 2**20, "is larger than 1048576 bytes"),
     ],

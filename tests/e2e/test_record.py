@@ -49,7 +49,9 @@ def test_recording_ones_own_shell_leaves_the_monitor_out(shell):
 
 
 def test_what_cannot_be_recorded_is_refused(shell):
-    assert "no process 4194305" in shell.run("jobvitals", "record", "--pid", 4194305, status=1).stderr
+    assert (
+        "no process 4194305" in shell.run("jobvitals", "record", "--pid", 4194305, status=1).stderr
+    )
     assert "jobvitals run" in shell.run("jobvitals", "record", status=2).stderr
     assert list(shell.folder.iterdir()) == []
 
@@ -115,7 +117,9 @@ def test_a_cgroup_of_its_own_counts_children_that_nobody_waits_for(shell, group)
 
 def test_a_cgroup_of_its_own_counts_dev_shm_and_keeps_page_cache_apart(shell, group):
     shared = f"/dev/shm/{shell.folder.name}"
-    script = f"workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3; rm {shared}"
+    script = (
+        f"workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3; rm {shared}"
+    )
     summary, _ = shell.record(script, "-i", 0.1, **group[1])
     assert summary["memory_peak_bytes"] == approx(100 * MIB, rel=0.1)
     assert summary["page_cache_peak_bytes"] == approx(300 * MIB, rel=0.1)

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 import random
 import shutil
@@ -39,7 +40,13 @@ def test_a_file_written_from_the_specification_reads_right(shell):
     assert (summary["cpu_efficiency"], summary["io_write_bytes"]) == (0.75, None)
     assert (summary["complete"], summary["missing"], summary["findings"]) == (True, [], [])
     row = shell.export()[5]
-    assert [row[f"cpu_util_{key}"] for key in ("0", "1", "min", "avg", "max")] == [50, 100, 50, 75, 100]
+    assert [row[f"cpu_util_{key}"] for key in ("0", "1", "min", "avg", "max")] == [
+        50,
+        100,
+        50,
+        75,
+        100,
+    ]
     assert (row["time"], row["memory"], row["io_read"]) == (5, 7, 3 * MIB)
     assert row["timestamp"] == jvr.START_EPOCH_US / 1e6 + 5
 
@@ -54,7 +61,7 @@ def test_exports_have_jumpers_columns_in_both_formats(shell):
         words = ("jobvitals", "export", "--level", level, "--format", "json", "job.jvr")
         assert json.loads(shell.run(*words).stdout) == rows
     rows = shell.export()
-    pairs = zip(rows, rows[1:], strict=False)
+    pairs = itertools.pairwise(rows)
     written = sum(now["io_write"] * (now["time"] - before["time"]) for before, now in pairs)
     assert written == approx(summary["io_write_bytes"])
 

@@ -17,7 +17,8 @@ print("ready", flush=True)
 for line in sys.stdin:
     words, options = json.loads(line)
     options["env"]["SLURM_CONF"] = os.environ["SLURM_CONF"]
-    done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
+    options |= {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    done = subprocess.run(words, **options)
     print(json.dumps([done.returncode, done.stdout, done.stderr]), flush=True)
 """
 
@@ -49,7 +50,9 @@ class Cluster:
     def submit(self, script, *flags):
         text = f"#!/bin/bash\nexport PATH={self.shell.env['PATH']}\n{script}\n"
         (self.shell.folder / "job.sh").write_text(text)
-        return self.run("sbatch", "--parsable", "-c1", "--mem=600M", "-o", "%j.out", *flags, "job.sh")
+        return self.run(
+            "sbatch", "--parsable", "-c1", "--mem=600M", "-o", "%j.out", *flags, "job.sh"
+        )
 
     def finish(self, job):
         wait_for(lambda: not self.run("squeue", "-h", "-j", job))

@@ -69,7 +69,9 @@ def test_the_commands_options_are_its_own(shell):
 def test_the_command_inherits_everything_unchanged(shell):
     probe = "grep -E 'Sig(Blk|Ign)|Umask|Cpus_allowed:' /proc/self/status; cat /proc/self/limits"
     probe += "; ls /proc/self/fd; nice; env | grep -v '^_=' | sort; cat /proc/self/timerslack_ns"
-    setting = "ulimit -Sn 300; exec 7</dev/null; exec env --ignore-signal=CHLD,HUP --block-signal=USR2"
+    setting = (
+        "ulimit -Sn 300; exec 7</dev/null; exec env --ignore-signal=CHLD,HUP --block-signal=USR2"
+    )
     for command in ("grep ^Sig[BI] /proc/self/status", f"bash -c {shlex.quote(probe)}"):
         alone = shell.bash(f"{setting} {command} <&-").stdout
         assert shell.bash(f"{setting} {shlex.join(RUN)} {command} <&-").stdout == alone

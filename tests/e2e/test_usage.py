@@ -9,7 +9,9 @@ from conftest import BUILD
 @pytest.mark.parametrize("command", ["run", "record", "summary", "export", "plot"])
 def test_each_command_has_help(shell, command):
     assert f"\n  {command} " in shell.run("jobvitals", "--help").stdout
-    assert shell.run("jobvitals", command, "--help").stdout.startswith(f"Usage: jobvitals {command}")
+    assert shell.run("jobvitals", command, "--help").stdout.startswith(
+        f"Usage: jobvitals {command}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,10 @@ def test_each_command_has_help(shell, command):
         ("jobvitals run -i", "-i needs a value"),
         ("jobvitals run -z true", "unknown option -z"),
         ("jobvitals run --zz true", "unknown option --zz"),
-        *((f"jobvitals run -i {bad} true", f'"{bad}"') for bad in ("0", "0.009", "nan", "0,5", "1s")),
+        *(
+            (f"jobvitals run -i {bad} true", f'"{bad}"')
+            for bad in ("0", "0.009", "nan", "0,5", "1s")
+        ),
         ("jobvitals run --levels node true", 'unknown level "node"'),
         ("jobvitals record --pid x", "not a process id"),
         ("jobvitals summary", "give a recording"),

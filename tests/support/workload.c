@@ -312,7 +312,7 @@ static void *rest_in_thread(void *unused)
 }
 
 /* COUNT SECONDS: that many processes in all, asleep */
-static void idle_processes(void)
+static void start_sleepers(void)
 {
     for (int i = 1; i < number(0); i++) {
         if (in_child()) {
@@ -320,20 +320,20 @@ static void idle_processes(void)
             _exit(0);
         }
     }
+}
+
+static void idle_processes(void)
+{
+    start_sleepers();
     rest(number(1));
     wait_for_all();
 }
 
-/* COUNT SECONDS: the same, but for one that spins */
+/* The same, but the first one spins. */
 static void one_busy(void)
 {
-    double end = read_clock(CLOCK_MONOTONIC) + number(1);
-    if (in_child()) {
-        while (read_clock(CLOCK_MONOTONIC) < end)
-            continue;
-        _exit(0);
-    }
-    idle_processes();
+    start_sleepers();
+    spin(number(1));
 }
 
 static void idle_threads(void)

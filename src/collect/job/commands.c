@@ -17,6 +17,7 @@ static void evict_unrecorded(struct commands *commands)
     struct command *command, *next;
     HASH_ITER (hh, commands->by_name, command, next) {
         if (!command->recorded) {
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
             HASH_DEL(commands->by_name, command);
             free(command);
         }
@@ -32,6 +33,7 @@ static struct command *find_or_add(struct commands *commands, const char *name)
             evict_unrecorded(commands);
         command = alloc_zeroed(1, sizeof *command);
         text_copy(text_of(name), command->name, sizeof command->name);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
         HASH_ADD_STR(commands->by_name, name, command);
     }
     return command;
