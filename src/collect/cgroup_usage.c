@@ -82,8 +82,7 @@ static bool read_memory(const struct cgroup_meter *meter, struct buffer *scratch
     /* The kernel files shared memory under cache, but it cannot be dropped. */
     out->memory_bytes = anonymous + shared;
     out->cache_bytes = at_least_zero(file - shared);
-    read_number(meter, CGROUP_FILE_MEMORY_CHARGED, scratch, &out->charged_bytes);
-    read_number(meter, CGROUP_FILE_MEMORY_PEAK, scratch, &out->charged_peak_bytes);
+
     return true;
 }
 
@@ -116,7 +115,16 @@ void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
     *out = (struct cgroup_usage){0};
     out->has_cpu = read_cpu(meter, scratch, out);
     out->has_memory = read_memory(meter, scratch, out);
+    read_number(meter, CGROUP_FILE_MEMORY_CHARGED, scratch, &out->charged_bytes);
+    read_number(meter, CGROUP_FILE_MEMORY_PEAK, scratch, &out->charged_peak_bytes);
     out->has_io = read_io(meter, scratch, out);
+}
+
+int64_t cgroup_meter_read_memory_bytes(const struct cgroup_meter *meter, struct buffer *scratch)
+{
+    struct cgroup_usage usage = {0};
+    read_memory(meter, scratch, &usage);
+    return usage.memory_bytes;
 }
 
 void cgroup_meter_close(struct cgroup_meter *meter)

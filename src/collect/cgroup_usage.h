@@ -32,4 +32,6 @@ struct cgroup_meter {
 void cgroup_meter_open(struct cgroup_meter *meter, const char *root, const struct cgroup *cgroup);
 void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
                        struct cgroup_usage *out);
+/* Only `memory_bytes`; 0 if unknown. */
+int64_t cgroup_meter_read_memory_bytes(const struct cgroup_meter *meter, struct buffer *scratch);
 void cgroup_meter_close(struct cgroup_meter *meter);

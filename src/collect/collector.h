@@ -33,10 +33,10 @@ struct collect_env {
     const char *scratch_directory; /* its device is recorded; may be NULL */
 };
 
-/* What the node's CPU collector learns, for those that come after it. */
+/* What the node's collectors learn, for the job's. */
 struct node_activity {
-    ARRAY(int64_t) core_busy_ns; /* since the tick before, by core number */
-    int64_t forks_total;         /* 0 if unknown */
+    ARRAY(int64_t) core_busy_ns;       /* since the tick before, by core number */
+    int64_t forks_total, shared_bytes; /* 0 if unknown */
 };
 
 struct tick {

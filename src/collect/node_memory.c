@@ -1,5 +1,6 @@
 /* The node's memory, from /proc/meminfo. */
 #include "base/file.h"
+#include "base/number.h"
 #include "collect/collector.h"
 
 static const struct {
@@ -42,6 +43,9 @@ static bool sample_memory(void *state, struct tick *tick, struct error *why)
         else
             snapshot_note_unavailable(tick->out, fields[i].metric, "not in /proc/meminfo");
     }
+    int64_t shared_kib = 0;
+    text_keyed_integer(buffer_text(&tick->scratch), "Shmem", &shared_kib);
+    tick->node.shared_bytes = shared_kib * KIB;
     return true;
 }
 

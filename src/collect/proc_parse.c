@@ -1,6 +1,7 @@
 #include "collect/proc_parse.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -28,6 +29,12 @@ enum {
     SIGIGNORE = 33,
     PROCESSOR = 39,
 };
+
+bool proc_is_ours(void)
+{
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
 
 /* The command name may itself hold ") ", so fields are counted from the last ')'. */
 bool proc_stat_parse(struct text line, struct proc_stat *out)

@@ -31,6 +31,9 @@ struct proc_io {
     int64_t written_chars, read_calls, write_calls, read_bytes, write_bytes;
 };
 
+/* False if /proc is missing, or numbers processes as another PID namespace does. */
+bool proc_is_ours(void);
+
 bool proc_stat_parse(struct text line, struct proc_stat *out);
 bool proc_stat_read(const char *root, pid_t pid, struct proc_stat *out);
 bool proc_stat_ignores(const struct proc_stat *stat, int signal);

@@ -174,8 +174,8 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
         command->stop_signal = signal;
     else if (signal == SIGCONT)
         command->stop_signal = 0;
-    bool arrived =
-        witness_also_got(&command->witness, signal) && getpgid(command->pid) == getpgrp();
+    bool arrived = witness_also_got(&command->witness, signal, (pid_t)info->ssi_pid) &&
+                   getpgid(command->pid) == getpgrp();
     if (arrived || (pid_t)info->ssi_pid == command->pid)
         return;
     if (info->ssi_code == SI_QUEUE)

@@ -17,6 +17,25 @@
 #define STRAGGLER_WAIT_NS (20 * NS_PER_MS)
 #define ANSWER_WAIT_MS 1000
 
+struct question {
+    int signal;
+    pid_t sender;
+};
+
+/* One from another sender was meant for the witness alone, as by `pkill -P`, and is dropped. */
+static bool takes_signal(struct question question)
+{
+    sigset_t wanted;
+    siginfo_t info;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, question.signal);
+    struct timespec patience = clock_timespec(STRAGGLER_WAIT_NS);
+    while (sigtimedwait(&wanted, &info, &patience) == question.signal)
+        if (info.si_pid == question.sender)
+            return true;
+    return false;
+}
+
 static _Noreturn void answer_questions(int fd)
 {
     /* Under our name, `pkill jobvitals` would hit both and pass for a signal to the group. */
@@ -24,17 +43,14 @@ static _Noreturn void answer_questions(int fd)
     size_t room = strlen(program_invocation_name);
     memset(program_invocation_name, 0, room);
     memcpy(program_invocation_name, WITNESS_NAME, strnlen(WITNESS_NAME, room));
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     file_close_inherited();
+    prctl(PR_SET_DUMPABLE, 0); /* hides our executable from pidof */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         close(stream);
 
-    for (unsigned char signal; read(fd, &signal, 1) == 1;) {
-        sigset_t wanted;
-        sigemptyset(&wanted);
-        sigaddset(&wanted, signal);
-        struct timespec patience = clock_timespec(STRAGGLER_WAIT_NS);
-        unsigned char got = sigtimedwait(&wanted, NULL, &patience) == signal;
+    for (struct question question; read(fd, &question, sizeof question) == sizeof question;) {
+        unsigned char got = takes_signal(question);
         if (write(fd, &got, 1) != 1)
             break;
     }
@@ -56,13 +72,14 @@ void witness_start(struct witness *witness)
     witness->fd = ends[0];
 }
 
-bool witness_also_got(struct witness *witness, int signal)
+bool witness_also_got(struct witness *witness, int signal, pid_t sender)
 {
-    unsigned char question = (unsigned char)signal, got = 0;
+    struct question question = {signal, sender};
+    unsigned char got = 0;
     struct pollfd answer = {.fd = witness->fd, .events = POLLIN};
     if (witness->fd < 0)
         return false;
-    if (send(witness->fd, &question, 1, MSG_NOSIGNAL) != 1 ||
+    if (send(witness->fd, &question, sizeof question, MSG_NOSIGNAL) != sizeof question ||
         TEMP_FAILURE_RETRY(poll(&answer, 1, ANSWER_WAIT_MS)) != 1 ||
         read(witness->fd, &got, 1) != 1)
         file_close(&witness->fd); /* a late answer would be taken for the next one */

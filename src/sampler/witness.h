@@ -14,6 +14,6 @@ struct witness {
 
 /* All signals must be blocked, and the process must have one thread. */
 void witness_start(struct witness *witness);
-bool witness_also_got(struct witness *witness, int signal);
+bool witness_also_got(struct witness *witness, int signal, pid_t sender);
 /* Returns once the witness is gone. */
 void witness_stop(struct witness *witness);

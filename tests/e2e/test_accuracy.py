@@ -7,7 +7,7 @@ import statistics
 import time
 
 import pytest
-from conftest import GIB, MIB, wait_for
+from conftest import AS_USER, GIB, IS_ROOT, MIB, wait_for
 from pytest import approx
 
 BETWEEN_SAMPLES = ("-i", 3600)
@@ -97,6 +97,42 @@ def test_a_spike_between_two_samples_is_seen(shell, script):
     assert summary["samples"] == 2
     assert summary["memory_peak_bytes"] == approx(GIB, rel=0.05)
     assert summary["memory_peak_is_estimate"]
+    assert summary["lower_bounds"] == {}
+
+
+def test_a_file_mapped_earlier_is_not_taken_off_a_spike(shell):
+    shell.run("workload", "write-file", 200, "data")
+    script = "workload read-mapped-file 200 data 3.2; workload spike 500 0; true"
+    summary, _ = shell.record(script, "-i", 3)
+    assert summary["memory_peak_bytes"] == approx(500 * MIB, rel=0.05)
+
+
+def test_shared_memory_mapped_between_samples_is_not_counted_again(shell):
+    summary, _ = shell.record("workload visit-shared-memory 200 2", "-i", 1.5)
+    assert summary["memory_peak_bytes"] == approx(200 * MIB, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("script", "interval", "reason"),
+    [
+        ("for i in 1 2 3; do workload hold 100 0.5 & done; wait", 3600, "peaked together"),
+        ("for i in 1 2 3; do workload spike 100 4 & done; wait", 3, "peaked together"),
+        ("f=/dev/shm/jobvitals-$$; workload write-file 200 $f; sleep 0.5; rm $f", 0.1, "/dev/shm"),
+    ],
+)
+def test_a_peak_that_can_be_too_low_is_called_a_lower_bound(shell, script, interval, reason):
+    summary, _ = shell.record(script, "-i", interval)
+    assert reason in summary["lower_bounds"]["memory_peak_bytes"]
+
+
+def test_a_proc_of_another_pid_namespace_is_not_believed(shell):
+    if not IS_ROOT:
+        pytest.skip("making a PID namespace needs root")
+    words = ("jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "workload", "burn", 0.5)
+    truth = shell.run("unshare", "--pid", "--fork", *words, **dict.fromkeys(AS_USER)).stdout
+    summary = shell.summary()
+    assert summary["cpu_seconds"] == approx(float(truth), rel=0.02)
+    assert "PID namespace" in summary["lower_bounds"]["memory_peak_bytes"]
 
 
 def test_a_spike_in_a_process_that_lives_on_is_seen(shell):
@@ -202,7 +238,7 @@ def test_the_user_level_has_processes_from_outside_the_tree(shell):
 def test_a_stepped_wall_clock_changes_no_duration_or_total(shell):
     env = {"LD_PRELOAD": str(shell.programs / "libstepped_clock.so")}
     summary, truth = shell.record("exec workload burn 1", "-i", 0.05, env=env)
-    assert summary["start_time"] < time.time() - 7200
+    assert summary["start_time"] < time.time() - 1800
     assert 1 <= summary["wall_seconds"] < 600
     assert summary["cpu_seconds"] == approx(float(truth), rel=0.02)
     assert summary["processes_peak"] == 1

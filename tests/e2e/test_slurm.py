@@ -136,6 +136,14 @@ def test_a_spike_between_samples_is_seen_and_a_deleted_file_is_not(cluster):
     assert cluster.summary(cluster.complete(script))["memory_peak_bytes"] < 30 * MIB
 
 
+def test_page_cache_does_not_hide_a_later_spike(cluster):
+    script = (
+        "jobstats -i 600 &\nworkload write-file 500 data\nrm data\nworkload spike 300 0\njobstats"
+    )
+    summary = cluster.summary(cluster.complete(script))
+    assert summary["memory_peak_bytes"] == approx(300 * MIB, rel=0.1)
+
+
 def test_short_jobs_of_an_array_share_a_folder_without_an_environment(cluster):
     array = cluster.submit("jobstats &\njobstats", "--array=1-4", "--export=NONE")
     assert set(cluster.finish(array).split()) == {"COMPLETED"}

@@ -118,6 +118,14 @@ def test_a_signal_to_the_group_reaches_a_command_that_has_left_it(shell):
     assert monitor.wait() == 0
 
 
+def test_a_stray_signal_to_the_helper_does_not_swallow_a_later_one(shell):
+    monitor = start_reporter(shell)
+    shell.bash(f"kill -TERM {children_of(monitor.pid)['jv-signals']}")
+    monitor.terminate()
+    assert signals_up_to_a_marker(monitor) == [signal.SIGTERM]
+    assert shell.run("pidof", shell.programs / "jobvitals").stdout.split() == [str(monitor.pid)]
+
+
 def test_stopping_and_continuing_only_the_command_leaves_the_monitor_running(shell):
     monitor = start_reporter(shell)
     command = children_of(monitor.pid)["workload"]

@@ -253,6 +253,21 @@ static void forks_mapping(void)
     eight_forks(map(mebibytes(0), MAP_SHARED | MAP_ANONYMOUS, -1), mebibytes(0), 0);
 }
 
+/* MIB SECONDS: a child maps its parent's shared memory for a moment, and lives on */
+static void visit_shared_memory(void)
+{
+    char *memory = map(mebibytes(0), MAP_SHARED | MAP_ANONYMOUS, -1);
+    write_pages(memory, mebibytes(0));
+    if (in_child()) {
+        rest(number(1));
+        write_pages(memory, mebibytes(0));
+        munmap(memory, mebibytes(0));
+        rest(number(1));
+        _exit(0);
+    }
+    wait_for_all();
+}
+
 static int sleep_in_borrowed_memory(void *unused)
 {
     (void)unused;
@@ -291,9 +306,11 @@ static void write_mapped_file(void)
     write_pages(map(mebibytes(0), MAP_SHARED, fd), mebibytes(0));
 }
 
+/* MIB PATH [SECONDS] */
 static void read_mapped_file(void)
 {
     read_pages(map(mebibytes(0), MAP_SHARED, open_file(O_RDWR)), mebibytes(0));
+    rest(arguments[2] ? number(2) : 0);
 }
 
 static void read_from_disk(void)
@@ -414,6 +431,7 @@ int main(int argc, char **argv)
         {"forks-copying", 2, forks_copying},
         {"forks-allocating", 2, forks_allocating},
         {"forks-mapping", 2, forks_mapping},
+        {"visit-shared-memory", 2, visit_shared_memory},
         {"slow-spawn", 2, slow_spawn},
         {"write-file", 2, write_file},
         {"write-mapped-file", 2, write_mapped_file},

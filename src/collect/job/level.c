@@ -47,10 +47,12 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
         level->group.cgroup = *slurm_group;
     process_set_init(&level->set, env, membership, listing_path(&level->group.cgroup));
     /* A group that is older than the job has counted more than the job. */
-    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero)
+    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.blind)
         own_cgroup_find(&level->group, &level->set);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
     peak_init(&level->peak, env->root);
+    if (env->mode != JOB_SUPERVISED && level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
+        level->memory_watch = memory_watch_start(env->root, &level->group.cgroup);
 
     const char *const *labels = LABELS("level", level->name);
     for (size_t i = 0; i < COUNT_OF(counters); i++)
@@ -70,7 +72,9 @@ void level_add_reaped(struct level *level, const struct reaped_child *child)
 {
     const struct process *seen = process_set_find(&level->set, child->pid);
     int64_t seen_cpu_ns = seen && !seen->gone ? seen->own_cpu_ns : 0;
-    int64_t peak_bytes = peak_add_reaped(&level->peak, child);
+    struct usage step =
+        seen && !seen->gone ? usage_since(&child->total, &seen->total) : child->total;
+    int64_t peak_bytes = peak_add_reaped(&level->peak, child, &step);
     ledger_add_reaped(&level->ledger, &level->set, child);
     if (!*child->stat.name)
         return;
@@ -169,6 +173,39 @@ static int64_t update_memory(struct level *level, const struct tick *tick)
     return level->env->mode == JOB_ATTACHED ? max64(by_group, by_processes) : by_group;
 }
 
+/* `group_before` is NULL when the group's mark so far is history. */
+static void update_peak(struct level *level, int64_t memory_bytes, const struct usage *step,
+                        const struct cgroup_usage *group_before)
+{
+    bool capped = level->env->mode != JOB_ATTACHED; /* else pages can be charged elsewhere */
+    struct peak_sample sample = {.memory_bytes = memory_bytes,
+                                 .mapped_shared_bytes = level->memory.estimate.shared_bytes,
+                                 .cap_bytes = capped ? level->group_usage.charged_peak_bytes : 0,
+                                 .step = *step,
+                                 .unseen_faults = step->of[USAGE_FAULTS]};
+    EACH_PROCESS (process, &level->set)
+        sample.unseen_faults -= process->changed ? process->own_faults_step : 0;
+    peak_add_sample(&level->peak, &sample);
+    peak_add_measurement(&level->peak, level->memory.measured_bytes);
+    if (level->memory_watch)
+        peak_add_measurement(&level->peak, memory_watch_peak_bytes(level->memory_watch) -
+                                               level->group_offset_bytes);
+    if (group_before)
+        peak_add_cgroup(&level->peak, &level->group_usage, group_before, level->group_offset_bytes);
+}
+
+static void watch_tmpfs(struct level *level, const struct tick *tick, int64_t memory_bytes)
+{
+    if (tick->first)
+        level->node_shared_baseline_bytes = tick->node.shared_bytes;
+    int64_t unmapped_bytes = tick->node.shared_bytes - level->node_shared_baseline_bytes -
+                             level->memory.estimate.shared_bytes;
+    int64_t written_bytes =
+        level->usage.of[USAGE_WRITTEN_CHARS] - level->usage.of[USAGE_WRITE_BYTES];
+    level->peak_with_tmpfs_bytes =
+        max64(level->peak_with_tmpfs_bytes, memory_bytes + min64(unmapped_bytes, written_bytes));
+}
+
 static void add_process_steps(struct level *level, bool baseline)
 {
     EACH_PROCESS (process, &level->set) {
@@ -215,11 +252,8 @@ void level_sample(struct level *level, struct tick *tick)
     struct usage step = update_usage(level, &group_now, baseline);
     int64_t memory_bytes = update_memory(level, tick);
 
-    peak_add_sample(&level->peak, memory_bytes, &step);
-    peak_add_measurement(&level->peak, level->memory.measured_bytes);
-    if (!baseline)
-        peak_add_cgroup(&level->peak, &level->group_usage, &group_before, &step,
-                        level->group_offset_bytes);
+    update_peak(level, memory_bytes, &step, baseline ? NULL : &group_before);
+    watch_tmpfs(level, tick, memory_bytes);
     add_process_steps(level, baseline);
 
     core_shares_record(&level->core_shares, &level->set, tick, step.of[USAGE_CPU_NS]);
@@ -232,6 +266,7 @@ void level_close(struct level *level)
     outside_parent_close(&level->outside_parent, &level->set);
     process_set_free(&level->set);
     memory_free(&level->memory);
+    memory_watch_stop(level->memory_watch);
     commands_free(&level->commands);
     core_shares_free(&level->core_shares);
     cgroup_meter_close(&level->meter);

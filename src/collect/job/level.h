@@ -6,6 +6,7 @@
 #include "collect/job/core_shares.h"
 #include "collect/job/ledger.h"
 #include "collect/job/memory.h"
+#include "collect/job/memory_watch.h"
 #include "collect/job/outside_parent.h"
 #include "collect/job/own_cgroup.h"
 #include "collect/job/peak.h"
@@ -20,7 +21,10 @@ struct level {
     struct ledger ledger;
     struct outside_parent outside_parent;
     struct memory memory;
+    struct memory_watch *memory_watch; /* NULL unless it is needed */
     struct peak peak;
+    /* The peak if the node's new tmpfs files are the job's, as far as its writes allow. */
+    int64_t node_shared_baseline_bytes, peak_with_tmpfs_bytes;
     struct commands commands;
     struct core_shares core_shares;
 

@@ -3,7 +3,8 @@
 
 #include "base/number.h"
 
-#define UNCONFIRMED_PERCENT 110
+#define NOTABLE_BYTES (32 * MIB)
+#define BLIND_REASON "/proc is missing or of another PID namespace, so live processes are missed"
 #define SRUN_REASON "the tasks of srun are not its children; see the slurm level"
 
 /* A NULL value removes the note. The metadata is only touched if this changes it. */
@@ -27,6 +28,8 @@ static void set_note(const struct level *level, struct snapshot *out, const char
 static const char *why_processes_are_missed(const struct level *level, struct error *text)
 {
     const struct ledger *ledger = &level->ledger;
+    if (level->set.blind)
+        return BLIND_REASON;
     if (level->set.membership == MEMBERS_OF_USER)
         return "processes that start and end between two samples can be missed";
     if (level->set.membership == MEMBERS_OF_CGROUP)
@@ -44,16 +47,34 @@ static const char *why_processes_are_missed(const struct level *level, struct er
                : NULL;
 }
 
+static bool is_well_above_peak(const struct level *level, int64_t bytes)
+{
+    return bytes > level->peak.bytes + max64(level->peak.bytes / 10, NOTABLE_BYTES);
+}
+
 static const char *why_peak_is_low(const struct level *level, const struct tick *tick)
 {
-    if (level->group_usage.has_memory)
+    bool by_processes = !level->group_usage.has_memory;
+    if (level->memory_watch)
         return NULL;
-    if (tick->last &&
-        level->memory.unconfirmed_bytes * 100 > level->peak.bytes * UNCONFIRMED_PERCENT)
-        return "forks may have copied shared pages since those were last measured";
-    if (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED)
+    if (level->set.blind)
+        return BLIND_REASON;
+    if (by_processes && level->ledger.has_srun)
+        return SRUN_REASON;
+    if (by_processes &&
+        (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED))
         return "a process that starts and ends between two samples is missed";
-    return level->ledger.has_srun ? SRUN_REASON : NULL;
+    /* A later, higher peak can still settle these doubts. */
+    if (!tick->last)
+        return NULL;
+    if (by_processes && is_well_above_peak(level, level->peak_with_tmpfs_bytes))
+        return "the job may have written files to /dev/shm or another tmpfs, which are memory too";
+    if (by_processes && is_well_above_peak(level, level->memory.unconfirmed_bytes))
+        return "forks may have copied shared pages since those were last measured";
+    if (is_well_above_peak(level,
+                           peak_if_simultaneous(&level->peak, level->core_shares.cores.count)))
+        return "several processes may have peaked together between two samples; try a smaller -i";
+    return NULL;
 }
 
 static void note_unavailable(const struct level *level, struct snapshot *out)

@@ -96,8 +96,10 @@ static void count_shared(struct memory_estimate *estimate, const process_list *a
         if (!largest || shared_bytes > largest->memory.shared_bytes)
             largest = process;
     }
-    if (largest)
-        largest->counted_bytes += at_least_zero(largest->memory.shared_bytes - sum_bytes);
+    if (!largest)
+        return;
+    estimate->shared_bytes = max64(sum_bytes, largest->memory.shared_bytes);
+    largest->counted_bytes += estimate->shared_bytes - sum_bytes;
 }
 
 void memory_estimate_update(struct memory_estimate *estimate, const struct process_set *set)

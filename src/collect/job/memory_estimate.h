@@ -10,8 +10,8 @@
 typedef ARRAY(struct process *) process_list;
 
 struct memory_estimate {
-    int64_t total_bytes;
-    process_list sharers; /* those whose pages may be shared */
+    int64_t total_bytes, shared_bytes; /* the second is a part of the first */
+    process_list sharers;              /* those whose pages may be shared */
     /* How far a new measurement could move the total, and the part that page faults make likely. */
     int64_t doubt_bytes, likely_missed_bytes;
     int64_t measured_bytes; /* the shares from the last pass, of those still here */

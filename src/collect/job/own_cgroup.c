@@ -1,20 +1,24 @@
 #include "collect/job/own_cgroup.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define MAX_DEPTH 1024
 #define MAX_MEMBERS_AT_START 65536
 
 static const enum cgroup_hierarchy counting[] = {CGROUP_CPUACCT, CGROUP_MEMORY, CGROUP_UNIFIED};
 
-/* A process that is gone before we can tell is no evidence against. */
+/* A process that is gone before we can tell is no evidence against; one hidden by hidepid is. */
 static bool belongs(const struct process_set *tree, pid_t pid)
 {
     const struct collect_env *env = tree->env;
     pid_t top = env->mode == JOB_SUPERVISED ? env->monitor : env->job_root;
     for (int depth = 0; pid > 0 && depth < MAX_DEPTH; depth++) {
         struct proc_stat stat;
-        if (pid == top || pid == env->monitor || process_set_find(tree, pid) ||
-            !proc_stat_read(env->root, pid, &stat))
+        if (pid == top || pid == env->monitor || process_set_find(tree, pid))
             return true;
+        if (!proc_stat_read(env->root, pid, &stat))
+            return kill(pid, 0) != 0 && errno == ESRCH;
         pid = stat.parent;
     }
     return false;

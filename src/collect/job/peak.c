@@ -78,19 +78,30 @@ static int64_t below_ceiling(const struct peak *peak, int64_t bytes, int64_t cei
                  ceiling_bytes + (huge_pages ? huge_pages * huge_page_bytes(peak->root) : 0));
 }
 
+static int64_t below_cap(const struct peak *peak, int64_t bytes)
+{
+    return peak->now.cap_bytes ? min64(bytes, peak->now.cap_bytes) : bytes;
+}
+
 static void add_estimate(struct peak *peak, int64_t bytes, int64_t ceiling_bytes)
 {
     if (bytes > peak->bytes)
         peak->bytes = max64(peak->bytes, below_ceiling(peak, bytes, ceiling_bytes));
 }
 
-void peak_add_sample(struct peak *peak, int64_t memory_bytes, const struct usage *step)
+void peak_add_sample(struct peak *peak, const struct peak_sample *sample)
 {
-    peak->memory_before_bytes = peak->memory_bytes;
-    peak->memory_bytes = memory_bytes;
-    peak->ceiling_bytes =
-        max64(peak->ceiling_bytes, peak->memory_before_bytes + faulted_in_bytes(peak, step));
-    peak_add_measurement(peak, memory_bytes);
+    peak->before = peak->now;
+    peak->now = *sample;
+    int64_t faulted_bytes = faulted_in_bytes(peak, &sample->step);
+    int64_t unseen_bytes = min64(sample->unseen_faults * peak->bytes_per_fault, faulted_bytes);
+    peak->ceiling_bytes = max64(peak->ceiling_bytes, peak->before.memory_bytes + faulted_bytes);
+    peak->unseen_bytes = max64(peak->unseen_bytes, unseen_bytes);
+    peak->unseen_together_bytes =
+        max64(peak->unseen_together_bytes, peak->before.memory_bytes + unseen_bytes);
+    peak->most_sampled_bytes = max64(peak->most_sampled_bytes, sample->memory_bytes);
+    peak->tick_rises_bytes = 0;
+    peak_add_measurement(peak, sample->memory_bytes);
 }
 
 void peak_add_measurement(struct peak *peak, int64_t bytes)
@@ -109,37 +120,60 @@ int64_t peak_add_process(struct peak *peak, const struct process *process)
     if (now->high_water_bytes <= before->high_water_bytes || above_now < NOISE_BYTES)
         return 0;
 
+    /* It may only have mapped shared memory that is counted already. */
+    int64_t counted_bytes = max64(peak->now.mapped_shared_bytes, peak->before.mapped_shared_bytes);
+    counted_bytes = at_least_zero(counted_bytes - now->shared_bytes);
+    peak->tick_rises_bytes += at_least_zero(above_now - counted_bytes);
+    peak->rises_together_bytes =
+        max64(peak->rises_together_bytes,
+              min64(peak->now.memory_bytes + peak->tick_rises_bytes, peak->ceiling_bytes));
+
     /* The others are taken to have held the less of what they held at the two samples. A fork
      * starts with its parent's pages as its mark, so for a new one nothing is added. */
     bool new_fork = process->is_new && process->stat.has_not_executed;
     int64_t with_others =
-        min64(peak->memory_bytes + above_now, peak->memory_before_bytes + above_before);
-    add_estimate(peak, new_fork ? own_bytes : max64(own_bytes, with_others), peak->ceiling_bytes);
+        min64(peak->now.memory_bytes + above_now, peak->before.memory_bytes + above_before) -
+        counted_bytes;
+    add_estimate(peak, below_cap(peak, new_fork ? own_bytes : max64(own_bytes, with_others)),
+                 peak->ceiling_bytes);
     return min64(own_bytes, peak->bytes);
 }
 
 /* Its mark is the highest among itself and its descendants, and outlasts exec. So it may be one
  * that it inherited by fork, and is added to nothing. */
-int64_t peak_add_reaped(struct peak *peak, const struct reaped_child *child)
+int64_t peak_add_reaped(struct peak *peak, const struct reaped_child *child,
+                        const struct usage *step)
 {
-    if (child->high_water_bytes <= peak->largest_mark_bytes)
+    int64_t mark_bytes = child->high_water_bytes, faulted_bytes = faulted_in_bytes(peak, step);
+    peak->reaped_mark_bytes = max64(peak->reaped_mark_bytes, mark_bytes);
+    if (mark_bytes <= peak->largest_mark_bytes)
         return 0;
-    int64_t own_bytes = child->high_water_bytes - peak->largest_mapped_bytes;
-    /* Its usage has not been through a tick yet, and covers its whole life. */
-    int64_t ceiling_bytes = peak->memory_bytes + faulted_in_bytes(peak, &child->total);
-    add_estimate(peak, own_bytes, ceiling_bytes);
+    /* A mark far above those seen, with faults to match, owes nothing to the files seen mapped. */
+    bool is_anothers = mark_bytes / 11 > peak->largest_mark_bytes / 10 &&
+                       max64(peak->unseen_bytes, faulted_bytes) > mark_bytes - mark_bytes / 10;
+    int64_t own_bytes = mark_bytes - (is_anothers ? 0 : peak->largest_mapped_bytes);
+    add_estimate(peak, own_bytes,
+                 max64(peak->ceiling_bytes, peak->now.memory_bytes + faulted_bytes));
     return min64(own_bytes, peak->bytes);
 }
 
 void peak_add_cgroup(struct peak *peak, const struct cgroup_usage *now,
-                     const struct cgroup_usage *before, const struct usage *step,
-                     int64_t offset_bytes)
+                     const struct cgroup_usage *before, int64_t offset_bytes)
 {
     if (now->charged_peak_bytes <= before->charged_peak_bytes || !now->charged_bytes)
         return;
     /* Whatever was read or written may have sat in the cache at that moment, and been deleted. */
+    const struct usage *step = &peak->now.step;
     int64_t traffic_bytes = step->of[USAGE_READ_BYTES] + step->of[USAGE_WRITE_BYTES];
     int64_t other_bytes = max64(now->charged_bytes - now->memory_bytes,
                                 before->charged_bytes - before->memory_bytes + traffic_bytes);
     add_estimate(peak, now->charged_peak_bytes - other_bytes - offset_bytes, peak->ceiling_bytes);
+}
+
+int64_t peak_if_simultaneous(const struct peak *peak, size_t cores)
+{
+    int64_t at_once_bytes = peak->reaped_mark_bytes * max64((int64_t)cores, 2);
+    int64_t unseen_bytes =
+        min64(peak->unseen_together_bytes, peak->most_sampled_bytes + at_once_bytes);
+    return below_cap(peak, max64(unseen_bytes, peak->rises_together_bytes));
 }

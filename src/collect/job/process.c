@@ -134,6 +134,7 @@ static bool read_all(struct process_source *source, struct process *process, int
     process->inflow.of[USAGE_SYSTEM_NS] = stat.children_system_ns - before.children_system_ns;
     process->inflow.of[USAGE_FAULTS] = stat.children_faults - before.children_faults;
     process->own_cpu_step_ns = own_cpu_ns - process->own_cpu_ns;
+    process->own_faults_step = stat.faults - before.faults;
     process->own_cpu_ns = own_cpu_ns;
     process->total = total;
     return true;

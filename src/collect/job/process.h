@@ -33,7 +33,7 @@ struct process {
 
     /* About the latest refresh. The rest of this group holds only if `changed`. */
     bool changed, is_new;
-    int64_t own_cpu_step_ns;
+    int64_t own_cpu_step_ns, own_faults_step;
     struct usage inflow; /* growth that can have come from children that it waited for */
     struct proc_memory memory_before;
 

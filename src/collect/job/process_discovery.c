@@ -140,8 +140,8 @@ void process_set_discover(struct process_set *set, const struct tick *tick)
     }
 
     bool tree = set->membership == MEMBERS_OF_TREE, supervised = set->env->mode == JOB_SUPERVISED;
-    if (tree && supervised && tick->first)
-        return; /* the command has yet to start */
+    if (set->blind || (tree && supervised && tick->first))
+        return; /* at the first tick, the command has yet to start */
     if (tree && tick->first)
         admit(set, set->env->job_root, tick);
     if (tree && set->has_children_files) {

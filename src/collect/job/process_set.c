@@ -10,7 +10,8 @@ void process_set_init(struct process_set *set, const struct collect_env *env,
 {
     *set = (struct process_set){.env = env, .membership = membership, .cgroup_path = cgroup_path};
     process_source_init(&set->source, env->root);
-    if (membership != MEMBERS_OF_TREE)
+    set->blind = !*env->root && !proc_is_ours();
+    if (membership != MEMBERS_OF_TREE || set->blind)
         return;
     pid_list children = {0};
     set->monitor = process_open(&set->source, env->monitor, true, 0);

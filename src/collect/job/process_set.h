@@ -21,6 +21,7 @@ struct process_set {
 
     struct process *monitor; /* for the orphans that it adopts */
     bool has_children_files, has_root;
+    bool blind; /* /proc cannot tell of our processes, so the set stays empty */
     int64_t forks_total, fork_seen_ns;
     int passes_since_fork;
 };

@@ -26,7 +26,8 @@ bool reap_child(pid_t pid, struct reaped_child *out)
 {
     *out = (struct reaped_child){.pid = pid};
     clockid_t clock;
-    proc_stat_read("", pid, &out->stat);
+    if (proc_is_ours())
+        proc_stat_read("", pid, &out->stat);
     if (clock_getcpuclockid(pid, &clock) == 0)
         out->own_cpu_ns = at_least_zero(clock_read_ns(clock));
 
