@@ -26,6 +26,8 @@ static void choose_job(struct collect_env *env, pid_t pid)
             "this is not a Slurm job; give --pid PID, or use `jobvitals run -- COMMAND`");
     env->mode = pid ? JOB_ATTACHED : JOB_SLURM;
     env->job_root = pid ? pid : slurm_job_script(&env->slurm);
+    if (!env->job_root)
+        cli_fail(&(struct error){"the job's script has already ended"});
 }
 
 int command_record(int argc, char **argv)

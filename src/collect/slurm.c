@@ -49,14 +49,18 @@ void slurm_job_from_environment(struct slurm_job *out)
     out->memory_bytes = min64(at_least_zero(megabytes), UINT32_MAX) * MIB;
 }
 
-/* In a container, the variable's pid is from another namespace. */
+/* In a container, the variable's pid is from another namespace, so it needs checking. */
 pid_t slurm_job_script(const struct slurm_job *job)
 {
     struct proc_stat stat;
     for (pid_t pid = getpid(); pid > 0 && proc_stat_read("", pid, &stat); pid = stat.parent)
         if (pid == job->task)
             return pid;
-    return getppid();
+    /* After `(jobstats &)` we are an orphan, but still in the script's session. */
+    pid_t session = getsid(0);
+    if (job->task && getsid(job->task) == session)
+        return job->task;
+    return session == getpid() || getsid(getppid()) == session ? getppid() : 0;
 }
 
 json_t *slurm_job_describe(const struct slurm_job *job)

@@ -22,7 +22,7 @@ struct slurm_job {
 
 void slurm_job_from_environment(struct slurm_job *out);
 /* The process whose end is the job's or the step's end: Slurm's task if we descend from it (we may
- * be it), else our parent. */
+ * be it), else our parent; or 0 if that has ended. */
 pid_t slurm_job_script(const struct slurm_job *job);
 /* A new object, for the recording's metadata. */
 json_t *slurm_job_describe(const struct slurm_job *job);

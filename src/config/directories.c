@@ -1,5 +1,7 @@
 #include "config/directories.h"
 
+#include <string.h>
+
 #include "base/file.h"
 
 static void add_if_there(path_list *out, const char *base, const char *folder, const char *name)
@@ -22,6 +24,9 @@ bool config_find_files(const char *name, const char *chosen, path_list *out, str
     if (!chosen || !*chosen)
         return true;
     add_if_there(out, chosen, "", name);
+    int stem = (int)strcspn(name, ".");
+    if (!file_exists("%s/%s", chosen, name) && file_exists("%s/%.*s.yml", chosen, stem, name))
+        return error_set(why, "%s/%.*s.yml is not read; rename it to %s", chosen, stem, name, name);
     return file_exists("%s/", chosen) ||
            error_system(why, "cannot use %s as the configuration folder", chosen);
 }

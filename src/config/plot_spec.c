@@ -6,6 +6,7 @@
 
 #define DEFAULT_WIDTH 2.0
 #define MAX_WIDTH 20
+#define MAX_YLIM 1e18
 
 static const char *const type_names[] = {[PLOT_SINGLE] = "single_series",
                                          [PLOT_SUMMARY] = "summary_series",
@@ -39,6 +40,11 @@ static bool parse_style(struct yaml_file *file, const yaml_entries *fields, stru
 {
     const char *color = NULL;
     const yaml_node_t *width = yaml_find(fields, "width");
+    const yaml_node_t *axis = yaml_find(fields, "y_axis");
+    int side; /* JUmPER accepts it, and draws on the left all the same */
+    if (axis &&
+        !yaml_get_choice(file, axis, "y_axis", (const char *const[]){"left", "right", NULL}, &side))
+        return false;
     if (!get_optional(file, fields, "color", &color))
         return false;
     if (color && !color_parse(color, &line->rgb))
@@ -100,6 +106,8 @@ static bool parse_range(struct yaml_file *file, const yaml_node_t *node, struct 
                 yaml_get_number(file, ends.items[i].value, "an end of ylim", values[i]);
     if (sound && spec->y_min >= spec->y_max)
         sound = yaml_file_fail(file, node, "ylim's min must be below its max");
+    if (sound && (fabs(spec->y_min) > MAX_YLIM || fabs(spec->y_max) > MAX_YLIM))
+        sound = yaml_file_fail(file, node, "ylim must lie between %g and %g", -MAX_YLIM, MAX_YLIM);
     free(ends.items);
     return sound;
 }

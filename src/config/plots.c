@@ -30,6 +30,7 @@ static bool merge_subset(struct plots *plots, struct yaml_file *file,
         if (sound && plots->specs.count == PLOTS_MAX_PANELS)
             sound = yaml_file_fail(file, subset->key_node, "over %d panels", PLOTS_MAX_PANELS);
         spec.subset = alloc_string(subset->key);
+        spec.is_users = file->is_on_disk;
         if (sound)
             add_or_replace(plots, &spec);
         else

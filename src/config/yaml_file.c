@@ -88,6 +88,7 @@ bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)
     bool loaded = file_read(&content, "%s", path)
                       ? yaml_file_parse(file, path, buffer_text(&content), why)
                       : error_system(why, "cannot read %s", path);
+    file->is_on_disk = true;
     buffer_free(&content);
     return loaded;
 }

@@ -15,6 +15,7 @@
 
 struct yaml_file {
     const char *name;
+    bool is_on_disk;
     yaml_document_t document;
     size_t expanded;
     struct error *why;

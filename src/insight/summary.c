@@ -54,7 +54,7 @@ static void put_limits(json_t *out, const json_t *meta)
 }
 
 /* A job's counters start at zero, so their last values are its totals even after damage. */
-static json_t *summarise_job_level(const struct source *source, const char *level, bool complete)
+static json_t *summarise_job_level(const struct source *source, const char *level, bool reaches_end)
 {
     const char *const *labels = LABELS("level", level);
     const json_t *meta = level_meta(source->snapshot, level);
@@ -88,7 +88,7 @@ static json_t *summarise_job_level(const struct source *source, const char *leve
     static const char *const bounded[] = {"cpu_seconds", "memory_peak_bytes", "io_read_bytes",
                                           "io_write_bytes"};
     json_t *lower_bounds = copy_of_object(meta, "lower_bounds");
-    for (size_t i = 0; !complete && i < COUNT_OF(bounded); i++)
+    for (size_t i = 0; !reaches_end && i < COUNT_OF(bounded); i++)
         if (json_is_number(json_object_get(out, bounded[i])))
             json_object_set_new(lower_bounds, bounded[i],
                                 json_string("the recording stops before the job's end"));
@@ -144,6 +144,7 @@ json_t *summary_build(const struct snapshot *snapshot, const struct totals *tota
 {
     bool sampled = totals->steps.samples > 0;
     struct source source = {snapshot, totals, sampled ? (double)snapshot->time_us / 1e6 : NAN};
+    bool reaches_end = end && !(json_number_at(end, "samples") > (double)snapshot->index + 1);
     const char *job_level = level_of_job(snapshot);
     json_t *out = json_object(), *levels = json_object();
     copy(out, snapshot->meta, "command");
@@ -153,14 +154,14 @@ json_t *summary_build(const struct snapshot *snapshot, const struct totals *tota
     json_object_set_new(out, "level", json_string(job_level));
     put(out, "start_time", sampled ? (double)snapshot->start_epoch_us / 1e6 : NAN);
     put(out, "wall_seconds", source.wall_s);
-    json_object_update_new(out, summarise_job_level(&source, job_level, end != NULL));
+    json_object_update_new(out, summarise_job_level(&source, job_level, reaches_end));
     json_object_set_new(out, "gpus", summarise_gpus(&source, job_level));
 
     for (const char *const *level = level_names; *level; level++)
         if (strcmp(*level, LEVEL_SYSTEM) == 0)
             json_object_set_new(levels, *level, summarise_node(&source));
         else if (level_is_recorded(snapshot, *level))
-            json_object_set_new(levels, *level, summarise_job_level(&source, *level, end != NULL));
+            json_object_set_new(levels, *level, summarise_job_level(&source, *level, reaches_end));
     json_object_set_new(out, "levels", levels);
 
     put(out, "samples", (double)totals->steps.samples);

@@ -22,7 +22,7 @@ struct parser {
     const struct stats_column *columns;
     char header_line[STATS_LOG_MAX_LINE_BYTES];
     struct fields header, row;
-    double interval_s; /* the first one, which the others are compared with */
+
     struct error complaint;
 };
 
@@ -93,11 +93,11 @@ static struct stats_device *find_or_add_device(struct parser *parser)
 
 static bool take_row(struct parser *parser)
 {
-    double time_s, values[MAX_FIELDS], limits[MAX_FIELDS];
+    double time_s, interval_s, values[MAX_FIELDS], limits[MAX_FIELDS];
     if (parser->row.count != parser->header.count)
         return error_set(&parser->complaint, "it has %zu fields, and the header %zu",
                          parser->row.count, parser->header.count);
-    if (!get_number(parser, "elapsed_s", &time_s))
+    if (!get_number(parser, "elapsed_s", &time_s) || !get_number(parser, "interval_s", &interval_s))
         return false;
     for (size_t i = 0; parser->columns[i].name; i++)
         if (!get_number(parser, parser->columns[i].name, &values[i]) ||
@@ -112,12 +112,11 @@ static bool take_row(struct parser *parser)
     if (!(elapsed_s >= 0 && time_s < MAX_SECONDS))
         return error_set(&parser->complaint, "its time does not follow the row before");
     bool follows = trace->rows.count > 0;
-    if (follows && parser->interval_s == 0)
-        parser->interval_s = elapsed_s;
+
     for (size_t i = 0; parser->columns[i].name; i++)
         if (isfinite(limits[i]))
             trace->columns.items[i].limit = limits[i];
-    trace_add(trace, time_s, follows && steps_is_gap(elapsed_s, parser->interval_s), values);
+    trace_add(trace, time_s, follows && steps_is_gap(elapsed_s, interval_s), values);
     return true;
 }
 
@@ -143,16 +142,21 @@ static bool take_lines(struct parser *parser, gzFile file, const char *path, siz
     struct error first_skipped = {""};
     for (size_t number = 1; (!max_rows || rows < max_rows) && gzgets(file, line, sizeof line);
          number++) {
-        if (strlen(line) == sizeof line - 1)
-            return error_set(why, "%s:%zu: the line is longer than %d bytes", path, number,
-                             STATS_LOG_MAX_LINE_BYTES - 2);
+        bool garbled = !strchr(line, '\n') && !gzeof(file);
+        if (garbled && parser->header.count == 0)
+            return error_set(why,
+                             "%s is not a log: its first line is not text, or is over %d bytes",
+                             path, STATS_LOG_MAX_LINE_BYTES - 2);
+        /* The rest of a garbled line comes in further pieces, which fail as rows of their own. */
+        if (garbled)
+            error_set(&parser->complaint, "it is not text, or is too long");
         split(line, &parser->row);
-        if (parser->row.count == 0)
+        if (parser->row.count == 0 && !garbled)
             continue;
         if (parser->header.count == 0) {
             if (!take_header(parser, line, path, why))
                 return false;
-        } else if (take_row(parser)) {
+        } else if (!garbled && take_row(parser)) {
             rows++;
         } else if (skipped++ == 0) {
             error_set(&first_skipped, "%s:%zu: %s", path, number, parser->complaint.text);

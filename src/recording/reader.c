@@ -1,6 +1,7 @@
 #include "recording/reader.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "recording/sample_codec.h"
@@ -221,9 +222,12 @@ json_t *reader_losses(const struct reader *reader)
     if (reader->lost_samples)
         SAY("%" PRIu64 " sample(s) are missing between %.2f s and %.2f s", reader->lost_samples,
             (double)reader->first_loss_us / 1e6, (double)reader->last_loss_us / 1e6);
-    if (reader->undecoded_samples)
-        SAY("the last %" PRIu64 " sample(s) are missing: no key frame follows the damage",
-            reader->undecoded_samples);
+    double reached = reader->started ? (double)reader->snapshot.index + 1 : 0;
+    double lost_tail =
+        fmax(json_number_at(reader->end, "samples") - reached, (double)reader->undecoded_samples);
+    if (lost_tail > 0)
+        SAY("the last %.0f sample(s) are missing, after %.2f s", lost_tail,
+            (double)reader->snapshot.time_us / 1e6);
     size_t nameless = 0;
     for (size_t id = 0; id < reader->snapshot.series.count; id++)
         nameless += !reader->snapshot.series.items[id].name;

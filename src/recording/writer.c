@@ -139,7 +139,10 @@ bool writer_close(struct writer *writer, const struct snapshot *snapshot, const 
 {
     put_key_frame(writer, snapshot);
     describe(writer, &(struct described){0}, snapshot);
-    put_json(writer, RECORD_END, end);
+    json_t *counted = json_deep_copy(end);
+    json_object_set_new(counted, "samples", json_integer((json_int_t)snapshot->index + 1));
+    put_json(writer, RECORD_END, counted);
+    json_decref(counted);
     queue_records(writer);
     bool whole = spool_close(writer->spool, deadline_ns, why);
     buffer_free(&writer->records);

@@ -65,7 +65,7 @@ static void write_line_axes(struct buffer *out, const struct panel *panel)
 {
     /* A line at either end of the range stays clear of the frame. */
     double slack = (panel->y_max - panel->y_min) / 60;
-    buffer_printf(out, "set yrange [%.8g:%.8g]\nset ytics %.8g\nset format y \"%s\"\n",
+    buffer_printf(out, "set yrange [%.15g:%.15g]\nset ytics %.8g\nset format y \"%s\"\n",
                   panel->y_min - slack, panel->y_max + slack, tic_step(panel),
                   panel->y_max >= 1e4 ? "%.1s%c" : "%g");
     write_axis_label(out, "y", panel->unit);
@@ -157,7 +157,7 @@ static void write_heat_map(struct buffer *out, const struct panel *panel, size_t
     }
     write_axis_label(out, "cb", panel->unit);
     buffer_printf(out,
-                  "set cbrange [%.8g:%.8g]\nset palette defined (0 \"#e8f0f7\", 1 \"#9ecae1\", "
+                  "set cbrange [%.15g:%.15g]\nset palette defined (0 \"#e8f0f7\", 1 \"#9ecae1\", "
                   "2 \"#3182bd\", 3 \"#08306b\")\n"
                   "plot $panel%zu_0 using 1:3:1:2:($3 - 0.5):($3 + 0.5):4 with boxxyerror "
                   "fillstyle solid border linewidth 0.5 linecolor palette\n",

@@ -13,17 +13,20 @@
 #define PIXELS_PER_INCH 110.0
 #define PIXELS_PER_HEADING_CHARACTER 13
 
+#define ZERO_WIDTH_SPACE "\xE2\x80\x8B"
+
 struct layout {
     size_t columns, panels_per_page;
     double width, height;
 };
 
 /* gnuplot runs what is between backquotes and expands @macros, also inside double quotes. An octal
- * escape is undone only after that. */
+ * escape is undone only after that, and takes in a fourth digit if one follows. */
 void gnuplot_quote(struct buffer *out, const char *text, size_t max_characters)
 {
     char *printable = text_make_printable(alloc_string(text));
     size_t characters = 0;
+    bool escaped = false;
     buffer_append_byte(out, '"');
     for (const unsigned char *at = (unsigned char *)printable; *at; at++) {
         characters += (*at & 0xC0) != 0x80;
@@ -31,7 +34,11 @@ void gnuplot_quote(struct buffer *out, const char *text, size_t max_characters)
             buffer_printf(out, "...");
             break;
         }
-        buffer_printf(out, strchr("\"'\\`@$#;", *at) ? "\\%03o" : "%c", *at);
+        escaped = strchr("\"'\\`@$#;", *at) || (escaped && *at >= '0' && *at <= '9');
+        buffer_printf(out, escaped ? "\\%03o" : "%c", *at);
+        /* The SVG terminal would pass "&#x" on as a character reference. */
+        if (at[0] == '&' && at[1] == '#')
+            buffer_printf(out, ZERO_WIDTH_SPACE);
     }
     buffer_append_byte(out, '"');
     free(printable);
@@ -128,8 +135,26 @@ static void write_heading(struct buffer *out, const struct figure *figure,
                         "textcolor rgb \"#555555\"");
 }
 
+/* Under cairo, gnuplot draws a glyph that the fonts lack as black bars across the page, and compute
+ * nodes have few fonts. Latin, Greek, Cyrillic and common signs (U+2000 to U+22FF) stay. */
+static void replace_rare_characters(struct buffer *script, size_t from)
+{
+    unsigned char *bytes = (unsigned char *)script->bytes;
+    size_t length = from;
+    bool rare = false;
+    for (size_t i = from; i < script->length; i++) {
+        bool continues = (bytes[i] & 0xC0) == 0x80;
+        if (!continues)
+            rare = bytes[i] > 0xD3 && !(bytes[i] == 0xE2 && bytes[i + 1] <= 0x8B);
+        if (!rare || !continues)
+            bytes[length++] = rare ? '?' : bytes[i];
+    }
+    buffer_resize(script, length);
+}
+
 void gnuplot_script_write(struct buffer *out, const struct figure *figure)
 {
+    size_t start = out->length;
     struct layout layout = plan_layout(figure);
     struct gnuplot_place place = {.page_width = layout.width,
                                   .page_height = layout.height,
@@ -154,4 +179,6 @@ void gnuplot_script_write(struct buffer *out, const struct figure *figure)
         gnuplot_panel_write(out, &figure->panels.items[i], i, &place);
     }
     buffer_printf(out, "unset multiplot\nunset output\n");
+    if (figure->format != FIGURE_SVG)
+        replace_rare_characters(out, start);
 }

@@ -60,6 +60,8 @@ static void write_row(struct stats_log_writer *writer, enum stats_log_kind kind,
         put(&row, "uuid", json_string_at(gpu, "uuid"));
         put(&row, "device", json_string_at(gpu, "name"));
     }
+    put(&row, "interval_s",
+        humanize_number(json_number_at(snapshot->meta, "interval_seconds"), 3).text);
     put(&row, "job", array_task ? array_task : json_string_at(slurm, "job_id"));
     put(&row, "time", humanize_time(writer->job.epoch_s, "%Y-%m-%dT%H:%M:%S%z").text);
     buffer_printf(&row.names, "\n");

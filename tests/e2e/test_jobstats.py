@@ -4,6 +4,8 @@ import csv
 import gzip
 import os
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,9 @@ def test_the_default_interval_is_ten_seconds(shell):
         "jobstats &\njobstats",
         "jobstats &\nwait\njobstats",
         "jobstats &\nexec jobstats",
+        "cd . && jobstats &\njobstats",
+        "{ cd .; jobstats; true; } &\njobstats",
+        "sh -c 'sleep 0.3; exec jobstats' &\njobstats",
         "(sleep 0.3; exec jobstats) &\njobstats",
         "trap '' INT\njobstats &\njobstats",
         "jobstats | cat &\nwait\njobstats | cat",
@@ -217,9 +222,47 @@ def test_j_draws_what_a_cut_log_holds(logs_alone):
     assert "unexpected end of file" in draw(gzip.compress(text.encode())[:-20], "log.gz")[0]
 
 
+@pytest.mark.parametrize("junk", ["x" * 9000, "\0" * 100])
+def test_j_draws_around_a_garbled_line(logs_alone, junk):
+    text, draw = logs_alone
+    lines = text.splitlines(keepends=True)
+    errors, drawn = draw("".join([*lines[:3], junk, "\n", *lines[3:]]).encode())
+    assert drawn == draw(text.encode())[1]
+    assert "stats_cpu.7.log:4: it is not text" in errors
+
+
+def test_j_draws_a_pause_as_a_gap(logs_alone):
+    text, draw = logs_alone
+    header, first, *rows = text.splitlines(keepends=True)
+    later = [f"{100 + i / 10}\t{row.split(None, 1)[1]}" for i, row in enumerate(rows)]
+    memory_runs = draw("".join([header, first, *later]).encode())[1][-1]
+    assert len(memory_runs) == 2
+
+
+def test_a_call_that_finds_no_monitor_starts_one_and_says_so(shell):
+    assert "had no monitor" in job(shell, "jobstats\njobstats").stderr
+    assert "stats_cpu.ID.png" in files(shell.folder)
+
+
+def test_the_last_call_draws_what_a_killed_monitor_left(shell):
+    script = "jobstats -i 0.1 &\nwait\nsleep 0.3\necho started\nread\njobstats"
+    (shell.folder / "job.sh").write_text(script)
+    running = shell.start("bash", "job.sh", env={"SLURM_JOB_ID": JOB}, stdin=subprocess.PIPE)
+    running.stdout.readline()
+    monitor = int(shell.run("pgrep", "--session", running.pid, "-x", "jobstats").stdout)
+    os.kill(monitor, signal.SIGKILL)
+    wait_for(
+        lambda: (
+            shell.run("pgrep", "-s", running.pid, "-r", "RS", "jobstats", status=None).returncode
+        )
+    )
+    assert "Incomplete" in running.communicate("\n")[0]
+    assert "stats_cpu.ID.png" in files(shell.folder)
+
+
 def test_j_names_the_cause_when_a_log_cannot_be_drawn(logs_alone):
     text, draw = logs_alone
     assert "holds no samples" in draw(b"", status=1)[0]
     assert "should name the columns" in draw(text.replace("\t", ";").encode(), status=1)[0]
     assert "not a number like 1.5" in draw(text.replace(".", ",").encode(), status=1)[0]
-    assert "longer than" in draw(b"x" * 10**7, status=1)[0]
+    assert "over 4094 bytes" in draw(b"x" * 10**7, status=1)[0]

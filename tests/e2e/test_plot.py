@@ -99,6 +99,39 @@ def test_names_and_paths_stay_text(shell):
     assert {path.name for path in shell.folder.glob("[!.]*")} == {"job.jvr", "out.svg", name}
 
 
+@pytest.mark.parametrize("name", ["run#1", "a$12;0'7", "a&#x41;", "解析"])
+def test_awkward_names_reach_the_picture_whole(shell, name):
+    jvr.write_job(shell.folder / "job.jvr", command=name)
+    assert f"{name} on node7" in [text.replace("\u200b", "") for text in plot(shell)]
+
+
+def test_a_character_that_fonts_may_lack_cannot_black_out_the_picture(shell):
+    pictures = []
+    for name in ("é解析", "é??"):
+        jvr.write_job(shell.folder / "job.jvr", command=name)
+        shell.run("jobvitals", "plot", "-o", "out.png", "job.jvr")
+        pictures.append((shell.folder / "out.png").read_bytes())
+    assert pictures[0] == pictures[1]
+
+
+def test_a_mistyped_column_or_file_name_is_pointed_out(job):
+    words = (
+        "jobvitals",
+        "plot",
+        "--config",
+        ".",
+        "--metrics",
+        "mine,cpu",
+        "-o",
+        "a.png",
+        "job.jvr",
+    )
+    (job.folder / "plots.yml").write_text(PANEL)
+    assert "rename it to plots.yaml" in job.run(*words, status=1).stderr
+    (job.folder / "plots.yaml").write_text(PANEL.replace("memory", "memroy"))
+    assert "no column memroy; the nearest is memory" in job.run(*words).stderr
+
+
 def test_trouble_is_an_error_that_keeps_the_old_picture(job):
     (job.folder / "out.png").write_text("old")
     words = ("jobvitals", "plot", "-o", "out.png", "job.jvr")

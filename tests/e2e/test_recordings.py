@@ -120,6 +120,18 @@ def test_a_cut_or_damaged_file_says_what_is_missing(shell):
     assert "Incomplete" in shell.run("jobvitals", "summary", "job.jvr").stdout
 
 
+def test_damage_that_takes_the_last_samples_makes_the_totals_lower_bounds(shell):
+    shell.record("workload burn 0.5", "-i", 0.05)
+    path = shell.folder / "job.jvr"
+    data = path.read_bytes()
+    last_metadata = data.rindex(b'{"jobvitals"') - 5
+    path.write_bytes(data[: last_metadata - 400] + bytes(400) + data[last_metadata:])
+    summary = shell.summary()
+    assert summary["complete"]
+    assert "cpu_seconds" in summary["lower_bounds"]
+    assert any("the last" in sentence for sentence in summary["missing"])
+
+
 def test_random_damage_never_crashes_a_reader(shell):
     shell.record("sleep 0.2", "-i", 0.02, env=shell.fake_gpus("gg"))
     data, chance = (shell.folder / "job.jvr").read_bytes(), random.Random(1)

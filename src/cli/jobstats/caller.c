@@ -13,10 +13,12 @@
 
 #define POLL_NS (2 * NS_PER_MS)
 #define WAIT_FOR_JOBSTATS_NS (10 * NS_PER_SECOND)
-/* A fork of the shell may be about to become jobstats, or may be any other subshell. */
+
+/* A fork of the shell, or a wrapper such as nohup, may be about to become jobstats, or may not. */
 #define WAIT_FOR_FORK_NS (2 * NS_PER_SECOND)
 
-/* A shell without job control starts background commands with SIGINT ignored. */
+/* A shell without job control starts background commands with SIGINT ignored. The opposite proves
+ * nothing: bash does not for `cd logs && jobstats &`. */
 bool jobstats_is_surely_in_background(void)
 {
     struct proc_stat self, parent;
@@ -38,7 +40,7 @@ static int64_t patience_for_children_ns(pid_t parent, const char *own_name)
             continue;
         if (strcmp(child.name, own_name) == 0)
             patience_ns = WAIT_FOR_JOBSTATS_NS;
-        else if (child.has_not_executed && !patience_ns)
+        else if (!patience_ns && (child.has_not_executed || proc_stat_ignores(&child, SIGINT)))
             patience_ns = WAIT_FOR_FORK_NS;
     }
     buffer_free(&children);

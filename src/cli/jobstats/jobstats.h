@@ -24,6 +24,7 @@ int jobstats_keep_earlier_run(const char *directory, const char *job_id);
 
 /* caller.c: how the job script called us. */
 bool jobstats_is_surely_in_background(void);
+
 /* Waits while a `jobstats &` that was started before us may yet become the monitor. */
 void jobstats_yield_to_earlier_call(const struct slurm_job *job);
 

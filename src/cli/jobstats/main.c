@@ -71,6 +71,11 @@ static bool redraw(const struct jobstats_options *options)
     const char *directory = options->directory ? options->directory : ".";
     char *raw_id =
         strchr(options->job_id, '_') ? jobstats_find_array_task(directory, options->job_id) : NULL;
+    if (strchr(options->job_id, '_') && !raw_id) {
+        cli_warn("no stats_cpu log in the folder \"%s\" is of the array task %s", directory,
+                 options->job_id);
+        return false;
+    }
     bool drawn = jobstats_report(options, directory, raw_id ? raw_id : options->job_id);
     free(raw_id);
     return drawn;
@@ -131,7 +136,7 @@ static void start_or_finish(struct jobstats_options *options, const struct slurm
     else if (!jobstats_start_monitor(options, job, listener, &why))
         cli_warn("%s; the job is not monitored", why.text);
     else if (!background && !isatty(STDIN_FILENO))
-        cli_warn("monitoring starts now; call jobstats again at the end to draw the graphs");
+        cli_warn("this job had no monitor, so one starts now; call jobstats again to draw");
 }
 
 int main(int argc, char **argv)

@@ -148,7 +148,7 @@ bool jobstats_start_monitor(const struct jobstats_options *options, const struct
                                            .save_script = options->save_script,
                                            .plot_io = options->plot_io}};
     pid_t script = slurm_job_script(job);
-    if (script == getpid())
+    if (script == 0 || script == getpid())
         return error_set(why, "there is no job script to follow; put `jobstats &` in one");
     int ready[2];
     if (!prepare_directory(options->directory ? options->directory : ".", job->id,
