@@ -5,6 +5,9 @@ add_library(test_support STATIC support/fixture.c)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC jobvitals_core PkgConfig::CMOCKA)
 
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
+target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
+
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
   get_filename_component(name "${source}" NAME_WE)
