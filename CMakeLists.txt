@@ -35,7 +35,7 @@ if(NOT UTHASH_INCLUDE_DIR)
   message(FATAL_ERROR "uthash.h is missing; docs/install.md says where to get it")
 endif()
 
-foreach(name plots jobstats)
+foreach(name plots jobstats collectors)
   set(embedded "${PROJECT_BINARY_DIR}/built_in_${name}.c")
   add_custom_command(
     OUTPUT "${embedded}"
@@ -63,7 +63,7 @@ target_link_libraries(jobstats PRIVATE jobvitals_core)
 
 install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
 install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(FILES config/plots.yaml DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
+install(FILES config/plots.yaml config/collectors.yaml DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
 install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 

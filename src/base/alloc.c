@@ -43,3 +43,11 @@ void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
     *capacity = grown;
     return moved;
 }
+
+void string_list_free(string_list *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->items[i]);
+    free(strings->items);
+    *strings = (string_list){0};
+}

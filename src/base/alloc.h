@@ -26,3 +26,13 @@ void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
 
 /* The address of a new last item. Pointers into the array do not survive it. */
 #define ARRAY_ADD(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
+
+/* `item` points to each in turn. The array must not grow meanwhile. */
+#define EACH(item, array)                                                                          \
+    for (__typeof__(&*(array).items) item = (array).items;                                         \
+         item && item < (array).items + (array).count; item++)
+
+/* It owns its strings. */
+typedef ARRAY(char *) string_list;
+
+void string_list_free(string_list *strings);

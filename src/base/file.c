@@ -1,8 +1,10 @@
 #include "base/file.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -80,6 +82,51 @@ bool file_read_integer(int64_t *value, const char *path_format, ...)
     return done;
 }
 
+char *file_read_line(const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_RDONLY, path_format, arguments);
+    va_end(arguments);
+    struct buffer content = {0};
+    char *line = NULL;
+    if (read_and_close(fd, &content)) {
+        size_t length = strcspn(content.bytes, "\n");
+        while (length && isspace((unsigned char)content.bytes[length - 1]))
+            length--;
+        line = alloc_format("%.*s", (int)length, content.bytes);
+    }
+    buffer_free(&content);
+    return line;
+}
+
+static int compare_versions(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+string_list file_list(const char *pattern, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int fd = open_formatted(O_RDONLY | O_DIRECTORY, path_format, arguments);
+    va_end(arguments);
+    string_list names = {0};
+    DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!directory) {
+        file_close(&fd);
+        return names;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
+            *ARRAY_ADD(names) = alloc_string(entry->d_name);
+    closedir(directory);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_versions);
+    errno = ENOENT; /* the cause, if nothing matched */
+    return names;
+}
+
 bool file_exists(const char *path_format, ...)
 {
     va_list arguments;
@@ -89,6 +136,17 @@ bool file_exists(const char *path_format, ...)
     bool exists = fd >= 0;
     file_close(&fd);
     return exists;
+}
+
+bool file_is_on_path(const char *name)
+{
+    const char *path = getenv("PATH");
+    struct text folders = text_of(path ? path : "/bin:/usr/bin");
+    for (struct text folder; text_split(&folders, ':', &folder);)
+        if (file_exists("%.*s%s%s", (int)folder.length, folder.start, folder.length ? "/" : "",
+                        name))
+            return true;
+    return false;
 }
 
 int file_open(const char *path_format, ...)
@@ -150,17 +208,28 @@ void file_close(int *fd)
     errno = cause;
 }
 
-void file_close_inherited(void)
+static void close_descriptors(bool only_inherited, int kept)
 {
     DIR *directory = opendir("/proc/self/fd");
     if (!directory)
         return;
     for (const struct dirent *entry; (entry = readdir(directory));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(directory) &&
+            (!only_inherited || fcntl(fd, F_GETFD) == 0))
             close(fd);
     }
     closedir(directory);
+}
+
+void file_close_inherited(void)
+{
+    close_descriptors(true, -1);
+}
+
+void file_close_all_but(int kept)
+{
+    close_descriptors(false, kept);
 }
 
 void file_redirect_to_null(int fd)

@@ -1,6 +1,7 @@
 /* Small file helpers. Those that return false leave the cause in errno. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -9,7 +10,13 @@ bool file_read(struct buffer *out, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
 bool file_read_integer(int64_t *value, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
+/* The first line, without trailing blanks; NULL on failure. The caller frees it. */
+char *file_read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+/* The names in a directory that match a shell pattern, with cpu2 before cpu10. Empty on failure. */
+string_list file_list(const char *pattern, const char *path_format, ...)
+    __attribute__((format(printf, 2, 3)));
 bool file_exists(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+bool file_is_on_path(const char *name);
 int file_open(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reads an open file again from its start. For kernel files that are made in one piece, where a
@@ -26,4 +33,6 @@ bool file_make_directories(const char *path);
 void file_close(int *fd);
 /* Closes every descriptor above standard error that is not close-on-exec: those inherited. */
 void file_close_inherited(void);
+/* Closes every descriptor above standard error but this one. */
+void file_close_all_but(int kept);
 void file_redirect_to_null(int fd);

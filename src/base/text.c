@@ -95,6 +95,13 @@ bool text_list_has(struct text list, char separator, const char *item)
     return false;
 }
 
+bool text_is_among(struct text text, const char *const *words)
+{
+    while (*words && !text_equals(text, *words))
+        words++;
+    return *words;
+}
+
 void text_copy(struct text text, char *out, size_t size)
 {
     size_t length = text.length < size ? text.length : size - 1;

@@ -24,6 +24,8 @@ bool text_integer(struct text *rest, int64_t *value);
 bool text_keyed_integer(struct text lines, const char *key, int64_t *value);
 /* Whether a list such as "cpu,cpuacct" holds the item. */
 bool text_list_has(struct text list, char separator, const char *item);
+/* `words` ends with NULL. */
+bool text_is_among(struct text text, const char *const *words);
 /* Copies as much as fits, and terminates it. */
 void text_copy(struct text text, char *out, size_t size);
 /* Replaces control characters and bytes that are not UTF-8 with '?', in place. */

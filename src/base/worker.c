@@ -16,14 +16,23 @@ static void *run_and_release(void *argument)
     return NULL;
 }
 
-bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+void worker_init(struct worker *worker)
 {
-    *worker = (struct worker){.users = 2, .run = run, .destroy = destroy, .state = state};
+    *worker = (struct worker){.users = 1};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&worker->changed, &monotonic);
     pthread_mutex_init(&worker->lock, NULL);
+}
+
+bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+{
+    worker_init(worker);
+    worker->users = 2;
+    worker->run = run;
+    worker->destroy = destroy;
+    worker->state = state;
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -38,3 +38,5 @@ int command_record(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_plot(int argc, char **argv);
+int command_metrics(int argc, char **argv);
+int command_doctor(int argc, char **argv);

@@ -14,6 +14,8 @@ static const struct {
     {"summary", "say what a recorded job used", command_summary},
     {"export", "write a recording as CSV or JSON", command_export},
     {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
+    {"metrics", "print the node as it is now, as Prometheus text", command_metrics},
+    {"doctor", "say what can be measured here, and why not the rest", command_doctor},
 };
 
 static void print_help(FILE *out)

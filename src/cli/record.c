@@ -27,7 +27,7 @@ static void choose_job(struct collect_env *env, pid_t pid)
     env->mode = pid ? JOB_ATTACHED : JOB_SLURM;
     env->job_root = pid ? pid : slurm_job_script(&env->slurm);
     if (!env->job_root)
-        cli_fail(&(struct error){"the job's script has already ended"});
+        cli_fail(&(struct error){.text = "the job's script has already ended"});
 }
 
 int command_record(int argc, char **argv)

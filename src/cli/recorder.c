@@ -28,6 +28,10 @@ void recorder_take_option(struct recorder *recorder, int option)
         cli_usage_error("-o needs the name of a file");
     if (option == 'o')
         recorder->output = optarg;
+    if (option == 'C')
+        recorder->config = optarg;
+    if (option == 'H')
+        recorder->counters = true;
     if (option == 'q')
         recorder->quiet = true;
     for (char *level; option == 'L' && (level = strsep(&optarg, ","));)
@@ -47,8 +51,21 @@ static void open_under_new_name(struct recorder *recorder, struct error *why)
     }
 }
 
+/* A job may have queued for days, so a mistake in the file does not stop it. */
+static void choose_collectors(struct recorder *recorder)
+{
+    struct collector_settings *settings = &recorder->env.settings;
+    struct error why;
+    if (!collectors_load(settings, COLLECT_FOR_JOB, recorder->config, &why))
+        cli_warn("%s; the built-in collectors.yaml is used alone", why.text);
+    /* Not the node's cores as well: their counters would crowd out the job's. */
+    collectors_find(settings, "job_counters")->enabled |= recorder->counters;
+    collectors_find(settings, "memory_controllers")->enabled |= recorder->counters;
+}
+
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why)
 {
+    choose_collectors(recorder);
     if (recorder->output) {
         recorder->path = alloc_string(recorder->output);
         recorder->writer = writer_open(recorder->path, mode, why);
@@ -99,6 +116,7 @@ json_t *recorder_close(struct recorder *recorder, json_t *end)
     sampler_close(recorder->sampler);
     totals_free(&recorder->totals);
     free(recorder->env.strangers.items);
+    collectors_free(&recorder->env.settings);
     free(recorder->path);
     return summary;
 }

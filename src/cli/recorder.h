@@ -11,6 +11,7 @@
 #define RECORDER_LONG_OPTIONS                                                                      \
     {"interval", required_argument, NULL, 'i'}, {"output", required_argument, NULL, 'o'},          \
         {"levels", required_argument, NULL, 'L'}, {"quiet", no_argument, NULL, 'q'},               \
+        {"counters", no_argument, NULL, 'H'}, {"config", required_argument, NULL, 'C'},            \
     {                                                                                              \
         "help", no_argument, NULL, 'h'                                                             \
     }
@@ -18,12 +19,15 @@
     "  -i, --interval SECONDS  time between samples, from 0.01 (default 1)\n"                      \
     "  -o, --output FILE       the recording (default: a new jobvitals-DATE-TIME.jvr)\n"           \
     "      --levels user       also record all your processes on this node\n"                      \
+    "      --counters          also count instructions, cache hits and memory traffic\n"           \
+    "      --config DIR        a further folder with a collectors.yaml\n"                          \
     "  -q, --quiet             print no summary\n"
 
 struct recorder {
     struct collect_env env;
     const char *output; /* NULL for a new file with a name of our own */
-    bool quiet;
+    const char *config;
+    bool quiet, counters;
 
     char *path;
     struct sampler *sampler;

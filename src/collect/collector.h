@@ -6,8 +6,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "collect/slurm.h"
-#include "recording/snapshot.h"
+#include "config/collectors.h"
+#include "recording/series_index.h"
 
+struct collector;
 struct reaped_child;
 
 typedef ARRAY(pid_t) pid_list;
@@ -16,6 +18,7 @@ enum job_mode {
     JOB_SUPERVISED, /* the monitor started the command, and adopts its orphans */
     JOB_ATTACHED,   /* a process tree that was already running */
     JOB_SLURM,      /* the Slurm job that the monitor runs in */
+    JOB_NONE,       /* only the node */
 };
 
 /* It must outlive the collectors. */
@@ -23,7 +26,12 @@ struct collect_env {
     const char *root; /* holds proc/ and sys/; "" for this machine */
     int64_t interval_ns;
     enum job_mode mode;
+    int64_t patience_ns; /* for collectors that may block, at the first and last samples; 0 for a
+                            job's */
+    struct collector_settings settings;
+    const struct collector *only; /* if set, it runs and no other, whatever the settings */
     pid_t monitor;
+    pid_t helper;       /* its child that runs the collectors that may block; 0 without one */
     pid_t job_root;     /* the command, the process attached to, or the job's script */
     pid_list strangers; /* children of the monitor that are no part of the job */
     struct slurm_job slurm;
@@ -43,29 +51,60 @@ struct tick {
     struct snapshot *out;
     int64_t now_ns, elapsed_ns, next_ns;
     bool first, last;
+    size_t part; /* which of the collector's parts to read */
     struct node_activity node;
     struct buffer scratch;
 };
 
-/* One source of metrics. sample() runs on the tick's thread, so it must not block. */
+/* One source of metrics. Only `name`, `about`, `headline_metrics` and `sample` are required. */
 struct collector {
-    const char *name;
-    /* Those that are noted as unavailable when open() or sample() fails; METRIC_COUNT ends it. */
+    const char *name; /* its key in collectors.yaml */
+    const char *about;
+    /* Those that are noted as unavailable when it fails; METRIC_COUNT ends it. */
     const enum metric_id *headline_metrics;
-    /* Returns the state, or NULL. */
+    const char *when_off; /* if set, they are noted with this reason while it is turned off */
+    /* Without this it runs on the tick's thread. With it, all but probe() run on a thread of the
+     * helper process, which ends without a call of close(). */
+    bool may_block;
+    bool is_of_job;
+    /* Its first reading only starts a span, so one look at the node needs a second. */
+    bool needs_span;
+
+    /* A quick look at whether there is anything to read, which can spare us the helper. */
+    bool (*probe)(const struct collect_env *env, struct error *why);
+    /* Returns the state, or NULL. Without open(), the state is `env`. */
     void *(*open)(const struct collect_env *env, struct snapshot *out, struct error *why);
+    /* Divides work that may block into parts, each read by a thread of its own into a snapshot of
+     * its own. A part's name starts the reason for its failures; those of a part named "" are not
+     * noted. */
+    void (*name_parts)(void *state, string_list *names);
     bool (*sample)(void *state, struct tick *tick, struct error *why);
     void (*close)(void *state);
-    /* Optional: a moment to get ready, before the first and the last sample are timed. */
-    void (*prepare)(void *state);
-    /* Optional: the monitor has waited for one of the job's processes. */
+    /* The monitor has waited for one of the job's processes. */
     void (*reaped)(void *state, const struct reaped_child *child);
 };
 
+typedef ARRAY(const struct collector *) collector_list;
+
 #define METRICS(...) ((const enum metric_id[]){__VA_ARGS__, METRIC_COUNT})
 
-extern const struct collector job_collector, node_cpu_collector, node_disk_collector,
-    node_memory_collector, node_network_collector, node_tasks_collector, nvidia_collector;
-
-/* In the order that they run, then NULL. */
-extern const struct collector *const collector_table[];
+/* Calls open() if there is one. */
+void *collector_open(const struct collector *collector, const struct collect_env *env,
+                     struct snapshot *out, struct error *why);
+/* `part` is NULL for the whole collector. */
+void collector_note_failure(const struct collector *collector, const char *part,
+                            struct snapshot *out, const struct error *why);
+/* The same for other metrics than the headline ones. */
+void collect_note_failure(const enum metric_id *metrics, const char *part, struct snapshot *out,
+                          const struct error *why);
+/* Whether one gives the metrics that the other has failed to, as one vendor's GPUs do. */
+bool collector_stands_in_for(const struct collector *working, const struct collector *failed);
+/* 0 for every sample. */
+int64_t collect_own_interval_ns(const struct collect_env *env, const struct collector *collector);
+bool collect_wants_detail(const struct collect_env *env, const char *collector);
+/* False if `root` holds a copy of /proc, so that this machine's devices have no part in it. */
+bool collect_root_is_live(const struct collect_env *env, struct error *why);
+/* Reads a file below the root into the tick's scratch buffer. If there is no such file, `absent`
+ * is the remedy. */
+bool collect_read(const struct collect_env *env, const char *path, const char *absent,
+                  struct tick *tick, struct error *why);

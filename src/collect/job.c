@@ -94,6 +94,8 @@ static void close_job(void *state)
 
 const struct collector job_collector = {
     .name = "job",
+    .about = "a job's CPU time, memory and I/O",
+    .is_of_job = true,
     .headline_metrics = METRICS(METRIC_JOB_CPU, METRIC_JOB_MEMORY),
     .open = open_job,
     .sample = sample_job,

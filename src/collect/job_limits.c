@@ -7,10 +7,9 @@
 #include "base/file.h"
 #include "base/number.h"
 
-/* Keeps the cores that a list such as "0-3,8" names. An empty list binds nothing. */
-static void keep_cores(struct limits *limits, struct text list, const char *source)
+core_list limits_parse_cores(struct text list)
 {
-    bool listed[LIMITS_MAX_CORES] = {0};
+    core_list cores = {0};
     list = text_word(&list);
     for (struct text range, start; text_split(&list, ',', &range);) {
         int64_t first, last;
@@ -18,9 +17,20 @@ static void keep_cores(struct limits *limits, struct text list, const char *sour
             continue;
         if (!text_integer(&range, &last))
             last = first;
-        for (int64_t core = first; core <= last && core < LIMITS_MAX_CORES; core++)
-            listed[core] = true;
+        for (int64_t core = first; core >= 0 && core <= last && core < LIMITS_MAX_CORES; core++)
+            *ARRAY_ADD(cores) = (int)core;
     }
+    return cores;
+}
+
+/* Keeps the cores that a list names. An empty list binds nothing. */
+static void keep_cores(struct limits *limits, struct text list, const char *source)
+{
+    bool listed[LIMITS_MAX_CORES] = {0};
+    core_list named = limits_parse_cores(list);
+    EACH (core, named)
+        listed[*core] = true;
+    free(named.items);
     size_t kept = 0;
     for (size_t i = 0; i < limits->cores.count; i++)
         if (listed[limits->cores.items[i]])

@@ -14,6 +14,9 @@ struct limits {
     const char *cpus_source, *memory_source;
 };
 
+/* Takes a list such as "0-3,8". The caller frees `items`. */
+core_list limits_parse_cores(struct text list);
+
 /* Start from the whole node; each of the others can only tighten the result. */
 void limits_of_node(struct limits *out, const char *root);
 void limits_apply_affinity(struct limits *limits, const char *root, pid_t pid);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* Blanks and backslashes in paths come as three octal digits. */
-static void unescape(struct text word, char *out)
+void mounts_unescape(struct text word, char out[PATH_MAX])
 {
     size_t length = 0;
     for (size_t i = 0; i < word.length && length < PATH_MAX - 1; i++) {
@@ -21,13 +20,14 @@ static void unescape(struct text word, char *out)
 bool mounts_next(struct text *mountinfo, struct mount_entry *out)
 {
     for (struct text line; text_split(mountinfo, '\n', &line);) {
-        text_skip_words(&line, 3);
-        unescape(text_word(&line), out->root);
-        unescape(text_word(&line), out->point);
+        text_skip_words(&line, 2);
+        out->device_number = text_word(&line);
+        mounts_unescape(text_word(&line), out->root);
+        mounts_unescape(text_word(&line), out->point);
         while (line.length && !text_equals(text_word(&line), "-"))
             continue;
         out->type = text_word(&line);
-        unescape(text_word(&line), out->source);
+        mounts_unescape(text_word(&line), out->source);
         out->options = text_word(&line);
         if (out->type.length)
             return true;

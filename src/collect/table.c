@@ -1,7 +1,31 @@
-#include "collect/collector.h"
+#include "collect/table.h"
 
+/* The job comes after CPU and memory, since it uses what they learn. */
 const struct collector *const collector_table[] = {
-    &node_cpu_collector,   &node_memory_collector, &job_collector, /* after those two, since it uses
-                                                                      what they learn */
-    &node_tasks_collector, &node_disk_collector,   &node_network_collector, &nvidia_collector, NULL,
+    &node_cpu_collector,
+    &node_memory_collector,
+    &job_collector,
+    &node_tasks_collector,
+    &node_disk_collector,
+    &node_network_collector,
+    &load_collector,
+    &pressure_collector,
+    &vmstat_collector,
+    &numa_collector,
+    &cpufreq_collector,
+    &filesystem_collector,
+    &link_collector,
+    &tcp_collector,
+    &infiniband_collector,
+    &nfs_collector,
+    &lustre_collector,
+    &zfs_collector,
+    &temperature_collector,
+    &rapl_collector,
+    &nvidia_collector,
+    &amd_collector,
+    &job_counters_collector,
+    &node_counters_collector,
+    &memory_controllers_collector,
+    NULL,
 };

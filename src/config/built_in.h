@@ -3,3 +3,4 @@
 
 extern const char built_in_plots_yaml[];
 extern const char built_in_jobstats_yaml[];
+extern const char built_in_collectors_yaml[];

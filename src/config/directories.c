@@ -4,13 +4,13 @@
 
 #include "base/file.h"
 
-static void add_if_there(path_list *out, const char *base, const char *folder, const char *name)
+static void add_if_there(string_list *out, const char *base, const char *folder, const char *name)
 {
     if (file_exists("%s%s/%s", base, folder, name))
         *ARRAY_ADD(*out) = alloc_format("%s%s/%s", base, folder, name);
 }
 
-bool config_find_files(const char *name, const char *chosen, path_list *out, struct error *why)
+bool config_find_files(const char *name, const char *chosen, string_list *out, struct error *why)
 {
     const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     add_if_there(out, "/etc", "/jobvitals", name);
@@ -29,11 +29,4 @@ bool config_find_files(const char *name, const char *chosen, path_list *out, str
         return error_set(why, "%s/%.*s.yml is not read; rename it to %s", chosen, stem, name, name);
     return file_exists("%s/", chosen) ||
            error_system(why, "cannot use %s as the configuration folder", chosen);
-}
-
-void path_list_free(path_list *paths)
-{
-    for (size_t i = 0; i < paths->count; i++)
-        free(paths->items[i]);
-    free(paths->items);
 }

@@ -4,9 +4,6 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-typedef ARRAY(char *) path_list;
-
 /* The files called `name` that exist, each to be merged over the one before. `chosen` is the
  * folder from --config, or NULL. The caller frees the list, also on failure. */
-bool config_find_files(const char *name, const char *chosen, path_list *out, struct error *why);
-void path_list_free(path_list *paths);
+bool config_find_files(const char *name, const char *chosen, string_list *out, struct error *why);

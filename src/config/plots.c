@@ -90,14 +90,14 @@ bool plots_merge_text(struct plots *plots, const char *name, const char *content
 
 bool plots_load(struct plots *plots, const char *chosen, struct error *why)
 {
-    path_list paths = {0};
+    string_list paths = {0};
     bool sound = plots_merge_text(plots, "built-in plots.yaml", built_in_plots_yaml, why) &&
                  config_find_files("plots.yaml", chosen, &paths, why);
     for (size_t i = 0; sound && i < paths.count; i++) {
         struct yaml_file file;
         sound = yaml_file_read(&file, paths.items[i], why) && merge_and_close(plots, &file);
     }
-    path_list_free(&paths);
+    string_list_free(&paths);
     return sound;
 }
 

@@ -87,6 +87,7 @@ json_t *summary_combine(json_t *summaries)
     json_object_set_new(out, "memory_peak_is_estimate", json_true());
     add_sum(out, summaries, "io_read_bytes");
     add_sum(out, summaries, "io_write_bytes");
+    add_sum(out, summaries, "gpu_energy_joules");
     add_sum(out, summaries, "samples");
     json_object_set_new(out, "complete", json_boolean(complete));
     json_object_set_new(out, "exit_code", json_measure(combined_exit_code(summaries)));

@@ -1,5 +1,6 @@
 #include "metric/catalogue.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 const struct metric metric_catalogue[METRIC_COUNT] = {
@@ -14,4 +15,13 @@ enum metric_id metric_find(const char *name)
     while (id < METRIC_COUNT && strcmp(metric_catalogue[id].name, name) != 0)
         id++;
     return id;
+}
+
+const struct metric *metric_describe(const char *name, enum metric_kind kind)
+{
+    for (const struct metric *metric = metric_catalogue; metric < metric_catalogue + METRIC_COUNT;
+         metric++)
+        if (metric->kind == kind && fnmatch(metric->name, name, 0) == 0)
+            return metric;
+    return NULL;
 }

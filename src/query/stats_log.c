@@ -139,7 +139,7 @@ static bool take_lines(struct parser *parser, gzFile file, const char *path, siz
 {
     char line[STATS_LOG_MAX_LINE_BYTES];
     size_t rows = 0, skipped = 0;
-    struct error first_skipped = {""};
+    struct error first_skipped = {0};
     for (size_t number = 1; (!max_rows || rows < max_rows) && gzgets(file, line, sizeof line);
          number++) {
         bool garbled = !strchr(line, '\n') && !gzeof(file);

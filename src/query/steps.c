@@ -3,21 +3,36 @@
 #include <math.h>
 
 /* iowait can step back a little. It is then held, so that the same time is not counted twice.
- * A large fall is a wrap or a new device: the growth is unknown, and counting starts afresh. */
-static void advance(struct step *step, const struct series *series)
+ * A large fall is a wrap or a new device: the growth is unknown, and counting starts afresh.
+ * Some drivers show 0 while they are reconfigured, and the way back from that is no growth. */
+static double advance_baseline(struct step *step, int64_t value)
 {
-    step->growth = NAN;
-    if (step->has_baseline && series->present) {
-        double growth = (double)(int64_t)((uint64_t)series->value - (uint64_t)step->baseline);
-        if (growth < 0 && -growth <= (double)step->baseline / 100 + 2) {
-            step->growth = 0;
-            return;
-        }
-        if (growth >= 0)
-            step->growth = growth * series->scale;
+    double growth = (double)(int64_t)((uint64_t)value - (uint64_t)step->baseline);
+    if (step->has_baseline && growth < 0 && -growth <= (double)step->baseline / 100 + 2)
+        return 0;
+    bool is_back = step->before_zero && value >= step->before_zero;
+    if (value || step->baseline)
+        step->before_zero = value ? 0 : step->baseline;
+    step->baseline = value;
+    return step->has_baseline && growth >= 0 && !is_back ? growth : NAN;
+}
+
+/* A counter with a clock keeps its baseline while it is absent, since the span stays known. */
+static void advance(struct step *step, const struct series *series, const struct snapshot *snapshot)
+{
+    double now_s = series->has_clock ? series_value(&snapshot->series.items[series->clock])
+                                     : (double)snapshot->time_us / 1e6;
+    if (!series->present || isnan(now_s)) {
+        step->growth = step->rate = step->span_s = NAN;
+        step->has_baseline &= series->has_clock;
+        return;
     }
-    step->has_baseline = series->present;
-    step->baseline = series->value;
+    step->growth = advance_baseline(step, series->value) * series->scale;
+    step->span_s = now_s - step->baseline_s;
+    if (isnan(step->growth) || step->span_s > 0)
+        step->rate = step->growth / step->span_s;
+    step->baseline_s = now_s;
+    step->has_baseline = true;
 }
 
 bool steps_is_gap(double elapsed_s, double interval_s)
@@ -28,10 +43,10 @@ bool steps_is_gap(double elapsed_s, double interval_s)
 void steps_advance(struct steps *steps, const struct snapshot *snapshot)
 {
     while (steps->of.count < snapshot->series.count)
-        *ARRAY_ADD(steps->of) = (struct step){.growth = NAN};
+        *ARRAY_ADD(steps->of) = (struct step){.growth = NAN, .span_s = NAN, .rate = NAN};
     for (size_t id = 0; id < snapshot->series.count; id++)
         if (snapshot->series.items[id].kind == METRIC_COUNTER)
-            advance(&steps->of.items[id], &snapshot->series.items[id]);
+            advance(&steps->of.items[id], &snapshot->series.items[id], snapshot);
 
     steps->elapsed_s = steps->samples ? (double)(snapshot->time_us - steps->time_us) / 1e6 : 0;
     steps->after_gap =

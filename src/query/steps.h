@@ -3,10 +3,13 @@
 
 #include "recording/snapshot.h"
 
+/* Rates are per second, and all is in the series' unit. NaN is unknown. */
 struct step {
-    double growth; /* in the series' unit; NaN if it is unknown */
+    double growth, span_s;
+    double rate; /* over the latest span that had a length */
     bool has_baseline;
-    int64_t baseline;
+    int64_t baseline, before_zero;
+    double baseline_s;
 };
 
 /* Zero is the state before the first sample. */

@@ -4,10 +4,10 @@
 
 struct running_total {
     struct total total;
-    double weighted_sum, weight_s;
+    double weighted_sum, weight_s, growth_s;
 };
 
-static const struct total no_total = {NAN, NAN, NAN, NAN, NAN};
+static const struct total no_total = {NAN, NAN, NAN, NAN, NAN, NAN, 0};
 
 static double add_known(double sum, double more)
 {
@@ -29,7 +29,9 @@ void totals_add(struct totals *totals, const struct snapshot *snapshot)
         total->last = value;
         total->least = total->least < value ? total->least : value;
         total->most = total->most > value ? total->most : value;
-        total->growth = add_known(total->growth, totals->steps.of.items[id].growth);
+        const struct step *step = &totals->steps.of.items[id];
+        total->growth = add_known(total->growth, step->growth);
+        running->growth_s += isnan(step->growth) ? 0 : step->span_s;
         running->weighted_sum += value * weight_s;
         running->weight_s += weight_s;
     }
@@ -42,6 +44,8 @@ struct total totals_of_series(const struct totals *totals, size_t id)
     const struct running_total *running = &totals->of.items[id];
     struct total total = running->total;
     total.mean = running->weight_s > 0 ? running->weighted_sum / running->weight_s : total.last;
+    total.rate = running->growth_s > 0 ? total.growth / running->growth_s : NAN;
+    total.covered_s = isnan(total.growth) ? running->weight_s : running->growth_s;
     return total;
 }
 
@@ -59,6 +63,29 @@ double totals_sum_growth(const struct totals *totals, const struct snapshot *sna
         if (!snapshot->series.items[id].stacked)
             sum = add_known(sum, totals_of_series(totals, id).growth);
     return sum;
+}
+
+static double sum_rates(const struct totals *totals, const struct snapshot *snapshot,
+                        enum metric_id metric, const char *const *labels)
+{
+    double sum = NAN;
+    EACH_SERIES (id, snapshot, metric, labels)
+        if (!snapshot->series.items[id].stacked)
+            sum = add_known(sum, totals_of_series(totals, id).rate);
+    return sum;
+}
+
+/* Hardware counters start at 0, so their last values hold all, even across a gap. */
+double totals_derive(const struct totals *totals, const struct snapshot *snapshot,
+                     const struct derived *figure, const char *const *labels)
+{
+    if (figure->divisors[0] == METRIC_COUNT)
+        return sum_rates(totals, snapshot, figure->numerator, labels);
+    double divisor = 0;
+    for (size_t i = 0; i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++)
+        divisor += totals_find(totals, snapshot, figure->divisors[i], labels).last;
+    return divisor > 0 ? totals_find(totals, snapshot, figure->numerator, labels).last / divisor
+                       : NAN;
 }
 
 void totals_free(struct totals *totals)

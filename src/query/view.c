@@ -31,25 +31,38 @@ static double rate_of(const struct formula *formula, const struct steps *steps)
 {
     double weighted = 0, all = 0;
     bool known = false;
-    for (size_t i = 0; i < formula->terms.count; i++) {
-        struct term term = formula->terms.items[i];
-        double growth = steps->of.items[term.source].growth;
-        if (!isnan(growth)) {
+    EACH (term, formula->terms) {
+        double rate = steps->of.items[term->source].rate;
+        if (!isnan(rate)) {
             known = true;
-            weighted += term.weight * growth;
-            all += growth;
+            weighted += term->weight * rate;
+            all += rate;
         }
     }
-    double divisor = formula->kind == FORMULA_SHARE ? all : steps->elapsed_s;
+    if (!known || formula->kind == FORMULA_RATE)
+        return known ? weighted : NAN;
     /* In under 10 ms the kernel's count of a core's time may not move. */
-    return !known ? NAN : divisor > 0 ? weighted / divisor : formula->value;
+    return all > 0 ? weighted / all : formula->value;
 }
 
-static double aggregate_of(const struct formula *formula, const struct view *view)
+static double ratio_of(const struct formula *formula, const struct steps *steps)
+{
+    double weighted = 0, divisor = 0;
+    EACH (term, formula->terms) {
+        weighted += term->weight * steps->of.items[term->source].rate;
+        divisor += term->divides ? steps->of.items[term->source].rate : 0;
+    }
+    return divisor > 0 ? weighted / divisor : NAN;
+}
+
+static double aggregate_of(const struct formula *formula, const struct view *view,
+                           const struct snapshot *snapshot)
 {
     double sum = 0, least = NAN, most = NAN, count = 0;
-    for (size_t i = 0; i < formula->terms.count; i++) {
-        double value = view->columns.items[formula->terms.items[i].source].value;
+    EACH (term, formula->terms) {
+        double value = formula->is_over_series
+                           ? term->weight * series_value(&snapshot->series.items[term->source])
+                           : view->columns.items[term->source].value;
         if (!isnan(value)) {
             sum += value;
             least = fmin(least, value);
@@ -77,13 +90,14 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     for (size_t i = 0; i < view->columns.count; i++) {
         if (first[i].kind >= FORMULA_MEAN)
             continue;
-        double value = first[i].kind == FORMULA_VALUE ? value_of(&first[i], snapshot)
-                                                      : rate_of(&first[i], &view->steps);
+        double value = first[i].kind == FORMULA_VALUE   ? value_of(&first[i], snapshot)
+                       : first[i].kind == FORMULA_RATIO ? ratio_of(&first[i], &view->steps)
+                                                        : rate_of(&first[i], &view->steps);
         first[i].value = value > first[i].ceiling ? first[i].ceiling : value;
     }
     for (size_t i = 0; i < view->columns.count; i++)
         if (first[i].kind >= FORMULA_MEAN)
-            first[i].value = aggregate_of(&first[i], view);
+            first[i].value = aggregate_of(&first[i], view, snapshot);
 }
 
 const struct formula *view_find(const struct view *view, const char *name)

@@ -8,7 +8,8 @@ enum formula_kind {
     FORMULA_VALUE, /* the sum of the terms */
     FORMULA_RATE,  /* their growth per second */
     FORMULA_SHARE, /* the growth of those with a weight, over the growth of all */
-    FORMULA_MEAN,  /* these three are over other columns */
+    FORMULA_RATIO, /* the same, but over those that divide, and only if all are known */
+    FORMULA_MEAN,  /* these three are over other columns, or over series */
     FORMULA_LEAST,
     FORMULA_MOST,
 };
@@ -16,12 +17,14 @@ enum formula_kind {
 struct term {
     size_t source; /* a series, or a column */
     double weight;
+    bool divides;
 };
 
 struct formula {
     struct column column;
     enum formula_kind kind;
     ARRAY(struct term) terms;
+    bool is_over_series;
     double ceiling; /* counters are read a moment apart, so a share can come out above it */
     double value;   /* in the latest row; NaN when absent */
 };

@@ -7,6 +7,7 @@
 #include "recording/wire.h"
 
 #define FLAG_STACKED 1U
+#define FLAG_HAS_CLOCK 2U
 
 static void encode_one(struct buffer *out, const struct series *series)
 {
@@ -15,7 +16,8 @@ static void encode_one(struct buffer *out, const struct series *series)
     wire_put_string(out, series->name);
     wire_put_string(out, series->unit);
     buffer_append_byte(out, series->kind);
-    buffer_append_byte(out, series->stacked ? FLAG_STACKED : 0);
+    buffer_append_byte(out, (series->stacked ? FLAG_STACKED : 0) |
+                                (series->has_clock ? FLAG_HAS_CLOCK : 0));
     wire_put_fixed(out, scale_bits, sizeof scale_bits);
     size_t count = 0;
     while (series->labels[count])
@@ -23,6 +25,8 @@ static void encode_one(struct buffer *out, const struct series *series)
     wire_put_unsigned(out, count / 2);
     for (size_t i = 0; i < count; i++)
         wire_put_string(out, series->labels[i]);
+    if (series->has_clock)
+        wire_put_unsigned(out, series->clock);
 }
 
 void series_encode(struct buffer *out, const struct snapshot *snapshot, size_t first, size_t count)
@@ -53,9 +57,13 @@ static bool decode_one(struct wire_input *in, struct snapshot *snapshot, uint64_
     const char *labels[2 * SERIES_MAX_LABELS + 1] = {0};
     for (size_t i = 0; i < 2 * label_count; i++)
         labels[i] = wire_get_string(in);
-    if (in->failed)
+    uint64_t clock = flags & FLAG_HAS_CLOCK ? wire_get_unsigned(in) : 0;
+    if (in->failed || (flags & FLAG_HAS_CLOCK && clock >= id))
         return false;
-    snapshot_define_at(snapshot, id, &metric, labels)->stacked = flags & FLAG_STACKED;
+    struct series *series = snapshot_define_at(snapshot, id, &metric, labels);
+    series->stacked = flags & FLAG_STACKED;
+    series->has_clock = flags & FLAG_HAS_CLOCK;
+    series->clock = clock;
     return true;
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "recording/series_index.h"
+
 void snapshot_init(struct snapshot *snapshot)
 {
     *snapshot = (struct snapshot){.meta = json_object(), .revision = 1, .meta_revision = 1};
@@ -19,6 +21,7 @@ void snapshot_free(struct snapshot *snapshot)
         free(series->unit);
     }
     free(snapshot->series.items);
+    series_index_free(snapshot);
     json_decref(snapshot->meta);
     *snapshot = (struct snapshot){0};
 }
@@ -93,6 +96,16 @@ void snapshot_note_absent(struct snapshot *snapshot, const char *name, const cha
         return;
     json_t *unavailable = json_object_at(snapshot_edit_meta(snapshot), "unavailable");
     json_object_set_new(unavailable, name, json_printable(reason));
+}
+
+void snapshot_note_failure(struct snapshot *snapshot, const char *name, const struct error *why)
+{
+    if (json_object_get(json_object_get(snapshot->meta, "unavailable"), name))
+        return;
+    snapshot_note_absent(snapshot, name, why->text);
+    if (why->remedy)
+        json_object_set_new(json_object_at(snapshot->meta, "remedies"), name,
+                            json_printable(why->remedy));
 }
 
 double series_value(const struct series *series)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "metric/catalogue.h"
@@ -23,6 +24,9 @@ struct series {
     bool stacked;  /* other series count the same traffic, so sums leave this one out */
     bool present;  /* has a value in this sample */
     int64_t value; /* in steps of `scale`; an absent series keeps its last one */
+    /* For a counter that is read at a pace of its own, the series that says when. */
+    bool has_clock;
+    size_t clock;
 };
 
 struct snapshot {
@@ -30,6 +34,7 @@ struct snapshot {
     unsigned revision; /* rises when the metadata or a definition changes */
     unsigned meta_revision;
     ARRAY(struct series) series;
+    struct series_key *keys; /* see series_index.h */
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */
@@ -65,6 +70,9 @@ void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric,
 
 /* The same for a whole level or device. */
 void snapshot_note_absent(struct snapshot *snapshot, const char *name, const char *reason);
+
+/* The same, with the failure's remedy if it has one. */
+void snapshot_note_failure(struct snapshot *snapshot, const char *name, const struct error *why);
 
 /* In the series' unit; NaN when absent. */
 double series_value(const struct series *series);

@@ -4,6 +4,7 @@
 
 #include "query/totals.h"
 #include "query/view.h"
+#include "render/prometheus.h"
 
 void export_samples(struct table *table, struct reader *reader, const char *level)
 {
@@ -24,7 +25,8 @@ void export_samples(struct table *table, struct reader *reader, const char *leve
         for (size_t i = 0; i < column_count; i++) {
             const struct formula *formula = &view.columns.items[i];
             /* JUmPER starts its rates at 0, in the row that spans no time. */
-            bool origin = snapshot->index == 0 && formula->column.spans_interval;
+            bool origin = snapshot->index == 0 && formula->column.spans_interval &&
+                          formula->kind != FORMULA_RATIO;
             table_put_number(table, origin ? 0 : formula->value);
         }
         table_put_number(table, view.epoch_s);
@@ -52,4 +54,31 @@ void export_commands(struct table *table, struct reader *reader, const char *lev
                                     .most);
     }
     totals_free(&totals);
+}
+
+void export_series(struct table *table, struct reader *reader)
+{
+    static const char *const headings[] = {"time", "metric", "labels", "value", "rate"};
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    struct steps steps = {0};
+    struct buffer labels = {0};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add_column(table, headings[i]);
+    while (reader_next(reader)) {
+        steps_advance(&steps, snapshot);
+        for (size_t id = 0; id < snapshot->series.count; id++) {
+            const struct series *series = &snapshot->series.items[id];
+            if (isnan(series_value(series)) || series->metric == METRIC_READING_TIME)
+                continue;
+            buffer_resize(&labels, 0);
+            prometheus_write_labels(&labels, series->labels);
+            table_put_number(table, (double)snapshot->time_us / 1e6);
+            table_put_text(table, series->name);
+            table_put_text(table, labels.bytes);
+            table_put_number(table, series_value(series));
+            table_put_number(table, steps.of.items[id].rate);
+        }
+    }
+    buffer_free(&labels);
+    steps_free(&steps);
 }

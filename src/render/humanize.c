@@ -51,6 +51,17 @@ struct phrase humanize_duration(double seconds)
     return out;
 }
 
+struct phrase humanize_energy(double joules)
+{
+    struct phrase out;
+    double per_unit = joules < 3600 ? 1 : joules < 3.6e6 ? 3600 : 3.6e6;
+    snprintf(out.text, sizeof out.text, "%.32s %s", humanize_amount(joules / per_unit).text,
+             per_unit == 1      ? "J"
+             : per_unit == 3600 ? "Wh"
+                                : "kWh");
+    return out;
+}
+
 struct phrase humanize_time(double epoch_s, const char *format)
 {
     struct phrase out = {""};

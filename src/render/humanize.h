@@ -7,6 +7,7 @@ struct phrase {
 
 struct phrase humanize_bytes(double bytes);
 struct phrase humanize_duration(double seconds);
+struct phrase humanize_energy(double joules);
 /* Local time, in a format of strftime. */
 struct phrase humanize_time(double epoch_s, const char *format)
     __attribute__((format(strftime, 2, 0)));

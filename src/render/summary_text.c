@@ -4,33 +4,13 @@
 #include <string.h>
 
 #include "metric/catalogue.h"
-#include "render/humanize.h"
+#include "render/summary_rows.h"
 
 #define NAMES_SHOWN 4
-
-static void begin_row(struct buffer *out, const char *label)
-{
-    buffer_printf(out, "\n  %-11s ", label);
-}
-
-static const char *bound_of(const json_t *level, const char *key)
-{
-    return json_object_get(json_object_get(level, "lower_bounds"), key) ? "at least " : "";
-}
-
-static struct phrase bytes_at(const json_t *object, const char *key)
-{
-    return humanize_bytes(json_number_at(object, key));
-}
 
 static struct phrase duration_at(const json_t *object, const char *key)
 {
     return humanize_duration(json_number_at(object, key));
-}
-
-static bool has(const json_t *object, const char *key)
-{
-    return !isnan(json_number_at(object, key));
 }
 
 void summary_text_write_subject(struct buffer *out, const json_t *summary)
@@ -118,26 +98,6 @@ static void write_tasks(struct buffer *out, const json_t *summary)
         buffer_printf(out, "; %.0f outlived the command", left);
 }
 
-static void write_gpus(struct buffer *out, const json_t *gpus)
-{
-    size_t index;
-    const json_t *gpu;
-    json_array_foreach (gpus, index, gpu) {
-        struct buffer label = {0};
-        buffer_printf(&label, "GPU %.0f", json_number_at(gpu, "index"));
-        begin_row(out, label.bytes);
-        buffer_free(&label);
-        if (has(gpu, "utilization_mean"))
-            buffer_printf(out, "%.0f%% busy", 100 * json_number_at(gpu, "utilization_mean"));
-        else
-            buffer_printf(out, "load unavailable");
-        if (has(gpu, "memory_peak_bytes"))
-            buffer_printf(out, ", peak memory %s of %s", bytes_at(gpu, "memory_peak_bytes").text,
-                          bytes_at(gpu, "memory_total_bytes").text);
-        buffer_printf(out, " (%s)", json_string_at(gpu, "name"));
-    }
-}
-
 static void write_top(struct buffer *out, const char *label, const json_t *commands,
                       const char *key, struct phrase (*format)(const json_t *, const char *))
 {
@@ -186,12 +146,18 @@ static void write_levels(struct buffer *out, const json_t *summary)
         buffer_printf(out, "; network received %s, sent %s",
                       bytes_at(node, "network_received_bytes").text,
                       bytes_at(node, "network_sent_bytes").text);
+    summary_rows_counters(out, "", node);
 }
 
+/* What most nodes lack would bury the rest. */
 static bool is_commonplace(const char *key, const char *reason)
 {
-    return strcmp(key, metric_catalogue[METRIC_JOB_PAGE_CACHE].name) == 0 ||
-           strstr(reason, METRIC_NO_NVIDIA_DRIVER) == reason;
+    enum metric_id metric = metric_find(key);
+    bool is_gpu_detail =
+        strstr(key, "gpu_") && metric != METRIC_GPU_UTILIZATION && metric != METRIC_GPU_MEMORY_USED;
+    return is_gpu_detail || metric == METRIC_JOB_PAGE_CACHE || metric == METRIC_RAPL_PACKAGE ||
+           metric == METRIC_MEMORY_BANDWIDTH || strstr(reason, METRIC_NO_NVIDIA) == reason ||
+           strcmp(reason, METRIC_COUNTERS_ARE_OFF) == 0;
 }
 
 /* One row for each reason, with all the keys that it holds for. */
@@ -245,7 +211,9 @@ static void write_one(struct buffer *out, const json_t *summary, enum summary_de
     summary_text_write_subject(out, summary);
     write_outcome(out, summary);
     write_totals(out, summary);
-    write_gpus(out, json_object_get(summary, "gpus"));
+    summary_rows_counters(out, "Counters", summary);
+    summary_rows_gpus(out, json_object_get(summary, "gpus"));
+    summary_rows_energy(out, summary);
     write_tasks(out, summary);
     write_commands(out, summary);
     write_levels(out, summary);
@@ -273,5 +241,6 @@ void summary_text_write(struct buffer *out, const json_t *summary, enum summary_
     }
     buffer_printf(out, "All %zu recordings", json_array_size(recordings));
     write_totals(out, summary);
+    summary_rows_energy(out, summary);
     buffer_printf(out, "\n");
 }

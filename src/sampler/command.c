@@ -18,17 +18,6 @@
 #define REAPS_PER_TURN 64
 #define REAPS_AT_END 65536
 
-static bool is_on_path(const char *name)
-{
-    const char *path = getenv("PATH");
-    struct text folders = text_of(path ? path : "/bin:/usr/bin");
-    for (struct text folder; text_split(&folders, ':', &folder);)
-        if (file_exists("%.*s%s%s", (int)folder.length, folder.start, folder.length ? "/" : "",
-                        name))
-            return true;
-    return false;
-}
-
 /* If the monitor dies, the gate closes, and the command starts all the same. */
 static _Noreturn void exec_when_released(int gate_fd, char **argv, const sigset_t *mask,
                                          const struct sigaction *on_child)
@@ -41,7 +30,7 @@ static _Noreturn void exec_when_released(int gate_fd, char **argv, const sigset_
     execvp(argv[0], argv);
     int cause = errno;
     /* execvp blames permissions for a mistyped name if any folder of PATH is closed to us. */
-    if (cause == EACCES && !strchr(argv[0], '/') && !is_on_path(argv[0]))
+    if (cause == EACCES && !strchr(argv[0], '/') && !file_is_on_path(argv[0]))
         cause = ENOENT;
     send(gate_fd, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(cause == ENOENT ? 127 : 126);

@@ -10,30 +10,36 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "collect/proc_parse.h"
+#include "collect/table.h"
 #include "jobvitals/version.h"
+#include "sampler/helper.h"
+
+/* The most that a job's start and its end wait for the collectors that may block. */
+#define FIRST_WAIT_NS (20 * NS_PER_MS)
+#define LAST_WAIT_NS (100 * NS_PER_MS)
 
 struct source {
     const struct collector *collector;
     void *state;
+    bool works;
+};
+
+struct refusal {
+    const struct collector *collector;
+    struct error why;
 };
 
 struct sampler {
-    const struct collect_env *env;
+    struct collect_env *env;
     struct snapshot snapshot;
     ARRAY(struct source) sources;
+    collector_list delegated;
+    struct helper *helper; /* runs those that are delegated; NULL if there are none */
     struct tick tick;
     bool started, ticked_last;
     int64_t origin_ns, grid_ns;
     int timer_fd; /* poll's own timeout is allowed to be late by a thousandth */
 };
-
-static void note_failure(struct sampler *sampler, const struct collector *collector,
-                         const struct error *why)
-{
-    for (const enum metric_id *metric = collector->headline_metrics; *metric != METRIC_COUNT;
-         metric++)
-        snapshot_note_unavailable(&sampler->snapshot, *metric, why->text);
-}
 
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
 {
@@ -42,8 +48,10 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
 
 static void describe_setting(struct sampler *sampler)
 {
-    static const char *const modes[] = {
-        [JOB_SUPERVISED] = "run", [JOB_ATTACHED] = "attached", [JOB_SLURM] = "slurm"};
+    static const char *const modes[] = {[JOB_SUPERVISED] = "run",
+                                        [JOB_ATTACHED] = "attached",
+                                        [JOB_SLURM] = "slurm",
+                                        [JOB_NONE] = "node"};
     const struct collect_env *env = sampler->env;
     struct utsname system = {0};
     uname(&system);
@@ -66,7 +74,70 @@ static void raise_descriptor_limit(void)
     }
 }
 
-struct sampler *sampler_open(const struct collect_env *env)
+static bool is_enabled(const struct collect_env *env, const struct collector *collector)
+{
+    const struct collector_setting *setting = collectors_find(&env->settings, collector->name);
+    if (env->only)
+        return collector == env->only;
+    return (!setting || setting->enabled) && (!collector->is_of_job || env->mode != JOB_NONE);
+}
+
+static bool add_collector(struct sampler *sampler, const struct collector *collector,
+                          struct error *why)
+{
+    const struct collect_env *env = sampler->env;
+    if (collector->probe && !collector->probe(env, why))
+        return false;
+    /* The helper also keeps the pace of those with an interval of their own. */
+    if (collector->may_block ||
+        (!collector->is_of_job && collect_own_interval_ns(env, collector) > env->interval_ns)) {
+        *ARRAY_ADD(sampler->delegated) = collector;
+        return true;
+    }
+    void *state = collector_open(collector, env, &sampler->snapshot, why);
+    if (state)
+        *ARRAY_ADD(sampler->sources) = (struct source){.collector = collector, .state = state};
+    return state;
+}
+
+static bool has_stand_in(const struct sampler *sampler, const struct collector *failed)
+{
+    EACH (source, sampler->sources)
+        if (collector_stands_in_for(source->collector, failed))
+            return true;
+    EACH (collector, sampler->delegated)
+        if (collector_stands_in_for(*collector, failed))
+            return true;
+    return false;
+}
+
+static void open_collectors(struct sampler *sampler)
+{
+    ARRAY(struct refusal) refusals = {0};
+    struct error why;
+    const struct collect_env *env = sampler->env;
+    for (const struct collector *const *collector = collector_table; *collector; collector++) {
+        bool is_on = is_enabled(env, *collector);
+        if (!is_on && (!(*collector)->when_off || env->only || env->mode == JOB_NONE))
+            continue;
+        if (!is_on)
+            error_set(&why, "%s", (*collector)->when_off);
+        if (!is_on || !add_collector(sampler, *collector, &why))
+            *ARRAY_ADD(refusals) = (struct refusal){*collector, why};
+    }
+    EACH (refusal, refusals)
+        if (!has_stand_in(sampler, refusal->collector))
+            collector_note_failure(refusal->collector, NULL, &sampler->snapshot, &refusal->why);
+    free(refusals.items);
+
+    /* After the job's collector, which must find nothing in a cgroup but the job and us. */
+    if (sampler->delegated.count &&
+        !(sampler->helper = helper_start(sampler->env, sampler->delegated, &why)))
+        EACH (collector, sampler->delegated)
+            collector_note_failure(*collector, NULL, &sampler->snapshot, &why);
+}
+
+struct sampler *sampler_open(struct collect_env *env)
 {
     raise_descriptor_limit();
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
@@ -75,15 +146,18 @@ struct sampler *sampler_open(const struct collect_env *env)
     sampler->tick.out = &sampler->snapshot;
     snapshot_init(&sampler->snapshot);
     describe_setting(sampler);
-    for (const struct collector *const *collector = collector_table; *collector; collector++) {
-        struct error why;
-        void *state = (*collector)->open(env, &sampler->snapshot, &why);
-        if (state)
-            *ARRAY_ADD(sampler->sources) = (struct source){*collector, state};
-        else
-            note_failure(sampler, *collector, &why);
-    }
+    open_collectors(sampler);
     return sampler;
+}
+
+bool sampler_needs_span(const struct sampler *sampler)
+{
+    bool needs = false;
+    EACH (source, sampler->sources)
+        needs |= source->collector->needs_span;
+    EACH (collector, sampler->delegated)
+        needs |= (*collector)->needs_span;
+    return needs;
 }
 
 const struct snapshot *sampler_snapshot(const struct sampler *sampler)
@@ -130,18 +204,42 @@ static void begin_tick(struct sampler *sampler, bool last)
     snapshot_clear_values(snapshot);
 }
 
+static void put_health(struct sampler *sampler)
+{
+    for (const struct collector *const *collector = collector_table; *collector; collector++) {
+        bool works = sampler->helper && helper_gave_values(sampler->helper, *collector);
+        EACH (source, sampler->sources)
+            works |= source->collector == *collector && source->works;
+        if (is_enabled(sampler->env, *collector))
+            snapshot_put(&sampler->snapshot, METRIC_COLLECTOR_UP,
+                         LABELS("collector", (*collector)->name), works);
+    }
+}
+
+/* The helper is awaited outside the job's time: before the first sample, and after the last. */
 void sampler_take(struct sampler *sampler, bool last)
 {
-    struct source *first = sampler->sources.items, *end = first + sampler->sources.count;
-    for (struct source *source = first; source < end; source++)
-        if ((last || !sampler->started) && source->collector->prepare)
-            source->collector->prepare(source->state);
+    struct helper *helper = sampler->helper;
+    int64_t patience_ns = sampler->env->patience_ns;
+    if (helper && (last || !sampler->started))
+        helper_ask_now(helper, last);
+    if (helper && !last && !sampler->started)
+        helper_await(helper, patience_ns ? patience_ns : FIRST_WAIT_NS, &sampler->snapshot);
     begin_tick(sampler, last);
-    for (struct source *source = first; source < end; source++) {
+    EACH (source, sampler->sources) {
         struct error why;
-        if (!source->collector->sample(source->state, &sampler->tick, &why))
-            note_failure(sampler, source->collector, &why);
+        source->works = source->collector->sample(source->state, &sampler->tick, &why);
+        if (!source->works)
+            collector_note_failure(source->collector, NULL, &sampler->snapshot, &why);
     }
+    if (helper && last)
+        helper_await(helper, patience_ns ? patience_ns : LAST_WAIT_NS, &sampler->snapshot);
+    if (helper)
+        helper_record(helper, &sampler->tick, sampler->origin_ns);
+    if (helper && !last)
+        helper_schedule(helper, sampler->tick.next_ns);
+    if (sampler->env->mode == JOB_NONE)
+        put_health(sampler);
 }
 
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
@@ -169,17 +267,19 @@ int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
 
 void sampler_add_reaped(struct sampler *sampler, const struct reaped_child *child)
 {
-    for (size_t i = 0; i < sampler->sources.count; i++) {
-        const struct source *source = &sampler->sources.items[i];
+    EACH (source, sampler->sources)
         if (source->collector->reaped)
             source->collector->reaped(source->state, child);
-    }
 }
 
 void sampler_close(struct sampler *sampler)
 {
-    for (size_t i = 0; i < sampler->sources.count; i++)
-        sampler->sources.items[i].collector->close(sampler->sources.items[i].state);
+    if (sampler->helper)
+        helper_stop(sampler->helper);
+    EACH (source, sampler->sources)
+        if (source->collector->close)
+            source->collector->close(source->state);
+    free(sampler->delegated.items);
     free(sampler->sources.items);
     free(sampler->tick.node.core_busy_ns.items);
     buffer_free(&sampler->tick.scratch);

@@ -8,8 +8,10 @@
 
 struct sampler;
 
-/* `env` must outlive it. */
-struct sampler *sampler_open(const struct collect_env *env);
+/* Opens the collectors that `env` enables. It may fork; `env` must outlive it. */
+struct sampler *sampler_open(struct collect_env *env);
+/* Whether some figure only comes with a second sample. */
+bool sampler_needs_span(const struct sampler *sampler);
 /* Belongs to the sampler. */
 const struct snapshot *sampler_snapshot(const struct sampler *sampler);
 /* Adds a member to the recording's metadata, and takes over `value`. */

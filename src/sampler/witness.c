@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "sampler/side_process.h"
 
 #define WITNESS_NAME "jv-signals"
 /* Slurm and systemd signal a job's processes one after another. */
@@ -38,11 +38,7 @@ static bool takes_signal(struct question question)
 
 static _Noreturn void answer_questions(int fd)
 {
-    /* Under our name, `pkill jobvitals` would hit both and pass for a signal to the group. */
-    prctl(PR_SET_NAME, WITNESS_NAME);
-    size_t room = strlen(program_invocation_name);
-    memset(program_invocation_name, 0, room);
-    memcpy(program_invocation_name, WITNESS_NAME, strnlen(WITNESS_NAME, room));
+    side_process_rename(WITNESS_NAME); /* else `pkill jobvitals` passes for a signal to the group */
     file_close_inherited();
     prctl(PR_SET_DUMPABLE, 0); /* hides our executable from pidof */
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -94,7 +94,7 @@ int fixture_set_up(void **state)
 int fixture_tear_down(void **state)
 {
     struct fixture *fixture = *state;
-    if (fixture->state)
+    if (fixture->state && fixture->collector->close)
         fixture->collector->close(fixture->state);
     snapshot_free(&fixture->snapshot);
     buffer_free(&fixture->tick.scratch);
@@ -111,7 +111,7 @@ bool fixture_sample(struct fixture *fixture, const struct collector *collector)
     tick->first = !fixture->state;
     if (tick->first) {
         fixture->collector = collector;
-        fixture->state = collector->open(&fixture->env, &fixture->snapshot, &why);
+        fixture->state = collector_open(collector, &fixture->env, &fixture->snapshot, &why);
     } else {
         fixture->snapshot.index++;
         fixture->snapshot.time_us += 1000000;

@@ -10,7 +10,7 @@
 // clang-format on
 
 #include "base/number.h"
-#include "collect/collector.h"
+#include "collect/table.h"
 
 #define FIXTURE_MONITOR 50
 #define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)

@@ -125,8 +125,11 @@ static struct usage read_group(struct level *level, struct tick *tick)
                                  [USAGE_FAULTS] = group->faults,
                                  [USAGE_READ_BYTES] = group->read_bytes,
                                  [USAGE_WRITE_BYTES] = group->write_bytes}};
+    level->group_offset_bytes +=
+        own_cgroup_follow_helper(&level->group, level->env, &tick->scratch);
     if (level->group.holds_monitor && group->has_cpu)
-        usage.of[USAGE_CPU_NS] -= clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+        usage.of[USAGE_CPU_NS] -=
+            clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + level->group.helper_cpu_ns;
     return usage;
 }
 
@@ -137,7 +140,8 @@ static int64_t memory_of_others(const struct level *level)
         return 0;
     if (level->env->mode == JOB_SUPERVISED)
         return level->group_usage.memory_bytes;
-    return level->set.monitor ? level->set.monitor->memory.anonymous_bytes : 0;
+    return (level->set.monitor ? level->set.monitor->memory.anonymous_bytes : 0) +
+           level->group.helper_bytes;
 }
 
 /* Both sources can only be low: processes miss what nobody waited for, and the group counts writes

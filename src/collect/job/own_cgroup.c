@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
 #define MAX_DEPTH 1024
 #define MAX_MEMBERS_AT_START 65536
 
@@ -64,4 +68,20 @@ bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_s
             return false;
     }
     return true;
+}
+
+int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct collect_env *env,
+                                 struct buffer *scratch)
+{
+    if (!own->holds_monitor || !env->helper)
+        return 0;
+    clockid_t clock;
+    struct proc_memory memory = {0};
+    if (clock_getcpuclockid(env->helper, &clock) == 0)
+        own->helper_cpu_ns = max64(own->helper_cpu_ns, clock_read_ns(clock));
+    if (file_read(scratch, "/proc/%d/status", env->helper))
+        proc_memory_parse(buffer_text(scratch), &memory);
+    int64_t growth_bytes = memory.anonymous_bytes - own->helper_bytes;
+    own->helper_bytes = memory.anonymous_bytes;
+    return growth_bytes;
 }

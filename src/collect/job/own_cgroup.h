@@ -8,8 +8,13 @@
 struct own_cgroup {
     struct cgroup cgroup; /* only the directories that are the tree's own */
     bool holds_monitor;
+    int64_t helper_cpu_ns, helper_bytes;
 };
 
 void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree);
 /* False once a process from elsewhere has joined. */
 bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_set *tree);
+/* Reads what the monitor's helper process has used of the group, and returns its memory's growth.
+ */
+int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct collect_env *env,
+                                 struct buffer *scratch);

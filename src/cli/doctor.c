@@ -1,0 +1,173 @@
+/* jobvitals doctor: tries each source, and says why any fails. */
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "cli/look.h"
+#include "collect/table.h"
+#include "render/checkup_text.h"
+
+/* Larger than most caches, so that every counter has something to count. */
+#define PATIENT_BYTES ((size_t)(64 * MIB))
+#define PATIENT_STRIDE 4160
+
+static const char help[] =
+    "Usage: jobvitals doctor [OPTION]...\n\n"
+    "Tries each source of metrics as you, here. For any that fails, says why, and what an\n"
+    "administrator would change. Run it inside a job to see what the job gets.\n\n"
+    "      --json        print one JSON object\n" LOOK_HELP;
+
+/* A stand-in for a job. */
+static pid_t start_patient(void)
+{
+    pid_t parent = getpid(), pid = fork();
+    if (pid != 0)
+        return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    volatile char *memory = alloc_zeroed(PATIENT_BYTES, 1);
+    while (getppid() == parent)
+        for (size_t at = 0; at < PATIENT_BYTES; at += PATIENT_STRIDE)
+            memory[at]++;
+    _exit(EXIT_SUCCESS);
+}
+
+/* One problem for each reason, with all the metrics that it holds for. */
+static json_t *list_problems(const json_t *meta)
+{
+    json_t *by_reason = json_object(), *problems = json_array(), *reason;
+    const char *metric;
+    json_object_foreach (json_object_get(meta, "unavailable"), metric, reason) {
+        json_t *problem = json_object_get(by_reason, json_string_value(reason));
+        if (!problem) {
+            problem = json_pack("{s:[], s:O, s:s?}", "metrics", "reason", reason, "remedy",
+                                json_string_at(json_object_get(meta, "remedies"), metric));
+            json_object_set(by_reason, json_string_value(reason), problem);
+            json_array_append_new(problems, problem);
+        }
+        json_array_append_new(json_object_get(problem, "metrics"), json_string(metric));
+    }
+    json_decref(by_reason);
+    return problems;
+}
+
+static json_t *list_found(const json_t *meta)
+{
+    json_t *found = json_array();
+    const json_t *gpu;
+    size_t index;
+    json_array_foreach (json_object_get(meta, "gpus"), index, gpu)
+        json_array_append_new(found, json_sprintf("GPU %.0f, %s, %s", json_number_at(gpu, "index"),
+                                                  json_string_at(gpu, "name"),
+                                                  json_string_at(gpu, "uuid")));
+    const char *level;
+    json_t *described;
+    json_object_foreach (json_object_get(meta, "levels"), level, described)
+        if (json_string_at(described, "cpu_source") && json_string_at(described, "memory_source"))
+            json_array_append_new(
+                found, json_sprintf("the %s level, with CPU time from %s and memory from %s", level,
+                                    json_string_at(described, "cpu_source"),
+                                    json_string_at(described, "memory_source")));
+    if (json_string_at(meta, "counter_formulas"))
+        json_array_append_new(
+            found, json_sprintf("the events of %s CPUs", json_string_at(meta, "counter_formulas")));
+    return found;
+}
+
+static bool has_values(const struct snapshot *snapshot)
+{
+    EACH (series, snapshot->series)
+        if (series->present && series->metric != METRIC_COLLECTOR_UP)
+            return true;
+    return false;
+}
+
+static json_t *examine(const struct collector *collector, const char *root,
+                       const struct collector_settings *for_jobs)
+{
+    struct look look;
+    look_init(&look, root, (struct collector_settings){0});
+    look.env.only = collector;
+    pid_t patient = collector->is_of_job ? start_patient() : -1;
+    if (patient > 0) {
+        look.env.mode = JOB_ATTACHED;
+        look.env.job_root = patient;
+        slurm_job_from_environment(&look.env.slurm);
+    }
+    const struct snapshot *snapshot = look_take(&look);
+    const struct collector_setting *setting = collectors_find(for_jobs, collector->name);
+    json_t *problems = list_problems(snapshot->meta);
+    const char *works = !has_values(snapshot) ? "no" : json_array_size(problems) ? "partly" : "yes";
+    json_t *source =
+        json_pack("{s:s, s:s, s:s, s:b, s:o, s:o}", "name", collector->name, "about",
+                  collector->about, "works", works, "in_jobs", !setting || setting->enabled,
+                  "found", list_found(snapshot->meta), "problems", problems);
+    look_free(&look);
+    if (patient > 0 && kill(patient, SIGKILL) == 0)
+        waitpid(patient, NULL, 0);
+    return source;
+}
+
+static json_t *examine_gnuplot(void)
+{
+    bool is_there = file_is_on_path("gnuplot");
+    json_t *problems = is_there ? json_array()
+                                : json_pack("[{s:[], s:s, s:s}]", "metrics", "reason",
+                                            "it is in no folder of PATH", "remedy",
+                                            "install gnuplot, or load its module");
+    return json_pack("{s:s, s:s, s:s, s:n, s:[], s:o}", "name", "gnuplot", "about",
+                     "graphs as PNG, PDF and SVG", "works", is_there ? "yes" : "no", "in_jobs",
+                     "found", "problems", problems);
+}
+
+static json_t *examine_all(const char *root, const struct collector_settings *for_jobs)
+{
+    json_t *sources = json_array();
+    for (const struct collector *const *collector = collector_table; *collector; collector++)
+        if (!*root || !(*collector)->is_of_job)
+            json_array_append_new(sources, examine(*collector, root, for_jobs));
+    json_array_append_new(sources, examine_gnuplot());
+    return json_pack("{s:o}", "sources", sources);
+}
+
+int command_doctor(int argc, char **argv)
+{
+    static const struct option options[] = {{"root", required_argument, NULL, 'R'},
+                                            {"config", required_argument, NULL, 'C'},
+                                            {"json", no_argument, NULL, 'J'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *root = "", *config = NULL;
+    bool as_json = false;
+    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
+        if (option == 'R')
+            root = look_parse_root(optarg);
+        else if (option == 'C')
+            config = optarg;
+        else
+            as_json = true;
+    }
+    if (optind < argc)
+        cli_usage_error("unexpected \"%s\"", argv[optind]);
+
+    struct collector_settings for_jobs;
+    struct error why;
+    if (!collectors_load(&for_jobs, COLLECT_FOR_JOB, config, &why))
+        cli_fail(&why);
+    json_t *checkup = examine_all(root, &for_jobs);
+    if (as_json) {
+        json_dumpf(checkup, stdout, JSON_INDENT(2));
+        putchar('\n');
+    } else {
+        struct buffer text = {0};
+        checkup_text_write(&text, checkup);
+        fputs(text.bytes, stdout);
+        buffer_free(&text);
+    }
+    json_decref(checkup);
+    collectors_free(&for_jobs);
+    return EXIT_SUCCESS;
+}

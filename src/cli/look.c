@@ -1,0 +1,56 @@
+#include "cli/look.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Enough for a GPU driver that has to start, and within Prometheus' usual 10 s for a scrape. */
+#define PATIENCE_NS (4 * NS_PER_SECOND)
+#define SPAN_NS (200 * NS_PER_MS)
+
+const char *look_parse_root(char *text)
+{
+    struct error why;
+    if (!*text)
+        cli_usage_error("--root needs the name of a folder");
+    if (!file_exists("%s/proc/", text) && !file_exists("%s/sys/", text)) {
+        error_system(&why, "cannot use %s/proc or %s/sys", text, text);
+        cli_fail(&why);
+    }
+    for (size_t length = strlen(text); length && text[length - 1] == '/';)
+        text[--length] = '\0';
+    return text;
+}
+
+void look_init(struct look *look, const char *root, struct collector_settings settings)
+{
+    *look = (struct look){.env = {.root = root,
+                                  .interval_ns = NS_PER_SECOND,
+                                  .patience_ns = PATIENCE_NS,
+                                  .mode = JOB_NONE,
+                                  .settings = settings,
+                                  .monitor = getpid()}};
+}
+
+const struct snapshot *look_take(struct look *look)
+{
+    look->sampler = sampler_open(&look->env);
+    const struct snapshot *snapshot = sampler_snapshot(look->sampler);
+    if (sampler_needs_span(look->sampler)) {
+        sampler_take(look->sampler, false);
+        totals_add(&look->totals, snapshot);
+        clock_sleep_ns(SPAN_NS);
+    }
+    sampler_take(look->sampler, true);
+    totals_add(&look->totals, snapshot);
+    return snapshot;
+}
+
+void look_free(struct look *look)
+{
+    sampler_close(look->sampler);
+    totals_free(&look->totals);
+    free(look->env.strangers.items);
+}

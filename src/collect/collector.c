@@ -1,0 +1,72 @@
+#include "collect/collector.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+
+void *collector_open(const struct collector *collector, const struct collect_env *env,
+                     struct snapshot *out, struct error *why)
+{
+    return collector->open ? collector->open(env, out, why) : (void *)env;
+}
+
+void collect_note_failure(const enum metric_id *metrics, const char *part, struct snapshot *out,
+                          const struct error *why)
+{
+    struct error reason = *why;
+    if (part && !*part)
+        return;
+    if (part) {
+        error_set(&reason, "%s: %s", part, why->text);
+        error_advise(&reason, why->remedy);
+    }
+    for (const enum metric_id *metric = metrics; *metric != METRIC_COUNT; metric++)
+        snapshot_note_failure(out, metric_catalogue[*metric].name, &reason);
+}
+
+void collector_note_failure(const struct collector *collector, const char *part,
+                            struct snapshot *out, const struct error *why)
+{
+    collect_note_failure(collector->headline_metrics, part, out, why);
+}
+
+bool collector_stands_in_for(const struct collector *working, const struct collector *failed)
+{
+    return working->headline_metrics[0] == failed->headline_metrics[0];
+}
+
+int64_t collect_own_interval_ns(const struct collect_env *env, const struct collector *collector)
+{
+    const struct collector_setting *setting = collectors_find(&env->settings, collector->name);
+    return setting ? setting->interval_ns : 0;
+}
+
+bool collect_wants_detail(const struct collect_env *env, const char *collector)
+{
+    const struct collector_setting *setting = collectors_find(&env->settings, collector);
+    return setting && setting->detail;
+}
+
+bool collect_root_is_live(const struct collect_env *env, struct error *why)
+{
+    if (!*env->root)
+        return true;
+    struct statfs proc;
+    char *path = alloc_format("%s/proc", env->root);
+    bool live = statfs(path, &proc) == 0 && proc.f_type == PROC_SUPER_MAGIC;
+    free(path);
+    return live || error_set(why, "%s holds only a copy of /proc", env->root);
+}
+
+bool collect_read(const struct collect_env *env, const char *path, const char *absent,
+                  struct tick *tick, struct error *why)
+{
+    if (file_read(&tick->scratch, "%s%s", env->root, path))
+        return true;
+    if (errno != ENOENT && errno != EOPNOTSUPP)
+        return error_system(why, "cannot read %s", path);
+    error_set(why, "there is no %s", path);
+    return error_advise(why, absent);
+}

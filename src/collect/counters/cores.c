@@ -1,0 +1,143 @@
+/* The cores' counters: for the job's threads, or for the whole node. */
+#include <errno.h>
+
+#include "base/file.h"
+#include "collect/counters/cpu_models.h"
+#include "collect/job_limits.h"
+#include "collect/job_member.h"
+#include "metric/derived.h"
+
+#define MAX_THREADS 2048
+#define CORE_FIGURES                                                                               \
+    METRICS(METRIC_IPC, METRIC_L2_HIT_RATIO, METRIC_L3_HIT_RATIO, METRIC_MEMORY_BANDWIDTH_ESTIMATE)
+
+typedef ARRAY(struct perf_target) target_list;
+
+static const enum metric_id cache_metrics[] = {METRIC_L2_HITS, METRIC_L3_HITS,
+                                               METRIC_MEMORY_TRAFFIC_ESTIMATE};
+
+/* Returns 0, or the errno of a target that is still there. A thread can end, and a core go
+ * offline, at any time. */
+static int add_group(struct counter_set *set, const struct counter_group *group,
+                     target_list targets, const char *level, struct snapshot *out)
+{
+    int cause = ESRCH;
+    EACH (target, targets) {
+        if (counter_set_add(set, group, *target, LABELS("level", level), out))
+            cause = 0;
+        else if (errno == EMFILE || (cause && errno != ESRCH))
+            return errno;
+    }
+    return cause;
+}
+
+static void *open_cores(const struct collect_env *env, const char *collector, target_list targets,
+                        const char *level, struct snapshot *out, struct error *why)
+{
+    const struct cpu_recipe *recipe = cpu_recipe_of(cpu_design_read(env->root));
+    struct counter_set *set = counter_set_new(collector);
+    for (size_t i = 0; recipe->groups[i]; i++) {
+        int cause = add_group(set, recipe->groups[i], targets, level, out);
+        if (!cause)
+            continue;
+        perf_explain(env->root, cause, targets.count && targets.items->thread == -1, why);
+        if (i == 0) {
+            counter_set_close(set);
+            return NULL;
+        }
+        collect_note_failure(
+            METRICS(derived_from(recipe->groups[i]->events[0].feeds[0].metric)->metric), NULL, out,
+            why);
+    }
+    for (size_t i = 0; i < COUNT_OF(cache_metrics); i++)
+        if (snapshot_find(out, 0, cache_metrics[i], LABELS("level", level)) == SIZE_MAX)
+            snapshot_note_unavailable(out, derived_from(cache_metrics[i])->metric,
+                                      "jobvitals does not know this CPU model's events");
+    json_object_set_new(snapshot_edit_meta(out), "counter_formulas", json_string(recipe->name));
+    return set;
+}
+
+/* All are listed before any is counted, or a new thread would count both for itself and for the
+ * one that started it. */
+static target_list list_job_threads(const struct collect_env *env)
+{
+    target_list targets = {0};
+    if (env->mode == JOB_SUPERVISED) {
+        *ARRAY_ADD(targets) = (struct perf_target){env->job_root, -1, true};
+        return targets;
+    }
+    string_list processes = file_list("[1-9]*", "%s/proc", env->root);
+    EACH (process, processes) {
+        pid_t pid = (pid_t)strtol(*process, NULL, 10);
+        if (pid == env->monitor || !job_has_member(env, pid))
+            continue;
+        string_list threads = file_list("[1-9]*", "%s/proc/%d/task", env->root, pid);
+        EACH (thread, threads)
+            *ARRAY_ADD(targets) = (struct perf_target){(pid_t)strtol(*thread, NULL, 10), -1, false};
+        string_list_free(&threads);
+    }
+    string_list_free(&processes);
+    return targets;
+}
+
+static void *open_job(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    target_list targets = list_job_threads(env);
+    const char *level = json_string_at(out->meta, "level");
+    void *set = NULL;
+    if (targets.count > MAX_THREADS)
+        error_set(why, "the job has %zu threads, and at most %d can be attached to", targets.count,
+                  MAX_THREADS);
+    else
+        set = open_cores(env, "job_counters", targets, level ? level : "process", out, why);
+    free(targets.items);
+    return set;
+}
+
+static void *open_node(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    struct limits node;
+    target_list targets = {0};
+    limits_of_node(&node, env->root);
+    EACH (core, node.cores)
+        *ARRAY_ADD(targets) = (struct perf_target){-1, *core, false};
+    void *set = open_cores(env, "node_counters", targets, "system", out, why);
+    free(targets.items);
+    limits_free(&node);
+    return set;
+}
+
+static bool probe_node(const struct collect_env *env, struct error *why)
+{
+    if (!collect_root_is_live(env, why))
+        return false;
+    int fd = perf_open(&cpu_recipe_of(CPU_UNKNOWN)->groups[0]->events[0].code,
+                       (struct perf_target){-1, 0, false}, -1);
+    bool works = fd >= 0 || perf_explain(env->root, errno, true, why);
+    file_close(&fd);
+    return works;
+}
+
+const struct collector job_counters_collector = {
+    .name = "job_counters",
+    .about = "a job's instructions per cycle and cache hits",
+    .headline_metrics = CORE_FIGURES,
+    .when_off = METRIC_COUNTERS_ARE_OFF,
+    .is_of_job = true,
+    .needs_span = true,
+    .open = open_job,
+    .sample = counter_set_sample,
+    .close = counter_set_close,
+};
+
+const struct collector node_counters_collector = {
+    .name = "node_counters",
+    .about = "the node's instructions per cycle and cache hits",
+    .headline_metrics = CORE_FIGURES,
+    .may_block = true, /* each read interrupts its core, and waits for it */
+    .needs_span = true,
+    .probe = probe_node,
+    .open = open_node,
+    .sample = counter_set_sample,
+    .close = counter_set_close,
+};

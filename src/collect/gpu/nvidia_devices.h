@@ -1,0 +1,28 @@
+/* The NVIDIA GPUs and MIG instances that we may open. They last as long as the process. */
+#pragma once
+
+#include "collect/gpu/gpu.h"
+#include "collect/gpu/nvml.h"
+
+struct nvidia_device {
+    struct gpu gpu; /* first, so that a gpu_list can point to these */
+    nvml_handle handle;
+    int status;                  /* of asking for the handle */
+    int64_t pci_order;           /* -1 if unknown */
+    struct nvidia_device *board; /* of a MIG instance */
+    unsigned instance_id;
+    struct nvidia_inquiry *unanswered; /* then only the index is known */
+};
+
+static inline struct nvidia_device *nvidia_device_of(struct gpu *gpu)
+{
+    return (struct nvidia_device *)gpu;
+}
+
+/* In NVML's order, each board before its instances. A GPU that hangs holds the others up for a
+ * few seconds. */
+bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *why);
+/* Waits for a GPU that had not answered then, for ever if need be. */
+void nvidia_await_device(struct nvidia_device *device);
+/* Prefers the call that leaves out what the driver reserves. Returns NVML's status. */
+int nvidia_read_memory(const struct nvml *nvml, nvml_handle device, struct nvml_memory *out);

@@ -1,0 +1,32 @@
+/* One NVIDIA device as its thread reads it. Each group of metrics has a file of its own. */
+#pragma once
+
+#include "collect/gpu/nvidia_devices.h"
+
+struct nvidia_probe {
+    const struct nvml *nvml;
+    const struct collect_env *env;
+    struct nvidia_device *device;
+    struct tick *tick;
+    /* Each is made on first use. */
+    struct nvidia_totals *totals;
+    struct nvidia_gpm *gpm;
+    struct nvidia_users *users;
+};
+
+/* Whether the status is success. If not, notes why the metric is missing. */
+bool nvidia_check(const struct nvidia_probe *probe, enum metric_id metric, int status);
+void nvidia_put(const struct nvidia_probe *probe, enum metric_id metric, int64_t steps);
+/* Returns NVML's status. Narrow and wide values come out alike. */
+int nvidia_read_field(const struct nvidia_probe *probe, unsigned id, unsigned scope,
+                      int64_t *value);
+
+/* Power, temperatures, clocks and what holds them down. */
+void nvidia_read_sensors(const struct nvidia_probe *probe);
+/* Energy, errors and NVLink traffic. */
+void nvidia_read_totals(struct nvidia_probe *probe);
+/* Activity of the multiprocessors and memory. True if it covers PCIe too. */
+bool nvidia_read_gpm(struct nvidia_probe *probe);
+void nvidia_read_pcie(struct nvidia_probe *probe);
+/* Memory and load of each process. */
+void nvidia_read_users(struct nvidia_probe *probe);

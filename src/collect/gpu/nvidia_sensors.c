@@ -1,0 +1,83 @@
+/* A board's power, temperatures and clocks. */
+#include <limits.h>
+
+#include "collect/gpu/nvidia_probe.h"
+
+#define MILLIWATTS_PER_STEP 10
+
+static const struct {
+    const char *name;
+    unsigned long long bits;
+    bool costs_speed;
+} reasons[] = {
+    {"idle", NVML_HELD_IDLE, false},
+    {"clock_setting", NVML_HELD_BY_SETTING, false},
+    {"sync_boost", NVML_HELD_BY_SYNC, false},
+    {"power_cap", NVML_HELD_BY_POWER_CAP, true},
+    {"hardware_slowdown", NVML_HELD_BY_HARDWARE, true},
+    {"thermal", NVML_HELD_BY_HEAT | NVML_HELD_BY_GREAT_HEAT, true},
+    {"power_brake", NVML_HELD_BY_POWER_BRAKE, true},
+};
+
+/* `value` is passed by address, since the call that gives `status` sets it. */
+static void put_reading(const struct nvidia_probe *probe, enum metric_id metric, int status,
+                        const unsigned *value, unsigned per_step)
+{
+    if (nvidia_check(probe, metric,
+                     status == NVML_OK && *value == UINT_MAX ? NVML_NOT_SUPPORTED : status))
+        nvidia_put(probe, metric, ((int64_t)*value + per_step / 2) / per_step);
+}
+
+static void read_temperatures(const struct nvidia_probe *probe)
+{
+    nvml_handle device = probe->device->handle;
+    struct nvml_temperature die = {.version = NVML_VERSION_OF(die, 1U), .sensor = NVML_DIE_SENSOR};
+    unsigned celsius;
+    int64_t memory_celsius;
+    if (NVML_CALL(probe->nvml, temperature_v, device, &die) == NVML_OK && die.celsius >= 0)
+        nvidia_put(probe, METRIC_GPU_TEMPERATURE, die.celsius);
+    else
+        put_reading(probe, METRIC_GPU_TEMPERATURE,
+                    NVML_CALL(probe->nvml, temperature, device, NVML_DIE_SENSOR, &celsius),
+                    &celsius, 1);
+    /* Boards without the sensor say 0. */
+    if (nvidia_read_field(probe, NVML_FIELD_MEMORY_CELSIUS, 0, &memory_celsius) == NVML_OK &&
+        memory_celsius > 0)
+        nvidia_put(probe, METRIC_GPU_MEMORY_TEMPERATURE, memory_celsius);
+}
+
+static void read_reasons(const struct nvidia_probe *probe)
+{
+    unsigned long long active = 0;
+    int status = NVML_CALL(probe->nvml, clock_reasons, probe->device->handle, &active);
+    if (!nvidia_check(probe, METRIC_GPU_THROTTLED,
+                      active == ULLONG_MAX ? NVML_NOT_SUPPORTED : status))
+        return;
+    bool is_throttled = false;
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        bool holds = active & reasons[i].bits;
+        snapshot_put(probe->tick->out, METRIC_GPU_THROTTLE_REASON,
+                     GPU_LABELS_AND(&probe->device->gpu, "reason", reasons[i].name), holds);
+        is_throttled |= holds && reasons[i].costs_speed;
+    }
+    nvidia_put(probe, METRIC_GPU_THROTTLED, is_throttled);
+}
+
+void nvidia_read_sensors(const struct nvidia_probe *probe)
+{
+    const struct nvml *nvml = probe->nvml;
+    nvml_handle device = probe->device->handle;
+    unsigned value;
+    put_reading(probe, METRIC_GPU_POWER, NVML_CALL(nvml, power_mw, device, &value), &value,
+                MILLIWATTS_PER_STEP);
+    put_reading(probe, METRIC_GPU_POWER_LIMIT, NVML_CALL(nvml, power_limit_mw, device, &value),
+                &value, MILLIWATTS_PER_STEP);
+    put_reading(probe, METRIC_GPU_CORE_CLOCK,
+                NVML_CALL(nvml, clock_mhz, device, NVML_SM_CLOCK, &value), &value, 1);
+    put_reading(probe, METRIC_GPU_CORE_CLOCK_MAX,
+                NVML_CALL(nvml, max_clock_mhz, device, NVML_SM_CLOCK, &value), &value, 1);
+    put_reading(probe, METRIC_GPU_MEMORY_CLOCK,
+                NVML_CALL(nvml, clock_mhz, device, NVML_MEMORY_CLOCK, &value), &value, 1);
+    read_temperatures(probe);
+    read_reasons(probe);
+}

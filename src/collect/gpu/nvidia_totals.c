@@ -1,0 +1,118 @@
+/* A board's counters: energy, memory errors, and traffic over NVLink and PCIe. */
+#include <limits.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "collect/gpu/nvidia_probe.h"
+
+#define ALL_LINKS UINT_MAX
+
+struct tally {
+    bool has_read;
+    int64_t raw, total;
+};
+
+struct nvidia_totals {
+    struct tally energy, errors[2], nvlink[2];
+    int64_t first_ns;
+    int64_t pcie_bytes[2], pcie_ns[2];
+};
+
+static const struct direction {
+    enum metric_id nvlink, pcie;
+    unsigned nvlink_field, pcie_field;
+    int pcie_counter;
+} directions[] = {
+    {METRIC_GPU_NVLINK_RECEIVE, METRIC_GPU_PCIE_RECEIVE, NVML_FIELD_NVLINK_RECEIVE_KIB,
+     NVML_FIELD_PCIE_RECEIVE_BYTES, NVML_PCIE_RECEIVE},
+    {METRIC_GPU_NVLINK_TRANSMIT, METRIC_GPU_PCIE_TRANSMIT, NVML_FIELD_NVLINK_TRANSMIT_KIB,
+     NVML_FIELD_PCIE_TRANSMIT_BYTES, NVML_PCIE_TRANSMIT},
+};
+
+/* A job's counters start at 0, so that they hold all since the first reading even if no sample
+ * shows that one. A fall is a reset, and adds nothing. */
+static int64_t advance(const struct nvidia_probe *probe, struct tally *tally, int64_t raw)
+{
+    if (tally->has_read || probe->env->mode == JOB_NONE)
+        tally->total += at_least_zero(raw - tally->raw);
+    tally->has_read = true;
+    tally->raw = raw;
+    return tally->total;
+}
+
+static bool check_wide(const struct nvidia_probe *probe, enum metric_id metric, int status,
+                       const unsigned long long *value)
+{
+    return nvidia_check(probe, metric,
+                        status == NVML_OK && *value > LLONG_MAX ? NVML_NOT_SUPPORTED : status);
+}
+
+static void read_errors(const struct nvidia_probe *probe, int kind, const char *label)
+{
+    unsigned long long count;
+    int status = NVML_CALL(probe->nvml, ecc_errors, probe->device->handle, kind,
+                           NVML_ECC_SINCE_DRIVER_LOAD, &count);
+    if (check_wide(probe, METRIC_GPU_ECC_ERRORS, status, &count))
+        snapshot_put(probe->tick->out, METRIC_GPU_ECC_ERRORS,
+                     GPU_LABELS_AND(&probe->device->gpu, "kind", label),
+                     advance(probe, &probe->totals->errors[kind], (int64_t)count));
+}
+
+void nvidia_read_totals(struct nvidia_probe *probe)
+{
+    if (!probe->totals) {
+        probe->totals = alloc_zeroed(1, sizeof *probe->totals);
+        probe->totals->first_ns = probe->tick->now_ns;
+    }
+    struct nvidia_totals *totals = probe->totals;
+    unsigned long long millijoules;
+    if (check_wide(probe, METRIC_GPU_ENERGY,
+                   NVML_CALL(probe->nvml, energy_mj, probe->device->handle, &millijoules),
+                   &millijoules)) {
+        nvidia_put(probe, METRIC_GPU_ENERGY, advance(probe, &totals->energy, (int64_t)millijoules));
+        if (probe->env->mode != JOB_NONE)
+            nvidia_put(probe, METRIC_GPU_OBSERVED,
+                       (probe->tick->now_ns - totals->first_ns) / NS_PER_MS);
+    }
+    read_errors(probe, NVML_ECC_CORRECTED, "corrected");
+    read_errors(probe, NVML_ECC_UNCORRECTED, "uncorrected");
+    for (size_t i = 0; i < COUNT_OF(directions); i++) {
+        int64_t kib;
+        if (nvidia_check(probe, directions[i].nvlink,
+                         nvidia_read_field(probe, directions[i].nvlink_field, ALL_LINKS, &kib)))
+            nvidia_put(probe, directions[i].nvlink, advance(probe, &totals->nvlink[i], kib));
+    }
+}
+
+/* A 32-bit count can wrap many times between readings, so only a larger one is trusted. */
+static bool read_pcie_count(const struct nvidia_probe *probe, size_t i)
+{
+    struct nvidia_totals *totals = probe->totals;
+    int64_t bytes, now_ns = clock_now_ns();
+    if (nvidia_read_field(probe, directions[i].pcie_field, 0, &bytes) != NVML_OK ||
+        bytes <= UINT_MAX)
+        return false;
+    if (totals->pcie_ns[i] && bytes >= totals->pcie_bytes[i] && now_ns > totals->pcie_ns[i])
+        nvidia_put(probe, directions[i].pcie,
+                   (int64_t)((double)(bytes - totals->pcie_bytes[i]) / KIB * 1e9 /
+                             (double)(now_ns - totals->pcie_ns[i])));
+    totals->pcie_bytes[i] = bytes;
+    totals->pcie_ns[i] = now_ns;
+    return true;
+}
+
+void nvidia_read_pcie(struct nvidia_probe *probe)
+{
+    /* The last resort measures for 20 ms, which a job's start and end should not wait for. */
+    bool is_awaited = (probe->tick->first || probe->tick->last) && probe->env->mode != JOB_NONE;
+    for (size_t i = 0; i < COUNT_OF(directions); i++) {
+        unsigned kib_per_second = 0;
+        if (read_pcie_count(probe, i) || is_awaited)
+            continue;
+        int status = NVML_CALL(probe->nvml, pcie_kib_per_second, probe->device->handle,
+                               directions[i].pcie_counter, &kib_per_second);
+        if (nvidia_check(probe, directions[i].pcie,
+                         kib_per_second == UINT_MAX ? NVML_NOT_SUPPORTED : status))
+            nvidia_put(probe, directions[i].pcie, kib_per_second);
+    }
+}

@@ -1,0 +1,78 @@
+#include "collect/gpu/nvml.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "metric/catalogue.h"
+
+static const struct {
+    const char *name, *older_name;
+    size_t offset;
+} symbols[] = {{"nvmlErrorString", "", offsetof(struct nvml, error_string)},
+#define X(ours, theirs, older, ...) {#theirs, #older, offsetof(struct nvml, ours)},
+               NVML_FUNCTIONS(X)
+#undef X
+};
+
+bool nvml_load(struct nvml *nvml, struct error *why)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        error_set(why, METRIC_NO_NVIDIA_DRIVER " (%s)", dlerror());
+        return error_advise(why,
+                            "if there is a GPU, install the driver; in a container, pass it in "
+                            "(docker --gpus, apptainer --nv)");
+    }
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        void *function = dlsym(library, symbols[i].name);
+        if (!function && *symbols[i].older_name)
+            function = dlsym(library, symbols[i].older_name);
+        memcpy((char *)nvml + symbols[i].offset, &function, sizeof function);
+    }
+    return (nvml->init && nvml->count && nvml->handle_by_index) ||
+           error_set(why, "the NVIDIA driver's libnvidia-ml.so.1 is too old");
+}
+
+bool nvml_start(const struct nvml *nvml, struct error *why)
+{
+    struct error cause;
+    int status = nvml->init();
+    if (status == NVML_OK)
+        return true;
+    nvml_explain(nvml, status, &cause);
+    /* Clusters put the library on every node, with a GPU or not. */
+    error_set(why,
+              status == NVML_NO_DRIVER ? METRIC_NO_NVIDIA_DRIVER " is running: %s (%d)"
+                                       : "NVML does not start: %s (%d)",
+              cause.text, status);
+    return error_advise(why, cause.remedy);
+}
+
+static const char *remedy_for(int status)
+{
+    switch (status) {
+    case NVML_NO_PERMISSION:
+    case NVML_BLOCKED:
+        return "give the job its GPUs (sbatch --gpus), and its user access to /dev/nvidia*";
+    case NVML_NO_DRIVER:
+        return "if there is a GPU, load the nvidia module";
+    case NVML_NO_FUNCTION:
+        return "install a newer NVIDIA driver";
+    case NVML_LOST:
+    case NVML_NEEDS_RESET:
+        return "look for Xid errors in dmesg, then reset the GPU or restart the node";
+    case NVML_MISMATCH:
+        return "restart the node, so that the loaded driver is the installed one";
+    default:
+        return NULL;
+    }
+}
+
+bool nvml_explain(const struct nvml *nvml, int status, struct error *why)
+{
+    const char *text = nvml->error_string ? nvml->error_string(status) : NULL;
+    error_set(why, "%s", text ? text : status == NVML_NOT_SUPPORTED ? "Not Supported" : "Error");
+    return error_advise(why, remedy_for(status));
+}

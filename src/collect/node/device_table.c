@@ -1,0 +1,110 @@
+#include "collect/node/device_table.h"
+
+#include <uthash.h>
+
+#include "base/file.h"
+
+struct device {
+    char name[64];
+    enum device_role role;
+    size_t first_series;
+    bool listed;
+    UT_hash_handle hh;
+};
+
+bool device_table_open(struct device_table *table, const char *root, struct error *why)
+{
+    table->fd = file_open("%s%s", root, table->path);
+    return table->fd >= 0 || error_system(why, "cannot read %s", table->path);
+}
+
+static struct device *find_or_add(struct device_table *table, struct text name,
+                                  struct snapshot *out)
+{
+    struct device *device;
+    char key[sizeof device->name];
+    text_copy(name, key, sizeof key);
+    HASH_FIND_STR(table->devices, key, device);
+    if (device)
+        return device;
+    device = alloc_zeroed(1, sizeof *device);
+    memcpy(device->name, key, sizeof key);
+    HASH_ADD_STR(table->devices, name, device);
+    if (table->recorded < DEVICE_TABLE_MAX_RECORDED)
+        device->role = table->role_of(table->context, key);
+    /* Containers' interfaces must leave room for a real device that comes late. */
+    if (device->role == DEVICE_STACKED && table->recorded >= DEVICE_TABLE_MAX_RECORDED / 4 * 3)
+        device->role = DEVICE_IGNORED;
+    if (device->role == DEVICE_IGNORED)
+        return device;
+    table->recorded++;
+    device->first_series = out->series.count;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->in_detail && !table->columns[i].is_lean)
+            continue;
+        size_t id = snapshot_define(out, table->columns[i].metric, LABELS("device", key));
+        out->series.items[id].stacked = device->role == DEVICE_STACKED;
+    }
+    return device;
+}
+
+static void record(const struct device_table *table, const struct device *device,
+                   struct text numbers, struct snapshot *out)
+{
+    int position = 0;
+    size_t id = device->first_series;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->in_detail && !table->columns[i].is_lean)
+            continue;
+        int64_t value;
+        text_skip_words(&numbers, table->columns[i].position - position);
+        position = table->columns[i].position + 1;
+        if (text_integer(&numbers, &value))
+            snapshot_set(out, id, value);
+        id++;
+    }
+}
+
+/* Containers come and go with interfaces of ever new names. */
+static void forget_unlisted(struct device_table *table)
+{
+    struct device *device, *next;
+    HASH_ITER (hh, table->devices, device, next) {
+        if (device->listed || device->role != DEVICE_IGNORED) {
+            device->listed = false;
+        } else {
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
+            HASH_DEL(table->devices, device);
+            free(device);
+        }
+    }
+}
+
+bool device_table_sample(struct device_table *table, struct tick *tick, struct error *why)
+{
+    if (!file_reread_table(table->fd, &tick->scratch))
+        return error_system(why, "cannot read %s", table->path);
+    struct text lines = buffer_text(&tick->scratch);
+    for (struct text line; text_split(&lines, '\n', &line);) {
+        struct text name = table->take_name(&line);
+        if (!name.length)
+            continue;
+        struct device *device = find_or_add(table, name, tick->out);
+        device->listed = true;
+        if (device->role != DEVICE_IGNORED)
+            record(table, device, line, tick->out);
+    }
+    forget_unlisted(table);
+    return table->recorded || error_set(why, "%s lists no real device", table->path);
+}
+
+void device_table_close(struct device_table *table)
+{
+    struct device *device = table->devices;
+    HASH_CLEAR(hh, table->devices);
+    for (struct device *next; device; device = next) {
+        next = device->hh.next;
+        free(device);
+    }
+    file_close(&table->fd);
+}

@@ -1,0 +1,39 @@
+/* A kernel table with a line of counters for each device, such as /proc/diskstats. */
+#pragma once
+
+#include "collect/collector.h"
+
+#define DEVICE_TABLE_MAX_RECORDED 1024
+
+enum device_role {
+    DEVICE_IGNORED,
+    DEVICE_COUNTED,
+    DEVICE_STACKED, /* recorded, but its traffic is not added to the node's */
+};
+
+struct device_column {
+    int position; /* among the numbers after the name; columns come in rising order */
+    enum metric_id metric;
+    bool is_lean; /* recorded without detail too */
+};
+
+struct device_table {
+    const char *path;
+    const struct device_column *columns;
+    size_t column_count;
+    bool in_detail;
+    /* Takes the device's name off the line; empty for a heading. */
+    struct text (*take_name)(struct text *line);
+    /* Asked once for each device. */
+    enum device_role (*role_of)(const void *context, const char *name);
+    const void *context;
+
+    int fd;
+    struct device *devices;
+    size_t recorded;
+};
+
+/* The fields above `fd` must be set. */
+bool device_table_open(struct device_table *table, const char *root, struct error *why);
+bool device_table_sample(struct device_table *table, struct tick *tick, struct error *why);
+void device_table_close(struct device_table *table);

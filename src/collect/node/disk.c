@@ -1,0 +1,121 @@
+/* The traffic of the node's disks, and of the device under the job's scratch directory. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "collect/node/backing_device.h"
+#include "collect/node/device_table.h"
+
+/* The kernel's sectors are 512 bytes on every device, as is the catalogue's step. */
+static const struct device_column columns[] = {
+    {0, METRIC_DISK_READS, true},
+    {1, METRIC_DISK_READS_MERGED, false},
+    {2, METRIC_DISK_READ_BYTES, true},
+    {3, METRIC_DISK_READ_TIME, false},
+    {4, METRIC_DISK_WRITES, true},
+    {5, METRIC_DISK_WRITES_MERGED, false},
+    {6, METRIC_DISK_WRITE_BYTES, true},
+    {7, METRIC_DISK_WRITE_TIME, false},
+    {8, METRIC_DISK_IN_FLIGHT, false},
+    {9, METRIC_DISK_BUSY_TIME, false},
+    {10, METRIC_DISK_QUEUE_TIME, false},
+    {11, METRIC_DISK_DISCARDS, false},
+    {12, METRIC_DISK_DISCARDS_MERGED, false},
+    {13, METRIC_DISK_DISCARDED, false},
+    {14, METRIC_DISK_DISCARD_TIME, false},
+    {15, METRIC_DISK_FLUSHES, false},
+    {16, METRIC_DISK_FLUSH_TIME, false},
+};
+
+/* Even the detail leaves out partitions and devices in memory. */
+#define MINOR_DEVICES "@(?(z)ram|loop|fd|@(h|s|v|xv)d+([a-z])|nvme+([0-9])n+([0-9])p)+([0-9])"
+
+struct node_disk {
+    struct device_table table;
+    const char *root;
+    char *scratch_device;
+};
+
+static struct text take_name(struct text *line)
+{
+    text_skip_words(line, 2);
+    return text_word(line);
+}
+
+/* Partitions, LVM, RAID and loop devices repeat the traffic of the disks below them, and the
+ * hidden paths of an NVMe namespace repeat its own. */
+static enum device_role role_of(const void *context, const char *name)
+{
+    const struct node_disk *disk = context;
+    char *sysfs_name = alloc_string(name);
+    for (char *slash; (slash = strchr(sysfs_name, '/'));)
+        *slash = '!';
+    int64_t hidden = 0;
+    bool real = file_exists("%s/sys/block/%s/device", disk->root, sysfs_name);
+    if (real)
+        file_read_integer(&hidden, "%s/sys/block/%s/hidden", disk->root, sysfs_name);
+    free(sysfs_name);
+    if (real && !hidden)
+        return DEVICE_COUNTED;
+    bool scratch = disk->scratch_device && strcmp(name, disk->scratch_device) == 0;
+    bool detail = disk->table.in_detail && fnmatch(MINOR_DEVICES, name, FNM_EXTMATCH) != 0;
+    return scratch || detail ? DEVICE_STACKED : DEVICE_IGNORED;
+}
+
+static void find_scratch_device(struct node_disk *disk, const char *directory, struct snapshot *out)
+{
+    struct error why;
+    disk->scratch_device = backing_device_of(disk->root, directory, &why);
+    if (disk->scratch_device)
+        json_object_set_new(snapshot_edit_meta(out), "scratch_device",
+                            json_printable(disk->scratch_device));
+    else
+        snapshot_note_absent(out, "scratch_device", why.text);
+}
+
+static void *open_disk(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    if (env->without_io) {
+        error_set(why, "I/O monitoring was turned off");
+        return NULL;
+    }
+    struct node_disk *disk = alloc_zeroed(1, sizeof *disk);
+    disk->root = env->root;
+    disk->table = (struct device_table){.path = "/proc/diskstats",
+                                        .columns = columns,
+                                        .column_count = COUNT_OF(columns),
+                                        .in_detail = collect_wants_detail(env, "disk"),
+                                        .take_name = take_name,
+                                        .role_of = role_of,
+                                        .context = disk};
+    if (!device_table_open(&disk->table, env->root, why)) {
+        free(disk);
+        return NULL;
+    }
+    if (env->scratch_directory)
+        find_scratch_device(disk, env->scratch_directory, out);
+    return disk;
+}
+
+static bool sample_disk(void *state, struct tick *tick, struct error *why)
+{
+    struct node_disk *disk = state;
+    return device_table_sample(&disk->table, tick, why);
+}
+
+static void close_disk(void *state)
+{
+    struct node_disk *disk = state;
+    device_table_close(&disk->table);
+    free(disk->scratch_device);
+    free(disk);
+}
+
+const struct collector node_disk_collector = {
+    .name = "disk",
+    .about = "traffic and load of disks",
+    .headline_metrics = METRICS(METRIC_DISK_READ_BYTES, METRIC_DISK_WRITE_BYTES),
+    .open = open_disk,
+    .sample = sample_disk,
+    .close = close_disk,
+};

@@ -1,0 +1,86 @@
+/* The node's memory, from /proc/meminfo. */
+#include "base/file.h"
+#include "base/number.h"
+#include "collect/collector.h"
+#include "collect/node/meminfo.h"
+
+static const struct {
+    const char *key;
+    enum metric_id metric;
+} fields[] = {
+    {"MemTotal", METRIC_NODE_MEMORY_TOTAL},  {"MemAvailable", METRIC_NODE_MEMORY_AVAILABLE},
+    {"Buffers", METRIC_NODE_MEMORY_BUFFERS}, {"Cached", METRIC_NODE_MEMORY_CACHED},
+    {"Shmem", METRIC_NODE_MEMORY_SHARED},
+};
+
+struct node_memory {
+    int fd;
+    size_t first_series;
+    bool in_detail;
+};
+
+static void *open_memory(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    int fd = file_open("%s/proc/meminfo", env->root);
+    if (fd < 0) {
+        error_system(why, "cannot read /proc/meminfo");
+        return NULL;
+    }
+    struct node_memory *memory = alloc_zeroed(1, sizeof *memory);
+    *memory = (struct node_memory){.fd = fd,
+                                   .first_series = out->series.count,
+                                   .in_detail = collect_wants_detail(env, "memory")};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        snapshot_define(out, fields[i].metric, NULL);
+    return memory;
+}
+
+static void put_other_fields(struct text lines, struct snapshot *out)
+{
+    struct meminfo_line field;
+    for (struct text line; text_split(&lines, '\n', &line);) {
+        bool is_other = meminfo_parse_line(line, &field);
+        for (size_t i = 0; is_other && i < COUNT_OF(fields); i++)
+            is_other = !text_equals(field.key, fields[i].key);
+        if (is_other)
+            snapshot_put_member(out,
+                                field.in_kib ? METRIC_NODE_MEMORY_SIZE : METRIC_NODE_MEMORY_COUNT,
+                                field.key, NULL, field.value);
+    }
+}
+
+static bool sample_memory(void *state, struct tick *tick, struct error *why)
+{
+    const struct node_memory *memory = state;
+    if (!file_reread(memory->fd, &tick->scratch))
+        return error_system(why, "cannot read /proc/meminfo");
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        int64_t kib;
+        if (text_keyed_integer(buffer_text(&tick->scratch), fields[i].key, &kib))
+            snapshot_set(tick->out, memory->first_series + i, kib);
+        else
+            snapshot_note_unavailable(tick->out, fields[i].metric, "not in /proc/meminfo");
+    }
+    if (memory->in_detail)
+        put_other_fields(buffer_text(&tick->scratch), tick->out);
+    int64_t shared_kib = 0;
+    text_keyed_integer(buffer_text(&tick->scratch), "Shmem", &shared_kib);
+    tick->node.shared_bytes = shared_kib * KIB;
+    return true;
+}
+
+static void close_memory(void *state)
+{
+    struct node_memory *memory = state;
+    file_close(&memory->fd);
+    free(memory);
+}
+
+const struct collector node_memory_collector = {
+    .name = "memory",
+    .about = "memory in use, cache and swap",
+    .headline_metrics = METRICS(METRIC_NODE_MEMORY_AVAILABLE),
+    .open = open_memory,
+    .sample = sample_memory,
+    .close = close_memory,
+};

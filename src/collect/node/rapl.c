@@ -1,0 +1,142 @@
+/* The energy of the CPUs and their memory, from the powercap interface. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "collect/collector.h"
+
+#define ZONES "/sys/class/powercap"
+/* A fall that would take more power than this to be a wrap is a reset. */
+#define MOST_WATTS 5000
+
+static const struct {
+    const char *name;
+    enum metric_id metric;
+} domains[] = {{"package", METRIC_RAPL_PACKAGE},
+               {"core", METRIC_RAPL_CORE},
+               {"uncore", METRIC_RAPL_UNCORE},
+               {"dram", METRIC_RAPL_DRAM},
+               {"psys", METRIC_RAPL_PLATFORM}};
+
+struct zone {
+    int fd;
+    size_t domain, series;
+    bool has_read;
+    int64_t range_uj, raw_uj, total_uj, read_ns;
+};
+
+struct rapl {
+    ARRAY(struct zone) zones;
+};
+
+/* Zones are named "package-1", or plain "dram" and then numbered in the order that they come. */
+static char *index_of(const struct rapl *rapl, size_t domain, struct text after_name)
+{
+    struct text number;
+    if (text_split(&after_name, '-', &number))
+        return alloc_format("%.*s", (int)number.length, number.start);
+    size_t earlier = 0;
+    EACH (zone, rapl->zones)
+        earlier += zone->domain == domain;
+    return alloc_format("%zu", earlier);
+}
+
+/* False, with errno set, if the zone's counter cannot be read. */
+static bool add_zone(struct rapl *rapl, const char *path, struct text name, struct snapshot *out)
+{
+    struct text kind = {0};
+    struct zone zone = {0};
+    text_split(&name, '-', &kind);
+    while (zone.domain < COUNT_OF(domains) && !text_equals(kind, domains[zone.domain].name))
+        zone.domain++;
+    if (zone.domain == COUNT_OF(domains))
+        return true;
+    zone.fd = file_open("%s/energy_uj", path);
+    if (zone.fd < 0)
+        return false;
+    file_read_integer(&zone.range_uj, "%s/max_energy_range_uj", path);
+    char *index = index_of(rapl, zone.domain, name);
+    zone.series =
+        snapshot_define(out, domains[zone.domain].metric, LABELS("index", index, "path", path));
+    /* A second way to the same counter. */
+    out->series.items[zone.series].stacked = strstr(basename(path), "mmio") != NULL;
+    free(index);
+    *ARRAY_ADD(rapl->zones) = zone;
+    return true;
+}
+
+static void close_rapl(void *state)
+{
+    struct rapl *rapl = state;
+    EACH (zone, rapl->zones)
+        file_close(&zone->fd);
+    free(rapl->zones.items);
+    free(rapl);
+}
+
+static void *open_rapl(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    struct rapl *rapl = alloc_zeroed(1, sizeof *rapl);
+    string_list names = file_list("*rapl*:*", "%s" ZONES, env->root);
+    bool is_denied = false;
+    EACH (name, names) {
+        char *path = alloc_format("%s" ZONES "/%s", env->root, *name);
+        char *title = file_read_line("%s/name", path);
+        is_denied |= title && !add_zone(rapl, path, text_of(title), out) && errno == EACCES;
+        free(title);
+        free(path);
+    }
+    string_list_free(&names);
+    if (rapl->zones.count)
+        return rapl;
+    close_rapl(rapl);
+    error_set(why, is_denied ? "only root may read the energy counters in " ZONES
+                             : ZONES " lists no energy counter");
+    error_advise(
+        why, is_denied
+                 ? "make " ZONES "/*/energy_uj readable; it is closed because power "
+                   "readings can leak keys (CVE-2020-8694)"
+                 : "unless this is a virtual machine or an Arm, load the intel_rapl_msr module");
+    return NULL;
+}
+
+/* The hardware's counter wraps every few minutes, so ours carries on past it. */
+static void advance(struct zone *zone, int64_t raw_uj, int64_t now_ns)
+{
+    int64_t growth_uj = zone->has_read ? raw_uj - zone->raw_uj : raw_uj;
+    if (growth_uj < 0) {
+        growth_uj += zone->range_uj;
+        double most_uj = MOST_WATTS * ((double)(now_ns - zone->read_ns) / 1e3 + 1e3);
+        growth_uj = growth_uj >= 0 && (double)growth_uj <= most_uj ? growth_uj : 0;
+    }
+    zone->total_uj += growth_uj;
+    zone->raw_uj = raw_uj;
+    zone->read_ns = now_ns;
+    zone->has_read = true;
+}
+
+static bool sample_rapl(void *state, struct tick *tick, struct error *why)
+{
+    struct rapl *rapl = state;
+    bool any = false;
+    EACH (zone, rapl->zones) {
+        int64_t raw_uj;
+        bool has_text = file_reread(zone->fd, &tick->scratch);
+        struct text number = buffer_text(&tick->scratch);
+        if (has_text && text_integer(&number, &raw_uj) && raw_uj >= 0) {
+            advance(zone, raw_uj, tick->now_ns);
+            snapshot_set(tick->out, zone->series, zone->total_uj);
+            any = true;
+        }
+    }
+    return any || error_set(why, "the energy counters in " ZONES " give no number");
+}
+
+const struct collector rapl_collector = {
+    .name = "rapl",
+    .about = "energy of the CPUs and memory",
+    .headline_metrics = METRICS(METRIC_RAPL_PACKAGE),
+    .open = open_rapl,
+    .sample = sample_rapl,
+    .close = close_rapl,
+};

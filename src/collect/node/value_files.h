@@ -1,0 +1,24 @@
+/* A collector of many sysfs files with one number each. It keeps them open, and now and then looks
+ * for devices that have come or gone. */
+#pragma once
+
+#include "collect/collector.h"
+
+struct value_files;
+
+/* Adds the files that there are now. */
+typedef void value_files_finder(struct value_files *files, const char *root);
+
+/* These three are the collector's own. `absence` is the reason when no file has a number. */
+void *value_files_open(const struct collect_env *env, value_files_finder *find,
+                       const char *absence);
+bool value_files_sample(void *state, struct tick *tick, struct error *why);
+void value_files_close(void *state);
+
+/* The file starts with a number in the catalogue's scale. One that is missing is passed over, and
+ * so is a second file for the same series. */
+void value_files_add(struct value_files *files, enum metric_id metric, const char *const *labels,
+                     const char *directory, const char *name);
+/* A value that holds until the next look for devices. */
+void value_files_add_fixed(struct value_files *files, enum metric_id metric,
+                           const char *const *labels, int64_t steps);

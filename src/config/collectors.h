@@ -1,0 +1,31 @@
+/* collectors.yaml: which collectors run, in how much detail, and how often. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+enum collect_purpose {
+    COLLECT_FOR_JOB,
+    COLLECT_FOR_NODE,
+};
+
+struct collector_setting {
+    char name[32];
+    bool enabled, detail;
+    int64_t interval_ns; /* 0 for every sample */
+};
+
+struct collector_settings {
+    ARRAY(struct collector_setting) of;
+};
+
+/* The built-in settings with the users' files merged over them. `chosen` is the folder from
+ * --config, or NULL. On failure, `out` holds the built-in ones. */
+bool collectors_load(struct collector_settings *out, enum collect_purpose purpose,
+                     const char *chosen, struct error *why);
+/* NULL for a collector that cannot be configured. */
+struct collector_setting *collectors_find(const struct collector_settings *settings,
+                                          const char *name);
+void collectors_free(struct collector_settings *settings);

@@ -1,0 +1,20 @@
+/* The figures that are worked out from hardware counters, defined once for every reader. */
+#pragma once
+
+#include "metric/catalogue.h"
+
+struct derived {
+    enum metric_id metric;
+    enum metric_id numerator;
+    /* Their sum divides it. METRIC_COUNT stands for none, and with none at all it is per second. */
+    enum metric_id divisors[2];
+    const char *summary_key, *column, *column_unit;
+    double column_weight;
+};
+
+#define DERIVED_COUNT 5
+
+extern const struct derived derived_figures[DERIVED_COUNT];
+
+/* The figure that a counter goes into; NULL for other metrics. */
+const struct derived *derived_from(enum metric_id counter);

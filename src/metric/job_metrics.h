@@ -1,0 +1,20 @@
+/* The metrics of a job's processes. See catalogue.h. */
+#pragma once
+
+// clang-format off
+#define JOB_METRICS(X) \
+    X(JOB_CPU, "job_cpu_seconds_total", COUNTER, "seconds", 1e-6, "CPU time") \
+    X(JOB_CPU_SYSTEM, "job_cpu_system_seconds_total", COUNTER, "seconds", 1e-3, "CPU time in the kernel") \
+    X(JOB_CORE, "job_core_seconds_total", COUNTER, "seconds", 1e-4, "CPU time apportioned to one core") \
+    X(JOB_PROCESSES, "job_processes", GAUGE, "", 1, "Live processes") \
+    X(JOB_THREADS, "job_threads", GAUGE, "", 1, "Live threads") \
+    X(JOB_MEMORY, "job_memory_bytes", GAUGE, "bytes", 1024, "Anonymous and shared memory, each page once") \
+    X(JOB_MEMORY_PEAK, "job_memory_peak_bytes", GAUGE, "bytes", 1024, "Most memory so far, between samples too") \
+    X(JOB_PAGE_CACHE, "job_page_cache_bytes", GAUGE, "bytes", 1024, "Page cache charged to the job's cgroup") \
+    X(JOB_READ_BYTES, "job_io_read_bytes_total", COUNTER, "bytes", 512, "Bytes fetched from storage") \
+    X(JOB_WRITE_BYTES, "job_io_write_bytes_total", COUNTER, "bytes", 512, "Bytes written for storage") \
+    X(JOB_READ_CALLS, "job_io_read_calls_total", COUNTER, "", 1, "Read system calls") \
+    X(JOB_WRITE_CALLS, "job_io_write_calls_total", COUNTER, "", 1, "Write system calls") \
+    X(COMMAND_CPU, "job_command_cpu_seconds_total", COUNTER, "seconds", 1e-3, "CPU time of the processes with one name") \
+    X(COMMAND_MEMORY_PEAK, "job_command_memory_peak_bytes", GAUGE, "bytes", 1024, "Most memory so far of the processes with one name")
+// clang-format on

@@ -1,0 +1,40 @@
+/* Tools for the files that define a view's columns. docs/metrics.md lists the columns. */
+#pragma once
+
+#include "base/number.h"
+#include "query/view.h"
+
+#define PER_GIB (1.0 / (double)GIB)
+#define VIEW_AGGREGATES 3
+
+/* A list of them ends with one that has no name. */
+struct plain_column {
+    const char *name, *unit;
+    enum metric_id metric;
+    double weight;
+};
+
+/* The result lasts until the next column is added. */
+struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
+                                const char *unit, enum formula_kind kind);
+/* Without labels, the sum over all devices that are not stacked. */
+void view_add_terms(struct formula *formula, const struct snapshot *snapshot, enum metric_id metric,
+                    const char *const *labels, double weight);
+/* Takes back the latest column if the recording has no series for it. */
+void view_drop_if_empty(struct view *view);
+/* The value of a gauge, or the rate of a counter. */
+enum formula_kind view_kind_of(enum metric_id metric);
+void view_add_plain(struct view *view, const struct snapshot *snapshot,
+                    const struct plain_column *columns, const char *const *labels);
+/* Adds PREFIXavg, min and max, and returns the place of the first. */
+size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit);
+/* Adds the next device under those aggregates. */
+struct formula *view_add_device(struct view *view, size_t aggregates, const char *prefix,
+                                enum formula_kind kind, const char *noun, const char *number);
+
+/* JUmPER's three groups of columns. */
+void view_define_gpus(struct view *view, const struct snapshot *snapshot);
+/* These add only what the recording has. */
+void view_define_gpu_details(struct view *view, const struct snapshot *snapshot);
+void view_define_counters(struct view *view, const struct snapshot *snapshot);
+void view_define_node_details(struct view *view, const struct snapshot *snapshot);

@@ -1,0 +1,23 @@
+/* Runs the collectors that may block in a child process, and holds their latest readings.
+ *
+ * A thread would not do: one that is stuck in a driver or on a dead mount keeps its whole process
+ * from exiting, and the job's end would wait for it. */
+#pragma once
+
+#include "collect/collector.h"
+
+struct helper;
+
+/* Sets `env->helper`, and adds it to the strangers. NULL on failure. */
+struct helper *helper_start(struct collect_env *env, collector_list collectors, struct error *why);
+/* Asks for readings for the sample that is due at `wanted_ns`. */
+void helper_schedule(struct helper *helper, int64_t wanted_ns);
+void helper_ask_now(struct helper *helper, bool last);
+/* Waits for the answers, but not for a lane that has been slower than `patience_ns` before. */
+void helper_await(struct helper *helper, int64_t patience_ns, struct snapshot *out);
+/* Adds the readings that are fresh to the tick's snapshot, and notes those that are not. */
+void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns);
+/* In the latest sample. */
+bool helper_gave_values(const struct helper *helper, const struct collector *collector);
+/* Waits only a moment for the process to go. */
+void helper_stop(struct helper *helper);

@@ -1,0 +1,108 @@
+#include "sampler/helper_lane.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+
+/* The rest of the ids are left to the collectors of the monitor itself. */
+#define MAX_SERIES (SNAPSHOT_MAX_SERIES / 4 * 3)
+
+void helper_lane_init(struct helper_lane *lane, const char *part_name)
+{
+    *lane = (struct helper_lane){.part_name = part_name ? alloc_string(part_name) : NULL,
+                                 .known_since_ns = clock_now_ns()};
+    snapshot_init(&lane->mirror);
+}
+
+static bool append_missing(json_t *into, const json_t *from)
+{
+    size_t count = json_array_size(into), i;
+    const json_t *item;
+    json_array_foreach (from, i, item) {
+        size_t k = 0;
+        while (k < count && !json_equal(json_array_get(into, k), item))
+            k++;
+        if (k == count)
+            json_array_append_new(into, json_deep_copy(item));
+    }
+    return json_array_size(into) > count;
+}
+
+static bool add_missing(json_t *into, json_t *from)
+{
+    size_t count = json_object_size(into);
+    json_object_update_missing(into, from);
+    return json_object_size(into) > count;
+}
+
+void helper_lane_merge_meta(struct helper_lane *lane, struct snapshot *out)
+{
+    if (lane->merged_revision == lane->mirror.meta_revision)
+        return;
+    lane->merged_revision = lane->mirror.meta_revision;
+    const char *key;
+    json_t *theirs;
+    json_object_foreach (lane->mirror.meta, key, theirs) {
+        json_t *ours = json_object_get(out->meta, key);
+        if (!ours)
+            json_object_set_new(snapshot_edit_meta(out), key, json_deep_copy(theirs));
+        else if (json_is_array(ours) ? append_missing(ours, theirs) : add_missing(ours, theirs))
+            snapshot_edit_meta(out);
+    }
+}
+
+static void define_clock(struct helper_lane *lane, const char *collector, struct snapshot *out)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%zu", lane->latest.lane);
+    lane->clock =
+        snapshot_define(out, METRIC_READING_TIME, LABELS("collector", collector, "lane", number));
+    lane->has_clock = true;
+}
+
+static void define_new_series(struct helper_lane *lane, const char *collector, struct snapshot *out)
+{
+    while (lane->ids.count < lane->mirror.series.count && out->series.count < MAX_SERIES) {
+        const struct series *theirs = &lane->mirror.series.items[lane->ids.count];
+        bool is_counter = theirs->kind == METRIC_COUNTER;
+        if (is_counter && !lane->has_clock)
+            define_clock(lane, collector, out);
+        struct metric metric = {.name = theirs->name,
+                                .kind = theirs->kind,
+                                .unit = theirs->unit,
+                                .scale = theirs->scale};
+        size_t id = *ARRAY_ADD(lane->ids) = out->series.count;
+        struct series *ours =
+            snapshot_define_at(out, id, &metric, (const char *const *)theirs->labels);
+        ours->stacked = theirs->stacked;
+        ours->has_clock = is_counter;
+        ours->clock = is_counter ? lane->clock : 0;
+    }
+}
+
+bool helper_lane_record(struct helper_lane *lane, const char *collector, int64_t origin_ns,
+                        struct snapshot *out)
+{
+    define_new_series(lane, collector, out);
+    bool any = false;
+    for (size_t id = 0; id < lane->ids.count; id++) {
+        if (lane->mirror.series.items[id].present) {
+            snapshot_set(out, lane->ids.items[id], lane->mirror.series.items[id].value);
+            any = true;
+        }
+    }
+    int64_t middle_ns = (lane->latest.began_ns + lane->latest.ended_ns) / 2 - origin_ns;
+    if (lane->has_clock)
+        snapshot_set(
+            out, lane->clock,
+            llround((double)middle_ns / 1e9 / metric_catalogue[METRIC_READING_TIME].scale));
+    return any;
+}
+
+void helper_lane_free(struct helper_lane *lane)
+{
+    free(lane->part_name);
+    free(lane->ids.items);
+    snapshot_free(&lane->mirror);
+}

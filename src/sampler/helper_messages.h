@@ -1,0 +1,41 @@
+/* What the monitor and its helper process tell each other.
+ *
+ * A lane is one thread of the helper: lane 0 of a collector opens it, and reads it unless it has
+ * parts; part N is lane N + 1. Each lane fills a snapshot, which the monitor mirrors. */
+#pragma once
+
+#include "base/buffer.h"
+#include "recording/snapshot.h"
+
+struct helper_request {
+    uint64_t serial;   /* from 1 */
+    int64_t wanted_ns; /* when the next sample is due; 0 for at once */
+    int64_t last;      /* a flag, as wide as the rest so that there is no padding to send */
+};
+
+enum helper_news {
+    HELPER_OPENED,
+    HELPER_CANNOT_OPEN,
+    HELPER_READING,
+};
+
+struct helper_reply {
+    enum helper_news news;
+    size_t collector, lane;
+    uint64_t serial; /* of the request that a reading answers */
+    int64_t began_ns, ended_ns;
+    string_list parts; /* with HELPER_OPENED */
+};
+
+/* How much of a lane's snapshot the monitor has been sent. */
+struct helper_sent {
+    unsigned meta_revision;
+    size_t series_count;
+};
+
+/* Appends one record of recording/wire.h. */
+void helper_reply_encode(struct buffer *out, const struct helper_reply *reply,
+                         const struct snapshot *snapshot, struct helper_sent *sent);
+/* The caller frees `parts`, and then gives the rest of the payload to the lane's mirror. */
+void helper_reply_decode(struct text *payload, struct helper_reply *out);
+void helper_mirror_update(struct text rest, struct snapshot *mirror);
