@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build install demo test test-build lint format bench clean
+.PHONY: build install demo test test-build lint format bench hardware-kit clean
 
 build:
 	cmake -S . -B build $(CMAKE_FLAGS)
@@ -26,6 +26,7 @@ test-build:
 
 test:
 	@scripts/install-packages build plot test slurm
+	scripts/fetch-references
 	@$(MAKE) test-build
 	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON
 	cmake --build build/sanitized --parallel $(JOBS)
@@ -34,6 +35,7 @@ test:
 
 lint:
 	@scripts/install-packages build test lint
+	scripts/fetch-references
 	cmake -S . -B build $(CHECKED)
 	scripts/lint
 
@@ -44,6 +46,9 @@ bench:
 	@scripts/install-packages build test bench
 	@$(MAKE) test-build
 	$(PYTHON) bench/cost.py
+
+hardware-kit: build
+	tests/hardware/make-kit build/hardware-kit
 
 clean:
 	rm -rf build

@@ -19,9 +19,16 @@ endforeach()
 add_executable(workload support/workload.c)
 target_link_libraries(workload PRIVATE Threads::Threads)
 
+target_link_libraries(test_counters PRIVATE pfm)
+
 add_library(fake_nvml SHARED support/fake_nvml.c)
-target_compile_options(fake_nvml PRIVATE -Wno-missing-prototypes)
-set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+add_library(fake_cuda SHARED support/fake_cuda.c)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda)
+set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1
+                      COMPILE_OPTIONS -Wno-missing-prototypes
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fake-nvml")
 
 add_library(stepped_clock MODULE support/stepped_clock.c)
+add_library(software_pmu MODULE support/software_pmu.c)
+target_link_libraries(software_pmu PRIVATE ${CMAKE_DL_LIBS})

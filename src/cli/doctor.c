@@ -68,7 +68,7 @@ static json_t *list_found(const json_t *meta)
     json_object_foreach (json_object_get(meta, "levels"), level, described)
         if (json_string_at(described, "cpu_source") && json_string_at(described, "memory_source"))
             json_array_append_new(
-                found, json_sprintf("the %s level, with CPU time from %s and memory from %s", level,
+                found, json_sprintf("the %s level: CPU time from its %s, memory from its %s", level,
                                     json_string_at(described, "cpu_source"),
                                     json_string_at(described, "memory_source")));
     if (json_string_at(meta, "counter_formulas"))

@@ -130,6 +130,13 @@ double fixture_value(const struct fixture *fixture, enum metric_id metric,
     return id == SIZE_MAX ? NAN : series_value(&fixture->snapshot.series.items[id]);
 }
 
+const char *fixture_reason(const struct fixture *fixture, const char *metric)
+{
+    const char *reason =
+        json_string_at(json_object_get(fixture->snapshot.meta, "unavailable"), metric);
+    return reason ? reason : "";
+}
+
 const json_t *fixture_level(const struct fixture *fixture, const char *level)
 {
     return json_object_get(json_object_get(fixture->snapshot.meta, "levels"), level);

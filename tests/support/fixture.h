@@ -49,6 +49,8 @@ bool fixture_sample(struct fixture *fixture, const struct collector *collector);
 /* NaN if the series is absent or was never defined. */
 double fixture_value(const struct fixture *fixture, enum metric_id metric,
                      const char *const *labels);
+/* Why the metric is unavailable; "" if it is not. */
+const char *fixture_reason(const struct fixture *fixture, const char *metric);
 const json_t *fixture_level(const struct fixture *fixture, const char *level);
 
 /* cmocka's own comparison takes floats, and lets NaN pass. */

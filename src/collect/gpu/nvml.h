@@ -1,5 +1,5 @@
 /* The parts of NVIDIA's management library that we call, loaded at run time.
- * tests/support/nvml_layout.c checks every type and number here against NVIDIA's own header. */
+ * tests/e2e/test_nvml_header.py checks every type and number here against NVIDIA's own header. */
 #pragma once
 
 #include "base/error.h"

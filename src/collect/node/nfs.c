@@ -3,7 +3,8 @@
 #include "collect/collector.h"
 #include "collect/node/nfs_mounts.h"
 
-/* In the kernel's order, spelt as node_exporter's labels are. */
+/* In the kernel's order, spelt as node_exporter's labels are. The two marked - are LayoutGet and
+ * GetDeviceInfo: node_exporter swaps them, so either spelling would mislead somebody. */
 static const struct {
     const char *key, *version, *methods;
 } protocols[] = {
@@ -18,7 +19,7 @@ static const struct {
      "SetClientID SetClientIDConfirm Lock Lockt Locku Access Getattr Lookup LookupRoot Remove "
      "Rename Link Symlink Create Pathconf StatFs ReadLink ReadDir ServerCaps DelegReturn GetACL "
      "SetACL FsLocations ReleaseLockowner Secinfo FsidPresent ExchangeID CreateSession "
-     "DestroySession Sequence GetLeaseTime ReclaimComplete LayoutGet GetDeviceInfo LayoutCommit "
+     "DestroySession Sequence GetLeaseTime ReclaimComplete - - LayoutCommit "
      "LayoutReturn SecinfoNoName TestStateID FreeStateID GetDeviceList BindConnToSession "
      "DestroyClientID Seek Allocate DeAllocate LayoutStats Clone"},
 };
@@ -38,7 +39,10 @@ static void put_methods(struct text line, const char *version, struct text metho
     for (struct text word; (word = text_word(&methods)).length;) {
         char method[32];
         text_copy(word, method, sizeof method);
-        put_next(&line, METRIC_NFS_REQUESTS, LABELS("method", method, "proto", version), out);
+        if (text_equals(word, "-"))
+            text_skip_words(&line, 1);
+        else
+            put_next(&line, METRIC_NFS_REQUESTS, LABELS("method", method, "proto", version), out);
     }
 }
 
