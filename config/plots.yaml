@@ -135,3 +135,194 @@ subsets:
         - {column: net_bytes_recv, label: From the network, color: darkorange}
       title: Where data comes from
       label: Disk and network
+
+  gpu_activity:
+    gpu_sm:
+      type: multi_series
+      prefix: gpu_sm_
+      title: SM activity of each GPU
+      label: GPU
+      ylim: [0, 100]
+    gpu_occupancy:
+      type: multi_series
+      prefix: gpu_occupancy_
+      title: Occupancy of each GPU
+      label: GPU
+      ylim: [0, 100]
+    gpu_tensor:
+      type: multi_series
+      prefix: gpu_tensor_
+      title: Tensor activity of each GPU
+      label: GPU
+      ylim: [0, 100]
+    gpu_dram:
+      type: multi_series
+      prefix: gpu_dram_
+      title: Memory bandwidth of each GPU
+      label: GPU
+      ylim: [0, 100]
+    gpu_job_util:
+      type: multi_series
+      prefix: gpu_job_util_
+      title: The job's own utilisation of each GPU
+      label: GPU
+      ylim: [0, 100]
+    gpu_job_mem:
+      type: multi_series
+      prefix: gpu_job_mem_
+      title: The job's own memory on each GPU
+      label: GPU
+
+  gpu_health:
+    gpu_power:
+      type: multi_series
+      prefix: gpu_power_
+      title: Power of each GPU
+      label: GPU
+    gpu_temp:
+      type: multi_series
+      prefix: gpu_temp_
+      title: Temperature of each GPU
+      label: GPU
+    gpu_clock:
+      type: multi_series
+      prefix: gpu_clock_
+      title: Clock of each GPU
+      label: GPU
+    gpu_throttled:
+      type: multi_series
+      prefix: gpu_throttled_
+      title: Time that power or heat slowed each GPU
+      label: GPU
+      ylim: [0, 100]
+
+  gpu_links:
+    gpu_pcie_recv:
+      type: multi_series
+      prefix: gpu_pcie_recv_
+      title: PCIe traffic to each GPU
+      label: GPU
+    gpu_pcie_sent:
+      type: multi_series
+      prefix: gpu_pcie_sent_
+      title: PCIe traffic from each GPU
+      label: GPU
+    gpu_nvlink_recv:
+      type: multi_series
+      prefix: gpu_nvlink_recv_
+      title: NVLink traffic to each GPU
+      label: GPU
+    gpu_nvlink_sent:
+      type: multi_series
+      prefix: gpu_nvlink_sent_
+      title: NVLink traffic from each GPU
+      label: GPU
+
+  counters:
+    ipc:
+      type: single_series
+      column: ipc
+      title: Instructions per cycle
+      label: Instructions
+    cache_hits:
+      type: composite_series
+      series:
+        - {column: l2_hit, label: L2}
+        - {column: l3_hit, label: L3}
+      title: Cache hit ratios
+      ylim: [0, 100]
+    memory_bandwidth:
+      type: composite_series
+      series:
+        - {column: memory_bandwidth, label: At the controllers}
+        - {column: memory_bandwidth_estimate, label: Estimated reads}
+      title: Memory bandwidth
+
+  node:
+    load:
+      type: single_series
+      column: load
+      title: Load average
+      label: Over 1 minute
+    context_switches:
+      type: single_series
+      column: context_switches
+      title: Context switches
+      label: Switches
+    pressure:
+      type: composite_series
+      series:
+        - {column: pressure_cpu, label: For a core}
+        - {column: pressure_memory, label: For memory}
+        - {column: pressure_io, label: For I/O}
+      title: Time in which some task waited
+      ylim: [0, 100]
+    cpu_clock:
+      type: single_series
+      column: cpu_clock
+      title: CPU clock
+      label: Mean of the cores
+    power:
+      type: composite_series
+      series:
+        - {column: power_cpu, label: CPUs}
+        - {column: power_dram, label: Memory}
+      title: Power
+    temperature:
+      type: single_series
+      column: temperature
+      title: Temperature
+      label: Hottest sensor
+
+  paging:
+    major_faults:
+      type: single_series
+      column: major_faults
+      title: Page faults that read from storage
+      label: Faults
+    swap:
+      type: composite_series
+      series:
+        - {column: swap_in, label: In}
+        - {column: swap_out, label: Out}
+      title: Swapping
+    numa_remote:
+      type: single_series
+      column: numa_remote
+      title: Pages taken from another NUMA node
+      label: Pages
+    zfs_arc:
+      type: single_series
+      column: zfs_arc
+      title: ZFS cache
+      label: Size
+
+  fabric:
+    infiniband:
+      type: composite_series
+      series:
+        - {column: ib_recv, label: Received}
+        - {column: ib_sent, label: Sent}
+      title: InfiniBand traffic
+    nfs:
+      type: composite_series
+      series:
+        - {column: nfs_read, label: Read}
+        - {column: nfs_write, label: Written}
+      title: NFS traffic
+    lustre:
+      type: composite_series
+      series:
+        - {column: lustre_read, label: Read}
+        - {column: lustre_write, label: Written}
+      title: Lustre traffic
+    lustre_operations:
+      type: single_series
+      column: lustre_operations
+      title: Lustre operations
+      label: Operations
+    tcp_retransmits:
+      type: single_series
+      column: tcp_retransmits
+      title: TCP segments sent again
+      label: Segments

@@ -1,4 +1,4 @@
-"""Every test runs the built executables as an ordinary user, with perf_event_open refused."""
+"""Unless a test says otherwise, it runs the executables as an ordinary user, without perf."""
 
 import csv
 import io
@@ -15,6 +15,8 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
+REFERENCES = REPOSITORY / "build/references"
+SHARED = REPOSITORY.parent / "shared"
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_ROOT else {}
@@ -48,19 +50,20 @@ class Shell:
         self.env = {"PATH": f"{programs}:{os.environ['PATH']}", "HOME": str(folder)}
         self.started = []
 
-    def start(self, *words, env=None, **options):
+    def start(self, *words, env=None, perf=False, as_root=False, **options):
+        wrapper = [] if perf else [self.programs / "workload", "without-perf"]
         streams = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
         }
         process = subprocess.Popen(
-            [self.programs / "workload", "without-perf", *map(str, words)],
+            [*wrapper, *map(str, words)],
             cwd=self.folder,
             env=self.env | (env or {}),
             text=True,
             start_new_session=True,
-            **(streams | AS_USER | options),
+            **(streams | ({} if as_root else AS_USER) | options),
         )
         self.started.append(process)
         return process
@@ -96,6 +99,18 @@ class Shell:
             for row in csv.DictReader(io.StringIO(text))
         ]
 
+    def series(self, file="job.jvr"):
+        """Each value of each series, as `export --series` gives them."""
+        words = ("jobvitals", "export", "--series", "--format", "json", file)
+        return json.loads(self.run(*words).stdout)
+
+    def write(self, name, content):
+        """Writes a file that the user can read, and returns its path."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
     def fake_gpus(self, node):
         return {"LD_LIBRARY_PATH": str(self.programs / "fake-nvml"), "FAKE_NVML": node}
 
@@ -111,8 +126,9 @@ class Shell:
 def programs():
     """A copy of what was built, since the ordinary user may not be able to reach the checkout."""
     folder = public_folder()
-    for name in ("bin/jobvitals", "bin/jobstats", "tests/workload", "tests/libstepped_clock.so"):
-        shutil.copy(BUILD / name, folder)
+    for pattern in ("bin/job*", "tests/workload", "tests/lib*.so"):
+        for path in BUILD.glob(pattern):
+            shutil.copy(path, folder)
     shutil.copytree(BUILD / "tests/fake-nvml", folder / "fake-nvml")
     for path in folder.rglob("*"):
         path.chmod(0o755)

@@ -1,31 +1,113 @@
-"""GPUs, against tests/support/fake_nvml.c: GPU N is (N + 1) * 10% busy and holds N + 1 GiB."""
+"""NVIDIA GPUs, against tests/support/fake_nvml.c, which explains the letters that make a node."""
 
 import pytest
-from conftest import GIB, wait_for
+from conftest import GIB, MIB, wait_for
 from pytest import approx
 
-UUID_TAIL = "aaaaaa-0000-1111-2222-333333333333"
+
+def uuid(index, slot=0, kind="GPU"):
+    return f"{kind}-{index:02}aaaaaa-{slot:04}-1111-2222-333333333333"
 
 
-def record(shell, node, visible=None, script="sleep 0.4"):
+def record(shell, node, visible=None, script="sleep 0.5", **more):
     env = shell.fake_gpus(node) | ({} if visible is None else {"CUDA_VISIBLE_DEVICES": visible})
-    return shell.record(script, "-i", 0.1, env=env)[0]
+    return shell.record(script, "-i", 0.1, env=env | more)[0]
+
+
+def loads(summary):
+    return [gpu["utilization_mean"] for gpu in summary["gpus"]]
 
 
 def test_each_gpu_has_its_load_and_memory(shell):
-    summary = record(shell, "g1")
-    assert [gpu["utilization_mean"] for gpu in summary["gpus"]] == approx([0.1, 0.2])
+    summary = record(shell, "go")
+    assert loads(summary) == approx([0.1, 0.2])
     # Only the newer call leaves out what the driver reserves.
     assert [gpu["memory_peak_bytes"] for gpu in summary["gpus"]] == [GIB, 2.5 * GIB]
     row = shell.export()[-1]
-    assert [row[f"gpu_util_{key}"] for key in ("0", "1", "min", "avg", "max")] == [
-        10,
-        20,
-        10,
-        15,
-        20,
-    ]
-    assert (row["gpu_band_1"], row["gpu_mem_0"]) == (10, 1)
+    assert [row[f"gpu_util_{key}"] for key in ("min", "avg", "max")] == [10, 15, 20]
+    assert (row["gpu_util_0"], row["gpu_band_1"], row["gpu_mem_0"]) == (10, 10, 1)
+
+
+def test_eight_gpus_are_read_in_depth(shell):
+    summary = record(shell, "g" * 8, script="sleep 1")
+    assert len(summary["gpus"]) == 8
+    for number, gpu in enumerate(summary["gpus"], 1):
+        exact = {
+            "utilization_mean": 0.1 * number,
+            "sm_activity_mean": 0.05 * number,
+            "sm_occupancy_mean": 0.02 * number,
+            "tensor_activity_mean": 0.01 * number,
+            "dram_bandwidth_mean": 0.03 * number,
+            "power_mean_watts": 50 * number,
+            "power_limit_watts": 700,
+            "temperature_peak_celsius": 39 + number,
+            "core_clock_mean_hertz": 1.5e9,
+            "core_clock_max_hertz": 1.98e9,
+            "pcie_received_mean_bytes_per_second": 100 * number * MIB,
+            "pcie_sent_mean_bytes_per_second": 10 * number * MIB,
+            "throttled_ratio": 0,
+            "ecc_corrected": 0,
+            "ecc_uncorrected": 0,
+        }
+        assert {key: gpu[key] for key in exact} == approx(exact)
+        assert gpu["uuid"] == uuid(number - 1)
+        seconds = gpu["energy_covers_seconds"]
+        assert gpu["energy_joules"] == approx(50 * number * seconds, rel=0.1)
+        assert gpu["nvlink_received_bytes"] == approx(GIB * seconds, rel=0.1)
+        assert gpu["nvlink_sent_bytes"] == approx(GIB / 2 * seconds, rel=0.1)
+    assert summary["gpu_energy_joules"] == approx(sum(g["energy_joules"] for g in summary["gpus"]))
+    assert not [name for name in summary["unavailable"] if "gpu" in name]
+
+
+def test_heat_and_memory_errors_reach_the_summary(shell):
+    (gpu,) = record(shell, "t", script="sleep 1")["gpus"]
+    assert (gpu["throttled_ratio"], gpu["throttle_reasons"]) == (1, {"thermal": 1})
+    assert (gpu["ecc_corrected"], gpu["ecc_uncorrected"]) == (2, 2)
+    assert "up to 91 C, slowed by heat 100%" in shell.run("jobvitals", "summary", "job.jvr").stdout
+
+
+def test_an_older_model_has_energy_from_its_power_and_pcie_from_the_slow_call(shell):
+    summary = record(shell, "o", script="sleep 1")
+    (gpu,) = summary["gpus"]
+    assert (gpu["energy_is_estimate"], gpu["sm_activity_mean"]) == (True, None)
+    assert gpu["energy_joules"] == approx(50 * gpu["energy_covers_seconds"])
+    assert gpu["pcie_received_mean_bytes_per_second"] == approx(3000 * 1024)
+    assert "Hopper" in summary["unavailable"]["gpu_sm_activity_ratio"]
+
+
+def test_what_is_not_supported_is_absent_and_not_zero(shell):
+    summary = record(shell, "n")
+    (gpu,) = summary["gpus"]
+    measured = {key for key, value in gpu.items() if type(value) in (int, float)}
+    assert measured == {"index", "utilization_mean", "memory_peak_bytes", "memory_total_bytes"}
+    assert summary["gpu_energy_joules"] is None
+    assert summary["unavailable"]["gpu_power_watts"] == "GPU 0: Not Supported"
+    assert "gpu_power_0" not in shell.export()[0]
+
+
+def test_a_denied_profile_costs_only_the_profile(shell):
+    summary = record(shell, "dg", script="sleep 1")
+    assert [gpu["sm_activity_mean"] for gpu in summary["gpus"]] == [None, approx(0.1)]
+    assert loads(summary) == approx([0.1, 0.2])
+    assert "Permissions" in summary["unavailable"]["gpu_sm_activity_ratio"]
+
+
+def test_counters_that_are_reset_make_no_spike_and_no_fall(shell):
+    (gpu,) = record(shell, "r", script="sleep 1.5")["gpus"]
+    assert 0.5 < gpu["energy_joules"] / (50 * gpu["energy_covers_seconds"]) < 1.1
+    rates = [row["gpu_nvlink_recv_0"] for row in shell.export()]
+    assert all(0 <= rate < 10 * GIB for rate in rates if rate is not None)
+
+
+def test_the_jobs_use_is_told_apart_from_a_strangers(shell):
+    stranger = shell.start("sleep", 100)
+    script = f"sleep 1 & printf '%s\\n' $! $$ {stranger.pid} >users; mv users gpu-users; wait"
+    (gpu,) = record(shell, "g", script=script)["gpus"]
+    assert gpu["job_memory_peak_bytes"] == GIB / 2
+    assert 6 in [row["gpu_job_util_0"] for row in shell.export()]
+    named = {row["labels"] for row in shell.series() if row["metric"] == "gpu_process_memory_bytes"}
+    assert len(named) == 2
+    assert f'pid="{stranger.pid}"' not in str(named)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +117,8 @@ def test_each_gpu_has_its_load_and_memory(shell):
         ("gggg", "2,3", [2, 3]),
         ("gggg", "3, 1,3", [3, 1]),
         ("gggg", "1,7,2", [1]),
-        ("gggg", f"GPU-02{UUID_TAIL},GPU-00", [2, 0]),
+        ("gggg", "2,-1,0", [2]),
+        ("gggg", f"{uuid(2)},GPU-00", [2, 0]),
         ("gggg", "GPU-0", []),
         ("gggg", "", []),
         ("gggg", "NoDevFiles", []),
@@ -45,9 +128,22 @@ def test_each_gpu_has_its_load_and_memory(shell):
 def test_only_the_jobs_gpus_are_the_jobs(shell, node, visible, indices):
     assert [gpu["index"] for gpu in record(shell, node, visible)["gpus"]] == indices
     row = shell.export()[-1]
-    loads = [row[f"gpu_util_{n}"] for n in range(4) if f"gpu_util_{n}" in row]
-    assert loads == [10 * (index + 1) for index in indices]
+    busy = [row[f"gpu_util_{n}"] for n in range(4) if f"gpu_util_{n}" in row]
+    assert busy == [10 * (index + 1) for index in indices]
     assert shell.export("--level", "system")[-1]["gpu_util_max"] == 40
+
+
+@pytest.mark.parametrize(
+    ("node", "variables", "indices"),
+    [
+        ("ggg", {"FAKE_NVML_BUS": "210"}, [2, 1]),
+        ("oog", {"FAKE_CUDA": "20"}, [2, 0]),
+        ("oog", {"FAKE_CUDA": "20", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}, [0, 1]),
+        ("oog", {}, [0, 1]),
+    ],
+)
+def test_numbers_are_cudas_where_nvml_has_another_order(shell, node, variables, indices):
+    assert [gpu["index"] for gpu in record(shell, node, "0,1", **variables)["gpus"]] == indices
 
 
 def test_attaching_follows_the_targets_own_choice_of_gpus(shell):
@@ -59,18 +155,23 @@ def test_attaching_follows_the_targets_own_choice_of_gpus(shell):
     assert [gpu["index"] for gpu in wait_for(lambda: shell.summary()["gpus"])] == [2]
 
 
-def test_a_mig_instance_has_memory_and_no_load_rather_than_none(shell):
-    summary = record(shell, "gm", f"MIG-01{UUID_TAIL}")
+@pytest.mark.parametrize("visible", [uuid(1, 2, "MIG"), f"MIG-{uuid(1)}/9/0"])
+def test_a_mig_instance_has_its_own_memory_and_activity_and_no_load(shell, visible):
+    summary = record(shell, "gm", visible, script="sleep 1")
     (gpu,) = summary["gpus"]
-    assert (gpu["index"], gpu["utilization_mean"], gpu["memory_total_bytes"]) == (1, None, 10 * GIB)
+    assert (gpu["uuid"], gpu["utilization_mean"]) == (uuid(1, 2, "MIG"), None)
+    assert (gpu["memory_peak_bytes"], gpu["memory_total_bytes"]) == (4 * GIB, 10 * GIB)
+    assert (gpu["sm_activity_mean"], gpu["energy_joules"]) == (approx(0.09), None)
     assert summary["unavailable"]["gpu_utilization_ratio"] == "GPU 1 (MIG): Not Supported"
     assert shell.export()[-1]["gpu_util_0"] is None
 
 
 def test_a_lost_gpu_costs_only_its_own_metrics(shell):
-    summary = record(shell, "lg")
-    assert [gpu["utilization_mean"] for gpu in summary["gpus"]] == [None, approx(0.2)]
+    summary = record(shell, "lgL", script="sleep 1")
+    assert loads(summary) == [None, approx(0.2), approx(0.3)]
+    assert [gpu["was_lost"] for gpu in summary["gpus"]] == [True, False, True]
     assert "GPU is lost" in summary["unavailable"]["gpu_memory_used_bytes"]
+    assert [shell.export()[-1][f"gpu_util_{n}"] for n in range(3)] == [None, 20, None]
 
 
 @pytest.mark.parametrize(
@@ -83,9 +184,27 @@ def test_a_driver_that_does_not_start_costs_only_the_gpu_metrics(shell, node, ca
     assert (summary["gpus"], summary["complete"], summary["processes_peak"]) == ([], True, 1)
 
 
-def test_a_driver_that_hangs_later_leaves_a_gap_and_holds_up_nothing(shell):
-    summary = record(shell, "h", script="sleep 2")
-    loads = [row["gpu_util_0"] for row in shell.export()]
-    assert 10 in loads
-    assert loads[-3:] == [None] * 3
-    assert "did not answer" in summary["unavailable"]["gpu_utilization_ratio"]
+def test_a_gpu_that_hangs_leaves_a_gap_and_holds_up_nothing(shell):
+    summary = record(shell, "hg", script="sleep 2")
+    rows = shell.export()
+    assert 10 in [row["gpu_util_0"] for row in rows]
+    assert [(row["gpu_util_0"], row["gpu_util_1"]) for row in rows[-3:]] == [(None, 20)] * 3
+    assert summary["unavailable"]["gpu_utilization_ratio"] == "GPU 0: it did not answer in time"
+    assert "gpu_energy_joules" in summary["lower_bounds"]
+
+
+def test_a_gpu_that_hangs_when_opened_does_not_keep_back_the_others(shell):
+    assert loads(record(shell, "Hg", script="sleep 3.5")) == [None, approx(0.2)]
+
+
+def test_a_slow_gpu_is_still_read_and_takes_no_samples_away(shell):
+    summary = record(shell, "s", script="sleep 2")
+    assert loads(summary) == approx([0.1])
+    # It can answer 3 times a second.
+    assert summary["samples"] > 5 * summary["wall_seconds"]
+
+
+def test_a_driver_that_crashes_takes_neither_the_job_nor_the_recording(shell):
+    summary = record(shell, "c", script="sleep 1")
+    assert (summary["complete"], summary["exit_code"]) == (True, 0)
+    assert "crashed" in summary["unavailable"]["gpu_utilization_ratio"]

@@ -53,11 +53,28 @@ def test_each_format_has_titles_units_legends_and_limits(job):
     assert all(text in pdf_text(job.folder / "out.pdf") for text in expected)
 
 
-def test_every_built_in_panel_draws_from_a_real_recording(shell):
-    shell.record("sleep 0.3", "-i", 0.1, env=shell.fake_gpus("gggggggg"))
-    listed = shell.run("jobvitals", "plot", "--list").stdout.splitlines()[1:]
+def write_rare_hardware(path):
+    """A node with the sources that the tests' machine may lack."""
+    node = """cpu_scaling_frequency_hertz hwmon_temp_celsius rapl_package_joules_total zfs_arc_size
+        infiniband_port_data_received_bytes_total mountstats_nfs_total_read_bytes_total
+        lustre_read_bytes_total lustre_operations_total pressure_io_waiting_seconds_total
+        memory_numa_other_node_total"""
+    counters = """cpu_cycles_total cpu_instructions_total cpu_l2_hits_total cpu_l2_misses_total
+        memory_traffic_bytes_total"""
+    definitions = [jvr.series(f"node_{name}") for name in node.split()]
+    definitions += [jvr.series(name, level="system") for name in counters.split()]
+    jvr.write(path, {}, definitions, ((t, [1 + t] * len(definitions)) for t in range(3)))
+
+
+def test_every_built_in_panel_draws(shell):
+    write_rare_hardware(shell.folder / "job.jvr")
     texts = plot(shell, "--metrics", "all", "--level", "system")
-    assert {line.split(None, 2)[2] for line in listed} <= set(texts)
+    (shell.folder / "job.jvr").unlink()
+    shell.write("collectors.yaml", "collectors: {all: {enabled: true, detail: true}}")
+    shell.record("sleep 0.6", "-i", 0.1, "--config", ".", env=shell.fake_gpus("gggggggg"))
+    listed = shell.run("jobvitals", "plot", "--list").stdout.splitlines()[1:]
+    texts += plot(shell, "--metrics", "all", "--level", "system")
+    assert {line.split(None, 2)[2] for line in listed} - set(texts) == set()
     assert {"GPU 0", "GPU 7", "Limit: 80 GiB"} <= set(plot(shell))
 
 

@@ -20,16 +20,24 @@ JUMPER_COLUMNS = "time cpu_util_avg cpu_util_min cpu_util_max cpu_util_0 memory"
 JUMPER_COLUMNS += " io_read io_write io_read_count io_write_count"
 
 
+def cut_to(shape, value):
+    """`value` without the keys that later releases have added."""
+    if isinstance(shape, dict):
+        return {key: cut_to(part, value[key]) for key, part in shape.items()}
+    if isinstance(shape, list):
+        return [cut_to(*pair) for pair in zip(shape, value, strict=True)]
+    return value
+
+
 def test_the_golden_file_of_version_1_reads_as_it_always_did(shell):
     golden = REPOSITORY / "tests/data/format-1"
     shutil.copy(golden / "job.jvr", shell.folder)
     expected = json.loads((golden / "summary.json").read_text())
-    summary = shell.summary()
-    assert {key: summary[key] for key in expected} == expected
+    assert cut_to(expected, shell.summary()) == expected
     for level in ("process", "system"):
         rows = json.loads((golden / f"{level}.json").read_text())
-        now = shell.export("--level", level)
-        assert [{key: row[key] for key in rows[0]} for row in now] == rows
+        now = cut_to(rows, shell.export("--level", level))
+        assert now == [approx(row, rel=1e-12) for row in rows]
 
 
 def test_a_file_written_from_the_specification_reads_right(shell):

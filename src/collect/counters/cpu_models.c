@@ -22,11 +22,11 @@ static const struct counter_group
     intel_fetches = {{RAW(0x412e, MEMORY_TRAFFIC_ESTIMATE)}},
 
     /* The L3's own counters need privilege, so L1 fills are counted by where they came from: this
-     * core complex, another one, or memory. L2 prefetches that miss the L3 pass no L1. */
+     * core complex, another one, or memory. What the L2 prefetches passes no L1. */
     zen_l2 = {{RAW(0xf664, L2_HITS), RAW(0x0964, L2_MISSES)}},
     zen_2_fills = {{RAW(0x0243, L3_HITS), RAW(0x1043, L3_MISSES), RAW_FOR_TWO(0x4843, L3_MISSES, MEMORY_TRAFFIC_ESTIMATE, 1)}},
     zen_3_fills = {{RAW(0x0244, L3_HITS), RAW(0x1444, L3_MISSES), RAW_FOR_TWO(0x4844, L3_MISSES, MEMORY_TRAFFIC_ESTIMATE, 1)}},
-    zen_prefetches = {{RAW(0xff72, MEMORY_TRAFFIC_ESTIMATE)}},
+    zen_prefetches = {{RAW(0x1f72, MEMORY_TRAFFIC_ESTIMATE)}},
 
     /* Arm counts accesses and misses, so hits are their difference. */
     arm_l2 = {{RAW(0x16, L2_HITS), RAW_FOR_TWO(0x17, L2_MISSES, L2_HITS, -1)}},

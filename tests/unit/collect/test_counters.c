@@ -99,7 +99,7 @@ static void each_event_is_the_one_that_libpfm4_encodes(void **state)
     // clang-format off
 #define LOADS(event) {event ":L2_HIT", event ":L2_MISS", event ":L3_HIT", event ":L3_MISS", "LONGEST_LAT_CACHE:MISS"}
 #define ZEN_L2 \
-    "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_CS:LS_RD_BLK_L_HIT_X:LS_RD_BLK_L_HIT_S:LS_RD_BLK_X:IC_FILL_HIT_X:IC_FILL_HIT_S", \
+    "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C_S:LS_RD_BLK_L_HIT_X:LS_RD_BLK_L_HIT_S:LS_RD_BLK_X:IC_FILL_HIT_X:IC_FILL_HIT_S", \
     "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS"
     static const struct {
         const char *cpuinfo, *model, *events[6];
@@ -113,17 +113,17 @@ static void each_event_is_the_one_that_libpfm4_encodes(void **state)
             "DATA_CACHE_REFILLS_FROM_SYSTEM:LS_MABRESP_LCL_CACHE",
             "DATA_CACHE_REFILLS_FROM_SYSTEM:LS_MABRESP_RMT_CACHE",
             "DATA_CACHE_REFILLS_FROM_SYSTEM:LS_MABRESP_LCL_DRAM:LS_MABRESP_RMT_DRAM",
-            "L2_PREFETCH_MISS_L3"}},
+            "L2_PREFETCH_MISS_L3:ANY"}},
         {AMD(25, 1), "amd64_fam19h_zen3", {ZEN_L2,
             "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:INT_CACHE",
             "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:EXT_CACHE_LCL:EXT_CACHE_RMT",
             "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_LCL:MEM_IO_RMT",
-            "L2_PREFETCH_MISS_L3"}},
+            "L2_PREFETCH_MISS_L3:L2_HW_PREFETCHER"}},
         {AMD(25, 17), "amd64_fam19h_zen4", {ZEN_L2,
             "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:LOCAL_CCX",
-            "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:NEAR_CACHE_NEAR_FAR:EXT_CACHE_FAR",
+            "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:NEAR_CACHE_NEAR_FAR:FAR_CACHE_NEAR_FAR",
             "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR",
-            "L2_PREFETCH_MISS_L3"}},
+            "L2_PREFETCH_MISS_L3:L2_STREAM:L2_NEXT_LINE:L2_UP_DOWN:L2_BURST:L2_STRIDE"}},
     };
     // clang-format on
 #ifndef __x86_64__
@@ -211,7 +211,7 @@ static void zen_counts_fills_from_memory_as_misses_and_as_traffic(void **state)
     feed_raw(0x0244, 600);
     feed_raw(0x1444, 100);
     feed_raw(0x4844, 300);
-    feed_raw(0xff72, 50);
+    feed_raw(0x1f72, 50);
     assert_close(next(fixture, &view, "l3_hit"), 60);
     assert_close(view_find(&view, "memory_bandwidth_estimate")->value, 350 * 64);
     view_free(&view);

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "collect/gpu/amd_cards.h"
 #include "query/totals.h"
 
 #define PACKAGE "sys/class/powercap/intel-rapl:0/"
@@ -143,6 +145,42 @@ static void a_slow_counter_has_its_rate_over_its_own_span(void **state)
     steps_free(&steps);
 }
 
+static void write_amd_card(const struct fixture *fixture, int card, int compute_node, bool may_open)
+{
+    char path[128];
+    snprintf(path, sizeof path, "sys/devices/0000:0%d:00.0/mem_info_vram_total", card);
+    fixture_write(fixture, path, "1024\n");
+    snprintf(path, sizeof path, "sys/devices/0000:0%d:00.0/drm/renderD13%d/dev", card, card);
+    fixture_write(fixture, path, "226:13%d\n", card);
+    snprintf(path, sizeof path, "sys/class/kfd/kfd/topology/nodes/%d/properties", compute_node);
+    fixture_write(fixture, path, "drm_render_minor 13%d\n", card);
+    snprintf(path, sizeof path, "dev/%s/renderD13%d", may_open ? "dri" : "closed", card);
+    fixture_write(fixture, path, "\n");
+    snprintf(path, sizeof path, "sys/class/drm/card%d/dev", card);
+    fixture_write(fixture, path, "226:%d\n", card);
+    char *link = alloc_format("%s/sys/class/drm/card%d/device", fixture->root, card);
+    snprintf(path, sizeof path, "../../../devices/0000:0%d:00.0", card);
+    assert_int_equal(symlink(path, link), 0);
+    free(link);
+}
+
+static void amd_gpus_are_the_jobs_in_rocms_order_narrowed_twice(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture_write(fixture, "dev/kfd", "\n");
+    for (int card = 0; card < 4; card++)
+        write_amd_card(fixture, card, 4 - card, card != 2);
+    setenv("ROCR_VISIBLE_DEVICES", "2,1", 1); /* of cards 3, 1 and 0 */
+    setenv("HIP_VISIBLE_DEVICES", "1", 1);
+    amd_card_list cards = amd_cards_find(&fixture->env);
+    assert_int_equal(cards.count, 4);
+    EACH (card, cards) {
+        assert_int_equal(card->gpu.job_position, card->gpu.index == 1 ? 0 : -1);
+        free(card->folder);
+    }
+    free(cards.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +191,7 @@ int main(void)
         FIXTURE_TEST(lustre_traffic_comes_from_the_targets_where_the_mounts_are_closed),
         FIXTURE_TEST(nfs_mounts_that_share_their_counters_count_once),
         FIXTURE_TEST(a_slow_counter_has_its_rate_over_its_own_span),
+        FIXTURE_TEST(amd_gpus_are_the_jobs_in_rocms_order_narrowed_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,69 @@
+"""Turning the built-in collectors on and off."""
+
+import pytest
+from exposition import parse, values
+
+
+def recorded(shell, text, script="sleep 0.3"):
+    shell.write("mine/collectors.yaml", text)
+    shell.record(script, "--config", "mine", "-i", 0.05)
+    return {row["metric"] for row in shell.series()}
+
+
+def test_a_job_gets_a_lean_set_and_metrics_gets_all(shell):
+    detail = {"node_load1", "node_memory_Dirty_bytes", "node_vmstat_pgfault"}
+    lean = recorded(shell, "")
+    assert ("node_cpu_seconds_total" in lean, lean & detail) == (True, set())
+    assert {name for name, _ in parse(shell.run("jobvitals", "metrics").stdout)} >= detail
+    assert recorded(shell, "collectors: {all: {enabled: true, detail: true}}") >= detail
+
+
+def test_a_name_wins_over_all_wherever_it_stands(shell):
+    names = recorded(shell, "collectors:\n  load: yes\n  all: off\n")
+    assert {name for name in names if name.startswith("node_load")}
+    assert not {name for name in names if name.startswith(("node_cpu", "node_disk"))}
+    assert shell.summary()["cpu_seconds"] > 0
+
+
+def test_later_folders_are_merged_over_earlier_ones(shell):
+    shell.write(".config/jobvitals/collectors.yaml", "collectors: {load: true, vmstat: true}")
+    shell.write("collectors.yaml", "collectors: {tcp: true}")
+    names = recorded(shell, "collectors: {vmstat: false}")
+    assert "node_load1" in names
+    assert not {name for name in names if name.startswith(("node_vmstat", "node_netstat"))}
+
+
+def test_a_collector_keeps_a_pace_of_its_own(shell):
+    script = "for n in {1..40}; do sleep 0.05; done"
+    recorded(shell, "collectors: {vmstat: {enabled: true, interval: 0.5}}", script)
+    faults = [row["value"] for row in shell.series() if row["metric"] == "node_vmstat_pgfault"]
+    assert 2 <= len(set(faults)) <= 2 + shell.summary()["wall_seconds"] / 0.45 < len(faults)
+
+
+def test_metrics_says_which_collectors_gave_values(shell):
+    shell.write("collectors.yaml", "collectors: {load: false}")
+    series = parse(shell.run("jobvitals", "metrics", "--config", ".").stdout)
+    health = [
+        values(series, "jobvitals_collector_up", collector=name)
+        for name in ("cpu", "node_counters", "load")
+    ]
+    assert health == [[1], [0], []]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("collectors:\n  presure: true", "pressure"),
+        ("collectors:\n  load: maybe", "must be true, false or node"),
+        ("collectors:\n  load: {intervall: 3}", "interval"),
+        ("collectors:\n  load: {interval: 0.001}", "0.1 to 86400 seconds"),
+        ("#\ncolectors: {}", "collectors"),
+    ],
+)
+def test_a_mistake_is_named_and_stops_no_job(shell, text, message):
+    shell.write("collectors.yaml", text)
+    failure = shell.run("jobvitals", "metrics", "--config", ".", status=1).stderr
+    assert "collectors.yaml:2: " in failure
+    assert message in failure
+    result = shell.run("jobvitals", "run", "--config", ".", "-o", "job.jvr", "echo", "ran")
+    assert (result.stdout, failure.strip() in result.stderr) == ("ran\n", True)

@@ -1,0 +1,33 @@
+"""tests/hardware/, with stand-ins for the GPU, the load and nvidia-smi."""
+
+import subprocess
+
+from conftest import IS_ROOT, REPOSITORY
+
+UUID = "GPU-00aaaaaa-0000-1111-2222-333333333333"
+LOAD = f"""
+import json, time
+phases = {{}}
+for name in ("full", "quarter", "upload", "copy", "idle"):
+    start = time.time()
+    time.sleep(1)
+    phases[name] = {{"start": start, "end": time.time()}}
+print(json.dumps({{"uuid": "{UUID}", "phases": phases, "upload_rate": 100 * 2**20}}))
+"""
+
+
+def test_the_kit_tells_agreement_from_disagreement(shell):
+    subprocess.run([REPOSITORY / "tests/hardware/make-kit", shell.folder / "kit"], check=True)
+    shell.write("kit/load.py", LOAD)
+    shell.write("bin/nvidia-smi", f"#!/bin/sh\necho {UUID}, 10, 1024, 50, 70, [N/A]\n").chmod(0o755)
+    env = shell.fake_gpus("g") | {"PATH": f"{shell.folder}/bin:/usr/bin:/bin"}
+    output = shell.run("kit/check.py", "--out", "out", env=env, as_root=True, status=1).stdout
+    trials = output.split("== As ")[1:]
+    assert len(trials) == len(list(shell.folder.glob("out/*.jvr"))) == 1 + IS_ROOT
+    for trial in trials:
+        assert "ok     gpu_power_0, copy, by nvidia-smi: 50," in trial
+        assert "ok     gpu_pcie_recv_0, upload, by the load" in trial
+        assert "ok     energy" in trial
+        assert "FAIL   gpu_temp_0, idle, by nvidia-smi: 40, expected 67 to 73" in trial
+        assert "FAIL   gpu_util_0, full, by the load: 10," in trial
+        assert "absent clocks.sm" in trial
