@@ -3,6 +3,7 @@ project(jobvitals LANGUAGES C)
 
 option(JOBVITALS_TESTS "Build the tests and their helpers" OFF)
 option(JOBVITALS_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(JOBVITALS_WEB AUTO CACHE STRING "Build the HTML report: ON, OFF, or AUTO for if npm works")
 option(JOBVITALS_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -35,17 +36,23 @@ if(NOT UTHASH_INCLUDE_DIR)
   message(FATAL_ERROR "uthash.h is missing; docs/install.md says where to get it")
 endif()
 
-foreach(name plots jobstats collectors)
-  set(embedded "${PROJECT_BINARY_DIR}/built_in_${name}.c")
+function(embed input symbol)
+  set(output "${PROJECT_BINARY_DIR}/${symbol}.c")
   add_custom_command(
-    OUTPUT "${embedded}"
-    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${PROJECT_SOURCE_DIR}/config/${name}.yaml"
-            "-DOUTPUT=${embedded}" "-DSYMBOL=built_in_${name}_yaml"
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}" "-DSYMBOL=${symbol}"
             -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
-    DEPENDS config/${name}.yaml cmake/embed.cmake
+    DEPENDS "${input}" cmake/embed.cmake
     VERBATIM)
-  list(APPEND embedded_sources "${embedded}")
+  set(embedded_sources ${embedded_sources} "${output}" PARENT_SCOPE)
+endfunction()
+
+foreach(name plots jobstats collectors findings nodes)
+  embed("${PROJECT_SOURCE_DIR}/config/${name}.yaml" built_in_${name}_yaml)
 endforeach()
+include(cmake/web.cmake)
+embed("${web_script}" built_in_script)
+embed("${web_styles}" built_in_styles)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
 file(GLOB jobstats_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/cli/jobstats/*.c)
@@ -63,7 +70,8 @@ target_link_libraries(jobstats PRIVATE jobvitals_core)
 
 install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
 install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(FILES config/plots.yaml config/collectors.yaml DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
+install(FILES config/plots.yaml config/collectors.yaml config/findings.yaml
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
 install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 

@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # The system's Python, which is the one that apt installs pytest for.
 PYTHON ?= /usr/bin/python3
-CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON
+CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build install demo test test-build lint format bench hardware-kit clean
@@ -16,7 +16,7 @@ install: build
 	cmake --install build --prefix "$(PREFIX)"
 
 demo:
-	@scripts/install-packages build plot
+	@scripts/install-packages build web plot
 	@$(MAKE) build
 	@scripts/demo build/demo
 
@@ -25,16 +25,16 @@ test-build:
 	cmake --build build --parallel $(JOBS)
 
 test:
-	@scripts/install-packages build plot test slurm
+	@scripts/install-packages build web plot test browser slurm
 	scripts/fetch-references
 	@$(MAKE) test-build
-	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON
+	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
 	cmake --build build/sanitized --parallel $(JOBS)
 	cd build/sanitized && ctest --output-on-failure
 	$(PYTHON) -m pytest
 
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build web test lint
 	scripts/fetch-references
 	cmake -S . -B build $(CHECKED)
 	scripts/lint
@@ -43,9 +43,11 @@ format:
 	scripts/lint --fix
 
 bench:
-	@scripts/install-packages build test bench
+	@scripts/install-packages build web test browser bench
 	@$(MAKE) test-build
+	scripts/fetch-references
 	$(PYTHON) bench/cost.py
+	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/report.py
 
 hardware-kit: build
 	tests/hardware/make-kit build/hardware-kit

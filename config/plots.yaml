@@ -68,6 +68,16 @@ subsets:
         - {column: processes, label: Processes, color: "#0072b2"}
       title: Processes and threads
       label: Tasks
+    io_waiting:
+      type: single_series
+      column: io_waiting
+      title: Processes waiting for I/O
+      label: Waiting
+    cpu_throttled:
+      type: single_series
+      column: cpu_throttled
+      title: CPU time held back by the quota
+      label: Held back
 
   gpu:
     gpu_util_summary:

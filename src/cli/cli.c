@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "config/thresholds.h"
 #include "query/levels.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.01
@@ -130,6 +131,36 @@ void cli_close_recording(struct reader *reader, const char *path)
         cli_warn("%s: %s", path, json_string_value(loss));
     json_decref(losses);
     reader_close(reader);
+}
+
+void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *))
+{
+    struct buffer text = {0};
+    if (write)
+        write(&text, object);
+    else
+        json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputs(write ? text.bytes : "\n", stdout);
+    fflush(stdout);
+    buffer_free(&text);
+}
+
+json_t *cli_load_thresholds(const char *config)
+{
+    json_t *thresholds;
+    struct error why;
+    if (!thresholds_load(&thresholds, config, &why))
+        cli_fail(&why);
+    return thresholds;
+}
+
+json_t *cli_load_thresholds_for_job(const char *config)
+{
+    json_t *thresholds;
+    struct error why;
+    if (!thresholds_load(&thresholds, config, &why))
+        cli_warn("%s; the built-in findings.yaml is used alone", why.text);
+    return thresholds;
 }
 
 void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail detail)

@@ -31,6 +31,12 @@ const char *cli_parse_level(const char *text);
 struct reader *cli_open_recording(int argc, char **argv, const char **level);
 /* Warns of what the recording lacks, and closes it. */
 void cli_close_recording(struct reader *reader, const char *path);
+/* To standard output: through `write`, or as JSON if that is NULL. */
+void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *));
+/* A new object. A mistake in a findings.yaml is fatal. */
+json_t *cli_load_thresholds(const char *config);
+/* The same for a job, which it must not stop: it warns, and gives the built-in ones. */
+json_t *cli_load_thresholds_for_job(const char *config);
 void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail detail);
 
 int command_run(int argc, char **argv);
@@ -38,5 +44,9 @@ int command_record(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_plot(int argc, char **argv);
+int command_mark(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_compare(int argc, char **argv);
+int command_watch(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_doctor(int argc, char **argv);

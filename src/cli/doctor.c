@@ -54,15 +54,28 @@ static json_t *list_problems(const json_t *meta)
     return problems;
 }
 
-static json_t *list_found(const json_t *meta)
+static void list_gpus(json_t *found, const struct snapshot *snapshot, bool has_job)
 {
-    json_t *found = json_array();
     const json_t *gpu;
     size_t index;
-    json_array_foreach (json_object_get(meta, "gpus"), index, gpu)
-        json_array_append_new(found, json_sprintf("GPU %.0f, %s, %s", json_number_at(gpu, "index"),
-                                                  json_string_at(gpu, "name"),
-                                                  json_string_at(gpu, "uuid")));
+    json_array_foreach (json_object_get(snapshot->meta, "gpus"), index, gpu) {
+        const char *uuid = json_string_at(gpu, "uuid"), *name = json_string_at(gpu, "name");
+        size_t up = snapshot_find(snapshot, 0, METRIC_GPU_UP, LABELS("uuid", uuid));
+        bool answers = up != SIZE_MAX && series_value(&snapshot->series.items[up]) == 1;
+        bool is_others = has_job && json_is_null(json_object_get(gpu, "job_position"));
+        if (name)
+            json_array_append_new(found,
+                                  json_sprintf("GPU %.0f, %s, %s%s%s", json_number_at(gpu, "index"),
+                                               name, uuid, is_others ? ", not this job's" : "",
+                                               answers ? "" : ", LOST OR HUNG"));
+    }
+}
+
+static json_t *list_found(const struct snapshot *snapshot, bool has_job)
+{
+    const json_t *meta = snapshot->meta;
+    json_t *found = json_array();
+    list_gpus(found, snapshot, has_job);
     const char *level;
     json_t *described;
     json_object_foreach (json_object_get(meta, "levels"), level, described)
@@ -80,7 +93,9 @@ static json_t *list_found(const json_t *meta)
 static bool has_values(const struct snapshot *snapshot)
 {
     EACH (series, snapshot->series)
-        if (series->present && series->metric != METRIC_COLLECTOR_UP)
+        if (series->present && series->metric != METRIC_COLLECTOR_UP &&
+            series->metric != METRIC_GPU_UP && series->metric != METRIC_GPU_INFO &&
+            series->metric != METRIC_READING_TIME)
             return true;
     return false;
 }
@@ -89,9 +104,10 @@ static json_t *examine(const struct collector *collector, const char *root,
                        const struct collector_settings *for_jobs)
 {
     struct look look;
-    look_init(&look, root, (struct collector_settings){0});
-    look.env.only = collector;
-    pid_t patient = collector->is_of_job ? start_patient() : -1;
+    look_init(&look, root, collector->setting ? *for_jobs : (struct collector_settings){0});
+    look.env.only = collector->name;
+    bool has_gpus = collector->name_parts && !*root;
+    pid_t patient = collector->is_of_job || has_gpus || collector->setting ? start_patient() : -1;
     if (patient > 0) {
         look.env.mode = JOB_ATTACHED;
         look.env.job_root = patient;
@@ -101,10 +117,10 @@ static json_t *examine(const struct collector *collector, const char *root,
     const struct collector_setting *setting = collectors_find(for_jobs, collector->name);
     json_t *problems = list_problems(snapshot->meta);
     const char *works = !has_values(snapshot) ? "no" : json_array_size(problems) ? "partly" : "yes";
-    json_t *source =
-        json_pack("{s:s, s:s, s:s, s:b, s:o, s:o}", "name", collector->name, "about",
-                  collector->about, "works", works, "in_jobs", !setting || setting->enabled,
-                  "found", list_found(snapshot->meta), "problems", problems);
+    json_t *source = json_pack("{s:o, s:s, s:s, s:b, s:o, s:o}", "name",
+                               json_printable(collector->name), "about", collector->about, "works",
+                               works, "in_jobs", !setting || setting->enabled, "found",
+                               list_found(snapshot, patient > 0), "problems", problems);
     look_free(&look);
     if (patient > 0 && kill(patient, SIGKILL) == 0)
         waitpid(patient, NULL, 0);
@@ -126,9 +142,11 @@ static json_t *examine_gnuplot(void)
 static json_t *examine_all(const char *root, const struct collector_settings *for_jobs)
 {
     json_t *sources = json_array();
-    for (const struct collector *const *collector = collector_table; *collector; collector++)
-        if (!*root || !(*collector)->is_of_job)
-            json_array_append_new(sources, examine(*collector, root, for_jobs));
+    collector_set collectors = collector_table(for_jobs);
+    EACH (collector, collectors)
+        if (!*root || !collector->is_of_job)
+            json_array_append_new(sources, examine(collector, root, for_jobs));
+    free(collectors.items);
     json_array_append_new(sources, examine_gnuplot());
     return json_pack("{s:o}", "sources", sources);
 }
@@ -158,15 +176,7 @@ int command_doctor(int argc, char **argv)
     if (!collectors_load(&for_jobs, COLLECT_FOR_JOB, config, &why))
         cli_fail(&why);
     json_t *checkup = examine_all(root, &for_jobs);
-    if (as_json) {
-        json_dumpf(checkup, stdout, JSON_INDENT(2));
-        putchar('\n');
-    } else {
-        struct buffer text = {0};
-        checkup_text_write(&text, checkup);
-        fputs(text.bytes, stdout);
-        buffer_free(&text);
-    }
+    cli_print(checkup, as_json ? NULL : checkup_text_write);
     json_decref(checkup);
     collectors_free(&for_jobs);
     return EXIT_SUCCESS;

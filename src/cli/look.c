@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 /* Enough for a GPU driver that has to start, and within Prometheus' usual 10 s for a scrape. */
-#define PATIENCE_NS (4 * NS_PER_SECOND)
+#define PATIENCE_NS (8 * NS_PER_SECOND)
 #define SPAN_NS (200 * NS_PER_MS)
 
 const char *look_parse_root(char *text)

@@ -11,7 +11,11 @@ static const struct {
 } commands[] = {
     {"run", "run a command, and record what it uses", command_run},
     {"record", "record this Slurm job, or a running process tree", command_record},
-    {"summary", "say what a recorded job used", command_summary},
+    {"mark", "start a named phase, from inside a job", command_mark},
+    {"watch", "follow a recording as it grows", command_watch},
+    {"summary", "say what a recorded job used, and what to change", command_summary},
+    {"report", "write an interactive HTML report", command_report},
+    {"compare", "show two runs side by side, and catch regressions", command_compare},
     {"export", "write a recording as CSV or JSON", command_export},
     {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
     {"metrics", "print the node as it is now, as Prometheus text", command_metrics},

@@ -1,19 +1,20 @@
 /* jobvitals plot: draws a recording. */
 #include <string.h>
 
+#include "base/humanize.h"
 #include "base/nearest.h"
 #include "cli/cli.h"
+#include "cli/panels.h"
 #include "query/levels.h"
+#include "query/tracer.h"
 #include "render/gnuplot_run.h"
 #include "render/gnuplot_script.h"
-#include "render/humanize.h"
 
 static const char help[] =
     "Usage: jobvitals plot [OPTION]... -o OUT.png|OUT.pdf|OUT.svg FILE\n\n"
     "Draws a recording with gnuplot.\n\n"
     "  -o, --output FILE    the picture; its ending picks the format\n"
-    "      --metrics A,B    panels or subsets of plots.yaml, or all (default: cpu,mem,io and "
-    "GPUs)\n"
+    "      --metrics A,B    panels or subsets of plots.yaml, columns, or all\n"
     "      --level LEVEL    process, slurm, user or system (default: the job's)\n"
     "      --config DIR     a folder with a plots.yaml of your own\n"
     "      --list           list the subsets and their panels\n";
@@ -56,21 +57,6 @@ static void list_panels(const struct plots *plots)
         const struct plot_spec *spec = &plots->specs.items[i];
         printf("%-12s %-20s %s\n", spec->subset, spec->key, spec->title);
     }
-}
-
-/* Panels with no data are left out later, so those of GPUs can always be chosen. */
-static void select_panels(const struct plots *plots, char *metrics, plot_selection *out)
-{
-    struct error why;
-    for (char *rest = metrics, *name; (name = strsep(&rest, ", "));)
-        if (*name && !plots_select(plots, name, out, &why))
-            cli_usage_error("%s", why.text);
-    if (metrics)
-        return;
-    for (size_t i = 0; i < plots->default_subsets.count; i++)
-        plots_select(plots, plots->default_subsets.items[i], out, &why);
-    plots_select(plots, "gpu", out, &why);
-    plots_select(plots, "gpu_all", out, &why);
 }
 
 static void write_heading(struct figure *figure, const struct snapshot *snapshot, const char *level)
@@ -139,19 +125,22 @@ int command_plot(int argc, char **argv)
         list_panels(&plots);
         cli_exit(EXIT_SUCCESS);
     }
-    plot_selection selection = {0};
-    select_panels(&plots, request.metrics, &selection);
-
-    struct trace trace = {0};
+    struct tracer tracer;
     struct reader *reader = cli_open_recording(argc, argv, &request.level);
-    trace_from_recording(&trace, reader, request.level);
+    tracer_init(&tracer, reader_snapshot(reader), request.level, view_define_columns);
+    while (reader_next(reader))
+        tracer_add(&tracer, reader_snapshot(reader));
     write_heading(&figure, reader_snapshot(reader), request.level);
     cli_close_recording(reader, argv[optind]);
-    add_panels(&figure, &selection, &trace, request.level, request.metrics != NULL);
+
+    plot_selection selection = {0};
+    if (!panels_choose(&plots, request.metrics, &tracer.trace, &selection, &why))
+        cli_usage_error("%s", why.text);
+    add_panels(&figure, &selection, &tracer.trace, request.level, request.metrics != NULL);
     if (!draw(&figure, request.output, &why))
         cli_fail(&why);
     figure_free(&figure);
-    trace_free(&trace);
+    tracer_free(&tracer);
     free(selection.items);
     plots_free(&plots);
     return EXIT_SUCCESS;

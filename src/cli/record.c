@@ -25,6 +25,7 @@ static void choose_job(struct collect_env *env, pid_t pid)
         cli_usage_error(
             "this is not a Slurm job; give --pid PID, or use `jobvitals run -- COMMAND`");
     env->mode = pid ? JOB_ATTACHED : JOB_SLURM;
+    env->whole_job = !pid;
     env->job_root = pid ? pid : slurm_job_script(&env->slurm);
     if (!env->job_root)
         cli_fail(&(struct error){.text = "the job's script has already ended"});
@@ -59,7 +60,7 @@ int command_record(int argc, char **argv)
     int endings[] = {watch.exit_fd, watch.stop_fd};
     do
         recorder_sample(&recorder, false);
-    while (sampler_wait(recorder.sampler, endings, COUNT_OF(endings)) == SAMPLER_TICK &&
+    while (recorder_wait(&recorder, endings, COUNT_OF(endings)) == SAMPLER_TICK &&
            !watch_missed_end(&watch));
     recorder_sample(&recorder, true);
     watch_close(&watch);

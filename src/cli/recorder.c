@@ -1,12 +1,14 @@
 #include "cli/recorder.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/humanize.h"
 #include "insight/summary.h"
-#include "render/humanize.h"
 
 /* So that a SIGKILL loses under a second, without a write for each 10 ms sample. */
 #define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
@@ -20,6 +22,35 @@ void recorder_init(struct recorder *recorder)
     slurm_job_from_environment(&recorder->env.slurm);
 }
 
+static void append_variable(struct buffer *out, const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    buffer_printf(out, "%s", value && *value && !strchr(value, '/') ? value : otherwise);
+}
+
+/* As in srun's own file names. Any other % is itself. */
+static char *expand_name(const char *pattern)
+{
+    struct buffer name = {0};
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    for (struct text rest = text_of(pattern); rest.length;) {
+        if (text_skip_prefix(&rest, "%j"))
+            append_variable(&name, "SLURM_JOB_ID", "0");
+        else if (text_skip_prefix(&rest, "%t"))
+            append_variable(&name, "SLURM_PROCID", "0");
+        else if (text_skip_prefix(&rest, "%N"))
+            append_variable(&name, "SLURMD_NODENAME", host);
+        else if (text_skip_prefix(&rest, "%%"))
+            buffer_append_byte(&name, '%');
+        else {
+            buffer_append(&name, rest.start++, 1);
+            rest.length--;
+        }
+    }
+    return name.bytes;
+}
+
 void recorder_take_option(struct recorder *recorder, int option)
 {
     if (option == 'i')
@@ -27,7 +58,7 @@ void recorder_take_option(struct recorder *recorder, int option)
     if (option == 'o' && (!*optarg || strcmp(optarg, "-") == 0))
         cli_usage_error("-o needs the name of a file");
     if (option == 'o')
-        recorder->output = optarg;
+        recorder->output = expand_name(optarg);
     if (option == 'C')
         recorder->config = optarg;
     if (option == 'H')
@@ -41,14 +72,17 @@ void recorder_take_option(struct recorder *recorder, int option)
 static void open_under_new_name(struct recorder *recorder, struct error *why)
 {
     struct phrase now = humanize_time((double)time(NULL), "%Y%m%d-%H%M%S");
+    bool is_one_of_several = recorder->env.whole_job && recorder->env.slurm.in_step;
+    char *stem = expand_name(is_one_of_several ? "%j-%N" : now.text);
     for (int attempt = 1; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
         free(recorder->path);
-        recorder->path = attempt == 1 ? alloc_format("jobvitals-%s.jvr", now.text)
-                                      : alloc_format("jobvitals-%s-%d.jvr", now.text, attempt);
+        recorder->path = attempt == 1 ? alloc_format("jobvitals-%s.jvr", stem)
+                                      : alloc_format("jobvitals-%s-%d.jvr", stem, attempt);
         recorder->writer = writer_open(recorder->path, WRITER_NEW, why);
         if (recorder->writer || errno != EEXIST)
-            return;
+            break;
     }
+    free(stem);
 }
 
 /* A job may have queued for days, so a mistake in the file does not stop it. */
@@ -66,6 +100,7 @@ static void choose_collectors(struct recorder *recorder)
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why)
 {
     choose_collectors(recorder);
+    recorder->thresholds = cli_load_thresholds_for_job(recorder->config);
     if (recorder->output) {
         recorder->path = alloc_string(recorder->output);
         recorder->writer = writer_open(recorder->path, mode, why);
@@ -73,14 +108,36 @@ bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct erro
         open_under_new_name(recorder, why);
     }
     recorder->sampler = sampler_open(&recorder->env);
+    recorder->marks_fd = marks_listen(&recorder->env);
     return recorder->writer != NULL;
+}
+
+int recorder_wait(struct recorder *recorder, const int *fds, size_t count)
+{
+    int all[SAMPLER_MAX_WATCHED], ready;
+    memcpy(all, fds, count * sizeof *fds);
+    all[count] = recorder->marks_fd;
+    while ((ready = sampler_wait(recorder->sampler, all, count + 1)) == (int)count) {
+        if (!marks_receive(recorder->marks_fd, &recorder->mark))
+            continue;
+        recorder->has_mark = sampler_snapshot(recorder->sampler)->marks.count < SNAPSHOT_MAX_MARKS;
+        if (recorder->has_mark)
+            return SAMPLER_TICK;
+        marks_answer(recorder->marks_fd, &recorder->mark, false);
+    }
+    return ready;
 }
 
 void recorder_sample(struct recorder *recorder, bool last)
 {
     sampler_take(recorder->sampler, last);
+    if (recorder->has_mark) {
+        sampler_mark(recorder->sampler, recorder->mark.name);
+        marks_answer(recorder->marks_fd, &recorder->mark, true);
+        recorder->has_mark = false;
+    }
     const struct snapshot *snapshot = sampler_snapshot(recorder->sampler);
-    totals_add(&recorder->totals, snapshot);
+    analysis_add(&recorder->analysis, snapshot);
     if (!recorder->writer)
         return;
     writer_add(recorder->writer, snapshot);
@@ -104,7 +161,9 @@ int64_t recorder_close_deadline_ns(void)
 json_t *recorder_close(struct recorder *recorder, json_t *end)
 {
     const struct snapshot *snapshot = sampler_snapshot(recorder->sampler);
-    json_t *summary = summary_build(snapshot, &recorder->totals, end, json_array());
+    file_close(&recorder->marks_fd);
+    json_t *summary =
+        summary_build(snapshot, &recorder->analysis, end, json_array(), recorder->thresholds);
     struct error why;
     if (recorder->writer) {
         if (writer_close(recorder->writer, snapshot, end, recorder_close_deadline_ns(), &why))
@@ -114,7 +173,8 @@ json_t *recorder_close(struct recorder *recorder, json_t *end)
     }
     json_decref(end);
     sampler_close(recorder->sampler);
-    totals_free(&recorder->totals);
+    analysis_free(&recorder->analysis);
+    json_decref(recorder->thresholds);
     free(recorder->env.strangers.items);
     collectors_free(&recorder->env.settings);
     free(recorder->path);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "query/totals.h"
+#include "insight/analysis.h"
 #include "recording/writer.h"
+#include "sampler/marks.h"
 #include "sampler/sampler.h"
 
 #define RECORDER_SHORT_OPTIONS "i:o:q"
@@ -17,10 +18,11 @@
     }
 #define RECORDER_HELP                                                                              \
     "  -i, --interval SECONDS  time between samples, from 0.01 (default 1)\n"                      \
-    "  -o, --output FILE       the recording (default: a new jobvitals-DATE-TIME.jvr)\n"           \
+    "  -o, --output FILE       the recording (default: a new jobvitals-DATE-TIME.jvr);\n"          \
+    "                          %j is the Slurm job, %N the node and %t the task\n"                 \
     "      --levels user       also record all your processes on this node\n"                      \
     "      --counters          also count instructions, cache hits and memory traffic\n"           \
-    "      --config DIR        a further folder with a collectors.yaml\n"                          \
+    "      --config DIR        a further folder with a collectors.yaml or findings.yaml\n"         \
     "  -q, --quiet             print no summary\n"
 
 struct recorder {
@@ -32,7 +34,11 @@ struct recorder {
     char *path;
     struct sampler *sampler;
     struct writer *writer; /* NULL if the file could not be made */
-    struct totals totals;
+    struct analysis analysis;
+    json_t *thresholds;
+    int marks_fd;
+    bool has_mark; /* it waits for the next sample */
+    struct mark_request mark;
     int64_t flushed_ns;
     bool warned;
 };
@@ -42,6 +48,8 @@ void recorder_init(struct recorder *recorder);
 void recorder_take_option(struct recorder *recorder, int option);
 /* Fill in `env` first. False if there is no file. */
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why);
+/* As sampler_wait. A mark makes a sample due. */
+int recorder_wait(struct recorder *recorder, const int *fds, size_t count);
 void recorder_sample(struct recorder *recorder, bool last);
 /* Call after the last sample. Takes over `end`, and returns a new summary, which names the file
  * only if all was written. */

@@ -1,18 +1,23 @@
 /* jobvitals run: records a command, and ends as the command did. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cli/recorder.h"
 #include "sampler/command.h"
+#include "sampler/watch.h"
 
 #define EXIT_BY_SIGNAL 128
 
 static const char help[] =
     "Usage: jobvitals run [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
     "Runs the command, records what it and all its descendants use, and prints a summary on\n"
-    "standard error. Exits as the command did.\n\n" RECORDER_HELP;
+    "standard error. Exits as the command did.\n\n"
+    "      --per-node          under srun: record all of the job on each node, in one file "
+    "each\n" RECORDER_HELP;
 
 static int exit_code_of(int status)
 {
@@ -37,32 +42,68 @@ static void die_of(int signal_number)
     pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
 }
 
+/* The node's other tasks may still be at work. After a failure, srun must hear of it at once. */
+static void outlast_other_tasks(struct recorder *recorder)
+{
+    pid_list tasks = slurm_list_fellow_tasks(&recorder->env.slurm);
+    struct error why;
+    EACH (task, tasks) {
+        struct watch watch;
+        if (!watch_open(&watch, *task, &why))
+            continue;
+        int endings[] = {watch.exit_fd, watch.stop_fd}, ready;
+        while ((ready = recorder_wait(recorder, endings, COUNT_OF(endings))) == SAMPLER_TICK &&
+               !watch_missed_end(&watch))
+            recorder_sample(recorder, false);
+        watch_close(&watch);
+        if (ready == 1)
+            break;
+    }
+    free(tasks.items);
+}
+
+/* Only one task on each node records. */
+static _Noreturn void become(char **words)
+{
+    execvp(words[0], words);
+    int cause = errno;
+    cli_warn("cannot run %s: %s", words[0], strerror(cause));
+    cli_exit(cause == ENOENT ? 127 : 126);
+}
+
 static void supervise(struct recorder *recorder, struct command *command)
 {
     recorder_sample(recorder, false);
     command_release(command);
     while (!command->ended) {
-        if (sampler_wait(recorder->sampler, &command->signal_fd, 1) == SAMPLER_TICK)
+        if (recorder_wait(recorder, &command->signal_fd, 1) == SAMPLER_TICK)
             recorder_sample(recorder, false);
         else
             command_handle_signal(command, recorder->sampler);
     }
+    if (recorder->env.whole_job && recorder->env.slurm.in_step && command->status == 0)
+        outlast_other_tasks(recorder);
     recorder_sample(recorder, true);
     command_close(command);
 }
 
 int command_run(int argc, char **argv)
 {
-    static const struct option options[] = {RECORDER_LONG_OPTIONS, {0}};
+    static const struct option options[] = {
+        RECORDER_LONG_OPTIONS, {"per-node", no_argument, NULL, 'N'}, {0}};
     struct recorder recorder;
     recorder_init(&recorder);
     for (int option;
-         (option = cli_next_option(argc, argv, "+" RECORDER_SHORT_OPTIONS, options, help)) != -1;)
+         (option = cli_next_option(argc, argv, "+" RECORDER_SHORT_OPTIONS, options, help)) != -1;) {
+        recorder.env.whole_job |= option == 'N';
         recorder_take_option(&recorder, option);
+    }
     if (optind == argc)
         cli_usage_error("give a command to run");
 
     char **words = argv + optind;
+    if (recorder.env.whole_job && recorder.env.slurm.in_later_local_task)
+        become(words);
     struct command command;
     struct error why;
     if (!command_prepare(&command, words, &recorder.env, &why))

@@ -9,6 +9,8 @@
 void *collector_open(const struct collector *collector, const struct collect_env *env,
                      struct snapshot *out, struct error *why)
 {
+    if (collector->setting)
+        return collector->open_custom(collector, why);
     return collector->open ? collector->open(env, out, why) : (void *)env;
 }
 
@@ -29,12 +31,18 @@ void collect_note_failure(const enum metric_id *metrics, const char *part, struc
 void collector_note_failure(const struct collector *collector, const char *part,
                             struct snapshot *out, const struct error *why)
 {
-    collect_note_failure(collector->headline_metrics, part, out, why);
+    char *name = alloc_format("collector %s", collector->name);
+    if (collector->setting)
+        snapshot_note_failure(out, text_make_printable(name), why);
+    else
+        collect_note_failure(collector->headline_metrics, part, out, why);
+    free(name);
 }
 
 bool collector_stands_in_for(const struct collector *working, const struct collector *failed)
 {
-    return working->headline_metrics[0] == failed->headline_metrics[0];
+    return !working->setting && !failed->setting &&
+           working->headline_metrics[0] == failed->headline_metrics[0];
 }
 
 int64_t collect_own_interval_ns(const struct collect_env *env, const struct collector *collector)

@@ -12,8 +12,6 @@
 struct collector;
 struct reaped_child;
 
-typedef ARRAY(pid_t) pid_list;
-
 enum job_mode {
     JOB_SUPERVISED, /* the monitor started the command, and adopts its orphans */
     JOB_ATTACHED,   /* a process tree that was already running */
@@ -29,13 +27,14 @@ struct collect_env {
     int64_t patience_ns; /* for collectors that may block, at the first and last samples; 0 for a
                             job's */
     struct collector_settings settings;
-    const struct collector *only; /* if set, it runs and no other, whatever the settings */
+    const char *only; /* if set, the collector of this name runs alone, whatever the settings */
     pid_t monitor;
     pid_t helper;       /* its child that runs the collectors that may block; 0 without one */
     pid_t job_root;     /* the command, the process attached to, or the job's script */
     pid_list strangers; /* children of the monitor that are no part of the job */
     struct slurm_job slurm;
     bool from_job_start; /* count what the job did before the first sample too */
+    bool whole_job;      /* record the Slurm job on this node, not just the tree */
     bool user_level;
     bool without_io;
     const char *scratch_directory; /* its device is recorded; may be NULL */
@@ -56,19 +55,25 @@ struct tick {
     struct buffer scratch;
 };
 
-/* One source of metrics. Only `name`, `about`, `headline_metrics` and `sample` are required. */
+/* One source of metrics. Only `name`, `about`, `headline_metrics` and `sample` are required.
+ * A user's own has a `setting` in place of `headline_metrics`, and fails under its name. */
 struct collector {
     const char *name; /* its key in collectors.yaml */
     const char *about;
     /* Those that are noted as unavailable when it fails; METRIC_COUNT ends it. */
     const enum metric_id *headline_metrics;
-    const char *when_off; /* if set, they are noted with this reason while it is turned off */
+    const char *when_off;  /* if set, they are noted with this reason while it is turned off */
+    const char *when_slow; /* the remedy if it never answers */
     /* Without this it runs on the tick's thread. With it, all but probe() run on a thread of the
      * helper process, which ends without a call of close(). */
     bool may_block;
     bool is_of_job;
+    bool feeds_job; /* it fills in the tick's `node`, so it has no pace of its own */
     /* Its first reading only starts a span, so one look at the node needs a second. */
     bool needs_span;
+
+    const struct collector_setting *setting;
+    void *(*open_custom)(const struct collector *collector, struct error *why);
 
     /* A quick look at whether there is anything to read, which can spare us the helper. */
     bool (*probe)(const struct collect_env *env, struct error *why);

@@ -49,7 +49,7 @@ static void *open_job(const struct collect_env *env, struct snapshot *out, struc
     cgroup_locate(env->root, env->job_root, &group);
     bool has_group = cgroup_narrow_to_slurm_job(&group, env->slurm.id);
 
-    if (env->mode != JOB_SLURM || !has_group)
+    if (!env->whole_job || !has_group)
         add_process_level(job, env, out);
     if (has_group)
         add_slurm_level(job, env, &group, out);

@@ -52,6 +52,15 @@ static void tighten_cpus(struct limits *limits, double cpus, const char *source)
     }
 }
 
+static void apply_quota(struct limits *limits, double cpus, const char *group)
+{
+    if (cpus > 0 && cpus < limits->cpus) {
+        free(limits->quota_group);
+        limits->quota_group = alloc_string(group);
+    }
+    tighten_cpus(limits, cpus, "cgroup");
+}
+
 static void tighten_memory(struct limits *limits, int64_t bytes, const char *source)
 {
     if (bytes > 0 && bytes < limits->memory_bytes) {
@@ -97,11 +106,11 @@ static void apply_group(struct limits *limits, enum cgroup_hierarchy hierarchy, 
     if (v2 && file_read(content, "%s/cpu.max", group)) {
         struct text words = buffer_text(content);
         if (text_integer(&words, &quota) && text_integer(&words, &period))
-            tighten_cpus(limits, (double)quota / (double)period, "cgroup");
+            apply_quota(limits, (double)quota / (double)period, group);
     }
     if (hierarchy == CGROUP_CPU && file_read_integer(&quota, "%s/cpu.cfs_quota_us", group) &&
         file_read_integer(&period, "%s/cpu.cfs_period_us", group))
-        tighten_cpus(limits, (double)quota / (double)period, "cgroup");
+        apply_quota(limits, (double)quota / (double)period, group);
     if ((v2 || hierarchy == CGROUP_CPUSET) &&
         file_read(content, "%s/cpuset.%s", group, v2 ? "cpus.effective" : "effective_cpus"))
         keep_cores(limits, buffer_text(content), "cgroup");
@@ -151,5 +160,6 @@ void limits_describe(const struct limits *limits, json_t *level)
 void limits_free(struct limits *limits)
 {
     free(limits->cores.items);
+    free(limits->quota_group);
     *limits = (struct limits){0};
 }

@@ -12,6 +12,7 @@ struct limits {
     double cpus;     /* below the number of cores under a quota */
     int64_t memory_bytes;
     const char *cpus_source, *memory_source;
+    char *quota_group; /* the folder of the cgroup whose CPU quota binds, or NULL */
 };
 
 /* Takes a list such as "0-3,8". The caller frees `items`. */

@@ -40,5 +40,5 @@ static bool is_in_slurm_job(const struct collect_env *env, pid_t pid)
 
 bool job_has_member(const struct collect_env *env, pid_t pid)
 {
-    return is_in_tree(env, pid) || (env->mode == JOB_SLURM && is_in_slurm_job(env, pid));
+    return is_in_tree(env, pid) || (env->whole_job && is_in_slurm_job(env, pid));
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/number.h"
 #include "collect/proc_parse.h"
 
@@ -37,10 +38,12 @@ void slurm_job_from_environment(struct slurm_job *out)
     if (array >= 0 && task >= 0)
         snprintf(out->array_task, sizeof out->array_task, "%" PRId64 "_%" PRId64, array, task);
     out->name = getenv("SLURM_JOB_NAME");
+    out->node = getenv("SLURMD_NODENAME");
     out->restart_count = at_least_zero(number_in("SLURM_RESTART_COUNT"));
     out->task = (pid_t)at_least_zero(number_in("SLURM_TASK_PID"));
     out->in_step = number_in("SLURM_STEP_ID") >= 0;
     out->in_later_task = out->in_step && number_in("SLURM_PROCID") > 0;
+    out->in_later_local_task = out->in_step && number_in("SLURM_LOCALID") > 0;
     out->cpus = min64(at_least_zero(granted_cpus(out->in_step)), UINT16_MAX);
 
     int64_t megabytes = number_in("SLURM_MEM_PER_NODE");
@@ -63,9 +66,50 @@ pid_t slurm_job_script(const struct slurm_job *job)
     return session == getpid() || getsid(getppid()) == session ? getppid() : 0;
 }
 
+/* They are the other children of slurmstepd, and each finds its own pid in its environment. */
+pid_list slurm_list_fellow_tasks(const struct slurm_job *job)
+{
+    pid_list tasks = {0};
+    struct proc_stat ours, theirs;
+    if (!proc_stat_read("", job->task, &ours))
+        return tasks;
+    string_list names = file_list("[1-9]*", "/proc");
+    EACH (name, names) {
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        if (pid == job->task || !proc_stat_read("", pid, &theirs) || theirs.parent != ours.parent)
+            continue;
+        char *own_pid = proc_read_variable("", pid, "SLURM_TASK_PID");
+        if (own_pid && strcmp(own_pid, *name) == 0)
+            *ARRAY_ADD(tasks) = pid;
+        free(own_pid);
+    }
+    string_list_free(&names);
+    return tasks;
+}
+
+static json_t *count_or_null(int64_t count)
+{
+    return count > 0 ? json_integer(count) : json_null();
+}
+
+/* Slurm gives a job's end from 23.02 on, and a year ahead where there is no limit. */
+static json_t *describe_request(void)
+{
+    const int64_t unlimited_s = INT64_C(364) * 86400;
+    int64_t start = number_in("SLURM_JOB_START_TIME"),
+            limit_s = number_in("SLURM_JOB_END_TIME") - start;
+    return json_pack("{s:o, s:o, s:o, s:o, s:b}", "nodes",
+                     count_or_null(number_in("SLURM_JOB_NUM_NODES")), "tasks",
+                     count_or_null(number_in("SLURM_NTASKS")), "cpus_per_task",
+                     count_or_null(number_in("SLURM_CPUS_PER_TASK")), "time_limit_seconds",
+                     count_or_null(start > 0 && limit_s < unlimited_s ? limit_s : 0),
+                     "memory_is_per_cpu", number_in("SLURM_MEM_PER_CPU") > 0);
+}
+
 json_t *slurm_job_describe(const struct slurm_job *job)
 {
-    return json_pack("{s:s, s:s?, s:o, s:I}", "job_id", job->id, "array_task",
+    return json_pack("{s:s, s:s?, s:o, s:I, s:o, s:o}", "job_id", job->id, "array_task",
                      *job->array_task ? job->array_task : NULL, "job_name",
-                     json_printable(job->name), "restart_count", (json_int_t)job->restart_count);
+                     json_printable(job->name), "restart_count", (json_int_t)job->restart_count,
+                     "node", json_printable(job->node), "request", describe_request());
 }

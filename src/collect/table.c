@@ -1,7 +1,9 @@
 #include "collect/table.h"
 
+#include "collect/custom/custom.h"
+
 /* The job comes after CPU and memory, since it uses what they learn. */
-const struct collector *const collector_table[] = {
+static const struct collector *const built_in[] = {
     &node_cpu_collector,
     &node_memory_collector,
     &job_collector,
@@ -27,5 +29,15 @@ const struct collector *const collector_table[] = {
     &job_counters_collector,
     &node_counters_collector,
     &memory_controllers_collector,
-    NULL,
 };
+
+collector_set collector_table(const struct collector_settings *settings)
+{
+    collector_set all = {0};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        *ARRAY_ADD(all) = *built_in[i];
+    EACH (setting, settings->of)
+        if (setting->custom)
+            *ARRAY_ADD(all) = custom_collector(setting);
+    return all;
+}

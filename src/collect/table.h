@@ -1,4 +1,4 @@
-/* Every built-in collector. */
+/* Every collector. */
 #pragma once
 
 #include "collect/collector.h"
@@ -10,5 +10,7 @@ extern const struct collector node_cpu_collector, node_memory_collector, job_col
     zfs_collector, temperature_collector, rapl_collector, nvidia_collector, amd_collector,
     job_counters_collector, node_counters_collector, memory_controllers_collector;
 
-/* In the order that they run, then NULL. */
-extern const struct collector *const collector_table[];
+typedef ARRAY(struct collector) collector_set;
+
+/* The built-in ones in the order that they run, then users' own. The caller frees `items`. */
+collector_set collector_table(const struct collector_settings *settings);

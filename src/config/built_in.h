@@ -4,3 +4,8 @@
 extern const char built_in_plots_yaml[];
 extern const char built_in_jobstats_yaml[];
 extern const char built_in_collectors_yaml[];
+extern const char built_in_findings_yaml[];
+extern const char built_in_nodes_yaml[];
+/* The browser's code and styles, from web/. Both are "" in a build without them. */
+extern const char built_in_script[];
+extern const char built_in_styles[];

@@ -4,12 +4,13 @@
 
 #include "base/clock.h"
 #include "config/built_in.h"
+#include "config/custom_source.h"
 #include "config/directories.h"
-#include "config/yaml_file.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.1
 #define LONGEST_INTERVAL_SECONDS 86400
 #define EVERY_COLLECTOR "all"
+#define JOB_COLLECTOR "job" /* always on */
 /* They slow the job, so they are only ever turned on by name. */
 #define NOT_AMONG_ALL "job_counters"
 
@@ -17,6 +18,7 @@ struct merge {
     struct collector_settings *settings;
     enum collect_purpose purpose;
     struct yaml_file file;
+    size_t custom_count;
 };
 
 struct collector_setting *collectors_find(const struct collector_settings *settings,
@@ -28,25 +30,21 @@ struct collector_setting *collectors_find(const struct collector_settings *setti
     return NULL;
 }
 
-static bool is_among(const char *word, const char *list)
+bool collectors_run_commands(const struct collector_settings *settings)
 {
-    struct text rest = text_of(list);
-    for (struct text item; text_split(&rest, ' ', &item);)
-        if (strlen(word) == item.length && strncasecmp(word, item.start, item.length) == 0)
+    EACH (setting, settings->of)
+        if (setting->enabled && setting->custom && !setting->custom->file)
             return true;
     return false;
 }
 
 static bool get_switch(struct merge *merge, const yaml_node_t *node, const char *what, bool *out)
 {
-    if (yaml_is_null(node) || node->type != YAML_SCALAR_NODE)
-        return yaml_file_fail(&merge->file, node, "%s must be true, false or node", what);
-    const char *word = (const char *)node->data.scalar.value;
-    *out = is_among(word, "true yes on") ||
-           (is_among(word, "node") && merge->purpose == COLLECT_FOR_NODE);
-    return is_among(word, "true yes on false no off node") ||
-           yaml_file_fail(&merge->file, node, "%s must be true, false or node, not \"%.80s\"", what,
-                          word);
+    bool is_word = !yaml_is_null(node) && node->type == YAML_SCALAR_NODE;
+    *out = merge->purpose == COLLECT_FOR_NODE;
+    return (is_word && strcasecmp((const char *)node->data.scalar.value, "node") == 0) ||
+           yaml_get_boolean(&merge->file, node, what, out) ||
+           yaml_file_fail(&merge->file, node, "%s must be true, false or node", what);
 }
 
 static bool get_interval(struct merge *merge, const yaml_node_t *node, int64_t *out)
@@ -65,19 +63,29 @@ static bool get_interval(struct merge *merge, const yaml_node_t *node, int64_t *
 static bool apply(struct merge *merge, const struct yaml_entry *entry,
                   struct collector_setting *setting)
 {
-    static const char *const keys[] = {"enabled", "detail", "interval", NULL};
+    static const char *const built_in_keys[] = {"enabled", "detail", "interval", NULL};
+    static const char *const custom_keys[] = {"enabled", "interval", CUSTOM_SOURCE_KEYS, NULL};
     if (entry->value->type != YAML_MAPPING_NODE)
         return get_switch(merge, entry->value, entry->key, &setting->enabled);
+    bool is_custom = setting->custom && strcmp(entry->key, EVERY_COLLECTOR) != 0;
     yaml_entries fields = {0};
-    bool sound = yaml_get_mapping(&merge->file, entry->value, entry->key, keys, &fields);
+    bool sound = yaml_get_mapping(&merge->file, entry->value, entry->key,
+                                  is_custom ? custom_keys : built_in_keys, &fields);
+    bool defines = false;
     for (size_t i = 0; sound && i < fields.count; i++) {
         const struct yaml_entry *field = &fields.items[i];
         if (strcmp(field->key, "interval") == 0)
             sound = get_interval(merge, field->value, &setting->interval_ns);
+        else if (strcmp(field->key, "enabled") == 0)
+            sound = get_switch(merge, field->value, field->key, &setting->enabled);
+        else if (strcmp(field->key, "detail") == 0)
+            sound = get_switch(merge, field->value, field->key, &setting->detail);
         else
-            sound = get_switch(merge, field->value, field->key,
-                               strcmp(field->key, "detail") == 0 ? &setting->detail
-                                                                 : &setting->enabled);
+            defines = true;
+    }
+    if (sound && defines) {
+        custom_source_free(setting->custom);
+        sound = (setting->custom = custom_source_parse(&merge->file, entry, &fields));
     }
     free(fields.items);
     return sound;
@@ -107,6 +115,44 @@ static bool check_name(struct merge *merge, const struct yaml_entry *entry)
     return known;
 }
 
+static struct collector_setting *add_setting(struct merge *merge, const char *name)
+{
+    struct collector_setting *setting = ARRAY_ADD(merge->settings->of);
+    text_copy(text_of(name), setting->name, sizeof setting->name);
+    return setting;
+}
+
+/* An entry with more than the keys of a built-in collector defines one, which apply() fills in. */
+static bool admit(struct merge *merge, const struct yaml_entry *entry)
+{
+    struct yaml_file *file = &merge->file;
+    yaml_entries fields = {0};
+    bool sound = entry->value->type != YAML_MAPPING_NODE ||
+                 yaml_get_mapping(file, entry->value, entry->key, NULL, &fields);
+    bool has_origin = yaml_find(&fields, "file") || yaml_find(&fields, "command"), defines = false;
+    EACH (field, fields)
+        defines |=
+            field->key && !text_list_has(text_of("enabled detail interval"), ' ', field->key);
+    free(fields.items);
+    const struct collector_setting *known = collectors_find(merge->settings, entry->key);
+    if (sound && has_origin &&
+        ((known && !known->custom) || strcmp(entry->key, JOB_COLLECTOR) == 0))
+        return yaml_file_fail(file, entry->key_node,
+                              "%s is a built-in collector; give yours another name", entry->key);
+    if (!sound || known || !defines)
+        return sound && check_name(merge, entry);
+    if (!*entry->key || strlen(entry->key) > CUSTOM_MAX_NAME_BYTES)
+        return yaml_file_fail(file, entry->key_node, "a collector's name must have 1 to %d bytes",
+                              CUSTOM_MAX_NAME_BYTES);
+    if (++merge->custom_count > COLLECTORS_MAX_CUSTOM)
+        return yaml_file_fail(file, entry->key_node, "over %d collectors of your own",
+                              COLLECTORS_MAX_CUSTOM);
+    struct collector_setting *setting = add_setting(merge, entry->key);
+    setting->enabled = true;
+    setting->custom = alloc_zeroed(1, sizeof *setting->custom);
+    return true;
+}
+
 /* The built-in file says which collectors there are. `all` goes first, wherever it stands. */
 static bool merge_and_close(struct merge *merge)
 {
@@ -114,19 +160,14 @@ static bool merge_and_close(struct merge *merge)
     struct yaml_file *file = &merge->file;
     yaml_entries top = {0}, entries = {0};
     bool sound =
-        yaml_get_mapping(file, yaml_file_root(file), "the file", top_keys, &top) &&
+        yaml_get_top(file, top_keys, &top) &&
         yaml_get_mapping(file, yaml_find(&top, "collectors"), "collectors", NULL, &entries);
-    for (size_t i = 0; sound && i < entries.count; i++) {
-        const struct yaml_entry *entry = &entries.items[i];
-        if (!file->is_on_disk) {
-            struct collector_setting *setting = ARRAY_ADD(merge->settings->of);
-            text_copy(text_of(entry->key), setting->name, sizeof setting->name);
-        } else if (strcmp(entry->key, EVERY_COLLECTOR) == 0) {
+    EACH (entry, entries)
+        if (sound && strcmp(entry->key, EVERY_COLLECTOR) == 0)
             sound = apply_to_all(merge, entry);
-        } else {
-            sound = check_name(merge, entry);
-        }
-    }
+    EACH (entry, entries)
+        if (sound && strcmp(entry->key, EVERY_COLLECTOR) != 0)
+            sound = file->is_on_disk ? admit(merge, entry) : add_setting(merge, entry->key) != NULL;
     for (size_t i = 0; sound && i < entries.count; i++) {
         struct collector_setting *setting = collectors_find(merge->settings, entries.items[i].key);
         sound = !setting || apply(merge, &entries.items[i], setting);
@@ -166,6 +207,8 @@ bool collectors_load(struct collector_settings *out, enum collect_purpose purpos
 
 void collectors_free(struct collector_settings *settings)
 {
+    EACH (setting, settings->of)
+        custom_source_free(setting->custom);
     free(settings->of.items);
     *settings = (struct collector_settings){0};
 }

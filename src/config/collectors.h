@@ -1,4 +1,4 @@
-/* collectors.yaml: which collectors run, in how much detail, and how often. */
+/* collectors.yaml: which collectors run, in how much detail and how often, and users' own. */
 #pragma once
 
 #include <stdint.h>
@@ -6,15 +6,18 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
+#define COLLECTORS_MAX_CUSTOM 64
+
 enum collect_purpose {
     COLLECT_FOR_JOB,
     COLLECT_FOR_NODE,
 };
 
 struct collector_setting {
-    char name[32];
+    char name[65];
     bool enabled, detail;
-    int64_t interval_ns; /* 0 for every sample */
+    int64_t interval_ns;          /* 0 for every sample */
+    struct custom_source *custom; /* NULL for a built-in one */
 };
 
 struct collector_settings {
@@ -28,4 +31,5 @@ bool collectors_load(struct collector_settings *out, enum collect_purpose purpos
 /* NULL for a collector that cannot be configured. */
 struct collector_setting *collectors_find(const struct collector_settings *settings,
                                           const char *name);
+bool collectors_run_commands(const struct collector_settings *settings);
 void collectors_free(struct collector_settings *settings);

@@ -4,7 +4,6 @@
 #include "config/color.h"
 #include "config/plots.h"
 
-#define DEFAULT_WIDTH 2.0
 #define MAX_WIDTH 20
 #define MAX_YLIM 1e18
 
@@ -32,7 +31,7 @@ static struct plot_line *add_line(struct plot_spec *spec, const char *column, co
 {
     struct plot_line *line = ARRAY_ADD(spec->lines);
     *line = (struct plot_line){alloc_string(column), alloc_string(label), PLOTS_AUTOMATIC_COLOR,
-                               DEFAULT_WIDTH};
+                               PLOTS_DEFAULT_WIDTH};
     return line;
 }
 

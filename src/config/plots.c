@@ -1,5 +1,7 @@
 #include "config/plots.h"
 
+#include <math.h>
+
 #include "base/nearest.h"
 #include "config/built_in.h"
 
@@ -70,7 +72,7 @@ static bool replace_defaults(struct plots *plots, struct yaml_file *file, const 
 static bool merge_and_close(struct plots *plots, struct yaml_file *file)
 {
     yaml_entries top = {0}, subsets = {0};
-    bool sound = yaml_get_mapping(file, yaml_file_root(file), "the file", top_keys, &top) &&
+    bool sound = yaml_get_top(file, top_keys, &top) &&
                  yaml_get_mapping(file, yaml_find(&top, "subsets"), "subsets", NULL, &subsets);
     for (size_t i = 0; sound && i < subsets.count; i++)
         sound = merge_subset(plots, file, &subsets.items[i]);
@@ -138,6 +140,36 @@ bool plots_select(const struct plots *plots, const char *name, plot_selection *o
     if (!is_subset && by_key)
         add_once(out, by_key);
     return is_subset || by_key || explain_unknown(plots, name, why);
+}
+
+void plots_select_defaults(const struct plots *plots, plot_selection *out)
+{
+    struct error why;
+    EACH (name, plots->default_subsets)
+        plots_select(plots, *name, out, &why);
+    plots_select(plots, "gpu", out, &why);
+    plots_select(plots, "gpu_all", out, &why);
+    size_t most = out->count + PLOTS_MAX_CUSTOM_BY_DEFAULT;
+    EACH (spec, plots->specs)
+        if (strcmp(spec->subset, PLOTS_CUSTOM_SUBSET) == 0 && out->count < most)
+            add_once(out, spec);
+}
+
+void plots_add_for_column(struct plots *plots, const char *subset, const char *key,
+                          enum plot_type type, const char *column)
+{
+    EACH (spec, plots->specs)
+        if (strcmp(spec->key, key) == 0)
+            return;
+    struct plot_spec *spec = ARRAY_ADD(plots->specs);
+    *spec = (struct plot_spec){.subset = alloc_string(subset),
+                               .key = alloc_string(key),
+                               .title = alloc_string(key),
+                               .type = type,
+                               .y_min = NAN,
+                               .y_max = NAN};
+    *ARRAY_ADD(spec->lines) = (struct plot_line){alloc_string(column), alloc_string(key),
+                                                 PLOTS_AUTOMATIC_COLOR, PLOTS_DEFAULT_WIDTH};
 }
 
 void plots_free(struct plots *plots)

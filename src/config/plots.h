@@ -6,6 +6,9 @@
 
 #define PLOTS_MAX_PANELS 2000
 #define PLOTS_MAX_LINES 16
+#define PLOTS_DEFAULT_WIDTH 2.0
+#define PLOTS_CUSTOM_SUBSET "custom"
+#define PLOTS_MAX_CUSTOM_BY_DEFAULT 12
 #define PLOTS_AUTOMATIC_COLOR UINT32_MAX
 
 enum plot_type {
@@ -45,6 +48,11 @@ bool plots_merge_text(struct plots *plots, const char *name, const char *content
 /* Adds a subset's panels, or one panel by its key, or "all". Subset names win. */
 bool plots_select(const struct plots *plots, const char *name, plot_selection *out,
                   struct error *why);
+/* The default subsets, then those of GPUs and of users' columns, which may well have no data. */
+void plots_select_defaults(const struct plots *plots, plot_selection *out);
+/* Adds a plain panel, unless the key is in use. It moves the specs, so select afterwards. */
+void plots_add_for_column(struct plots *plots, const char *subset, const char *key,
+                          enum plot_type type, const char *column);
 void plots_free(struct plots *plots);
 
 /* Reads one panel. The caller frees `spec`, also on failure. */

@@ -35,6 +35,19 @@ bool yaml_get_number(struct yaml_file *file, const yaml_node_t *node, const char
            yaml_file_fail(file, node, "%s must be a number like 1.5", what);
 }
 
+bool yaml_get_boolean(struct yaml_file *file, const yaml_node_t *node, const char *what, bool *out)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    const char *text = scalar_text(node);
+    for (size_t i = 0; text && i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *out = i % 2;
+            return true;
+        }
+    }
+    return yaml_file_fail(file, node, "%s must be true or false", what);
+}
+
 bool yaml_get_choice(struct yaml_file *file, const yaml_node_t *node, const char *what,
                      const char *const *choices, int *out)
 {
@@ -132,5 +145,34 @@ bool yaml_get_mapping(struct yaml_file *file, const yaml_node_t *node, const cha
     int position;
     for (size_t i = 0; sound && keys && i < out->count; i++)
         sound = yaml_get_choice(file, out->items[i].key_node, "key", keys, &position);
+    return sound;
+}
+
+static bool only_holds_anchors(const struct yaml_file *file, const struct yaml_entry *entry,
+                               const char *const *keys)
+{
+    struct nearest nearest = {.typed = entry->key};
+    for (const char *const *key = keys; *key; key++)
+        nearest_consider(&nearest, *key);
+    for (size_t i = 0; !nearest.best && i < file->anchor_count; i++)
+        if (file->anchors[i] >= entry->value->start_mark.index &&
+            file->anchors[i] < entry->value->end_mark.index)
+            return true;
+    return false;
+}
+
+bool yaml_get_top(struct yaml_file *file, const char *const *keys, yaml_entries *out)
+{
+    bool sound =
+        yaml_get_mapping(file, yaml_document_get_root_node(&file->document), "the file", NULL, out);
+    size_t kept = 0;
+    int position;
+    for (size_t i = 0; sound && i < out->count; i++) {
+        if (only_holds_anchors(file, &out->items[i], keys))
+            continue;
+        sound = yaml_get_choice(file, out->items[i].key_node, "key", keys, &position);
+        out->items[kept++] = out->items[i];
+    }
+    out->count = kept;
     return sound;
 }

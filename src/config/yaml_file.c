@@ -33,8 +33,9 @@ static bool has_anchor(const yaml_event_t *event)
 }
 
 /* libyaml takes quadratic time in nesting and in anchors, so those are counted first. */
-static bool check_shape(const char *name, struct text content, struct error *why)
+static bool check_shape(struct yaml_file *file, struct text content, struct error *why)
 {
+    const char *name = file->name;
     yaml_parser_t parser;
     start_parser(&parser, content);
     int depth = 0, documents = 0, anchors = 0;
@@ -51,6 +52,8 @@ static bool check_shape(const char *name, struct text content, struct error *why
                  (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
         documents += type == YAML_DOCUMENT_START_EVENT;
         anchors += has_anchor(&event);
+        if (has_anchor(&event) && anchors <= YAML_FILE_MAX_ANCHORS)
+            file->anchors[file->anchor_count++] = event.start_mark.index;
         if (depth > YAML_FILE_MAX_DEPTH)
             sound = error_set(why, "%s:%zu: nested over %d deep", name, line, YAML_FILE_MAX_DEPTH);
         else if (anchors > YAML_FILE_MAX_ANCHORS)
@@ -67,7 +70,7 @@ bool yaml_file_parse(struct yaml_file *file, const char *name, struct text conte
                      struct error *why)
 {
     *file = (struct yaml_file){.name = name, .why = why};
-    if (!check_shape(name, content, why))
+    if (!check_shape(file, content, why))
         return false;
     yaml_parser_t parser;
     start_parser(&parser, content);
@@ -91,11 +94,6 @@ bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)
     file->is_on_disk = true;
     buffer_free(&content);
     return loaded;
-}
-
-const yaml_node_t *yaml_file_root(struct yaml_file *file)
-{
-    return yaml_document_get_root_node(&file->document);
 }
 
 void yaml_file_close(struct yaml_file *file)

@@ -18,6 +18,7 @@ struct yaml_file {
     bool is_on_disk;
     yaml_document_t document;
     size_t expanded;
+    size_t anchor_count, anchors[YAML_FILE_MAX_ANCHORS]; /* where they stand, in characters */
     struct error *why;
 };
 
@@ -32,8 +33,6 @@ typedef ARRAY(struct yaml_entry) yaml_entries;
 bool yaml_file_parse(struct yaml_file *file, const char *name, struct text content,
                      struct error *why);
 bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why);
-/* NULL for an empty file. */
-const yaml_node_t *yaml_file_root(struct yaml_file *file);
 void yaml_file_close(struct yaml_file *file);
 
 bool yaml_file_fail(struct yaml_file *file, const yaml_node_t *node, const char *format, ...)
@@ -44,12 +43,15 @@ bool yaml_is_null(const yaml_node_t *node);
  * allowed, and ends with NULL; without it, any is. Merge keys (<<) are followed. */
 bool yaml_get_mapping(struct yaml_file *file, const yaml_node_t *node, const char *what,
                       const char *const *keys, yaml_entries *out);
+/* The file's own mapping. A key that only holds anchors for use below it is left out. */
+bool yaml_get_top(struct yaml_file *file, const char *const *keys, yaml_entries *out);
 bool yaml_get_list(struct yaml_file *file, const yaml_node_t *node, const char *what,
                    yaml_entries *out);
 bool yaml_get_string(struct yaml_file *file, const yaml_node_t *node, const char *what,
                      const char **out);
 bool yaml_get_number(struct yaml_file *file, const yaml_node_t *node, const char *what,
                      double *out);
+bool yaml_get_boolean(struct yaml_file *file, const yaml_node_t *node, const char *what, bool *out);
 /* Sets `out` to its position in `choices`, which ends with NULL. */
 bool yaml_get_choice(struct yaml_file *file, const yaml_node_t *node, const char *what,
                      const char *const *choices, int *out);

@@ -23,6 +23,9 @@ static void put_node_energy(json_t *summary, const struct figures *figures, cons
         covered_s = fmin(covered_s, totals_of_series(figures->totals, id).covered_s);
     put_energy(summary, figures, key,
                totals_sum_growth(figures->totals, figures->snapshot, metric, NULL), covered_s);
+    if (isfinite(covered_s) && json_object_get(figures->snapshot->meta, "energy_can_have_wrapped"))
+        json_object_set_new(json_object_at(summary, "lower_bounds"), key,
+                            json_string("its counter can wrap unseen at so long an interval"));
 }
 
 void summary_add_energy(json_t *summary, const struct figures *figures)

@@ -28,7 +28,9 @@ static inline struct total figure_find(const struct figures *figures, enum metri
     return totals_find(figures->totals, figures->snapshot, metric, labels);
 }
 
-/* Adds "gpus". */
+/* Adds "gpus", and "gpu_utilization_mean" over them. */
 void summary_add_gpus(json_t *summary, const struct figures *figures, const char *level);
-/* Call after that. */
+/* NaN if none of the list's GPUs has a utilisation. */
+double summary_mean_gpu_load(const json_t *gpus);
+/* Call after summary_add_gpus. */
 void summary_add_energy(json_t *summary, const struct figures *figures);

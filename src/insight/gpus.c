@@ -92,6 +92,19 @@ static json_t *summarise_gpu(const struct figures *figures, const json_t *gpu)
     return out;
 }
 
+double summary_mean_gpu_load(const json_t *gpus)
+{
+    double sum = 0, count = 0;
+    const json_t *gpu;
+    size_t index;
+    json_array_foreach (gpus, index, gpu) {
+        double load = json_number_at(gpu, "utilization_mean");
+        sum += isnan(load) ? 0 : load;
+        count += !isnan(load);
+    }
+    return count > 0 ? sum / count : NAN;
+}
+
 void summary_add_gpus(json_t *summary, const struct figures *figures, const char *level)
 {
     json_t *described = level_gpus(figures->snapshot, level), *gpus = json_array();
@@ -101,4 +114,5 @@ void summary_add_gpus(json_t *summary, const struct figures *figures, const char
         json_array_append_new(gpus, summarise_gpu(figures, gpu));
     json_decref(described);
     json_object_set_new(summary, "gpus", gpus);
+    figure_put(summary, "gpu_utilization_mean", summary_mean_gpu_load(gpus));
 }

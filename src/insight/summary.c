@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "insight/figures.h"
+#include "insight/findings.h"
 #include "insight/top_commands.h"
 #include "query/levels.h"
-#include "recording/reader.h"
 
 /* Under this much above the highest sample, the peak is as good as sampled. */
 #define ESTIMATE_THRESHOLD 1.02
@@ -70,6 +70,9 @@ static json_t *summarise_job_level(const struct figures *figures, const char *le
     figure_put(out, "processes_peak", figure_find(figures, METRIC_JOB_PROCESSES, labels).most);
     figure_put(out, "processes_at_end", figure_find(figures, METRIC_JOB_PROCESSES, labels).last);
     figure_put(out, "threads_peak", figure_find(figures, METRIC_JOB_THREADS, labels).most);
+    figure_put(out, "cpu_throttled_seconds",
+               figure_find(figures, METRIC_JOB_THROTTLED, labels).last);
+    figure_put(out, "oom_kills", figure_find(figures, METRIC_JOB_OOM_KILLS, labels).last);
     put_counters(out, figures, level);
     put_limits(out, meta);
     figure_copy(out, meta, "cpu_source");
@@ -110,21 +113,35 @@ static json_t *summarise_node(const struct figures *figures)
     return out;
 }
 
-json_t *summary_build(const struct snapshot *snapshot, const struct totals *totals,
-                      const json_t *end, json_t *losses)
+static void put_setting(json_t *out, const json_t *meta)
 {
+    const json_t *slurm = json_object_get(meta, "slurm");
+    figure_copy(out, meta, "command");
+    figure_copy(out, meta, "host");
+    const char *node = json_string_at(slurm, "node") ? json_string_at(slurm, "node")
+                                                     : json_string_at(meta, "host");
+    json_object_set_new(out, "node", json_printable(node));
+    figure_copy(out, meta, "mode");
+    figure_copy(out, meta, "slurm");
+}
+
+json_t *summary_build(const struct snapshot *snapshot, const struct analysis *analysis,
+                      const json_t *end, json_t *losses, const json_t *thresholds)
+{
+    const struct totals *totals = &analysis->totals;
     bool sampled = totals->steps.samples > 0;
     struct figures figures = {snapshot, totals, sampled ? (double)snapshot->time_us / 1e6 : NAN};
     bool reaches_end = end && !(json_number_at(end, "samples") > (double)snapshot->index + 1);
     const char *job_level = level_of_job(snapshot);
     json_t *out = json_object(), *levels = json_object();
-    figure_copy(out, snapshot->meta, "command");
-    figure_copy(out, snapshot->meta, "host");
-    figure_copy(out, snapshot->meta, "mode");
-    figure_copy(out, snapshot->meta, "slurm");
+    put_setting(out, snapshot->meta);
     json_object_set_new(out, "level", json_string(job_level));
     figure_put(out, "start_time", sampled ? (double)snapshot->start_epoch_us / 1e6 : NAN);
     figure_put(out, "wall_seconds", figures.wall_s);
+    figure_put(out, "time_efficiency",
+               figures.wall_s /
+                   json_number_at(json_object_get(json_object_get(out, "slurm"), "request"),
+                                  "time_limit_seconds"));
     json_object_update_new(out, summarise_job_level(&figures, job_level, reaches_end));
     summary_add_gpus(out, &figures, job_level);
     summary_add_energy(out, &figures);
@@ -143,22 +160,34 @@ json_t *summary_build(const struct snapshot *snapshot, const struct totals *tota
     figure_copy(out, end, "exit_code");
     figure_copy(out, end, "signal");
     json_object_set_new(out, "unavailable", copy_of_object(snapshot->meta, "unavailable"));
-    json_object_set_new(out, "findings", json_array());
+    bool says_finished =
+        json_number_at(end, "exit_code") == 0 || json_is_true(json_object_get(end, "finished"));
+    json_object_set_new(out, "finished", json_boolean(reaches_end && says_finished));
+    const struct course *course = analysis_choose_course(analysis, snapshot);
+    json_object_set_new(out, "phases", course ? phases_describe(&course->phases) : json_array());
+    findings_add(out, course, snapshot, thresholds);
     return out;
 }
 
-json_t *summary_of_file(const char *path, struct error *why)
+json_t *summary_of_reader(const struct reader *reader, const struct analysis *analysis,
+                          const char *path, const json_t *thresholds)
+{
+    json_t *summary = summary_build(reader_snapshot(reader), analysis, reader_end(reader),
+                                    reader_losses(reader), thresholds);
+    json_object_set_new(summary, "file", json_printable(path));
+    return summary;
+}
+
+json_t *summary_of_file(const char *path, const json_t *thresholds, struct error *why)
 {
     struct reader *reader = reader_open(path, why);
     if (!reader)
         return NULL;
-    struct totals totals = {0};
+    struct analysis analysis = {0};
     while (reader_next(reader))
-        totals_add(&totals, reader_snapshot(reader));
-    json_t *summary =
-        summary_build(reader_snapshot(reader), &totals, reader_end(reader), reader_losses(reader));
-    json_object_set_new(summary, "file", json_printable(path));
-    totals_free(&totals);
+        analysis_add(&analysis, reader_snapshot(reader));
+    json_t *summary = summary_of_reader(reader, &analysis, path, thresholds);
+    analysis_free(&analysis);
     reader_close(reader);
     return summary;
 }

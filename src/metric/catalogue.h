@@ -6,6 +6,9 @@
 #include "metric/job_metrics.h"
 #include "metric/node_metrics.h"
 
+/* Users' series have the labels "collector" and "column", and "device" if it is one of several. */
+#define METRIC_CUSTOM_PREFIX "custom_"
+
 enum metric_kind {
     METRIC_GAUGE = 0,
     METRIC_COUNTER = 1,
@@ -16,6 +19,8 @@ enum metric_kind {
 // clang-format off
 #define METRIC_CATALOGUE(X) \
     JOB_METRICS(X) NODE_METRICS(X) GPU_METRICS(X) COUNTER_METRICS(X) \
+    X(CUSTOM_COUNTER, METRIC_CUSTOM_PREFIX "*", COUNTER, "", 0, "A count from a collector in collectors.yaml") \
+    X(CUSTOM_GAUGE, METRIC_CUSTOM_PREFIX "*", GAUGE, "", 0, "A value from a collector in collectors.yaml") \
     X(READING_TIME, "jobvitals_reading_time_seconds", GAUGE, "seconds", 1e-4, "When a collector with a pace of its own last read its counters") \
     X(COLLECTOR_UP, "jobvitals_collector_up", GAUGE, "", 1, "1 if the collector gave any value")
 // clang-format on
@@ -47,4 +52,5 @@ const struct metric *metric_describe(const char *name, enum metric_kind kind);
 #define METRIC_NO_NVIDIA "no NVIDIA "
 #define METRIC_NO_NVIDIA_DRIVER METRIC_NO_NVIDIA "driver"
 #define METRIC_NO_NVIDIA_GPU METRIC_NO_NVIDIA "GPU is open to this job"
+#define METRIC_TURNED_OFF "it is turned off in collectors.yaml"
 #define METRIC_COUNTERS_ARE_OFF "hardware counters are off; --counters turns them on"

@@ -12,7 +12,7 @@
     X(GPU_POWER, "gpu_power_watts", GAUGE, "watts", 0.01, "Power drawn by the board") \
     X(GPU_POWER_LIMIT, "gpu_power_limit_watts", GAUGE, "watts", 0.01, "Power that the board is held to") \
     X(GPU_ENERGY, "gpu_energy_joules_total", COUNTER, "joules", 1e-3, "Energy used by the board") \
-    X(GPU_OBSERVED, "gpu_observed_seconds_total", COUNTER, "seconds", 1e-3, "Time since the first reading of this GPU") \
+    X(GPU_OBSERVED, "gpu_observed_seconds_total", COUNTER, "seconds", 1e-3, "Time that the board's energy was measured over") \
     X(GPU_TEMPERATURE, "gpu_temperature_celsius", GAUGE, "celsius", 1, "Temperature of the die") \
     X(GPU_MEMORY_TEMPERATURE, "gpu_memory_temperature_celsius", GAUGE, "celsius", 1, "Temperature of device memory") \
     X(GPU_CORE_CLOCK, "gpu_core_clock_hertz", GAUGE, "hertz", 1e6, "Clock of the multiprocessors") \

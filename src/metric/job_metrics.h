@@ -8,6 +8,9 @@
     X(JOB_CORE, "job_core_seconds_total", COUNTER, "seconds", 1e-4, "CPU time apportioned to one core") \
     X(JOB_PROCESSES, "job_processes", GAUGE, "", 1, "Live processes") \
     X(JOB_THREADS, "job_threads", GAUGE, "", 1, "Live threads") \
+    X(JOB_BLOCKED, "job_processes_blocked", GAUGE, "", 1, "Processes whose first thread waits for I/O") \
+    X(JOB_THROTTLED, "job_cpu_throttled_seconds_total", COUNTER, "seconds", 1e-3, "CPU time that the cgroup's quota held back") \
+    X(JOB_OOM_KILLS, "job_oom_kills_total", COUNTER, "", 1, "Processes of the job's cgroup that were killed for want of memory") \
     X(JOB_MEMORY, "job_memory_bytes", GAUGE, "bytes", 1024, "Anonymous and shared memory, each page once") \
     X(JOB_MEMORY_PEAK, "job_memory_peak_bytes", GAUGE, "bytes", 1024, "Most memory so far, between samples too") \
     X(JOB_PAGE_CACHE, "job_page_cache_bytes", GAUGE, "bytes", 1024, "Page cache charged to the job's cgroup") \

@@ -3,12 +3,20 @@
 
 #include <stdbool.h>
 
-#define COLUMN_NAME_SIZE 48
+#define COLUMN_NAME_SIZE 112
+
+enum column_origin {
+    COLUMN_BUILT_IN,
+    COLUMN_CUSTOM,      /* a user's, standing alone */
+    COLUMN_CUSTOM_MEAN, /* PREFIXavg of a user's group of devices */
+    COLUMN_CUSTOM_PART, /* the rest of such a group */
+};
 
 struct column {
     char name[COLUMN_NAME_SIZE];
-    char device[COLUMN_NAME_SIZE]; /* such as "core 12"; "" if it is not about one device */
-    const char *unit;
+    char device[64]; /* such as "core 12"; "" if it is not about one device */
+    char unit[32];
+    enum column_origin origin;
     double limit;         /* the most that is allowed; NaN if nothing binds it */
     bool limit_is_remote; /* only the size of the node, which a graph need not reach */
     bool spans_interval;  /* a mean since the sample before, not a value at one moment */

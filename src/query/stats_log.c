@@ -79,8 +79,8 @@ static struct stats_device *find_or_add_device(struct parser *parser)
     get_text(parser, "device", device.name, sizeof device.name);
     for (const struct stats_column *from = parser->columns; from->name; from++) {
         struct column *column = ARRAY_ADD(device.trace.columns);
-        *column = (struct column){
-            .unit = from->unit, .limit = NAN, .spans_interval = from->spans_interval};
+        *column = (struct column){.limit = NAN, .spans_interval = from->spans_interval};
+        text_copy(text_of(from->unit), column->unit, sizeof column->unit);
         text_copy(text_of(from->name), column->name, sizeof column->name);
     }
     if (log->devices.count == 0) {

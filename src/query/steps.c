@@ -17,6 +17,14 @@ static double advance_baseline(struct step *step, int64_t value)
     return step->has_baseline && growth >= 0 && !is_back ? growth : NAN;
 }
 
+/* Any fall of a user's counter is a reset. */
+static double advance_real_baseline(struct step *step, const struct series *series)
+{
+    double growth = series_value(series) - series_decode_value(series, step->baseline);
+    step->baseline = series->value;
+    return step->has_baseline && growth >= 0 ? growth : NAN;
+}
+
 /* A counter with a clock keeps its baseline while it is absent, since the span stays known. */
 static void advance(struct step *step, const struct series *series, const struct snapshot *snapshot)
 {
@@ -27,7 +35,9 @@ static void advance(struct step *step, const struct series *series, const struct
         step->has_baseline &= series->has_clock;
         return;
     }
-    step->growth = advance_baseline(step, series->value) * series->scale;
+    step->growth = series->scale == SERIES_REAL
+                       ? advance_real_baseline(step, series)
+                       : advance_baseline(step, series->value) * series->scale;
     step->span_s = now_s - step->baseline_s;
     if (isnan(step->growth) || step->span_s > 0)
         step->rate = step->growth / step->span_s;

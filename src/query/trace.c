@@ -1,12 +1,13 @@
 #include "query/trace.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
-
-#include "query/view.h"
 
 /* Gives a sample that spans no time a say in the mean. */
 #define SMALLEST_WEIGHT_S 1e-9
+
+static const struct trace_cell no_value = {NAN, NAN, NAN, 0};
 
 static void merge_cell(struct trace_cell *into, const struct trace_cell *from)
 {
@@ -22,11 +23,12 @@ static void merge_cell(struct trace_cell *into, const struct trace_cell *from)
     into->mean += (from->mean - into->mean) * from->weight_s / into->weight_s;
 }
 
-/* Takes over the row's cells. A gap survives unless it is narrower than a row. */
+/* Takes over the row's cells. */
 static void append(struct trace *trace, struct trace_row row)
 {
     struct trace_row *last = trace->rows.count ? &trace->rows.items[trace->rows.count - 1] : NULL;
-    if (!last || trace->row_width_s == 0 || row.end_s - last->begin_s > trace->row_width_s) {
+    if (!last || trace->row_width_s == 0 || row.end_s - last->begin_s > trace->row_width_s ||
+        (row.after_gap && row.begin_s - last->end_s >= trace->shortest_gap_s)) {
         *ARRAY_ADD(trace->rows) = row;
         return;
     }
@@ -36,14 +38,42 @@ static void append(struct trace *trace, struct trace_row row)
     free(row.cells);
 }
 
-static void widen_rows(struct trace *trace)
+static void widen_rows(struct trace *trace, size_t max_rows)
 {
-    double duration_s = trace_end_s(trace) - trace->rows.items[0].begin_s;
-    trace->row_width_s = fmax(1.5 * trace->row_width_s, 2.1 * duration_s / TRACE_MAX_ROWS + 1e-9);
-    size_t count = trace->rows.count;
+    double duration_s = trace_end_s(trace) - trace->rows.items[0].begin_s, shortest_s = INFINITY;
+    size_t count = trace->rows.count, gaps = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (trace->rows.items[i].after_gap) {
+            gaps++;
+            shortest_s =
+                fmin(shortest_s, trace->rows.items[i].begin_s - trace->rows.items[i - 1].end_s);
+        }
+    }
+    if (gaps > max_rows / 4)
+        trace->shortest_gap_s = 1.5 * fmax(shortest_s, trace->shortest_gap_s) + 1e-9;
+    trace->row_width_s =
+        fmax(1.25 * trace->row_width_s, 1.25 * duration_s / (double)max_rows + 1e-9);
     trace->rows.count = 0;
     for (size_t i = 0; i < count; i++)
         append(trace, trace->rows.items[i]);
+}
+
+void trace_reduce(struct trace *trace, size_t max_rows)
+{
+    while (trace->rows.count > max_rows)
+        widen_rows(trace, max_rows);
+}
+
+void trace_add_column(struct trace *trace, const struct column *column)
+{
+    EACH (row, trace->rows) {
+        struct trace_cell *cells = alloc_zeroed(trace->columns.count + 1, sizeof *cells);
+        memcpy(cells, row->cells, trace->columns.count * sizeof *cells);
+        cells[trace->columns.count] = no_value;
+        free(row->cells);
+        row->cells = cells;
+    }
+    *ARRAY_ADD(trace->columns) = *column;
 }
 
 void trace_add(struct trace *trace, double time_s, bool after_gap, const double *values)
@@ -61,28 +91,28 @@ void trace_add(struct trace *trace, double time_s, bool after_gap, const double 
             (struct trace_cell){value, value, value, row.end_s - row.begin_s + SMALLEST_WEIGHT_S};
     }
     append(trace, row);
-    while (trace->rows.count > TRACE_MAX_ROWS)
-        widen_rows(trace);
+    trace_reduce(trace, trace->max_rows ? trace->max_rows : TRACE_MAX_ROWS);
 }
 
-void trace_from_recording(struct trace *trace, struct reader *reader, const char *level)
+struct trace_cell trace_between(const struct trace *trace, size_t column, double begin_s,
+                                double end_s)
 {
-    const struct snapshot *snapshot = reader_snapshot(reader);
-    struct view view;
-    view_init(&view, snapshot, level);
-    for (size_t i = 0; i < view.columns.count; i++)
-        *ARRAY_ADD(trace->columns) = view.columns.items[i].column;
-    double *values = alloc_zeroed(trace->columns.count, sizeof *values);
-    while (reader_next(reader)) {
-        view_advance(&view, snapshot);
-        if (view.columns.count != trace->columns.count)
-            break; /* the file has grown new series since it was opened */
-        for (size_t i = 0; i < view.columns.count; i++)
-            values[i] = view.columns.items[i].value;
-        trace_add(trace, view.time_s, view.steps.after_gap, values);
+    size_t first = 0;
+    for (size_t end = trace->rows.count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (trace->rows.items[middle].end_s <= begin_s)
+            first = middle + 1;
+        else
+            end = middle;
     }
-    free(values);
-    view_free(&view);
+    struct trace_cell all = no_value;
+    for (size_t i = first; i < trace->rows.count && trace->rows.items[i].begin_s < end_s; i++) {
+        const struct trace_row *row = &trace->rows.items[i];
+        struct trace_cell cell = row->cells[column];
+        cell.weight_s = fmin(end_s, row->end_s) - fmax(begin_s, row->begin_s) + SMALLEST_WEIGHT_S;
+        merge_cell(&all, &cell);
+    }
+    return all;
 }
 
 size_t trace_find(const struct trace *trace, const char *name)
@@ -99,6 +129,14 @@ double trace_most(const struct trace *trace, size_t column)
     for (size_t i = 0; i < trace->rows.count; i++)
         most = fmax(most, trace->rows.items[i].cells[column].most);
     return most;
+}
+
+double trace_least(const struct trace *trace, size_t column)
+{
+    double least = NAN;
+    EACH (row, trace->rows)
+        least = fmin(least, row->cells[column].least);
+    return least;
 }
 
 double trace_end_s(const struct trace *trace)

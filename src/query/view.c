@@ -10,10 +10,16 @@ static void clear_columns(struct view *view)
     view->columns.count = 0;
 }
 
+void view_init_with(struct view *view, const struct snapshot *snapshot, const char *level,
+                    view_definition *define)
+{
+    *view = (struct view){.level = level, .define = define, .revision = snapshot->revision};
+    define(view, snapshot);
+}
+
 void view_init(struct view *view, const struct snapshot *snapshot, const char *level)
 {
-    *view = (struct view){.level = level, .revision = snapshot->revision};
-    view_define_columns(view, snapshot);
+    view_init_with(view, snapshot, level, view_define_columns);
 }
 
 static double value_of(const struct formula *formula, const struct snapshot *snapshot)
@@ -79,7 +85,7 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
 {
     if (view->revision != snapshot->revision) {
         clear_columns(view);
-        view_define_columns(view, snapshot);
+        view->define(view, snapshot);
         view->revision = snapshot->revision;
     }
     steps_advance(&view->steps, snapshot);

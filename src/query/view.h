@@ -29,8 +29,14 @@ struct formula {
     double value;   /* in the latest row; NaN when absent */
 };
 
+struct view;
+
+/* Adds the formulas of the view's level. */
+typedef void view_definition(struct view *view, const struct snapshot *snapshot);
+
 struct view {
     const char *level;
+    view_definition *define;
     ARRAY(struct formula) columns;
     struct steps steps;
     unsigned revision;
@@ -39,10 +45,14 @@ struct view {
 
 /* The columns follow the snapshot's series. Those of a reader are all there from the start. */
 void view_init(struct view *view, const struct snapshot *snapshot, const char *level);
+void view_init_with(struct view *view, const struct snapshot *snapshot, const char *level,
+                    view_definition *define);
 void view_advance(struct view *view, const struct snapshot *snapshot);
 /* NULL if there is no such column. */
 const struct formula *view_find(const struct view *view, const char *name);
 void view_free(struct view *view);
 
-/* Adds the formulas of the view's level. */
-void view_define_columns(struct view *view, const struct snapshot *snapshot);
+/* All that `export` shows, which view_init takes. */
+view_definition view_define_columns;
+/* The few that findings and phases rest on, which are cheap enough to follow while a job runs. */
+view_definition view_define_signals;

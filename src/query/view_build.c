@@ -6,13 +6,14 @@
 struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
                                 const char *unit, enum formula_kind kind)
 {
+    /* `unit` can be another column's, which is about to move. */
+    struct column column = {.limit = NAN,
+                            .spans_interval = kind == FORMULA_RATE || kind == FORMULA_SHARE ||
+                                              kind == FORMULA_RATIO};
+    snprintf(column.name, sizeof column.name, "%s%s", prefix, suffix);
+    snprintf(column.unit, sizeof column.unit, "%s", unit);
     struct formula *formula = ARRAY_ADD(view->columns);
-    *formula = (struct formula){.kind = kind, .ceiling = INFINITY, .value = NAN};
-    formula->column = (struct column){
-        .unit = unit,
-        .limit = NAN,
-        .spans_interval = kind == FORMULA_RATE || kind == FORMULA_SHARE || kind == FORMULA_RATIO};
-    snprintf(formula->column.name, sizeof formula->column.name, "%s%s", prefix, suffix);
+    *formula = (struct formula){.column = column, .kind = kind, .ceiling = INFINITY, .value = NAN};
     return formula;
 }
 
@@ -39,7 +40,6 @@ void view_add_plain(struct view *view, const struct snapshot *snapshot,
                     const struct plain_column *columns, const char *const *labels)
 {
     for (const struct plain_column *plain = columns; plain->name; plain++) {
-
         struct formula *formula =
             view_add_column(view, plain->name, "", plain->unit, view_kind_of(plain->metric));
         view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);

@@ -38,3 +38,7 @@ void view_define_gpus(struct view *view, const struct snapshot *snapshot);
 void view_define_gpu_details(struct view *view, const struct snapshot *snapshot);
 void view_define_counters(struct view *view, const struct snapshot *snapshot);
 void view_define_node_details(struct view *view, const struct snapshot *snapshot);
+void view_define_custom(struct view *view, const struct snapshot *snapshot);
+/* A group of columns for each of these, as far as the level's GPUs have them. */
+void view_add_gpu_groups(struct view *view, const struct snapshot *snapshot,
+                         const struct plain_column *columns);

@@ -17,6 +17,8 @@ static const struct plain_column job_extras[] = {
     {"memory_cache", "GiB", METRIC_JOB_PAGE_CACHE, PER_GIB},
     {"processes", "count", METRIC_JOB_PROCESSES, 1},
     {"threads", "count", METRIC_JOB_THREADS, 1},
+    {"io_waiting", "count", METRIC_JOB_BLOCKED, 1},
+    {"cpu_throttled", "cores", METRIC_JOB_THROTTLED, 1},
     {0},
 };
 
@@ -145,4 +147,5 @@ void view_define_columns(struct view *view, const struct snapshot *snapshot)
     view_define_counters(view, snapshot);
     if (is_node)
         view_define_node_details(view, snapshot);
+    view_define_custom(view, snapshot);
 }

@@ -74,7 +74,13 @@ void view_define_gpus(struct view *view, const struct snapshot *snapshot)
     add_groups(view, snapshot, basics, true);
 }
 
+void view_add_gpu_groups(struct view *view, const struct snapshot *snapshot,
+                         const struct plain_column *columns)
+{
+    add_groups(view, snapshot, columns, false);
+}
+
 void view_define_gpu_details(struct view *view, const struct snapshot *snapshot)
 {
-    add_groups(view, snapshot, details, false);
+    view_add_gpu_groups(view, snapshot, details);
 }

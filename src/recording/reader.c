@@ -61,6 +61,17 @@ static bool load_object(struct text payload, json_t **object)
     return true;
 }
 
+static bool load_mark(struct text payload, struct snapshot *snapshot)
+{
+    struct wire_input in = {.rest = payload};
+    uint64_t time_us = wire_get_unsigned(&in);
+    const char *name = wire_get_string(&in);
+    if (in.failed || time_us > INT64_MAX)
+        return false;
+    snapshot_add_mark(snapshot, (int64_t)time_us, name);
+    return true;
+}
+
 /* Takes in all but samples, once for each record however often it is passed. */
 static void describe(struct reader *reader, const struct scanned *found)
 {
@@ -76,6 +87,8 @@ static void describe(struct reader *reader, const struct scanned *found)
         snapshot_edit_meta(&reader->snapshot);
     } else if (record->type == RECORD_SERIES) {
         sound = series_decode(record->payload, &reader->snapshot);
+    } else if (record->type == RECORD_MARK) {
+        sound = load_mark(record->payload, &reader->snapshot);
     } else if (record->type == RECORD_END) {
         sound = load_object(record->payload, &reader->end);
     }

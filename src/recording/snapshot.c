@@ -21,6 +21,9 @@ void snapshot_free(struct snapshot *snapshot)
         free(series->unit);
     }
     free(snapshot->series.items);
+    EACH (mark, snapshot->marks)
+        free(mark->name);
+    free(snapshot->marks.items);
     series_index_free(snapshot);
     json_decref(snapshot->meta);
     *snapshot = (struct snapshot){0};
@@ -72,6 +75,33 @@ void snapshot_set(struct snapshot *snapshot, size_t id, int64_t steps)
     snapshot->series.items[id].present = true;
 }
 
+void snapshot_set_real(struct snapshot *snapshot, size_t id, double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    snapshot_set(snapshot, id, bits);
+}
+
+void snapshot_add_mark(struct snapshot *snapshot, int64_t time_us, const char *name)
+{
+    size_t place = 0, end = snapshot->marks.count;
+    while (place < end) {
+        size_t middle = (place + end) / 2;
+        if (snapshot->marks.items[middle].time_us == time_us)
+            return;
+        if (snapshot->marks.items[middle].time_us < time_us)
+            place = middle + 1;
+        else
+            end = middle;
+    }
+    if (snapshot->marks.count == SNAPSHOT_MAX_MARKS)
+        return;
+    const struct mark *last = ARRAY_ADD(snapshot->marks);
+    struct mark *mark = &snapshot->marks.items[place];
+    memmove(mark + 1, mark, (size_t)(last - mark) * sizeof *mark);
+    *mark = (struct mark){time_us, text_make_printable(alloc_format("%.*s", MARK_MAX_BYTES, name))};
+}
+
 void snapshot_clear_values(struct snapshot *snapshot)
 {
     for (size_t id = 0; id < snapshot->series.count; id++)
@@ -108,9 +138,18 @@ void snapshot_note_failure(struct snapshot *snapshot, const char *name, const st
                             json_printable(why->remedy));
 }
 
+double series_decode_value(const struct series *series, int64_t stored)
+{
+    if (series->scale != SERIES_REAL)
+        return (double)stored * series->scale;
+    double real;
+    memcpy(&real, &stored, sizeof real);
+    return isfinite(real) ? real : NAN;
+}
+
 double series_value(const struct series *series)
 {
-    return series->present && series->name ? (double)series->value * series->scale : NAN;
+    return series->present && series->name ? series_decode_value(series, series->value) : NAN;
 }
 
 const char *series_label(const struct series *series, const char *name)

@@ -10,6 +10,10 @@
 
 #define SNAPSHOT_MAX_SERIES 262144
 #define SERIES_MAX_LABELS 16
+/* The scale of a series whose integer holds the bits of a double, for values of unknown range. */
+#define SERIES_REAL 0.0
+#define SNAPSHOT_MAX_MARKS 10000
+#define MARK_MAX_BYTES 200
 
 /* Names and values in turn, as snapshot_define takes them. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -29,12 +33,19 @@ struct series {
     size_t clock;
 };
 
+/* The start of a phase. A sample is taken at that very time. */
+struct mark {
+    int64_t time_us;
+    char *name;
+};
+
 struct snapshot {
     json_t *meta;
     unsigned revision; /* rises when the metadata or a definition changes */
     unsigned meta_revision;
     ARRAY(struct series) series;
-    struct series_key *keys; /* see series_index.h */
+    struct series_key *keys;  /* see series_index.h */
+    ARRAY(struct mark) marks; /* by time */
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */
@@ -52,7 +63,10 @@ struct series *snapshot_define_at(struct snapshot *snapshot, size_t id, const st
 void snapshot_extend(struct snapshot *snapshot, size_t count);
 /* `steps` is in the catalogue's scale. */
 void snapshot_set(struct snapshot *snapshot, size_t id, int64_t steps);
+void snapshot_set_real(struct snapshot *snapshot, size_t id, double value);
 void snapshot_clear_values(struct snapshot *snapshot);
+/* Does nothing if there is a mark at that time, or no room. */
+void snapshot_add_mark(struct snapshot *snapshot, int64_t time_us, const char *name);
 
 /* The first id from `from` on with this metric and these labels; SIZE_MAX if there is none. */
 size_t snapshot_find(const struct snapshot *snapshot, size_t from, enum metric_id metric,
@@ -76,5 +90,7 @@ void snapshot_note_failure(struct snapshot *snapshot, const char *name, const st
 
 /* In the series' unit; NaN when absent. */
 double series_value(const struct series *series);
+/* What a stored integer of this series stands for. */
+double series_decode_value(const struct series *series, int64_t stored);
 /* NULL if it has no such label. */
 const char *series_label(const struct series *series, const char *name);

@@ -16,6 +16,7 @@ enum record_type {
     RECORD_KEY_FRAME = 3,
     RECORD_SAMPLE = 4,
     RECORD_END = 5,
+    RECORD_MARK = 6,
 };
 
 struct record {

@@ -14,10 +14,10 @@
 
 #define SERIES_PER_RECORD 1024
 
-/* How much of the metadata and the definitions has been written. */
+/* How much of the metadata, the definitions and the marks has been written. */
 struct described {
     unsigned meta_revision;
-    size_t series_count;
+    size_t series_count, mark_count;
 };
 
 struct writer {
@@ -87,6 +87,12 @@ static void describe(struct writer *writer, struct described *done, const struct
         series_encode(&writer->payload, snapshot, done->series_count, count);
         put_payload(writer, RECORD_SERIES);
         done->series_count += count;
+    }
+    for (; done->mark_count < snapshot->marks.count; done->mark_count++) {
+        const struct mark *mark = &snapshot->marks.items[done->mark_count];
+        wire_put_unsigned(&writer->payload, (uint64_t)mark->time_us);
+        wire_put_string(&writer->payload, mark->name);
+        put_payload(writer, RECORD_MARK);
     }
 }
 

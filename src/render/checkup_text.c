@@ -2,21 +2,14 @@
 
 #include <string.h>
 
-#define INDENT 21
-#define WIDTH 100
+#include "render/columns_text.h"
 
-static void write_wrapped(struct buffer *out, const char *heading, const char *sentence)
+#define INDENT 21
+
+static void write_wrapped(struct buffer *out, const char *label, const char *text)
 {
-    size_t column = INDENT + strlen(heading), margin = column;
-    struct text rest = text_of(sentence);
-    buffer_printf(out, "%*s%s", INDENT, "", heading);
-    for (struct text word; (word = text_word(&rest)).length; column += word.length + 1) {
-        if (column > margin && column + word.length >= WIDTH) {
-            buffer_printf(out, "\n%*s", (int)margin, "");
-            column = margin;
-        }
-        buffer_printf(out, " %.*s", (int)word.length, word.start);
-    }
+    buffer_printf(out, "%*s%s ", INDENT, "", label);
+    text_write_wrapped(out, text, INDENT + strlen(label) + 1, TEXT_WIDTH);
     buffer_printf(out, "\n");
 }
 
@@ -43,7 +36,7 @@ void checkup_text_write(struct buffer *out, const json_t *checkup)
     json_array_foreach (json_object_get(checkup, "sources"), i, source) {
         const char *works = json_string_at(source, "works");
         const json_t *in_jobs = json_object_get(source, "in_jobs");
-        buffer_printf(out, "%-*s%-8s%-9s%s\n", INDENT, json_string_at(source, "name"), works,
+        buffer_printf(out, "%-*s %-8s%-9s%s\n", INDENT - 1, json_string_at(source, "name"), works,
                       json_is_true(in_jobs)    ? "on"
                       : json_is_false(in_jobs) ? "off"
                                                : "",

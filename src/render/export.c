@@ -27,7 +27,8 @@ void export_samples(struct table *table, struct reader *reader, const char *leve
             /* JUmPER starts its rates at 0, in the row that spans no time. */
             bool origin = snapshot->index == 0 && formula->column.spans_interval &&
                           formula->kind != FORMULA_RATIO;
-            table_put_number(table, origin ? 0 : formula->value);
+            (formula->column.origin == COLUMN_BUILT_IN ? table_put_number : table_put_real)(
+                table, origin ? 0 : formula->value);
         }
         table_put_number(table, view.epoch_s);
     }
@@ -75,8 +76,8 @@ void export_series(struct table *table, struct reader *reader)
             table_put_number(table, (double)snapshot->time_us / 1e6);
             table_put_text(table, series->name);
             table_put_text(table, labels.bytes);
-            table_put_number(table, series_value(series));
-            table_put_number(table, steps.of.items[id].rate);
+            table_put_real(table, series_value(series));
+            table_put_real(table, steps.of.items[id].rate);
         }
     }
     buffer_free(&labels);

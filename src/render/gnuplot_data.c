@@ -56,38 +56,20 @@ static void write_line(struct buffer *out, const struct panel *panel, size_t col
     }
 }
 
-/* The mean over time of the rows that overlap a cell, so that none is skipped. */
-static double heat_between(const struct trace *trace, size_t column, size_t *row, double begin_s,
-                           double end_s)
-{
-    double sum = 0, covered_s = 0;
-    while (*row < trace->rows.count && trace->rows.items[*row].end_s < begin_s)
-        ++*row;
-    for (size_t i = *row; i < trace->rows.count && trace->rows.items[i].begin_s <= end_s; i++) {
-        const struct trace_row *overlapping = &trace->rows.items[i];
-        double overlap_s =
-            fmin(end_s, overlapping->end_s) - fmax(begin_s, overlapping->begin_s) + 1e-12;
-        if (!isnan(overlapping->cells[column].mean)) {
-            sum += overlapping->cells[column].mean * overlap_s;
-            covered_s += overlap_s;
-        }
-    }
-    return covered_s > 0 ? sum / covered_s : NAN;
-}
-
 /* Rows are "from to device value". Neighbours of nearly one shade merge, to keep files small. */
 static void write_heat_map(struct buffer *out, const struct panel *panel,
                            const struct gnuplot_place *place)
 {
     double cell_s = place->end_s / HEAT_MAP_CELLS, shade = (panel->y_max - panel->y_min) / 25;
     for (size_t device = 0; device < panel->lines.count; device++) {
-        size_t row = 0, run_start = 0;
+        size_t run_start = 0;
         double run = NAN;
         for (size_t cell = 0; cell <= HEAT_MAP_CELLS; cell++) {
             double value = cell == HEAT_MAP_CELLS
                                ? NAN
-                               : heat_between(panel->trace, panel->lines.items[device].column, &row,
-                                              (double)cell * cell_s, (double)(cell + 1) * cell_s);
+                               : trace_between(panel->trace, panel->lines.items[device].column,
+                                               (double)cell * cell_s, (double)(cell + 1) * cell_s)
+                                     .mean;
             value = round(value * panel->factor / shade) * shade;
             if (value == run)
                 continue;

@@ -67,7 +67,8 @@ static void write_line_axes(struct buffer *out, const struct panel *panel)
     double slack = (panel->y_max - panel->y_min) / 60;
     buffer_printf(out, "set yrange [%.15g:%.15g]\nset ytics %.8g\nset format y \"%s\"\n",
                   panel->y_min - slack, panel->y_max + slack, tic_step(panel),
-                  panel->y_max >= 1e4 ? "%.1s%c" : "%g");
+                  fmax(panel->y_max, -panel->y_min) >= 1e4 && panel->y_max < 1e24 ? "%.1s%c"
+                                                                                  : "%g");
     write_axis_label(out, "y", panel->unit);
     buffer_printf(out, "set grid xtics ytics back linetype 1 linecolor rgb \"#e8e8e8\"\n"
                        "set key Left reverse samplen 2\n");

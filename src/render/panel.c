@@ -51,11 +51,18 @@ static void add_device_lines(struct panel *panel, const char *prefix)
 {
     const struct trace *trace = panel->trace;
     size_t mean = SIZE_MAX;
+    char *first_device = alloc_format("%s0", prefix);
+    bool is_group = trace_find(trace, first_device) != SIZE_MAX;
+    free(first_device);
     for (size_t i = 0; i < trace->columns.count; i++) {
         const struct column *column = &trace->columns.items[i];
         struct text suffix = text_of(column->name);
         if (!text_skip_prefix(&suffix, prefix) || text_equals(suffix, "min") ||
             text_equals(suffix, "max") || isnan(trace_most(trace, i)))
+            continue;
+        /* Of the group "temp_", "temp_room" and the group "temp_disk_" are no part. */
+        if (is_group && !text_equals(suffix, "avg") &&
+            suffix.start[strspn(suffix.start, "0123456789")])
             continue;
         if (text_equals(suffix, "avg"))
             mean = i;
@@ -86,12 +93,13 @@ static void choose_unit(struct panel *panel, const struct plot_spec *spec)
 
 static void choose_scale(struct panel *panel, const struct plot_spec *spec)
 {
-    double most = 0;
+    double least = 0, most = 0;
     bool remote = false;
     for (size_t i = 0; i < panel->lines.count; i++) {
         size_t position = panel->lines.items[i].column;
         const struct column *column = &panel->trace->columns.items[position];
         most = fmax(most, trace_most(panel->trace, position) * panel->factor);
+        least = fmin(least, trace_least(panel->trace, position) * panel->factor);
         if (isnan(panel->limit)) {
             panel->limit = column->limit * panel->factor;
             remote = column->limit_is_remote;
@@ -99,7 +107,7 @@ static void choose_scale(struct panel *panel, const struct plot_spec *spec)
     }
     if (!remote || most == 0 || most >= panel->limit * SMALLEST_VISIBLE_SHARE)
         most = fmax(most, panel->limit);
-    panel->y_min = isnan(spec->y_min) ? 0 : spec->y_min;
+    panel->y_min = isnan(spec->y_min) ? least * HEADROOM : spec->y_min;
     panel->y_max = isnan(spec->y_max) ? most * HEADROOM : spec->y_max;
     if (!(panel->y_max > panel->y_min))
         panel->y_max = panel->y_min + fmax(1, fabs(panel->y_min));
@@ -121,6 +129,7 @@ static void prefer_mib_when_small(struct panel *panel, const struct plot_spec *s
         return;
     panel->unit = "MiB";
     panel->factor *= 1024;
+    panel->y_min *= 1024;
     panel->y_max *= 1024;
     panel->limit *= 1024;
 }
@@ -139,6 +148,24 @@ void panel_resolve(struct panel *panel, const struct plot_spec *spec, const stru
     choose_scale(panel, spec);
     label_limit(panel);
     prefer_mib_when_small(panel, spec);
+}
+
+void panel_specify_custom(struct plots *plots, const struct trace *trace)
+{
+    EACH (column, trace->columns) {
+        if (column->origin == COLUMN_CUSTOM)
+            plots_add_for_column(plots, PLOTS_CUSTOM_SUBSET, column->name, PLOT_SINGLE,
+                                 column->name);
+        if (column->origin != COLUMN_CUSTOM_MEAN)
+            continue;
+        int length = (int)(strlen(column->name) - strlen("avg"));
+        char *prefix = alloc_format("%.*s", length, column->name);
+        char *key =
+            alloc_format("%.*s", length - (length > 1 && prefix[length - 1] == '_'), prefix);
+        plots_add_for_column(plots, PLOTS_CUSTOM_SUBSET, key, PLOT_MULTI, prefix);
+        free(prefix);
+        free(key);
+    }
 }
 
 void panel_free(struct panel *panel)

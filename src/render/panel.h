@@ -1,9 +1,9 @@
 /* A panel of plots.yaml, resolved against data: what to draw, in which unit, on which scale. */
 #pragma once
 
+#include "base/humanize.h"
 #include "config/plots.h"
 #include "query/trace.h"
-#include "render/humanize.h"
 
 /* With more devices than this, lines cannot be told apart, and a heat map takes their place. */
 #define PANEL_MAX_DEVICE_LINES 8
@@ -38,4 +38,6 @@ struct panel {
 /* A panel none of whose columns has data gets no lines. `title_prefix` may be "". */
 void panel_resolve(struct panel *panel, const struct plot_spec *spec, const struct trace *trace,
                    const char *title_prefix);
+/* Gives each of users' columns, or groups of them, a panel in the subset "custom". */
+void panel_specify_custom(struct plots *plots, const struct trace *trace);
 void panel_free(struct panel *panel);

@@ -78,6 +78,13 @@ static void write_line(struct buffer *out, const struct line *line)
                   has_labels ? "}" : "", line->value);
 }
 
+/* The kernel's counters are unsigned. */
+static double value_of(const struct series *series)
+{
+    bool is_huge = series->kind == METRIC_COUNTER && series->value < 0;
+    return series_value(series) + (is_huge ? 0x1p64 * series->scale : 0);
+}
+
 void prometheus_write(struct buffer *out, const struct snapshot *snapshot,
                       const struct totals *totals)
 {
@@ -90,7 +97,7 @@ void prometheus_write(struct buffer *out, const struct snapshot *snapshot,
             add_line(&lines, (struct line){.name = series->name,
                                            .kind = series->kind,
                                            .labels = series->labels,
-                                           .value = series_value(series)});
+                                           .value = value_of(series)});
     }
     if (lines.count)
         qsort(lines.items, lines.count, sizeof *lines.items, by_name);

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/humanize.h"
 #include "query/levels.h"
-#include "render/humanize.h"
 
 #define DECIMALS 4
 

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/humanize.h"
 #include "base/json.h"
-#include "render/humanize.h"
 
 static inline void begin_row(struct buffer *out, const char *label)
 {
@@ -27,6 +27,10 @@ static inline bool has(const json_t *object, const char *key)
     return !isnan(json_number_at(object, key));
 }
 
+void summary_rows_phases(struct buffer *out, const json_t *phases);
+void summary_rows_nodes(struct buffer *out, const json_t *summary);
+/* The verdict, the findings and the next run's request. */
+void summary_rows_advice(struct buffer *out, const json_t *summary);
 void summary_rows_gpus(struct buffer *out, const json_t *gpus);
 void summary_rows_energy(struct buffer *out, const json_t *summary);
 void summary_rows_counters(struct buffer *out, const char *label, const json_t *level);

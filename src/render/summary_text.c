@@ -17,7 +17,14 @@ void summary_text_write_subject(struct buffer *out, const json_t *summary)
 {
     const json_t *slurm = json_object_get(summary, "slurm");
     const char *command = json_string_at(summary, "command"), *id = json_string_at(slurm, "job_id");
-    const char *name = json_string_at(slurm, "job_name"), *host = json_string_at(summary, "host");
+    const char *name = json_string_at(slurm, "job_name"),
+               *host = json_string_at(slurm, "node") ? json_string_at(slurm, "node")
+                                                     : json_string_at(summary, "host");
+    size_t count = json_array_size(json_object_get(summary, "recordings"));
+    if (count && !json_object_get(summary, "imbalance")) {
+        buffer_printf(out, "All %zu recordings", count);
+        return;
+    }
     if (command || !id)
         buffer_printf(out, "%s%s", command ? command : "A job", id ? " in job " : "");
     if (id)
@@ -28,6 +35,8 @@ void summary_text_write_subject(struct buffer *out, const json_t *summary)
         buffer_printf(out, " (%s)", name);
     if (host)
         buffer_printf(out, " on %s", host);
+    if (count)
+        buffer_printf(out, " on %zu nodes", count);
 }
 
 static void write_outcome(struct buffer *out, const json_t *summary)
@@ -157,7 +166,7 @@ static bool is_commonplace(const char *key, const char *reason)
         strstr(key, "gpu_") && metric != METRIC_GPU_UTILIZATION && metric != METRIC_GPU_MEMORY_USED;
     return is_gpu_detail || metric == METRIC_JOB_PAGE_CACHE || metric == METRIC_RAPL_PACKAGE ||
            metric == METRIC_MEMORY_BANDWIDTH || strstr(reason, METRIC_NO_NVIDIA) == reason ||
-           strcmp(reason, METRIC_COUNTERS_ARE_OFF) == 0;
+           strcmp(reason, METRIC_COUNTERS_ARE_OFF) == 0 || strcmp(reason, METRIC_TURNED_OFF) == 0;
 }
 
 /* One row for each reason, with all the keys that it holds for. */
@@ -224,23 +233,52 @@ static void write_one(struct buffer *out, const json_t *summary, enum summary_de
         buffer_printf(out, "%s, %.0f sample%s", json_string_at(summary, "file"), samples,
                       samples == 1 ? "" : "s");
     }
-    buffer_printf(out, "\n");
+    summary_rows_phases(out, json_object_get(summary, "phases"));
+}
+
+static void write_nodes(struct buffer *out, const json_t *summary, enum summary_detail detail)
+{
+    const json_t *one, *loss, *marked = NULL;
+    size_t index, k;
+    write_caveats(out, summary, detail);
+    json_array_foreach (json_object_get(summary, "recordings"), index, one) {
+        json_array_foreach (json_object_get(one, "missing"), k, loss) {
+            begin_row(out, "Incomplete");
+            buffer_printf(out, "%s: %s", json_string_at(one, "node"), json_string_value(loss));
+        }
+        marked = !marked && json_array_size(json_object_get(one, "phases")) ? one : marked;
+    }
+    summary_rows_nodes(out, summary);
+    if (marked) {
+        buffer_printf(out, "\n\n  On %s:", json_string_at(marked, "node"));
+        summary_rows_phases(out, json_object_get(marked, "phases"));
+    }
+}
+
+static void write_several(struct buffer *out, const json_t *summary, enum summary_detail detail)
+{
+    bool are_nodes = json_object_get(summary, "imbalance");
+    const json_t *one;
+    size_t index;
+    json_array_foreach (are_nodes ? NULL : json_object_get(summary, "recordings"), index, one) {
+        write_one(out, one, detail);
+        buffer_printf(out, "\n\n");
+    }
+    summary_text_write_subject(out, summary);
+    write_outcome(out, summary);
+    write_totals(out, summary);
+    summary_rows_energy(out, summary);
+    if (are_nodes)
+        write_nodes(out, summary, detail);
 }
 
 void summary_text_write(struct buffer *out, const json_t *summary, enum summary_detail detail)
 {
-    const json_t *recordings = json_object_get(summary, "recordings"), *one;
-    size_t index;
-    if (!recordings) {
-        write_one(out, summary, detail);
-        return;
-    }
-    json_array_foreach (recordings, index, one) {
-        write_one(out, one, detail);
-        buffer_printf(out, "\n");
-    }
-    buffer_printf(out, "All %zu recordings", json_array_size(recordings));
-    write_totals(out, summary);
-    summary_rows_energy(out, summary);
+    (json_object_get(summary, "recordings") ? write_several : write_one)(out, summary, detail);
+    bool has_advice = json_array_size(json_object_get(summary, "findings")) ||
+                      json_is_object(json_object_get(summary, "next_run")) ||
+                      json_is_true(json_object_get(summary, "out_of_memory"));
+    if (has_advice || detail == SUMMARY_FULL)
+        summary_rows_advice(out, summary);
     buffer_printf(out, "\n");
 }

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/humanize.h"
 #include "base/json.h"
-#include "render/humanize.h"
 
 #define DECIMALS 6
 
@@ -62,6 +62,16 @@ void table_put_number(struct table *table, double value)
         fputs(humanize_number(value, DECIMALS).text, table->out);
     else if (table->format == TABLE_JSON)
         fputs("null", table->out);
+}
+
+void table_put_real(struct table *table, double value)
+{
+    if (!isfinite(value)) {
+        table_put_number(table, NAN);
+        return;
+    }
+    begin_cell(table);
+    fprintf(table->out, "%.15g", value);
 }
 
 void table_put_text(struct table *table, const char *text)

@@ -21,5 +21,7 @@ struct table {
 void table_add_column(struct table *table, const char *name);
 /* NaN is an empty cell, or null. */
 void table_put_number(struct table *table, double value);
+/* The same with all its digits, for values of unknown range. */
+void table_put_real(struct table *table, double value);
 void table_put_text(struct table *table, const char *text);
 void table_finish(struct table *table);

@@ -82,8 +82,14 @@ void helper_ask_now(struct helper *helper, bool last)
     send_request(helper, 0, last);
 }
 
+/* Having no GPU of one vendor is no fault beside another's; a broken driver is. */
 static bool has_stand_in(const struct helper *helper, const struct guest *failed)
 {
+    const char *reason =
+        json_string_at(json_object_get(failed->lanes.items->mirror.meta, "unavailable"),
+                       metric_catalogue[METRIC_GPU_UTILIZATION].name);
+    if (!reason || strstr(reason, METRIC_NO_NVIDIA) != reason)
+        return false;
     EACH (guest, helper->guests)
         if (!guest->cannot_open && collector_stands_in_for(guest->collector, failed->collector))
             return true;
@@ -181,7 +187,8 @@ static void record_lane(struct helper *helper, struct guest *guest, struct helpe
 {
     const struct collect_env *env = helper->env;
     int64_t period_ns = max64(collect_own_interval_ns(env, guest->collector), SHORTEST_PERIOD_NS);
-    int64_t oldest_ns = tick->now_ns - period_ns - env->interval_ns - STALE_AFTER_NS;
+    int64_t reading_ns = lane->latest.ended_ns - lane->latest.began_ns;
+    int64_t oldest_ns = tick->now_ns - period_ns - reading_ns - env->interval_ns - STALE_AFTER_NS;
     bool has_read = lane->latest.ended_ns != 0;
     if (has_read && lane->latest.ended_ns >= oldest_ns) {
         guest->gave_values |=
@@ -191,6 +198,9 @@ static void record_lane(struct helper *helper, struct guest *guest, struct helpe
     /* A driver can take seconds to start, which is no fault as long as the recording goes on. */
     bool has_hung = (has_read || lane->part_name) &&
                     max64(helper->ticking_since_ns, lane->known_since_ns) < oldest_ns;
+    /* A user's command has a timeout, and then a reason of its own. */
+    if (guest->collector->setting && !tick->last)
+        return;
     struct error why;
     if (has_hung)
         error_set(&why, "it did not answer in time");
@@ -199,6 +209,7 @@ static void record_lane(struct helper *helper, struct guest *guest, struct helpe
                   guest->collector->name);
     else
         return;
+    error_advise(&why, has_read ? NULL : guest->collector->when_slow);
     lane->is_overdue = true;
     collector_note_failure(guest->collector, lane->part_name, tick->out, &why);
 }
@@ -227,14 +238,16 @@ bool helper_gave_values(const struct helper *helper, const struct collector *col
 
 void helper_stop(struct helper *helper)
 {
-    /* While its end of the socket is open, the pid is still its own. */
-    struct pollfd end = {.fd = helper->fd};
-    if (helper->fd >= 0 && poll(&end, 1, 0) == 0)
-        kill(helper->pid, SIGKILL);
+    /* It ends users' commands and exits when the socket closes, unless it has been stopped. */
     file_close(&helper->fd);
     int64_t deadline_ns = clock_now_ns() + EXIT_WAIT_NS;
-    while (waitpid(helper->pid, NULL, WNOHANG) == 0 && clock_now_ns() < deadline_ns)
+    while (waitpid(helper->pid, NULL, WNOHANG) == 0) {
+        if (clock_now_ns() >= deadline_ns) {
+            kill(helper->pid, collectors_run_commands(&helper->env->settings) ? SIGCONT : SIGKILL);
+            break;
+        }
         clock_sleep_ns(EXIT_POLL_NS);
+    }
     EACH (guest, helper->guests) {
         EACH (lane, guest->lanes)
             helper_lane_free(lane);

@@ -15,18 +15,29 @@ void helper_lane_init(struct helper_lane *lane, const char *part_name)
     snapshot_init(&lane->mirror);
 }
 
+static bool is_same(const json_t *ours, const json_t *theirs)
+{
+    return json_equal(ours, theirs) ||
+           json_equal(json_object_get(ours, "key"), json_object_get(theirs, "key"));
+}
+
+/* An item with a "key" replaces one of an earlier "generation". */
 static bool append_missing(json_t *into, const json_t *from)
 {
-    size_t count = json_array_size(into), i;
+    bool has_changed = false;
+    size_t i;
     const json_t *item;
     json_array_foreach (from, i, item) {
         size_t k = 0;
-        while (k < count && !json_equal(json_array_get(into, k), item))
+        while (k < json_array_size(into) && !is_same(json_array_get(into, k), item))
             k++;
-        if (k == count)
-            json_array_append_new(into, json_deep_copy(item));
+        if (k == json_array_size(into))
+            has_changed = json_array_append_new(into, json_deep_copy(item)) == 0;
+        else if (json_number_at(item, "generation") >
+                 json_number_at(json_array_get(into, k), "generation"))
+            has_changed = json_array_set_new(into, k, json_deep_copy(item)) == 0;
     }
-    return json_array_size(into) > count;
+    return has_changed;
 }
 
 static bool add_missing(json_t *into, json_t *from)
@@ -89,7 +100,8 @@ bool helper_lane_record(struct helper_lane *lane, const char *collector, int64_t
     for (size_t id = 0; id < lane->ids.count; id++) {
         if (lane->mirror.series.items[id].present) {
             snapshot_set(out, lane->ids.items[id], lane->mirror.series.items[id].value);
-            any = true;
+            enum metric_id metric = lane->mirror.series.items[id].metric;
+            any |= metric != METRIC_GPU_UP && metric != METRIC_GPU_INFO;
         }
     }
     int64_t middle_ns = (lane->latest.began_ns + lane->latest.ended_ns) / 2 - origin_ns;

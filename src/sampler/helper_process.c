@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -9,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/worker.h"
+#include "collect/custom/child.h"
 #include "sampler/helper_messages.h"
 #include "sampler/side_process.h"
 
@@ -36,6 +39,12 @@ struct lane {
     int64_t served_ns; /* when the sample was due that the latest reading is for */
 };
 
+static _Noreturn void end_process(void)
+{
+    child_kill_all();
+    _exit(EXIT_SUCCESS);
+}
+
 static void send_reply(struct lane *lane, enum helper_news news)
 {
     struct buffer record = {0};
@@ -43,7 +52,7 @@ static void send_reply(struct lane *lane, enum helper_news news)
     helper_reply_encode(&record, &lane->reply, &lane->snapshot, &lane->sent);
     pthread_mutex_lock(&lane->board->sending);
     if (!file_write_all(lane->board->fd, record.bytes, record.length))
-        _exit(EXIT_SUCCESS);
+        end_process();
     pthread_mutex_unlock(&lane->board->sending);
     buffer_free(&record);
 }
@@ -165,9 +174,21 @@ static void let_go_of_monitor(int kept_fd)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would overwrite the job's */
 }
 
+/* Their orphans must not pass to the monitor, which would take them for the job's. */
+static void prepare_for_users_commands(const struct collect_env *env)
+{
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", env->job_root);
+    if (env->mode != JOB_NONE)
+        setenv("JOBVITALS_PID", pid, 1);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
 void helper_process_run(int fd, const struct collect_env *env, collector_list collectors)
 {
     let_go_of_monitor(fd);
+    prepare_for_users_commands(env);
     struct board board = {.sending = PTHREAD_MUTEX_INITIALIZER, .fd = fd, .env = env};
     worker_init(&board.shared);
     for (size_t i = 0; i < collectors.count; i++)
@@ -178,5 +199,5 @@ void helper_process_run(int fd, const struct collect_env *env, collector_list co
         board.request = request;
         worker_unlock_and_wake(&board.shared);
     }
-    _exit(EXIT_SUCCESS);
+    end_process();
 }

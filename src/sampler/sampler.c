@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
@@ -32,6 +33,7 @@ struct refusal {
 struct sampler {
     struct collect_env *env;
     struct snapshot snapshot;
+    collector_set collectors;
     ARRAY(struct source) sources;
     collector_list delegated;
     struct helper *helper; /* runs those that are delegated; NULL if there are none */
@@ -78,7 +80,7 @@ static bool is_enabled(const struct collect_env *env, const struct collector *co
 {
     const struct collector_setting *setting = collectors_find(&env->settings, collector->name);
     if (env->only)
-        return collector == env->only;
+        return strcmp(collector->name, env->only) == 0;
     return (!setting || setting->enabled) && (!collector->is_of_job || env->mode != JOB_NONE);
 }
 
@@ -89,8 +91,8 @@ static bool add_collector(struct sampler *sampler, const struct collector *colle
     if (collector->probe && !collector->probe(env, why))
         return false;
     /* The helper also keeps the pace of those with an interval of their own. */
-    if (collector->may_block ||
-        (!collector->is_of_job && collect_own_interval_ns(env, collector) > env->interval_ns)) {
+    if (collector->may_block || (!collector->is_of_job && !collector->feeds_job &&
+                                 collect_own_interval_ns(env, collector) > env->interval_ns)) {
         *ARRAY_ADD(sampler->delegated) = collector;
         return true;
     }
@@ -116,14 +118,14 @@ static void open_collectors(struct sampler *sampler)
     ARRAY(struct refusal) refusals = {0};
     struct error why;
     const struct collect_env *env = sampler->env;
-    for (const struct collector *const *collector = collector_table; *collector; collector++) {
-        bool is_on = is_enabled(env, *collector);
-        if (!is_on && (!(*collector)->when_off || env->only || env->mode == JOB_NONE))
+    EACH (collector, sampler->collectors) {
+        bool is_on = is_enabled(env, collector);
+        if (!is_on && (!collector->when_off || env->only || env->mode == JOB_NONE))
             continue;
         if (!is_on)
-            error_set(&why, "%s", (*collector)->when_off);
-        if (!is_on || !add_collector(sampler, *collector, &why))
-            *ARRAY_ADD(refusals) = (struct refusal){*collector, why};
+            error_set(&why, "%s", collector->when_off);
+        if (!is_on || !add_collector(sampler, collector, &why))
+            *ARRAY_ADD(refusals) = (struct refusal){collector, why};
     }
     EACH (refusal, refusals)
         if (!has_stand_in(sampler, refusal->collector))
@@ -146,6 +148,7 @@ struct sampler *sampler_open(struct collect_env *env)
     sampler->tick.out = &sampler->snapshot;
     snapshot_init(&sampler->snapshot);
     describe_setting(sampler);
+    sampler->collectors = collector_table(&env->settings);
     open_collectors(sampler);
     return sampler;
 }
@@ -206,13 +209,13 @@ static void begin_tick(struct sampler *sampler, bool last)
 
 static void put_health(struct sampler *sampler)
 {
-    for (const struct collector *const *collector = collector_table; *collector; collector++) {
-        bool works = sampler->helper && helper_gave_values(sampler->helper, *collector);
+    EACH (collector, sampler->collectors) {
+        bool works = sampler->helper && helper_gave_values(sampler->helper, collector);
         EACH (source, sampler->sources)
-            works |= source->collector == *collector && source->works;
-        if (is_enabled(sampler->env, *collector))
+            works |= source->collector == collector && source->works;
+        if (is_enabled(sampler->env, collector))
             snapshot_put(&sampler->snapshot, METRIC_COLLECTOR_UP,
-                         LABELS("collector", (*collector)->name), works);
+                         LABELS("collector", collector->name), works);
     }
 }
 
@@ -240,6 +243,11 @@ void sampler_take(struct sampler *sampler, bool last)
         helper_schedule(helper, sampler->tick.next_ns);
     if (sampler->env->mode == JOB_NONE)
         put_health(sampler);
+}
+
+void sampler_mark(struct sampler *sampler, const char *name)
+{
+    snapshot_add_mark(&sampler->snapshot, sampler->snapshot.time_us, name);
 }
 
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
@@ -279,6 +287,7 @@ void sampler_close(struct sampler *sampler)
     EACH (source, sampler->sources)
         if (source->collector->close)
             source->collector->close(source->state);
+    free(sampler->collectors.items);
     free(sampler->delegated.items);
     free(sampler->sources.items);
     free(sampler->tick.node.core_busy_ns.items);

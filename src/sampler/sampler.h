@@ -18,6 +18,8 @@ const struct snapshot *sampler_snapshot(const struct sampler *sampler);
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
+/* Starts a phase at the latest sample. */
+void sampler_mark(struct sampler *sampler, const char *name);
 /* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.
  * Negative descriptors are passed over. */
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count);

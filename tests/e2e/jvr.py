@@ -5,7 +5,8 @@ import struct
 import zlib
 
 HEADER = b"\x89JVR\r\n\x1a\n" + struct.pack("<I", 1)
-META, SERIES, KEY_FRAME, SAMPLE, END = range(1, 6)
+META, SERIES, KEY_FRAME, SAMPLE, END, MARK = range(1, 7)
+EXITED = {"exit_code": 0}
 START_EPOCH_US = 1_800_000_000_000_000
 
 
@@ -34,6 +35,10 @@ def series(name, scale=1, **labels):
     return head + unsigned(len(labels)) + strings.encode()
 
 
+def mark(seconds, name):
+    return record(MARK, unsigned(round(seconds * 1e6)) + f"{name}\0".encode())
+
+
 def bitmap(bits):
     return sum(bit << i for i, bit in enumerate(bits)).to_bytes((len(bits) + 7) // 8, "little")
 
@@ -45,7 +50,7 @@ def difference(elapsed_us, values, before):
     return head + bitmap([bool(s) for s in steps]) + b"".join(signed(s) for s in steps if s)
 
 
-def write(path, meta, definitions, samples, extra=b""):
+def write(path, meta, definitions, samples, extra=b"", end=EXITED):
     """`samples` yields (seconds, values)."""
     plain = b"".join(definitions)
     parts = [HEADER, record(META, json.dumps(meta).encode()), extra]
@@ -59,7 +64,9 @@ def write(path, meta, definitions, samples, extra=b""):
         else:
             parts.append(record(KEY_FRAME, unsigned(0) + signed(START_EPOCH_US) + payload))
         before, before_us = list(values), now_us
-    path.write_bytes(b"".join(parts) + record(END, b'{"exit_code":0}'))
+    path.write_bytes(
+        b"".join(parts) + (b"" if end is None else record(END, json.dumps(end).encode()))
+    )
 
 
 def write_job(path, cores=2, times=range(11), command="solver", extra=b""):

@@ -39,3 +39,10 @@ def test_energy_that_only_root_may_read_names_the_file_to_open(shell):
     counter.chmod(0)
     (problem,) = examine(shell, "--root", "root")["rapl"]["problems"]
     assert "energy_uj" in problem["remedy"]
+
+
+def test_each_gpu_says_whether_it_is_the_jobs_and_whether_it_answers(shell):
+    found = examine(shell, env=shell.fake_gpus("glg") | {"CUDA_VISIBLE_DEVICES": "2"})["nvidia"]
+    marks = [("not this job's" in gpu, "LOST" in gpu) for gpu in found["found"]]
+    assert marks == [(True, False), (True, True), (False, False)]
+    assert examine(shell, env=shell.fake_gpus("l"))["nvidia"]["works"] == "no"

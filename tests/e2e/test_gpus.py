@@ -1,7 +1,9 @@
 """NVIDIA GPUs, against tests/support/fake_nvml.c, which explains the letters that make a node."""
 
+import re
+
 import pytest
-from conftest import GIB, MIB, wait_for
+from conftest import GIB, IS_ROOT, MIB, wait_for
 from pytest import approx
 
 
@@ -93,8 +95,10 @@ def test_a_denied_profile_costs_only_the_profile(shell):
 
 
 def test_counters_that_are_reset_make_no_spike_and_no_fall(shell):
-    (gpu,) = record(shell, "r", script="sleep 1.5")["gpus"]
-    assert 0.5 < gpu["energy_joules"] / (50 * gpu["energy_covers_seconds"]) < 1.1
+    summary = record(shell, "r", script="sleep 1.5")
+    (gpu,) = summary["gpus"]
+    assert gpu["energy_joules"] == approx(50 * gpu["energy_covers_seconds"], rel=0.05)
+    assert "gpu_energy_joules" in summary["lower_bounds"]
     rates = [row["gpu_nvlink_recv_0"] for row in shell.export()]
     assert all(0 <= rate < 10 * GIB for rate in rates if rate is not None)
 
@@ -140,6 +144,7 @@ def test_only_the_jobs_gpus_are_the_jobs(shell, node, visible, indices):
         ("oog", {"FAKE_CUDA": "20"}, [2, 0]),
         ("oog", {"FAKE_CUDA": "20", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}, [0, 1]),
         ("oog", {}, [0, 1]),
+        ("ggl", {"FAKE_NVML_BUS": "102"}, [1, 0]),
     ],
 )
 def test_numbers_are_cudas_where_nvml_has_another_order(shell, node, variables, indices):
@@ -167,10 +172,10 @@ def test_a_mig_instance_has_its_own_memory_and_activity_and_no_load(shell, visib
 
 
 def test_a_lost_gpu_costs_only_its_own_metrics(shell):
-    summary = record(shell, "lgL", script="sleep 1")
-    assert loads(summary) == [None, approx(0.2), approx(0.3)]
-    assert [gpu["was_lost"] for gpu in summary["gpus"]] == [True, False, True]
-    assert "GPU is lost" in summary["unavailable"]["gpu_memory_used_bytes"]
+    summary = record(shell, "lgLU", ",".join(map(uuid, range(4))), script="sleep 1")
+    assert loads(summary) == [None, approx(0.2), approx(0.3), approx(0.4)]
+    assert [gpu["was_lost"] for gpu in summary["gpus"]] == [True, False, True, True]
+    assert re.search("GPU is lost|Unknown", summary["unavailable"]["gpu_memory_used_bytes"])
     assert [shell.export()[-1][f"gpu_util_{n}"] for n in range(3)] == [None, 20, None]
 
 
@@ -208,3 +213,20 @@ def test_a_driver_that_crashes_takes_neither_the_job_nor_the_recording(shell):
     summary = record(shell, "c", script="sleep 1")
     assert (summary["complete"], summary["exit_code"]) == (True, 0)
     assert "crashed" in summary["unavailable"]["gpu_utilization_ratio"]
+
+
+@pytest.mark.parametrize(("node", "visible"), [("gS", uuid(1)), ("Pg", "0")])
+def test_a_gpu_that_answers_late_takes_its_place(shell, node, visible):
+    (gpu,) = record(shell, node, visible, script="sleep 4.5")["gpus"]
+    assert (gpu["uuid"], gpu["utilization_mean"], gpu["was_lost"]) == (uuid(1), approx(0.2), False)
+
+
+def test_a_hosts_process_ids_make_the_jobs_share_unavailable_and_not_zero(shell):
+    if not IS_ROOT:
+        pytest.skip("a PID namespace needs root")
+    words = ["unshare", "-pf", "--mount-proc", "jobvitals", "run", "-i", 0.1, "-o", "job.jvr"]
+    script = "sleep 0.3; echo 987654 >gpu-users; sleep 0.5"
+    shell.run(*words, "sh", "-c", script, env=shell.fake_gpus("g"), as_root=True)
+    summary = shell.summary()
+    assert summary["gpus"][0]["job_memory_peak_bytes"] is None
+    assert "container" in summary["unavailable"]["job_gpu_memory_bytes"]

@@ -156,3 +156,15 @@ def test_a_dead_mount_stalls_neither_a_jobs_samples_nor_its_end(shell):
 
 def test_a_root_without_proc_or_sys_is_refused(shell):
     assert "cannot use ./proc" in shell.run("jobvitals", "metrics", "--root", ".", status=1).stderr
+
+
+def test_a_hung_gpu_is_down_beside_those_that_work(shell):
+    series = parse(shell.run("jobvitals", "metrics", env=shell.fake_gpus("Hg")).stdout)
+    assert [values(series, "gpu_up", gpu=number) for number in "01"] == [[0], [1]]
+
+
+def test_counters_are_unsigned_and_names_that_print_alike_are_one_series(shell):
+    line = b"e%c: %d" + b" 0" * 15 + b"\n"
+    shell.write("root/proc/net/dev", b"a\nb\n" + line % (0xE8, 5) + line % (0xE9, 2**64 - 616))
+    series = parse(shell.run("jobvitals", "metrics", "--root", "root").stdout)
+    assert values(series, "node_network_receive_bytes_total") == [2.0**64]

@@ -71,7 +71,9 @@ def test_every_built_in_panel_draws(shell):
     texts = plot(shell, "--metrics", "all", "--level", "system")
     (shell.folder / "job.jvr").unlink()
     shell.write("collectors.yaml", "collectors: {all: {enabled: true, detail: true}}")
-    shell.record("sleep 0.6", "-i", 0.1, "--config", ".", env=shell.fake_gpus("gggggggg"))
+    shell.record(
+        "echo $$ >gpu-users; sleep 0.6", "-i", 0.1, "--config", ".", env=shell.fake_gpus("gggggggg")
+    )
     listed = shell.run("jobvitals", "plot", "--list").stdout.splitlines()[1:]
     texts += plot(shell, "--metrics", "all", "--level", "system")
     assert {line.split(None, 2)[2] for line in listed} - set(texts) == set()

@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import pwd
+import re
 import shutil
 import statistics
 import subprocess
@@ -36,7 +37,8 @@ KNOWN = [
     ("copy", "gpu_dram_0", 40, 100),
     ("idle", "gpu_dram_0", 0, 2),
 ]
-# A column may be absent only if the summary gives a reason for its metric.
+# A column may be absent only if the summary gives one of these reasons for its metric.
+GOOD_REASONS = re.compile("only Hopper|in a container|Insufficient Permissions")
 EXCUSES = {
     "gpu_job_util_0": ("gpu_process_utilization_ratio", "job_gpu_memory_bytes"),
     "gpu_job_mem_0": ("job_gpu_memory_bytes", "gpu_process_memory_bytes"),
@@ -69,7 +71,7 @@ def settled(rows, key, phase):
 
 class Trial:
     def __init__(self, kit, recording, identity, seconds):
-        self.failures = 0
+        self.failures = self.absences = 0
         words = [kit / "jobvitals", "run", "--counters", "-i", "0.25", "-o", recording, "--"]
         words += [sys.executable, kit / "load.py", str(seconds)]
         job = subprocess.Popen(words, stdout=subprocess.PIPE, cwd=recording.parent, **identity)
@@ -96,11 +98,13 @@ class Trial:
 
     def judge_column(self, source, phase, column, least, most):
         value = settled(self.ours, column, self.load["phases"][phase])
-        reasons = [self.summary["unavailable"].get(name) for name in EXCUSES.get(column, ())]
-        if value is None and any(reasons):
-            print(f"absent {column}, {phase}: {next(filter(None, reasons))}")
+        reasons = (self.summary["unavailable"].get(name) for name in EXCUSES.get(column, ()))
+        reason = "; ".join(filter(None, reasons)) if value is None else ""
+        if GOOD_REASONS.search(reason):
+            self.absences += 1
+            print(f"absent {column}, {phase}: {reason}")
         else:
-            self.judge(f"{column}, {phase}, by {source}", value, least, most)
+            self.judge(f"{column}, {phase}, by {source} {reason}".strip(), value, least, most)
 
     def judge_all(self):
         gpus = self.summary["gpus"]
@@ -143,7 +147,7 @@ def main():
         identities["nobody"] = {
             "preexec_fn": lambda: (os.setgroups([]), os.setgid(gid), os.setuid(uid))
         }
-    failures = 0
+    failures = absences = 0
     options.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chmod(scratch, 0o1777)
@@ -155,7 +159,8 @@ def main():
             trial = Trial(kit, recording, identity, options.seconds)
             shutil.copy(recording, options.out)
             failures += trial.judge_all()
-    print(f"{failures} checks failed")
+            absences += trial.absences
+    print(f"{failures} checks failed, and {absences} had nothing to check")
     return bool(failures)
 
 

@@ -7,6 +7,8 @@
  *   l  is lost                   L  is lost from its third reading on
  *   H  hangs when it is opened   h  hangs from its third reading on
  *   s  takes 0.3 s to answer     c  crashes at its third reading
+ *   S  takes 3 s to open         P  takes 3 s to say that it may not be opened
+ *   U  gives unknown errors from its third reading on
  *
  * or is "mismatch" or "hang", for a library that does not start. FAKE_NVML_BUS has a digit for each
  * GPU's PCI bus. The processes on every GPU are listed in gpu-users, in the working directory.
@@ -36,6 +38,7 @@ enum {
     NOT_FOUND = 6,
     GPU_IS_LOST = 15,
     VERSION_MISMATCH = 18,
+    UNKNOWN = 999,
 };
 
 struct device {
@@ -70,6 +73,8 @@ static int answer(const struct device *device, const char *kinds_without)
 {
     if (is(device, "l") || (is(device, "L") && device->readings > 2))
         return GPU_IS_LOST;
+    if (is(device, "U") && device->readings > 2)
+        return UNKNOWN;
     return is(device, kinds_without) ? NOT_SUPPORTED : SUCCESS;
 }
 
@@ -105,7 +110,7 @@ const char *nvmlErrorString(int status)
                                         [NO_PERMISSION] = "Insufficient Permissions",
                                         [GPU_IS_LOST] = "GPU is lost",
                                         [VERSION_MISMATCH] = "Driver/library version mismatch"};
-    return texts[status] ? texts[status] : "Unknown Error";
+    return status != UNKNOWN && texts[status] ? texts[status] : "Unknown Error";
 }
 
 int nvmlSystemGetDriverVersion(char *text, unsigned size)
@@ -125,7 +130,9 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct device **device)
     *device = &gpus[index];
     if (is(*device, "H"))
         hang();
-    return is(*device, "p") ? NO_PERMISSION : SUCCESS;
+    if (is(*device, "SP"))
+        sleep(3);
+    return is(*device, "pP") ? NO_PERMISSION : answer(*device, "");
 }
 
 int nvmlDeviceGetUUID(const struct device *device, char *text, unsigned size)

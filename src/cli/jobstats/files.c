@@ -9,6 +9,7 @@
 #define MAX_EARLIER_RUNS 100000
 
 static const char *const extensions[] = {"log", "log.gz", "png", "pdf", "gnuplot"};
+static const char *const whole_extensions[] = {"jvr", "html"};
 
 static char *path_in(const char *directory, const char *stem, const char *kind, const char *job_id,
                      const char *extension)
@@ -27,6 +28,11 @@ char *jobstats_path(const char *directory, enum stats_log_kind kind, const char 
 char *jobstats_recording_path(const char *directory, const char *job_id)
 {
     return path_in(directory, "stats", "", job_id, "jvr");
+}
+
+char *jobstats_report_path(const char *directory, const char *job_id)
+{
+    return path_in(directory, "stats", "", job_id, "html");
 }
 
 char *jobstats_find_log(const char *directory, enum stats_log_kind kind, const char *job_id)
@@ -72,13 +78,15 @@ char *jobstats_find_array_task(const char *directory, const char *array_task)
 static int rename_files(const char *directory, const char *job_id, const char *new_id)
 {
     int count = 0;
-    for (size_t i = 0; i <= STATS_LOG_KINDS * COUNT_OF(extensions); i++) {
+    for (size_t i = 0; i < STATS_LOG_KINDS * COUNT_OF(extensions) + COUNT_OF(whole_extensions);
+         i++) {
         enum stats_log_kind kind = (enum stats_log_kind)(i / COUNT_OF(extensions));
         const char *extension = extensions[i % COUNT_OF(extensions)];
         const char *ids[] = {job_id, new_id ? new_id : job_id};
         char *paths[2];
         for (size_t k = 0; k < 2; k++)
-            paths[k] = kind == STATS_LOG_KINDS ? jobstats_recording_path(directory, ids[k])
+            paths[k] = kind == STATS_LOG_KINDS ? path_in(directory, "stats", "", ids[k],
+                                                         whole_extensions[i % COUNT_OF(extensions)])
                                                : jobstats_path(directory, kind, ids[k], extension);
         count += new_id ? rename(paths[0], paths[1]) == 0 : file_exists("%s", paths[0]);
         free(paths[0]);

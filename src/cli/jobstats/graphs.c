@@ -1,14 +1,13 @@
-/* Draws a job's logs, and prints its summary. */
+/* Draws a job's logs. */
 #include <string.h>
 
 #include "base/file.h"
+#include "base/humanize.h"
 #include "cli/cli.h"
 #include "cli/jobstats/jobstats.h"
 #include "config/built_in.h"
-#include "insight/summary.h"
 #include "render/gnuplot_run.h"
 #include "render/gnuplot_script.h"
-#include "render/humanize.h"
 
 #define MOST_GPUS_IN_PNG 4
 
@@ -138,25 +137,11 @@ static bool draw_all(const struct drawing *drawing)
     return found && drawn;
 }
 
-/* The logs are enough to draw from, so a missing recording is no error. */
-static json_t *print_summary(const char *directory, const char *job_id)
-{
-    struct error why;
-    char *path = jobstats_recording_path(directory, job_id);
-    json_t *summary = summary_of_file(path, &why);
-    if (summary)
-        cli_print_summary(stdout, summary, SUMMARY_BRIEF);
-    else if (file_exists("%s", path))
-        cli_warn("%s", why.text);
-    fflush(stdout);
-    free(path);
-    return summary;
-}
-
 bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,
                      const char *job_id)
 {
-    json_t *summary = print_summary(logs_directory, job_id);
+    json_t *summary = jobstats_summarise(
+        logs_directory, options->directory ? options->directory : logs_directory, job_id);
     struct drawing drawing = {.options = options,
                               .logs_directory = logs_directory,
                               .directory = options->directory ? options->directory : logs_directory,

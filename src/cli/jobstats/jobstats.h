@@ -15,6 +15,7 @@ struct jobstats_options {
 char *jobstats_path(const char *directory, enum stats_log_kind kind, const char *job_id,
                     const char *extension);
 char *jobstats_recording_path(const char *directory, const char *job_id);
+char *jobstats_report_path(const char *directory, const char *job_id);
 /* The log, plain or gzipped; NULL if there is neither. */
 char *jobstats_find_log(const char *directory, enum stats_log_kind kind, const char *job_id);
 /* The raw id of an array's task such as "8_3", from the logs; NULL if none is its. */
@@ -34,6 +35,10 @@ bool jobstats_start_monitor(const struct jobstats_options *options, const struct
 /* Whether the folder holds the recording of this very run of the job script. */
 bool jobstats_has_recording_of_this_run(const char *directory, const struct slurm_job *job);
 
-/* graphs.c: prints the summary and draws the graphs. Warns of each failure. */
+/* summary.c: prints the summary, and writes the report into `directory`. Returns a new summary, or
+ * NULL without a recording. */
+json_t *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id);
+
+/* graphs.c: does that, and draws the graphs. Warns of each failure. */
 bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,
                      const char *job_id);

@@ -19,7 +19,7 @@ static const char help[] =
     "Logs and graphs a Slurm job's CPU, memory, GPU and disk use on one node. In a job script:\n\n"
     "    jobstats &      first: starts logging\n"
     "    your commands\n"
-    "    jobstats        last: prints a summary and draws the graphs\n\n"
+    "    jobstats        last: prints advice, draws the graphs and writes an HTML report\n\n"
     "  -i SECONDS  time between samples (default 10)\n"
     "  -j JOBID    draw a job's graphs from its logs, at any later time\n"
     "  -o DIR      the folder of the logs and graphs (default: the current one)\n"

@@ -96,7 +96,7 @@ static int sample_until_told(struct monitor *monitor)
 {
     int fds[] = {monitor->listener, monitor->script.exit_fd, monitor->script.stop_fd};
     for (;;) {
-        int ready = sampler_wait(monitor->recorder.sampler, fds, COUNT_OF(fds));
+        int ready = recorder_wait(&monitor->recorder, fds, COUNT_OF(fds));
         int connection = ready == 0 ? rendezvous_accept(monitor->listener) : -1;
         if (connection >= 0 || ready > 0 || watch_missed_end(&monitor->script))
             return connection;
@@ -120,7 +120,8 @@ static _Noreturn void run_monitor(struct monitor *monitor, const struct slurm_jo
                                 &monitor->handover.trouble) &&
         connection < 0)
         cli_warn("%s", monitor->handover.trouble.text);
-    json_decref(recorder_close(&monitor->recorder, json_object()));
+    json_decref(
+        recorder_close(&monitor->recorder, json_pack("{s:b}", "finished", connection >= 0)));
     close(monitor->listener);
     if (connection >= 0)
         rendezvous_answer(connection, &monitor->handover);
@@ -158,6 +159,7 @@ bool jobstats_start_monitor(const struct jobstats_options *options, const struct
     recorder_init(&monitor.recorder);
     struct collect_env *env = &monitor.recorder.env;
     env->mode = JOB_SLURM;
+    env->whole_job = true;
     env->job_root = script;
     env->interval_ns = options->interval_ns;
     env->without_io = options->without_io;

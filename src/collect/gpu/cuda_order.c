@@ -12,19 +12,23 @@ static int by_pci_address(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* CUDA's numbers count only the GPUs that the job may open; NVML's can have holes. */
+/* CUDA's numbers count only the GPUs that the job may open; NVML's can have holes. A board that
+ * gave no address keeps its place. */
 static gpu_list number_boards(gpu_list devices)
 {
-    gpu_list boards = {0};
-    bool has_addresses = true;
+    gpu_list boards = {0}, addressed = {0};
     EACH (gpu, devices) {
-        if (!(*gpu)->is_instance) {
+        if (!(*gpu)->is_instance)
             *ARRAY_ADD(boards) = *gpu;
-            has_addresses &= nvidia_device_of(*gpu)->pci_order >= 0;
-        }
+        if (nvidia_device_of(*gpu)->pci_order >= 0)
+            *ARRAY_ADD(addressed) = *gpu;
     }
-    if (has_addresses && boards.count)
-        qsort(boards.items, boards.count, sizeof *boards.items, by_pci_address);
+    if (addressed.count)
+        qsort(addressed.items, addressed.count, sizeof *addressed.items, by_pci_address);
+    for (size_t i = 0, next = 0; i < boards.count && next < addressed.count; i++)
+        if (nvidia_device_of(boards.items[i])->pci_order >= 0)
+            boards.items[i] = addressed.items[next++];
+    free(addressed.items);
     return boards;
 }
 
@@ -105,6 +109,8 @@ void cuda_order_assign(gpu_list devices, const struct collect_env *env)
     gpu_list boards = number_boards(devices);
     gpu_list chosen = named ? gpu_choose(named, boards, devices) : boards;
     int position = 0;
+    EACH (gpu, devices)
+        (*gpu)->job_position = -1;
     EACH (gpu, chosen)
         give_to_job(*gpu, devices, named, &position);
     if (named)

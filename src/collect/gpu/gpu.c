@@ -14,7 +14,7 @@ void gpu_init(struct gpu *gpu, const char *vendor, unsigned index)
     snprintf(gpu->name, sizeof gpu->name, "%s GPU", vendor);
 }
 
-void gpu_describe(const struct gpu *gpu, struct snapshot *out)
+json_t *gpu_describe(const struct gpu *gpu, struct snapshot *out)
 {
     json_t *meta = snapshot_edit_meta(out);
     if (!json_object_get(meta, "gpus"))
@@ -27,6 +27,7 @@ void gpu_describe(const struct gpu *gpu, struct snapshot *out)
     if (gpu->memory_bytes > 0)
         json_object_set_new(described, "memory_bytes", json_integer(gpu->memory_bytes));
     json_array_append_new(json_object_get(meta, "gpus"), described);
+    return described;
 }
 
 bool gpu_is_of_interest(const struct gpu *gpu, const struct collect_env *env)
@@ -81,13 +82,31 @@ static struct gpu *find_by_uuid(gpu_list all, const char *start)
     return found;
 }
 
+static bool is_among(const struct gpu *gpu, gpu_list list)
+{
+    EACH (other, list)
+        if (*other == gpu)
+            return true;
+    return false;
+}
+
+/* A UUID that no device has may be that of one which could not say, so the list goes on. */
+static struct gpu *find_anonymous(gpu_list all, gpu_list chosen)
+{
+    struct gpu *found = NULL;
+    EACH (gpu, all)
+        if ((*gpu)->is_anonymous && (!found || is_among(found, chosen)))
+            found = *gpu;
+    return found;
+}
+
 /* CUDA reads a number with strtoul, so "1gpu2" is 1. */
-static struct gpu *resolve(struct text entry, gpu_list numbered, gpu_list all)
+static struct gpu *resolve(struct text entry, gpu_list numbered, gpu_list all, gpu_list chosen)
 {
     char word[sizeof all.items[0]->old_name];
     text_copy(text_word(&entry), word, sizeof word);
     if (strncmp(word, "GPU-", 4) == 0 || strncmp(word, "MIG-", 4) == 0)
-        return find_by_uuid(all, word);
+        return find_by_uuid(all, word) ? find_by_uuid(all, word) : find_anonymous(all, chosen);
     unsigned long number = strtoul(word, NULL, 10);
     return isdigit((unsigned char)word[*word == '+']) && number < numbered.count
                ? numbered.items[number]
@@ -100,12 +119,8 @@ gpu_list gpu_choose(const char *visible, gpu_list numbered, gpu_list all)
     gpu_list chosen = {0};
     struct text entries = text_of(visible), entry;
     for (struct gpu *gpu;
-         text_split(&entries, ',', &entry) && (gpu = resolve(entry, numbered, all));) {
-        bool is_new = true;
-        EACH (earlier, chosen)
-            is_new &= *earlier != gpu;
-        if (is_new)
+         text_split(&entries, ',', &entry) && (gpu = resolve(entry, numbered, all, chosen));)
+        if (!is_among(gpu, chosen))
             *ARRAY_ADD(chosen) = gpu;
-    }
     return chosen;
 }

@@ -12,8 +12,9 @@ struct gpu {
     const char *vendor;
     unsigned index; /* as the vendor's tool shows it; its board's, for a MIG instance */
     char index_text[12];
-    int job_position; /* as the job's programs number it; -1 if not the job's */
+    _Atomic int job_position; /* as the job's programs number it; -1 if not the job's */
     bool is_instance;
+    bool is_anonymous;    /* lost or hung before it gave its UUID */
     int64_t memory_bytes; /* 0 if unknown */
 };
 
@@ -23,8 +24,8 @@ typedef ARRAY(struct gpu *) gpu_list;
 #define GPU_LABELS_AND(gpu, ...) LABELS("gpu", (gpu)->index_text, "uuid", (gpu)->uuid, __VA_ARGS__)
 
 void gpu_init(struct gpu *gpu, const char *vendor, unsigned index);
-/* Adds it to the metadata. */
-void gpu_describe(const struct gpu *gpu, struct snapshot *out);
+/* Adds it to the metadata, and returns that entry. */
+json_t *gpu_describe(const struct gpu *gpu, struct snapshot *out);
 /* The job's own GPUs are read in depth, and so are all when there is no job. */
 bool gpu_is_of_interest(const struct gpu *gpu, const struct collect_env *env);
 /* "GPU 3", or "" for one that is of no interest. The caller frees it. */

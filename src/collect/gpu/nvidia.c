@@ -1,4 +1,6 @@
 /* NVIDIA's GPUs, each read by a thread of its own. */
+#include <pthread.h>
+
 #include "base/number.h"
 #include "collect/gpu/cuda_order.h"
 #include "collect/gpu/nvidia_probe.h"
@@ -8,7 +10,37 @@ struct nvidia {
     char driver[GPU_TEXT_SIZE];
     gpu_list devices;
     struct nvidia_probe *probes; /* by device */
+    pthread_mutex_t assigning;
+    int generation; /* how often the job's GPUs have been chosen */
 };
+
+/* Again whenever a GPU answers late, since that can shift CUDA's numbers. */
+static void assign_and_describe(struct nvidia *nvidia, const struct collect_env *env,
+                                struct snapshot *out)
+{
+    gpu_list allowed = {0};
+    EACH (gpu, nvidia->devices)
+        if (!nvidia_is_forbidden(nvidia_device_of(*gpu)))
+            *ARRAY_ADD(allowed) = *gpu;
+    if (env->mode != JOB_NONE)
+        cuda_order_assign(allowed, env);
+    free(allowed.items);
+    bool has_any = env->mode == JOB_NONE;
+    nvidia->generation++;
+    for (size_t i = 0; i < nvidia->devices.count; i++) {
+        struct gpu *gpu = nvidia->devices.items[i];
+        json_t *described = gpu_describe(gpu, out);
+        json_object_set_new(described, "key", json_sprintf("NVIDIA %zu", i));
+        json_object_set_new(described, "generation", json_integer(nvidia->generation));
+        if (nvidia_is_forbidden(nvidia_device_of(gpu)))
+            json_object_del(described, "name"); /* which takes it off every level */
+        has_any |= gpu->job_position >= 0;
+    }
+    if (!has_any)
+        snapshot_note_unavailable(out, METRIC_JOB_GPU_UTILIZATION,
+                                  METRIC_NO_NVIDIA
+                                  "GPU is among those that CUDA_VISIBLE_DEVICES names");
+}
 
 static bool probe_nvidia(const struct collect_env *env, struct error *why)
 {
@@ -26,15 +58,14 @@ static void *open_nvidia(const struct collect_env *env, struct snapshot *out, st
     }
     if (NVML_CALL(&nvidia->nvml, driver_version, nvidia->driver, sizeof nvidia->driver) != NVML_OK)
         *nvidia->driver = '\0';
-    if (env->mode != JOB_NONE)
-        cuda_order_assign(nvidia->devices, env);
+    pthread_mutex_init(&nvidia->assigning, NULL);
+    assign_and_describe(nvidia, env, out);
     nvidia->probes = alloc_zeroed(nvidia->devices.count, sizeof *nvidia->probes);
     for (size_t i = 0; i < nvidia->devices.count; i++) {
         nvidia->probes[i] =
             (struct nvidia_probe){.nvml = &nvidia->nvml,
                                   .env = env,
                                   .device = nvidia_device_of(nvidia->devices.items[i])};
-        gpu_describe(nvidia->devices.items[i], out);
     }
     return nvidia;
 }
@@ -51,6 +82,21 @@ static bool is_lost(int status)
     return status == NVML_LOST || status == NVML_NEEDS_RESET;
 }
 
+/* A GPU that has fallen off the bus often gives only "Unknown Error". */
+static bool is_fault(int status)
+{
+    return status != NVML_OK && status != NVML_NOT_SUPPORTED && status != NVML_NO_PERMISSION &&
+           status != NVML_NO_FUNCTION;
+}
+
+static bool has_instances(const struct nvidia_probe *probe)
+{
+    unsigned mode = 0, pending_mode;
+    return NVML_CALL(probe->nvml, mig_mode, probe->device->handle, &mode, &pending_mode) ==
+               NVML_OK &&
+           mode == NVML_MIG_ON;
+}
+
 /* Returns a status that says that the GPU is lost, or else NVML_OK. */
 static int read_load_and_memory(const struct nvidia_probe *probe)
 {
@@ -58,7 +104,8 @@ static int read_load_and_memory(const struct nvidia_probe *probe)
     struct nvml_memory memory;
     int load_status = NVML_CALL(probe->nvml, utilization, probe->device->handle, &load);
     int memory_status = nvidia_read_memory(probe->nvml, probe->device->handle, &memory);
-    if (is_lost(load_status) || is_lost(memory_status))
+    if (is_lost(load_status) || is_lost(memory_status) ||
+        (is_fault(load_status) && is_fault(memory_status)))
         return is_lost(load_status) ? load_status : memory_status;
     /* A board in MIG mode has no load, and its instances answer as if they were no device. */
     if (load.gpu_percent > 100 || (probe->device->gpu.is_instance && load_status != NVML_OK))
@@ -68,6 +115,8 @@ static int read_load_and_memory(const struct nvidia_probe *probe)
         if (load.memory_percent <= 100)
             nvidia_put(probe, METRIC_GPU_MEMORY_BUSY, load.memory_percent);
     }
+    if (memory_status == NVML_NO_PERMISSION && has_instances(probe))
+        return NVML_OK; /* its instances have the memory */
     if (nvidia_check(probe, METRIC_GPU_MEMORY_USED, memory_status)) {
         nvidia_put(probe, METRIC_GPU_MEMORY_USED, (int64_t)(memory.used / KIB));
         nvidia_put(probe, METRIC_GPU_MEMORY_TOTAL, (int64_t)(memory.total / KIB));
@@ -83,13 +132,28 @@ static bool holds_instance_of_job(const struct nvidia *nvidia, const struct nvid
     return false;
 }
 
+static void look_for_late_answer(struct nvidia *nvidia, const struct nvidia_probe *probe)
+{
+    pthread_mutex_lock(&nvidia->assigning);
+    if (nvidia_take_late_answer(probe->device))
+        assign_and_describe(nvidia, probe->env, probe->tick->out);
+    pthread_mutex_unlock(&nvidia->assigning);
+}
+
 static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
 {
-    const struct nvidia *nvidia = state;
+    struct nvidia *nvidia = state;
     struct nvidia_probe *probe = &nvidia->probes[tick->part];
     struct nvidia_device *device = probe->device;
     probe->tick = tick;
-    nvidia_await_device(device);
+    if (device->unanswered)
+        look_for_late_answer(nvidia, probe);
+    if (device->unanswered && (probe->env->mode == JOB_NONE || tick->last))
+        nvidia_put(probe, METRIC_GPU_UP, 0);
+    if (device->unanswered)
+        return error_set(why, "it did not answer in time");
+    if (nvidia_is_forbidden(device))
+        return true;
     int status = device->status == NVML_OK ? read_load_and_memory(probe) : device->status;
     gpu_put_info(&device->gpu, nvidia->driver, tick->out);
     nvidia_put(probe, METRIC_GPU_UP, status == NVML_OK);
@@ -103,6 +167,10 @@ static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
     }
     if (!in_depth)
         return true;
+    if (device->board && tick->first) {
+        error_set(why, "power and energy are its board's, at the system level");
+        gpu_note_lack(&device->gpu, probe->env, METRIC_GPU_POWER, why, tick->out);
+    }
     bool has_pcie = nvidia_read_gpm(probe);
     nvidia_read_users(probe);
     if (!has_pcie && !device->board)
@@ -115,6 +183,8 @@ const struct collector nvidia_collector = {
     .about = "NVIDIA GPUs, through NVML",
     .headline_metrics = METRICS(METRIC_GPU_UTILIZATION, METRIC_GPU_MEMORY_USED, METRIC_GPU_POWER,
                                 METRIC_GPU_SM_ACTIVITY),
+    .when_off = METRIC_TURNED_OFF,
+    .when_slow = "keep the driver loaded with nvidia-persistenced",
     .may_block = true,
     .needs_span = true,
     .probe = probe_nvidia,

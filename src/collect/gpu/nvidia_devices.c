@@ -41,6 +41,7 @@ static struct nvidia_device *add_device(gpu_list *list, unsigned index)
     struct nvidia_device *device = alloc_zeroed(1, sizeof *device);
     gpu_init(&device->gpu, "NVIDIA", index);
     device->pci_order = -1;
+    device->gpu.is_anonymous = true;
     *ARRAY_ADD(*list) = &device->gpu;
     return device;
 }
@@ -50,7 +51,8 @@ static void identify(const struct nvml *nvml, struct nvidia_device *device)
     struct gpu *gpu = &device->gpu;
     char text[GPU_TEXT_SIZE];
     struct nvml_memory memory;
-    if (NVML_CALL(nvml, uuid, device->handle, text, sizeof text) == NVML_OK)
+    gpu->is_anonymous = NVML_CALL(nvml, uuid, device->handle, text, sizeof text) != NVML_OK;
+    if (!gpu->is_anonymous)
         text_copy(text_of(text), gpu->uuid, sizeof gpu->uuid);
     if (NVML_CALL(nvml, name, device->handle, text, sizeof text) == NVML_OK)
         text_copy(text_of(text), gpu->name, sizeof gpu->name);
@@ -116,15 +118,20 @@ static void await_answers(struct census *census, unsigned count)
     }
 }
 
+bool nvidia_is_forbidden(const struct nvidia_device *device)
+{
+    return device->status == NVML_NO_PERMISSION || device->status == NVML_BLOCKED;
+}
+
 static void take_answer(struct nvidia_inquiry *inquiry, gpu_list *out)
 {
     if (!inquiry->found.count) {
         add_device(out, inquiry->index)->unanswered = inquiry;
         return;
     }
-    int status = nvidia_device_of(inquiry->found.items[0])->status;
+    bool is_forbidden = nvidia_is_forbidden(nvidia_device_of(inquiry->found.items[0]));
     EACH (gpu, inquiry->found)
-        if (status != NVML_NO_PERMISSION && status != NVML_BLOCKED && out->count < GPU_MAX_DEVICES)
+        if (!is_forbidden && out->count < GPU_MAX_DEVICES)
             *ARRAY_ADD(*out) = *gpu;
 }
 
@@ -155,16 +162,13 @@ bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *w
     return error_advise(why, "in Slurm, ask for GPUs with --gpus or --gres");
 }
 
-void nvidia_await_device(struct nvidia_device *device)
+bool nvidia_take_late_answer(struct nvidia_device *device)
 {
     struct nvidia_inquiry *inquiry = device->unanswered;
-    if (!inquiry)
-        return;
     worker_lock(&inquiry->census->shared);
-    while (!inquiry->found.count)
-        worker_wait(&inquiry->census->shared, WORKER_FOREVER);
+    bool is_answered = inquiry->found.count;
     worker_unlock(&inquiry->census->shared);
-    device->handle = nvidia_device_of(inquiry->found.items[0])->handle;
-    device->status = nvidia_device_of(inquiry->found.items[0])->status;
-    device->unanswered = NULL;
+    if (is_answered)
+        *device = *nvidia_device_of(inquiry->found.items[0]);
+    return is_answered;
 }

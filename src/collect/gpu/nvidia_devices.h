@@ -22,7 +22,9 @@ static inline struct nvidia_device *nvidia_device_of(struct gpu *gpu)
 /* In NVML's order, each board before its instances. A GPU that hangs holds the others up for a
  * few seconds. */
 bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *why);
-/* Waits for a GPU that had not answered then, for ever if need be. */
-void nvidia_await_device(struct nvidia_device *device);
+/* For a GPU that had not answered then: false while it still has not. */
+bool nvidia_take_late_answer(struct nvidia_device *device);
+/* Whether a device cgroup keeps it from us. */
+bool nvidia_is_forbidden(const struct nvidia_device *device);
 /* Prefers the call that leaves out what the driver reserves. Returns NVML's status. */
 int nvidia_read_memory(const struct nvml *nvml, nvml_handle device, struct nvml_memory *out);

@@ -32,7 +32,7 @@ static void read_temperatures(const struct nvidia_probe *probe)
 {
     nvml_handle device = probe->device->handle;
     struct nvml_temperature die = {.version = NVML_VERSION_OF(die, 1U), .sensor = NVML_DIE_SENSOR};
-    unsigned celsius;
+    unsigned celsius = 0;
     int64_t memory_celsius;
     if (NVML_CALL(probe->nvml, temperature_v, device, &die) == NVML_OK && die.celsius >= 0)
         nvidia_put(probe, METRIC_GPU_TEMPERATURE, die.celsius);
@@ -67,7 +67,7 @@ void nvidia_read_sensors(const struct nvidia_probe *probe)
 {
     const struct nvml *nvml = probe->nvml;
     nvml_handle device = probe->device->handle;
-    unsigned value;
+    unsigned value = 0;
     put_reading(probe, METRIC_GPU_POWER, NVML_CALL(nvml, power_mw, device, &value), &value,
                 MILLIWATTS_PER_STEP);
     put_reading(probe, METRIC_GPU_POWER_LIMIT, NVML_CALL(nvml, power_limit_mw, device, &value),

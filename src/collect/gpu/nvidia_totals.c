@@ -14,7 +14,7 @@ struct tally {
 
 struct nvidia_totals {
     struct tally energy, errors[2], nvlink[2];
-    int64_t first_ns;
+    int64_t energy_ns, observed_ns; /* when it was last read, and the time that it covers */
     int64_t pcie_bytes[2], pcie_ns[2];
 };
 
@@ -49,7 +49,7 @@ static bool check_wide(const struct nvidia_probe *probe, enum metric_id metric, 
 
 static void read_errors(const struct nvidia_probe *probe, int kind, const char *label)
 {
-    unsigned long long count;
+    unsigned long long count = 0;
     int status = NVML_CALL(probe->nvml, ecc_errors, probe->device->handle, kind,
                            NVML_ECC_SINCE_DRIVER_LOAD, &count);
     if (check_wide(probe, METRIC_GPU_ECC_ERRORS, status, &count))
@@ -60,19 +60,19 @@ static void read_errors(const struct nvidia_probe *probe, int kind, const char *
 
 void nvidia_read_totals(struct nvidia_probe *probe)
 {
-    if (!probe->totals) {
+    if (!probe->totals)
         probe->totals = alloc_zeroed(1, sizeof *probe->totals);
-        probe->totals->first_ns = probe->tick->now_ns;
-    }
     struct nvidia_totals *totals = probe->totals;
-    unsigned long long millijoules;
+    unsigned long long millijoules = 0;
     if (check_wide(probe, METRIC_GPU_ENERGY,
                    NVML_CALL(probe->nvml, energy_mj, probe->device->handle, &millijoules),
                    &millijoules)) {
+        if (totals->energy.has_read && (int64_t)millijoules >= totals->energy.raw)
+            totals->observed_ns += probe->tick->now_ns - totals->energy_ns;
+        totals->energy_ns = probe->tick->now_ns;
         nvidia_put(probe, METRIC_GPU_ENERGY, advance(probe, &totals->energy, (int64_t)millijoules));
         if (probe->env->mode != JOB_NONE)
-            nvidia_put(probe, METRIC_GPU_OBSERVED,
-                       (probe->tick->now_ns - totals->first_ns) / NS_PER_MS);
+            nvidia_put(probe, METRIC_GPU_OBSERVED, totals->observed_ns / NS_PER_MS);
     }
     read_errors(probe, NVML_ECC_CORRECTED, "corrected");
     read_errors(probe, NVML_ECC_UNCORRECTED, "uncorrected");

@@ -181,8 +181,8 @@ void nvidia_read_users(struct nvidia_probe *probe)
     /* In a container, older drivers give the host's pids. One match shows that this one does not.
      */
     users->saw_any |= users->of.count > 0;
-    if (!users->pids_are_ours && users->saw_any) {
-        if (probe->tick->last)
+    if (!users->pids_are_ours) {
+        if (probe->tick->last && users->saw_any)
             note_foreign_pids(probe);
         return;
     }

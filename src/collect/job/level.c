@@ -22,7 +22,8 @@ static const struct {
     {METRIC_JOB_WRITE_CALLS, USAGE_WRITE_CALLS, 1},
 };
 
-static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS, METRIC_JOB_MEMORY,
+static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS,
+                                        METRIC_JOB_BLOCKED, METRIC_JOB_MEMORY,
                                         METRIC_JOB_MEMORY_PEAK};
 
 /* Slurm tracks a job's processes with the freezer on v1; other controllers are optional. */
@@ -46,8 +47,10 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
     if (slurm_group)
         level->group.cgroup = *slurm_group;
     process_set_init(&level->set, env, membership, listing_path(&level->group.cgroup));
-    /* A group that is older than the job has counted more than the job. */
-    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.blind)
+    /* A group that is older than the job has counted more than the job, and so would one in which
+     * users' collectors run. */
+    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.blind &&
+        !(env->mode == JOB_SUPERVISED && collectors_run_commands(&env->settings)))
         own_cgroup_find(&level->group, &level->set);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
     peak_init(&level->peak, env->root);
@@ -63,6 +66,8 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
     if (level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->series[METRIC_JOB_PAGE_CACHE] = snapshot_define(out, METRIC_JOB_PAGE_CACHE, labels);
     core_shares_init(&level->core_shares, &limits->cores, level->name, out);
+    if (membership != MEMBERS_OF_USER)
+        strain_open(&level->strain, env, level->name, slurm_group, limits, out);
     json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
     limits_describe(limits, json_object_at(levels, level->name));
     return level;
@@ -230,15 +235,17 @@ static void record(struct level *level, struct snapshot *out, int64_t memory_byt
         if (counters[i].kind < USAGE_FIRST_IO || level->has_io)
             snapshot_set(out, level->series[counters[i].metric],
                          level->usage.of[counters[i].kind] / counters[i].step);
-    int64_t processes = 0, threads = 0;
+    int64_t processes = 0, threads = 0, blocked = 0;
     EACH_PROCESS (process, &level->set) {
         if (!proc_stat_has_exited(&process->stat)) {
             processes++;
             threads += process->stat.threads;
+            blocked += process->stat.state == 'D';
         }
     }
     snapshot_set(out, level->series[METRIC_JOB_PROCESSES], processes);
     snapshot_set(out, level->series[METRIC_JOB_THREADS], threads);
+    snapshot_set(out, level->series[METRIC_JOB_BLOCKED], blocked);
     snapshot_set(out, level->series[METRIC_JOB_MEMORY], memory_bytes / KIB);
     snapshot_set(out, level->series[METRIC_JOB_MEMORY_PEAK], level->peak.bytes / KIB);
     if (level->group_usage.has_memory)
@@ -262,11 +269,16 @@ void level_sample(struct level *level, struct tick *tick)
 
     core_shares_record(&level->core_shares, &level->set, tick, step.of[USAGE_CPU_NS]);
     record(level, tick->out, memory_bytes);
+    if (level->set.membership != MEMBERS_OF_USER)
+        strain_record(&level->strain, tick, baseline,
+                      level->set.lost_some || process_set_saw_forks(&level->set));
     level_note_accuracy(level, tick);
 }
 
 void level_close(struct level *level)
 {
+    if (level->set.membership != MEMBERS_OF_USER)
+        strain_close(&level->strain);
     outside_parent_close(&level->outside_parent, &level->set);
     process_set_free(&level->set);
     memory_free(&level->memory);

@@ -10,6 +10,7 @@
 #include "collect/job/outside_parent.h"
 #include "collect/job/own_cgroup.h"
 #include "collect/job/peak.h"
+#include "collect/job/strain.h"
 
 struct level {
     const char *name;
@@ -27,6 +28,7 @@ struct level {
     int64_t node_shared_baseline_bytes, peak_with_tmpfs_bytes;
     struct commands commands;
     struct core_shares core_shares;
+    struct strain strain; /* not of a user */
 
     struct own_cgroup group; /* the tree's own, or the Slurm job's */
     struct cgroup_meter meter;

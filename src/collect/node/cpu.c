@@ -128,6 +128,7 @@ const struct collector node_cpu_collector = {
     .name = "cpu",
     .about = "time of each core in each mode",
     .headline_metrics = METRICS(METRIC_NODE_CPU),
+    .feeds_job = true,
     .open = open_cpu,
     .sample = sample_cpu,
     .close = close_cpu,

@@ -24,6 +24,7 @@ static struct device *find_or_add(struct device_table *table, struct text name,
     struct device *device;
     char key[sizeof device->name];
     text_copy(name, key, sizeof key);
+    text_make_printable(key); /* as its label will be, which no two may share */
     HASH_FIND_STR(table->devices, key, device);
     if (device)
         return device;

@@ -75,7 +75,8 @@ static void add_mount(struct filesystems *all, const struct mount_entry *mount)
     if (!question) {
         question = *ARRAY_ADD(all->questions) = alloc_zeroed(1, sizeof *question);
         question->point = alloc_string(mount->point);
-        question->path = alloc_format("%s%s", all->env->root, mount->point);
+        question->path = alloc_format("%s%s%s", all->env->root,
+                                      *all->env->root ? "/proc/1/root" : "", mount->point);
     }
     /* A later mount on the same point hides the earlier one. */
     free(question->source);
@@ -126,7 +127,13 @@ static bool settle(struct question *question, int64_t deadline_ns, struct snapsh
 static bool sample_filesystems(void *state, struct tick *tick, struct error *why)
 {
     struct filesystems *all = state;
-    if (!collect_read(all->env, "/proc/self/mountinfo", NULL, tick, why))
+    /* Under another root, "self" would still be us, with our container's mounts. */
+    bool is_host = *all->env->root;
+    if (is_host && !file_exists("%s/proc/1/root/", all->env->root))
+        return error_system(why, "cannot reach the host's mounts through %s/proc/1/root",
+                            all->env->root);
+    if (!collect_read(all->env, is_host ? "/proc/1/mountinfo" : "/proc/self/mountinfo", NULL, tick,
+                      why))
         return false;
     size_t old_count = all->questions.count, kept = 0;
     struct mount_entry mount;

@@ -1,5 +1,6 @@
 /* The traffic and operations of each Lustre file system that is mounted. */
 #include <string.h>
+#include <uthash.h>
 
 #include "base/file.h"
 #include "collect/collector.h"
@@ -17,62 +18,119 @@ static const struct layer {
     {"/sys/kernel/debug/lustre/osc", "*-OST*-osc-[!M]*", false},
 };
 
-static void add(struct snapshot *out, enum metric_id metric, const char *const *labels,
-                int64_t more)
+/* One folder's part of one series. Sums of their growth make no spike when a folder comes or goes.
+ */
+struct part {
+    char *key;
+    int64_t count;
+    UT_hash_handle hh;
+};
+
+struct lustre {
+    const struct collect_env *env;
+    struct part *parts;
+};
+
+struct folder {
+    struct lustre *lustre;
+    const char *name;
+    bool counts_whole; /* what it has counted so far is growth too */
+    struct snapshot *out;
+};
+
+static void add(const struct folder *folder, enum metric_id metric, const char *const *labels,
+                int64_t count)
 {
-    size_t id = snapshot_intern(out, &metric_catalogue[metric], labels);
+    size_t id = snapshot_intern(folder->out, &metric_catalogue[metric], labels);
     if (id == SIZE_MAX)
         return;
-    const struct series *series = &out->series.items[id];
-    snapshot_set(out, id,
-                 (int64_t)((uint64_t)(series->present ? series->value : 0) + (uint64_t)more));
+    char *key = alloc_format("%s %zu", folder->name, id);
+    struct part *part;
+    HASH_FIND_STR(folder->lustre->parts, key, part);
+    if (!part) {
+        part = alloc_zeroed(1, sizeof *part);
+        *part = (struct part){.key = alloc_string(key), .count = folder->counts_whole ? 0 : count};
+        HASH_ADD_KEYPTR(hh, folder->lustre->parts, part->key, strlen(key), part);
+    }
+    uint64_t growth = count > part->count ? (uint64_t)count - (uint64_t)part->count : 0;
+    snapshot_set(folder->out, id,
+                 (int64_t)((uint64_t)folder->out->series.items[id].value + growth));
+    part->count = count;
+    free(key);
 }
 
 /* "read_bytes COUNT samples [bytes] LEAST MOST SUM". A line appears with its first sample. */
 static void add_stats(const struct layer *layer, struct text lines, const char *name,
-                      struct snapshot *out)
+                      const struct folder *folder)
 {
-    const char *const *labels = LABELS("filesystem", name);
-    add(out, METRIC_LUSTRE_READ_BYTES, labels, 0);
-    add(out, METRIC_LUSTRE_WRITE_BYTES, labels, 0);
+    int64_t read_bytes = 0, write_bytes = 0;
     for (struct text line; text_split(&lines, '\n', &line);) {
         char operation[64];
-        int64_t count, sum;
+        int64_t count;
         text_copy(text_word(&line), operation, sizeof operation);
         if (!text_integer(&line, &count) || !text_equals(text_word(&line), "samples"))
             continue;
         bool in_bytes = text_equals(text_word(&line), "[bytes]");
         text_skip_words(&line, 2);
         if (!in_bytes && layer->has_operations)
-            add(out, METRIC_LUSTRE_OPERATIONS, LABELS("filesystem", name, "operation", operation),
-                count);
-        else if (strcmp(operation, "read_bytes") == 0 && text_integer(&line, &sum))
-            add(out, METRIC_LUSTRE_READ_BYTES, labels, sum);
-        else if (strcmp(operation, "write_bytes") == 0 && text_integer(&line, &sum))
-            add(out, METRIC_LUSTRE_WRITE_BYTES, labels, sum);
+            add(folder, METRIC_LUSTRE_OPERATIONS,
+                LABELS("filesystem", name, "operation", operation), count);
+        else if (strcmp(operation, "read_bytes") == 0)
+            text_integer(&line, &read_bytes);
+        else if (strcmp(operation, "write_bytes") == 0)
+            text_integer(&line, &write_bytes);
     }
+    add(folder, METRIC_LUSTRE_READ_BYTES, LABELS("filesystem", name), read_bytes);
+    add(folder, METRIC_LUSTRE_WRITE_BYTES, LABELS("filesystem", name), write_bytes);
 }
 
-static bool read_layer(const char *root, const struct layer *layer, struct tick *tick)
+static bool read_layer(struct lustre *lustre, const struct layer *layer, struct tick *tick)
 {
+    const char *root = lustre->env->root;
     string_list names = file_list(layer->pattern, "%s%s", root, layer->folder);
     bool any = false;
     EACH (name, names) {
-        if (!file_read(&tick->scratch, "%s%s/%s/stats", root, layer->folder, *name))
+        if (!file_read(&tick->scratch, "%s%s/%s/stats", root, layer->folder, *name) ||
+            !tick->scratch.length)
             continue;
-        *(layer->has_operations ? strrchr(*name, '-') : strstr(*name, "-OST")) = '\0';
-        add_stats(layer, buffer_text(&tick->scratch), *name, tick->out);
+        char *filesystem = alloc_string(*name);
+        *(layer->has_operations ? strrchr(filesystem, '-') : strstr(filesystem, "-OST")) = '\0';
+        add_stats(layer, buffer_text(&tick->scratch), filesystem,
+                  &(struct folder){lustre, *name, tick->first, tick->out});
+        free(filesystem);
         any = true;
     }
     string_list_free(&names);
     return any;
 }
 
+static void *open_lustre(const struct collect_env *env, struct snapshot *out, struct error *why)
+{
+    (void)out;
+    (void)why;
+    struct lustre *lustre = alloc_zeroed(1, sizeof *lustre);
+    lustre->env = env;
+    return lustre;
+}
+
+static void close_lustre(void *state)
+{
+    struct lustre *lustre = state;
+    struct part *part = lustre->parts;
+    HASH_CLEAR(hh, lustre->parts);
+    for (struct part *next; part; part = next) {
+        next = part->hh.next;
+        free(part->key);
+        free(part);
+    }
+    free(lustre);
+}
+
 static bool sample_lustre(void *state, struct tick *tick, struct error *why)
 {
-    const struct collect_env *env = state;
+    const struct collect_env *env = ((struct lustre *)state)->env;
     for (size_t i = 0; i < COUNT_OF(layers); i++)
-        if (read_layer(env->root, &layers[i], tick))
+        if (read_layer(state, &layers[i], tick))
             return true;
     string_list mounts = file_list("*-*", "%s/sys/fs/lustre/llite", env->root);
     bool is_mounted = mounts.count;
@@ -88,5 +146,7 @@ const struct collector lustre_collector = {
     .about = "traffic and operations of the Lustre client",
     .headline_metrics = METRICS(METRIC_LUSTRE_READ_BYTES),
     .may_block = true, /* while a file system is unmounted or recovers */
+    .open = open_lustre,
     .sample = sample_lustre,
+    .close = close_lustre,
 };

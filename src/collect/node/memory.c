@@ -80,6 +80,7 @@ const struct collector node_memory_collector = {
     .name = "memory",
     .about = "memory in use, cache and swap",
     .headline_metrics = METRICS(METRIC_NODE_MEMORY_AVAILABLE),
+    .feeds_job = true,
     .open = open_memory,
     .sample = sample_memory,
     .close = close_memory,

@@ -2,12 +2,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "collect/collector.h"
 
 #define ZONES "/sys/class/powercap"
 /* A fall that would take more power than this to be a wrap is a reset. */
 #define MOST_WATTS 5000
+/* If this could fill the counter between two readings, whole wraps can go unseen. */
+#define LIKELY_MOST_WATTS 1000
 
 static const struct {
     const char *name;
@@ -124,6 +127,11 @@ static bool sample_rapl(void *state, struct tick *tick, struct error *why)
         bool has_text = file_reread(zone->fd, &tick->scratch);
         struct text number = buffer_text(&tick->scratch);
         if (has_text && text_integer(&number, &raw_uj) && raw_uj >= 0) {
+            if (zone->has_read && zone->range_uj &&
+                (tick->now_ns - zone->read_ns) / NS_PER_US * LIKELY_MOST_WATTS > zone->range_uj &&
+                !json_object_get(tick->out->meta, "energy_can_have_wrapped"))
+                json_object_set_new(snapshot_edit_meta(tick->out), "energy_can_have_wrapped",
+                                    json_true());
             advance(zone, raw_uj, tick->now_ns);
             snapshot_set(tick->out, zone->series, zone->total_uj);
             any = true;
@@ -136,6 +144,7 @@ const struct collector rapl_collector = {
     .name = "rapl",
     .about = "energy of the CPUs and memory",
     .headline_metrics = METRICS(METRIC_RAPL_PACKAGE),
+    .when_off = METRIC_TURNED_OFF,
     .open = open_rapl,
     .sample = sample_rapl,
     .close = close_rapl,

@@ -14,6 +14,7 @@
 static void start_job(struct fixture *fixture, const char *mounts, const char *membership)
 {
     fixture->env.mode = JOB_SLURM;
+    fixture->env.whole_job = true;
     fixture->env.job_root = 100;
     fixture->env.from_job_start = true;
     snprintf(fixture->env.slurm.id, sizeof fixture->env.slurm.id, "42");

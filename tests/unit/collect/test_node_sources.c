@@ -86,6 +86,14 @@ static void lustre_mounts_of_one_file_system_are_added(void **state)
                  2 * 2101248);
     assert_close(fixture_value(*state, METRIC_LUSTRE_WRITE_BYTES, NULL), 0);
     assert_close(fixture_value(*state, METRIC_LUSTRE_OPERATIONS, LABELS("operation", "open")), 14);
+
+    /* One blinks, and one that is new brings a past. */
+    fixture_write(*state, "proc/fs/lustre/llite/my-fs-ffff03/stats", stats);
+    for (int i = 0; i < 2; i++) {
+        fixture_write(*state, "proc/fs/lustre/llite/my-fs-ffff02/stats", "%s", i ? stats : "");
+        fixture_sample(*state, &lustre_collector);
+        assert_close(fixture_value(*state, METRIC_LUSTRE_READ_BYTES, NULL), 2 * 2101248);
+    }
 }
 
 static void lustre_traffic_comes_from_the_targets_where_the_mounts_are_closed(void **state)

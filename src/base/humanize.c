@@ -1,4 +1,4 @@
-#include "render/humanize.h"
+#include "base/humanize.h"
 
 #include <math.h>
 #include <stdio.h>

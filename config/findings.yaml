@@ -1,0 +1,23 @@
+# When each finding is made. docs/findings.md describes the rules, and how to change this.
+# A ratio runs from 0 to 1. Every rule also takes `enabled: false`.
+findings:
+  all: {min_seconds: 10, min_coverage_ratio: 0.5}
+
+  out-of-memory: {}
+  memory-near-limit: {used_ratio: 0.9}
+  memory-growth: {min_growth_mib: 50, min_growth_ratio: 0.2}
+  cpu-throttled: {held_back_ratio: 0.1}
+  gpu-starved: {gpu_ratio: 0.5, cpu_ratio: 0.85, time_ratio: 0.4}
+  gpu-idle: {gpu_ratio: 0.05, time_ratio: 0.5}
+  gpu-imbalance: {least_to_most_ratio: 0.5, min_gap_ratio: 0.2}
+  gpu-low-sm-activity: {gpu_ratio: 0.5, sm_ratio: 0.3, time_ratio: 0.5}
+  gpu-throttled: {time_ratio: 0.2}
+  io-bound: {time_ratio: 0.5}
+  serial-on-many-cores: {min_cores: 2, time_ratio: 0.9}
+  low-cpu: {efficiency_ratio: 0.4}
+  memory-overrequested: {used_ratio: 0.5, min_unused_mib: 256}
+  cpu-bound: {efficiency_ratio: 0.8}
+  node-imbalance: {least_to_most_ratio: 0.5, min_gap_ratio: 0.2}
+
+# The next run's request is this many times what was used.
+headroom: {cpu: 1.2, memory: 1.25, time: 1.5}

@@ -1,0 +1,45 @@
+/* Prints a job's summary, and writes its report. */
+#include "base/file.h"
+#include "cli/cli.h"
+#include "cli/jobstats/jobstats.h"
+#include "render/report.h"
+
+static void write_report(struct report *report, const char *directory, const char *job_id)
+{
+    struct error why;
+    struct buffer page = {0};
+    char *path = jobstats_report_path(directory, job_id);
+    report_write(report, &page);
+    if (file_replace(path, buffer_text(&page), &why))
+        printf("\n  Report      %s\n", text_make_printable(path));
+    else
+        cli_warn("%s", why.text);
+    buffer_free(&page);
+    free(path);
+}
+
+/* The logs are enough to draw from, so a missing recording is no error. */
+json_t *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id)
+{
+    struct error why;
+    struct plots plots = {0};
+    char *path = jobstats_recording_path(logs_directory, job_id);
+    json_t *thresholds = cli_load_thresholds_for_job(NULL), *summary = NULL;
+    struct report report = {.thresholds = thresholds, .plots = &plots};
+    if (!plots_load(&plots, NULL, &why))
+        cli_warn("%s; the report lacks the panels from there on", why.text);
+    if (report_add(&report, path, 1, &why))
+        summary = json_incref(json_array_get(report.summaries, 0));
+    else if (file_exists("%s", path))
+        cli_warn("%s", why.text);
+    if (summary)
+        cli_print_summary(stdout, summary, SUMMARY_BRIEF);
+    fflush(stdout);
+    if (summary && report_is_built_in(&why))
+        write_report(&report, directory, job_id);
+    report_free(&report);
+    plots_free(&plots);
+    json_decref(thresholds);
+    free(path);
+    return summary;
+}

@@ -1,0 +1,203 @@
+/* jobvitals watch: follows a recording as it grows. */
+#include <langinfo.h>
+#include <locale.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "cli/panels.h"
+#include "cli/terminal.h"
+#include "insight/summary.h"
+#include "recording/wire.h"
+#include "render/live_text.h"
+
+#define REFRESH_MS 250
+#define START_WAIT_NS (2 * NS_PER_SECOND)
+/* NFS can hide a file's growth for a minute. */
+#define QUIET_AT_MOST_S 90
+#define QUIET_IF_OLD_S 3
+#define DEFAULT_METRICS "cpu_cores,memory,io_read,io_write,gpu_util,gpu_mem," PLOTS_CUSTOM_SUBSET
+
+static const char help[] =
+    "Usage: jobvitals watch [OPTION]... FILE\n\n"
+    "Shows a recording as it grows, and its summary once it ends. q or Ctrl-C leaves the job "
+    "running.\n"
+    "Into a pipe or a file, it prints a line for each sample.\n\n"
+    "      --metrics A,B  panels or subsets of plots.yaml, or columns\n"
+    "      --level LEVEL  process, slurm, user or system (default: the job's)\n"
+    "      --once         print what there is now, and exit\n"
+    "      --config DIR   a further folder with a plots.yaml or findings.yaml\n";
+
+struct watcher {
+    const char *path, *metrics, *level;
+    struct reader *reader;
+    struct analysis analysis;
+    struct tracer tracer;
+    struct plots plots;
+    plot_selection panels;
+    json_t *thresholds;
+    size_t marks_passed;
+    int64_t grew_ns;
+};
+
+/* For `jobvitals run -o FILE ... & jobvitals watch FILE`. */
+static void await_first_bytes(const char *path)
+{
+    struct stat status;
+    int64_t deadline_ns = clock_now_ns() + START_WAIT_NS;
+    while ((stat(path, &status) != 0 || status.st_size <= WIRE_HEADER_BYTES) &&
+           clock_now_ns() < deadline_ns)
+        clock_sleep_ns(50 * NS_PER_MS);
+}
+
+static void print_sample(struct watcher *watcher, const struct snapshot *snapshot)
+{
+    struct buffer line = {0};
+    while (watcher->marks_passed < snapshot->marks.count &&
+           snapshot->marks.items[watcher->marks_passed].time_us < snapshot->time_us)
+        watcher->marks_passed++;
+    live_text_write_sample(
+        &line, &watcher->tracer.view,
+        watcher->marks_passed ? snapshot->marks.items[watcher->marks_passed - 1].name : NULL);
+    fputs(line.bytes, stdout);
+    buffer_free(&line);
+}
+
+static void catch_up(struct watcher *watcher, bool prints_samples)
+{
+    const struct snapshot *snapshot = reader_snapshot(watcher->reader);
+    while (reader_next(watcher->reader)) {
+        analysis_add(&watcher->analysis, snapshot);
+        tracer_add(&watcher->tracer, snapshot);
+        watcher->grew_ns = clock_now_ns();
+        if (prints_samples)
+            print_sample(watcher, snapshot);
+    }
+}
+
+/* Beyond the time between two samples. */
+static double silence_s(const struct watcher *watcher)
+{
+    double interval_s =
+        fmax(json_number_at(reader_snapshot(watcher->reader)->meta, "interval_seconds"), 0);
+    return (double)(clock_now_ns() - watcher->grew_ns) / 1e9 - 2 * interval_s;
+}
+
+/* A monitor that is killed writes no end. */
+static bool has_ended(const struct watcher *watcher)
+{
+    double age_s =
+        (double)(clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - watcher->grew_ns)) / 1e9 -
+        watcher->tracer.view.epoch_s;
+    double interval_s =
+        fmax(json_number_at(reader_snapshot(watcher->reader)->meta, "interval_seconds"), 0);
+    bool was_old = watcher->analysis.course_count && age_s > QUIET_AT_MOST_S + 2 * interval_s;
+    return reader_end(watcher->reader) || silence_s(watcher) + (was_old ? 2 * interval_s : 0) >
+                                              (was_old ? QUIET_IF_OLD_S : QUIET_AT_MOST_S);
+}
+
+static void write_screen(struct buffer *out, struct watcher *watcher, size_t width, size_t height)
+{
+    struct error why; /* a user's column may yet come */
+    panels_choose(&watcher->plots, watcher->metrics, &watcher->tracer.trace, &watcher->panels,
+                  &why);
+    json_t *summary =
+        summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
+    const char *state = reader_end(watcher->reader)           ? "ended"
+                        : silence_s(watcher) > QUIET_IF_OLD_S ? "no new samples"
+                                                              : "not ended";
+    live_text_write_screen(out, &(struct live_screen){&watcher->tracer, &watcher->panels, summary,
+                                                      state, width, height,
+                                                      strcmp(nl_langinfo(CODESET), "UTF-8") == 0});
+    json_decref(summary);
+}
+
+static void follow_on_screen(struct watcher *watcher)
+{
+    struct terminal terminal;
+    struct buffer screen = {0};
+    terminal_open(&terminal);
+    do {
+        catch_up(watcher, false);
+        buffer_resize(&screen, 0);
+        write_screen(&screen, watcher, terminal.width, terminal.height - 1);
+        terminal_show(buffer_text(&screen));
+    } while (!has_ended(watcher) && terminal_wait(&terminal, REFRESH_MS));
+    terminal_close(&terminal);
+    buffer_free(&screen);
+}
+
+static void follow_in_lines(struct watcher *watcher)
+{
+    for (catch_up(watcher, true); fflush(stdout) == 0 && !has_ended(watcher);
+         catch_up(watcher, true))
+        clock_sleep_ns(REFRESH_MS * NS_PER_MS);
+}
+
+static void print_result(struct watcher *watcher, bool with_screen, bool with_summary)
+{
+    struct buffer text = {0};
+    if (with_screen)
+        write_screen(&text, watcher, 80, SIZE_MAX);
+    json_t *summary =
+        summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
+    if (with_summary) {
+        buffer_printf(&text, "\n");
+        summary_text_write(&text, summary, SUMMARY_BRIEF);
+    }
+    fwrite(buffer_text(&text).start, 1, text.length, stdout);
+    json_decref(summary);
+    buffer_free(&text);
+}
+
+int command_watch(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"metrics", required_argument, NULL, 'M'}, {"level", required_argument, NULL, 'L'},
+        {"config", required_argument, NULL, 'C'},  {"once", no_argument, NULL, 'O'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    struct watcher watcher = {0};
+    const char *config = NULL;
+    bool once = false;
+    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
+        if (option == 'L')
+            watcher.level = cli_parse_level(optarg);
+        else if (option == 'O')
+            once = true;
+        else
+            *(option == 'M' ? &watcher.metrics : &config) = optarg;
+    }
+    struct error why;
+    if (!plots_load(&watcher.plots, config, &why))
+        cli_fail(&why);
+    watcher.thresholds = cli_load_thresholds(config);
+    if (optind == argc - 1)
+        await_first_bytes(watcher.path = argv[optind]);
+    watcher.reader = cli_open_recording(argc, argv, &watcher.level);
+    watcher.grew_ns = clock_now_ns();
+    tracer_init(&watcher.tracer, reader_snapshot(watcher.reader), watcher.level,
+                view_define_columns);
+    if (!watcher.metrics)
+        watcher.metrics = DEFAULT_METRICS;
+    else if (!panels_choose(&watcher.plots, watcher.metrics, &watcher.tracer.trace, &watcher.panels,
+                            &why))
+        cli_usage_error("%s", why.text);
+    setlocale(LC_CTYPE, "");
+
+    bool on_screen =
+        isatty(STDOUT_FILENO) && !(getenv("TERM") && strcmp(getenv("TERM"), "dumb") == 0);
+    if (once)
+        catch_up(&watcher, false);
+    else
+        (on_screen ? follow_on_screen : follow_in_lines)(&watcher);
+    print_result(&watcher, once || on_screen, !once && has_ended(&watcher));
+    reader_close(watcher.reader);
+    analysis_free(&watcher.analysis);
+    tracer_free(&watcher.tracer);
+    plots_free(&watcher.plots);
+    free(watcher.panels.items);
+    json_decref(watcher.thresholds);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,255 @@
+#include "collect/custom/custom.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/worker.h"
+#include "collect/custom/child.h"
+#include "collect/custom/readings.h"
+
+#define MAX_BYTES ((size_t)MIB) /* in one reading, or in one second of a stream */
+#define FIRST_REST_NS NS_PER_SECOND
+#define LONGEST_REST_NS (300 * NS_PER_SECOND)
+#define FIRST_LINE_WAIT_NS NS_PER_SECOND
+#define BURST_NS (10 * NS_PER_MS)
+
+/* It lasts as long as the helper process. */
+struct custom {
+    struct worker stream; /* reads a long-running command, and guards the rest from it */
+    struct readings readings;
+    int64_t timeout_ns;
+    int64_t rest_ns, resting_until_ns; /* after a failure */
+    struct error failure;              /* the first; "" if there was none */
+    struct error silence;              /* why there is no value yet, which may pass */
+    bool had_values;
+};
+
+static void back_off(struct custom *custom, const struct error *why)
+{
+    if (!*custom->failure.text)
+        custom->failure = *why;
+    custom->rest_ns = min64(max64(2 * custom->rest_ns, FIRST_REST_NS), LONGEST_REST_NS);
+    custom->resting_until_ns = clock_now_ns() + custom->rest_ns;
+}
+
+static bool check_variety(const struct custom *custom, struct error *why)
+{
+    return !custom->readings.is_flooded ||
+           error_set(why, "it was cut off for giving over %d different values", CUSTOM_MAX_VALUES);
+}
+
+/* A file that is missing or empty may only be waiting for the job to write it. */
+static bool read_file(struct custom *custom, const char *path, size_t *room, struct tick *tick,
+                      struct error *why)
+{
+    struct buffer *content = &tick->scratch;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    ssize_t count = fd < 0 ? -1 : 1;
+    buffer_resize(content, 0);
+    while (count > 0 && content->length <= *room) {
+        count = read(fd, buffer_reserve(content, BUFSIZ), BUFSIZ);
+        buffer_resize(content, content->length + (size_t)at_least_zero(count));
+    }
+    if (count < 0)
+        error_system(&custom->silence, "cannot read %s", path);
+    file_close(&fd);
+    if (content->length > *room)
+        return error_set(why, "it was cut off, since %s takes it over %zu bytes", path, MAX_BYTES);
+    *room -= content->length;
+    readings_restart(&custom->readings, true);
+    readings_add_lines(&custom->readings, buffer_text(content), tick->now_ns);
+    return check_variety(custom, why);
+}
+
+static int by_version(const void *left, const void *right)
+{
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
+
+static bool read_files(struct custom *custom, struct tick *tick, struct error *why)
+{
+    glob_t found = {0};
+    size_t room = MAX_BYTES;
+    bool sound = true;
+    if (glob(custom->readings.source->file, GLOB_NOCHECK | GLOB_NOSORT | GLOB_TILDE, NULL,
+             &found) == 0)
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_version);
+    for (size_t i = 0; sound && i < found.gl_pathc; i++)
+        sound = read_file(custom, found.gl_pathv[i], &room, tick, why);
+    globfree(&found);
+    return sound;
+}
+
+static bool run_once(struct custom *custom, const struct tick *tick, struct error *why)
+{
+    struct child child;
+    if (!child_start(&child, custom->readings.source->command.items, why))
+        return false;
+    int64_t deadline_ns = clock_now_ns() + custom->timeout_ns;
+    bool runs = true;
+    while (runs && child.bytes_read <= MAX_BYTES && clock_now_ns() < deadline_ns)
+        runs = child_read(&child, deadline_ns);
+    bool sound = child_finish(&child, why);
+    if (child.bytes_read > MAX_BYTES)
+        sound = error_set(why, "it was cut off for printing over %zu bytes", MAX_BYTES);
+    else if (runs)
+        sound = error_set(why, "it was cut off after its timeout of %g s",
+                          custom->readings.source->timeout_s);
+    if (sound)
+        readings_add_lines(&custom->readings, buffer_text(&child.output), tick->now_ns);
+    buffer_free(&child.output);
+    return sound && check_variety(custom, why);
+}
+
+/* Leaves a line that is not yet whole. */
+static bool take_lines(struct custom *custom, struct buffer *output, struct error *why)
+{
+    const char *end = output->length ? memrchr(output->bytes, '\n', output->length) : NULL;
+    size_t length = end ? (size_t)(end + 1 - output->bytes) : 0;
+    if (!length)
+        return true;
+    worker_lock(&custom->stream);
+    readings_add_lines(&custom->readings, (struct text){output->bytes, length}, clock_now_ns());
+    bool sound = check_variety(custom, why);
+    worker_unlock_and_wake(&custom->stream);
+    memmove(output->bytes, output->bytes + length, output->length - length);
+    buffer_resize(output, output->length - length);
+    return sound;
+}
+
+/* Returns once the command has ended or been cut off, which is always a failure. */
+static void follow_stream(struct custom *custom, struct child *child, struct error *why)
+{
+    int64_t heard_ns = clock_now_ns(), second_ns = heard_ns;
+    bool sound = true;
+    while (sound && child_read(child, heard_ns + custom->timeout_ns)) {
+        int64_t now_ns = clock_now_ns();
+        size_t waiting = child->output.length;
+        sound = take_lines(custom, &child->output, why);
+        heard_ns = child->output.length < waiting ? now_ns : heard_ns;
+        if (child->bytes_read > MAX_BYTES || child->output.length > MAX_BYTES)
+            sound = error_set(
+                why, "it was cut off for printing over %zu bytes in a second or a line", MAX_BYTES);
+        else if (now_ns - heard_ns >= custom->timeout_ns)
+            sound = error_set(why, "it was cut off after printing no line for its timeout of %g s",
+                              custom->readings.source->timeout_s);
+        if (now_ns - second_ns >= NS_PER_SECOND) {
+            second_ns = now_ns;
+            child->bytes_read = 0;
+        }
+    }
+    struct error end;
+    error_set(&end, "it ended, though it is long_running");
+    child_finish(child, &end);
+    if (sound)
+        *why = end;
+    buffer_free(&child->output);
+}
+
+static void keep_stream_running(void *state)
+{
+    for (struct custom *custom = state;;) {
+        struct child child;
+        struct error why;
+        int64_t started_ns = clock_now_ns();
+        if (child_start(&child, custom->readings.source->command.items, &why))
+            follow_stream(custom, &child, &why);
+        worker_lock(&custom->stream);
+        if (clock_now_ns() - started_ns > LONGEST_REST_NS)
+            custom->rest_ns = 0;
+        back_off(custom, &why);
+        readings_restart(&custom->readings, false);
+        worker_unlock_and_wake(&custom->stream);
+        clock_sleep_ns(custom->rest_ns);
+    }
+}
+
+static void *open_custom(const struct collector *collector, struct error *why)
+{
+    const struct collector_setting *setting = collector->setting;
+    struct custom *custom = alloc_zeroed(1, sizeof *custom);
+    custom->readings = (struct readings){.name = setting->name, .source = setting->custom};
+    custom->timeout_ns = llround(setting->custom->timeout_s * (double)NS_PER_SECOND);
+    error_set(&custom->silence, "it gave no value");
+    if (!setting->custom->is_long_running) {
+        worker_init(&custom->stream);
+    } else if (!worker_start(&custom->stream, keep_stream_running, free, custom)) {
+        error_system(why, "cannot start a thread");
+        worker_release(&custom->stream);
+        return NULL;
+    }
+    return custom;
+}
+
+static void await_first_lines(struct custom *custom)
+{
+    int64_t deadline_ns = clock_now_ns() + FIRST_LINE_WAIT_NS;
+    while (!custom->readings.values && !*custom->failure.text &&
+           worker_wait(&custom->stream, deadline_ns))
+        continue;
+    for (deadline_ns = clock_now_ns() + BURST_NS; worker_wait(&custom->stream, deadline_ns);)
+        continue;
+}
+
+/* Returns the time from which values are current. */
+static int64_t refresh(struct custom *custom, struct tick *tick)
+{
+    const struct custom_source *source = custom->readings.source;
+    if (source->is_long_running && tick->first)
+        await_first_lines(custom);
+    if (source->is_long_running)
+        return max64(tick->now_ns - custom->timeout_ns, custom->resting_until_ns);
+    if (tick->now_ns < custom->resting_until_ns)
+        return INT64_MAX;
+    struct error why;
+    readings_restart(&custom->readings, false);
+    if (!(source->file ? read_files(custom, tick, &why) : run_once(custom, tick, &why))) {
+        back_off(custom, &why);
+        return INT64_MAX;
+    }
+    custom->rest_ns = 0;
+    return tick->now_ns;
+}
+
+static bool check_health(const struct custom *custom, bool is_last, struct error *why)
+{
+    const char *missing = is_last ? readings_find_missing(&custom->readings) : NULL;
+    if (*custom->failure.text || *custom->readings.mistake.text)
+        *why = *custom->failure.text ? custom->failure : custom->readings.mistake;
+    else if (missing)
+        error_set(why, "it never gave %s", missing);
+    else if (is_last && !custom->had_values)
+        *why = custom->silence;
+    else
+        return true;
+    return false;
+}
+
+static bool sample_custom(void *state, struct tick *tick, struct error *why)
+{
+    struct custom *custom = state;
+    worker_lock(&custom->stream);
+    custom->had_values |= readings_record(&custom->readings, refresh(custom, tick), tick->out);
+    bool is_healthy = check_health(custom, tick->last, why);
+    worker_unlock(&custom->stream);
+    return is_healthy;
+}
+
+struct collector custom_collector(const struct collector_setting *setting)
+{
+    return (struct collector){.name = setting->name,
+                              .about = setting->custom->file ? "a file, from collectors.yaml"
+                                                             : "a command, from collectors.yaml",
+                              .may_block = true,
+                              .setting = setting,
+                              .open_custom = open_custom,
+                              .sample = sample_custom};
+}

@@ -1,0 +1,280 @@
+#include "collect/custom/readings.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+#include <uthash.h>
+
+#include "collect/prometheus_text.h"
+
+#define MAX_KEY_BYTES 1024
+/* Of a file's or a command's bare numbers, which no Prometheus metric can be called. */
+#define BARE ""
+
+struct reading_metric {
+    char *name;
+    bool is_declared_counter, is_declared_other, has_values;
+    size_t position; /* among those that have had values */
+    UT_hash_handle hh;
+};
+
+struct reading {
+    char *key;
+    const char *device; /* in the key */
+    struct reading_metric *metric;
+    const struct custom_rule *rule;
+    size_t position; /* of its column in the rule */
+    double value;
+    int64_t time_ns;
+    bool has_series;
+    size_t series;
+    UT_hash_handle hh;
+};
+
+static const struct custom_rule *find_rule(const struct readings *readings, struct text metric)
+{
+    EACH (rule, readings->source->rules)
+        if (!rule->metric || text_equals(metric, rule->metric))
+            return rule;
+    return NULL;
+}
+
+static struct reading_metric *find_metric(struct readings *readings, struct text name)
+{
+    struct reading_metric *metric;
+    HASH_FIND(hh, readings->metrics, name.start, name.length, metric);
+    if (metric || HASH_COUNT(readings->metrics) >= CUSTOM_MAX_VALUES ||
+        name.length > MAX_KEY_BYTES) {
+        readings->is_flooded |= !metric;
+        return metric;
+    }
+    metric = alloc_zeroed(1, sizeof *metric);
+    metric->name = alloc_format("%.*s", (int)name.length, name.start);
+    HASH_ADD_KEYPTR(hh, readings->metrics, metric->name, strlen(metric->name), metric);
+    return metric;
+}
+
+static size_t place_metric(struct readings *readings, struct reading_metric *metric)
+{
+    for (const struct reading_metric *other = readings->metrics; !metric->has_values && other;
+         other = other->hh.next)
+        metric->position += other->has_values;
+    metric->has_values = true;
+    return metric->position;
+}
+
+static void store(struct readings *readings, struct text name, const char *device, double value,
+                  int64_t now_ns)
+{
+    const struct custom_rule *rule = find_rule(readings, name);
+    struct reading_metric *metric = rule ? find_metric(readings, name) : NULL;
+    if (!metric)
+        return;
+    char *key = alloc_format("%s\n%.*s", metric->name, MAX_KEY_BYTES, device);
+    struct reading *reading;
+    HASH_FIND_STR(readings->values, key, reading);
+    if (reading || HASH_COUNT(readings->values) >= CUSTOM_MAX_VALUES) {
+        readings->is_flooded |= !reading;
+        free(key);
+    } else {
+        reading = alloc_zeroed(1, sizeof *reading);
+        *reading = (struct reading){
+            .key = key, .device = key + strlen(metric->name) + 1, .metric = metric, .rule = rule};
+        size_t position = place_metric(readings, metric);
+        reading->position = rule->metric ? 0 : name.length ? position : readings->numbers;
+        HASH_ADD_KEYPTR(hh, readings->values, key, strlen(key), reading);
+    }
+    if (reading) {
+        reading->value = value * rule->scale;
+        reading->time_ns = now_ns;
+    }
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The same labels in any order are one device. */
+static void write_device(struct buffer *out, struct text labels)
+{
+    string_list pairs = {0};
+    for (struct text name, value; prometheus_next_label(&labels, &name, &value);)
+        if (value.length)
+            *ARRAY_ADD(pairs) = alloc_format("%.*s=%.*s", (int)name.length, name.start,
+                                             (int)value.length, value.start);
+    if (pairs.count)
+        qsort(pairs.items, pairs.count, sizeof *pairs.items, by_text);
+    buffer_printf(out, "%s", "");
+    EACH (pair, pairs)
+        buffer_printf(out, "%s%s", out->length ? "," : "", *pair);
+    string_list_free(&pairs);
+}
+
+static bool add_numbers(struct readings *readings, struct text line, int64_t now_ns,
+                        struct error *why)
+{
+    double value;
+    struct text rest = line, word;
+    while ((word = text_word(&rest)).length)
+        if (!prometheus_parse_number(word, &value))
+            return error_set(why, "expected a number like 1.5, not \"%.*s\"",
+                             (int)fmin((double)word.length, 40), word.start);
+    /* Each line of a stream is a new reading of the same numbers. */
+    if (readings->source->is_long_running)
+        readings->numbers = 0;
+    for (; (word = text_word(&line)).length && !readings->is_flooded; readings->numbers++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", readings->numbers);
+        prometheus_parse_number(word, &value);
+        store(readings, text_of(BARE), number, value, now_ns);
+    }
+    return true;
+}
+
+static bool add_line(struct readings *readings, struct text line, int64_t now_ns, struct error *why)
+{
+    struct text rest = line, first = text_word(&rest);
+    double value;
+    if (first.length &&
+        (isdigit((unsigned char)*first.start) || prometheus_parse_number(first, &value)))
+        return add_numbers(readings, line, now_ns, why);
+    struct prometheus_line parsed;
+    if (!prometheus_parse_line(line, &parsed, why))
+        return false;
+    if (parsed.kind == PROMETHEUS_SAMPLE) {
+        struct buffer device = {0};
+        write_device(&device, parsed.labels);
+        store(readings, parsed.name, device.bytes, parsed.value, now_ns);
+        buffer_free(&device);
+    }
+    struct reading_metric *metric;
+    if (parsed.kind == PROMETHEUS_TYPE && find_rule(readings, parsed.name) &&
+        (metric = find_metric(readings, parsed.name))) {
+        metric->is_declared_counter = text_equals(parsed.type, "counter");
+        metric->is_declared_other = text_equals(parsed.type, "gauge");
+    }
+    return true;
+}
+
+void readings_restart(struct readings *readings, bool keep_numbering)
+{
+    readings->line = 0;
+    readings->numbers = keep_numbering ? readings->numbers : 0;
+    readings->is_flooded &= keep_numbering;
+}
+
+void readings_add_lines(struct readings *readings, struct text lines, int64_t now_ns)
+{
+    if (!readings->line)
+        text_skip_prefix(&lines, "\xEF\xBB\xBF");
+    for (struct text line; !readings->is_flooded && text_split(&lines, '\n', &line);) {
+        struct error why;
+        readings->line++;
+        line.length -= line.length && line.start[line.length - 1] == '\r';
+        bool sound = memchr(line.start, '\0', line.length)
+                         ? error_set(&why, "it is not text; write ASCII or UTF-8")
+                         : add_line(readings, line, now_ns, &why);
+        if (!sound && !*readings->mistake.text)
+            error_set(&readings->mistake, "line %zu: %.200s", readings->line,
+                      text_make_printable(why.text));
+    }
+}
+
+static bool is_rate(const struct reading *reading)
+{
+    const struct reading_metric *metric = reading->metric;
+    if (reading->rule->handler != HANDLER_AUTOMATIC)
+        return reading->rule->handler == HANDLER_CUMULATIVE_RATE;
+    return metric->is_declared_counter ||
+           (!metric->is_declared_other && fnmatch("*_total", metric->name, 0) == 0);
+}
+
+static bool is_per_device(const struct readings *readings, const struct reading *reading)
+{
+    const struct custom_rule *rule = reading->rule;
+    if (rule->prefix || rule->handler == HANDLER_PER_DEVICE)
+        return true;
+    const char *pattern = readings->source->file;
+    bool has_several = *reading->metric->name
+                           ? *reading->device
+                           : readings->numbers > 1 || (pattern && strpbrk(pattern, "*?["));
+    return rule->handler == HANDLER_AUTOMATIC && !rule->columns.count && has_several;
+}
+
+/* Given names go to the values in their order. Bare numbers beyond a list of names get none. */
+static char *name_column(const struct readings *readings, const struct reading *reading,
+                         bool per_device)
+{
+    const struct custom_rule *rule = reading->rule;
+    bool is_bare = !*reading->metric->name;
+    const char *own = is_bare ? readings->name : reading->metric->name;
+    if (rule->prefix)
+        return is_bare || !reading->position ? alloc_string(rule->prefix)
+                                             : alloc_format("%s%s_", rule->prefix, own);
+    if (reading->position < rule->columns.count)
+        return alloc_string(rule->columns.items[reading->position]);
+    if (is_bare && rule->columns.count > 1)
+        return NULL;
+    return is_bare && rule->columns.count ? alloc_string(rule->columns.items[0])
+                                          : alloc_format("%s%s", own, per_device ? "_" : "");
+}
+
+static size_t define_series(const struct readings *readings, const struct reading *reading,
+                            struct snapshot *out)
+{
+    bool per_device = is_per_device(readings, reading), counts = is_rate(reading);
+    char *column = name_column(readings, reading, per_device);
+    if (!column)
+        return SIZE_MAX;
+    struct buffer name = {0};
+    buffer_printf(&name, METRIC_CUSTOM_PREFIX);
+    for (const char *at = column; *at; at++)
+        buffer_append_byte(&name, isalnum((unsigned char)*at) ? (unsigned char)*at : '_');
+    buffer_resize(&name, name.length - (name.bytes[name.length - 1] == '_' && strlen(column) > 1));
+    /* A name has one kind, and only a counter's ends in _total. */
+    if (counts != (fnmatch("*_total", name.bytes, 0) == 0))
+        buffer_printf(&name, counts ? "_total" : "_value");
+    struct metric metric = {.name = name.bytes,
+                            .kind = counts ? METRIC_COUNTER : METRIC_GAUGE,
+                            .unit = reading->rule->unit ? reading->rule->unit : "",
+                            .scale = SERIES_REAL};
+    size_t id = snapshot_intern(out, &metric,
+                                LABELS("collector", readings->name, "column", column,
+                                       per_device ? "device" : NULL,
+                                       *reading->device ? reading->device : "0"));
+    buffer_free(&name);
+    free(column);
+    return id;
+}
+
+/* Values that share a column are added. */
+bool readings_record(struct readings *readings, int64_t since_ns, struct snapshot *out)
+{
+    bool any = false;
+    for (struct reading *reading = readings->values; reading; reading = reading->hh.next) {
+        if (reading->time_ns < since_ns || !isfinite(reading->value))
+            continue;
+        if (!reading->has_series)
+            reading->series = define_series(readings, reading, out);
+        reading->has_series = any = true;
+        if (reading->series == SIZE_MAX)
+            continue;
+        double before = series_value(&out->series.items[reading->series]);
+        snapshot_set_real(out, reading->series, reading->value + (isnan(before) ? 0 : before));
+    }
+    return any;
+}
+
+const char *readings_find_missing(const struct readings *readings)
+{
+    EACH (rule, readings->source->rules) {
+        const struct reading_metric *metric = NULL;
+        if (rule->metric)
+            HASH_FIND_STR(readings->metrics, rule->metric, metric);
+        if (rule->metric && (!metric || !metric->has_values))
+            return rule->metric;
+    }
+    return NULL;
+}

@@ -1,0 +1,41 @@
+/* A collector that a user defines in collectors.yaml. docs/collectors.md describes its keys. */
+#pragma once
+
+#include "config/yaml_file.h"
+
+#define CUSTOM_MAX_NAME_BYTES 64
+#define CUSTOM_MAX_COLUMNS 256
+
+enum custom_handler {
+    HANDLER_SCALAR,
+    HANDLER_PER_DEVICE,
+    HANDLER_CUMULATIVE_RATE,
+    HANDLER_AUTOMATIC,
+};
+
+/* How a metric's values become columns. */
+struct custom_rule {
+    char *metric; /* NULL for the collector's own rule */
+    enum custom_handler handler;
+    string_list columns;
+    char *prefix, *unit; /* may be NULL */
+    double scale;
+};
+
+struct custom_source {
+    char *file;          /* a shell pattern; NULL for a command */
+    string_list command; /* its words, then NULL */
+    bool is_long_running;
+    double timeout_s;
+    ARRAY(struct custom_rule) rules; /* the collector's own, or one for each chosen metric */
+};
+
+// clang-format off
+#define CUSTOM_RULE_KEYS "handler", "column", "columns", "prefix", "unit", "scale"
+#define CUSTOM_SOURCE_KEYS "file", "command", "long_running", "timeout", "metrics", CUSTOM_RULE_KEYS
+// clang-format on
+
+/* NULL on failure. */
+struct custom_source *custom_source_parse(struct yaml_file *file, const struct yaml_entry *entry,
+                                          const yaml_entries *fields);
+void custom_source_free(struct custom_source *source);

@@ -1,0 +1,117 @@
+#include "insight/rule.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "config/thresholds.h"
+
+#define KILLED_STATUS (128 + SIGKILL)
+#define AS_GOOD_AS_FULL 0.8
+
+double rule_threshold(const struct inquiry *inquiry, const char *key)
+{
+    return thresholds_get(inquiry->thresholds, inquiry->rule, key);
+}
+
+double rule_figure(const struct inquiry *inquiry, const char *key)
+{
+    return json_number_at(inquiry->level, key);
+}
+
+bool rule_is_exact(const struct inquiry *inquiry, const char *key)
+{
+    return !isnan(rule_figure(inquiry, key)) && !json_object_get(inquiry->level_bounds, key);
+}
+
+bool rule_has_limit(const struct inquiry *inquiry, const char *source_key)
+{
+    const char *source = json_string_at(inquiry->level, source_key);
+    return source && strcmp(source, "node") != 0;
+}
+
+bool rule_has_found(const struct inquiry *inquiry, const char *id)
+{
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (inquiry->findings, index, finding)
+        if (strcmp(json_string_at(finding, "id"), id) == 0)
+            return true;
+    return false;
+}
+
+bool rule_is_slurm(const struct inquiry *inquiry)
+{
+    return json_string_at(json_object_get(inquiry->summary, "slurm"), "job_id");
+}
+
+/* A cgroup that the job shares also counts the kills of strangers. */
+bool rule_ran_out_of_memory(const struct inquiry *inquiry)
+{
+    const json_t *slurm_job = json_object_get(json_object_get(inquiry->summary, "levels"), "slurm");
+    const char *source = json_string_at(inquiry->level, "memory_source");
+    return json_number_at(slurm_job, "oom_kills") > 0 ||
+           (rule_figure(inquiry, "oom_kills") > 0 &&
+            ((source && strcmp(source, "cgroup") == 0) ||
+             json_number_at(inquiry->summary, "exit_code") == KILLED_STATUS ||
+             rule_figure(inquiry, "memory_efficiency") >= AS_GOOD_AS_FULL));
+}
+
+bool rule_may_shrink(const struct inquiry *inquiry)
+{
+    return json_is_true(json_object_get(inquiry->summary, "finished")) &&
+           !rule_ran_out_of_memory(inquiry);
+}
+
+bool rule_is_uneven(const struct inquiry *inquiry, double least, double most)
+{
+    return least < rule_threshold(inquiry, "least_to_most_ratio") * most &&
+           most - least >= rule_threshold(inquiry, "min_gap_ratio");
+}
+
+struct trace_cell rule_cell(const struct inquiry *inquiry, const struct trace_row *row,
+                            const char *name)
+{
+    for (size_t i = 0; i < inquiry->trace->columns.count; i++)
+        if (strcmp(inquiry->trace->columns.items[i].name, name) == 0)
+            return row->cells[i];
+    return (struct trace_cell){NAN, NAN, NAN, 0};
+}
+
+/* Samples see only each process's first thread wait. The node's iowait sees all, and is the job's
+ * when most of the disks' traffic is. */
+double rule_io_waiting(const struct inquiry *inquiry, const struct trace_row *row)
+{
+    double own = rule_cell(inquiry, row, "io_read").mean + rule_cell(inquiry, row, "io_write").mean;
+    double all =
+        rule_cell(inquiry, row, "node_read").mean + rule_cell(inquiry, row, "node_write").mean;
+    return fmax(rule_cell(inquiry, row, "io_waiting").mean,
+                all > 0 && own >= all / 2 ? rule_cell(inquiry, row, "node_iowait").mean : NAN);
+}
+
+/* The time is the longest unbroken run if that is most of it, and else from the first to the last.
+ */
+struct stretch rule_find_stretch(const struct inquiry *inquiry, row_test *test, size_t device)
+{
+    struct stretch all = {NAN, NAN, NAN}, longest = {0}, run = {NAN, NAN, NAN};
+    double known_s = 0, held_s = 0;
+    EACH (row, inquiry->trace->rows) {
+        double share = test(inquiry, row, device), span_s = row->end_s - row->begin_s;
+        known_s += isnan(share) ? 0 : span_s;
+        if (!(share > 0) || row->after_gap)
+            run.from_s = NAN;
+        if (!(share > 0))
+            continue;
+        held_s += share * span_s;
+        all.from_s = fmin(all.from_s, row->begin_s);
+        run.from_s = fmin(run.from_s, row->begin_s);
+        all.to_s = run.to_s = row->end_s;
+        if (run.to_s - run.from_s > longest.to_s - longest.from_s)
+            longest = run;
+    }
+    struct stretch found =
+        longest.to_s - longest.from_s >= AS_GOOD_AS_FULL * held_s ? longest : all;
+    double needed_s = rule_threshold(inquiry, "min_coverage_ratio") *
+                      json_number_at(inquiry->summary, "wall_seconds");
+    found.share = known_s >= needed_s ? held_s / known_s : NAN;
+    return found;
+}

@@ -1,0 +1,162 @@
+/* The rules about CPUs, and about waiting for I/O. */
+#include "config/thresholds.h"
+#include "insight/rule.h"
+
+/* A serial program has helpers that run a little beside it. */
+#define ONE_CORE_AT_MOST 1.15
+#define ONE_CORE_AT_LEAST 0.5
+/* A job that uses less of a quota is not the one that fills it. */
+#define FAIR_PART_OF_QUOTA 0.25
+
+static void state_use(const struct inquiry *inquiry, struct buffer *out)
+{
+    double limit = rule_figure(inquiry, "cpu_limit");
+    buffer_printf(out, "It used %s of %s core%s on average (%.0f%%)",
+                  humanize_number(rule_figure(inquiry, "cpu_cores_mean"), 2).text,
+                  humanize_number(limit, 2).text, limit == 1 ? "" : "s",
+                  100 * rule_figure(inquiry, "cpu_efficiency"));
+}
+
+static double is_held_back(const struct inquiry *inquiry, const struct trace_row *row,
+                           size_t device)
+{
+    (void)device;
+    double held = rule_cell(inquiry, row, "cpu_throttled").mean,
+           used = rule_cell(inquiry, row, "cpu_cores").mean;
+    return rule_truth(held + used,
+                      held / (held + used) >= rule_threshold(inquiry, "held_back_ratio"));
+}
+
+bool rule_cpu_throttled(const struct inquiry *inquiry, struct finding *out)
+{
+    double held_s = rule_figure(inquiry, "cpu_throttled_seconds"),
+           used_s = rule_figure(inquiry, "cpu_seconds");
+    out->when = rule_find_stretch(inquiry, is_held_back, 0);
+    if (!(held_s / (held_s + used_s) >= rule_threshold(inquiry, "held_back_ratio") &&
+          out->when.share > 0 && rule_figure(inquiry, "cpu_efficiency") >= FAIR_PART_OF_QUOTA))
+        return false;
+    double limit = rule_figure(inquiry, "cpu_limit");
+    buffer_printf(
+        &out->evidence,
+        "Its cgroup's CPU quota of %s held back %s of CPU time, beside the %s that it got.",
+        humanize_number(limit, 2).text, humanize_duration(held_s).text,
+        humanize_duration(used_s).text);
+    buffer_printf(&out->advice,
+                  "Raise the quota, or start no more threads than it allows "
+                  "(OMP_NUM_THREADS=%.0f). Programs see all the node's cores, not the quota.",
+                  ceil(limit));
+    return true;
+}
+
+static double is_waiting(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+{
+    (void)device;
+    double waiting = rule_io_waiting(inquiry, row),
+           used = rule_cell(inquiry, row, "cpu_cores").mean;
+    /* One process that waits beside many that work holds up only its share. */
+    return isnan(waiting + used) ? NAN : fmin(waiting / fmax(used, 1), 1);
+}
+
+bool rule_io_bound(const struct inquiry *inquiry, struct finding *out)
+{
+    out->when = rule_find_stretch(inquiry, is_waiting, 0);
+    if (!(out->when.share >= rule_threshold(inquiry, "time_ratio")) ||
+        rule_figure(inquiry, "cpu_efficiency") >=
+            thresholds_get(inquiry->thresholds, "cpu-bound", "efficiency_ratio"))
+        return false;
+    buffer_printf(&out->evidence, "It waited for storage %.0f%% of the time",
+                  100 * out->when.share);
+    double wall_s = json_number_at(inquiry->summary, "wall_seconds");
+    if (!isnan(rule_figure(inquiry, "io_read_bytes") + rule_figure(inquiry, "io_write_bytes")))
+        buffer_printf(&out->evidence, ", reading %s/s and writing %s/s",
+                      humanize_bytes(rule_figure(inquiry, "io_read_bytes") / wall_s).text,
+                      humanize_bytes(rule_figure(inquiry, "io_write_bytes") / wall_s).text);
+    buffer_printf(&out->evidence, ".");
+    buffer_printf(&out->advice,
+                  "More cores will not help. Use faster storage, such as the node's $TMPDIR; read "
+                  "and write fewer, larger pieces; and sync less often.");
+    return true;
+}
+
+static double is_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
+                             size_t device)
+{
+    (void)device;
+    double used = rule_cell(inquiry, row, "cpu_cores").mean;
+    return rule_truth(used, used <= ONE_CORE_AT_MOST);
+}
+
+bool rule_serial(const struct inquiry *inquiry, struct finding *out)
+{
+    double mean = rule_figure(inquiry, "cpu_cores_mean");
+    struct stretch serial = rule_find_stretch(inquiry, is_on_one_core, 0);
+    if (!rule_is_exact(inquiry, "cpu_seconds") || rule_has_found(inquiry, "cpu-throttled") ||
+        !(rule_figure(inquiry, "cpu_limit") >= rule_threshold(inquiry, "min_cores") &&
+          mean >= ONE_CORE_AT_LEAST && mean <= ONE_CORE_AT_MOST &&
+          serial.share >= rule_threshold(inquiry, "time_ratio")))
+        return false;
+    out->when = serial;
+    state_use(inquiry, &out->evidence);
+    buffer_printf(&out->evidence, ", and no more than one for %.0f%% of the time.",
+                  100 * serial.share);
+    buffer_printf(&out->advice,
+                  "Make the program use them: look for a threads option or OMP_NUM_THREADS%s.",
+                  rule_is_slurm(inquiry) ? ", and start MPI programs with srun"
+                                         : ", or run several inputs at once");
+    if (rule_is_slurm(inquiry) && rule_may_shrink(inquiry))
+        buffer_printf(&out->advice, " If it cannot, ask for one core.");
+    return true;
+}
+
+static double is_low(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+{
+    (void)device;
+    double share = rule_cell(inquiry, row, "cpu_cores").mean / rule_figure(inquiry, "cpu_limit");
+    return rule_truth(share, share < rule_threshold(inquiry, "efficiency_ratio"));
+}
+
+bool rule_low_cpu(const struct inquiry *inquiry, struct finding *out)
+{
+    out->when = rule_find_stretch(inquiry, is_low, 0);
+    if (!rule_is_exact(inquiry, "cpu_seconds") || rule_has_found(inquiry, "serial-on-many-cores") ||
+        rule_has_found(inquiry, "io-bound") ||
+        !(rule_figure(inquiry, "cpu_efficiency") < rule_threshold(inquiry, "efficiency_ratio") &&
+          out->when.share > 0))
+        return false;
+    state_use(inquiry, &out->evidence);
+    buffer_printf(&out->evidence, ".");
+    /* Cores that a busy GPU does not need are the lesser waste. */
+    out->is_note = json_number_at(inquiry->summary, "gpu_utilization_mean") >=
+                   thresholds_get(inquiry->thresholds, "gpu-starved", "gpu_ratio");
+    buffer_printf(&out->advice,
+                  out->is_note ? "The GPUs do the work, so the other cores are not needed."
+                  : rule_figure(inquiry, "cpu_cores_mean") < ONE_CORE_AT_LEAST
+                      ? "It mostly waits. Look for sleeps, locks, input, or calls over the network."
+                      : "Start as many threads or workers as there are cores, and look for stages "
+                        "that run serially.");
+    if (rule_is_slurm(inquiry) && rule_may_shrink(inquiry) && rule_figure(inquiry, "cpu_limit") > 1)
+        buffer_printf(&out->advice, " A request for fewer cores may do as well, and start sooner.");
+    return true;
+}
+
+static double is_saturated(const struct inquiry *inquiry, const struct trace_row *row,
+                           size_t device)
+{
+    (void)device;
+    double share = rule_cell(inquiry, row, "cpu_cores").mean / rule_figure(inquiry, "cpu_limit");
+    return rule_truth(share, share >= rule_threshold(inquiry, "efficiency_ratio"));
+}
+
+bool rule_cpu_bound(const struct inquiry *inquiry, struct finding *out)
+{
+    out->when = rule_find_stretch(inquiry, is_saturated, 0);
+    if (!(rule_figure(inquiry, "cpu_efficiency") >= rule_threshold(inquiry, "efficiency_ratio") &&
+          out->when.share > 0))
+        return false;
+    out->is_note = true;
+    state_use(inquiry, &out->evidence);
+    buffer_printf(&out->evidence, ".");
+    buffer_printf(&out->advice, "Its cores are well used. To finish sooner, give it more if it "
+                                "scales, or profile its code.");
+    return true;
+}

@@ -1,0 +1,125 @@
+/* The rules about memory. */
+#include "base/number.h"
+#include "insight/rule.h"
+
+/* Growth is looked for in this many equal parts of the run, less the first, in which programs load.
+ */
+#define PARTS 6
+/* Each part must bring at least this much of an even share of the growth. */
+#define STEADINESS 0.3
+
+static struct phrase bytes_of(const struct inquiry *inquiry, const char *key)
+{
+    return humanize_bytes(rule_figure(inquiry, key));
+}
+
+static void advise_more(const struct inquiry *inquiry, struct buffer *out)
+{
+    buffer_printf(out, "%s, or hold less at once: smaller batches, fewer workers.",
+                  rule_is_slurm(inquiry)                           ? "Ask for more with --mem"
+                  : rule_has_limit(inquiry, "memory_limit_source") ? "Raise the limit"
+                                                                   : "Use a machine with more");
+}
+
+static double has_kill(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+{
+    (void)device;
+    return rule_cell(inquiry, row, "oom_kills").most > 0;
+}
+
+bool rule_out_of_memory(const struct inquiry *inquiry, struct finding *out)
+{
+    if (!rule_ran_out_of_memory(inquiry))
+        return false;
+    struct stretch kills = rule_find_stretch(inquiry, has_kill, 0);
+    out->when = kills.share > 0 ? kills : out->when;
+    buffer_printf(&out->evidence, "The kernel killed a process for want of memory.");
+    if (!isnan(rule_figure(inquiry, "memory_efficiency")))
+        buffer_printf(&out->evidence, " The most that was seen in use is %s of %s.",
+                      bytes_of(inquiry, "memory_peak_bytes").text,
+                      bytes_of(inquiry, "memory_limit_bytes").text);
+    advise_more(inquiry, &out->advice);
+    buffer_printf(&out->advice, " Its results may be incomplete.");
+    return true;
+}
+
+/* A peak between samples shows only in the row in which the job's peak rose. */
+static double is_near_limit(const struct inquiry *inquiry, const struct trace_row *row,
+                            size_t device)
+{
+    (void)device;
+    double near_bytes =
+        rule_threshold(inquiry, "used_ratio") * rule_figure(inquiry, "memory_limit_bytes");
+    bool was_near = row > inquiry->trace->rows.items &&
+                    rule_cell(inquiry, row - 1, "memory_peak").most >= near_bytes;
+    return rule_cell(inquiry, row, was_near ? "memory" : "memory_peak").most >= near_bytes;
+}
+
+bool rule_memory_near_limit(const struct inquiry *inquiry, struct finding *out)
+{
+    if (rule_has_found(inquiry, "out-of-memory") ||
+        !(rule_figure(inquiry, "memory_efficiency") >= rule_threshold(inquiry, "used_ratio")))
+        return false;
+    struct stretch near = rule_find_stretch(inquiry, is_near_limit, 0);
+    out->when = near.share > 0 ? near : out->when;
+    buffer_printf(
+        &out->evidence, "Its peak was %s of %s (%.0f%%). A little more would get it killed.",
+        bytes_of(inquiry, "memory_peak_bytes").text, bytes_of(inquiry, "memory_limit_bytes").text,
+        100 * rule_figure(inquiry, "memory_efficiency"));
+    advise_more(inquiry, &out->advice);
+    return true;
+}
+
+bool rule_memory_growth(const struct inquiry *inquiry, struct finding *out)
+{
+    size_t column = trace_find(inquiry->trace, "memory");
+    if (column == SIZE_MAX)
+        return false;
+    double part_s = trace_end_s(inquiry->trace) / PARTS, most[PARTS];
+    for (int part = 1; part < PARTS; part++)
+        most[part] = trace_between(inquiry->trace, column, part * part_s, (part + 1) * part_s).most;
+    double growth = most[PARTS - 1] - most[1], span_s = (PARTS - 2) * part_s;
+    bool is_steady = growth >= rule_threshold(inquiry, "min_growth_mib") * (double)MIB &&
+                     growth >= rule_threshold(inquiry, "min_growth_ratio") * most[1];
+    for (int part = 2; part < PARTS; part++)
+        is_steady &= most[part] - most[part - 1] >= STEADINESS * growth / (PARTS - 2);
+    if (!is_steady)
+        return false;
+    out->when.from_s = 2 * part_s;
+    buffer_printf(&out->evidence,
+                  "It rose steadily from %s to %s, and was still rising at the end.",
+                  humanize_bytes(most[1]).text, humanize_bytes(most[PARTS - 1]).text);
+    double left_s =
+        (rule_figure(inquiry, "memory_limit_bytes") - most[PARTS - 1]) / growth * span_s;
+    if (left_s > 0 && !rule_ran_out_of_memory(inquiry))
+        buffer_printf(&out->evidence, " At that rate it would fill its %s in another %s.",
+                      bytes_of(inquiry, "memory_limit_bytes").text, humanize_duration(left_s).text);
+    buffer_printf(
+        &out->advice,
+        "Look for a leak, or for results or a cache that pile up. Write them out as you go.");
+    return true;
+}
+
+bool rule_memory_overrequested(const struct inquiry *inquiry, struct finding *out)
+{
+    double unused_bytes =
+        rule_figure(inquiry, "memory_limit_bytes") - rule_figure(inquiry, "memory_peak_bytes");
+    if (!rule_may_shrink(inquiry) || !rule_is_exact(inquiry, "memory_peak_bytes") ||
+        !rule_has_limit(inquiry, "memory_limit_source") ||
+        !(rule_figure(inquiry, "memory_efficiency") < rule_threshold(inquiry, "used_ratio") &&
+          unused_bytes >= rule_threshold(inquiry, "min_unused_mib") * (double)MIB))
+        return false;
+    buffer_printf(&out->evidence, "Its peak was %s of %s (%.0f%%).",
+                  bytes_of(inquiry, "memory_peak_bytes").text,
+                  bytes_of(inquiry, "memory_limit_bytes").text,
+                  100 * rule_figure(inquiry, "memory_efficiency"));
+    buffer_printf(&out->advice, "%s is enough, with headroom.%s",
+                  humanize_bytes(next_run_memory_bytes(inquiry)).text,
+                  rule_is_slurm(inquiry) ? " Ask for that with --mem, and the job may start sooner."
+                                         : "");
+    if (rule_figure(inquiry, "page_cache_peak_bytes") > unused_bytes / 2)
+        buffer_printf(
+            &out->advice,
+            " Keep more if it reads the same files again: the rest served as page cache.");
+    return true;
+}

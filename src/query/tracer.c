@@ -1,0 +1,55 @@
+#include "query/tracer.h"
+
+#include <math.h>
+#include <string.h>
+
+static void place_columns(struct tracer *tracer)
+{
+    struct trace *trace = &tracer->trace;
+    size_t old_count = trace->columns.count;
+    tracer->places.count = 0;
+    EACH (formula, tracer->view.columns) {
+        size_t place = 0;
+        while (place < old_count &&
+               strcmp(trace->columns.items[place].name, formula->column.name) != 0)
+            place++;
+        if (place < old_count) {
+            trace->columns.items[place] = formula->column;
+        } else {
+            place = trace->columns.count;
+            trace_add_column(trace, &formula->column);
+            *ARRAY_ADD(tracer->values) = NAN;
+        }
+        *ARRAY_ADD(tracer->places) = place;
+    }
+    EACH (value, tracer->values)
+        *value = NAN;
+}
+
+void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                 view_definition *define)
+{
+    *tracer = (struct tracer){0};
+    view_init_with(&tracer->view, snapshot, level, define);
+    place_columns(tracer);
+}
+
+void tracer_add(struct tracer *tracer, const struct snapshot *snapshot)
+{
+    bool is_redefined = tracer->view.revision != snapshot->revision;
+    view_advance(&tracer->view, snapshot);
+    if (is_redefined)
+        place_columns(tracer);
+    for (size_t i = 0; i < tracer->places.count; i++)
+        tracer->values.items[tracer->places.items[i]] = tracer->view.columns.items[i].value;
+    trace_add(&tracer->trace, tracer->view.time_s, tracer->view.steps.after_gap,
+              tracer->values.items);
+}
+
+void tracer_free(struct tracer *tracer)
+{
+    view_free(&tracer->view);
+    trace_free(&tracer->trace);
+    free(tracer->places.items);
+    free(tracer->values.items);
+}

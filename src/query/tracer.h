@@ -1,0 +1,17 @@
+/* Feeds a view's rows into a trace, and follows the columns that come while a recording grows. */
+#pragma once
+
+#include "query/trace.h"
+#include "query/view.h"
+
+struct tracer {
+    struct view view;
+    struct trace trace;
+    ARRAY(size_t) places; /* in the trace, by the view's columns */
+    ARRAY(double) values; /* of the latest sample, by the trace's */
+};
+
+void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                 view_definition *define);
+void tracer_add(struct tracer *tracer, const struct snapshot *snapshot);
+void tracer_free(struct tracer *tracer);

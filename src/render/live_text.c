@@ -1,0 +1,126 @@
+#include "render/live_text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "render/columns_text.h"
+#include "render/panel.h"
+#include "render/summary_text.h"
+
+#define LABEL_WIDTH 26
+#define VALUE_WIDTH 14
+#define SHADES 8
+
+static struct phrase format_value(double value, const char *unit)
+{
+    struct phrase out = {"-"};
+    double bytes = strcmp(unit, "GiB") == 0 ? value * (double)GIB : value;
+    bool is_bytes = strcmp(unit, "GiB") == 0 || strcmp(unit, "bytes/s") == 0;
+    bool is_bare = strcmp(unit, "count") == 0 || !*unit;
+    if (!isnan(value) && is_bytes)
+        snprintf(out.text, sizeof out.text, "%.40s%s", humanize_bytes(bytes).text,
+                 *unit == 'b' ? "/s" : "");
+    else if (!isnan(value))
+        snprintf(out.text, sizeof out.text, fabs(value) < 1000 ? "%.3g%s%.20s" : "%.0f%s%.20s",
+                 fabs(value) < 1e-3 && !is_bare ? 0 : value, is_bare || *unit == '%' ? "" : " ",
+                 is_bare ? "" : unit);
+    return out;
+}
+
+/* The whole run. Each character shows the most of its time, so spikes stay; a gap is blank. */
+static void write_sparkline(struct buffer *out, const struct live_screen *screen,
+                            const struct panel *panel, size_t column, size_t width)
+{
+    static const char *const blocks[SHADES] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const letters[SHADES] = {"_", ".", ",", "-", "=", "+", "*", "#"};
+    double step_s = trace_end_s(panel->trace) / (double)width;
+    for (size_t i = 0; i < width; i++) {
+        double most =
+            trace_between(panel->trace, column, (double)i * step_s, (double)(i + 1) * step_s).most *
+            panel->factor;
+        double shade =
+            fmin(fmax(floor(SHADES * (most - panel->y_min) / (panel->y_max - panel->y_min)), 0),
+                 SHADES - 1);
+        buffer_printf(out, "%s",
+                      isnan(most) ? " " : (screen->has_blocks ? blocks : letters)[(int)shade]);
+    }
+}
+
+static void add_panel(string_list *lines, const struct live_screen *screen,
+                      const struct plot_spec *spec)
+{
+    struct panel panel;
+    panel_resolve(&panel, spec, &screen->tracer->trace, "");
+    if (panel.lines.count > 1)
+        *ARRAY_ADD(*lines) = text_make_printable(alloc_string(panel.title));
+    EACH (line, panel.lines) {
+        struct buffer text = {0};
+        char *label =
+            panel.lines.count > 1 ? alloc_format("  %s", line->label) : alloc_string(panel.title);
+        text_write_fitted(&text, text_make_printable(label), LABEL_WIDTH);
+        buffer_printf(&text, " ");
+        text_write_fitted(&text,
+                          format_value(screen->tracer->values.items[line->column],
+                                       panel.trace->columns.items[line->column].unit)
+                              .text,
+                          VALUE_WIDTH);
+        if (screen->width > LABEL_WIDTH + VALUE_WIDTH + 2)
+            write_sparkline(&text, screen, &panel, line->column,
+                            screen->width - LABEL_WIDTH - VALUE_WIDTH - 2);
+        *ARRAY_ADD(*lines) = text.bytes;
+        free(label);
+    }
+    panel_free(&panel);
+}
+
+static void add_heading(string_list *lines, const struct live_screen *screen)
+{
+    const json_t *phases = json_object_get(screen->summary, "phases"), *finding;
+    const char *phase = json_string_at(json_array_get(phases, json_array_size(phases) - 1), "name");
+    struct buffer subject = {0};
+    summary_text_write_subject(&subject, screen->summary);
+    *ARRAY_ADD(*lines) = subject.bytes;
+    *ARRAY_ADD(*lines) = alloc_format(
+        "%s, %s; %s level%s%s", humanize_duration(screen->tracer->view.time_s).text, screen->state,
+        screen->tracer->view.level, phase ? "; phase " : "", phase ? phase : "");
+    size_t index;
+    json_array_foreach (json_object_get(screen->summary, "findings"), index, finding)
+        if (strcmp(json_string_at(finding, "severity"), "problem") == 0)
+            *ARRAY_ADD(*lines) = alloc_format("! %s. %s", json_string_at(finding, "title"),
+                                              json_string_at(finding, "evidence"));
+    *ARRAY_ADD(*lines) = alloc_string("");
+}
+
+void live_text_write_screen(struct buffer *out, const struct live_screen *screen)
+{
+    string_list lines = {0};
+    add_heading(&lines, screen);
+    EACH (spec, *screen->panels)
+        add_panel(&lines, screen, *spec);
+    for (size_t i = 0; i < lines.count && i < screen->height; i++) {
+        bool is_cut = i + 1 == screen->height && lines.count > screen->height;
+        const char *line = is_cut ? "More would follow; choose with --metrics." : lines.items[i];
+        text_write_fitted(out, line,
+                          (size_t)min64((int64_t)text_width(line), (int64_t)screen->width));
+        buffer_printf(out, "\n");
+    }
+    string_list_free(&lines);
+}
+
+void live_text_write_sample(struct buffer *out, const struct view *view, const char *phase)
+{
+    static const char *const shown[][2] = {{"cpu_cores", "CPU"},
+                                           {"memory", "memory"},
+                                           {"io_read", "read"},
+                                           {"io_write", "write"},
+                                           {"gpu_util_avg", "GPU"}};
+    buffer_printf(out, "%9.2f s", view->time_s);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        const struct formula *formula = view_find(view, shown[i][0]);
+        if (formula)
+            buffer_printf(out, "  %s %-11s", shown[i][1],
+                          format_value(formula->value, formula->column.unit).text);
+    }
+    buffer_printf(out, "%s\n", phase ? phase : "");
+}

@@ -1,0 +1,20 @@
+/* A recording that still grows, for a terminal. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/plots.h"
+#include "query/tracer.h"
+
+struct live_screen {
+    const struct tracer *tracer;
+    const plot_selection *panels;
+    const json_t *summary;
+    const char *state; /* such as "recording" */
+    size_t width, height;
+    bool has_blocks; /* the terminal shows UTF-8 */
+};
+
+/* At most `height` lines of at most `width` characters, without control codes. */
+void live_text_write_screen(struct buffer *out, const struct live_screen *screen);
+/* One line on the latest sample, for a log. `phase` may be NULL. */
+void live_text_write_sample(struct buffer *out, const struct view *view, const char *phase);

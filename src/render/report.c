@@ -1,0 +1,164 @@
+#include "render/report.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "config/built_in.h"
+#include "query/levels.h"
+#include "query/overlay.h"
+#include "render/panel_json.h"
+#include "render/report_page.h"
+#include "render/summary_text.h"
+
+#define MOST_ROWS 4000
+#define FEWEST_ROWS 40
+/* In all traces together. More would only be reduced again to fit the page. */
+#define MOST_CELLS 500000
+
+struct report_source {
+    ARRAY(struct tracer) levels;
+};
+
+bool report_is_built_in(struct error *why)
+{
+    return *built_in_script ||
+           error_set(
+               why,
+               "this jobvitals was built without the report, which needs npm; see docs/install.md");
+}
+
+bool report_add(struct report *report, const char *path, size_t count, struct error *why)
+{
+    struct reader *reader = reader_open(path, why);
+    if (!reader)
+        return false;
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    struct report_source *source = ARRAY_ADD(report->sources);
+    int64_t columns = 1;
+    for (const char *const *level = level_names; *level; level++) {
+        if (level_is_recorded(snapshot, *level)) {
+            struct tracer *tracer = ARRAY_ADD(source->levels);
+            tracer_init(tracer, snapshot, *level, view_define_columns);
+            columns += (int64_t)tracer->trace.columns.count;
+        }
+    }
+    EACH (tracer, source->levels)
+        tracer->trace.max_rows =
+            (size_t)max64(FEWEST_ROWS, min64(MOST_ROWS, MOST_CELLS / columns / (int64_t)count));
+    struct analysis analysis = {0};
+    while (reader_next(reader)) {
+        analysis_add(&analysis, snapshot);
+        EACH (tracer, source->levels)
+            tracer_add(tracer, snapshot);
+    }
+    EACH (tracer, source->levels)
+        panel_specify_custom(report->plots, &tracer->trace);
+    if (!report->summaries)
+        report->summaries = json_array();
+    json_array_append_new(report->summaries,
+                          summary_of_reader(reader, &analysis, path, report->thresholds));
+    analysis_free(&analysis);
+    reader_close(reader);
+    return true;
+}
+
+static double offset_of(const json_t *recording, const json_t *whole)
+{
+    return fmax(json_number_at(recording, "start_time") - json_number_at(whole, "start_time"), 0);
+}
+
+static json_t *describe_overlay(const struct report *report, const json_t *whole, size_t rows)
+{
+    static const char *const names[] = {"cpu_cores", "memory",   "gpu_util_avg",
+                                        "io_read",   "io_write", NULL};
+    struct overlay_node *nodes = alloc_zeroed(report->sources.count, sizeof *nodes);
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const json_t *summary = json_array_get(report->summaries, i);
+        nodes[i] = (struct overlay_node){json_string_at(summary, "node"),
+                                         &report->sources.items[i].levels.items->trace,
+                                         offset_of(summary, whole)};
+        EACH (tracer, report->sources.items[i].levels)
+            if (strcmp(tracer->view.level, json_string_at(summary, "judged_level")) == 0)
+                nodes[i].trace = &tracer->trace;
+    }
+    struct trace trace = {0};
+    struct plots plots = {0};
+    struct error why;
+    overlay_build(&trace, nodes, report->sources.count, names, rows);
+    plots_merge_text(&plots, "nodes.yaml", built_in_nodes_yaml, &why);
+    json_t *source =
+        json_pack("{s:s, s:n, s:i, s:[o]}", "name", "All nodes", "recording", "offset_seconds", 0,
+                  "levels", panel_json_of_level("job", &trace, &plots));
+    plots_free(&plots);
+    trace_free(&trace);
+    free(nodes);
+    return source;
+}
+
+static json_t *describe_sources(struct report *report, const json_t *whole, size_t rows)
+{
+    json_t *sources = json_array();
+    bool are_nodes = json_object_get(whole, "imbalance");
+    if (are_nodes)
+        json_array_append_new(sources, describe_overlay(report, whole, rows));
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const json_t *summary = json_array_get(report->summaries, i);
+        json_t *levels = json_array();
+        EACH (tracer, report->sources.items[i].levels) {
+            trace_reduce(&tracer->trace, rows);
+            json_array_append_new(
+                levels, panel_json_of_level(tracer->view.level, &tracer->trace, report->plots));
+        }
+        json_array_append_new(sources,
+                              json_pack("{s:s, s:I, s:o, s:o}", "name",
+                                        json_string_at(summary, are_nodes ? "node" : "file"),
+                                        "recording", (json_int_t)i, "offset_seconds",
+                                        json_measure(are_nodes ? offset_of(summary, whole) : 0),
+                                        "levels", levels));
+    }
+    return sources;
+}
+
+static size_t most_rows(const struct report *report)
+{
+    size_t most = 0;
+    EACH (source, report->sources)
+        EACH (tracer, source->levels)
+            most = tracer->trace.rows.count > most ? tracer->trace.rows.count : most;
+    return most;
+}
+
+void report_write(struct report *report, struct buffer *out)
+{
+    json_t *whole = summary_combine(report->summaries, report->thresholds);
+    struct buffer title = {0}, text = {0};
+    summary_text_write_subject(&title, whole);
+    summary_text_write(&text, whole, SUMMARY_FULL);
+    for (size_t rows = MOST_ROWS;;) {
+        json_t *model =
+            json_pack("{s:o, s:O, s:o}", "title", json_printable(title.bytes), "summary", whole,
+                      "sources", describe_sources(report, whole, rows));
+        buffer_resize(out, 0);
+        report_page_write(out, title.bytes, text.bytes, model);
+        json_decref(model);
+        if (out->length <= REPORT_MAX_BYTES || rows == FEWEST_ROWS)
+            break;
+        double fitting = 0.9 * (double)min64((int64_t)rows, (int64_t)most_rows(report)) *
+                         REPORT_MAX_BYTES / (double)out->length;
+        rows = (size_t)fmax(fitting, FEWEST_ROWS);
+    }
+    buffer_free(&title);
+    buffer_free(&text);
+    json_decref(whole);
+}
+
+void report_free(struct report *report)
+{
+    EACH (source, report->sources) {
+        EACH (tracer, source->levels)
+            tracer_free(tracer);
+        free(source->levels.items);
+    }
+    free(report->sources.items);
+    json_decref(report->summaries);
+}

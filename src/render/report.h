@@ -1,0 +1,23 @@
+/* The report: one HTML file that holds its data, code and styles. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/plots.h"
+#include "insight/summary.h"
+
+#define REPORT_MAX_BYTES 5000000
+
+/* Zero is valid, but for the first two. */
+struct report {
+    const json_t *thresholds;
+    struct plots *plots; /* it gains panels for users' columns */
+    json_t *summaries;
+    ARRAY(struct report_source) sources;
+};
+
+/* False, with the reason, if this build has no web bundle. */
+bool report_is_built_in(struct error *why);
+/* Reads one of `count` recordings. */
+bool report_add(struct report *report, const char *path, size_t count, struct error *why);
+void report_write(struct report *report, struct buffer *out);
+void report_free(struct report *report);

@@ -1,0 +1,181 @@
+#include "sampler/marks.h"
+
+#include <poll.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "collect/proc_parse.h"
+
+#define ANSWER_WAIT_MS 2000
+#define MAX_DEPTH 1024
+#define TAKEN 'T'
+#define FULL 'F'
+
+/* A socket's name is jobvitals/marks/UID//NAMESPACE:TOP//SCOPE:JOB:NODE/MONITOR, where TOP is the
+ * process that all of the recorded tree descends from. */
+static void write_prefix(struct buffer *out)
+{
+    buffer_printf(out, "jobvitals/marks/%u/", geteuid());
+}
+
+static void write_tree(struct buffer *out, pid_t top)
+{
+    struct stat pids = {0};
+    stat("/proc/self/ns/pid", &pids);
+    buffer_printf(out, "/%ju:%d/", (uintmax_t)pids.st_ino, top);
+}
+
+static void write_job(struct buffer *out, const struct slurm_job *job, bool is_whole)
+{
+    buffer_printf(out, "/%s:%s:%.30s/", is_whole ? "job" : "part", job->id,
+                  job->node ? job->node : "");
+}
+
+static socklen_t make_address(const char *name, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    text_copy(text_of(name), address->sun_path + 1, sizeof address->sun_path - 1);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
+}
+
+/* SO_PASSCRED tells who sent each message, and gives an unbound socket a name to answer to. */
+static int open_socket(void)
+{
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0)
+        file_close(&fd);
+    return fd;
+}
+
+int marks_listen(const struct collect_env *env)
+{
+    struct buffer name = {0};
+    struct sockaddr_un address;
+    write_prefix(&name);
+    write_tree(&name, env->mode == JOB_SUPERVISED ? env->monitor : env->job_root);
+    if (env->mode != JOB_ATTACHED)
+        write_job(&name, &env->slurm, env->whole_job);
+    buffer_printf(&name, "%d", env->monitor);
+    socklen_t size = make_address(name.bytes, &address);
+    int fd = open_socket();
+    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) != 0)
+        file_close(&fd);
+    buffer_free(&name);
+    return fd;
+}
+
+/* Abstract sockets have no permissions. There is room for credentials alone, so the kernel drops
+ * any descriptors that are sent along. */
+bool marks_receive(int fd, struct mark_request *out)
+{
+    *out = (struct mark_request){0};
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof(struct ucred))];
+    } control = {0};
+    struct msghdr message = {.msg_name = &out->sender,
+                             .msg_namelen = sizeof out->sender,
+                             .msg_iov = &(struct iovec){out->name, MARK_MAX_BYTES},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    struct ucred sender;
+    if (recvmsg(fd, &message, 0) <= 0 || control.header.cmsg_type != SCM_CREDENTIALS)
+        return false;
+    memcpy(&sender, CMSG_DATA(&control.header), sizeof sender);
+    out->sender_size = message.msg_namelen;
+    return sender.uid == geteuid() && *out->name;
+}
+
+void marks_answer(int fd, const struct mark_request *request, bool is_taken)
+{
+    sendto(fd, &(char){is_taken ? TAKEN : FULL}, 1, MSG_NOSIGNAL,
+           (const struct sockaddr *)&request->sender, request->sender_size);
+}
+
+static string_list list_sockets(void)
+{
+    struct buffer table = {0}, prefix = {0};
+    string_list names = {0};
+    buffer_printf(&prefix, " @");
+    write_prefix(&prefix);
+    file_read(&table, "/proc/net/unix");
+    for (const char *at = table.bytes; at && (at = strstr(at, prefix.bytes));) {
+        at += strlen(" @");
+        *ARRAY_ADD(names) = alloc_format("%.*s", (int)strcspn(at, "\n"), at);
+    }
+    buffer_free(&table);
+    buffer_free(&prefix);
+    return names;
+}
+
+/* Moves those that hold `part` from one list to the other, and empties `part`. */
+static void choose(string_list *from, struct buffer *part, string_list *chosen)
+{
+    for (size_t i = from->count; i-- > 0;) {
+        if (strstr(from->items[i], part->bytes)) {
+            *ARRAY_ADD(*chosen) = from->items[i];
+            from->items[i] = from->items[--from->count];
+        }
+    }
+    buffer_resize(part, 0);
+}
+
+/* A task of srun descends from no `jobvitals run` in the job's script, though it may be meant. */
+static string_list find_monitors(const struct slurm_job *job)
+{
+    string_list all = list_sockets(), chosen = {0};
+    struct buffer part = {0};
+    struct proc_stat stat;
+    pid_t pid = getpid();
+    for (int depth = 0; depth < MAX_DEPTH && pid > 0 && proc_stat_read("", pid, &stat); depth++) {
+        write_tree(&part, pid = stat.parent);
+        choose(&all, &part, &chosen);
+    }
+    if (*job->id && !job->in_later_local_task) {
+        if (job->in_step && !chosen.count) {
+            write_job(&part, job, false);
+            choose(&all, &part, &chosen);
+        }
+        write_job(&part, job, true);
+        choose(&all, &part, &chosen);
+    }
+    string_list_free(&all);
+    buffer_free(&part);
+    return chosen;
+}
+
+static bool send_to(const char *monitor, const char *name, struct error *why)
+{
+    struct sockaddr_un address;
+    socklen_t size = make_address(monitor, &address);
+    struct pollfd link = {.fd = open_socket(), .events = POLLOUT};
+    char answer = 0;
+    if (connect(link.fd, (struct sockaddr *)&address, size) == 0 &&
+        poll(&link, 1, ANSWER_WAIT_MS) > 0 && send(link.fd, name, strlen(name), MSG_NOSIGNAL) > 0) {
+        link.events = POLLIN;
+        if (poll(&link, 1, ANSWER_WAIT_MS) > 0)
+            recv(link.fd, &answer, 1, 0);
+    }
+    file_close(&link.fd);
+    if (answer == FULL)
+        return error_set(why, "a recording holds at most %d marks", SNAPSHOT_MAX_MARKS);
+    return answer == TAKEN || error_set(why, "the job's monitor does not answer");
+}
+
+bool marks_send(const char *name, struct error *why)
+{
+    struct slurm_job job;
+    slurm_job_from_environment(&job);
+    string_list monitors = find_monitors(&job);
+    bool sent = monitors.count || job.in_later_local_task ||
+                error_set(why, "no jobvitals of yours is recording this job");
+    EACH (monitor, monitors)
+        sent &= send_to(*monitor, name, why);
+    string_list_free(&monitors);
+    return sent;
+}

@@ -1,0 +1,76 @@
+"""Recordings of made-up jobs, for rules and reports."""
+
+import jvr
+
+GIB = 2**30
+
+
+def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0, **course):
+    """Each of `course` is a number or a function of the time; those of GPUs take the GPU too.
+
+    cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled.
+    `end`, `marks`, `slurm`, `bounds`, `source`, `host` and `heat` describe the run.
+    """
+    level = {"level": "process"}
+    source = course.pop("source", "cgroup")
+    limits = {"cpu_limit": limit, "memory_limit_bytes": memory_limit * GIB}
+    limits |= {"cpu_limit_source": source, "memory_limit_source": source}
+    limits |= {"memory_source": "cgroup", "lower_bounds": course.pop("bounds", {})}
+    meta = {"command": "solver", "host": course.pop("host", "node7"), "interval_seconds": step}
+    meta |= {"levels": {"process": limits}, "slurm": course.pop("slurm", None)}
+    meta["gpus"] = [
+        {
+            "index": n,
+            "uuid": f"GPU-{n}",
+            "name": "Model",
+            "job_position": n,
+            "memory_bytes": 80 * GIB,
+        }
+        for n in range(gpus)
+    ]
+    end, marks = course.pop("end", {"exit_code": 0}), course.pop("marks", {})
+    reason = {"reason": "thermal" if course.pop("heat", True) else "power_cap"}
+    course = {"cores": 0.6 * limit, "memory": 0.6 * memory_limit} | course
+    kinds = {
+        "cores": [("job_cpu_seconds_total", 1e-6, 1e6, "sum", {})],
+        "memory": [
+            ("job_memory_bytes", 1, GIB, "now", {}),
+            ("job_memory_peak_bytes", 1, GIB, "most", {}),
+        ],
+        "read": [("job_io_read_bytes_total", 1, 1, "sum", {})],
+        "waiting": [("job_processes_blocked", 1, 1, "now", {})],
+        "held_back": [("job_cpu_throttled_seconds_total", 1e-3, 1e3, "sum", {})],
+        "kills": [("job_oom_kills_total", 1, 1, "now", {})],
+        "util": [("gpu_utilization_ratio", 0.01, 100, "now", {})],
+        "sm": [("gpu_sm_activity_ratio", 0.01, 100, "now", {})],
+        "throttled": [
+            ("gpu_throttled", 1, 1, "now", {}),
+            ("gpu_throttle_reason", 1, 1, "now", reason),
+        ],
+    }
+    definitions, feeds = [], []
+    for key, given in course.items():
+        for name, scale, factor, how, labels in kinds[key] if given is not None else []:
+            for device in [(n,) for n in range(gpus)] if name.startswith("gpu") else [()]:
+                own = {"uuid": f"GPU-{device[0]}"} if device else level
+                definitions.append(jvr.series(name, scale, **own, **labels))
+                feeds.append((given, device, factor, how))
+
+    def samples():
+        values, before = [0] * len(feeds), 0
+        for time in times or range(0, seconds + 1, step):
+            for at, (given, device, factor, how) in enumerate(feeds):
+                now = factor * (given(time, *device) if callable(given) else given)
+                old = values[at]
+                values[at] = round(
+                    old + now * (time - before)
+                    if how == "sum"
+                    else max(old, now)
+                    if how == "most"
+                    else now
+                )
+            before = time
+            yield time, values
+
+    extra = b"".join(jvr.mark(time, name) for time, name in marks.items())
+    jvr.write(path, meta, definitions, samples(), extra, end)

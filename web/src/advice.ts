@@ -1,0 +1,61 @@
+// The verdict, the findings, and the request for the next run.
+import { box, button, element } from "./dom";
+import { duration } from "./format";
+import type { Finding, Summary } from "./model";
+
+const SIGNS = { good: "✓", problem: "!", unknown: "?" };
+const NAMES_SHOWN = 6;
+
+export function verdict(summary: Summary): HTMLElement {
+  const { status, text } = summary.verdict;
+  const sign = element("span", { className: "jv-sign", ariaHidden: "true" }, SIGNS[status]);
+  return box(`jv-verdict jv-${status}`, sign, element("h2", {}, text));
+}
+
+function places(finding: Finding, summary: Summary): string {
+  const names = (finding.recordings ?? []).map((at) => {
+    const recording = summary.recordings?.[at];
+    return summary.imbalance ? recording?.node : recording?.file;
+  });
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  return names.length ? ` on ${names.slice(0, NAMES_SHOWN).join(", ")}${more}` : "";
+}
+
+export function findings(summary: Summary, reveal: (finding: Finding) => void): HTMLElement {
+  const items = summary.findings.map((finding) => {
+    const when = `${duration(finding.from_seconds)} to ${duration(finding.to_seconds)}`;
+    const head = box(
+      "jv-head",
+      element("span", { className: "jv-tag" }, finding.severity === "note" ? "Note" : "Problem"),
+      element("h3", {}, finding.title),
+      element("code", {}, finding.id),
+      button(`Show ${when}${places(finding, summary)}`, () => reveal(finding), "jv-link"),
+    );
+    return element(
+      "li",
+      { className: `jv-${finding.severity}` },
+      head,
+      element("p", {}, finding.evidence),
+      element("p", {}, element("strong", {}, "What to do: "), finding.advice),
+    );
+  });
+  return element("ul", { className: "jv-findings" }, ...items);
+}
+
+export function nextRun(summary: Summary): HTMLElement | null {
+  if (!summary.next_run?.lines.length) return null;
+  const lines = element("pre", {}, summary.next_run.lines.join("\n"));
+  const copy = button("Copy", () => {
+    getSelection()?.selectAllChildren(lines);
+    void navigator.clipboard?.writeText(`${lines.textContent}\n`).then(
+      () => (copy.textContent = "Copied"),
+      () => (copy.textContent = "Press Ctrl+C"),
+    );
+  });
+  return box(
+    "jv-next",
+    box("", element("h3", {}, "For the next run"), element("p", {}, summary.next_run.note)),
+    lines,
+    copy,
+  );
+}

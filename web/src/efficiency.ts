@@ -1,0 +1,82 @@
+// What was used, against what was asked for.
+import { box, element } from "./dom";
+import { amount, bytes, duration, percent, withUnit } from "./format";
+import type { Figure, Summary, Usage } from "./model";
+
+export function atLeast(usage: Usage, key: string): string {
+  return usage.lower_bounds?.[key] ? "≥ " : "";
+}
+
+export function bar(share: number): HTMLElement {
+  const fill = element("i");
+  fill.style.width = `${100 * Math.min(share, 1)}%`;
+  return box("jv-bar", fill);
+}
+
+function tile(label: string, headline: string, detail: string, share?: Figure): HTMLElement {
+  return box(
+    "jv-tile",
+    element("h3", {}, label),
+    element("strong", {}, headline),
+    share != null && bar(share),
+    element("p", {}, detail),
+  );
+}
+
+function whose(source: string | null | undefined): string {
+  return source === "node" ? "the node's " : "";
+}
+
+export function efficiency(summary: Summary): HTMLElement {
+  const job = summary.levels?.[summary.judged_level ?? ""] ?? summary;
+  const gpuCount = summary.gpus?.length ?? 0;
+  const limit = summary.slurm?.request?.time_limit_seconds;
+  const cores = `${amount(job.cpu_cores_mean)} of ${whose(job.cpu_limit_source)}${amount(job.cpu_limit)} core${job.cpu_limit === 1 ? "" : "s"}`;
+  const cpuTime = atLeast(job, "cpu_seconds") + duration(job.cpu_seconds);
+  const peak = atLeast(job, "memory_peak_bytes") + bytes(job.memory_peak_bytes);
+  const room = `${whose(job.memory_limit_source)}${bytes(job.memory_limit_bytes)}`;
+  const energy =
+    summary.gpu_energy_joules === null
+      ? ""
+      : `; ${atLeast(summary, "gpu_energy_joules")}${withUnit(summary.gpu_energy_joules / 3600, "Wh")}`;
+  return box(
+    "jv-tiles",
+    job.cpu_efficiency == null
+      ? tile("CPU time", cpuTime, "")
+      : tile(
+          "CPU",
+          percent(job.cpu_efficiency),
+          `${cores}; ${cpuTime} of CPU time`,
+          job.cpu_efficiency,
+        ),
+    job.memory_efficiency == null
+      ? tile("Peak memory", peak, "")
+      : tile(
+          "Memory",
+          percent(job.memory_efficiency),
+          `Peak ${peak}${job.memory_peak_is_estimate ? " (estimate)" : ""} of ${room}`,
+          job.memory_efficiency,
+        ),
+    gpuCount > 0 &&
+      tile(
+        "GPU",
+        percent(summary.gpu_utilization_mean),
+        `Mean utilisation of ${gpuCount} GPU${gpuCount === 1 ? "" : "s"}${energy}`,
+        summary.gpu_utilization_mean,
+      ),
+    summary.time_efficiency == null
+      ? tile("Wall time", duration(summary.wall_seconds), "No time limit is known")
+      : tile(
+          "Time",
+          percent(summary.time_efficiency),
+          `${duration(summary.wall_seconds)} of ${duration(limit)}`,
+          summary.time_efficiency,
+        ),
+    job.io_read_bytes != null &&
+      tile(
+        "Disk reads",
+        atLeast(job, "io_read_bytes") + bytes(job.io_read_bytes),
+        `Writes: ${atLeast(job, "io_write_bytes")}${bytes(job.io_write_bytes)}`,
+      ),
+  );
+}

@@ -1,0 +1,137 @@
+// What the C side gives us: src/render/panel_json.c, src/render/report.c and `summary --json`.
+
+export type Figure = number | null;
+
+/** Row N ends at `ends[N]`. It begins where the one before ends, unless `starts` has it. */
+export interface Rows {
+  ends: number[];
+  starts: Record<number, number>;
+  reduced: boolean;
+}
+
+/** By row. `least` and `most` are left out where they are the mean. */
+export interface Column {
+  steps: boolean;
+  mean: Figure[];
+  least?: Figure[];
+  most?: Figure[];
+}
+
+export interface Line {
+  column: number;
+  label: string;
+  color: string;
+  width: number;
+  dash: "solid" | "dashed" | "dotted";
+}
+
+export interface Panel {
+  key: string;
+  subset: string;
+  title: string;
+  unit: string;
+  /** From the columns' unit to `unit`. */
+  factor: number;
+  lines: Line[];
+  heat_map: boolean;
+  y_min: number;
+  y_max: number;
+  limit: Figure;
+  limit_label: string;
+  is_default: boolean;
+}
+
+export interface Level {
+  name: string;
+  rows: Rows;
+  columns: (Column | null)[];
+  panels: Panel[];
+}
+
+/** One recording, or all of a job's nodes together. */
+export interface Source {
+  name: string;
+  recording: number | null;
+  offset_seconds: number;
+  levels: Level[];
+}
+
+export interface Span {
+  from_seconds: number;
+  to_seconds: number;
+}
+
+export interface Usage {
+  wall_seconds?: Figure;
+  cpu_seconds?: Figure;
+  cpu_cores_mean?: Figure;
+  cpu_efficiency?: Figure;
+  cpu_limit?: Figure;
+  cpu_limit_source?: string | null;
+  memory_peak_bytes?: Figure;
+  memory_peak_is_estimate?: boolean;
+  memory_efficiency?: Figure;
+  memory_limit_bytes?: Figure;
+  memory_limit_source?: string | null;
+  io_read_bytes?: Figure;
+  io_write_bytes?: Figure;
+  gpu_utilization_mean?: Figure;
+  lower_bounds?: Record<string, string>;
+  top_cpu?: { command: string; cpu_seconds: number }[];
+  top_memory?: { command: string; memory_peak_bytes: number }[];
+  cpu_unnamed_seconds?: Figure;
+}
+
+export interface Phase extends Span, Usage {
+  name: string;
+}
+
+export interface Finding extends Span {
+  id: string;
+  severity: "problem" | "note";
+  title: string;
+  evidence: string;
+  advice: string;
+  panel: string;
+  recordings?: number[];
+}
+
+export interface Gpu {
+  index: Figure;
+  name: string;
+  utilization_mean: Figure;
+  sm_activity_mean: Figure;
+  memory_peak_bytes: Figure;
+  memory_total_bytes: Figure;
+  power_mean_watts: Figure;
+  temperature_peak_celsius: Figure;
+}
+
+export interface Summary extends Usage {
+  verdict: { status: "good" | "problem" | "unknown"; text: string };
+  findings: Finding[];
+  next_run: { lines: string[]; note: string } | null;
+  start_time: Figure;
+  exit_code: Figure;
+  samples: Figure;
+  complete: boolean;
+  time_efficiency?: Figure;
+  gpu_energy_joules: Figure;
+  slurm?: { request?: { time_limit_seconds?: Figure } } | null;
+  node?: string | null;
+  file?: string;
+  judged_level?: string;
+  levels?: Record<string, Usage>;
+  gpus?: Gpu[];
+  phases?: Phase[];
+  missing?: string[];
+  unavailable: Record<string, unknown>;
+  imbalance?: object;
+  recordings?: Summary[];
+}
+
+export interface Report {
+  title: string;
+  summary: Summary;
+  sources: Source[];
+}

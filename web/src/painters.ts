@@ -1,0 +1,145 @@
+// What a chart has beside its lines: phases, gaps, extremes, the limit, and heat maps.
+import uPlot from "uplot";
+import type { Column, Panel, Rows, Span } from "./model";
+import type { Palette } from "./palette";
+import { beginOf, rowFrom } from "./rows";
+
+export interface Band extends Span {
+  name: string;
+}
+
+const toX = (plot: uPlot, time: number): number => plot.valToPos(time, "x", true);
+const toY = (plot: uPlot, value: number): number => plot.valToPos(value, "y", true);
+
+/** `above` leaves room over the plot, in CSS pixels. */
+function clipped(plot: uPlot, above: number, paint: (pen: CanvasRenderingContext2D) => void): void {
+  const { left, top, width, height } = plot.bbox;
+  plot.ctx.save();
+  plot.ctx.beginPath();
+  plot.ctx.rect(left, top - above * uPlot.pxRatio, width, height + above * uPlot.pxRatio);
+  plot.ctx.clip();
+  paint(plot.ctx);
+  plot.ctx.restore();
+}
+
+export const BAND_LABEL_HEIGHT = 18;
+
+export function paintBands(plot: uPlot, bands: Band[], palette: Palette): void {
+  const { left, top, width, height } = plot.bbox;
+  const pixel = uPlot.pxRatio;
+  clipped(plot, BAND_LABEL_HEIGHT, (pen) => {
+    pen.font = `${11 * pixel}px system-ui, sans-serif`;
+    pen.textAlign = "left";
+    pen.textBaseline = "bottom";
+    bands.forEach((band, position) => {
+      const from = Math.max(toX(plot, band.from_seconds), left);
+      const room = Math.min(toX(plot, band.to_seconds), left + width) - from;
+      if (room <= 0) return;
+      pen.fillStyle = palette.shade;
+      if (position % 2 === 0) pen.fillRect(from, 0, room, top + height);
+      pen.fillStyle = palette.text;
+      if (room > 12 * pixel && pen.measureText(band.name).width + 6 * pixel < room)
+        pen.fillText(band.name, from + 4 * pixel, top - 3 * pixel);
+    });
+  });
+}
+
+/** At least two pixels wide, however short. */
+export function paintGaps(plot: uPlot, rows: Rows, palette: Palette): void {
+  clipped(plot, 0, (pen) => {
+    pen.fillStyle = palette.gap;
+    for (const [row, begin] of Object.entries(rows.starts)) {
+      const before = rows.ends[Number(row) - 1];
+      if (before === undefined) continue;
+      const from = toX(plot, before);
+      pen.fillRect(
+        from,
+        plot.bbox.top,
+        Math.max(toX(plot, begin) - from, 2 * uPlot.pxRatio),
+        plot.bbox.height,
+      );
+    }
+  });
+}
+
+/** A bar from each row's least to its most, at least a pixel wide, so that no spike fades. */
+export function paintExtremes(
+  plot: uPlot,
+  rows: Rows,
+  column: Column,
+  factor: number,
+  color: string,
+): void {
+  const { least, most } = column;
+  if (!least || !most) return;
+  clipped(plot, 0, (pen) => {
+    pen.beginPath();
+    rows.ends.forEach((end, row) => {
+      const [low, high] = [least[row], most[row]];
+      if (low == null || high == null || low === high) return;
+      const [from, top] = [Math.floor(toX(plot, beginOf(rows, row))), toY(plot, high * factor)];
+      pen.rect(
+        from,
+        top,
+        Math.max(Math.ceil(toX(plot, end)) - from, uPlot.pxRatio),
+        toY(plot, low * factor) - top,
+      );
+    });
+    pen.fillStyle = color;
+    pen.globalAlpha = 0.3;
+    pen.fill();
+  });
+}
+
+export function paintLimit(plot: uPlot, limit: number, palette: Palette): void {
+  clipped(plot, 1, (pen) => {
+    pen.strokeStyle = palette.limit;
+    pen.lineWidth = 1.5 * uPlot.pxRatio;
+    pen.setLineDash([7 * uPlot.pxRatio, 5 * uPlot.pxRatio]);
+    pen.beginPath();
+    pen.moveTo(plot.bbox.left, toY(plot, limit));
+    pen.lineTo(plot.bbox.left + plot.bbox.width, toY(plot, limit));
+    pen.stroke();
+  });
+}
+
+/** Each pixel shows the most of the rows under it. */
+export function paintHeatMap(
+  plot: uPlot,
+  rows: Rows,
+  columns: Column[],
+  panel: Panel,
+  palette: Palette,
+): void {
+  const { left, top, width, height } = plot.bbox;
+  const image = new ImageData(Math.max(Math.round(width), 1), columns.length);
+  const [cold, hot] = palette.heat;
+  for (let x = 0; x < image.width; x++) {
+    const until = plot.posToVal(left + x + 1, "x", true);
+    const first = rowFrom(rows, plot.posToVal(left + x, "x", true));
+    columns.forEach((column, device) => {
+      let most = -Infinity;
+      for (let row = first; row < rows.ends.length && beginOf(rows, row) <= until; row++)
+        most = Math.max(most, column.mean[row] ?? -Infinity);
+      if (most === -Infinity) return;
+      const heat = Math.min(
+        Math.max((most * panel.factor - panel.y_min) / (panel.y_max - panel.y_min), 0),
+        1,
+      );
+      const at = 4 * ((columns.length - 1 - device) * image.width + x);
+      cold.forEach(
+        (from, channel) => (image.data[at + channel] = from + heat * ((hot[channel] ?? 0) - from)),
+      );
+      image.data[at + 3] = 255;
+    });
+  }
+  const sheet = Object.assign(document.createElement("canvas"), {
+    width: image.width,
+    height: image.height,
+  });
+  sheet.getContext("2d")?.putImageData(image, 0, 0);
+  clipped(plot, 0, (pen) => {
+    pen.imageSmoothingEnabled = false;
+    pen.drawImage(sheet, left, top, width, height);
+  });
+}

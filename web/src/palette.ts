@@ -1,0 +1,37 @@
+// Colours for canvases, from the style sheet's theme.
+
+export interface Palette {
+  isDark: boolean;
+  text: string;
+  grid: string;
+  shade: string;
+  gap: string;
+  limit: string;
+  heat: [number[], number[]];
+}
+
+function channels(hex: string): number[] {
+  return [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+}
+
+export function paletteOf(node: Element): Palette {
+  const style = getComputedStyle(node);
+  const read = (name: string): string => style.getPropertyValue(`--jv-${name}`).trim();
+  return {
+    isDark: style.colorScheme === "dark",
+    text: read("muted"),
+    grid: read("grid"),
+    shade: read("shade"),
+    gap: read("gap"),
+    limit: read("problem"),
+    heat: [channels(read("cold")), channels(read("hot"))],
+  };
+}
+
+/** Colours are chosen for paper, so a dark theme lightens the dark ones. */
+export function lineColor(hex: string, palette: Palette): string {
+  const [red = 0, green = 0, blue = 0] = channels(hex);
+  const brightness = (0.3 * red + 0.59 * green + 0.11 * blue) / 255;
+  const lift = palette.isDark ? Math.min(Math.max(2 * (0.55 - brightness), 0), 0.85) : 0;
+  return `rgb(${[red, green, blue].map((part) => Math.round(part + (255 - part) * lift)).join()})`;
+}

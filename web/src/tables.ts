@@ -1,0 +1,101 @@
+// The tables of phases, nodes, GPUs and commands.
+import { box, button, type Child, element } from "./dom";
+import { atLeast, bar } from "./efficiency";
+import { ABSENT, amount, bytes, duration, percent, withUnit } from "./format";
+import type { Figure, Gpu, Phase, Summary, Usage } from "./model";
+
+const ROWS_AT_FIRST = 30;
+
+type Field<Item> = [heading: string, cell: (item: Item) => Child];
+
+/** A field with no value at all is left out. */
+export function table<Item>(items: Item[], fields: Field<Item>[]): HTMLElement {
+  const shown = fields.filter(([, cell]) => items.some((item) => cell(item) !== ABSENT));
+  const row = (item: Item): HTMLElement =>
+    element(
+      "tr",
+      {},
+      ...shown.map(([, cell], at) =>
+        at ? element("td", {}, cell(item)) : element("th", { scope: "row" }, cell(item)),
+      ),
+    );
+  const head = element(
+    "tr",
+    {},
+    ...shown.map(([heading]) => element("th", { scope: "col" }, heading)),
+  );
+  const body = element("tbody", {}, ...items.slice(0, ROWS_AT_FIRST).map(row));
+  const more = button(`Show all ${items.length}`, () => {
+    items.slice(ROWS_AT_FIRST).forEach((item) => body.append(row(item)));
+    more.remove();
+  });
+  return box(
+    "jv-table",
+    element("table", {}, element("thead", {}, head), body),
+    items.length > ROWS_AT_FIRST && more,
+  );
+}
+
+function barred(text: string, share: Figure | undefined): Child {
+  return share == null ? text : box("jv-barred", text, bar(share));
+}
+
+const USAGE_FIELDS: Field<Usage>[] = [
+  ["Wall time", (usage) => duration(usage.wall_seconds)],
+  ["CPU time", (usage) => atLeast(usage, "cpu_seconds") + duration(usage.cpu_seconds)],
+  [
+    "Cores",
+    (usage) =>
+      amount(usage.cpu_cores_mean == null ? null : Number(usage.cpu_cores_mean.toFixed(2))),
+  ],
+  ["CPU use", (usage) => barred(percent(usage.cpu_efficiency), usage.cpu_efficiency)],
+  ["Peak memory", (usage) => atLeast(usage, "memory_peak_bytes") + bytes(usage.memory_peak_bytes)],
+  ["Read", (usage) => atLeast(usage, "io_read_bytes") + bytes(usage.io_read_bytes)],
+  ["Written", (usage) => atLeast(usage, "io_write_bytes") + bytes(usage.io_write_bytes)],
+  ["GPU use", (usage) => barred(percent(usage.gpu_utilization_mean), usage.gpu_utilization_mean)],
+];
+
+export function phaseTable(phases: Phase[], reveal: (phase: Phase) => void): HTMLElement {
+  return table(phases, [
+    ["Phase", (phase) => button(phase.name, () => reveal(phase), "jv-link")],
+    ["Start", (phase) => duration(phase.from_seconds)],
+    ...USAGE_FIELDS,
+  ]);
+}
+
+export function recordingTable(summary: Summary): HTMLElement {
+  const name: Field<Summary> = summary.imbalance
+    ? ["Node", (one) => one.node]
+    : ["Recording", (one) => one.file];
+  return table(summary.recordings ?? [], [name, ...USAGE_FIELDS]);
+}
+
+export function gpuTable(gpus: [place: string, gpu: Gpu][]): HTMLElement {
+  return table(gpus, [
+    ["GPU", ([place, gpu]) => `${place}${gpu.index ?? "?"}: ${gpu.name}`],
+    ["Utilisation", ([, gpu]) => barred(percent(gpu.utilization_mean), gpu.utilization_mean)],
+    ["SM activity", ([, gpu]) => barred(percent(gpu.sm_activity_mean), gpu.sm_activity_mean)],
+    ["Peak memory", ([, gpu]) => bytes(gpu.memory_peak_bytes)],
+    ["Memory", ([, gpu]) => bytes(gpu.memory_total_bytes)],
+    ["Mean power", ([, gpu]) => withUnit(gpu.power_mean_watts, "W")],
+    ["Hottest", ([, gpu]) => withUnit(gpu.temperature_peak_celsius, "°C")],
+  ]);
+}
+
+export type Ranked = [command: string, value: number];
+
+export function ranking(
+  heading: string,
+  items: Ranked[],
+  format: (value: number) => string,
+): Child {
+  const most = items.reduce((high, [, value]) => Math.max(high, value), 0);
+  const sorted = [...items].sort((a, b) => b[1] - a[1]);
+  return (
+    items.length > 0 &&
+    table(sorted, [
+      ["Command", ([command]) => command],
+      [heading, ([, value]) => barred(format(value), value / most)],
+    ])
+  );
+}
