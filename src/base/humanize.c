@@ -7,6 +7,8 @@
 
 #include "base/alloc.h"
 
+static const struct phrase unknown = {"(unknown)"};
+
 struct phrase humanize_number(double value, int decimals)
 {
     struct phrase out;
@@ -29,6 +31,8 @@ struct phrase humanize_amount(double value)
 struct phrase humanize_bytes(double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    if (isnan(bytes))
+        return unknown;
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         bytes /= 1024;
@@ -39,6 +43,8 @@ struct phrase humanize_bytes(double bytes)
 
 struct phrase humanize_duration(double seconds)
 {
+    if (isnan(seconds))
+        return unknown;
     struct phrase out;
     double whole = round(seconds);
     if (!(seconds >= 100))
@@ -53,6 +59,8 @@ struct phrase humanize_duration(double seconds)
 
 struct phrase humanize_energy(double joules)
 {
+    if (isnan(joules))
+        return unknown;
     struct phrase out;
     double per_unit = joules < 3600 ? 1 : joules < 3.6e6 ? 3600 : 3.6e6;
     snprintf(out.text, sizeof out.text, "%.32s %s", humanize_amount(joules / per_unit).text,

@@ -142,6 +142,15 @@ bool plots_select(const struct plots *plots, const char *name, plot_selection *o
     return is_subset || by_key || explain_unknown(plots, name, why);
 }
 
+static bool draws_column(const plot_selection *selection, const char *column)
+{
+    for (size_t i = 0; i < selection->count; i++)
+        EACH (line, selection->items[i]->lines)
+            if (strcmp(line->column, column) == 0)
+                return true;
+    return false;
+}
+
 void plots_select_defaults(const struct plots *plots, plot_selection *out)
 {
     struct error why;
@@ -151,19 +160,27 @@ void plots_select_defaults(const struct plots *plots, plot_selection *out)
     plots_select(plots, "gpu_all", out, &why);
     size_t most = out->count + PLOTS_MAX_CUSTOM_BY_DEFAULT;
     EACH (spec, plots->specs)
-        if (strcmp(spec->subset, PLOTS_CUSTOM_SUBSET) == 0 && out->count < most)
+        if (strcmp(spec->subset, PLOTS_CUSTOM_SUBSET) == 0 && out->count < most &&
+            !draws_column(out, spec->lines.items->column))
             add_once(out, spec);
 }
 
 void plots_add_for_column(struct plots *plots, const char *subset, const char *key,
                           enum plot_type type, const char *column)
 {
-    EACH (spec, plots->specs)
-        if (strcmp(spec->key, key) == 0)
+    bool is_custom = strcmp(subset, PLOTS_CUSTOM_SUBSET) == 0;
+    char *own_key = alloc_string(key);
+    EACH (spec, plots->specs) {
+        if (strcmp(spec->key, own_key) != 0)
+            continue;
+        free(own_key);
+        if (!is_custom || strcmp(spec->subset, subset) == 0)
             return;
+        own_key = alloc_format("%s_%s", subset, key);
+    }
     struct plot_spec *spec = ARRAY_ADD(plots->specs);
     *spec = (struct plot_spec){.subset = alloc_string(subset),
-                               .key = alloc_string(key),
+                               .key = own_key,
                                .title = alloc_string(key),
                                .type = type,
                                .y_min = NAN,

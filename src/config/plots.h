@@ -50,7 +50,8 @@ bool plots_select(const struct plots *plots, const char *name, plot_selection *o
                   struct error *why);
 /* The default subsets, then those of GPUs and of users' columns, which may well have no data. */
 void plots_select_defaults(const struct plots *plots, plot_selection *out);
-/* Adds a plain panel, unless the key is in use. It moves the specs, so select afterwards. */
+/* Adds a plain panel, unless the key is in use: a user's column then gets "custom_KEY".
+ * It moves the specs, so select afterwards. */
 void plots_add_for_column(struct plots *plots, const char *subset, const char *key,
                           enum plot_type type, const char *column);
 void plots_free(struct plots *plots);

@@ -1,6 +1,9 @@
 /* What the parts of a summary are made from, and the parts that have files of their own. */
 #pragma once
 
+#include <math.h>
+#include <string.h>
+
 #include "query/totals.h"
 
 struct figures {
@@ -34,3 +37,11 @@ void summary_add_gpus(json_t *summary, const struct figures *figures, const char
 double summary_mean_gpu_load(const json_t *gpus);
 /* Call after summary_add_gpus. */
 void summary_add_energy(json_t *summary, const struct figures *figures);
+
+/* Without a cgroup, the peaks of a command's waited-for children are told only when it is reaped.
+ */
+static inline bool figures_end_with_untimed_peak(const json_t *summary, const json_t *level)
+{
+    const char *source = json_string_at(level, "memory_source");
+    return !isnan(json_number_at(summary, "exit_code")) && source && strcmp(source, "cgroup") != 0;
+}

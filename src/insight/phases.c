@@ -68,8 +68,9 @@ void phases_add(struct phases *phases, const struct view *signals, const struct 
     struct phase *phase = &phases->of.items[phases->of.count - 1];
     extend(phase, signals);
     /* The job's peak tells of a phase only when that phase raises it. */
+    phases->unraised_bytes = fmax(phase->memory_peak_bytes, memory_bytes);
     phase->memory_peak_bytes =
-        fmax(phase->memory_peak_bytes, peak_bytes > phases->peak_bytes ? peak_bytes : memory_bytes);
+        fmax(phases->unraised_bytes, peak_bytes > phases->peak_bytes ? peak_bytes : NAN);
     phases->memory_bytes = memory_bytes;
     phases->peak_bytes = peak_bytes;
 }
@@ -80,7 +81,23 @@ static double sum_of(const struct phase *phase, enum sum sum, double steps_per_u
                                      : NAN;
 }
 
-json_t *phases_describe(const struct phases *phases)
+/* Once a phase may hold a peak that has no time, the peak of each is in doubt. */
+static void withhold_last_rise(const struct phases *phases, json_t *list)
+{
+    size_t count = json_array_size(list), index;
+    json_t *phase;
+    if (count < 2 ||
+        !(phases->of.items[phases->of.count - 1].memory_peak_bytes > phases->unraised_bytes))
+        return;
+    figure_put(json_array_get(list, count - 1), "memory_peak_bytes", phases->unraised_bytes);
+    json_array_foreach (list, index, phase)
+        json_object_set_new(
+            phase, "lower_bounds",
+            json_pack("{s:s}", "memory_peak_bytes",
+                      "the job's peak fell between samples, in a phase that is not known"));
+}
+
+json_t *phases_describe(const struct phases *phases, bool last_rise_has_no_time)
 {
     json_t *list = json_array();
     EACH (phase, phases->of) {
@@ -99,6 +116,8 @@ json_t *phases_describe(const struct phases *phases)
         figure_put(out, "gpu_utilization_mean", phase->sums[GPU] / phase->covered_s[GPU]);
         json_array_append_new(list, out);
     }
+    if (last_rise_has_no_time)
+        withhold_last_rise(phases, list);
     return list;
 }
 

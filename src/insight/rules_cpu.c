@@ -150,7 +150,8 @@ static double is_saturated(const struct inquiry *inquiry, const struct trace_row
 bool rule_cpu_bound(const struct inquiry *inquiry, struct finding *out)
 {
     out->when = rule_find_stretch(inquiry, is_saturated, 0);
-    if (!(rule_figure(inquiry, "cpu_efficiency") >= rule_threshold(inquiry, "efficiency_ratio") &&
+    if (rule_has_found(inquiry, "gpu-starved") ||
+        !(rule_figure(inquiry, "cpu_efficiency") >= rule_threshold(inquiry, "efficiency_ratio") &&
           out->when.share > 0))
         return false;
     out->is_note = true;

@@ -1,5 +1,6 @@
 /* The rules about memory. */
 #include "base/number.h"
+#include "insight/figures.h"
 #include "insight/rule.h"
 
 /* Growth is looked for in this many equal parts of the run, less the first, in which programs load.
@@ -52,7 +53,10 @@ static double is_near_limit(const struct inquiry *inquiry, const struct trace_ro
         rule_threshold(inquiry, "used_ratio") * rule_figure(inquiry, "memory_limit_bytes");
     bool was_near = row > inquiry->trace->rows.items &&
                     rule_cell(inquiry, row - 1, "memory_peak").most >= near_bytes;
-    return rule_cell(inquiry, row, was_near ? "memory" : "memory_peak").most >= near_bytes;
+    bool is_untimed = row + 1 == inquiry->trace->rows.items + inquiry->trace->rows.count &&
+                      figures_end_with_untimed_peak(inquiry->summary, inquiry->level);
+    return rule_cell(inquiry, row, was_near || is_untimed ? "memory" : "memory_peak").most >=
+           near_bytes;
 }
 
 bool rule_memory_near_limit(const struct inquiry *inquiry, struct finding *out)

@@ -164,7 +164,13 @@ json_t *summary_build(const struct snapshot *snapshot, const struct analysis *an
         json_number_at(end, "exit_code") == 0 || json_is_true(json_object_get(end, "finished"));
     json_object_set_new(out, "finished", json_boolean(reaches_end && says_finished));
     const struct course *course = analysis_choose_course(analysis, snapshot);
-    json_object_set_new(out, "phases", course ? phases_describe(&course->phases) : json_array());
+    json_object_set_new(
+        out, "phases",
+        course ? phases_describe(&course->phases,
+                                 figures_end_with_untimed_peak(
+                                     out, json_object_get(json_object_get(out, "levels"),
+                                                          course->signals.view.level)))
+               : json_array());
     findings_add(out, course, snapshot, thresholds);
     return out;
 }

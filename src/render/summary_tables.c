@@ -56,7 +56,7 @@ static void write_table(struct buffer *out, const char *heading, const json_t *i
         buffer_printf(&row, "%s", item ? json_string_at(item, name_key) : heading);
         for (size_t k = 0; k < COUNT_OF(columns); k++)
             if (is_shown[k])
-                buffer_printf(&row, "\t%s",
+                buffer_printf(&row, "\t%s%s", bound_of(item, columns[k].key),
                               !item ? columns[k].heading
                               : has(item, columns[k].key)
                                   ? columns[k].format(json_number_at(item, columns[k].key)).text

@@ -77,7 +77,7 @@ static void define_new_series(struct helper_lane *lane, const char *collector, s
     while (lane->ids.count < lane->mirror.series.count && out->series.count < MAX_SERIES) {
         const struct series *theirs = &lane->mirror.series.items[lane->ids.count];
         bool is_counter = theirs->kind == METRIC_COUNTER;
-        if (is_counter && !lane->has_clock)
+        if (is_counter && !theirs->has_clock && !lane->has_clock)
             define_clock(lane, collector, out);
         struct metric metric = {.name = theirs->name,
                                 .kind = theirs->kind,
@@ -88,7 +88,9 @@ static void define_new_series(struct helper_lane *lane, const char *collector, s
             snapshot_define_at(out, id, &metric, (const char *const *)theirs->labels);
         ours->stacked = theirs->stacked;
         ours->has_clock = is_counter;
-        ours->clock = is_counter ? lane->clock : 0;
+        ours->clock = theirs->has_clock ? lane->ids.items[theirs->clock]
+                      : is_counter      ? lane->clock
+                                        : 0;
     }
 }
 

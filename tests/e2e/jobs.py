@@ -9,7 +9,7 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
     """Each of `course` is a number or a function of the time; those of GPUs take the GPU too.
 
     cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled.
-    `end`, `marks`, `slurm`, `bounds`, `source`, `host` and `heat` describe the run.
+    `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat` and `epoch_us` describe the run.
     """
     level = {"level": "process"}
     source = course.pop("source", "cgroup")
@@ -29,6 +29,7 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
         for n in range(gpus)
     ]
     end, marks = course.pop("end", {"exit_code": 0}), course.pop("marks", {})
+    epoch_us = course.pop("epoch_us", jvr.START_EPOCH_US)
     reason = {"reason": "thermal" if course.pop("heat", True) else "power_cap"}
     course = {"cores": 0.6 * limit, "memory": 0.6 * memory_limit} | course
     kinds = {
@@ -73,4 +74,4 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
             yield time, values
 
     extra = b"".join(jvr.mark(time, name) for time, name in marks.items())
-    jvr.write(path, meta, definitions, samples(), extra, end)
+    jvr.write(path, meta, definitions, samples(), extra, end, epoch_us)

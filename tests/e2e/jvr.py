@@ -50,7 +50,7 @@ def difference(elapsed_us, values, before):
     return head + bitmap([bool(s) for s in steps]) + b"".join(signed(s) for s in steps if s)
 
 
-def write(path, meta, definitions, samples, extra=b"", end=EXITED):
+def write(path, meta, definitions, samples, extra=b"", end=EXITED, epoch_us=START_EPOCH_US):
     """`samples` yields (seconds, values)."""
     plain = b"".join(definitions)
     parts = [HEADER, record(META, json.dumps(meta).encode()), extra]
@@ -62,7 +62,7 @@ def write(path, meta, definitions, samples, extra=b"", end=EXITED):
         if before:
             parts.append(record(SAMPLE, bytes([index & 0xFF]) + payload))
         else:
-            parts.append(record(KEY_FRAME, unsigned(0) + signed(START_EPOCH_US) + payload))
+            parts.append(record(KEY_FRAME, unsigned(0) + signed(epoch_us) + payload))
         before, before_us = list(values), now_us
     path.write_bytes(
         b"".join(parts) + (b"" if end is None else record(END, json.dumps(end).encode()))

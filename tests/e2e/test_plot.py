@@ -1,9 +1,12 @@
 """`jobvitals plot`, and the plots.yaml that it reads."""
 
+import re
 import shutil
 
+import jobs
 import jvr
 import pytest
+from conftest import SHARED
 from pictures import pdf_text, png_size, script_lines, svg_texts
 
 HOSTILE = "`touch ran`\"; system('touch ran') #\\ @x $y a_b^c %s &<é>\n"
@@ -69,7 +72,8 @@ def write_rare_hardware(path):
 def test_every_built_in_panel_draws(shell):
     write_rare_hardware(shell.folder / "job.jvr")
     texts = plot(shell, "--metrics", "all", "--level", "system")
-    (shell.folder / "job.jvr").unlink()
+    jobs.write(shell.folder / "job.jvr", held_back=1, waiting=1)
+    texts += plot(shell, "--metrics", "tasks")
     shell.write("collectors.yaml", "collectors: {all: {enabled: true, detail: true}}")
     shell.record(
         "echo $$ >gpu-users; sleep 0.6", "-i", 0.1, "--config", ".", env=shell.fake_gpus("gggggggg")
@@ -204,3 +208,31 @@ def test_a_mistake_names_the_file_the_line_and_the_cause(job, old, new, message)
     error = job.run("jobvitals", *words, status=1).stderr
     assert error.startswith("jobvitals: ./plots.yaml")
     assert message in error
+
+
+def test_disk_and_network_share_a_panel_in_bytes(shell):
+    definitions = [jvr.series("node_disk_read_bytes_total", device="sda")]
+    definitions += [jvr.series("node_network_receive_bytes_total", device="eth0")]
+    jvr.write(
+        shell.folder / "job.jvr", {}, definitions, ((t, [3000 * t, 5000 * t]) for t in range(4))
+    )
+    shell.write(
+        ".config/jobvitals/plots.yaml",
+        "subsets: {network: {both: {type: composite_series, ylim: null, label: Both, "
+        "series: [{column: io_read}, {column: net_bytes_recv, width: 2.0}]}}}",
+    )
+    lines = drawn_lines(shell, "--metrics", "both", "--level", "system")
+    assert [{point[1] for point in points} for (points,) in lines] == [{3000}, {5000}]
+
+
+def test_jumpers_example_works_as_written(shell):
+    page = SHARED / "reference/pages/jumper-plots.txt"
+    if not page.exists():
+        pytest.skip("../shared is absent")
+    example = page.read_text().partition("Add to plots.yaml:")[2].partition("\nNote\n")[0]
+    shell.write(".config/jobvitals/plots.yaml", example)
+    shell.record("sleep 0.3", "-i", 0.1)
+    words = set(re.findall(r'(?:title|  label): "(.*/s\))"', example))
+    assert len(words) == 3
+    assert words <= set(plot(shell, "--metrics", "net_vs_disk_read", "--level", "system"))
+    assert len(drawn_lines(shell, "--metrics", "network", "--level", "system")) > 2

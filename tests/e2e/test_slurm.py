@@ -182,6 +182,13 @@ def test_a_job_that_ran_out_of_memory_can_be_drawn(cluster):
     cluster.check_redraw(job)
 
 
+def test_a_step_that_ran_out_of_memory_is_advised_more(cluster):
+    job = cluster.submit("jobstats -i 0.2 &\nsleep 1\nsrun workload hold 2000 5\njobstats")
+    cluster.finish(job)
+    assert "Verdict: It ran out of memory" in cluster.output(job)
+    assert "#SBATCH --mem=1200M" in cluster.output(job)
+
+
 def test_a_warning_signal_to_the_whole_job_spares_the_monitor(cluster):
     script = "trap 'echo >warned' USR1\njobstats -i 0.1 &\nuntil [ -e warned ]; do sleep 0.1; done"
     job = cluster.submit(f"{script}\nworkload burn 0.5\njobstats")
@@ -204,8 +211,48 @@ def test_run_and_record_see_steps_at_the_slurm_level(cluster):
     assert run["memory_limit_bytes"] == 600 * MIB
 
 
+def test_the_last_call_advises_and_writes_the_report(cluster):
+    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
+    script = """jobstats -i 0.2 &
+        jobvitals mark burn; workload burn 2
+        srun jobvitals mark spike; srun workload spike 100 0
+        jobstats"""
+    job = cluster.complete(script, "-c2")
+    summary = cluster.summary(job)
+    assert "memory-overrequested" in [finding["id"] for finding in summary["findings"]]
+    burn, spike = summary["phases"][-2:]
+    assert (burn["name"], burn["cpu_seconds"]) == ("burn", approx(2, abs=0.3))
+    assert (spike["name"], spike["memory_peak_bytes"]) == ("spike", approx(105 * MIB, rel=0.15))
+    assert "jobvitals-data" in (cluster.shell.folder / f"stats.{job}.html").read_text()
+    lines = [line for line in cluster.output(job).splitlines() if line.startswith("#SBATCH")]
+    assert lines[:2] == ["#SBATCH --cpus-per-task=1", "#SBATCH --mem=200M"]
+
+    cluster.shell.write("next.sh", "\n".join(["#!/bin/bash", *lines, "true"]))
+    again = cluster.run("sbatch", "--parsable", "next.sh")
+    assert cluster.finish(again) == "COMPLETED"
+    assert cluster.run("squeue", "-h", "-t", "all", "-j", again, "-o", "%m %l") == "200M 5:00"
+
+
+def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
+    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
+    task = "jobvitals mark work; [ $SLURM_PROCID = 1 ] && exec workload burn 3 >truth; sleep 2"
+    script = f"srun jobvitals run --per-node -i 0.2 -- bash -c '{task}'"
+    job = cluster.complete(script, "-N2", "--ntasks-per-node=2")
+    files = [f"jobvitals-{job}-{node}.jvr" for node in ("n1", "n2")]
+    assert sorted(path.name for path in cluster.shell.folder.glob("*.jvr")) == files
+    summary = cluster.shell.summary(*files)
+    busy, idle = summary["recordings"]
+    assert (busy["cpu_seconds"], idle["cpu_seconds"]) == approx((3.1, 0.1), abs=0.2)
+    assert (summary["cpu_limit"], summary["complete"]) == (4, True)
+    assert summary["findings"][0]["id"] == "node-imbalance"
+    assert summary["imbalance"]["cpu_efficiency"]["most_node"] == "n1"
+    page = cluster.shell.run("jobvitals", "report", "-o", "-", *files).stdout
+    assert "The nodes were unevenly loaded" in page
+
+
 def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):
     cluster, job = overtime
     assert cluster.finish(job) == "TIMEOUT"
     assert cluster.summary(job)["wall_seconds"] > 55
+    assert cluster.summary(job)["next_run"]["memory_bytes"] == 600 * MIB
     cluster.check_redraw(job)

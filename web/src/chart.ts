@@ -140,7 +140,7 @@ export class Chart {
     return {
       width: this.area.clientWidth,
       height: HEIGHT,
-      padding: [this.bands.length ? BAND_LABEL_HEIGHT : 8, 24, 0, 0],
+      padding: [this.bands.length ? BAND_LABEL_HEIGHT : 8, 30, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,

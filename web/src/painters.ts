@@ -24,6 +24,15 @@ function clipped(plot: uPlot, above: number, paint: (pen: CanvasRenderingContext
 
 export const BAND_LABEL_HEIGHT = 18;
 
+/** Empty if fewer than three letters fit. */
+function shorten(pen: CanvasRenderingContext2D, text: string, room: number): string {
+  if (room <= 0) return "";
+  const share = room / pen.measureText(text).width;
+  const letters = [...text];
+  const kept = Math.floor(share * letters.length) - 2;
+  return share >= 1 ? text : kept < 3 ? "" : `${letters.slice(0, kept).join("")}…`;
+}
+
 export function paintBands(plot: uPlot, bands: Band[], palette: Palette): void {
   const { left, top, width, height } = plot.bbox;
   const pixel = uPlot.pxRatio;
@@ -38,8 +47,7 @@ export function paintBands(plot: uPlot, bands: Band[], palette: Palette): void {
       pen.fillStyle = palette.shade;
       if (position % 2 === 0) pen.fillRect(from, 0, room, top + height);
       pen.fillStyle = palette.text;
-      if (room > 12 * pixel && pen.measureText(band.name).width + 6 * pixel < room)
-        pen.fillText(band.name, from + 4 * pixel, top - 3 * pixel);
+      pen.fillText(shorten(pen, band.name, room - 6 * pixel), from + 4 * pixel, top - 3 * pixel);
     });
   });
 }
@@ -62,7 +70,7 @@ export function paintGaps(plot: uPlot, rows: Rows, palette: Palette): void {
   });
 }
 
-/** A bar from each row's least to its most, at least a pixel wide, so that no spike fades. */
+/** A bar from each row's least to its most, capped and at least two pixels wide, so that no spike fades. */
 export function paintExtremes(
   plot: uPlot,
   rows: Rows,
@@ -73,21 +81,20 @@ export function paintExtremes(
   const { least, most } = column;
   if (!least || !most) return;
   clipped(plot, 0, (pen) => {
-    pen.beginPath();
+    const [bars, caps] = [new Path2D(), new Path2D()];
     rows.ends.forEach((end, row) => {
       const [low, high] = [least[row], most[row]];
       if (low == null || high == null || low === high) return;
       const [from, top] = [Math.floor(toX(plot, beginOf(rows, row))), toY(plot, high * factor)];
-      pen.rect(
-        from,
-        top,
-        Math.max(Math.ceil(toX(plot, end)) - from, uPlot.pxRatio),
-        toY(plot, low * factor) - top,
-      );
+      const width = Math.max(Math.ceil(toX(plot, end)) - from, 2 * uPlot.pxRatio);
+      bars.rect(from, top, width, toY(plot, low * factor) - top);
+      caps.rect(from, top, width, 1.5 * uPlot.pxRatio);
     });
     pen.fillStyle = color;
     pen.globalAlpha = 0.3;
-    pen.fill();
+    pen.fill(bars);
+    pen.globalAlpha = 0.6;
+    pen.fill(caps);
   });
 }
 

@@ -240,10 +240,16 @@ static size_t define_series(const struct readings *readings, const struct readin
                             .kind = counts ? METRIC_COUNTER : METRIC_GAUGE,
                             .unit = reading->rule->unit ? reading->rule->unit : "",
                             .scale = SERIES_REAL};
-    size_t id = snapshot_intern(out, &metric,
-                                LABELS("collector", readings->name, "column", column,
-                                       per_device ? "device" : NULL,
-                                       *reading->device ? reading->device : "0"));
+    const char *const *labels =
+        LABELS("collector", readings->name, "column", column, per_device ? "device" : NULL,
+               *reading->device ? reading->device : "0");
+    /* A stream's rates are over the times at which its lines came, however seldom that is. */
+    bool has_clock = counts && readings->source->is_long_running;
+    size_t clock =
+        has_clock ? snapshot_intern(out, &metric_catalogue[METRIC_READING_TIME], labels) : 0;
+    size_t id = snapshot_intern(out, &metric, labels);
+    out->series.items[id].has_clock = has_clock;
+    out->series.items[id].clock = clock;
     buffer_free(&name);
     free(column);
     return id;
@@ -261,8 +267,14 @@ bool readings_record(struct readings *readings, int64_t since_ns, struct snapsho
         reading->has_series = any = true;
         if (reading->series == SIZE_MAX)
             continue;
-        double before = series_value(&out->series.items[reading->series]);
+        const struct series *series = &out->series.items[reading->series];
+        double before = series_value(series);
         snapshot_set_real(out, reading->series, reading->value + (isnan(before) ? 0 : before));
+        if (series->has_clock) {
+            const struct series *clock = &out->series.items[series->clock];
+            double time_s = fmax((double)reading->time_ns / 1e9, series_value(clock));
+            snapshot_set(out, series->clock, llround(time_s / clock->scale));
+        }
     }
     return any;
 }

@@ -1,0 +1,212 @@
+"""The rules, on made-up recordings. test_findings_live.py has real workloads."""
+
+import jobs
+import jvr
+import pytest
+from conftest import GIB
+from pytest import approx
+
+REQUEST = {"nodes": 1, "tasks": 1, "cpus_per_task": 4, "time_limit_seconds": 7200}
+SLURM = {"job_id": "7", "request": REQUEST}
+KILLED = {"exit_code": 137, "signal": 9}
+
+# For each rule: a job that triggers it, and what to change for a near one that does not.
+CASES = {
+    "serial-on-many-cores": ({"cores": 1, "limit": 2}, {"cores": 1.3}),
+    "low-cpu": ({"cores": 1.5}, {"cores": 1.7}),
+    "cpu-bound": ({"cores": 3.3}, {"cores": 3.1}),
+    "cpu-throttled": ({"held_back": 0.3}, {"held_back": 0.2}),
+    "io-bound": ({"cores": 0.3, "waiting": lambda t: t % 5 < 3}, {"waiting": lambda t: t % 5 < 2}),
+    "memory-overrequested": ({"memory": 3.9}, {"memory": 4.1}),
+    "memory-near-limit": ({"memory": 7.3}, {"memory": 7.1}),
+    "memory-growth": ({"memory": lambda t: 2 + t / 20}, {"memory": lambda t: 2 + min(t, 35) / 12}),
+    "out-of-memory": ({"kills": lambda t: t > 50}, {"kills": 0}),
+    "gpu-idle": ({"gpus": 1, "util": 0.02}, {"util": 0.08}),
+    "gpu-imbalance": (
+        {"gpus": 2, "util": lambda _, gpu: (0.9, 0.4)[gpu]},
+        {"util": lambda _, gpu: (0.9, 0.5)[gpu]},
+    ),
+    "gpu-starved": ({"gpus": 1, "util": 0.3, "cores": 3.9}, {"util": 0.6}),
+    "gpu-low-sm-activity": ({"gpus": 1, "util": 0.95, "sm": 0.25}, {"sm": 0.35}),
+    "gpu-throttled": (
+        {"gpus": 1, "util": 0.9, "throttled": lambda t, _: t > 45},
+        {"throttled": lambda t, _: t > 50},
+    ),
+}
+
+
+def judge(shell, **job):
+    jobs.write(shell.folder / "job.jvr", **job)
+    return shell.summary()
+
+
+def found(shell, **job):
+    return {finding["id"]: finding for finding in judge(shell, **job)["findings"]}
+
+
+def test_a_sound_job_has_no_findings(shell):
+    summary = judge(shell, gpus=2, util=0.9, sm=0.8, throttled=0, held_back=0, waiting=0, kills=0)
+    assert (summary["findings"], summary["verdict"]["status"]) == ([], "good")
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_a_rule_fires_past_its_threshold_and_not_short_of_it(shell, rule):
+    trigger, near = CASES[rule]
+    assert rule not in found(shell, **trigger | near)
+    finding = found(shell, **trigger)[rule]
+    assert 0 <= finding["from_seconds"] < finding["to_seconds"] <= 60
+    text = " ".join(shell.run("jobvitals", "summary", "job.jvr").stdout.split())
+    assert all(finding[key] and finding[key] in text for key in ("id", "evidence", "advice"))
+    assert "nan" not in text.lower()
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_findings_need_ten_seconds(shell, rule):
+    assert found(shell, **CASES[rule][0], times=[0, 3, 6, 9.9]) == {}
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_missing_data_gives_no_finding(shell, rule):
+    nothing = dict.fromkeys(["cores", "memory", "util", "sm", "throttled", "waiting", "kills"])
+    assert found(shell, **CASES[rule][0] | nothing) == {}
+
+
+def test_a_lower_bound_is_no_proof_of_waste(shell):
+    bounds = {"cpu_seconds": "children escape", "memory_peak_bytes": "children escape"}
+    assert set(found(shell, cores=0.1, memory=1)) == {"low-cpu", "memory-overrequested"}
+    assert found(shell, cores=0.1, memory=1, bounds=bounds) == {}
+
+
+def test_one_allowed_core_is_not_serial_waste_and_the_node_is_no_request(shell):
+    assert set(found(shell, cores=1, limit=1, memory=1, source="node")) == {"cpu-bound"}
+
+
+def test_a_finding_has_the_time_in_which_it_held(shell):
+    findings = found(
+        shell,
+        gpus=1,
+        util=lambda t, _: 0 if 10 < t <= 50 else 0.9,
+        memory=lambda t: 7.5 if 20 < t <= 25 else 5,
+    )
+    times = {key: (one["from_seconds"], one["to_seconds"]) for key, one in findings.items()}
+    assert times == {
+        "gpu-idle": approx((10, 50), abs=1),
+        "memory-near-limit": approx((20, 25), abs=1),
+    }
+
+
+@pytest.mark.parametrize(
+    ("job", "cause"),
+    [
+        ({"cores": 3.9}, "cores were busy"),
+        ({"cores": 0.2, "waiting": 1}, "storage"),
+        ({"cores": 1}, "one core"),
+    ],
+)
+def test_a_starved_gpu_is_told_its_cause_and_not_praised(shell, job, cause):
+    findings = found(shell, gpus=1, util=0.2, **job)
+    assert cause in findings["gpu-starved"]["evidence"]
+    assert not {"cpu-bound", "gpu-idle"} & set(findings)
+
+
+def test_a_gpu_that_was_never_used_is_idle_and_not_starved(shell):
+    assert set(found(shell, gpus=1, util=0, cores=3.9)) == {"gpu-idle", "cpu-bound"}
+
+
+def test_a_gpu_at_its_power_limit_is_only_a_note(shell):
+    job = {"gpus": 1, "util": 0.9, "throttled": 1}
+    assert judge(shell, **job, heat=True)["verdict"]["status"] == "problem"
+    assert judge(shell, **job, heat=False)["verdict"]["status"] == "good"
+
+
+def test_the_next_request_has_headroom(shell):
+    summary = judge(shell, slurm=SLURM, seconds=1200, step=10, cores=1.5, memory=2)
+    lines = ["#SBATCH --cpus-per-task=2", "#SBATCH --mem=2600M", "#SBATCH --time=00:30:00"]
+    assert summary["next_run"]["lines"] == lines
+    assert "\n" + "\n".join(lines) in shell.run("jobvitals", "summary", "job.jvr").stdout
+    assert judge(shell, cores=1.5, memory=2)["next_run"] is None
+
+
+def test_a_parallel_stage_keeps_its_cores(shell):
+    summary = judge(shell, slurm=SLURM, cores=lambda t: 4 if t > 50 else 0.1)
+    assert summary["next_run"]["cpus_per_task"] == 4
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"end": None},
+        {"end": KILLED},
+        {"end": {"exit_code": 143, "signal": 15}},
+        {"end": {"exit_code": 1}},
+        {"end": {}},
+        {"kills": lambda t: t > 50},
+    ],
+    ids=["cut", "killed", "cancelled", "failed", "monitor-stopped", "child-killed"],
+)
+def test_a_run_that_ended_badly_is_never_advised_less(shell, ending):
+    summary = judge(shell, slurm=SLURM, cores=1, memory=1, **ending)
+    advised = summary["next_run"]
+    assert advised["cpus_per_task"] == 4
+    assert advised["memory_bytes"] == (16 if "kills" in ending else 8) * GIB
+    assert advised["time_seconds"] == 7200
+    assert not any("ask for one" in one["advice"] for one in summary["findings"])
+    assert "memory-overrequested" not in str(summary["findings"])
+
+
+def test_a_run_that_met_its_time_limit_gets_more(shell):
+    summary = judge(shell, slurm=SLURM, seconds=7200, step=60, end=None)
+    assert "#SBATCH --time=04:00:00" in summary["next_run"]["lines"]
+
+
+def test_a_site_sets_thresholds_and_a_user_overrides_them(shell):
+    job = {"cores": 1.7, "memory": 3, "times": range(6), "slurm": SLURM}
+    shell.write(
+        ".config/jobvitals/findings.yaml",
+        "findings:\n  all: {min_seconds: 5}\n  low-cpu: {efficiency_ratio: 0.5}\n"
+        "headroom: {memory: 2}\n",
+    )
+    assert set(found(shell, **job)) == {"low-cpu", "memory-overrequested"}
+    assert shell.summary()["next_run"]["memory_bytes"] == 6 * GIB
+    shell.write("mine/findings.yaml", "findings: {low-cpu: {enabled: false}}")
+    (left,) = shell.summary("--config", "mine", "job.jvr")["findings"]
+    assert left["id"] == "memory-overrequested"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("findings:\n  low_cpu: {}", "low-cpu"),
+        ("findings:\n  low-cpu: {eficiency_ratio: 0.5}", "efficiency_ratio"),
+        ("findings:\n  low-cpu: {efficiency_ratio: 50}", "0 to 1"),
+        ("headroom:\n  memory: 0.5", "1"),
+    ],
+)
+def test_a_mistake_in_the_thresholds_is_named_and_stops_no_job(shell, text, message):
+    jobs.write(shell.folder / "job.jvr")
+    shell.write("findings.yaml", text)
+    error = shell.run("jobvitals", "summary", "--config", ".", "job.jvr", status=1).stderr
+    assert message in error.partition("findings.yaml:2: ")[2]
+    assert shell.run("jobvitals", "run", "--config", ".", "echo", "ran").stdout == "ran\n"
+
+
+@pytest.mark.parametrize(("cores", "is_uneven"), [(1.7, True), (1.9, False)])
+def test_the_nodes_of_a_job_are_merged_and_weighed(shell, cores, is_uneven):
+    for host, used in {"a": 3.6, "b": cores}.items():
+        jobs.write(shell.folder / f"{host}.jvr", host=host, cores=used, slurm=SLURM)
+    summary = shell.summary("a.jvr", "b.jvr")
+    assert summary["cpu_efficiency"] == approx((3.6 + cores) / 8)
+    assert summary["imbalance"]["cpu_efficiency"]["least_node"] == "b"
+    assert ("node-imbalance" in [one["id"] for one in summary["findings"]]) == is_uneven
+    assert summary["next_run"]["cpus_per_task"] == 4
+
+
+def test_different_jobs_are_not_weighed_as_nodes(shell):
+    for job, cores in {"1": 3.6, "2": 0.1}.items():
+        jobs.write(shell.folder / f"{job}.jvr", host=job, cores=cores, slurm={"job_id": job})
+    assert "imbalance" not in shell.summary("1.jvr", "2.jvr")
+
+
+def test_a_figure_that_is_half_known_prints_no_nan(shell):
+    jvr.write_job(shell.folder / "job.jvr")
+    assert "NaN" not in shell.run("jobvitals", "summary", "job.jvr").stdout

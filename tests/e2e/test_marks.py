@@ -1,0 +1,82 @@
+"""`jobvitals mark`, and the phases that it gives."""
+
+import jobs
+import pytest
+from conftest import IS_ROOT, MIB, wait_for
+from pytest import approx
+
+
+def names(summary):
+    return [phase["name"] for phase in summary["phases"] if phase["name"] != "(start)"]
+
+
+def test_phases_have_exact_figures_however_long_the_interval(shell):
+    script = """sleep 0.2; jobvitals mark burn; workload burn 0.5
+        jobvitals mark 'write é'; workload write-file 50 data
+        jobvitals mark hold; workload spike 200 0
+        jobvitals mark rest; sleep 0.2"""
+    summary, _ = shell.record(script, "-i", 600)
+    start, burn, write, hold, rest = phases = summary["phases"]
+    assert (start["name"], names(summary)) == ("(start)", ["burn", "write é", "hold", "rest"])
+    assert (burn["cpu_seconds"], burn["io_write_bytes"]) == (approx(0.5, abs=0.05), 0)
+    assert write["io_write_bytes"] == approx(50 * MIB, rel=0.02)
+    assert summary["memory_peak_bytes"] == approx(200 * MIB, rel=0.1)
+    assert rest["memory_peak_bytes"] < 20 * MIB
+    assert "between samples" in hold["lower_bounds"]["memory_peak_bytes"]
+    for key in ("wall_seconds", "cpu_seconds"):
+        assert sum(phase[key] for phase in phases) == approx(summary[key], abs=1e-3)
+    assert "write é" in shell.run("jobvitals", "summary", "job.jvr").stdout
+
+
+def test_a_peak_that_was_sampled_belongs_to_its_phase(shell):
+    script = "jobvitals mark hold; workload hold 200 0.5; jobvitals mark rest; sleep 0.3"
+    *_, hold, rest = shell.record(script, "-i", 0.05)[0]["phases"]
+    assert hold["memory_peak_bytes"] == approx(200 * MIB, rel=0.1)
+    assert rest["memory_peak_bytes"] < 20 * MIB
+
+
+def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell):
+    job = shell.start("bash", "-c", "until [ -e go ]; do sleep 0.05; done; jobvitals mark a; true")
+    monitor = shell.start("jobvitals", "record", "--pid", job.pid, "-i", 0.1, "-o", "job.jvr")
+    wait_for(shell.samples)
+    shell.write("go", "")
+    monitor.wait()
+    assert names(shell.summary()) == ["a"]
+    assert names(shell.record('env -i "$(command -v jobvitals)" mark b; true')[0]) == ["b"]
+
+
+def test_a_mark_reaches_each_monitor_above_it_and_no_other(shell):
+    waiting = "until [ -e go ]; do sleep 0.05; done"
+    other = shell.start("jobvitals", "run", "-o", "other.jvr", "bash", "-c", waiting)
+    wait_for(lambda: shell.samples("other.jvr"))
+    summary, _ = shell.record("jobvitals run -o inner.jvr jobvitals mark a; touch go")
+    other.wait()
+    assert names(summary) == names(shell.summary("inner.jvr")) == ["a"]
+    assert shell.summary("other.jvr")["phases"] == []
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="acting as two users needs root")
+def test_another_user_cannot_mark(shell):
+    script = "setpriv --reuid 65534 jobvitals mark theirs; jobvitals mark mine"
+    assert names(shell.record(script, as_root=True)[0]) == ["mine"]
+
+
+def test_without_a_monitor_a_script_carries_on(shell):
+    assert "not marked" in shell.run("jobvitals", "mark", "a").stderr
+    assert "200 bytes" in shell.run("jobvitals", "mark", "a" * 201, status=2).stderr
+    assert "quote it" in shell.run("jobvitals", "mark", "a", "b", status=2).stderr
+
+
+def test_marks_outlast_a_killed_monitor(shell):
+    monitor = shell.start(
+        "jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "sh", "-c", "jobvitals mark a; sleep 2"
+    )
+    wait_for(lambda: shell.samples() and names(shell.summary()))
+    monitor.kill()
+    assert (names(shell.summary()), shell.summary()["complete"]) == (["a"], False)
+
+
+def test_a_name_cannot_steer_the_terminal(shell):
+    jobs.write(shell.folder / "job.jvr", marks={10: "a\x1b[2J\nb"})
+    for words in (["summary"], ["watch", "--once"], ["compare", "job.jvr"]):
+        assert "a?[2J?b" in shell.run("jobvitals", *words, "job.jvr").stdout

@@ -1,0 +1,236 @@
+"""Users' own collectors in collectors.yaml."""
+
+import json
+from pathlib import Path
+
+import pytest
+from conftest import wait_for
+from exposition import parse, values
+from pictures import svg_texts
+from pytest import approx
+
+HEALTHY = {"answer": {"command": "echo 42"}}
+
+
+def configure(shell, collectors):
+    text = collectors if isinstance(collectors, bytes) else json.dumps({"collectors": collectors})
+    shell.write(".config/jobvitals/collectors.yaml", text)
+
+
+def record(shell, collectors, script="sleep 0.8"):
+    """Returns each column's values, without the absent ones."""
+    configure(shell, collectors)
+    shell.record(script, "-i", 0.1)
+    rows = shell.export()
+    return {key: [row[key] for row in rows if row[key] is not None] for key in rows[0]}
+
+
+def complaint(shell, name):
+    return shell.summary()["unavailable"].get(f"collector {name}")
+
+
+def plot(shell, *flags):
+    shell.run("jobvitals", "plot", *flags, "-o", "out.svg", "job.jvr")
+    return svg_texts(shell.folder / "out.svg")
+
+
+def has_ended(shell, pid_file):
+    return not any(Path("/proc", pid).exists() for pid in pid_file.read_text().split())
+
+
+def test_a_number_in_a_file_is_followed_from_when_it_appears(shell):
+    script = "sleep 0.3; for n in 1500 -2.5e2; do echo $n >new; mv new level; sleep 0.6; done"
+    columns = record(shell, {"heat": {"file": "level", "scale": 0.001, "unit": "°C"}}, script)
+    assert list(dict.fromkeys(columns["heat"])) == [1.5, -0.25]
+    assert (shell.export()[0]["heat"], complaint(shell, "heat")) == (None, None)
+    assert {"heat", "°C"} <= set(plot(shell))
+
+
+def test_files_of_a_pattern_are_devices_in_natural_order(shell):
+    for number, value in {1: 10, 2: 20, 10: 60}.items():
+        shell.write(f"fan{number}", f"{value}\r\n")
+    columns = record(shell, {"fan": {"file": "fan*"}})
+    last = [columns[f"fan_{end}"][-1] for end in (0, 1, 2, "min", "avg", "max")]
+    assert last == [10, 20, 60, 10, 30, 60]
+
+
+def test_prometheus_text_gives_a_column_for_each_metric_and_device(shell):
+    text = '# HELP queue Jobs\nqueue 3 1700000000\nload{port="a b",x="}"} 1\nload{port="c"} 5\n'
+    shell.write("text", text + "broken NaN\n")
+    columns = record(shell, {"mine": {"command": ["cat", "text"]}})
+    last = [columns[key][-1] for key in ("queue", "load_0", "load_1", "load_avg")]
+    assert (last, "broken" in columns, complaint(shell, "mine")) == ([3, 1, 5, 3], False, None)
+    assert "port=a b,x=}" in plot(shell, "--metrics", "custom")
+    assert "load_max" in plot(shell, "--metrics", "load_max")
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"command": "echo ms $(date +%s%3N)", "handler": "cumulative_rate", "column": "pace"},
+        {"command": "echo ms_total $(date +%s%3N)", "column": "pace"},
+        {"command": "echo '# TYPE pace counter'; echo pace $(date +%s%3N)"},
+        {
+            "command": "date +%s%3N",
+            "handler": {"_target_": "a.b.CumulativeRateHandler", "columns": ["pace"]},
+        },
+        {
+            "command": "while sleep 0.33; do echo ms_total $(date +%s%3N); done",
+            "long_running": True,
+            "column": "pace",
+        },
+    ],
+    ids=["named", "suffix", "declared", "jumper", "stream"],
+)
+def test_a_counter_becomes_a_rate(shell, how):
+    rates = sorted(record(shell, {"clock": how}, "sleep 2")["pace"])
+    assert rates[len(rates) // 2] == approx(1000, rel=0.2)
+    assert rates[-1] < 2000
+
+
+def test_a_counter_that_starts_again_makes_no_spike(shell):
+    script = "for n in 1000000 0; do echo $n >new; mv new count; sleep 0.5; done"
+    collectors = {"count": {"file": "count", "handler": "cumulative_rate"}}
+    assert set(record(shell, collectors, script)["count"]) == {0}
+
+
+def test_metrics_are_chosen_and_each_has_its_handler(shell):
+    shell.write("text", 'a{x="1"} 1\na{x="2"} 2\nb{x="1"} 4\nb{x="2"} 8\nc 9\n')
+    metrics = {"a": {"handler": "scalar", "column": "sum"}, "b": {"prefix": "p_"}, "d": None}
+    columns = record(shell, {"mine": {"file": "text", "metrics": metrics}})
+    assert (columns["sum"][-1], columns["p_max"][-1], "c" in columns) == (3, 8, False)
+    assert "never gave d" in complaint(shell, "mine")
+
+
+def test_a_name_that_is_taken_or_is_a_formula_does_no_harm(shell):
+    collectors = {"db": {"command": "echo memory 7"}, "x": {"command": "echo 1", "column": '=A,"'}}
+    columns = record(shell, collectors)
+    assert (columns["db_memory"][-1], columns["'=A,\""][-1]) == (7, 1)
+    assert 0 < max(columns["memory"]) < 0.1
+
+
+def test_a_stream_runs_once_and_ends_with_the_job(shell):
+    stream = "echo $$ >>pids; n=0; while :; do echo n $((n+=1)); sleep 0.1; done"
+    counts = record(shell, {"mine": {"command": stream, "long_running": True}})["n"]
+    assert (counts == sorted(counts), counts[-1] > counts[0]) == (True, True)
+    assert len((shell.folder / "pids").read_text().split()) == 1
+    wait_for(lambda: has_ended(shell, shell.folder / "pids"))
+
+
+def test_a_killed_monitor_leaves_no_command_behind(shell):
+    configure(shell, {"mine": {"command": "sleep 600 & echo $$ $! >pids; wait", "timeout": 600}})
+    monitor = shell.start("jobvitals", "run", "sleep", "5")
+    pids = shell.folder / "pids"
+    wait_for(lambda: pids.exists() and pids.read_text())
+    monitor.kill()
+    wait_for(lambda: has_ended(shell, pids))
+
+
+@pytest.mark.parametrize(
+    ("how", "reason"),
+    [
+        ({"command": "sleep 600 & echo $! >>children; wait", "timeout": 0.2}, "timeout of 0.2 s"),
+        ({"command": "sleep 600", "long_running": True, "timeout": 0.2}, "0.2 s"),
+        ({"command": "kill -SEGV $$"}, "signal 11"),
+        ({"command": "echo no licence >&2; exit 4"}, "status 4: no licence"),
+        ({"command": "echo 1", "long_running": True}, "ended"),
+        ({"command": "yes a 1"}, "1048576 bytes"),
+        ({"command": "yes a 1", "long_running": True}, "1048576 bytes"),
+        ({"command": "yes >&2"}, "1048576 bytes"),
+        ({"command": "seq -f 'a{n=\"%g\"} 1' 5000"}, "1000 different values"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_collector_is_cut_off_backed_off_and_reported(shell, how, reason):
+    bad = how | {"command": f"echo $$ >>pids; {how['command']}"}
+    columns = record(shell, {"bad": bad} | HEALTHY, "sleep 2")
+    assert reason in complaint(shell, "bad")
+    assert len(columns["answer"]) > len(columns["time"]) / 2 > 5
+    starts = len((shell.folder / "pids").read_text().split())
+    assert 1 <= starts <= 1 + shell.summary()["wall_seconds"]
+    for name in {"pids", "children"} & {path.name for path in shell.folder.iterdir()}:
+        wait_for(lambda name=name: has_ended(shell, shell.folder / name))
+
+
+def test_a_collector_that_recovers_is_read_again(shell):
+    columns = record(shell, {"late": {"command": "cat value"}}, "sleep 0.3; echo 5 >value; sleep 2")
+    assert columns["late"][-1] == 5
+
+
+@pytest.mark.parametrize(
+    ("how", "reason"),
+    [
+        ({"file": "nowhere"}, "cannot read nowhere"),
+        ({"file": "/dev/zero"}, "1048576 bytes"),
+        ({"command": ["no-such-program"]}, "cannot run no-such-program"),
+        ({"command": "echo 1,5"}, 'line 1: expected a number like 1.5, not "1,5"'),
+        ({"command": "echo 5 | iconv -t UTF-16"}, "ASCII or UTF-8"),
+    ],
+)
+def test_the_summary_and_doctor_name_the_cause(shell, how, reason):
+    record(shell, {"bad": how})
+    assert reason in " ".join(shell.run("jobvitals", "summary", "job.jvr").stdout.split())
+    sources = json.loads(shell.run("jobvitals", "doctor", "--json").stdout)["sources"]
+    (bad,) = [source for source in sources if source["name"] == "bad"]
+    assert (bad["works"], reason in bad["problems"][0]["reason"]) == ("no", True)
+
+
+def test_a_command_is_no_part_of_the_job_but_can_find_it(shell):
+    busy = "(workload burn 0.05 >/dev/null &); workload burn 0.05 >&2; echo $JOBVITALS_PID"
+    columns = record(shell, {"pid": {"command": busy}}, "echo $$ >job; exec sleep 1.5")
+    assert set(columns["pid"]) == {int((shell.folder / "job").read_text())}
+    assert shell.summary()["cpu_seconds"] < 0.05
+
+
+def test_a_collector_has_its_own_interval_and_can_be_turned_off(shell):
+    slow = {"command": "echo >>runs; echo 1", "interval": 600}
+    columns = record(shell, {"slow": slow, "off": {"command": "touch ran", "enabled": False}})
+    assert len((shell.folder / "runs").read_text()) <= 2 < len(columns["slow"])
+    assert not (shell.folder / "ran").exists()
+
+
+def test_metrics_prints_them_too(shell):
+    configure(shell, HEALTHY)
+    assert values(parse(shell.run("jobvitals", "metrics").stdout), "custom_answer") == [42]
+
+
+SAVED = """\
+shared: &shared {unit: "°C", scale: 2}
+collectors:
+  température:
+    <<: *shared
+    command: |
+      echo 21
+"""
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [SAVED.encode(), SAVED.replace("\n", "\r\n").encode("utf-8-sig"), SAVED.encode("utf-16")],
+)
+def test_the_file_loads_however_it_was_saved(shell, saved):
+    assert record(shell, saved)["température"][-1] == 42
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("{comand: ls}", "did you mean command?"),
+        ("{command: ls, handler: scaler}", "did you mean scalar?"),
+        ("{command: ls, file: a}", "either a file or a command"),
+        ("{file: a, timeout: 3}", "only for a command"),
+        ("{file: a, columns: [b, b]}", "given twice"),
+        ("{file: a, handler: per_device, column: b}", "prefix"),
+        ("{command: []}", "command is empty"),
+    ],
+)
+def test_a_mistake_names_the_file_the_line_and_the_cause(shell, entry, message):
+    configure(shell, f"collectors:\n  mine: {entry}".encode())
+    error = shell.run("jobvitals", "doctor", status=1).stderr
+    assert message in error.partition("collectors.yaml:2: ")[2]
+
+
+def test_aliases_cannot_expand_without_bound(shell):
+    levels = [f"k{n + 1}: &a{n + 1} {{<<: [{', '.join([f'*a{n}'] * 9)}]}}" for n in range(20)]
+    configure(shell, "\n".join(["k0: &a0 {load: on}", *levels, "collectors: *a20"]).encode())
+    assert "alias" in shell.run("jobvitals", "doctor", status=1).stderr
