@@ -7,10 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "collect/proc_parse.h"
 
 #define ANSWER_WAIT_MS 2000
+#define START_WAIT_MS 2000
+#define START_POLL_NS (5 * NS_PER_MS)
 #define MAX_DEPTH 1024
 #define TAKEN 'T'
 #define FULL 'F'
@@ -149,6 +152,42 @@ static string_list find_monitors(const struct slurm_job *job)
     return chosen;
 }
 
+/* Whether `parent` has a child, born just before `child`, that is or may become one of our
+ * programs. */
+static bool has_starting_monitor(pid_t parent, pid_t child, int64_t since_ticks)
+{
+    struct buffer children = {0};
+    struct proc_stat stat;
+    bool has = false;
+    file_read(&children, "/proc/%d/task/%d/children", parent, parent);
+    struct text rest = buffer_text(&children);
+    for (int64_t pid; !has && text_integer(&rest, &pid) && pid != child;)
+        has = proc_stat_read("", (pid_t)pid, &stat) && !proc_stat_has_exited(&stat) &&
+              stat.start_ticks >= since_ticks &&
+              (stat.has_not_executed || strcmp(stat.name, "jobstats") == 0 ||
+               strcmp(stat.name, "jobvitals") == 0);
+    buffer_free(&children);
+    return has;
+}
+
+/* In `jobstats & jobvitals mark load`, the mark usually comes first. */
+static string_list await_monitors(const struct slurm_job *job)
+{
+    for (;; clock_sleep_ns(START_POLL_NS)) {
+        int64_t since_ticks = (clock_read_ns(CLOCK_BOOTTIME) / NS_PER_MS - START_WAIT_MS) *
+                              sysconf(_SC_CLK_TCK) / 1000;
+        struct proc_stat stat;
+        bool is_starting = false;
+        for (pid_t pid = getpid();
+             !is_starting && proc_stat_read("", pid, &stat) && stat.start_ticks >= since_ticks;
+             pid = stat.parent)
+            is_starting = has_starting_monitor(stat.parent, pid, since_ticks);
+        string_list monitors = find_monitors(job);
+        if (monitors.count || !is_starting || job->in_later_local_task)
+            return monitors;
+    }
+}
+
 static bool send_to(const char *monitor, const char *name, struct error *why)
 {
     struct sockaddr_un address;
@@ -171,7 +210,7 @@ bool marks_send(const char *name, struct error *why)
 {
     struct slurm_job job;
     slurm_job_from_environment(&job);
-    string_list monitors = find_monitors(&job);
+    string_list monitors = await_monitors(&job);
     bool sent = monitors.count || job.in_later_local_task ||
                 error_set(why, "no jobvitals of yours is recording this job");
     EACH (monitor, monitors)

@@ -36,6 +36,7 @@ def test_the_two_calls_leave_logs_a_graph_and_a_summary(shell):
     result = job(shell, "jobstats -i 0.2 &\nsleep 0.3\nworkload hold 100 1\njobstats", env)
     assert files(shell.folder) == {
         "stats.ID.jvr",
+        "stats.ID.html",
         "stats_cpu.ID.log",
         "stats_io.ID.log",
         "stats_cpu.ID.png",
@@ -76,7 +77,7 @@ def test_the_calls_can_race_and_wait_returns(shell, script, interpreter):
         job(shell, f"rm -f stats*\n{script}", interpreter=interpreter)
         assert "stats_cpu.ID.png" in files(shell.folder)
         assert shell.summary(f"stats.{JOB}.jvr")["complete"]
-        assert len(files(shell.folder)) == 4
+        assert len(files(shell.folder)) == 5
 
 
 def test_the_monitor_ends_with_a_script_that_has_no_last_call(shell):
@@ -93,7 +94,7 @@ def test_the_folder_and_flags_of_the_first_call_hold_after_a_cd(shell):
 
 def test_x_turns_io_off(shell):
     result = job(shell, "jobstats -x &\njobstats -t")
-    assert files(shell.folder) == {"stats.ID.jvr", "stats_cpu.ID.log", "stats_cpu.ID.png"}
+    assert files(shell.folder) == {"stats.ID.jvr", "stats.ID.html", "stats_cpu.ID.log", "stats_cpu.ID.png"}
     assert "no I/O log" in result.stderr
     summary = shell.summary(f"stats.{JOB}.jvr")
     assert summary["io_write_bytes"] is None

@@ -45,6 +45,12 @@ def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell):
     assert names(shell.record('env -i "$(command -v jobvitals)" mark b; true')[0]) == ["b"]
 
 
+@pytest.mark.parametrize("mark", ["jobvitals mark a", "sh -c 'jobvitals mark a; true'"])
+def test_a_mark_waits_for_a_monitor_that_is_just_starting(shell, mark):
+    shell.bash(f"(sleep 0.2; exec jobvitals record --pid $$ -o job.jvr) & {mark}; kill $!; wait")
+    assert names(shell.summary()) == ["a"]
+
+
 def test_a_mark_reaches_each_monitor_above_it_and_no_other(shell):
     waiting = "until [ -e go ]; do sleep 0.05; done"
     other = shell.start("jobvitals", "run", "-o", "other.jvr", "bash", "-c", waiting)

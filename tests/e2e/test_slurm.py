@@ -233,6 +233,14 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
     assert cluster.run("squeue", "-h", "-t", "all", "-j", again, "-o", "%m %l") == "200M 5:00"
 
 
+def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):
+    cluster, job = overtime
+    assert cluster.finish(job) == "TIMEOUT"
+    assert cluster.summary(job)["wall_seconds"] > 55
+    assert cluster.summary(job)["next_run"]["memory_bytes"] == 600 * MIB
+    cluster.check_redraw(job)
+
+
 def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
     task = "jobvitals mark work; [ $SLURM_PROCID = 1 ] && exec workload burn 3 >truth; sleep 2"
@@ -248,11 +256,3 @@ def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
     assert summary["imbalance"]["cpu_efficiency"]["most_node"] == "n1"
     page = cluster.shell.run("jobvitals", "report", "-o", "-", *files).stdout
     assert "The nodes were unevenly loaded" in page
-
-
-def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):
-    cluster, job = overtime
-    assert cluster.finish(job) == "TIMEOUT"
-    assert cluster.summary(job)["wall_seconds"] > 55
-    assert cluster.summary(job)["next_run"]["memory_bytes"] == 600 * MIB
-    cluster.check_redraw(job)

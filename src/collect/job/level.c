@@ -271,7 +271,8 @@ void level_sample(struct level *level, struct tick *tick)
     record(level, tick->out, memory_bytes);
     if (level->set.membership != MEMBERS_OF_USER)
         strain_record(&level->strain, tick, baseline,
-                      level->set.lost_some || process_set_saw_forks(&level->set));
+                      level->set.lost_some || process_set_saw_forks(&level->set),
+                      level->peak.bytes);
     level_note_accuracy(level, tick);
 }
 

@@ -1,14 +1,12 @@
 #include "collect/job/strain.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+
+#define AS_GOOD_AS_FULL 0.9
 
 /* On v2, a group need not have the memory controller, and an ancestor counts all below it. */
 static int open_kill_count(const struct cgroup *own, const struct cgroup *slurm_group)
@@ -24,33 +22,18 @@ static int open_kill_count(const struct cgroup *own, const struct cgroup *slurm_
     return fd;
 }
 
-/* v1 counts a kill only in the victim's own group, which goes when its step ends. But it tells
- * anyone who asks that the job's group has run out. */
-static int subscribe_to_kills(const char *group)
-{
-    char *path = alloc_format("%s/cgroup.event_control", group);
-    int control = open(path, O_WRONLY | O_CLOEXEC),
-        subject = file_open("%s/memory.oom_control", group);
-    int events = control < 0 || subject < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (events >= 0 && dprintf(control, "%d %d", events, subject) < 0)
-        file_close(&events);
-    file_close(&control);
-    file_close(&subject);
-    free(path);
-    return events;
-}
-
 void strain_open(struct strain *strain, const struct collect_env *env, const char *level,
                  const struct cgroup *slurm_group, const struct limits *limits,
                  struct snapshot *out)
 {
     struct cgroup own;
     cgroup_locate(env->root, env->job_root, &own);
-    const char *v1_job = slurm_group ? slurm_group->in[CGROUP_MEMORY].path : NULL;
+    bool is_v1_job = slurm_group && slurm_group->in[CGROUP_MEMORY].path;
     *strain = (struct strain){
         .quota_fd = limits->quota_group ? file_open("%s/cpu.stat", limits->quota_group) : -1,
         .kills_fd = open_kill_count(&own, slurm_group),
-        .events_fd = v1_job ? subscribe_to_kills(v1_job) : -1};
+        .vmstat_fd = is_v1_job ? file_open("%s/proc/vmstat", env->root) : -1,
+        .full_bytes = AS_GOOD_AS_FULL * (double)limits->memory_bytes};
     cgroup_free(&own);
     if (strain->quota_fd >= 0)
         strain->held_series = snapshot_define(out, METRIC_JOB_THROTTLED, LABELS("level", level));
@@ -73,26 +56,37 @@ static void record_throttling(struct strain *strain, struct tick *tick)
     snapshot_set(tick->out, strain->held_series, (held_ns - strain->held_baseline_ns) / NS_PER_MS);
 }
 
-void strain_record(struct strain *strain, struct tick *tick, bool is_baseline, bool has_turnover)
+/* v1 counts a kill only in the victim's own group, which goes when its step ends, and only root may
+ * subscribe to the job's. So a kill on the node is taken as the job's once that has filled its
+ * limit. */
+static void infer_kills(struct strain *strain, struct tick *tick, int64_t peak_bytes)
+{
+    int64_t before = strain->node_kills;
+    if (strain->vmstat_fd >= 0 && file_reread(strain->vmstat_fd, &tick->scratch) &&
+        text_keyed_integer(buffer_text(&tick->scratch), "oom_kill", &strain->node_kills) &&
+        !tick->first && (double)peak_bytes >= strain->full_bytes)
+        strain->inferred_kills += strain->node_kills - before;
+}
+
+void strain_record(struct strain *strain, struct tick *tick, bool is_baseline, bool has_turnover,
+                   int64_t peak_bytes)
 {
     record_throttling(strain, tick);
     if (strain->kills_fd < 0)
         return;
-    eventfd_t events;
-    if (strain->events_fd >= 0 && eventfd_read(strain->events_fd, &events) == 0)
-        strain->events += (int64_t)events;
+    infer_kills(strain, tick, peak_bytes);
     if ((has_turnover || tick->first || tick->last) &&
         file_reread(strain->kills_fd, &tick->scratch))
         text_keyed_integer(buffer_text(&tick->scratch), "oom_kill", &strain->kills);
     if (is_baseline)
         strain->kills_baseline = strain->kills;
     snapshot_set(tick->out, strain->kills_series,
-                 max64(strain->kills - strain->kills_baseline, strain->events));
+                 max64(strain->kills - strain->kills_baseline, strain->inferred_kills));
 }
 
 void strain_close(struct strain *strain)
 {
     file_close(&strain->quota_fd);
     file_close(&strain->kills_fd);
-    file_close(&strain->events_fd);
+    file_close(&strain->vmstat_fd);
 }
