@@ -4,16 +4,19 @@ findings:
   all: {min_seconds: 10, min_coverage_ratio: 0.5}
 
   out-of-memory: {}
+  time-near-limit: {used_ratio: 0.9}
   memory-near-limit: {used_ratio: 0.9}
   memory-growth: {min_growth_mib: 50, min_growth_ratio: 0.2}
   cpu-throttled: {held_back_ratio: 0.1}
   gpu-starved: {gpu_ratio: 0.5, cpu_ratio: 0.85, time_ratio: 0.4}
   gpu-idle: {gpu_ratio: 0.05, time_ratio: 0.5}
   gpu-imbalance: {least_to_most_ratio: 0.5, min_gap_ratio: 0.2}
+  gpu-underused: {gpu_ratio: 0.4, time_ratio: 0.7}
   gpu-low-sm-activity: {gpu_ratio: 0.5, sm_ratio: 0.3, time_ratio: 0.5}
   gpu-throttled: {time_ratio: 0.2}
   io-bound: {time_ratio: 0.5}
   serial-on-many-cores: {min_cores: 2, time_ratio: 0.9}
+  serial-stage: {min_cores: 4, time_ratio: 0.4}
   low-cpu: {efficiency_ratio: 0.4}
   memory-overrequested: {used_ratio: 0.5, min_unused_mib: 256}
   cpu-bound: {efficiency_ratio: 0.8}

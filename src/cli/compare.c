@@ -45,7 +45,7 @@ static int status_of(const json_t *comparison)
         } else if (gate && strcmp(gate, "undecided") == 0) {
             bool is_known = !isnan(json_number_at(row, "old") + json_number_at(row, "new"));
             cli_warn("%s cannot be compared: %s", key,
-                     is_known ? "a run was killed, or its recording is cut short"
+                     is_known ? "a run failed, or its recording is cut short"
                               : "a recording lacks it");
             status = status ? status : EXIT_FAILURE;
         }

@@ -1,5 +1,7 @@
 #include "cli/panels.h"
 
+#include "base/nearest.h"
+#include "cli/cli.h"
 #include "render/panel.h"
 
 bool panels_choose(struct plots *plots, const char *metrics, const struct trace *trace,
@@ -29,4 +31,23 @@ bool panels_choose(struct plots *plots, const char *metrics, const struct trace 
         are_known &= plots_select(plots, *name, out, why);
     string_list_free(&names);
     return are_known;
+}
+
+void panels_warn_of_columns(const struct plot_spec *spec, const struct trace *const *traces,
+                            size_t count, bool is_wanted)
+{
+    for (size_t i = 0; spec->origin && spec->type != PLOT_MULTI && i < spec->lines.count; i++) {
+        struct nearest nearest = {.typed = spec->lines.items[i].column};
+        bool is_known = false;
+        for (size_t k = 0; k < count; k++) {
+            EACH (column, traces[k]->columns) {
+                nearest_consider(&nearest, column->name);
+                is_known |= strcmp(column->name, nearest.typed) == 0;
+            }
+        }
+        if (!is_known && (is_wanted || nearest.best))
+            cli_warn("%s: panel %s: %s has no column %s%s%s", spec->origin, spec->key,
+                     is_wanted ? "this level" : "the recording", nearest.typed,
+                     nearest.best ? "; the nearest is " : "", nearest.best ? nearest.best : "");
+    }
 }

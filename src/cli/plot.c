@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/humanize.h"
-#include "base/nearest.h"
+
 #include "cli/cli.h"
 #include "cli/panels.h"
 #include "query/levels.h"
@@ -68,25 +68,12 @@ static void write_heading(struct figure *figure, const struct snapshot *snapshot
         humanize_duration((double)snapshot->time_us / 1e6).text);
 }
 
-/* Built-in panels name columns that many recordings rightly lack; a user's may hold a typo. */
-static void warn_of_unknown_columns(const struct plot_spec *spec, const struct trace *trace)
-{
-    for (size_t i = 0; spec->is_users && spec->type != PLOT_MULTI && i < spec->lines.count; i++) {
-        struct nearest nearest = {.typed = spec->lines.items[i].column};
-        for (size_t k = 0; k < trace->columns.count; k++)
-            nearest_consider(&nearest, trace->columns.items[k].name);
-        if (!nearest.best || strcmp(nearest.best, nearest.typed) != 0)
-            cli_warn("panel %s: this level has no column %s%s%s", spec->key, nearest.typed,
-                     nearest.best ? "; the nearest is " : "", nearest.best ? nearest.best : "");
-    }
-}
-
 static void add_panels(struct figure *figure, const plot_selection *selection,
                        const struct trace *trace, const char *level, bool warn)
 {
     struct buffer skipped = {0};
     for (size_t i = 0; i < selection->count; i++) {
-        warn_of_unknown_columns(selection->items[i], trace);
+        panels_warn_of_columns(selection->items[i], &trace, 1, true);
         if (!figure_add_panel(figure, selection->items[i], trace, "", false))
             buffer_printf(&skipped, "%s%s", skipped.length ? ", " : "", selection->items[i]->key);
     }

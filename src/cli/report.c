@@ -2,6 +2,7 @@
 #include "render/report.h"
 #include "base/file.h"
 #include "cli/cli.h"
+#include "cli/panels.h"
 
 static const char help[] =
     "Usage: jobvitals report [OPTION]... -o OUT.html FILE...\n\n"
@@ -18,6 +19,17 @@ static void refuse_to_replace_a_recording(const char *output)
     if (reader)
         cli_usage_error("%s is a recording; give -o a name for the report, such as report.html",
                         output);
+}
+
+static void warn_of_typos(const struct report *report)
+{
+    ARRAY(const struct trace *) traces = {0};
+    EACH (source, report->sources)
+        EACH (tracer, source->levels)
+            *ARRAY_ADD(traces) = &tracer->trace;
+    EACH (spec, report->plots->specs)
+        panels_warn_of_columns(spec, traces.items, traces.count, false);
+    free(traces.items);
 }
 
 int command_report(int argc, char **argv)
@@ -42,6 +54,7 @@ int command_report(int argc, char **argv)
     for (int i = optind; i < argc; i++)
         if (!report_add(&report, argv[i], (size_t)(argc - optind), &why))
             cli_fail(&why);
+    warn_of_typos(&report);
     struct buffer page = {0};
     report_write(&report, &page);
     if (strcmp(output, "-") == 0)

@@ -24,10 +24,12 @@ static int exit_code_of(int status)
     return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static json_t *describe_end(int status)
+static json_t *describe_end(const struct command *command)
 {
-    return json_pack("{s:i, s:o}", "exit_code", exit_code_of(status), "signal",
-                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+    int status = command->status;
+    return json_pack("{s:i, s:o, s:b}", "exit_code", exit_code_of(status), "signal",
+                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "finished",
+                     status == 0 && !command->was_told_to_end);
 }
 
 /* A shell breaks out of a loop on Ctrl-C only if its child died of the signal. */
@@ -113,7 +115,7 @@ int command_run(int argc, char **argv)
     sampler_describe(recorder.sampler, "command", json_printable(basename(words[0])));
     supervise(&recorder, &command);
 
-    json_t *summary = recorder_close(&recorder, describe_end(command.status));
+    json_t *summary = recorder_close(&recorder, describe_end(&command));
     if (command.exec_error)
         cli_warn("cannot run %s: %s", words[0], strerror(command.exec_error));
     else if (!recorder.quiet)

@@ -59,7 +59,7 @@ static void print_sample(struct watcher *watcher, const struct snapshot *snapsho
            snapshot->marks.items[watcher->marks_passed].time_us < snapshot->time_us)
         watcher->marks_passed++;
     live_text_write_sample(
-        &line, &watcher->tracer.view,
+        &line, &watcher->tracer.view, watcher->metrics ? &watcher->panels : NULL,
         watcher->marks_passed ? snapshot->marks.items[watcher->marks_passed - 1].name : NULL);
     fputs(line.bytes, stdout);
     buffer_free(&line);
@@ -101,8 +101,8 @@ static bool has_ended(const struct watcher *watcher)
 static void write_screen(struct buffer *out, struct watcher *watcher, size_t width, size_t height)
 {
     struct error why; /* a user's column may yet come */
-    panels_choose(&watcher->plots, watcher->metrics, &watcher->tracer.trace, &watcher->panels,
-                  &why);
+    panels_choose(&watcher->plots, watcher->metrics ? watcher->metrics : DEFAULT_METRICS,
+                  &watcher->tracer.trace, &watcher->panels, &why);
     json_t *summary =
         summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
     const char *state = reader_end(watcher->reader)           ? "ended"
@@ -179,10 +179,8 @@ int command_watch(int argc, char **argv)
     watcher.grew_ns = clock_now_ns();
     tracer_init(&watcher.tracer, reader_snapshot(watcher.reader), watcher.level,
                 view_define_columns);
-    if (!watcher.metrics)
-        watcher.metrics = DEFAULT_METRICS;
-    else if (!panels_choose(&watcher.plots, watcher.metrics, &watcher.tracer.trace, &watcher.panels,
-                            &why))
+    if (watcher.metrics && !panels_choose(&watcher.plots, watcher.metrics, &watcher.tracer.trace,
+                                          &watcher.panels, &why))
         cli_usage_error("%s", why.text);
     setlocale(LC_CTYPE, "");
 

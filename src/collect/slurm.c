@@ -108,8 +108,12 @@ static json_t *describe_request(void)
 
 json_t *slurm_job_describe(const struct slurm_job *job)
 {
-    return json_pack("{s:s, s:s?, s:o, s:I, s:o, s:o}", "job_id", job->id, "array_task",
+    return json_pack("{s:s, s:s?, s:o, s:I, s:o, s:o, s:o}", "job_id", job->id, "array_task",
                      *job->array_task ? job->array_task : NULL, "job_name",
                      json_printable(job->name), "restart_count", (json_int_t)job->restart_count,
-                     "node", json_printable(job->node), "request", describe_request());
+                     "node", json_printable(job->node), "request", describe_request(), "step_tasks",
+                     count_or_null(job->in_step ? number_in(getenv("SLURM_STEP_NUM_TASKS")
+                                                                ? "SLURM_STEP_NUM_TASKS"
+                                                                : "SLURM_NTASKS")
+                                                : 0));
 }

@@ -105,6 +105,10 @@ static bool apply_to_all(struct merge *merge, const struct yaml_entry *entry)
 
 static bool check_name(struct merge *merge, const struct yaml_entry *entry)
 {
+    if (!collectors_find(merge->settings, entry->key) &&
+        (strcmp(entry->key, "gpu") == 0 || strcmp(entry->key, "io") == 0))
+        return yaml_file_fail(&merge->file, entry->key_node, "unknown collector \"%s\"; use %s",
+                              entry->key, *entry->key == 'g' ? "nvidia and amd" : "disk");
     const char **names = alloc_zeroed(merge->settings->of.count + 2, sizeof *names);
     names[0] = EVERY_COLLECTOR;
     for (size_t i = 0; i < merge->settings->of.count; i++)

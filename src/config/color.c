@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/nearest.h"
 
 /* The named colours of CSS Color Level 3. */
 static const struct {
@@ -77,4 +78,12 @@ bool color_parse(const char *text, uint32_t *rgb)
     *rgb =
         digits == 6 ? value : ((value & 0xF00) << 8 | (value & 0xF0) << 4 | (value & 0xF)) * 0x11;
     return true;
+}
+
+const char *color_nearest(const char *typed)
+{
+    struct nearest nearest = {.typed = typed};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        nearest_consider(&nearest, names[i].name);
+    return nearest.best ? nearest.best : "steelblue";
 }

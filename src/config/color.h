@@ -5,3 +5,5 @@
 #include <stdint.h>
 
 bool color_parse(const char *text, uint32_t *rgb);
+/* The name that was meant, or else any. */
+const char *color_nearest(const char *typed);

@@ -57,19 +57,24 @@ static bool get_jumper_handler(struct yaml_file *file, const yaml_node_t *node,
     static const char *const keys[] = {"_target_", "column", "columns", "prefix", NULL};
     yaml_entries fields = {0};
     const char *target = "";
-    bool sound = yaml_get_mapping(file, node, "handler", keys, &fields) &&
-                 get_columns(file, &fields, rule) &&
+    bool sound = yaml_get_mapping(file, node, "handler", NULL, &fields) &&
                  (!yaml_find(&fields, "_target_") ||
                   yaml_get_string(file, yaml_find(&fields, "_target_"), "_target_", &target));
-    free(fields.items);
     const char *class = strrchr(target, '.') ? strrchr(target, '.') + 1 : target;
-    for (rule->handler = 0; sound && jumper_names[rule->handler]; rule->handler++)
-        if (strcmp(class, jumper_names[rule->handler]) == 0)
-            return true;
-    return sound && yaml_file_fail(file, node,
-                                   "handler must be scalar, per_device or cumulative_rate, or have "
-                                   "the _target_ %s, %s or %s",
-                                   jumper_names[0], jumper_names[1], jumper_names[2]);
+    for (rule->handler = 0;
+         jumper_names[rule->handler] && strcmp(class, jumper_names[rule->handler]) != 0;)
+        rule->handler++;
+    fields.count = 0;
+    if (sound && jumper_names[rule->handler])
+        sound = yaml_get_mapping(file, node, "handler", keys, &fields) &&
+                get_columns(file, &fields, rule);
+    else if (sound)
+        sound = yaml_file_fail(file, node,
+                               "handler must be scalar, per_device or cumulative_rate, or have "
+                               "the _target_ %s, %s or %s",
+                               jumper_names[0], jumper_names[1], jumper_names[2]);
+    free(fields.items);
+    return sound;
 }
 
 static bool get_handler(struct yaml_file *file, const yaml_node_t *node, struct custom_rule *rule)

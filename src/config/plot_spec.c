@@ -16,8 +16,8 @@ static const char *const source_keys[] = {[PLOT_SINGLE] = "column",
                                           [PLOT_SUMMARY] = "columns",
                                           [PLOT_MULTI] = "prefix",
                                           [PLOT_COMPOSITE] = "series"};
-static const char *const panel_keys[] = {"type",    "title",  "label",  "ylim", "column",
-                                         "columns", "prefix", "series", NULL};
+static const char *const panel_keys[] = {"type",   "title",  "label", "ylim",  "column", "columns",
+                                         "prefix", "series", "color", "width", NULL};
 static const char *const line_keys[] = {"column", "label", "color", "width", "y_axis", NULL};
 
 static bool get_optional(struct yaml_file *file, const yaml_entries *fields, const char *key,
@@ -48,7 +48,8 @@ static bool parse_style(struct yaml_file *file, const yaml_entries *fields, stru
         return false;
     if (color && !color_parse(color, &line->rgb))
         return yaml_file_fail(file, yaml_find(fields, "color"),
-                              "unknown color \"%.80s\"; use a CSS name or \"#rrggbb\"", color);
+                              "unknown color \"%.80s\"; use a CSS name such as %s, or \"#rrggbb\"",
+                              color, color_nearest(color));
     if (width && !yaml_get_number(file, width, "width", &line->width))
         return false;
     return (line->width > 0 && line->width <= MAX_WIDTH) ||
@@ -129,13 +130,18 @@ static bool parse_fields(struct yaml_file *file, const struct yaml_entry *entry,
     if (!source)
         return yaml_file_fail(file, entry->key_node, "%.80s is a %s, so it needs \"%s\"",
                               entry->key, type_names[spec->type], source_keys[spec->type]);
-    return parse_lines(file, source, label, spec) &&
+    if (spec->type != PLOT_SINGLE && (yaml_find(fields, "color") || yaml_find(fields, "width")))
+        return yaml_file_fail(file, entry->key_node,
+                              "color and width are for a single_series, or an item of series");
+    return parse_lines(file, source, label, spec) && parse_style(file, fields, spec->lines.items) &&
            parse_range(file, yaml_find(fields, "ylim"), spec);
 }
 
 bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry, struct plot_spec *spec)
 {
     *spec = (struct plot_spec){.key = alloc_string(entry->key), .y_min = NAN, .y_max = NAN};
+    if (file->is_on_disk)
+        spec->origin = alloc_format("%s:%zu", file->name, entry->key_node->start_mark.line + 1);
     yaml_entries fields = {0};
     bool sound = yaml_get_mapping(file, entry->value, entry->key, panel_keys, &fields) &&
                  parse_fields(file, entry, &fields, spec);
@@ -153,4 +159,5 @@ void plot_spec_free(struct plot_spec *spec)
     free(spec->subset);
     free(spec->key);
     free(spec->title);
+    free(spec->origin);
 }

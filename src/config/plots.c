@@ -26,13 +26,17 @@ static bool merge_subset(struct plots *plots, struct yaml_file *file,
 {
     yaml_entries panels = {0};
     bool sound = yaml_get_mapping(file, subset->value, subset->key, NULL, &panels);
+    const yaml_node_t *type = yaml_find(&panels, "type");
+    if (sound && type && type->type == YAML_SCALAR_NODE)
+        sound = yaml_file_fail(file, subset->key_node,
+                               "%.80s is a panel; put it under a subset's name", subset->key);
     for (size_t i = 0; sound && i < panels.count; i++) {
         struct plot_spec spec;
         sound = plot_spec_parse(file, &panels.items[i], &spec);
         if (sound && plots->specs.count == PLOTS_MAX_PANELS)
             sound = yaml_file_fail(file, subset->key_node, "over %d panels", PLOTS_MAX_PANELS);
         spec.subset = alloc_string(subset->key);
-        spec.is_users = file->is_on_disk;
+
         if (sound)
             add_or_replace(plots, &spec);
         else
@@ -58,9 +62,10 @@ static bool replace_defaults(struct plots *plots, struct yaml_file *file, const 
         const char *name;
         struct error why;
         found.count = 0;
-        sound = yaml_get_string(file, names.items[i].value, "a subset", &name) &&
-                (plots_select(plots, name, &found, &why) ||
-                 yaml_file_fail(file, names.items[i].value, "%s", why.text));
+        sound =
+            yaml_get_string(file, names.items[i].value, "a subset", &name) &&
+            (strcmp(name, PLOTS_CUSTOM_SUBSET) == 0 || plots_select(plots, name, &found, &why) ||
+             yaml_file_fail(file, names.items[i].value, "%s", why.text));
         if (sound)
             *ARRAY_ADD(plots->default_subsets) = alloc_string(name);
     }

@@ -27,7 +27,7 @@ struct plot_line {
 
 struct plot_spec {
     char *subset, *key, *title;
-    bool is_users; /* not built in */
+    char *origin; /* a user's file and line; NULL if built in */
     enum plot_type type;
     double y_min, y_max; /* NaN to fit the data */
     ARRAY(struct plot_line) lines;

@@ -10,9 +10,12 @@ static bool explain(const yaml_parser_t *parser, const char *name, struct text c
 {
     size_t line = parser->problem_mark.line + 1;
     const char *problem = parser->problem ? parser->problem : "cannot be parsed";
+    bool is_tab = parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer &&
+                  *parser->buffer.pointer == '\t';
     if (parser->error != YAML_READER_ERROR)
-        return error_set(why, "%s:%zu: %s%s%s", name, line, problem, parser->context ? " " : "",
-                         parser->context ? parser->context : "");
+        return error_set(why, "%s:%zu: %s%s%s%s", name, line, problem, parser->context ? " " : "",
+                         parser->context ? parser->context : "",
+                         is_tab ? "; indent with spaces, not tabs" : "");
     for (size_t i = 0; i < parser->problem_offset && i < content.length; i++)
         line += content.start[i] == '\n';
     return error_set(why, "%s:%zu: %s; save the file as UTF-8", name, line, problem);

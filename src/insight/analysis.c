@@ -2,7 +2,7 @@
 
 #include "query/levels.h"
 
-#define COURSE_ROWS 400
+#define COURSE_ROWS 512
 
 static void add_course(struct analysis *analysis, const struct snapshot *snapshot,
                        const char *level)

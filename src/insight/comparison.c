@@ -68,9 +68,11 @@ static const char *judge(const json_t *old, const json_t *new, const char *key,
         return "undecided";
     if (change > limit_percent + 1e-9)
         return "regressed";
-    return json_is_true(json_object_get(new, "complete")) && !(json_number_at(new, "signal") > 0)
-               ? "passed"
-               : "undecided";
+    double status = json_number_at(new, "exit_code");
+    bool failed = json_number_at(new, "signal") > 0 ||
+                  json_is_true(json_object_get(new, "out_of_memory")) ||
+                  (status > 0 && status != json_number_at(old, "exit_code"));
+    return json_is_true(json_object_get(new, "complete")) && !failed ? "passed" : "undecided";
 }
 
 static json_t *compare_figures(const json_t *old, const json_t *new, const gate_list *gates)

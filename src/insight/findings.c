@@ -15,6 +15,7 @@ static const struct rule_row {
     rule *apply;
 } rules[] = {
     {"out-of-memory", "It ran out of memory", "memory_detail", rule_out_of_memory},
+    {"time-near-limit", "It came to its time limit", "cpu_cores", rule_time_near_limit},
     {"memory-near-limit", "Memory came close to its limit", "memory_detail",
      rule_memory_near_limit},
     {"memory-growth", "Memory kept growing", "memory", rule_memory_growth},
@@ -22,10 +23,12 @@ static const struct rule_row {
     {"gpu-starved", "The GPU waited for the rest of the job", "gpu_util", rule_gpu_starved},
     {"gpu-idle", "A GPU stood idle", "gpu_util", rule_gpu_idle},
     {"gpu-imbalance", "The GPUs were unevenly loaded", "gpu_util", rule_gpu_imbalance},
+    {"gpu-underused", "The GPU had too little to do", "gpu_util", rule_gpu_underused},
     {"gpu-low-sm-activity", "A GPU looked busy but did little", "gpu_sm", rule_gpu_low_sm},
     {"gpu-throttled", "A GPU was slowed down", "gpu_throttled", rule_gpu_throttled},
     {"io-bound", "It waited for storage", "io_waiting", rule_io_bound},
     {"serial-on-many-cores", "It ran on only one of its cores", "cpu_cores", rule_serial},
+    {"serial-stage", "Much of it ran on one core", "cpu_cores", rule_serial_stage},
     {"low-cpu", "Its cores were mostly idle", "cpu_cores", rule_low_cpu},
     {"memory-overrequested", "Most of its memory went unused", "memory", rule_memory_overrequested},
     {"cpu-bound", "Its speed is set by the CPUs", "cpu_cores", rule_cpu_bound},
@@ -58,41 +61,49 @@ static void apply(struct inquiry inquiry, const struct rule_row *row)
     buffer_free(&finding.advice);
 }
 
-/* Returns how many problems there are. */
-static size_t name_problems(const json_t *findings, struct buffer *out)
+/* Continues the sentence in `out`. */
+static void name_problems(const json_t *findings, struct buffer *out)
 {
-    size_t index, count = 0;
+    size_t index, named = 0, more = 0, room = TITLES_IN_VERDICT - (out->length > 0);
     const json_t *finding;
     json_array_foreach (findings, index, finding) {
         const char *title = json_string_at(finding, "title");
-        if (strcmp(json_string_at(finding, "severity"), "problem") == 0 &&
-            ++count <= TITLES_IN_VERDICT)
-            buffer_printf(out, "%s%c%s", count > 1 ? ", and " : "",
-                          count > 1 ? tolower((unsigned char)*title) : *title, title + 1);
+        if (strcmp(json_string_at(finding, "severity"), "problem") != 0)
+            continue;
+        if (named++ < room)
+            buffer_printf(out, "%s%c%s", out->length ? ", and " : "",
+                          out->length ? tolower((unsigned char)*title) : *title, title + 1);
+        else
+            more++;
     }
-    if (count > TITLES_IN_VERDICT)
-        buffer_printf(out, "; %zu more below", count - TITLES_IN_VERDICT);
-    return count;
+    if (more)
+        buffer_printf(out, "; %zu more below", more);
 }
 
 static void add_verdict(json_t *summary, const struct inquiry *inquiry, bool ran_out_of_memory)
 {
     struct buffer text = {0};
-    const char *status = "problem";
-    double exit_code = json_number_at(summary, "exit_code");
-    if (ran_out_of_memory && !rule_has_found(inquiry, "out-of-memory")) {
+    double exit_code = json_number_at(summary, "exit_code"),
+           signal = json_number_at(summary, "signal");
+    if (ran_out_of_memory && !rule_has_found(inquiry, "out-of-memory"))
         buffer_printf(&text, "%s", rules[0].title);
-    } else if (name_problems(inquiry->findings, &text) || exit_code > 0) {
-        if (!text.length)
-            buffer_printf(&text, "It failed with status %.0f", exit_code);
+    else if (!ran_out_of_memory && signal > 0)
+        buffer_printf(&text, "It was ended by signal %.0f", signal);
+    else if (!ran_out_of_memory && exit_code > 0)
+        buffer_printf(&text, "It failed with status %.0f", exit_code);
+    name_problems(inquiry->findings, &text);
+    const char *status = "unknown";
+    if (text.length) {
+        status = "problem";
     } else if (isnan(json_number_at(summary, "cpu_seconds")) || !is_long_enough(inquiry)) {
-        status = "unknown";
         buffer_printf(&text, "Too little was recorded to judge: findings need %s",
                       humanize_duration(rule_threshold(inquiry, "min_seconds")).text);
+    } else if (!json_is_true(json_object_get(summary, "complete")) ||
+               (inquiry->level && !rule_trusts_cpu_time(inquiry))) {
+        buffer_printf(&text, "No problem was found in the part that was recorded");
     } else {
-        status = json_is_true(json_object_get(summary, "complete")) ? "good" : "unknown";
-        buffer_printf(&text, "No problem was found%s",
-                      *status == 'g' ? "" : " in the part that was recorded");
+        status = "good";
+        buffer_printf(&text, "No problem was found");
     }
     buffer_printf(&text, ".");
     json_object_set_new(summary, "verdict",
@@ -141,6 +152,17 @@ static void gather(json_t *findings, const json_t *summaries, const char *id)
     }
 }
 
+/* All nodes get the same --mem, so what one of them did not use may be needed by another. */
+static void drop_unless_on_every_node(const struct inquiry *inquiry, const char *id)
+{
+    size_t index, recorded = json_array_size(json_object_get(inquiry->summary, "recordings"));
+    const json_t *finding;
+    json_array_foreach (inquiry->findings, index, finding)
+        if (strcmp(json_string_at(finding, "id"), id) == 0 &&
+            json_array_size(json_object_get(finding, "recordings")) < recorded)
+            json_array_remove(inquiry->findings, index);
+}
+
 void findings_combine(json_t *summary, const json_t *thresholds)
 {
     const json_t *summaries = json_object_get(summary, "recordings"), *one;
@@ -150,6 +172,8 @@ void findings_combine(json_t *summary, const json_t *thresholds)
     apply(inquiry, &nodes_rule);
     for (size_t i = 1; i < COUNT_OF(rules); i++)
         gather(inquiry.findings, summaries, rules[i].id);
+    if (json_object_get(summary, "imbalance"))
+        drop_unless_on_every_node(&inquiry, "memory-overrequested");
     bool ran_out_of_memory = false;
     size_t index;
     json_array_foreach (summaries, index, one)

@@ -3,10 +3,16 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "config/thresholds.h"
+#include "metric/catalogue.h"
 
 #define KILLED_STATUS (128 + SIGKILL)
 #define AS_GOOD_AS_FULL 0.8
+#define NEGLIGIBLE_CORES 0.01
+/* Used in a Slurm job beside the recorded command. */
+#define NOTABLE_CORES 0.2
+#define NOTABLE_BYTES (32.0 * (double)MIB)
 
 double rule_threshold(const struct inquiry *inquiry, const char *key)
 {
@@ -56,10 +62,58 @@ bool rule_ran_out_of_memory(const struct inquiry *inquiry)
              rule_figure(inquiry, "memory_efficiency") >= AS_GOOD_AS_FULL));
 }
 
-bool rule_may_shrink(const struct inquiry *inquiry)
+/* An attached monitor cannot rule out short orphans, but a job that makes them has short children.
+ */
+bool rule_trusts_cpu_time(const struct inquiry *inquiry)
+{
+    const char *doubt = json_string_at(inquiry->level_bounds, "cpu_seconds");
+    return rule_is_exact(inquiry, "cpu_seconds") ||
+           (doubt && strcmp(doubt, METRIC_ATTACHED) == 0 &&
+            rule_figure(inquiry, "cpu_unnamed_seconds") <
+                NEGLIGIBLE_CORES * json_number_at(inquiry->summary, "wall_seconds"));
+}
+
+double rule_requested(const struct inquiry *inquiry, const char *key)
+{
+    return json_number_at(json_object_get(json_object_get(inquiry->summary, "slurm"), "request"),
+                          key);
+}
+
+bool rule_is_near_time_limit(const struct inquiry *inquiry)
+{
+    return json_number_at(inquiry->summary, "time_efficiency") >=
+           thresholds_get(inquiry->thresholds, "time-near-limit", "used_ratio");
+}
+
+/* A program that watches the clock saves its state and exits 0. */
+bool rule_reached_end(const struct inquiry *inquiry)
 {
     return json_is_true(json_object_get(inquiry->summary, "finished")) &&
-           !rule_ran_out_of_memory(inquiry);
+           !rule_ran_out_of_memory(inquiry) && !rule_is_near_time_limit(inquiry);
+}
+
+bool rule_sees_all(const struct inquiry *inquiry)
+{
+    const json_t *whole = json_object_get(json_object_get(inquiry->summary, "levels"), "slurm");
+    double other_bytes =
+        json_number_at(whole, "memory_peak_bytes") - rule_figure(inquiry, "memory_peak_bytes");
+    double other_cores =
+        json_number_at(whole, "cpu_cores_mean") - rule_figure(inquiry, "cpu_cores_mean");
+    double tasks = json_number_at(json_object_get(inquiry->summary, "slurm"), "step_tasks");
+    return whole == inquiry->level ||
+           !(tasks > fmax(rule_requested(inquiry, "nodes"), 1) || other_cores > NOTABLE_CORES ||
+             other_bytes > fmax(NOTABLE_BYTES, rule_figure(inquiry, "memory_peak_bytes") / 10));
+}
+
+bool rule_may_shrink(const struct inquiry *inquiry)
+{
+    return rule_reached_end(inquiry) && rule_sees_all(inquiry);
+}
+
+bool rule_may_ask_for_less(const struct inquiry *inquiry)
+{
+    return rule_is_slurm(inquiry) && rule_may_shrink(inquiry) &&
+           !(rule_requested(inquiry, "nodes") > 1);
 }
 
 bool rule_is_uneven(const struct inquiry *inquiry, double least, double most)

@@ -33,9 +33,10 @@ struct finding {
 typedef bool rule(const struct inquiry *inquiry, struct finding *out);
 
 rule rule_out_of_memory, rule_memory_near_limit, rule_memory_growth, rule_memory_overrequested;
-rule rule_cpu_throttled, rule_io_bound, rule_serial, rule_low_cpu, rule_cpu_bound;
+rule rule_cpu_throttled, rule_io_bound, rule_serial, rule_serial_stage, rule_low_cpu,
+    rule_cpu_bound;
 rule rule_gpu_starved, rule_gpu_idle, rule_gpu_imbalance, rule_gpu_low_sm, rule_gpu_throttled;
-rule rule_node_imbalance;
+rule rule_gpu_underused, rule_time_near_limit, rule_node_imbalance;
 
 /* The share of a row's time in which a condition held; NaN if that is unknown. */
 typedef double row_test(const struct inquiry *inquiry, const struct trace_row *row, size_t device);
@@ -50,8 +51,19 @@ bool rule_has_limit(const struct inquiry *inquiry, const char *source_key);
 bool rule_has_found(const struct inquiry *inquiry, const char *id);
 bool rule_is_slurm(const struct inquiry *inquiry);
 bool rule_ran_out_of_memory(const struct inquiry *inquiry);
-/* Whether the run is known to have reached its proper end, so that less may be asked for. */
+/* Whether the CPU time is exact, or nothing suggests that any was missed. */
+bool rule_trusts_cpu_time(const struct inquiry *inquiry);
+/* A member of what Slurm was asked for. */
+double rule_requested(const struct inquiry *inquiry, const char *key);
+bool rule_is_near_time_limit(const struct inquiry *inquiry);
+/* Whether the run is known to have reached its proper end. */
+bool rule_reached_end(const struct inquiry *inquiry);
+/* Whether the judged level is all that the job did on this node. */
+bool rule_sees_all(const struct inquiry *inquiry);
+/* Both of those, so that less would do on this node. */
 bool rule_may_shrink(const struct inquiry *inquiry);
+/* And this is the only node of a Slurm job. */
+bool rule_may_ask_for_less(const struct inquiry *inquiry);
 /* For the least and the most busy of several, as ratios. */
 bool rule_is_uneven(const struct inquiry *inquiry, double least, double most);
 /* A signal in one row. */
@@ -62,6 +74,7 @@ double rule_io_waiting(const struct inquiry *inquiry, const struct trace_row *ro
 
 /* What to ask Slurm for, as a new object; null off Slurm, or after too short a run. */
 json_t *next_run_advise(const struct inquiry *inquiry);
+/* For this node. */
 double next_run_memory_bytes(const struct inquiry *inquiry);
 /* Enough for each of several nodes. */
 json_t *next_run_combine(const json_t *summaries);

@@ -7,6 +7,7 @@
 #define ONE_CORE_AT_LEAST 0.5
 /* A job that uses less of a quota is not the one that fills it. */
 #define FAIR_PART_OF_QUOTA 0.25
+#define GPUS_DO_THE_WORK "The GPUs do the work, so the other cores are not needed."
 
 static void state_use(const struct inquiry *inquiry, struct buffer *out)
 {
@@ -78,6 +79,18 @@ bool rule_io_bound(const struct inquiry *inquiry, struct finding *out)
     return true;
 }
 
+/* Cores that a busy GPU does not need are the lesser waste. */
+static bool has_busy_gpu(const struct inquiry *inquiry)
+{
+    const json_t *gpu;
+    size_t index;
+    json_array_foreach (json_object_get(inquiry->summary, "gpus"), index, gpu)
+        if (json_number_at(gpu, "utilization_mean") >=
+            thresholds_get(inquiry->thresholds, "gpu-starved", "gpu_ratio"))
+            return true;
+    return false;
+}
+
 static double is_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
                              size_t device)
 {
@@ -90,7 +103,8 @@ bool rule_serial(const struct inquiry *inquiry, struct finding *out)
 {
     double mean = rule_figure(inquiry, "cpu_cores_mean");
     struct stretch serial = rule_find_stretch(inquiry, is_on_one_core, 0);
-    if (!rule_is_exact(inquiry, "cpu_seconds") || rule_has_found(inquiry, "cpu-throttled") ||
+    if (!rule_trusts_cpu_time(inquiry) || rule_has_found(inquiry, "cpu-throttled") ||
+        rule_has_found(inquiry, "io-bound") ||
         !(rule_figure(inquiry, "cpu_limit") >= rule_threshold(inquiry, "min_cores") &&
           mean >= ONE_CORE_AT_LEAST && mean <= ONE_CORE_AT_MOST &&
           serial.share >= rule_threshold(inquiry, "time_ratio")))
@@ -99,12 +113,40 @@ bool rule_serial(const struct inquiry *inquiry, struct finding *out)
     state_use(inquiry, &out->evidence);
     buffer_printf(&out->evidence, ", and no more than one for %.0f%% of the time.",
                   100 * serial.share);
+    if ((out->is_note = has_busy_gpu(inquiry))) {
+        buffer_printf(&out->advice, GPUS_DO_THE_WORK);
+        return true;
+    }
     buffer_printf(&out->advice,
                   "Make the program use them: look for a threads option or OMP_NUM_THREADS%s.",
                   rule_is_slurm(inquiry) ? ", and start MPI programs with srun"
                                          : ", or run several inputs at once");
-    if (rule_is_slurm(inquiry) && rule_may_shrink(inquiry))
+    if (rule_may_ask_for_less(inquiry))
         buffer_printf(&out->advice, " If it cannot, ask for one core.");
+    return true;
+}
+
+static double works_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
+                                size_t device)
+{
+    return rule_cell(inquiry, row, "cpu_cores").mean < ONE_CORE_AT_LEAST
+               ? 0
+               : is_on_one_core(inquiry, row, device);
+}
+
+bool rule_serial_stage(const struct inquiry *inquiry, struct finding *out)
+{
+    out->when = rule_find_stretch(inquiry, works_on_one_core, 0);
+    if (!rule_trusts_cpu_time(inquiry) || has_busy_gpu(inquiry) ||
+        rule_has_found(inquiry, "serial-on-many-cores") || rule_has_found(inquiry, "io-bound") ||
+        rule_has_found(inquiry, "cpu-throttled") ||
+        !(rule_figure(inquiry, "cpu_limit") >= rule_threshold(inquiry, "min_cores") &&
+          out->when.share > 0 && out->when.share >= rule_threshold(inquiry, "time_ratio")))
+        return false;
+    state_use(inquiry, &out->evidence);
+    buffer_printf(&out->evidence, ", but only one for %.0f%% of the time.", 100 * out->when.share);
+    buffer_printf(&out->advice, "More cores will not shorten that part. Make it parallel, or run "
+                                "it as a small job of its own.");
     return true;
 }
 
@@ -118,23 +160,21 @@ static double is_low(const struct inquiry *inquiry, const struct trace_row *row,
 bool rule_low_cpu(const struct inquiry *inquiry, struct finding *out)
 {
     out->when = rule_find_stretch(inquiry, is_low, 0);
-    if (!rule_is_exact(inquiry, "cpu_seconds") || rule_has_found(inquiry, "serial-on-many-cores") ||
-        rule_has_found(inquiry, "io-bound") ||
+    if (!rule_trusts_cpu_time(inquiry) || rule_has_found(inquiry, "serial-on-many-cores") ||
+        rule_has_found(inquiry, "serial-stage") || rule_has_found(inquiry, "io-bound") ||
         !(rule_figure(inquiry, "cpu_efficiency") < rule_threshold(inquiry, "efficiency_ratio") &&
           out->when.share > 0))
         return false;
     state_use(inquiry, &out->evidence);
     buffer_printf(&out->evidence, ".");
-    /* Cores that a busy GPU does not need are the lesser waste. */
-    out->is_note = json_number_at(inquiry->summary, "gpu_utilization_mean") >=
-                   thresholds_get(inquiry->thresholds, "gpu-starved", "gpu_ratio");
+    out->is_note = has_busy_gpu(inquiry);
     buffer_printf(&out->advice,
-                  out->is_note ? "The GPUs do the work, so the other cores are not needed."
+                  out->is_note ? GPUS_DO_THE_WORK
                   : rule_figure(inquiry, "cpu_cores_mean") < ONE_CORE_AT_LEAST
                       ? "It mostly waits. Look for sleeps, locks, input, or calls over the network."
                       : "Start as many threads or workers as there are cores, and look for stages "
                         "that run serially.");
-    if (rule_is_slurm(inquiry) && rule_may_shrink(inquiry) && rule_figure(inquiry, "cpu_limit") > 1)
+    if (rule_may_ask_for_less(inquiry) && rule_figure(inquiry, "cpu_limit") > 1)
         buffer_printf(&out->advice, " A request for fewer cores may do as well, and start sooner.");
     return true;
 }

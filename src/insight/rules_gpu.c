@@ -7,6 +7,7 @@
 #define NAMES_SHOWN 8
 /* About what a CUDA context takes. */
 #define IN_USE_BYTES (128.0 * (double)MIB)
+#define IN_USE_RATIO 0.01
 #define FULL_CORE_AT_LEAST 0.9
 #define FULL_CORE_AT_MOST 1.15
 
@@ -26,7 +27,7 @@ static double gpu_signal(const struct inquiry *inquiry, const struct trace_row *
 static bool was_used(const json_t *gpu)
 {
     double own_bytes = json_number_at(gpu, "job_memory_peak_bytes");
-    return json_number_at(gpu, "utilization_mean") > 0 ||
+    return json_number_at(gpu, "utilization_mean") >= IN_USE_RATIO ||
            (isnan(own_bytes) ? json_number_at(gpu, "memory_peak_bytes") : own_bytes) >=
                IN_USE_BYTES;
 }
@@ -56,9 +57,23 @@ static const json_t *find_gpus(const struct inquiry *inquiry, row_test *test, st
     return worst;
 }
 
+/* Of the GPUs that the job used at all. */
+static double mean_load(const struct inquiry *inquiry, const struct trace_row *row)
+{
+    double sum = 0, count = 0;
+    for (size_t device = 0; gpu_at(inquiry, device); device++) {
+        double load = gpu_signal(inquiry, row, "gpu_util_", device);
+        if (was_used(gpu_at(inquiry, device)) && !isnan(load)) {
+            sum += load;
+            count++;
+        }
+    }
+    return count ? sum / count : NAN;
+}
+
 static double waits_beside(const struct inquiry *inquiry, const struct trace_row *row, double cause)
 {
-    double load = rule_cell(inquiry, row, "gpu_util_avg").mean;
+    double load = mean_load(inquiry, row);
     return isnan(load)                                                ? NAN
            : load < rule_threshold(inquiry, "gpu_ratio") && cause > 0 ? fmin(cause, 1)
                                                                       : 0;
@@ -97,10 +112,7 @@ bool rule_gpu_starved(const struct inquiry *inquiry, struct finding *out)
                       "Load and prepare data in parallel workers (a DataLoader's num_workers), or "
                       "use larger batches."},
     };
-    bool any_used = false;
-    for (size_t device = 0; gpu_at(inquiry, device); device++)
-        any_used |= was_used(gpu_at(inquiry, device));
-    for (size_t culprit = 0; any_used && culprit < CULPRITS; culprit++) {
+    for (size_t culprit = 0; culprit < CULPRITS; culprit++) {
         out->when = rule_find_stretch(inquiry, is_starved_by, culprit);
         if (!(out->when.share > 0 && out->when.share >= rule_threshold(inquiry, "time_ratio")))
             continue;
@@ -121,8 +133,7 @@ static double is_idle(const struct inquiry *inquiry, const struct trace_row *row
 {
     double load = gpu_signal(inquiry, row, "gpu_util_", device);
     load = isnan(load) ? gpu_signal(inquiry, row, "gpu_sm_", device) : load;
-    bool is_explained = rule_has_found(inquiry, "gpu-starved") && was_used(gpu_at(inquiry, device));
-    return rule_truth(load, load < rule_threshold(inquiry, "gpu_ratio") && !is_explained);
+    return rule_truth(load, load < rule_threshold(inquiry, "gpu_ratio"));
 }
 
 bool rule_gpu_idle(const struct inquiry *inquiry, struct finding *out)
@@ -134,12 +145,36 @@ bool rule_gpu_idle(const struct inquiry *inquiry, struct finding *out)
                   100 * rule_threshold(inquiry, "gpu_ratio"), 100 * out->when.share);
     buffer_printf(
         &out->advice,
-        json_number_at(worst, "utilization_mean") > 0
+        json_number_at(worst, "utilization_mean") >= IN_USE_RATIO
             ? "Run the stages that need no GPU as a job of their own, or overlap them with the "
               "GPU's work."
             : "Check that the program is built with GPU support, and is told to use each GPU.");
-    if (rule_is_slurm(inquiry) && rule_may_shrink(inquiry))
+    if (rule_may_ask_for_less(inquiry))
         buffer_printf(&out->advice, " Do not ask for GPUs that it does not need.");
+    return true;
+}
+
+static double is_underused(const struct inquiry *inquiry, const struct trace_row *row,
+                           size_t device)
+{
+    (void)device;
+    double load = mean_load(inquiry, row);
+    return rule_truth(load, load < rule_threshold(inquiry, "gpu_ratio"));
+}
+
+bool rule_gpu_underused(const struct inquiry *inquiry, struct finding *out)
+{
+    out->when = rule_find_stretch(inquiry, is_underused, 0);
+    if (rule_has_found(inquiry, "gpu-starved") || rule_has_found(inquiry, "gpu-idle") ||
+        rule_has_found(inquiry, "gpu-imbalance") ||
+        !(out->when.share > 0 && out->when.share >= rule_threshold(inquiry, "time_ratio")))
+        return false;
+    buffer_printf(&out->evidence,
+                  "GPU utilisation was under %.0f%% for %.0f%% of the time, and %.0f%% on average.",
+                  100 * rule_threshold(inquiry, "gpu_ratio"), 100 * out->when.share,
+                  100 * json_number_at(inquiry->summary, "gpu_utilization_mean"));
+    buffer_printf(&out->advice, "Try more loading workers and larger batches, and look for waits "
+                                "on the network or between host and GPU.");
     return true;
 }
 

@@ -160,8 +160,9 @@ json_t *summary_build(const struct snapshot *snapshot, const struct analysis *an
     figure_copy(out, end, "exit_code");
     figure_copy(out, end, "signal");
     json_object_set_new(out, "unavailable", copy_of_object(snapshot->meta, "unavailable"));
-    bool says_finished =
-        json_number_at(end, "exit_code") == 0 || json_is_true(json_object_get(end, "finished"));
+    bool says_finished = json_object_get(end, "finished")
+                             ? json_is_true(json_object_get(end, "finished"))
+                             : json_number_at(end, "exit_code") == 0;
     json_object_set_new(out, "finished", json_boolean(reaches_end && says_finished));
     const struct course *course = analysis_choose_course(analysis, snapshot);
     json_object_set_new(

@@ -52,5 +52,7 @@ const struct metric *metric_describe(const char *name, enum metric_kind kind);
 #define METRIC_NO_NVIDIA "no NVIDIA "
 #define METRIC_NO_NVIDIA_DRIVER METRIC_NO_NVIDIA "driver"
 #define METRIC_NO_NVIDIA_GPU METRIC_NO_NVIDIA "GPU is open to this job"
+#define METRIC_ATTACHED                                                                            \
+    "attached to running processes, so short orphans and unwaited children are missed"
 #define METRIC_TURNED_OFF "it is turned off in collectors.yaml"
 #define METRIC_COUNTERS_ARE_OFF "hardware counters are off; --counters turns them on"

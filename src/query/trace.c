@@ -23,11 +23,17 @@ static void merge_cell(struct trace_cell *into, const struct trace_cell *from)
     into->mean += (from->mean - into->mean) * from->weight_s / into->weight_s;
 }
 
+/* By its middle, which a tick's jitter does not move across a border. */
+static double slot_of(const struct trace *trace, const struct trace_row *row)
+{
+    return floor((row->begin_s + row->end_s) / 2 / trace->row_width_s);
+}
+
 /* Takes over the row's cells. */
 static void append(struct trace *trace, struct trace_row row)
 {
     struct trace_row *last = trace->rows.count ? &trace->rows.items[trace->rows.count - 1] : NULL;
-    if (!last || trace->row_width_s == 0 || row.end_s - last->begin_s > trace->row_width_s ||
+    if (!last || trace->row_width_s == 0 || slot_of(trace, &row) != slot_of(trace, last) ||
         (row.after_gap && row.begin_s - last->end_s >= trace->shortest_gap_s)) {
         *ARRAY_ADD(trace->rows) = row;
         return;
@@ -40,9 +46,10 @@ static void append(struct trace *trace, struct trace_row row)
 
 static void widen_rows(struct trace *trace, size_t max_rows)
 {
-    double duration_s = trace_end_s(trace) - trace->rows.items[0].begin_s, shortest_s = INFINITY;
+    double covered_s = 0, shortest_s = INFINITY;
     size_t count = trace->rows.count, gaps = 0;
     for (size_t i = 1; i < count; i++) {
+        covered_s += trace->rows.items[i].end_s - trace->rows.items[i].begin_s;
         if (trace->rows.items[i].after_gap) {
             gaps++;
             shortest_s =
@@ -51,8 +58,10 @@ static void widen_rows(struct trace *trace, size_t max_rows)
     }
     if (gaps > max_rows / 4)
         trace->shortest_gap_s = 1.5 * fmax(shortest_s, trace->shortest_gap_s) + 1e-9;
+    /* Doubling keeps old rows as wide as new ones, so that steady noise looks steady. */
     trace->row_width_s =
-        fmax(1.25 * trace->row_width_s, 1.25 * duration_s / (double)max_rows + 1e-9);
+        2 * (trace->row_width_s > 0 ? trace->row_width_s
+                                    : fmax(covered_s / fmax((double)(count - 1 - gaps), 1), 1e-6));
     trace->rows.count = 0;
     for (size_t i = 0; i < count; i++)
         append(trace, trace->rows.items[i]);

@@ -18,6 +18,7 @@ static struct phrase format_value(double value, const char *unit)
     double bytes = strcmp(unit, "GiB") == 0 ? value * (double)GIB : value;
     bool is_bytes = strcmp(unit, "GiB") == 0 || strcmp(unit, "bytes/s") == 0;
     bool is_bare = strcmp(unit, "count") == 0 || !*unit;
+    unit = strcmp(unit, "per second") == 0 ? "/s" : unit;
     if (!isnan(value) && is_bytes)
         snprintf(out.text, sizeof out.text, "%.40s%s", humanize_bytes(bytes).text,
                  *unit == 'b' ? "/s" : "");
@@ -87,8 +88,8 @@ static void add_heading(string_list *lines, const struct live_screen *screen)
     size_t index;
     json_array_foreach (json_object_get(screen->summary, "findings"), index, finding)
         if (strcmp(json_string_at(finding, "severity"), "problem") == 0)
-            *ARRAY_ADD(*lines) = alloc_format("! %s. %s", json_string_at(finding, "title"),
-                                              json_string_at(finding, "evidence"));
+            *ARRAY_ADD(*lines) = alloc_format("! %s [%s]", json_string_at(finding, "title"),
+                                              json_string_at(finding, "id"));
     *ARRAY_ADD(*lines) = alloc_string("");
 }
 
@@ -108,19 +109,33 @@ void live_text_write_screen(struct buffer *out, const struct live_screen *screen
     string_list_free(&lines);
 }
 
-void live_text_write_sample(struct buffer *out, const struct view *view, const char *phase)
+static void write_field(struct buffer *out, const struct view *view, const char *column,
+                        const char *label)
 {
-    static const char *const shown[][2] = {{"cpu_cores", "CPU"},
+    const struct formula *formula = view_find(view, column);
+    if (formula)
+        buffer_printf(out, "  %s %-11s", label,
+                      format_value(formula->value, formula->column.unit).text);
+}
+
+void live_text_write_sample(struct buffer *out, const struct view *view,
+                            const plot_selection *panels, const char *phase)
+{
+    static const char *const usual[][2] = {{"cpu_cores", "CPU"},
                                            {"memory", "memory"},
                                            {"io_read", "read"},
                                            {"io_write", "write"},
                                            {"gpu_util_avg", "GPU"}};
     buffer_printf(out, "%9.2f s", view->time_s);
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        const struct formula *formula = view_find(view, shown[i][0]);
-        if (formula)
-            buffer_printf(out, "  %s %-11s", shown[i][1],
-                          format_value(formula->value, formula->column.unit).text);
+    for (size_t i = 0; !panels && i < COUNT_OF(usual); i++)
+        write_field(out, view, usual[i][0], usual[i][1]);
+    for (size_t i = 0; panels && i < panels->count; i++) {
+        EACH (line, panels->items[i]->lines) {
+            char *column = alloc_format("%s%s", line->column,
+                                        panels->items[i]->type == PLOT_MULTI ? "avg" : "");
+            write_field(out, view, column, column);
+            free(column);
+        }
     }
     buffer_printf(out, "%s\n", phase ? phase : "");
 }

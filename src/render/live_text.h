@@ -16,5 +16,7 @@ struct live_screen {
 
 /* At most `height` lines of at most `width` characters, without control codes. */
 void live_text_write_screen(struct buffer *out, const struct live_screen *screen);
-/* One line on the latest sample, for a log. `phase` may be NULL. */
-void live_text_write_sample(struct buffer *out, const struct view *view, const char *phase);
+/* One line on the latest sample, for a log. `panels` is NULL for the usual figures; `phase` may be
+ * NULL. */
+void live_text_write_sample(struct buffer *out, const struct view *view,
+                            const plot_selection *panels, const char *phase);

@@ -15,10 +15,6 @@
 /* In all traces together. More would only be reduced again to fit the page. */
 #define MOST_CELLS 500000
 
-struct report_source {
-    ARRAY(struct tracer) levels;
-};
-
 bool report_is_built_in(struct error *why)
 {
     return *built_in_script ||

@@ -7,6 +7,10 @@
 
 #define REPORT_MAX_BYTES 5000000
 
+struct report_source {
+    ARRAY(struct tracer) levels;
+};
+
 /* Zero is valid, but for the first two. */
 struct report {
     const json_t *thresholds;

@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "collect/job/reap.h"
+#include "sampler/watch.h"
 
 #define EXEC_WAIT_MS 200
 #define REAPS_PER_TURN 64
@@ -163,6 +164,8 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
         command->stop_signal = signal;
     else if (signal == SIGCONT)
         command->stop_signal = 0;
+    command->was_told_to_end |=
+        watch_signal_warns_of_end(signal) && (pid_t)info->ssi_pid != command->pid;
     bool arrived = witness_also_got(&command->witness, signal, (pid_t)info->ssi_pid) &&
                    getpgid(command->pid) == getpgrp();
     if (arrived || (pid_t)info->ssi_pid == command->pid)

@@ -9,8 +9,9 @@ struct command {
     pid_t pid;
     int signal_fd; /* call command_handle_signal when it can be read */
     bool ended;
-    int status;     /* as from wait(2), once ended */
-    int exec_error; /* an errno if it could not be started, once ended */
+    bool was_told_to_end; /* it may then exit 0 with its work undone */
+    int status;           /* as from wait(2), once ended */
+    int exec_error;       /* an errno if it could not be started, once ended */
 
     int gate_fd;
     struct witness witness;

@@ -62,3 +62,19 @@ void watch_close(struct watch *watch)
     file_close(&watch->exit_fd);
     file_close(&watch->stop_fd);
 }
+
+bool watch_signal_warns_of_end(int signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+           signal == SIGXCPU || signal == SIGUSR1 || signal == SIGUSR2;
+}
+
+bool watch_was_warned(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        if (watch_signal_warns_of_end(signal) && sigismember(&pending, signal) == 1)
+            return true;
+    return false;
+}

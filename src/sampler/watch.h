@@ -16,3 +16,7 @@ bool watch_open(struct watch *watch, pid_t pid, struct error *why);
 /* For each tick, where there is no `exit_fd`. */
 bool watch_missed_end(const struct watch *watch);
 void watch_close(struct watch *watch);
+/* The signals by which users and Slurm end a job, or announce that they will. */
+bool watch_signal_warns_of_end(int signal);
+/* Whether one of those is pending, of the signals that watch_open blocked. */
+bool watch_was_warned(void);

@@ -54,6 +54,8 @@ def test_metrics_says_which_collectors_gave_values(shell):
     ("text", "message"),
     [
         ("collectors:\n  presure: true", "pressure"),
+        ("collectors:\n  gpu: false", "nvidia and amd"),
+        ("collectors:\n\tload: true", "not tabs"),
         ("collectors:\n  load: maybe", "must be true, false or node"),
         ("collectors:\n  load: {intervall: 3}", "interval"),
         ("collectors:\n  load: {interval: 0.001}", "0.1 to 86400 seconds"),

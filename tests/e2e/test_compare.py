@@ -40,7 +40,13 @@ def test_growth_from_nothing_is_a_regression(shell):
 
 
 @pytest.mark.parametrize(
-    "new", [{"cores": None}, {"end": None}, {"end": {"exit_code": 137, "signal": 9}}]
+    "new",
+    [
+        {"cores": None},
+        {"end": None},
+        {"end": {"exit_code": 1}},
+        {"end": {"exit_code": 137, "signal": 9}},
+    ],
 )
 def test_a_gate_that_cannot_be_judged_does_not_pass(shell, new):
     error = compare(shell, "--fail-above", "cpu_seconds=5", seconds=20, **new, status=1).stderr

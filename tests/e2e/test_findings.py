@@ -10,9 +10,20 @@ REQUEST = {"nodes": 1, "tasks": 1, "cpus_per_task": 4, "time_limit_seconds": 720
 SLURM = {"job_id": "7", "request": REQUEST}
 KILLED = {"exit_code": 137, "signal": 9}
 
+
+def limited_to(seconds):
+    return SLURM | {"request": REQUEST | {"time_limit_seconds": seconds}}
+
+
 # For each rule: a job that triggers it, and what to change for a near one that does not.
 CASES = {
     "serial-on-many-cores": ({"cores": 1, "limit": 2}, {"cores": 1.3}),
+    "serial-stage": (
+        {"cores": lambda t: 1 if t <= 26 else 4},
+        {"cores": lambda t: 1 if t <= 22 else 4},
+    ),
+    "time-near-limit": ({"slurm": limited_to(66)}, {"slurm": limited_to(68)}),
+    "gpu-underused": ({"gpus": 1, "util": 0.35}, {"util": 0.45}),
     "low-cpu": ({"cores": 1.5}, {"cores": 1.7}),
     "cpu-bound": ({"cores": 3.3}, {"cores": 3.1}),
     "cpu-throttled": ({"held_back": 0.3}, {"held_back": 0.2}),
@@ -67,7 +78,9 @@ def test_findings_need_ten_seconds(shell, rule):
 
 @pytest.mark.parametrize("rule", CASES)
 def test_missing_data_gives_no_finding(shell, rule):
-    nothing = dict.fromkeys(["cores", "memory", "util", "sm", "throttled", "waiting", "kills"])
+    nothing = dict.fromkeys(
+        ["cores", "memory", "util", "sm", "throttled", "waiting", "kills", "slurm"]
+    )
     assert found(shell, **CASES[rule][0] | nothing) == {}
 
 
@@ -106,11 +119,43 @@ def test_a_finding_has_the_time_in_which_it_held(shell):
 def test_a_starved_gpu_is_told_its_cause_and_not_praised(shell, job, cause):
     findings = found(shell, gpus=1, util=0.2, **job)
     assert cause in findings["gpu-starved"]["evidence"]
-    assert not {"cpu-bound", "gpu-idle"} & set(findings)
+    assert not {"cpu-bound", "gpu-underused"} & set(findings)
 
 
 def test_a_gpu_that_was_never_used_is_idle_and_not_starved(shell):
-    assert set(found(shell, gpus=1, util=0, cores=3.9)) == {"gpu-idle", "cpu-bound"}
+    blip = found(shell, gpus=1, util=lambda t, _: 0.02 * (t == 9), cores=3.9)
+    assert set(blip) == {"gpu-idle", "cpu-bound"}
+    one_of_four = found(shell, gpus=4, util=lambda _, gpu: gpu == 0, cores=3.9)
+    assert set(one_of_four) == {"gpu-idle", "gpu-imbalance", "cpu-bound"}
+
+
+def test_one_thread_that_keeps_a_gpu_busy_is_no_problem(shell):
+    assert judge(shell, gpus=1, util=0.95, cores=1)["verdict"]["status"] == "good"
+
+
+def test_waiting_for_storage_explains_one_core(shell):
+    assert set(found(shell, cores=0.6, waiting=lambda t: t % 5 < 3)) == {"io-bound"}
+
+
+@pytest.mark.parametrize(
+    ("memory", "grows"),
+    [
+        (lambda t: 1 + max(0, t - 320) / 50, True),
+        (lambda t: 0.5 + t / 100 if t < 520 else 0.2, True),
+        (lambda t: 6 if t == 150 else 0.5 + t / 100, True),
+        (lambda t: 1 + (t + 30) // 100, True),
+        (lambda t: 1 + t % 100 / 20, False),
+        (lambda t: 1 + t // 201, False),
+    ],
+    ids=["late", "then-freed", "early-spike", "each-epoch", "sawtooth", "three-stages"],
+)
+def test_leaks_of_each_shape_are_told_from_other_changes(shell, memory, grows):
+    assert ("memory-growth" in found(shell, seconds=600, memory=memory)) == grows
+
+
+def test_the_verdict_names_a_failure_first(shell):
+    text = judge(shell, cores=1, end=KILLED)["verdict"]["text"]
+    assert text == "It was ended by signal 9, and it ran on only one of its cores."
 
 
 def test_a_gpu_at_its_power_limit_is_only_a_note(shell):
@@ -130,6 +175,35 @@ def test_the_next_request_has_headroom(shell):
 def test_a_parallel_stage_keeps_its_cores(shell):
     summary = judge(shell, slurm=SLURM, cores=lambda t: 4 if t > 50 else 0.1)
     assert summary["next_run"]["cpus_per_task"] == 4
+
+
+@pytest.mark.parametrize("is_burst", [lambda t: t > 4800, lambda t: t % 25 == 0])
+def test_fewer_cores_never_outgrow_the_advised_time(shell, is_burst):
+    slurm = SLURM | {"request": REQUEST | {"cpus_per_task": 32}}
+    job = {"seconds": 5000, "limit": 32, "cores": lambda t: 32 if is_burst(t) else 1}
+    cores = judge(shell, slurm=slurm, **job)["next_run"]["cpus_per_task"]
+    assert 1 < 4800 / 5000 + 200 / 5000 * 32 / cores <= 1.05
+
+
+def test_one_of_several_tasks_does_not_speak_for_the_node(shell):
+    summary = judge(shell, slurm=SLURM | {"step_tasks": 4}, memory=1)
+    assert (summary["next_run"]["memory_bytes"], summary["findings"]) == (8 * GIB, [])
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "gib"),
+    [("a", 4, 8), ("ab", 4, 8), ("abc", 2, 5), ("abk", 4, 16)],
+)
+def test_less_is_advised_only_if_it_suits_every_node(shell, files, cores, gib):
+    slurm = SLURM | {"request": REQUEST | {"nodes": 3, "tasks": 3}}
+    nodes = {"a": {}, "b": {}, "c": {"cores": 1.5, "memory": 4}, "k": {"kills": lambda t: t > 50}}
+    for host, own in nodes.items():
+        jobs.write(shell.folder / host, host=host, slurm=slurm, **{"cores": 1, "memory": 1} | own)
+    summary = shell.summary(*files)
+    advised = summary["next_run"]
+    assert (advised["cpus_per_task"], advised["memory_bytes"]) == (cores, gib * GIB)
+    assert not any(word in str(summary["findings"]) for word in ("ask for one", "Ask for that"))
+    assert ("memory-overrequested" in str(summary["findings"])) == (len(files) < 3)
 
 
 @pytest.mark.parametrize(
@@ -154,9 +228,11 @@ def test_a_run_that_ended_badly_is_never_advised_less(shell, ending):
     assert "memory-overrequested" not in str(summary["findings"])
 
 
-def test_a_run_that_met_its_time_limit_gets_more(shell):
-    summary = judge(shell, slurm=SLURM, seconds=7200, step=60, end=None)
-    assert "#SBATCH --time=04:00:00" in summary["next_run"]["lines"]
+@pytest.mark.parametrize("end", [None, {"exit_code": 0}])
+def test_a_run_that_met_its_time_limit_gets_more_of_it_and_no_less_else(shell, end):
+    summary = judge(shell, slurm=SLURM, seconds=7200, step=60, cores=1, memory=1, end=end)
+    values = [line.partition("=")[2] for line in summary["next_run"]["lines"]]
+    assert values == ["4", "8G", "04:00:00"]
 
 
 def test_a_site_sets_thresholds_and_a_user_overrides_them(shell):

@@ -1,10 +1,11 @@
 """Real workloads that trigger each rule about CPUs, memory and I/O, and near ones that do not."""
 
 import os
+import signal
 from contextlib import contextmanager
 
 import pytest
-from conftest import MIB, need_v1_cgroups, own_v1_cgroup
+from conftest import MIB, need_v1_cgroups, own_v1_cgroup, wait_for
 
 BRIEF = "findings: {all: {min_seconds: 1}}"
 GROW = "perl -e 'for (1..30) { push @kept, q(x) x (6<<20) if $_ <= %d; select $a,$a,$a,0.1 }'"
@@ -47,6 +48,22 @@ def cgroup(shell, controller, setting, value):
 def test_ten_seconds_are_enough_by_default(shell):
     summary, _ = shell.record("sleep 10")
     assert [finding["id"] for finding in summary["findings"]][:1] == ["low-cpu"]
+
+
+def test_an_attached_monitor_judges_a_job_without_short_children(shell, found):
+    job = shell.start("sleep", 2)
+    shell.run("jobvitals", "record", "--pid", job.pid, "-i", 0.1, "-o", "job.jvr")
+    assert [finding["id"] for finding in shell.summary()["findings"]] == ["low-cpu"]
+
+
+@pytest.mark.parametrize("warning", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_job_that_exits_well_when_told_to_end_has_not_finished(shell, warning):
+    script = "trap 'exit 0' TERM USR1; touch ready; while sleep 0.05; do :; done"
+    monitor = shell.start("jobvitals", "run", "-o", "job.jvr", "bash", "-c", script)
+    wait_for((shell.folder / "ready").exists)
+    monitor.send_signal(warning)
+    assert (monitor.wait(), shell.summary()["finished"]) == (0, False)
+    assert shell.record("true")[0]["finished"]
 
 
 def test_one_busy_core_of_two_is_serial_and_two_are_not(found, two_cores):

@@ -50,6 +50,14 @@ def test_the_two_calls_leave_logs_a_graph_and_a_summary(shell):
     assert len(rows) == shell.summary(f"stats.{JOB}.jvr")["samples"]
 
 
+@pytest.mark.parametrize("status", [0, 137])
+def test_the_last_call_can_be_told_the_programs_status(shell, status):
+    script = f"jobstats &\nwait\n(exit {status})\njobstats --status $? >out\necho $?"
+    assert job(shell, script).stdout == f"{status}\n"
+    summary = shell.summary(f"stats.{JOB}.jvr")
+    assert (summary["exit_code"], summary["finished"]) == (status, status == 0)
+
+
 def test_the_default_interval_is_ten_seconds(shell):
     job(shell, "jobstats &\njobstats")
     assert shell.summary(f"stats.{JOB}.jvr")["interval_seconds"] == 10
@@ -94,7 +102,12 @@ def test_the_folder_and_flags_of_the_first_call_hold_after_a_cd(shell):
 
 def test_x_turns_io_off(shell):
     result = job(shell, "jobstats -x &\njobstats -t")
-    assert files(shell.folder) == {"stats.ID.jvr", "stats.ID.html", "stats_cpu.ID.log", "stats_cpu.ID.png"}
+    assert files(shell.folder) == {
+        "stats.ID.jvr",
+        "stats.ID.html",
+        "stats_cpu.ID.log",
+        "stats_cpu.ID.png",
+    }
     assert "no I/O log" in result.stderr
     summary = shell.summary(f"stats.{JOB}.jvr")
     assert summary["io_write_bytes"] is None

@@ -44,6 +44,21 @@ def test_a_number_in_a_file_is_followed_from_when_it_appears(shell):
     assert list(dict.fromkeys(columns["heat"])) == [1.5, -0.25]
     assert (shell.export()[0]["heat"], complaint(shell, "heat")) == (None, None)
     assert {"heat", "°C"} <= set(plot(shell))
+    shell.write(".config/jobvitals/plots.yaml", "default_subsets: [custom]")
+    assert {"heat", "Memory"} & set(plot(shell)) == {"heat"}
+    assert "heat -0.25" in shell.run("jobvitals", "watch", "--metrics", "heat", "job.jvr").stdout
+
+
+@pytest.mark.parametrize("lines", [2, 300_000])
+def test_a_file_that_is_appended_to_gives_its_last_line(shell, lines):
+    shell.write("loss", "0.9375\r\n" * lines + "0.25\r\n\r\n")
+    columns = record(shell, {"loss": {"file": "loss"}})
+    assert (set(columns["loss"]), complaint(shell, "loss")) == ({0.25}, None)
+
+
+def test_lines_of_a_file_can_be_devices(shell):
+    shell.write("fans", "1\n5\n")
+    assert record(shell, {"fan": {"file": "fans", "handler": "per_device"}})["fan_avg"][-1] == 3
 
 
 def test_files_of_a_pattern_are_devices_in_natural_order(shell):
@@ -69,6 +84,7 @@ def test_prometheus_text_gives_a_column_for_each_metric_and_device(shell):
     [
         {"command": "echo ms $(date +%s%3N)", "handler": "cumulative_rate", "column": "pace"},
         {"command": "echo ms_total $(date +%s%3N)", "column": "pace"},
+        {"command": "echo '# TYPE a summary'; echo a_sum $(date +%s%3N)", "column": "pace"},
         {"command": "echo '# TYPE pace counter'; echo pace $(date +%s%3N)"},
         {
             "command": "date +%s%3N",
@@ -80,7 +96,7 @@ def test_prometheus_text_gives_a_column_for_each_metric_and_device(shell):
             "column": "pace",
         },
     ],
-    ids=["named", "suffix", "declared", "jumper", "stream"],
+    ids=["named", "suffix", "summary", "declared", "jumper", "stream"],
 )
 def test_a_counter_becomes_a_rate(shell, how):
     rates = sorted(record(shell, {"clock": how}, "sleep 2")["pace"])
@@ -131,6 +147,14 @@ def test_a_killed_monitor_leaves_no_command_behind(shell):
     [
         ({"command": "sleep 600 & echo $! >>children; wait", "timeout": 0.2}, "timeout of 0.2 s"),
         ({"command": "sleep 600", "long_running": True, "timeout": 0.2}, "0.2 s"),
+        (
+            {
+                "command": "timeout 600 sh -c 'echo $$ >>children; exec sleep 600'; true",
+                "timeout": 0.3,
+            },
+            "timeout of 0.3 s",
+        ),
+        ({"command": "setsid sleep 600 & echo $! >>children; sleep 0.1; exit 2"}, "status 2"),
         ({"command": "kill -SEGV $$"}, "signal 11"),
         ({"command": "echo no licence >&2; exit 4"}, "status 4: no licence"),
         ({"command": "echo 1", "long_running": True}, "ended"),
@@ -221,6 +245,7 @@ def test_the_file_loads_however_it_was_saved(shell, saved):
         ("{file: a, timeout: 3}", "only for a command"),
         ("{file: a, columns: [b, b]}", "given twice"),
         ("{file: a, handler: per_device, column: b}", "prefix"),
+        ("{file: a, handler: {_target_: Other, metrics: [a]}}", "handler must be scalar"),
         ("{command: []}", "command is empty"),
     ],
 )

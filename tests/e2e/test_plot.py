@@ -97,6 +97,14 @@ def test_disk_traffic_alone_is_in_mebibytes(job):
     assert {mean for _, mean, _, _ in points} == {3}
 
 
+def test_a_single_series_takes_a_colour(job):
+    job.write(
+        "plots.yaml", "subsets: {a: {b: {type: single_series, column: memory, color: '#123456'}}}"
+    )
+    plot(job, "--config", ".", "--metrics", "a")
+    assert "rgb( 18,  52,  86)" in (job.folder / "out.svg").read_text()
+
+
 def test_128_cores_become_a_heat_map(shell):
     jvr.write_job(shell.folder / "job.jvr", cores=128)
     ((cells,),) = drawn_lines(shell, "--metrics", "cpu_all")
@@ -153,7 +161,10 @@ def test_a_mistyped_column_or_file_name_is_pointed_out(job):
     (job.folder / "plots.yml").write_text(PANEL)
     assert "rename it to plots.yaml" in job.run(*words, status=1).stderr
     (job.folder / "plots.yaml").write_text(PANEL.replace("memory", "memroy"))
-    assert "no column memroy; the nearest is memory" in job.run(*words).stderr
+    for command in (words, ("jobvitals", "report", "--config", ".", "-o", "a.html", "job.jvr")):
+        warning = job.run(*command).stderr.splitlines()[0]
+        assert warning.startswith("jobvitals: ./plots.yaml:4: ")
+        assert warning.endswith("no column memroy; the nearest is memory")
 
 
 def test_trouble_is_an_error_that_keeps_the_old_picture(job):
@@ -193,7 +204,12 @@ def test_the_chosen_folder_wins_over_the_users_own(job):
         ("title: Again", "titel: Again", ':12: unknown key "titel"; did you mean title?'),
         ("[0, 40]", "[40, 0]", ":9: ylim's min must be below its max"),
         ("[0, 40]", "[0, 4O]", ":9: an end of ylim must be a number"),
-        ("darkorange", "darkornage", ':7: unknown color "darkornage"'),
+        (
+            "darkorange",
+            "darkornage",
+            ':7: unknown color "darkornage"; use a CSS name such as darkorange',
+        ),
+        ("    first: &shared", "    type: a\n    first: &shared", ":3: mine is a panel"),
         ("[mine]", "[mime]", ':1: unknown metric "mime"; did you mean mine?'),
         ("second:", "first:", ':10: "first" is given twice'),
         ("  mine:", "\tmine:", ":3: found character that cannot start any token"),

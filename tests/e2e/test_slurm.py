@@ -196,6 +196,7 @@ def test_a_warning_signal_to_the_whole_job_spares_the_monitor(cluster):
     cluster.run("scancel", "--full", "--signal=USR1", job)
     assert cluster.finish(job) == "COMPLETED"
     assert cluster.summary(job)["cpu_seconds"] > 0.5
+    assert not cluster.summary(job)["finished"]
 
 
 def test_run_and_record_see_steps_at_the_slurm_level(cluster):
@@ -214,14 +215,14 @@ def test_run_and_record_see_steps_at_the_slurm_level(cluster):
 def test_the_last_call_advises_and_writes_the_report(cluster):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
     script = """jobstats -i 0.2 &
-        jobvitals mark burn; workload burn 2
+        jobvitals mark burn; workload burn 4
         srun jobvitals mark spike; srun workload spike 100 0
         jobstats"""
     job = cluster.complete(script, "-c2")
     summary = cluster.summary(job)
     assert "memory-overrequested" in [finding["id"] for finding in summary["findings"]]
     burn, spike = summary["phases"][-2:]
-    assert (burn["name"], burn["cpu_seconds"]) == ("burn", approx(2, abs=0.3))
+    assert (burn["name"], burn["cpu_seconds"]) == ("burn", approx(4, abs=0.3))
     assert (spike["name"], spike["memory_peak_bytes"]) == ("spike", approx(105 * MIB, rel=0.15))
     assert "jobvitals-data" in (cluster.shell.folder / f"stats.{job}.html").read_text()
     lines = [line for line in cluster.output(job).splitlines() if line.startswith("#SBATCH")]
@@ -231,6 +232,14 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
     again = cluster.run("sbatch", "--parsable", "next.sh")
     assert cluster.finish(again) == "COMPLETED"
     assert cluster.run("squeue", "-h", "-t", "all", "-j", again, "-o", "%m %l") == "200M 5:00"
+
+
+@pytest.mark.parametrize(("beside", "advised"), [(1, 200), (200, 600)])
+def test_run_lowers_memory_only_if_it_saw_all_of_the_job(cluster, beside, advised):
+    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
+    command = "sh -c 'workload write-file 200 data; workload hold 100 2'"
+    job = cluster.complete(f"workload hold {beside} 3 &\njobvitals run -- {command}\nwait")
+    assert f"#SBATCH --mem={advised}M" in cluster.output(job)
 
 
 def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):

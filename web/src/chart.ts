@@ -28,6 +28,7 @@ const TIME_STEPS = [
 const CURSOR_STEPS = 50;
 const SHORTEST_DRAG = 4;
 const DEVICE_LABELS = 7;
+const SHADING = 0.35;
 
 export class Chart {
   private readonly plot: uPlot;
@@ -176,6 +177,7 @@ export class Chart {
           column,
           panel.factor,
           lineColor(panel.lines[line]?.color ?? "", palette),
+          SHADING / this.columns.length,
         ),
       );
     paintGaps(plot, level.rows, palette);

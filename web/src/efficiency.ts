@@ -27,6 +27,14 @@ function whose(source: string | null | undefined): string {
   return source === "node" ? "the node's " : "";
 }
 
+function diskTile(job: Usage): HTMLElement {
+  const read = atLeast(job, "io_read_bytes") + bytes(job.io_read_bytes);
+  const written = atLeast(job, "io_write_bytes") + bytes(job.io_write_bytes);
+  return (job.io_write_bytes ?? 0) > (job.io_read_bytes ?? 0)
+    ? tile("Disk writes", written, `Reads: ${read}`)
+    : tile("Disk reads", read, `Writes: ${written}`);
+}
+
 export function efficiency(summary: Summary): HTMLElement {
   const job = summary.levels?.[summary.judged_level ?? ""] ?? summary;
   const gpuCount = summary.gpus?.length ?? 0;
@@ -72,11 +80,6 @@ export function efficiency(summary: Summary): HTMLElement {
           `${duration(summary.wall_seconds)} of ${duration(limit)}`,
           summary.time_efficiency,
         ),
-    job.io_read_bytes != null &&
-      tile(
-        "Disk reads",
-        atLeast(job, "io_read_bytes") + bytes(job.io_read_bytes),
-        `Writes: ${atLeast(job, "io_write_bytes")}${bytes(job.io_write_bytes)}`,
-      ),
+    job.io_read_bytes != null && diskTile(job),
   );
 }

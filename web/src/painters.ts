@@ -70,31 +70,39 @@ export function paintGaps(plot: uPlot, rows: Rows, palette: Palette): void {
   });
 }
 
-/** A bar from each row's least to its most, capped and at least two pixels wide, so that no spike fades. */
+/** A bar for each column of pixels, from the least to the most of the rows under it, so that no spike fades. */
 export function paintExtremes(
   plot: uPlot,
   rows: Rows,
   column: Column,
   factor: number,
   color: string,
+  strength: number,
 ): void {
   const { least, most } = column;
   if (!least || !most) return;
+  const { left, width } = plot.bbox;
+  const step = Math.round(2 * uPlot.pxRatio);
   clipped(plot, 0, (pen) => {
-    const [bars, caps] = [new Path2D(), new Path2D()];
-    rows.ends.forEach((end, row) => {
-      const [low, high] = [least[row], most[row]];
-      if (low == null || high == null || low === high) return;
-      const [from, top] = [Math.floor(toX(plot, beginOf(rows, row))), toY(plot, high * factor)];
-      const width = Math.max(Math.ceil(toX(plot, end)) - from, 2 * uPlot.pxRatio);
-      bars.rect(from, top, width, toY(plot, low * factor) - top);
-      caps.rect(from, top, width, 1.5 * uPlot.pxRatio);
-    });
     pen.fillStyle = color;
-    pen.globalAlpha = 0.3;
-    pen.fill(bars);
-    pen.globalAlpha = 0.6;
-    pen.fill(caps);
+    for (let x = Math.floor(left); x < left + width; x += step) {
+      const until = plot.posToVal(x + step, "x", true);
+      let [low, high] = [Infinity, -Infinity];
+      for (
+        let row = rowFrom(rows, plot.posToVal(x, "x", true));
+        row < rows.ends.length && beginOf(rows, row) < until;
+        row++
+      ) {
+        low = Math.min(low, least[row] ?? low);
+        high = Math.max(high, most[row] ?? high);
+      }
+      if (!(high > low)) continue;
+      const top = Math.round(toY(plot, high * factor));
+      pen.globalAlpha = strength;
+      pen.fillRect(x, top, step, Math.round(toY(plot, low * factor)) - top);
+      pen.globalAlpha = 0.45;
+      pen.fillRect(x, top, step, uPlot.pxRatio);
+    }
   });
 }
 

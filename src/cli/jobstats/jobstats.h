@@ -8,6 +8,7 @@ struct jobstats_options {
     int64_t interval_ns;
     const char *directory; /* NULL unless given */
     const char *job_id;    /* NULL unless given */
+    int status;            /* of the job's program; -1 unless given */
     bool points, save_script, plot_io, without_io;
 };
 

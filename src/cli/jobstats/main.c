@@ -15,7 +15,7 @@
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
 
 static const char help[] =
-    "Usage: jobstats [-i SECONDS] [-j JOBID] [-o DIR] [-p] [-s] [-t] [-x]\n\n"
+    "Usage: jobstats [-i SECONDS] [-j JOBID] [-o DIR] [-p] [-s] [-t] [-x] [--status N]\n\n"
     "Logs and graphs a Slurm job's CPU, memory, GPU and disk use on one node. In a job script:\n\n"
     "    jobstats &      first: starts logging\n"
     "    your commands\n"
@@ -26,7 +26,9 @@ static const char help[] =
     "  -p          points instead of lines in the GPU graph\n"
     "  -s          also save the gnuplot script of each graph\n"
     "  -t          also draw the I/O of the disk that holds $TMPDIR\n"
-    "  -x          do not monitor I/O\n";
+    "  -x          do not monitor I/O\n"
+    "  --status N  in the last call, as --status $?: your program's status, to record and exit "
+    "with\n";
 
 static const char *parse_job_id(const char *text)
 {
@@ -39,11 +41,22 @@ static const char *parse_job_id(const char *text)
     return text;
 }
 
+static int parse_status(const char *text)
+{
+    struct text rest = text_of(text);
+    int64_t status;
+    if (!text_integer(&rest, &status) || rest.length || status < 0 || status > UINT8_MAX)
+        cli_usage_error("--status takes an exit status from 0 to 255, not \"%s\"", text);
+    return (int)status;
+}
+
 static struct jobstats_options parse_options(int argc, char **argv)
 {
-    static const struct option long_options[] = {
-        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {0}};
-    struct jobstats_options options = {.interval_ns = DEFAULT_INTERVAL_NS};
+    static const struct option long_options[] = {{"help", no_argument, NULL, 'h'},
+                                                 {"version", no_argument, NULL, 'V'},
+                                                 {"status", required_argument, NULL, 'S'},
+                                                 {0}};
+    struct jobstats_options options = {.interval_ns = DEFAULT_INTERVAL_NS, .status = -1};
     for (int option;
          (option = cli_next_option(argc, argv, "i:j:o:pstx", long_options, help)) != -1;) {
         if (option == 'V') {
@@ -52,6 +65,8 @@ static struct jobstats_options parse_options(int argc, char **argv)
         }
         if (option == 'i')
             options.interval_ns = cli_parse_interval_ns(optarg);
+        if (option == 'S')
+            options.status = parse_status(optarg);
         if (option == 'j')
             options.job_id = parse_job_id(optarg);
         if (option == 'o')
@@ -97,7 +112,7 @@ static void finish(struct jobstats_options *options, const struct slurm_job *job
 {
     struct handover handover;
     struct error why;
-    if (!rendezvous_finish(job, &handover, &why)) {
+    if (!rendezvous_finish(job, options->status, &handover, &why)) {
         const char *directory = find_finished_run(options, job);
         cli_warn("%s", why.text);
         if (directory)
@@ -161,5 +176,5 @@ int main(int argc, char **argv)
     else if (!job.in_later_task)
         start_or_finish(&options, &job);
     fflush(stdout);
-    _exit(EXIT_SUCCESS);
+    _exit(options.status < 0 ? EXIT_SUCCESS : options.status);
 }

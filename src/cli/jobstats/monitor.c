@@ -92,12 +92,12 @@ static void let_go_of_streams(void)
 }
 
 /* Returns the connection of the last call, or -1 if the job ended without one. */
-static int sample_until_told(struct monitor *monitor)
+static int sample_until_told(struct monitor *monitor, int *status)
 {
     int fds[] = {monitor->listener, monitor->script.exit_fd, monitor->script.stop_fd};
     for (;;) {
         int ready = recorder_wait(&monitor->recorder, fds, COUNT_OF(fds));
-        int connection = ready == 0 ? rendezvous_accept(monitor->listener) : -1;
+        int connection = ready == 0 ? rendezvous_accept(monitor->listener, status) : -1;
         if (connection >= 0 || ready > 0 || watch_missed_end(&monitor->script))
             return connection;
         if (ready == SAMPLER_TICK)
@@ -114,14 +114,16 @@ static _Noreturn void run_monitor(struct monitor *monitor, const struct slurm_jo
     let_go_of_streams();
     close(ready_fd);
 
-    int connection = sample_until_told(monitor);
+    int status = -1, connection = sample_until_told(monitor, &status);
     sample(monitor, true);
     if (!stats_log_writer_close(&monitor->logs, recorder_close_deadline_ns(),
                                 &monitor->handover.trouble) &&
         connection < 0)
         cli_warn("%s", monitor->handover.trouble.text);
-    json_decref(
-        recorder_close(&monitor->recorder, json_pack("{s:b}", "finished", connection >= 0)));
+    json_decref(recorder_close(
+        &monitor->recorder,
+        json_pack("{s:b, s:o}", "finished", connection >= 0 && status <= 0 && !watch_was_warned(),
+                  "exit_code", status < 0 ? json_null() : json_integer(status))));
     close(monitor->listener);
     if (connection >= 0)
         rendezvous_answer(connection, &monitor->handover);

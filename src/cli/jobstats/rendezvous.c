@@ -55,18 +55,20 @@ bool rendezvous_is_claimed(const struct slurm_job *job)
     return claimed;
 }
 
-int rendezvous_accept(int listener)
+int rendezvous_accept(int listener, int *status)
 {
     struct timeval patience = {.tv_sec = 1};
-    char request;
+
     int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    if (connection >= 0 && (!is_our_user(connection) || recv(connection, &request, 1, 0) != 1))
+    if (connection >= 0 &&
+        (!is_our_user(connection) || recv(connection, status, sizeof *status, 0) != sizeof *status))
         file_close(&connection);
     return connection;
 }
 
-bool rendezvous_finish(const struct slurm_job *job, struct handover *out, struct error *why)
+bool rendezvous_finish(const struct slurm_job *job, int status, struct handover *out,
+                       struct error *why)
 {
     struct sockaddr_un address;
     socklen_t size = make_address(job, &address);
@@ -80,7 +82,7 @@ bool rendezvous_finish(const struct slurm_job *job, struct handover *out, struct
     else if (!is_our_user(connection))
         done = error_set(why, "another user holds the socket of this job's monitor");
     else
-        done = (send(connection, "F", 1, MSG_NOSIGNAL) == 1 &&
+        done = (send(connection, &status, sizeof status, MSG_NOSIGNAL) == sizeof status &&
                 TEMP_FAILURE_RETRY(recv(connection, out, sizeof *out, 0)) == sizeof *out) ||
                error_set(why, "the job's monitor does not answer");
     file_close(&connection);

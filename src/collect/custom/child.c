@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "collect/slurm.h"
 
 #define READ_BYTES 65536
 #define ERRORS_KEPT_BYTES 4096
@@ -21,7 +23,7 @@
 #define CLOSED_POLL_NS NS_PER_MS
 
 /* Each is listed until just before it is waited for, so its id is still its own. */
-static ARRAY(pid_t) running;
+static pid_list running;
 static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int spawn(struct child *child, char *const *words, int output, int errors)
@@ -118,6 +120,58 @@ static bool explain_end(const struct child *child, siginfo_t end, struct error *
            error_set(why, "it exited with status %d%s%s", end.si_status, joint, complaint);
 }
 
+static bool is_running(pid_t pid)
+{
+    EACH (listed, running)
+        if (*listed == pid)
+            return true;
+    return false;
+}
+
+/* We adopt what commands leave behind. Kills those of one session, or of every other than ours if
+ * that is 0, and returns them. Any that have ended are waited for. Call with the lock held. */
+static pid_list kill_adopted(pid_t session)
+{
+    pid_list killed = {0};
+    glob_t lists = {0};
+    struct buffer content = {0};
+    glob("/proc/self/task/*/children", GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        struct text rest =
+            file_read(&content, "%s", lists.gl_pathv[i]) ? buffer_text(&content) : text_of("");
+        for (int64_t number; text_integer(&rest, &number);) {
+            pid_t pid = (pid_t)number, own = getsid(pid);
+            if (own == getsid(0) || is_running(pid) || waitpid(pid, NULL, WNOHANG) != 0)
+                continue;
+            if ((!session || own == session) && kill(pid, SIGKILL) == 0)
+                *ARRAY_ADD(killed) = pid;
+        }
+    }
+    buffer_free(&content);
+    globfree(&lists);
+    return killed;
+}
+
+/* Their own children are ours afterwards. False if there were none. */
+static bool wait_for_all(pid_list killed)
+{
+    EACH (pid, killed)
+        waitpid(*pid, NULL, 0);
+    free(killed.items);
+    return killed.count;
+}
+
+/* Such programs as timeout(1) leave the process group, but not the session. */
+static void end_session(pid_t session)
+{
+    pid_list killed;
+    do {
+        pthread_mutex_lock(&running_lock);
+        killed = kill_adopted(session);
+        pthread_mutex_unlock(&running_lock);
+    } while (wait_for_all(killed));
+}
+
 bool child_finish(struct child *child, struct error *why)
 {
     bool ended_well = explain_end(child, peek_at_end(child), why);
@@ -131,6 +185,7 @@ bool child_finish(struct child *child, struct error *why)
     file_close(&child->errors_fd);
     while (waitpid(-child->pid, NULL, 0) > 0)
         continue;
+    end_session(child->pid);
     buffer_free(&child->errors);
     return ended_well;
 }
@@ -144,4 +199,6 @@ void child_kill_all(void)
     EACH (pid, running)
         while (waitpid(-*pid, NULL, 0) > 0)
             continue;
+    while (wait_for_all(kill_adopted(0)))
+        continue;
 }

@@ -46,6 +46,24 @@ static bool check_variety(const struct custom *custom, struct error *why)
            error_set(why, "it was cut off for giving over %d different values", CUSTOM_MAX_VALUES);
 }
 
+/* In a file of bare numbers each line is a later reading, unless the lines are given names. */
+static bool is_log(const struct custom *custom, struct text start)
+{
+    const struct custom_rule *rule = custom->readings.source->rules.items;
+    bool has_devices = (rule->prefix || rule->handler == HANDLER_PER_DEVICE) &&
+                       !strpbrk(custom->readings.source->file, "*?[");
+    return !has_devices && rule->columns.count <= 1 && readings_are_bare(start);
+}
+
+static struct text last_line(struct text lines)
+{
+    struct text last = lines;
+    for (struct text line; text_split(&lines, '\n', &line);)
+        if (strspn(line.start, " \t\r") < line.length)
+            last = line;
+    return last;
+}
+
 /* A file that is missing or empty may only be waiting for the job to write it. */
 static bool read_file(struct custom *custom, const char *path, size_t *room, struct tick *tick,
                       struct error *why)
@@ -57,6 +75,8 @@ static bool read_file(struct custom *custom, const char *path, size_t *room, str
     while (count > 0 && content->length <= *room) {
         count = read(fd, buffer_reserve(content, BUFSIZ), BUFSIZ);
         buffer_resize(content, content->length + (size_t)at_least_zero(count));
+        if (content->length == BUFSIZ && is_log(custom, buffer_text(content)))
+            lseek(fd, -BUFSIZ, SEEK_END);
     }
     if (count < 0)
         error_system(&custom->silence, "cannot read %s", path);
@@ -65,7 +85,9 @@ static bool read_file(struct custom *custom, const char *path, size_t *room, str
         return error_set(why, "it was cut off, since %s takes it over %zu bytes", path, MAX_BYTES);
     *room -= content->length;
     readings_restart(&custom->readings, true);
-    readings_add_lines(&custom->readings, buffer_text(content), tick->now_ns);
+    struct text lines = buffer_text(content);
+    readings_add_lines(&custom->readings, is_log(custom, lines) ? last_line(lines) : lines,
+                       tick->now_ns);
     return check_variety(custom, why);
 }
 

@@ -9,6 +9,7 @@
 #include "collect/prometheus_text.h"
 
 #define MAX_KEY_BYTES 1024
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 /* Of a file's or a command's bare numbers, which no Prometheus metric can be called. */
 #define BARE ""
 
@@ -133,12 +134,42 @@ static bool add_numbers(struct readings *readings, struct text line, int64_t now
     return true;
 }
 
+bool readings_are_bare(struct text lines)
+{
+    text_skip_prefix(&lines, BYTE_ORDER_MARK);
+    struct text first = text_word(&lines);
+    double value;
+    first.length -= first.length && first.start[first.length - 1] == '\r';
+    return first.length &&
+           (isdigit((unsigned char)*first.start) || prometheus_parse_number(first, &value));
+}
+
+static void declare(struct readings *readings, struct text name, const char *suffix,
+                    bool is_counter)
+{
+    char *whole = alloc_format("%.*s%s", (int)name.length, name.start, suffix);
+    struct reading_metric *metric =
+        find_rule(readings, text_of(whole)) ? find_metric(readings, text_of(whole)) : NULL;
+    if (metric) {
+        metric->is_declared_counter = is_counter;
+        metric->is_declared_other = !is_counter;
+    }
+    free(whole);
+}
+
+static void add_type(struct readings *readings, const struct prometheus_line *line)
+{
+    static const char *const totals[] = {"_sum", "_count", "_bucket"};
+    if (text_equals(line->type, "counter") || text_equals(line->type, "gauge"))
+        declare(readings, line->name, "", text_equals(line->type, "counter"));
+    if (text_equals(line->type, "histogram") || text_equals(line->type, "summary"))
+        for (size_t i = 0; i < COUNT_OF(totals); i++)
+            declare(readings, line->name, totals[i], true);
+}
+
 static bool add_line(struct readings *readings, struct text line, int64_t now_ns, struct error *why)
 {
-    struct text rest = line, first = text_word(&rest);
-    double value;
-    if (first.length &&
-        (isdigit((unsigned char)*first.start) || prometheus_parse_number(first, &value)))
+    if (readings_are_bare(line))
         return add_numbers(readings, line, now_ns, why);
     struct prometheus_line parsed;
     if (!prometheus_parse_line(line, &parsed, why))
@@ -149,12 +180,8 @@ static bool add_line(struct readings *readings, struct text line, int64_t now_ns
         store(readings, parsed.name, device.bytes, parsed.value, now_ns);
         buffer_free(&device);
     }
-    struct reading_metric *metric;
-    if (parsed.kind == PROMETHEUS_TYPE && find_rule(readings, parsed.name) &&
-        (metric = find_metric(readings, parsed.name))) {
-        metric->is_declared_counter = text_equals(parsed.type, "counter");
-        metric->is_declared_other = text_equals(parsed.type, "gauge");
-    }
+    if (parsed.kind == PROMETHEUS_TYPE)
+        add_type(readings, &parsed);
     return true;
 }
 
@@ -168,7 +195,7 @@ void readings_restart(struct readings *readings, bool keep_numbering)
 void readings_add_lines(struct readings *readings, struct text lines, int64_t now_ns)
 {
     if (!readings->line)
-        text_skip_prefix(&lines, "\xEF\xBB\xBF");
+        text_skip_prefix(&lines, BYTE_ORDER_MARK);
     for (struct text line; !readings->is_flooded && text_split(&lines, '\n', &line);) {
         struct error why;
         readings->line++;

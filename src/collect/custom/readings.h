@@ -20,6 +20,8 @@ struct readings {
 
 /* Before each file or run, from whose start bare numbers and lines are counted. */
 void readings_restart(struct readings *readings, bool keep_numbering);
+/* Whether they start with a number, and not with a name. */
+bool readings_are_bare(struct text lines);
 /* Takes Prometheus text, or bare numbers. A line that is neither is left out. */
 void readings_add_lines(struct readings *readings, struct text lines, int64_t now_ns);
 /* Records the values that came at `since_ns` or later. False if there are none. */

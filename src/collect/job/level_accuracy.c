@@ -34,14 +34,14 @@ static const char *why_processes_are_missed(const struct level *level, struct er
         return "processes that start and end between two samples can be missed";
     if (level->set.membership == MEMBERS_OF_CGROUP)
         return "what srun tasks and orphans did after their last sample is missed";
-    if (level->env->mode != JOB_SUPERVISED)
-        return "attached to running processes, so short orphans and unwaited children are missed";
     if (ledger->has_srun)
         return SRUN_REASON;
     if (*ledger->ignorer) {
         error_set(text, "%s ignores SIGCHLD, so its short children are missed", ledger->ignorer);
         return text->text;
     }
+    if (level->env->mode != JOB_SUPERVISED)
+        return METRIC_ATTACHED;
     return ledger->lost_children
                ? "a parent did not wait for its children, so short ones are missed"
                : NULL;

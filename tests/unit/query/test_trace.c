@@ -34,10 +34,23 @@ static void a_long_trace_keeps_its_spike_its_dip_its_gap_and_its_mean(void **sta
     trace_free(&trace);
 }
 
+static void rows_have_one_width_despite_jitter(void **state)
+{
+    (void)state;
+    struct trace trace = {0};
+    *ARRAY_ADD(trace.columns) = (struct column){.name = "value"};
+    for (int second = 0; second <= 86400; second++)
+        trace_add(&trace, second + second % 7 * 1e-3, false, &(double){1});
+    for (size_t i = 0; i + 1 < trace.rows.count; i++)
+        assert_true(fabs(trace.rows.items[i].end_s - trace.rows.items[i].begin_s - 128) < 1.1);
+    trace_free(&trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_trace_keeps_its_spike_its_dip_its_gap_and_its_mean),
+        cmocka_unit_test(rows_have_one_width_despite_jitter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
