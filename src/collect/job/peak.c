@@ -160,13 +160,26 @@ int64_t peak_add_reaped(struct peak *peak, const struct reaped_child *child,
 void peak_add_cgroup(struct peak *peak, const struct cgroup_usage *now,
                      const struct cgroup_usage *before, int64_t offset_bytes)
 {
-    if (now->charged_peak_bytes <= before->charged_peak_bytes || !now->charged_bytes)
+    if (!now->charged_bytes)
+        return;
+    /* Pages that are being unmapped are no longer memory but still charged, as if they were cache.
+     * So a rise gets a second look, a sample later. */
+    if (peak->group_rise_other_bytes)
+        add_estimate(
+            peak,
+            before->charged_peak_bytes - offset_bytes -
+                max64(now->charged_bytes - now->memory_bytes, peak->group_rise_other_bytes),
+            peak->ceiling_bytes);
+    peak->group_rise_other_bytes = 0;
+    if (now->charged_peak_bytes <= before->charged_peak_bytes)
         return;
     /* Whatever was read or written may have sat in the cache at that moment, and been deleted. */
     const struct usage *step = &peak->now.step;
     int64_t traffic_bytes = step->of[USAGE_READ_BYTES] + step->of[USAGE_WRITE_BYTES];
-    int64_t other_bytes = max64(now->charged_bytes - now->memory_bytes,
-                                before->charged_bytes - before->memory_bytes + traffic_bytes);
+    peak->group_rise_other_bytes =
+        max64(now->cache_bytes, before->charged_bytes - before->memory_bytes + traffic_bytes);
+    int64_t other_bytes =
+        max64(now->charged_bytes - now->memory_bytes, peak->group_rise_other_bytes);
     add_estimate(peak, now->charged_peak_bytes - other_bytes - offset_bytes, peak->ceiling_bytes);
 }
 

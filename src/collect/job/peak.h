@@ -22,7 +22,8 @@ struct peak {
     const char *root;
     int64_t bytes;
     struct peak_sample now, before;
-    int64_t ceiling_bytes; /* without huge pages */
+    int64_t ceiling_bytes;          /* without huge pages */
+    int64_t group_rise_other_bytes; /* of the cgroup's new peak, what surely was no memory */
     int64_t huge_pages_at_start, bytes_per_fault;
     int64_t largest_mark_bytes, largest_mapped_bytes; /* over the processes seen */
 

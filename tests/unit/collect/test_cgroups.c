@@ -98,6 +98,33 @@ static void v2_peak_between_samples_is_seen_but_page_cache_is_not(void **state)
     assert_close(fixture_value(fixture, METRIC_JOB_MEMORY_PEAK, SLURM), 2.0 * GIB);
 }
 
+static void stale_statistics_hide_neither_memory_nor_its_peak(void **state)
+{
+    struct fixture *fixture = *state;
+    const char *job = SCOPE "job_42";
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_42/step_batch\n");
+    write_in(fixture, job, "cgroup.procs", "100\n");
+    write_in(fixture, job, "memory.stat", "anon 0\nfile 0\npgfault 0\n");
+    write_in(fixture, job, "memory.current", "4096\n");
+    write_in(fixture, job, "memory.peak", "4096\n");
+    fixture_sample(fixture, &job_collector);
+
+    fixture_write_process(
+        fixture,
+        (struct fake_process){.pid = 100, .parent = 1, .anonymous_mib = 512, .cpu_ticks = 99});
+    write_in(fixture, job, "memory.current", "1073741824\n");
+    write_in(fixture, job, "memory.peak", "1073741824\n");
+    write_in(fixture, job, "memory.stat", "anon 0\nfile 0\npgfault 900000\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY, SLURM), 512.0 * MIB);
+
+    fixture_write_process(fixture,
+                          (struct fake_process){.pid = 100, .parent = 1, .cpu_ticks = 199});
+    write_in(fixture, job, "memory.current", "4096\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_MEMORY_PEAK, SLURM), GIB - 4096);
+}
+
 static void v2_io_counts_a_disk_under_lvm_once(void **state)
 {
     struct fixture *fixture = *state;
@@ -197,6 +224,7 @@ int main(void)
         FIXTURE_TEST(v2_job_is_read_across_its_steps_with_shared_memory_and_without_cache),
         FIXTURE_TEST(v2_job_need_not_be_named_after_its_id),
         FIXTURE_TEST(v2_peak_between_samples_is_seen_but_page_cache_is_not),
+        FIXTURE_TEST(stale_statistics_hide_neither_memory_nor_its_peak),
         FIXTURE_TEST(v2_io_counts_a_disk_under_lvm_once),
         FIXTURE_TEST(hybrid_job_under_a_node_prefix_is_read_from_v1),
         FIXTURE_TEST(another_jobs_cgroup_is_not_taken_for_ours),
