@@ -184,8 +184,8 @@ int command_watch(int argc, char **argv)
         cli_usage_error("%s", why.text);
     setlocale(LC_CTYPE, "");
 
-    bool on_screen =
-        isatty(STDOUT_FILENO) && !(getenv("TERM") && strcmp(getenv("TERM"), "dumb") == 0);
+    const char *kind = getenv("TERM");
+    bool on_screen = isatty(STDOUT_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
     if (once)
         catch_up(&watcher, false);
     else

@@ -15,7 +15,10 @@ static bool explain(const yaml_parser_t *parser, const char *name, struct text c
     if (parser->error != YAML_READER_ERROR)
         return error_set(why, "%s:%zu: %s%s%s%s", name, line, problem, parser->context ? " " : "",
                          parser->context ? parser->context : "",
-                         is_tab ? "; indent with spaces, not tabs" : "");
+                         is_tab ? "; indent with spaces, not tabs"
+                         : memmem(content.start, content.length, ":\xC2\xA0", 3)
+                             ? "; a no-break space follows a colon in this file"
+                             : "");
     for (size_t i = 0; i < parser->problem_offset && i < content.length; i++)
         line += content.start[i] == '\n';
     return error_set(why, "%s:%zu: %s; save the file as UTF-8", name, line, problem);

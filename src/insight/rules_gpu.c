@@ -68,7 +68,7 @@ static double mean_load(const struct inquiry *inquiry, const struct trace_row *r
             count++;
         }
     }
-    return count ? sum / count : NAN;
+    return count > 0 ? sum / count : NAN;
 }
 
 static double waits_beside(const struct inquiry *inquiry, const struct trace_row *row, double cause)

@@ -54,6 +54,7 @@ def test_metrics_says_which_collectors_gave_values(shell):
     ("text", "message"),
     [
         ("collectors:\n  presure: true", "pressure"),
+        ("collectors:\u00a0a\n  load: true", "no-break space"),
         ("collectors:\n  gpu: false", "nvidia and amd"),
         ("collectors:\n\tload: true", "not tabs"),
         ("collectors:\n  load: maybe", "must be true, false or node"),

@@ -49,9 +49,9 @@ def test_a_number_in_a_file_is_followed_from_when_it_appears(shell):
     assert "heat -0.25" in shell.run("jobvitals", "watch", "--metrics", "heat", "job.jvr").stdout
 
 
-@pytest.mark.parametrize("lines", [2, 300_000])
-def test_a_file_that_is_appended_to_gives_its_last_line(shell, lines):
-    shell.write("loss", "0.9375\r\n" * lines + "0.25\r\n\r\n")
+@pytest.mark.parametrize(("lines", "end"), [(2, "\r\n"), (2, "\r"), (300_000, "\n")])
+def test_a_file_that_is_appended_to_gives_its_last_line(shell, lines, end):
+    shell.write("loss", f"0.9375{end}" * lines + f"0.25{end}{end}")
     columns = record(shell, {"loss": {"file": "loss"}})
     assert (set(columns["loss"]), complaint(shell, "loss")) == ({0.25}, None)
 

@@ -58,8 +58,8 @@ static bool is_log(const struct custom *custom, struct text start)
 static struct text last_line(struct text lines)
 {
     struct text last = lines;
-    for (struct text line; text_split(&lines, '\n', &line);)
-        if (strspn(line.start, " \t\r") < line.length)
+    for (struct text line; readings_next_line(&lines, &line);)
+        if (strspn(line.start, " \t") < line.length)
             last = line;
     return last;
 }
@@ -134,8 +134,9 @@ static bool run_once(struct custom *custom, const struct tick *tick, struct erro
 /* Leaves a line that is not yet whole. */
 static bool take_lines(struct custom *custom, struct buffer *output, struct error *why)
 {
-    const char *end = output->length ? memrchr(output->bytes, '\n', output->length) : NULL;
-    size_t length = end ? (size_t)(end + 1 - output->bytes) : 0;
+    size_t length = output->length;
+    while (length && output->bytes[length - 1] != '\n' && output->bytes[length - 1] != '\r')
+        length--;
     if (!length)
         return true;
     worker_lock(&custom->stream);

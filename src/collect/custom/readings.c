@@ -134,12 +134,28 @@ static bool add_numbers(struct readings *readings, struct text line, int64_t now
     return true;
 }
 
+bool readings_next_line(struct text *lines, struct text *line)
+{
+    *line = (struct text){lines->start, 0};
+    while (line->length < lines->length && line->start[line->length] != '\n' &&
+           line->start[line->length] != '\r')
+        line->length++;
+    if (!lines->length)
+        return false;
+    *lines = (struct text){lines->start + line->length, lines->length - line->length};
+    text_skip_prefix(lines, "\r");
+    text_skip_prefix(lines, "\n");
+    return true;
+}
+
 bool readings_are_bare(struct text lines)
 {
     text_skip_prefix(&lines, BYTE_ORDER_MARK);
-    struct text first = text_word(&lines);
+    struct text first = {0};
+    for (struct text line; !first.length && readings_next_line(&lines, &line);)
+        first = text_word(&line);
     double value;
-    first.length -= first.length && first.start[first.length - 1] == '\r';
+
     return first.length &&
            (isdigit((unsigned char)*first.start) || prometheus_parse_number(first, &value));
 }
@@ -196,10 +212,10 @@ void readings_add_lines(struct readings *readings, struct text lines, int64_t no
 {
     if (!readings->line)
         text_skip_prefix(&lines, BYTE_ORDER_MARK);
-    for (struct text line; !readings->is_flooded && text_split(&lines, '\n', &line);) {
+    for (struct text line; !readings->is_flooded && readings_next_line(&lines, &line);) {
         struct error why;
         readings->line++;
-        line.length -= line.length && line.start[line.length - 1] == '\r';
+
         bool sound = memchr(line.start, '\0', line.length)
                          ? error_set(&why, "it is not text; write ASCII or UTF-8")
                          : add_line(readings, line, now_ns, &why);

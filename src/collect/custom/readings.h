@@ -20,6 +20,8 @@ struct readings {
 
 /* Before each file or run, from whose start bare numbers and lines are counted. */
 void readings_restart(struct readings *readings, bool keep_numbering);
+/* As text_split, but a line may also end in CR, as progress messages do. */
+bool readings_next_line(struct text *lines, struct text *line);
 /* Whether they start with a number, and not with a name. */
 bool readings_are_bare(struct text lines);
 /* Takes Prometheus text, or bare numbers. A line that is neither is left out. */
