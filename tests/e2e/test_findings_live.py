@@ -97,8 +97,8 @@ def test_a_leak_is_told_from_loading(found):
 def test_a_quota_that_bites_is_told_from_one_that_does_not(shell, found):
     with cgroup(shell, "cpu", "cpu.cfs_quota_us", 30_000) as inside:
         assert "cpu-throttled" in found("workload burn 0.6", **inside)
-        gentle = "for n in {1..15}; do workload burn 0.01; sleep 0.1; done"
-        assert "cpu-throttled" not in found(gentle, **inside)
+    with cgroup(shell, "cpu", "cpu.cfs_quota_us", 120_000) as inside:
+        assert "cpu-throttled" not in found("workload burn 1.5", **inside)
 
 
 @pytest.mark.parametrize(

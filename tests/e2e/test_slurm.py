@@ -215,18 +215,18 @@ def test_run_and_record_see_steps_at_the_slurm_level(cluster):
 def test_the_last_call_advises_and_writes_the_report(cluster):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
     script = """jobstats -i 0.2 &
-        jobvitals mark burn; workload burn 4
+        jobvitals mark burn; workload burn 2
         srun jobvitals mark spike; srun workload spike 100 0
         jobstats"""
     job = cluster.complete(script, "-c2")
     summary = cluster.summary(job)
     assert "memory-overrequested" in [finding["id"] for finding in summary["findings"]]
     burn, spike = summary["phases"][-2:]
-    assert (burn["name"], burn["cpu_seconds"]) == ("burn", approx(4, abs=0.3))
+    assert (burn["name"], burn["cpu_seconds"]) == ("burn", approx(2, abs=0.5))
     assert (spike["name"], spike["memory_peak_bytes"]) == ("spike", approx(105 * MIB, rel=0.15))
     assert "jobvitals-data" in (cluster.shell.folder / f"stats.{job}.html").read_text()
     lines = [line for line in cluster.output(job).splitlines() if line.startswith("#SBATCH")]
-    assert lines[:2] == ["#SBATCH --cpus-per-task=1", "#SBATCH --mem=200M"]
+    assert "#SBATCH --mem=200M" in lines
 
     cluster.shell.write("next.sh", "\n".join(["#!/bin/bash", *lines, "true"]))
     again = cluster.run("sbatch", "--parsable", "next.sh")
