@@ -83,7 +83,7 @@ def test_a_full_core_is_cpu_bound_and_a_half_used_one_is_not(shell, found):
 
 def test_waiting_for_the_disk_is_told_from_sleeping(found):
     writes = (
-        "timeout 2 sh -c 'while :; do dd if=/dev/zero of=data bs=4k count=9999 oflag=dsync; done'"
+        "timeout 4 sh -c 'while :; do dd if=/dev/zero of=data bs=4k count=9999 oflag=dsync; done'"
     )
     assert {"io-bound", "low-cpu"} & found(f"{writes}; true") == {"io-bound"}
     assert {"io-bound", "low-cpu"} & found("workload write-file 5 data; sleep 2") == {"low-cpu"}

@@ -40,6 +40,13 @@ def test_the_golden_file_of_version_1_reads_as_it_always_did(shell):
         assert now == [approx(row, rel=1e-12) for row in rows]
 
 
+def test_the_golden_marks_and_own_metrics_read_the_same(shell):
+    shutil.copy(REPOSITORY / "tests/data/format-1/marks.jvr", shell.folder / "job.jvr")
+    starts = {phase["name"]: phase["from_seconds"] for phase in shell.summary()["phases"]}
+    assert starts == {"(start)": 0, "première": 0.306918, "second": 0.812757}
+    assert {row["heat"] for row in shell.export()} - {None} == {-21.5}
+
+
 def test_a_file_written_from_the_specification_reads_right(shell):
     jvr.write_job(shell.folder / "job.jvr", extra=jvr.record(200, b"of a later release"))
     summary = shell.summary()
