@@ -100,7 +100,7 @@ char *file_read_line(const char *path_format, ...)
     return line;
 }
 
-static int compare_versions(const void *a, const void *b)
+int file_compare_names(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
@@ -122,7 +122,7 @@ string_list file_list(const char *pattern, const char *path_format, ...)
             *ARRAY_ADD(names) = alloc_string(entry->d_name);
     closedir(directory);
     if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_versions);
+        qsort(names.items, names.count, sizeof *names.items, file_compare_names);
     errno = ENOENT; /* the cause, if nothing matched */
     return names;
 }

@@ -15,6 +15,8 @@ char *file_read_line(const char *path_format, ...) __attribute__((format(printf,
 /* The names in a directory that match a shell pattern, with cpu2 before cpu10. Empty on failure. */
 string_list file_list(const char *pattern, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
+/* That order, for qsort over strings. */
+int file_compare_names(const void *a, const void *b);
 bool file_exists(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
 bool file_is_on_path(const char *name);
 int file_open(const char *path_format, ...) __attribute__((format(printf, 1, 2)));

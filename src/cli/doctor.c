@@ -93,9 +93,7 @@ static json_t *list_found(const struct snapshot *snapshot, bool has_job)
 static bool has_values(const struct snapshot *snapshot)
 {
     EACH (series, snapshot->series)
-        if (series->present && series->metric != METRIC_COLLECTOR_UP &&
-            series->metric != METRIC_GPU_UP && series->metric != METRIC_GPU_INFO &&
-            series->metric != METRIC_READING_TIME)
+        if (series->present && metric_is_measurement(series->metric))
             return true;
     return false;
 }

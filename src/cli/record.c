@@ -57,11 +57,8 @@ int command_record(int argc, char **argv)
         cli_fail(&why);
     if (pid)
         sampler_describe(recorder.sampler, "command", json_printable(watch.stat.name));
-    int endings[] = {watch.exit_fd, watch.stop_fd};
-    do
-        recorder_sample(&recorder, false);
-    while (recorder_wait(&recorder, endings, COUNT_OF(endings)) == SAMPLER_TICK &&
-           !watch_missed_end(&watch));
+    recorder_sample(&recorder, false);
+    recorder_follow(&recorder, &watch);
     recorder_sample(&recorder, true);
     watch_close(&watch);
 

@@ -153,6 +153,15 @@ void recorder_sample(struct recorder *recorder, bool last)
     recorder->flushed_ns = now_ns;
 }
 
+bool recorder_follow(struct recorder *recorder, const struct watch *watch)
+{
+    int endings[] = {watch->exit_fd, watch->stop_fd}, ready;
+    while ((ready = recorder_wait(recorder, endings, COUNT_OF(endings))) == SAMPLER_TICK &&
+           !watch_missed_end(watch))
+        recorder_sample(recorder, false);
+    return ready != 1;
+}
+
 int64_t recorder_close_deadline_ns(void)
 {
     return clock_now_ns() + CLOSE_WAIT_NS;

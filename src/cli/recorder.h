@@ -7,6 +7,7 @@
 #include "recording/writer.h"
 #include "sampler/marks.h"
 #include "sampler/sampler.h"
+#include "sampler/watch.h"
 
 #define RECORDER_SHORT_OPTIONS "i:o:q"
 #define RECORDER_LONG_OPTIONS                                                                      \
@@ -51,6 +52,8 @@ bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct erro
 /* As sampler_wait. A mark makes a sample due. */
 int recorder_wait(struct recorder *recorder, const int *fds, size_t count);
 void recorder_sample(struct recorder *recorder, bool last);
+/* Samples until the process ends. False if a signal tells us to stop first. */
+bool recorder_follow(struct recorder *recorder, const struct watch *watch);
 /* Call after the last sample. Takes over `end`, and returns a new summary, which names the file
  * only if all was written. */
 json_t *recorder_close(struct recorder *recorder, json_t *end);

@@ -53,12 +53,9 @@ static void outlast_other_tasks(struct recorder *recorder)
         struct watch watch;
         if (!watch_open(&watch, *task, &why))
             continue;
-        int endings[] = {watch.exit_fd, watch.stop_fd}, ready;
-        while ((ready = recorder_wait(recorder, endings, COUNT_OF(endings))) == SAMPLER_TICK &&
-               !watch_missed_end(&watch))
-            recorder_sample(recorder, false);
+        bool has_ended = recorder_follow(recorder, &watch);
         watch_close(&watch);
-        if (ready == 1)
+        if (!has_ended)
             break;
     }
     free(tasks.items);

@@ -77,25 +77,26 @@ static void catch_up(struct watcher *watcher, bool prints_samples)
     }
 }
 
-/* Beyond the time between two samples. */
 static double silence_s(const struct watcher *watcher)
 {
-    double interval_s =
-        fmax(json_number_at(reader_snapshot(watcher->reader)->meta, "interval_seconds"), 0);
-    return (double)(clock_now_ns() - watcher->grew_ns) / 1e9 - 2 * interval_s;
+    return (double)(clock_now_ns() - watcher->grew_ns) / 1e9;
+}
+
+/* The silence that there can be between two samples. */
+static double usual_silence_s(const struct watcher *watcher)
+{
+    return 2 * fmax(json_number_at(reader_snapshot(watcher->reader)->meta, "interval_seconds"), 0);
 }
 
 /* A monitor that is killed writes no end. */
 static bool has_ended(const struct watcher *watcher)
 {
-    double age_s =
-        (double)(clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - watcher->grew_ns)) / 1e9 -
-        watcher->tracer.view.epoch_s;
-    double interval_s =
-        fmax(json_number_at(reader_snapshot(watcher->reader)->meta, "interval_seconds"), 0);
-    bool was_old = watcher->analysis.course_count && age_s > QUIET_AT_MOST_S + 2 * interval_s;
-    return reader_end(watcher->reader) || silence_s(watcher) + (was_old ? 2 * interval_s : 0) >
-                                              (was_old ? QUIET_IF_OLD_S : QUIET_AT_MOST_S);
+    double patience_s = QUIET_AT_MOST_S + usual_silence_s(watcher);
+    double age_when_read_s = (double)clock_read_ns(CLOCK_REALTIME) / 1e9 - silence_s(watcher) -
+                             watcher->tracer.view.epoch_s;
+    bool was_old = watcher->analysis.course_count && age_when_read_s > patience_s;
+    return reader_end(watcher->reader) ||
+           silence_s(watcher) > (was_old ? QUIET_IF_OLD_S : patience_s);
 }
 
 static void write_screen(struct buffer *out, struct watcher *watcher, size_t width, size_t height)
@@ -105,9 +106,10 @@ static void write_screen(struct buffer *out, struct watcher *watcher, size_t wid
                   &watcher->tracer.trace, &watcher->panels, &why);
     json_t *summary =
         summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
-    const char *state = reader_end(watcher->reader)           ? "ended"
-                        : silence_s(watcher) > QUIET_IF_OLD_S ? "no new samples"
-                                                              : "not ended";
+    const char *state = reader_end(watcher->reader) ? "ended"
+                        : silence_s(watcher) > usual_silence_s(watcher) + QUIET_IF_OLD_S
+                            ? "no new samples"
+                            : "not ended";
     live_text_write_screen(out, &(struct live_screen){&watcher->tracer, &watcher->panels, summary,
                                                       state, width, height,
                                                       strcmp(nl_langinfo(CODESET), "UTF-8") == 0});
@@ -141,14 +143,14 @@ static void print_result(struct watcher *watcher, bool with_screen, bool with_su
     struct buffer text = {0};
     if (with_screen)
         write_screen(&text, watcher, 80, SIZE_MAX);
-    json_t *summary =
-        summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
     if (with_summary) {
+        json_t *summary = summary_of_reader(watcher->reader, &watcher->analysis, watcher->path,
+                                            watcher->thresholds);
         buffer_printf(&text, "\n");
         summary_text_write(&text, summary, SUMMARY_BRIEF);
+        json_decref(summary);
     }
     fwrite(buffer_text(&text).start, 1, text.length, stdout);
-    json_decref(summary);
     buffer_free(&text);
 }
 

@@ -129,3 +129,20 @@ char *proc_read_variable(const char *root, pid_t pid, const char *name)
     buffer_free(&content);
     return value;
 }
+
+void proc_add_pids(const struct buffer *content, pid_list *out)
+{
+    struct text rest = buffer_text(content);
+    for (int64_t pid; text_integer(&rest, &pid);)
+        *ARRAY_ADD(*out) = (pid_t)pid;
+}
+
+pid_list proc_list_children(pid_t pid)
+{
+    pid_list children = {0};
+    struct buffer content = {0};
+    if (file_read(&content, "/proc/%d/task/%d/children", pid, pid))
+        proc_add_pids(&content, &children);
+    buffer_free(&content);
+    return children;
+}

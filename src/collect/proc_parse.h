@@ -3,9 +3,12 @@
 
 #include <sys/types.h>
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 
 #define PROC_NAME_SIZE 64
+
+typedef ARRAY(pid_t) pid_list;
 
 struct proc_stat {
     char name[PROC_NAME_SIZE];
@@ -44,3 +47,7 @@ bool proc_memory_parse(struct text status, struct proc_memory *out);
 bool proc_io_parse(struct text lines, struct proc_io *out);
 /* A variable as the process got it at exec, or NULL. The caller frees it. */
 char *proc_read_variable(const char *root, pid_t pid, const char *name);
+/* Adds the pids of a file such as `children`. */
+void proc_add_pids(const struct buffer *content, pid_list *out);
+/* Those of its first thread, in order of birth. The caller frees `items`. */
+pid_list proc_list_children(pid_t pid);

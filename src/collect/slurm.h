@@ -5,12 +5,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
+#include "collect/proc_parse.h"
 
 #define SLURM_ID_SIZE 48
-
-typedef ARRAY(pid_t) pid_list;
 
 struct slurm_job {
     char id[SLURM_ID_SIZE];         /* the raw id; "" outside a job */

@@ -14,6 +14,8 @@
 /* They slow the job, so they are only ever turned on by name. */
 #define NOT_AMONG_ALL "job_counters"
 
+static const char *const built_in_keys[] = {"enabled", "detail", "interval", NULL};
+
 struct merge {
     struct collector_settings *settings;
     enum collect_purpose purpose;
@@ -63,7 +65,6 @@ static bool get_interval(struct merge *merge, const yaml_node_t *node, int64_t *
 static bool apply(struct merge *merge, const struct yaml_entry *entry,
                   struct collector_setting *setting)
 {
-    static const char *const built_in_keys[] = {"enabled", "detail", "interval", NULL};
     static const char *const custom_keys[] = {"enabled", "interval", CUSTOM_SOURCE_KEYS, NULL};
     if (entry->value->type != YAML_MAPPING_NODE)
         return get_switch(merge, entry->value, entry->key, &setting->enabled);
@@ -135,8 +136,7 @@ static bool admit(struct merge *merge, const struct yaml_entry *entry)
                  yaml_get_mapping(file, entry->value, entry->key, NULL, &fields);
     bool has_origin = yaml_find(&fields, "file") || yaml_find(&fields, "command"), defines = false;
     EACH (field, fields)
-        defines |=
-            field->key && !text_list_has(text_of("enabled detail interval"), ' ', field->key);
+        defines |= field->key && !text_is_among(text_of(field->key), built_in_keys);
     free(fields.items);
     const struct collector_setting *known = collectors_find(merge->settings, entry->key);
     if (sound && has_origin &&

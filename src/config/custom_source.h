@@ -1,4 +1,4 @@
-/* A collector that a user defines in collectors.yaml. docs/collectors.md describes its keys. */
+/* A collector that a user defines in collectors.yaml. docs/own-collectors.md describes its keys. */
 #pragma once
 
 #include "config/yaml_file.h"

@@ -27,7 +27,7 @@ static bool get_optional(struct yaml_file *file, const yaml_entries *fields, con
     return !node || yaml_get_string(file, node, key, value);
 }
 
-static struct plot_line *add_line(struct plot_spec *spec, const char *column, const char *label)
+struct plot_line *plot_spec_add_line(struct plot_spec *spec, const char *column, const char *label)
 {
     struct plot_line *line = ARRAY_ADD(spec->lines);
     *line = (struct plot_line){alloc_string(column), alloc_string(label), PLOTS_AUTOMATIC_COLOR,
@@ -65,7 +65,8 @@ static bool parse_composite_line(struct yaml_file *file, const yaml_node_t *node
                  get_optional(file, &fields, "column", &column) &&
                  get_optional(file, &fields, "label", &label);
     if (sound)
-        sound = column ? parse_style(file, &fields, add_line(spec, column, label ? label : column))
+        sound = column ? parse_style(file, &fields,
+                                     plot_spec_add_line(spec, column, label ? label : column))
                        : yaml_file_fail(file, node, "an item of series needs a column");
     free(fields.items);
     return sound;
@@ -77,7 +78,8 @@ static bool parse_lines(struct yaml_file *file, const yaml_node_t *source, const
     static const char *const summary_labels[] = {"Min", "Average", "Max"};
     const char *key = source_keys[spec->type], *column;
     if (spec->type == PLOT_SINGLE || spec->type == PLOT_MULTI)
-        return yaml_get_string(file, source, key, &column) && add_line(spec, column, label);
+        return yaml_get_string(file, source, key, &column) &&
+               plot_spec_add_line(spec, column, label);
 
     yaml_entries items = {0};
     bool sound = yaml_get_list(file, source, key, &items);
@@ -89,7 +91,8 @@ static bool parse_lines(struct yaml_file *file, const yaml_node_t *source, const
         sound = spec->type == PLOT_COMPOSITE
                     ? parse_composite_line(file, items.items[i].value, spec)
                     : yaml_get_string(file, items.items[i].value, "a column", &column) &&
-                          add_line(spec, column, summary_labels[i % COUNT_OF(summary_labels)]);
+                          plot_spec_add_line(spec, column,
+                                             summary_labels[i % COUNT_OF(summary_labels)]);
     free(items.items);
     return sound;
 }

@@ -190,8 +190,7 @@ void plots_add_for_column(struct plots *plots, const char *subset, const char *k
                                .type = type,
                                .y_min = NAN,
                                .y_max = NAN};
-    *ARRAY_ADD(spec->lines) = (struct plot_line){alloc_string(column), alloc_string(key),
-                                                 PLOTS_AUTOMATIC_COLOR, PLOTS_DEFAULT_WIDTH};
+    plot_spec_add_line(spec, column, key);
 }
 
 void plots_free(struct plots *plots)

@@ -59,4 +59,5 @@ void plots_free(struct plots *plots);
 /* Reads one panel. The caller frees `spec`, also on failure. */
 bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry,
                      struct plot_spec *spec);
+struct plot_line *plot_spec_add_line(struct plot_spec *spec, const char *column, const char *label);
 void plot_spec_free(struct plot_spec *spec);

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/nearest.h"
 #include "insight/figures.h"
+#include "insight/findings.h"
 
 /* More of a cost is worse, so only costs can be gates. */
 static const struct compared {
@@ -137,15 +138,11 @@ static json_t *compare_phases(const json_t *old, const json_t *new)
 
 static json_t *findings_only_in(const json_t *summary, const json_t *other)
 {
-    json_t *list = json_array(), *finding, *rival;
-    size_t i, k;
-    json_array_foreach (json_object_get(summary, "findings"), i, finding) {
-        bool is_shared = false;
-        json_array_foreach (json_object_get(other, "findings"), k, rival)
-            is_shared |= json_equal(json_object_get(finding, "id"), json_object_get(rival, "id"));
-        if (!is_shared)
+    json_t *list = json_array(), *finding;
+    size_t index;
+    json_array_foreach (json_object_get(summary, "findings"), index, finding)
+        if (!findings_find(json_object_get(other, "findings"), json_string_at(finding, "id")))
             json_array_append(list, finding);
-    }
     return list;
 }
 

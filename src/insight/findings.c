@@ -37,17 +37,21 @@ static const struct rule_row {
 static const struct rule_row nodes_rule = {"node-imbalance", "The nodes were unevenly loaded",
                                            "cpu_cores", rule_node_imbalance};
 
-static bool is_long_enough(const struct inquiry *inquiry)
+const json_t *findings_find(const json_t *findings, const char *id)
 {
-    return json_number_at(inquiry->summary, "wall_seconds") >=
-           rule_threshold(inquiry, "min_seconds");
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (findings, index, finding)
+        if (strcmp(json_string_at(finding, "id"), id) == 0)
+            return finding;
+    return NULL;
 }
 
 static void apply(struct inquiry inquiry, const struct rule_row *row)
 {
     struct finding finding = {.when = {1, 0, json_number_at(inquiry.summary, "wall_seconds")}};
     inquiry.rule = row->id;
-    if (rule_threshold(&inquiry, "enabled") > 0 && is_long_enough(&inquiry) &&
+    if (rule_threshold(&inquiry, "enabled") > 0 && rule_is_long_enough(&inquiry) &&
         row->apply(&inquiry, &finding))
         json_array_append_new(inquiry.findings,
                               json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:s}", "id", row->id,
@@ -95,7 +99,7 @@ static void add_verdict(json_t *summary, const struct inquiry *inquiry, bool ran
     const char *status = "unknown";
     if (text.length) {
         status = "problem";
-    } else if (isnan(json_number_at(summary, "cpu_seconds")) || !is_long_enough(inquiry)) {
+    } else if (isnan(json_number_at(summary, "cpu_seconds")) || !rule_is_long_enough(inquiry)) {
         buffer_printf(&text, "Too little was recorded to judge: findings need %s",
                       humanize_duration(rule_threshold(inquiry, "min_seconds")).text);
     } else if (!json_is_true(json_object_get(summary, "complete")) ||
@@ -136,19 +140,18 @@ void findings_add(json_t *summary, const struct course *course, const struct sna
 static void gather(json_t *findings, const json_t *summaries, const char *id)
 {
     json_t *merged = NULL;
-    size_t index, k;
-    const json_t *summary, *finding;
+    size_t index;
+    const json_t *summary;
     json_array_foreach (summaries, index, summary) {
-        json_array_foreach (json_object_get(summary, "findings"), k, finding) {
-            if (strcmp(json_string_at(finding, "id"), id) != 0)
-                continue;
-            if (!merged) {
-                json_array_append_new(findings, merged = json_deep_copy(finding));
-                json_object_set_new(merged, "recordings", json_array());
-            }
-            json_array_append_new(json_object_get(merged, "recordings"),
-                                  json_integer((json_int_t)index));
+        const json_t *finding = findings_find(json_object_get(summary, "findings"), id);
+        if (!finding)
+            continue;
+        if (!merged) {
+            json_array_append_new(findings, merged = json_deep_copy(finding));
+            json_object_set_new(merged, "recordings", json_array());
         }
+        json_array_append_new(json_object_get(merged, "recordings"),
+                              json_integer((json_int_t)index));
     }
 }
 

@@ -9,3 +9,5 @@ void findings_add(json_t *summary, const struct course *course, const struct sna
                   const json_t *thresholds);
 /* The same for the summary of several recordings, from theirs. */
 void findings_combine(json_t *summary, const json_t *thresholds);
+/* The one with this id in a list of findings, or NULL. */
+const json_t *findings_find(const json_t *findings, const char *id);

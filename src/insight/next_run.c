@@ -7,7 +7,6 @@
 #include "insight/rule.h"
 
 #define AFTER_A_KILL 2 /* times the limit that was hit */
-#define ONE_CORE_AT_MOST 1.15
 #define SLOWDOWN_AT_MOST 1.05
 #define TIME_STEP_S 300
 
@@ -148,10 +147,8 @@ static json_t *describe_need(double cores, double memory_bytes, double time_s, c
 
 json_t *next_run_advise(const struct inquiry *inquiry)
 {
-    bool is_long_enough =
-        json_number_at(inquiry->summary, "wall_seconds") >= rule_threshold(inquiry, "min_seconds");
     if (!rule_is_slurm(inquiry) || !inquiry->trace ||
-        !(is_long_enough || rule_ran_out_of_memory(inquiry)))
+        !(rule_is_long_enough(inquiry) || rule_ran_out_of_memory(inquiry)))
         return json_null();
     double memory_bytes = next_run_memory_bytes(inquiry), time_s = choose_time_s(inquiry);
     json_t *next =

@@ -5,10 +5,12 @@
 
 #include "base/number.h"
 #include "config/thresholds.h"
+#include "insight/findings.h"
 #include "metric/catalogue.h"
 
 #define KILLED_STATUS (128 + SIGKILL)
 #define AS_GOOD_AS_FULL 0.8
+#define MOST_OF_IT 0.8
 #define NEGLIGIBLE_CORES 0.01
 /* Used in a Slurm job beside the recorded command. */
 #define NOTABLE_CORES 0.2
@@ -37,12 +39,13 @@ bool rule_has_limit(const struct inquiry *inquiry, const char *source_key)
 
 bool rule_has_found(const struct inquiry *inquiry, const char *id)
 {
-    size_t index;
-    const json_t *finding;
-    json_array_foreach (inquiry->findings, index, finding)
-        if (strcmp(json_string_at(finding, "id"), id) == 0)
-            return true;
-    return false;
+    return findings_find(inquiry->findings, id);
+}
+
+bool rule_is_long_enough(const struct inquiry *inquiry)
+{
+    return json_number_at(inquiry->summary, "wall_seconds") >=
+           rule_threshold(inquiry, "min_seconds");
 }
 
 bool rule_is_slurm(const struct inquiry *inquiry)
@@ -162,8 +165,7 @@ struct stretch rule_find_stretch(const struct inquiry *inquiry, row_test *test, 
         if (run.to_s - run.from_s > longest.to_s - longest.from_s)
             longest = run;
     }
-    struct stretch found =
-        longest.to_s - longest.from_s >= AS_GOOD_AS_FULL * held_s ? longest : all;
+    struct stretch found = longest.to_s - longest.from_s >= MOST_OF_IT * held_s ? longest : all;
     double needed_s = rule_threshold(inquiry, "min_coverage_ratio") *
                       json_number_at(inquiry->summary, "wall_seconds");
     found.share = known_s >= needed_s ? held_s / known_s : NAN;

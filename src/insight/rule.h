@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "query/trace.h"
 
+/* A serial program has helpers that run a little beside it. */
+#define ONE_CORE_AT_MOST 1.15
+
 struct inquiry {
     const json_t *summary, *thresholds;
     const json_t *level;        /* the figures of the level that is judged */
@@ -49,6 +52,7 @@ bool rule_is_exact(const struct inquiry *inquiry, const char *key);
 /* Whether a limit was set for the job, and is not just the node's size. */
 bool rule_has_limit(const struct inquiry *inquiry, const char *source_key);
 bool rule_has_found(const struct inquiry *inquiry, const char *id);
+bool rule_is_long_enough(const struct inquiry *inquiry);
 bool rule_is_slurm(const struct inquiry *inquiry);
 bool rule_ran_out_of_memory(const struct inquiry *inquiry);
 /* Whether the CPU time is exact, or nothing suggests that any was missed. */

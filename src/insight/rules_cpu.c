@@ -2,8 +2,6 @@
 #include "config/thresholds.h"
 #include "insight/rule.h"
 
-/* A serial program has helpers that run a little beside it. */
-#define ONE_CORE_AT_MOST 1.15
 #define ONE_CORE_AT_LEAST 0.5
 /* A job that uses less of a quota is not the one that fills it. */
 #define FAIR_PART_OF_QUOTA 0.25

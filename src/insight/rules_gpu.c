@@ -9,7 +9,6 @@
 #define IN_USE_BYTES (128.0 * (double)MIB)
 #define IN_USE_RATIO 0.01
 #define FULL_CORE_AT_LEAST 0.9
-#define FULL_CORE_AT_MOST 1.15
 
 static const json_t *gpu_at(const struct inquiry *inquiry, size_t device)
 {
@@ -93,7 +92,7 @@ static double is_starved_by(const struct inquiry *inquiry, const struct trace_ro
     double causes[] = {[ALL_CORES] = cores / rule_figure(inquiry, "cpu_limit") >=
                                      rule_threshold(inquiry, "cpu_ratio"),
                        [STORAGE] = rule_io_waiting(inquiry, row),
-                       [ONE_CORE] = cores >= FULL_CORE_AT_LEAST && cores <= FULL_CORE_AT_MOST};
+                       [ONE_CORE] = cores >= FULL_CORE_AT_LEAST && cores <= ONE_CORE_AT_MOST};
     return waits_beside(inquiry, row, causes[culprit]);
 }
 

@@ -1,6 +1,8 @@
 /* Every metric that jobvitals records, defined once. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "metric/counter_metrics.h"
 #include "metric/gpu_metrics.h"
 #include "metric/job_metrics.h"
@@ -44,6 +46,13 @@ extern const struct metric metric_catalogue[METRIC_COUNT];
 
 /* METRIC_COUNT for a name that this release does not know. */
 enum metric_id metric_find(const char *name);
+
+/* The others only tell of the source, and are there even when it gives nothing. */
+static inline bool metric_is_measurement(enum metric_id metric)
+{
+    return metric != METRIC_COLLECTOR_UP && metric != METRIC_GPU_UP && metric != METRIC_GPU_INFO &&
+           metric != METRIC_READING_TIME;
+}
 
 /* The entry for this name, or for its family; NULL if there is neither. */
 const struct metric *metric_describe(const char *name, enum metric_kind kind);

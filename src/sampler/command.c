@@ -42,9 +42,7 @@ static void list_own_children(pid_list *out)
 {
     struct buffer content = {0};
     file_read(&content, "/proc/self/task/%d/children", getpid());
-    struct text rest = buffer_text(&content);
-    for (int64_t pid; text_integer(&rest, &pid);)
-        *ARRAY_ADD(*out) = (pid_t)pid;
+    proc_add_pids(&content, out);
     buffer_free(&content);
 }
 

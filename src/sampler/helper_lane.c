@@ -102,8 +102,7 @@ bool helper_lane_record(struct helper_lane *lane, const char *collector, int64_t
     for (size_t id = 0; id < lane->ids.count; id++) {
         if (lane->mirror.series.items[id].present) {
             snapshot_set(out, lane->ids.items[id], lane->mirror.series.items[id].value);
-            enum metric_id metric = lane->mirror.series.items[id].metric;
-            any |= metric != METRIC_GPU_UP && metric != METRIC_GPU_INFO;
+            any |= metric_is_measurement(lane->mirror.series.items[id].metric);
         }
     }
     int64_t middle_ns = (lane->latest.began_ns + lane->latest.ended_ns) / 2 - origin_ns;

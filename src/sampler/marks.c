@@ -1,12 +1,12 @@
 #include "sampler/marks.h"
 
 #include <poll.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/abstract_socket.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/proc_parse.h"
@@ -38,13 +38,6 @@ static void write_job(struct buffer *out, const struct slurm_job *job, bool is_w
                   job->node ? job->node : "");
 }
 
-static socklen_t make_address(const char *name, struct sockaddr_un *address)
-{
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    text_copy(text_of(name), address->sun_path + 1, sizeof address->sun_path - 1);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
-}
-
 /* SO_PASSCRED tells who sent each message, and gives an unbound socket a name to answer to. */
 static int open_socket(void)
 {
@@ -63,7 +56,7 @@ int marks_listen(const struct collect_env *env)
     if (env->mode != JOB_ATTACHED)
         write_job(&name, &env->slurm, env->whole_job);
     buffer_printf(&name, "%d", env->monitor);
-    socklen_t size = make_address(name.bytes, &address);
+    socklen_t size = abstract_socket_address(name.bytes, &address);
     int fd = open_socket();
     if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) != 0)
         file_close(&fd);
@@ -156,17 +149,15 @@ static string_list find_monitors(const struct slurm_job *job)
  * programs. */
 static bool has_starting_monitor(pid_t parent, pid_t child, int64_t since_ticks)
 {
-    struct buffer children = {0};
+    pid_list children = proc_list_children(parent);
     struct proc_stat stat;
     bool has = false;
-    file_read(&children, "/proc/%d/task/%d/children", parent, parent);
-    struct text rest = buffer_text(&children);
-    for (int64_t pid; !has && text_integer(&rest, &pid) && pid != child;)
-        has = proc_stat_read("", (pid_t)pid, &stat) && !proc_stat_has_exited(&stat) &&
+    for (size_t i = 0; !has && i < children.count && children.items[i] != child; i++)
+        has = proc_stat_read("", children.items[i], &stat) && !proc_stat_has_exited(&stat) &&
               stat.start_ticks >= since_ticks &&
               (stat.has_not_executed || strcmp(stat.name, "jobstats") == 0 ||
                strcmp(stat.name, "jobvitals") == 0);
-    buffer_free(&children);
+    free(children.items);
     return has;
 }
 
@@ -191,7 +182,7 @@ static string_list await_monitors(const struct slurm_job *job)
 static bool send_to(const char *monitor, const char *name, struct error *why)
 {
     struct sockaddr_un address;
-    socklen_t size = make_address(monitor, &address);
+    socklen_t size = abstract_socket_address(monitor, &address);
     struct pollfd link = {.fd = open_socket(), .events = POLLOUT};
     char answer = 0;
     if (connect(link.fd, (struct sockaddr *)&address, size) == 0 &&

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/number.h"
 #include "cli/jobstats/jobstats.h"
 #include "cli/jobstats/rendezvous.h"
@@ -26,24 +25,21 @@ bool jobstats_is_surely_in_background(void)
            proc_stat_ignores(&self, SIGINT) && !proc_stat_ignores(&parent, SIGINT);
 }
 
-/* How long to wait for the children of `parent` that were born before us. The list is in order of
- * birth. */
+/* How long to wait for the children of `parent` that were born before us. */
 static int64_t patience_for_children_ns(pid_t parent, const char *own_name)
 {
-    struct buffer children = {0};
+    pid_list children = proc_list_children(parent);
     int64_t patience_ns = 0;
-    file_read(&children, "/proc/%d/task/%d/children", parent, parent);
-    struct text rest = buffer_text(&children);
-    for (int64_t pid; text_integer(&rest, &pid) && pid != getpid();) {
+    for (size_t i = 0; i < children.count && children.items[i] != getpid(); i++) {
         struct proc_stat child;
-        if (!proc_stat_read("", (pid_t)pid, &child) || proc_stat_has_exited(&child))
+        if (!proc_stat_read("", children.items[i], &child) || proc_stat_has_exited(&child))
             continue;
         if (strcmp(child.name, own_name) == 0)
             patience_ns = WAIT_FOR_JOBSTATS_NS;
         else if (!patience_ns && (child.has_not_executed || proc_stat_ignores(&child, SIGINT)))
             patience_ns = WAIT_FOR_FORK_NS;
     }
-    buffer_free(&children);
+    free(children.items);
     return patience_ns;
 }
 

@@ -9,7 +9,6 @@
 #define MAX_EARLIER_RUNS 100000
 
 static const char *const extensions[] = {"log", "log.gz", "png", "pdf", "gnuplot"};
-static const char *const whole_extensions[] = {"jvr", "html"};
 
 static char *path_in(const char *directory, const char *stem, const char *kind, const char *job_id,
                      const char *extension)
@@ -74,24 +73,28 @@ char *jobstats_find_array_task(const char *directory, const char *array_task)
     return found;
 }
 
+static string_list list_paths(const char *directory, const char *job_id)
+{
+    string_list paths = {0};
+    for (enum stats_log_kind kind = 0; kind < STATS_LOG_KINDS; kind++)
+        for (size_t i = 0; i < COUNT_OF(extensions); i++)
+            *ARRAY_ADD(paths) = jobstats_path(directory, kind, job_id, extensions[i]);
+    *ARRAY_ADD(paths) = jobstats_recording_path(directory, job_id);
+    *ARRAY_ADD(paths) = jobstats_report_path(directory, job_id);
+    return paths;
+}
+
 /* With `new_id` NULL, only counts them. */
 static int rename_files(const char *directory, const char *job_id, const char *new_id)
 {
+    string_list from = list_paths(directory, job_id),
+                to = list_paths(directory, new_id ? new_id : job_id);
     int count = 0;
-    for (size_t i = 0; i < STATS_LOG_KINDS * COUNT_OF(extensions) + COUNT_OF(whole_extensions);
-         i++) {
-        enum stats_log_kind kind = (enum stats_log_kind)(i / COUNT_OF(extensions));
-        const char *extension = extensions[i % COUNT_OF(extensions)];
-        const char *ids[] = {job_id, new_id ? new_id : job_id};
-        char *paths[2];
-        for (size_t k = 0; k < 2; k++)
-            paths[k] = kind == STATS_LOG_KINDS ? path_in(directory, "stats", "", ids[k],
-                                                         whole_extensions[i % COUNT_OF(extensions)])
-                                               : jobstats_path(directory, kind, ids[k], extension);
-        count += new_id ? rename(paths[0], paths[1]) == 0 : file_exists("%s", paths[0]);
-        free(paths[0]);
-        free(paths[1]);
-    }
+    for (size_t i = 0; i < from.count; i++)
+        count +=
+            new_id ? rename(from.items[i], to.items[i]) == 0 : file_exists("%s", from.items[i]);
+    string_list_free(&from);
+    string_list_free(&to);
     return count;
 }
 

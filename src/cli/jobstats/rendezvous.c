@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "base/abstract_socket.h"
 #include "base/file.h"
 
 #define ANSWER_WAIT_SECONDS 15
@@ -17,11 +15,10 @@
 static socklen_t make_address(const struct slurm_job *job, struct sockaddr_un *address)
 {
     const char *cluster = getenv("SLURM_CLUSTER_NAME");
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
-                          "jobvitals/jobstats/%u/%.20s/%.12s/%" PRId64, getuid(),
-                          cluster ? cluster : "", job->id, job->restart_count);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    char name[sizeof address->sun_path];
+    snprintf(name, sizeof name, "jobvitals/jobstats/%u/%.20s/%.12s/%" PRId64, getuid(),
+             cluster ? cluster : "", job->id, job->restart_count);
+    return abstract_socket_address(name, address);
 }
 
 /* Abstract sockets have no permissions, so each end checks the other. */

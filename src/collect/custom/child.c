@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "collect/slurm.h"
+#include "collect/proc_parse.h"
 
 #define READ_BYTES 65536
 #define ERRORS_KEPT_BYTES 4096
@@ -128,27 +128,33 @@ static bool is_running(pid_t pid)
     return false;
 }
 
+static pid_list list_children_of_all_threads(void)
+{
+    pid_list children = {0};
+    glob_t lists = {0};
+    struct buffer content = {0};
+    glob("/proc/self/task/*/children", GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++)
+        if (file_read(&content, "%s", lists.gl_pathv[i]))
+            proc_add_pids(&content, &children);
+    buffer_free(&content);
+    globfree(&lists);
+    return children;
+}
+
 /* We adopt what commands leave behind. Kills those of one session, or of every other than ours if
  * that is 0, and returns them. Any that have ended are waited for. Call with the lock held. */
 static pid_list kill_adopted(pid_t session)
 {
-    pid_list killed = {0};
-    glob_t lists = {0};
-    struct buffer content = {0};
-    glob("/proc/self/task/*/children", GLOB_NOSORT, NULL, &lists);
-    for (size_t i = 0; i < lists.gl_pathc; i++) {
-        struct text rest =
-            file_read(&content, "%s", lists.gl_pathv[i]) ? buffer_text(&content) : text_of("");
-        for (int64_t number; text_integer(&rest, &number);) {
-            pid_t pid = (pid_t)number, own = getsid(pid);
-            if (own == getsid(0) || is_running(pid) || waitpid(pid, NULL, WNOHANG) != 0)
-                continue;
-            if ((!session || own == session) && kill(pid, SIGKILL) == 0)
-                *ARRAY_ADD(killed) = pid;
-        }
+    pid_list children = list_children_of_all_threads(), killed = {0};
+    EACH (pid, children) {
+        pid_t own = getsid(*pid);
+        if (own == getsid(0) || is_running(*pid) || waitpid(*pid, NULL, WNOHANG) != 0)
+            continue;
+        if ((!session || own == session) && kill(*pid, SIGKILL) == 0)
+            *ARRAY_ADD(killed) = *pid;
     }
-    buffer_free(&content);
-    globfree(&lists);
+    free(children.items);
     return killed;
 }
 

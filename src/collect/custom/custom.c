@@ -91,11 +91,6 @@ static bool read_file(struct custom *custom, const char *path, size_t *room, str
     return check_variety(custom, why);
 }
 
-static int by_version(const void *left, const void *right)
-{
-    return strverscmp(*(char *const *)left, *(char *const *)right);
-}
-
 static bool read_files(struct custom *custom, struct tick *tick, struct error *why)
 {
     glob_t found = {0};
@@ -103,7 +98,7 @@ static bool read_files(struct custom *custom, struct tick *tick, struct error *w
     bool sound = true;
     if (glob(custom->readings.source->file, GLOB_NOCHECK | GLOB_NOSORT | GLOB_TILDE, NULL,
              &found) == 0)
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_version);
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, file_compare_names);
     for (size_t i = 0; sound && i < found.gl_pathc; i++)
         sound = read_file(custom, found.gl_pathv[i], &room, tick, why);
     globfree(&found);

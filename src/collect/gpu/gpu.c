@@ -105,8 +105,10 @@ static struct gpu *resolve(struct text entry, gpu_list numbered, gpu_list all, g
 {
     char word[sizeof all.items[0]->old_name];
     text_copy(text_word(&entry), word, sizeof word);
-    if (strncmp(word, "GPU-", 4) == 0 || strncmp(word, "MIG-", 4) == 0)
-        return find_by_uuid(all, word) ? find_by_uuid(all, word) : find_anonymous(all, chosen);
+    if (strncmp(word, "GPU-", 4) == 0 || strncmp(word, "MIG-", 4) == 0) {
+        struct gpu *named = find_by_uuid(all, word);
+        return named ? named : find_anonymous(all, chosen);
+    }
     unsigned long number = strtoul(word, NULL, 10);
     return isdigit((unsigned char)word[*word == '+']) && number < numbered.count
                ? numbered.items[number]

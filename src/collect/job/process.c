@@ -183,18 +183,11 @@ struct process *process_open(struct process_source *source, pid_t pid, bool pinn
     return process;
 }
 
-static void add_listed(const struct buffer *content, pid_list *out)
-{
-    struct text rest = buffer_text(content);
-    for (int64_t pid; text_integer(&rest, &pid);)
-        *ARRAY_ADD(*out) = (pid_t)pid;
-}
-
 bool process_list_children(struct process_source *source, struct process *process, pid_list *out)
 {
     bool listed = read_file(source, process, PROCESS_CHILDREN);
     if (listed)
-        add_listed(&source->scratch, out);
+        proc_add_pids(&source->scratch, out);
     if (process->stat.threads <= 1)
         return listed;
     pid_list threads = {0};
@@ -203,7 +196,7 @@ bool process_list_children(struct process_source *source, struct process *proces
         if (threads.items[i] != process->pid &&
             file_read(&source->scratch, "%s/proc/%d/task/%d/children", source->root, process->pid,
                       threads.items[i]))
-            add_listed(&source->scratch, out);
+            proc_add_pids(&source->scratch, out);
     free(threads.items);
     return listed;
 }
