@@ -41,6 +41,12 @@ def public_folder():
     return path
 
 
+def cached_bytes(report):
+    """From `fincore -bno RES`. Some hosts evict page cache within seconds, so a test can count only
+    on what was still there at the end."""
+    return int(report.read_text())
+
+
 class Shell:
     """Runs commands in a folder of its own."""
 

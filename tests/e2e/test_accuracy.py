@@ -177,8 +177,10 @@ def test_bytes_of_children_that_have_exited_are_counted(shell, interval):
 
 def test_reads_count_when_they_reach_the_disk(shell):
     shell.run("workload", "write-file", 100, "data")
-    summary, _ = shell.record("workload read-from-disk 0 data; cat data >/dev/null")
-    assert summary["io_read_bytes"] == approx(100 * MIB, rel=0.02)
+    script = "workload read-from-disk 0 data; cat data >/dev/null; grep ^read_bytes /proc/$$/io"
+    summary, counted = shell.record(script)
+    # The second read reaches the disk only as far as the host has evicted the cache.
+    assert 100 * MIB <= summary["io_read_bytes"] == approx(int(counted.split()[1]), rel=0.02)
 
 
 def test_processes_and_threads_are_counted_past_the_descriptor_limit(shell):

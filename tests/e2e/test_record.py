@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import AS_USER, MIB, need_v1_cgroups, own_v1_cgroup, wait_for
+from conftest import AS_USER, MIB, cached_bytes, need_v1_cgroups, own_v1_cgroup, wait_for
 from pytest import approx
 
 
@@ -117,12 +117,12 @@ def test_a_cgroup_of_its_own_counts_children_that_nobody_waits_for(shell, group)
 
 def test_a_cgroup_of_its_own_counts_dev_shm_and_keeps_page_cache_apart(shell, group):
     shared = f"/dev/shm/{shell.folder.name}"
-    script = (
-        f"workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3; rm {shared}"
-    )
+    script = f"""workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3
+        fincore -bno RES data >cached; rm {shared}"""
     summary, _ = shell.record(script, "-i", 0.1, **group[1])
     assert summary["memory_peak_bytes"] == approx(100 * MIB, rel=0.1)
-    assert summary["page_cache_peak_bytes"] == approx(300 * MIB, rel=0.1)
+    cached = cached_bytes(shell.folder / "cached")
+    assert 0.9 * cached <= summary["page_cache_peak_bytes"] <= 330 * MIB
 
 
 def test_a_cgroup_that_is_shared_is_not_taken_for_the_jobs(shell, group):

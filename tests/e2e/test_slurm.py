@@ -6,7 +6,16 @@ import subprocess
 import sys
 
 import pytest
-from conftest import AS_USER, MIB, REPOSITORY, Shell, need_v1_cgroups, public_folder, wait_for
+from conftest import (
+    AS_USER,
+    MIB,
+    REPOSITORY,
+    Shell,
+    cached_bytes,
+    need_v1_cgroups,
+    public_folder,
+    wait_for,
+)
 from pictures import png_size, script_lines
 from pytest import approx
 
@@ -105,14 +114,16 @@ def test_a_job_with_a_step_is_measured_whole(cluster):
         srun workload orphans 100 0.02 >>truth
         workload write-file 200 data
         workload hold 100 4 & srun workload hold 150 3
-        wait
+                wait
+        fincore -bno RES data >cached
         jobstats -t"""
     job = cluster.complete(script, "-J", "my job")
     summary, output = cluster.summary(job), cluster.output(job)
     truth = sum(map(float, (cluster.shell.folder / "truth").read_text().split()))
     assert truth <= summary["cpu_seconds"] <= truth + 3
     assert summary["memory_peak_bytes"] == approx(255 * MIB, rel=0.1)
-    assert summary["page_cache_peak_bytes"] == approx(200 * MIB, rel=0.1)
+    cached = cached_bytes(cluster.shell.folder / "cached")
+    assert 0.9 * cached <= summary["page_cache_peak_bytes"] <= 220 * MIB
     assert summary["io_write_bytes"] == approx(200 * MIB, rel=0.02)
     assert (summary["level"], summary["complete"]) == ("slurm", True)
     assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (1, 600 * MIB)
