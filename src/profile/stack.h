@@ -1,0 +1,39 @@
+/* One sampled call stack, as the native and the Python samplers hand it over. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Of a deeper stack, the innermost frames are kept, and it counts as truncated. */
+#define STACK_MAX_FRAMES 1024
+
+enum stack_kind {
+    STACK_NATIVE,
+    STACK_PYTHON_RUNNING,
+    STACK_PYTHON_WAITING,
+    STACK_KINDS,
+};
+
+/* Strings are "" where unknown, never NULL. They are any bytes, as the target gave them. */
+struct frame {
+    const char *function; /* demangled or qualified; "" in a stripped module */
+    const char *file;
+    int line;           /* the one being run; 0 if unknown */
+    const char *module; /* the name of the ELF file, or "[kernel]"; "" for Python */
+    uint64_t offset;    /* in the module: of the function's start if known, else of the address */
+};
+
+struct stack {
+    enum stack_kind kind;
+    pid_t pid;
+    const char *command;        /* the process's name */
+    int64_t time_ns;            /* CLOCK_MONOTONIC */
+    const struct frame *frames; /* outermost first */
+    size_t count;
+    bool is_truncated; /* the outermost frames are missing */
+};
+
+/* The stack and its strings last only for the call. */
+typedef void stack_sink(void *context, const struct stack *stack);
