@@ -24,3 +24,13 @@ findings:
 
 # The next run's request is this many times what was used.
 headroom: {cpu: 1.2, memory: 1.25, time: 1.5}
+
+# When a notebook's report tags a cell. The keys are JUmPER's; docs/notebooks.md has the rules.
+tags:
+  cpu_ratio: 0.7
+  memory_ratio: 0.8
+  gpu_util_ratio: 0.8
+  gpu_memory_ratio: 0.8
+  gpu_alloc_min_mem_gb: 0.1
+  gpu_util_idle_threshold: 0.05
+  gpu_alloc_min_fraction: 0.5

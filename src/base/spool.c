@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/worker.h"
 
 struct spool {
@@ -106,6 +107,18 @@ void spool_flush(struct spool *spool)
     worker_lock(&spool->worker);
     spool->flush_wanted = true;
     worker_unlock_and_wake(&spool->worker);
+}
+
+void spool_keep_up(struct spool *spool)
+{
+    for (;; clock_sleep_ns(NS_PER_MS)) {
+        worker_lock(&spool->worker);
+        bool is_behind = spool->waiting_bytes > SPOOL_LIMIT_BYTES / 2 && !spool->failure;
+        worker_unlock(&spool->worker);
+        if (!is_behind)
+            return;
+        spool_flush(spool);
+    }
 }
 
 bool spool_is_failing(struct spool *spool, struct error *why)

@@ -15,6 +15,8 @@ struct spool *spool_open(const char *path, int fd);
 bool spool_append(struct spool *spool, struct text bytes);
 /* Starts writing what is queued. */
 void spool_flush(struct spool *spool);
+/* Waits while half of the limit is unwritten, unless writing fails. */
+void spool_keep_up(struct spool *spool);
 /* Whether the latest write failed. */
 bool spool_is_failing(struct spool *spool, struct error *why);
 /* Waits until the deadline at most, and frees the spool. False if anything was lost. */

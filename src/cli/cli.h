@@ -50,3 +50,4 @@ int command_compare(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_notebook(int argc, char **argv);

@@ -20,6 +20,7 @@ static const struct {
     {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
     {"metrics", "print the node as it is now, as Prometheus text", command_metrics},
     {"doctor", "say what can be measured here, and why not the rest", command_doctor},
+    {"notebook", "serve the Python package", command_notebook},
 };
 
 static void print_help(FILE *out)

@@ -36,6 +36,10 @@ struct collect_env {
     bool from_job_start; /* count what the job did before the first sample too */
     bool whole_job;      /* record the Slurm job on this node, not just the tree */
     bool user_level;
+    bool has_cells;        /* a notebook's */
+    bool resets_root_mark; /* its high-water mark, at the start of each cell */
+    /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
+    int64_t root_children_cpu_ns;
     bool without_io;
     const char *scratch_directory; /* its device is recorded; may be NULL */
 };
@@ -44,12 +48,26 @@ struct collect_env {
 struct node_activity {
     ARRAY(int64_t) core_busy_ns;       /* since the tick before, by core number */
     int64_t forks_total, shared_bytes; /* 0 if unknown */
+    bool has_new_pids; /* for a glance, whose other figures are those of the latest sample */
+};
+
+enum cell_edge {
+    EDGE_NONE,
+    EDGE_START,
+    EDGE_END,
+};
+
+/* What a glance found of the job. */
+struct glimpse {
+    int64_t time_us, memory_bytes;
+    size_t processes;
 };
 
 struct tick {
     struct snapshot *out;
     int64_t now_ns, elapsed_ns, next_ns;
     bool first, last;
+    enum cell_edge edge;
     size_t part; /* which of the collector's parts to read */
     struct node_activity node;
     struct buffer scratch;
@@ -84,6 +102,8 @@ struct collector {
      * noted. */
     void (*name_parts)(void *state, string_list *names);
     bool (*sample)(void *state, struct tick *tick, struct error *why);
+    /* Measures the job without recording. At an edge, the next sample records what this found. */
+    void (*glance)(void *state, struct tick *tick, struct glimpse *out);
     void (*close)(void *state);
     /* The monitor has waited for one of the job's processes. */
     void (*reaped)(void *state, const struct reaped_child *child);

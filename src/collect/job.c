@@ -74,7 +74,18 @@ static bool sample_job(void *state, struct tick *tick, struct error *why)
     struct job *job = state;
     for (size_t i = 0; i < job->level_count; i++)
         level_sample(job->levels[i], tick);
+    /* The wider levels hold the tree, but get no glances. */
+    for (size_t i = 1; i < job->level_count; i++)
+        level_raise_peak_to(job->levels[i], job->levels[0], tick->out);
+    for (size_t i = 0; tick->edge && i < job->level_count; i++)
+        level_pass_edge(job->levels[i], tick, job->levels[0]->has_reset_mark);
     return true;
+}
+
+static void glance_at_job(void *state, struct tick *tick, struct glimpse *out)
+{
+    struct job *job = state;
+    level_glance(job->levels[0], tick, out);
 }
 
 static void add_reaped(void *state, const struct reaped_child *child)
@@ -99,6 +110,7 @@ const struct collector job_collector = {
     .headline_metrics = METRICS(METRIC_JOB_CPU, METRIC_JOB_MEMORY),
     .open = open_job,
     .sample = sample_job,
+    .glance = glance_at_job,
     .close = close_job,
     .reaped = add_reaped,
 };

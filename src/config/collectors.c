@@ -6,6 +6,7 @@
 #include "config/built_in.h"
 #include "config/custom_source.h"
 #include "config/directories.h"
+#include "config/python_entry.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.1
 #define LONGEST_INTERVAL_SECONDS 86400
@@ -157,6 +158,59 @@ static bool admit(struct merge *merge, const struct yaml_entry *entry)
     return true;
 }
 
+static json_t *python_entries(const struct merge *merge)
+{
+    const struct collector_setting *setting = collectors_find(merge->settings, COLLECTORS_PYTHON);
+    return setting ? setting->custom->python : NULL;
+}
+
+static bool add_python(struct merge *merge, const struct yaml_entry *entry)
+{
+    json_t *parsed;
+    if (!python_entry_parse(&merge->file, entry, &parsed))
+        return false;
+    json_object_del(python_entries(merge), entry->key);
+    if (!parsed)
+        return true;
+    if (!python_entries(merge))
+        add_setting(merge, COLLECTORS_PYTHON)->custom = custom_source_for_python();
+    json_t *all = python_entries(merge);
+    json_object_set_new(all, entry->key, parsed);
+    collectors_find(merge->settings, COLLECTORS_PYTHON)->enabled = true;
+    return (json_object_size(all) <= COLLECTORS_MAX_CUSTOM &&
+            json_dumpb(all, NULL, 0, JSON_COMPACT) <= PYTHON_ENTRIES_MAX_BYTES) ||
+           yaml_file_fail(&merge->file, entry->key_node,
+                          "over %d collectors in Python, or %d bytes of their settings",
+                          COLLECTORS_MAX_CUSTOM, PYTHON_ENTRIES_MAX_BYTES);
+}
+
+/* Deals with the entries that define or switch a collector in Python, and leaves the rest. */
+static bool take_python(struct merge *merge, yaml_entries *entries)
+{
+    size_t kept = 0;
+    EACH (entry, *entries) {
+        bool is_on;
+        if (strcmp(entry->key, COLLECTORS_PYTHON) == 0)
+            return yaml_file_fail(&merge->file, entry->key_node, "the name %s is taken",
+                                  entry->key);
+        if (python_entry_is(&merge->file, entry)) {
+            if (!add_python(merge, entry))
+                return false;
+        } else if (json_object_get(python_entries(merge), entry->key)) {
+            if (!get_switch(merge, entry->value, entry->key, &is_on))
+                return false;
+            if (!is_on)
+                json_object_del(python_entries(merge), entry->key);
+        } else {
+            entries->items[kept++] = *entry;
+        }
+    }
+    entries->count = kept;
+    if (python_entries(merge) && !json_object_size(python_entries(merge)))
+        collectors_find(merge->settings, COLLECTORS_PYTHON)->enabled = false;
+    return true;
+}
+
 /* The built-in file says which collectors there are. `all` goes first, wherever it stands. */
 static bool merge_and_close(struct merge *merge)
 {
@@ -169,6 +223,7 @@ static bool merge_and_close(struct merge *merge)
     EACH (entry, entries)
         if (sound && strcmp(entry->key, EVERY_COLLECTOR) == 0)
             sound = apply_to_all(merge, entry);
+    sound = sound && take_python(merge, &entries);
     EACH (entry, entries)
         if (sound && strcmp(entry->key, EVERY_COLLECTOR) != 0)
             sound = file->is_on_disk ? admit(merge, entry) : add_setting(merge, entry->key) != NULL;

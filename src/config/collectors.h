@@ -7,6 +7,8 @@
 #include "base/error.h"
 
 #define COLLECTORS_MAX_CUSTOM 64
+/* The one collector that runs all those written in Python. */
+#define COLLECTORS_PYTHON "python-collectors"
 
 enum collect_purpose {
     COLLECT_FOR_JOB,

@@ -1,8 +1,19 @@
 #include "config/custom_source.h"
 
+#include <libgen.h>
+
+#include "base/file.h"
+
 #define ONE_SHOT_TIMEOUT_SECONDS 5
 #define LONG_RUNNING_TIMEOUT_SECONDS 60
 #define LONGEST_TIMEOUT_SECONDS 86400
+/* With -m or -c, Python would import from the working directory, which nobody has asked for. */
+#define PYTHON_HOST                                                                                \
+    "import os, sys\n"                                                                             \
+    "paths = os.getenv('JOBVITALS_PYTHON_PATH', '').split(':') + sys.path\n"                       \
+    "sys.path = [path for path in paths if path]\n"                                                \
+    "from jobvitals.collectors.host import main\n"                                                 \
+    "main()"
 
 static const char *const handler_names[] = {[HANDLER_SCALAR] = "scalar",
                                             [HANDLER_PER_DEVICE] = "per_device",
@@ -201,6 +212,33 @@ struct custom_source *custom_source_parse(struct yaml_file *file, const struct y
     return NULL;
 }
 
+/* pip puts our executable beside the Python that has the package. */
+static char *find_python(void)
+{
+    const char *chosen = getenv("JOBVITALS_PYTHON");
+    if (chosen && *chosen)
+        return alloc_string(chosen);
+    char *own = realpath("/proc/self/exe", NULL);
+    const char *folder = own ? dirname(own) : "";
+    char *python = file_exists("%s/python3", folder) ? alloc_format("%s/python3", folder)
+                                                     : alloc_string("python3");
+    free(own);
+    return python;
+}
+
+struct custom_source *custom_source_for_python(void)
+{
+    struct custom_source *source = alloc_zeroed(1, sizeof *source);
+    *source = (struct custom_source){.is_long_running = true,
+                                     .timeout_s = LONG_RUNNING_TIMEOUT_SECONDS,
+                                     .python = json_object()};
+    *ARRAY_ADD(source->command) = find_python();
+    *ARRAY_ADD(source->command) = alloc_string("-c");
+    *ARRAY_ADD(source->command) = alloc_string(PYTHON_HOST);
+    *ARRAY_ADD(source->command) = NULL;
+    return source;
+}
+
 void custom_source_free(struct custom_source *source)
 {
     if (!source)
@@ -213,6 +251,7 @@ void custom_source_free(struct custom_source *source)
     }
     free(source->rules.items);
     string_list_free(&source->command);
+    json_decref(source->python);
     free(source->file);
     free(source);
 }

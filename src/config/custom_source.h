@@ -1,6 +1,7 @@
 /* A collector that a user defines in collectors.yaml. docs/own-collectors.md describes its keys. */
 #pragma once
 
+#include "base/json.h"
 #include "config/yaml_file.h"
 
 #define CUSTOM_MAX_NAME_BYTES 64
@@ -27,6 +28,7 @@ struct custom_source {
     string_list command; /* its words, then NULL */
     bool is_long_running;
     double timeout_s;
+    json_t *python; /* only for COLLECTORS_PYTHON: the entries that its command runs, by name */
     ARRAY(struct custom_rule) rules; /* the collector's own, or one for each chosen metric */
 };
 
@@ -38,4 +40,6 @@ struct custom_source {
 /* NULL on failure. */
 struct custom_source *custom_source_parse(struct yaml_file *file, const struct yaml_entry *entry,
                                           const yaml_entries *fields);
+/* That of COLLECTORS_PYTHON, with no entries yet. */
+struct custom_source *custom_source_for_python(void);
 void custom_source_free(struct custom_source *source);

@@ -64,20 +64,22 @@ static bool merge_values(struct yaml_file *file, const yaml_node_t *node, const 
     else
         sound = get_known(file, node, what, into, shared, &values);
     EACH (value, values)
-        sound = sound && merge_value(file, value, !shared, into);
+        sound = sound && merge_value(file, value, !shared && strcmp(what, "headroom") == 0, into);
     free(values.items);
     return sound;
 }
 
 static bool merge_and_close(json_t *thresholds, struct yaml_file *file)
 {
-    static const char *const top_keys[] = {"findings", "headroom", NULL};
+    static const char *const top_keys[] = {"findings", "headroom", "tags", NULL};
     json_t *rules = json_object_at(thresholds, "findings");
     yaml_entries top = {0}, entries = {0};
     bool sound = yaml_get_top(file, top_keys, &top) &&
                  get_known(file, yaml_find(&top, "findings"), "findings", rules, NULL, &entries) &&
                  merge_values(file, yaml_find(&top, "headroom"), "headroom",
-                              json_object_at(thresholds, "headroom"), NULL);
+                              json_object_at(thresholds, "headroom"), NULL) &&
+                 merge_values(file, yaml_find(&top, "tags"), "tags",
+                              json_object_at(thresholds, "tags"), NULL);
     EACH (entry, entries)
         sound =
             sound && merge_values(file, entry->value, entry->key, json_object_at(rules, entry->key),

@@ -68,7 +68,8 @@ void phases_add(struct phases *phases, const struct view *signals, const struct 
     struct phase *phase = &phases->of.items[phases->of.count - 1];
     extend(phase, signals);
     /* The job's peak tells of a phase only when that phase raises it. */
-    phases->unraised_bytes = fmax(phase->memory_peak_bytes, memory_bytes);
+    phases->unraised_bytes =
+        fmax(phase->memory_peak_bytes, fmax(memory_bytes, signal_of(signals, "memory_cell_peak")));
     phase->memory_peak_bytes =
         fmax(phases->unraised_bytes, peak_bytes > phases->peak_bytes ? peak_bytes : NAN);
     phases->memory_bytes = memory_bytes;
@@ -102,7 +103,8 @@ json_t *phases_describe(const struct phases *phases, bool last_rise_has_no_time)
     json_t *list = json_array();
     EACH (phase, phases->of) {
         double wall_s = round((phase->to_s - phase->from_s) * 1e6) / 1e6;
-        if (phase == phases->of.items && (phases->of.count == 1 || wall_s < SHORTEST_START_S))
+        if (!*phase->name ||
+            (phase == phases->of.items && (phases->of.count == 1 || wall_s < SHORTEST_START_S)))
             continue;
         json_t *out = json_pack("{s:o}", "name", json_printable(phase->name));
         figure_put(out, "from_seconds", phase->from_s);

@@ -23,6 +23,7 @@ enum metric_kind {
     JOB_METRICS(X) NODE_METRICS(X) GPU_METRICS(X) COUNTER_METRICS(X) \
     X(CUSTOM_COUNTER, METRIC_CUSTOM_PREFIX "*", COUNTER, "", 0, "A count from a collector in collectors.yaml") \
     X(CUSTOM_GAUGE, METRIC_CUSTOM_PREFIX "*", GAUGE, "", 0, "A value from a collector in collectors.yaml") \
+    X(NAMED_COLUMN, "jobvitals_column", GAUGE, "", 0, "A column from a collector written in Python") \
     X(READING_TIME, "jobvitals_reading_time_seconds", GAUGE, "seconds", 1e-4, "When a collector with a pace of its own last read its counters") \
     X(COLLECTOR_UP, "jobvitals_collector_up", GAUGE, "", 1, "1 if the collector gave any value")
 // clang-format on

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 
 #define COLUMN_NAME_SIZE 112
+/* Tables add these. */
+#define COLUMN_RESERVED_NAMES "time timestamp cell_index"
 
 enum column_origin {
     COLUMN_BUILT_IN,

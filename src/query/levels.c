@@ -12,8 +12,16 @@ bool level_is_known(const char *level)
     return false;
 }
 
+bool level_is_imported(const struct snapshot *snapshot)
+{
+    const char *mode = json_string_at(snapshot->meta, "mode");
+    return mode && strcmp(mode, "imported") == 0;
+}
+
 bool level_is_recorded(const struct snapshot *snapshot, const char *level)
 {
+    if (level_is_imported(snapshot))
+        return snapshot_find(snapshot, 0, METRIC_NAMED_COLUMN, LABELS("level", level)) != SIZE_MAX;
     return strcmp(level, LEVEL_SYSTEM) == 0 ||
            snapshot_find(snapshot, 0, METRIC_JOB_CPU, LABELS("level", level)) != SIZE_MAX;
 }

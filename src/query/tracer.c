@@ -30,11 +30,18 @@ void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const c
                  view_definition *define)
 {
     *tracer = (struct tracer){0};
+    tracer_switch(tracer, snapshot, level, define);
+}
+
+void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                   view_definition *define)
+{
+    view_free(&tracer->view);
     view_init_with(&tracer->view, snapshot, level, define);
     place_columns(tracer);
 }
 
-void tracer_add(struct tracer *tracer, const struct snapshot *snapshot)
+void tracer_advance(struct tracer *tracer, const struct snapshot *snapshot)
 {
     bool is_redefined = tracer->view.revision != snapshot->revision;
     view_advance(&tracer->view, snapshot);
@@ -42,6 +49,11 @@ void tracer_add(struct tracer *tracer, const struct snapshot *snapshot)
         place_columns(tracer);
     for (size_t i = 0; i < tracer->places.count; i++)
         tracer->values.items[tracer->places.items[i]] = tracer->view.columns.items[i].value;
+}
+
+void tracer_add(struct tracer *tracer, const struct snapshot *snapshot)
+{
+    tracer_advance(tracer, snapshot);
     trace_add(&tracer->trace, tracer->view.time_s, tracer->view.steps.after_gap,
               tracer->values.items);
 }

@@ -13,5 +13,10 @@ struct tracer {
 
 void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
                  view_definition *define);
+/* The same for a tracer that is zero or in use: its trace goes on with another recording. */
+void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                   view_definition *define);
+/* Fills in `values`, and leaves it to the caller to add a row. */
+void tracer_advance(struct tracer *tracer, const struct snapshot *snapshot);
 void tracer_add(struct tracer *tracer, const struct snapshot *snapshot);
 void tracer_free(struct tracer *tracer);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
                                 const char *unit, enum formula_kind kind)
@@ -45,6 +46,13 @@ void view_add_plain(struct view *view, const struct snapshot *snapshot,
         view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);
         view_drop_if_empty(view);
     }
+}
+
+void view_set_memory_limit(struct column *column, const json_t *level)
+{
+    const char *source = json_string_at(level, "memory_limit_source");
+    column->limit = json_number_at(level, "memory_limit_bytes") * PER_GIB;
+    column->limit_is_remote = source && strcmp(source, "node") == 0;
 }
 
 size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit)

@@ -26,6 +26,8 @@ void view_drop_if_empty(struct view *view);
 enum formula_kind view_kind_of(enum metric_id metric);
 void view_add_plain(struct view *view, const struct snapshot *snapshot,
                     const struct plain_column *columns, const char *const *labels);
+/* `level` is the level's part of the metadata. */
+void view_set_memory_limit(struct column *column, const json_t *level);
 /* Adds PREFIXavg, min and max, and returns the place of the first. */
 size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit);
 /* Adds the next device under those aggregates. */
@@ -39,6 +41,9 @@ void view_define_gpu_details(struct view *view, const struct snapshot *snapshot)
 void view_define_counters(struct view *view, const struct snapshot *snapshot);
 void view_define_node_details(struct view *view, const struct snapshot *snapshot);
 void view_define_custom(struct view *view, const struct snapshot *snapshot);
+void view_define_named(struct view *view, const struct snapshot *snapshot);
+/* All the columns of an imported recording. */
+void view_define_imported(struct view *view, const struct snapshot *snapshot);
 /* A group of columns for each of these, as far as the level's GPUs have them. */
 void view_add_gpu_groups(struct view *view, const struct snapshot *snapshot,
                          const struct plain_column *columns);

@@ -14,6 +14,7 @@ static const struct plain_column job_io[] = {
 
 static const struct plain_column job_extras[] = {
     {"memory_peak", "GiB", METRIC_JOB_MEMORY_PEAK, PER_GIB},
+    {"memory_cell_peak", "GiB", METRIC_JOB_MEMORY_CELL_PEAK, PER_GIB},
     {"memory_cache", "GiB", METRIC_JOB_PAGE_CACHE, PER_GIB},
     {"processes", "count", METRIC_JOB_PROCESSES, 1},
     {"threads", "count", METRIC_JOB_THREADS, 1},
@@ -91,9 +92,7 @@ static size_t add_node_cores(struct view *view, const struct snapshot *snapshot)
 static struct formula *add_memory(struct view *view, const json_t *level)
 {
     struct formula *memory = view_add_column(view, "memory", "", "GiB", FORMULA_VALUE);
-    memory->column.limit = json_number_at(level, "memory_limit_bytes") * PER_GIB;
-    const char *source = json_string_at(level, "memory_limit_source");
-    memory->column.limit_is_remote = source && strcmp(source, "node") == 0;
+    view_set_memory_limit(&memory->column, level);
     return memory;
 }
 
@@ -140,6 +139,10 @@ static void define_node(struct view *view, const struct snapshot *snapshot, cons
 
 void view_define_columns(struct view *view, const struct snapshot *snapshot)
 {
+    if (level_is_imported(snapshot)) {
+        view_define_imported(view, snapshot);
+        return;
+    }
     const json_t *level = level_meta(snapshot, view->level);
     bool is_node = strcmp(view->level, LEVEL_SYSTEM) == 0;
     (is_node ? define_node : define_job)(view, snapshot, level);
@@ -148,4 +151,5 @@ void view_define_columns(struct view *view, const struct snapshot *snapshot)
     if (is_node)
         view_define_node_details(view, snapshot);
     view_define_custom(view, snapshot);
+    view_define_named(view, snapshot);
 }

@@ -40,7 +40,7 @@ static bool is_taken(const struct view *view, const char *name, bool is_prefix)
 {
     char mean[COLUMN_NAME_SIZE + 8];
     snprintf(mean, sizeof mean, "%s%s", name, is_prefix ? "avg" : "");
-    return view_find(view, mean) || strcmp(mean, "time") == 0 || strcmp(mean, "timestamp") == 0;
+    return view_find(view, mean) || text_list_has(text_of(COLUMN_RESERVED_NAMES), ' ', mean);
 }
 
 static void add_family(struct view *view, const struct snapshot *snapshot,

@@ -6,6 +6,7 @@ static const struct plain_column job_signals[] = {
     {"cpu_throttled", "cores", METRIC_JOB_THROTTLED, 1},
     {"memory", "bytes", METRIC_JOB_MEMORY, 1},
     {"memory_peak", "bytes", METRIC_JOB_MEMORY_PEAK, 1},
+    {"memory_cell_peak", "bytes", METRIC_JOB_MEMORY_CELL_PEAK, 1},
     {"oom_kills", "per second", METRIC_JOB_OOM_KILLS, 1},
     {"io_read", "bytes/s", METRIC_JOB_READ_BYTES, 1},
     {"io_write", "bytes/s", METRIC_JOB_WRITE_BYTES, 1},

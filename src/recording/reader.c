@@ -4,12 +4,20 @@
 #include <math.h>
 #include <string.h>
 
+#include "recording/cells.h"
 #include "recording/sample_codec.h"
 #include "recording/scanner.h"
 #include "recording/series_codec.h"
 
+struct key_frame {
+    off_t offset;
+    uint64_t index, time_us;
+};
+
 struct reader {
     struct scanner scanner;
+    ARRAY(struct key_frame) key_frames; /* of those that were there at the opening */
+    uint64_t last_time_us;
     struct snapshot snapshot;
     struct sample_state state;
     json_t *end;
@@ -72,6 +80,27 @@ static bool load_mark(struct text payload, struct snapshot *snapshot)
     return true;
 }
 
+/* Its source keeps its line ends, so whoever prints it must make it printable. */
+static bool load_cell(struct text payload, struct snapshot *snapshot)
+{
+    json_t *record = json_loadb(payload.start, payload.length, 0, NULL);
+    bool sound = cells_add_record(snapshot, record);
+    json_decref(record);
+    return sound;
+}
+
+static void note_time(struct reader *reader, const struct scanned *found)
+{
+    struct key_frame key = {.offset = found->offset};
+    if (found->record.type == RECORD_SAMPLE) {
+        reader->last_time_us += sample_peek_step_us(found->record.payload);
+    } else if (found->record.type == RECORD_KEY_FRAME &&
+               sample_peek_key(found->record.payload, &key.index, &key.time_us)) {
+        *ARRAY_ADD(reader->key_frames) = key;
+        reader->last_time_us = key.time_us;
+    }
+}
+
 /* Takes in all but samples, once for each record however often it is passed. */
 static void describe(struct reader *reader, const struct scanned *found)
 {
@@ -89,6 +118,8 @@ static void describe(struct reader *reader, const struct scanned *found)
         sound = series_decode(record->payload, &reader->snapshot);
     } else if (record->type == RECORD_MARK) {
         sound = load_mark(record->payload, &reader->snapshot);
+    } else if (record->type == RECORD_CELL) {
+        sound = load_cell(record->payload, &reader->snapshot);
     } else if (record->type == RECORD_END) {
         sound = load_object(record->payload, &reader->end);
     }
@@ -104,10 +135,28 @@ struct reader *reader_open(const char *path, struct error *why)
         return NULL;
     }
     snapshot_init(&reader->snapshot);
-    for (struct scanned found; scanner_next(&reader->scanner, &found);)
+    for (struct scanned found; scanner_next(&reader->scanner, &found);) {
         describe(reader, &found);
+        note_time(reader, &found);
+    }
     reader->scanner.position = WIRE_HEADER_BYTES;
     return reader;
+}
+
+int64_t reader_last_time_us(const struct reader *reader)
+{
+    return (int64_t)(reader->last_time_us & (INT64_MAX / 2));
+}
+
+void reader_skip_towards(struct reader *reader, int64_t time_us)
+{
+    EACH (key, reader->key_frames) {
+        if (key->index && key->time_us < (uint64_t)time_us) {
+            reader->scanner.position = key->offset;
+            reader->snapshot.index = key->index - 1;
+            reader->started = true;
+        }
+    }
 }
 
 /* Scans from the position over an unbroken run of samples, and loads the key frame that ends it. */
@@ -266,5 +315,6 @@ void reader_close(struct reader *reader)
     snapshot_free(&reader->snapshot);
     sample_state_free(&reader->state);
     json_decref(reader->end);
+    free(reader->key_frames.items);
     free(reader);
 }

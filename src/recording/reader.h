@@ -10,6 +10,10 @@ struct reader;
 struct reader *reader_open(const char *path, struct error *why);
 /* Belongs to the reader. From the start, it holds every series and the latest metadata. */
 const struct snapshot *reader_snapshot(const struct reader *reader);
+/* Of the last sample that was there at the opening. */
+int64_t reader_last_time_us(const struct reader *reader);
+/* Before the first reader_next: passes over most of the samples before this time, never all. */
+void reader_skip_towards(struct reader *reader, int64_t time_us);
 /* Moves to the next sample. After false, it can be called again on a file that grows. */
 bool reader_next(struct reader *reader);
 /* The end record, or NULL if there is none. Belongs to the reader. */

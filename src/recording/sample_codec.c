@@ -123,6 +123,22 @@ bool sample_decode_key(struct text payload, struct sample_state *state)
     return apply_difference(&in, state, 1);
 }
 
+uint64_t sample_peek_step_us(struct text payload)
+{
+    struct wire_input in = {.rest = payload};
+    wire_get_bytes(&in, 1);
+    return wire_get_unsigned(&in);
+}
+
+bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us)
+{
+    struct wire_input in = {.rest = payload};
+    *index = wire_get_unsigned(&in);
+    wire_get_signed(&in);
+    *time_us = wire_get_unsigned(&in);
+    return !in.failed;
+}
+
 void sample_state_publish(const struct sample_state *state, struct snapshot *snapshot)
 {
     snapshot_extend(snapshot, state->values.count);

@@ -24,6 +24,9 @@ void snapshot_free(struct snapshot *snapshot)
     EACH (mark, snapshot->marks)
         free(mark->name);
     free(snapshot->marks.items);
+    EACH (cell, snapshot->cells)
+        json_decref(cell->about);
+    free(snapshot->cells.items);
     series_index_free(snapshot);
     json_decref(snapshot->meta);
     *snapshot = (struct snapshot){0};

@@ -33,10 +33,19 @@ struct series {
     size_t clock;
 };
 
-/* The start of a phase. A sample is taken at that very time. */
+/* The start of a phase; without a name, only the end of one. A sample is taken at that very time.
+ */
 struct mark {
     int64_t time_us;
     char *name;
+};
+
+#define CELL_UNFINISHED INT64_MAX
+
+/* One run of a notebook's cell. A sample is taken at its start, and one at its end. */
+struct cell {
+    int64_t index, start_us, end_us;
+    json_t *about; /* the members of its records */
 };
 
 struct snapshot {
@@ -46,6 +55,7 @@ struct snapshot {
     ARRAY(struct series) series;
     struct series_key *keys;  /* see series_index.h */
     ARRAY(struct mark) marks; /* by time */
+    ARRAY(struct cell) cells; /* by time; only a reader has them */
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */

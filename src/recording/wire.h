@@ -17,6 +17,7 @@ enum record_type {
     RECORD_SAMPLE = 4,
     RECORD_END = 5,
     RECORD_MARK = 6,
+    RECORD_CELL = 7,
 };
 
 struct record {

@@ -10,7 +10,6 @@
 #include "base/spool.h"
 #include "recording/sample_codec.h"
 #include "recording/series_codec.h"
-#include "recording/wire.h"
 
 #define SERIES_PER_RECORD 1024
 
@@ -26,6 +25,7 @@ struct writer {
     struct sample_state state;
     struct described once, twice;
     bool chained; /* the sample before this one is in the file */
+    size_t size;
 };
 
 /* Where locks work, they keep `srun jobvitals run -o FILE` from mixing several recordings. */
@@ -57,6 +57,7 @@ struct writer *writer_open(const char *path, enum writer_mode mode, struct error
     struct writer *writer = alloc_zeroed(1, sizeof *writer);
     writer->spool = spool_open(path, fd);
     wire_put_header(&writer->records);
+    writer->size = writer->records.length;
     spool_append(writer->spool, buffer_text(&writer->records));
     buffer_resize(&writer->records, 0);
     return writer;
@@ -68,7 +69,7 @@ static void put_payload(struct writer *writer, enum record_type type)
     buffer_resize(&writer->payload, 0);
 }
 
-static void put_json(struct writer *writer, enum record_type type, const json_t *object)
+void writer_add_json(struct writer *writer, enum record_type type, const json_t *object)
 {
     char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
     wire_put_record(&writer->records, type, text_of(text ? text : "{}"));
@@ -78,7 +79,7 @@ static void put_json(struct writer *writer, enum record_type type, const json_t 
 static void describe(struct writer *writer, struct described *done, const struct snapshot *snapshot)
 {
     if (done->meta_revision != snapshot->meta_revision)
-        put_json(writer, RECORD_META, snapshot->meta);
+        writer_add_json(writer, RECORD_META, snapshot->meta);
     done->meta_revision = snapshot->meta_revision;
     while (done->series_count < snapshot->series.count) {
         size_t count = snapshot->series.count - done->series_count;
@@ -105,7 +106,9 @@ static void put_key_frame(struct writer *writer, const struct snapshot *snapshot
 static void queue_records(struct writer *writer)
 {
     writer->chained = spool_append(writer->spool, buffer_text(&writer->records));
-    if (!writer->chained)
+    if (writer->chained)
+        writer->size += writer->records.length;
+    else
         writer->once = (struct described){0};
     buffer_resize(&writer->records, 0);
 }
@@ -135,6 +138,19 @@ void writer_flush(struct writer *writer)
     spool_flush(writer->spool);
 }
 
+void writer_keep_up(struct writer *writer)
+{
+    if (writer->records.length)
+        spool_append(writer->spool, buffer_text(&writer->records));
+    buffer_resize(&writer->records, 0);
+    spool_keep_up(writer->spool);
+}
+
+size_t writer_size(const struct writer *writer)
+{
+    return writer->size;
+}
+
 bool writer_is_failing(struct writer *writer, struct error *why)
 {
     return spool_is_failing(writer->spool, why);
@@ -147,7 +163,7 @@ bool writer_close(struct writer *writer, const struct snapshot *snapshot, const 
     describe(writer, &(struct described){0}, snapshot);
     json_t *counted = json_deep_copy(end);
     json_object_set_new(counted, "samples", json_integer((json_int_t)snapshot->index + 1));
-    put_json(writer, RECORD_END, counted);
+    writer_add_json(writer, RECORD_END, counted);
     json_decref(counted);
     queue_records(writer);
     bool whole = spool_close(writer->spool, deadline_ns, why);

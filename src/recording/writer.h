@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "recording/snapshot.h"
+#include "recording/wire.h"
 
 #define WRITER_KEY_FRAME_SAMPLES 64
 
@@ -16,8 +17,14 @@ enum writer_mode {
 /* NULL on failure, with errno set. */
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why);
 void writer_add(struct writer *writer, const struct snapshot *snapshot);
+/* It is written with the next sample. */
+void writer_add_json(struct writer *writer, enum record_type type, const json_t *object);
 /* Starts writing what was added. */
 void writer_flush(struct writer *writer);
+/* For a writer that has no job to keep waiting: waits while much is unwritten. */
+void writer_keep_up(struct writer *writer);
+/* The size that the file will have once all that was added is written. */
+size_t writer_size(const struct writer *writer);
 bool writer_is_failing(struct writer *writer, struct error *why);
 /* `snapshot` holds the last sample added. Frees the writer; false if anything was lost. */
 bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "query/totals.h"
-#include "query/view.h"
+#include "query/walk.h"
 #include "render/prometheus.h"
 
 void export_samples(struct table *table, struct reader *reader, const char *level)
@@ -17,7 +17,7 @@ void export_samples(struct table *table, struct reader *reader, const char *leve
         table_add_column(table, view.columns.items[i].column.name);
     table_add_column(table, "timestamp");
 
-    while (reader_next(reader)) {
+    while (walk_next(reader, &view)) {
         view_advance(&view, snapshot);
         if (view.columns.count != column_count)
             break; /* the file has grown new series since it was opened */
@@ -26,7 +26,7 @@ void export_samples(struct table *table, struct reader *reader, const char *leve
             const struct formula *formula = &view.columns.items[i];
             /* JUmPER starts its rates at 0, in the row that spans no time. */
             bool origin = snapshot->index == 0 && formula->column.spans_interval &&
-                          formula->kind != FORMULA_RATIO;
+                          formula->kind != FORMULA_RATIO && formula->kind != FORMULA_VALUE;
             (formula->column.origin == COLUMN_BUILT_IN ? table_put_number : table_put_real)(
                 table, origin ? 0 : formula->value);
         }

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/worker.h"
 #include "collect/custom/child.h"
+#include "collect/custom/python_values.h"
 #include "sampler/helper_messages.h"
 #include "sampler/side_process.h"
 
@@ -181,6 +182,7 @@ static void prepare_for_users_commands(const struct collect_env *env)
     snprintf(pid, sizeof pid, "%d", env->job_root);
     if (env->mode != JOB_NONE)
         setenv("JOBVITALS_PID", pid, 1);
+    python_values_prepare(env);
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }

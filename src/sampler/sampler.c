@@ -39,7 +39,7 @@ struct sampler {
     struct helper *helper; /* runs those that are delegated; NULL if there are none */
     struct tick tick;
     bool started, ticked_last;
-    int64_t origin_ns, grid_ns;
+    int64_t origin_ns, grid_ns, edge_ns;
     int timer_fd; /* poll's own timeout is allowed to be late by a thousandth */
 };
 
@@ -191,7 +191,8 @@ static void begin_tick(struct sampler *sampler, bool last)
 {
     struct tick *tick = &sampler->tick;
     struct snapshot *snapshot = &sampler->snapshot;
-    int64_t now_ns = clock_now_ns(), interval_ns = sampler->env->interval_ns;
+    int64_t now_ns = tick->edge ? sampler->edge_ns : clock_now_ns();
+    int64_t interval_ns = sampler->env->interval_ns;
     tick->first = !sampler->started;
     tick->last = last;
     if (tick->first)
@@ -203,7 +204,8 @@ static void begin_tick(struct sampler *sampler, bool last)
     tick->now_ns = now_ns;
     tick->next_ns = now_ns + interval_ns - (now_ns - sampler->grid_ns) % interval_ns;
     snapshot->time_us = (now_ns - sampler->origin_ns) / NS_PER_US;
-    snapshot->start_epoch_us = clock_read_ns(CLOCK_REALTIME) / NS_PER_US - snapshot->time_us;
+    snapshot->start_epoch_us =
+        (clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - sampler->origin_ns)) / NS_PER_US;
     snapshot_clear_values(snapshot);
 }
 
@@ -243,6 +245,23 @@ void sampler_take(struct sampler *sampler, bool last)
         helper_schedule(helper, sampler->tick.next_ns);
     if (sampler->env->mode == JOB_NONE)
         put_health(sampler);
+    sampler->tick.edge = EDGE_NONE;
+}
+
+struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge, bool has_new_pids)
+{
+    struct tick glance = sampler->tick;
+    glance.now_ns = sampler->edge_ns = clock_now_ns();
+    glance.elapsed_ns = glance.now_ns - sampler->tick.now_ns;
+    glance.edge = sampler->tick.edge = edge;
+    glance.first = false;
+    glance.node.has_new_pids = has_new_pids;
+    struct glimpse found = {.time_us = (glance.now_ns - sampler->origin_ns) / NS_PER_US};
+    EACH (source, sampler->sources)
+        if (source->collector->glance)
+            source->collector->glance(source->state, &glance, &found);
+    sampler->tick.scratch = glance.scratch;
+    return found;
 }
 
 void sampler_mark(struct sampler *sampler, const char *name)

@@ -4,7 +4,7 @@
 #include "collect/collector.h"
 
 #define SAMPLER_TICK (-1)
-#define SAMPLER_MAX_WATCHED 4
+#define SAMPLER_MAX_WATCHED 6
 
 struct sampler;
 
@@ -18,6 +18,9 @@ const struct snapshot *sampler_snapshot(const struct sampler *sampler);
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
+/* Measures the job's processes alone. At an edge, the next sample has this time and these figures.
+ */
+struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge, bool has_new_pids);
 /* Starts a phase at the latest sample. */
 void sampler_mark(struct sampler *sampler, const char *name);
 /* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.

@@ -13,6 +13,7 @@
 #include "base/number.h"
 #include "base/worker.h"
 #include "collect/custom/child.h"
+#include "collect/custom/python_values.h"
 #include "collect/custom/readings.h"
 
 #define MAX_BYTES ((size_t)MIB) /* in one reading, or in one second of a stream */
@@ -25,6 +26,7 @@
 struct custom {
     struct worker stream; /* reads a long-running command, and guards the rest from it */
     struct readings readings;
+    json_t *python_reading; /* in their place, for the collectors in Python */
     int64_t timeout_ns;
     int64_t rest_ns, resting_until_ns; /* after a failure */
     struct error failure;              /* the first; "" if there was none */
@@ -135,7 +137,11 @@ static bool take_lines(struct custom *custom, struct buffer *output, struct erro
     if (!length)
         return true;
     worker_lock(&custom->stream);
-    readings_add_lines(&custom->readings, (struct text){output->bytes, length}, clock_now_ns());
+    struct text lines = {output->bytes, length};
+    if (custom->readings.source->python)
+        python_values_take(&custom->python_reading, lines);
+    else
+        readings_add_lines(&custom->readings, lines, clock_now_ns());
     bool sound = check_variety(custom, why);
     worker_unlock_and_wake(&custom->stream);
     memmove(output->bytes, output->bytes + length, output->length - length);
@@ -210,7 +216,7 @@ static void *open_custom(const struct collector *collector, struct error *why)
 static void await_first_lines(struct custom *custom)
 {
     int64_t deadline_ns = clock_now_ns() + FIRST_LINE_WAIT_NS;
-    while (!custom->readings.values && !*custom->failure.text &&
+    while (!custom->readings.values && !custom->python_reading && !*custom->failure.text &&
            worker_wait(&custom->stream, deadline_ns))
         continue;
     for (deadline_ns = clock_now_ns() + BURST_NS; worker_wait(&custom->stream, deadline_ns);)
@@ -244,7 +250,7 @@ static bool check_health(const struct custom *custom, bool is_last, struct error
         *why = *custom->failure.text ? custom->failure : custom->readings.mistake;
     else if (missing)
         error_set(why, "it never gave %s", missing);
-    else if (is_last && !custom->had_values)
+    else if (is_last && !custom->had_values && !custom->python_reading)
         *why = custom->silence;
     else
         return true;
@@ -255,7 +261,11 @@ static bool sample_custom(void *state, struct tick *tick, struct error *why)
 {
     struct custom *custom = state;
     worker_lock(&custom->stream);
-    custom->had_values |= readings_record(&custom->readings, refresh(custom, tick), tick->out);
+    int64_t since_ns = refresh(custom, tick);
+    custom->had_values |=
+        custom->readings.source->python
+            ? python_values_record(custom->python_reading, tick->now_ns, tick->out)
+            : readings_record(&custom->readings, since_ns, tick->out);
     bool is_healthy = check_health(custom, tick->last, why);
     worker_unlock(&custom->stream);
     return is_healthy;
@@ -265,7 +275,9 @@ struct collector custom_collector(const struct collector_setting *setting)
 {
     return (struct collector){.name = setting->name,
                               .about = setting->custom->file ? "a file, from collectors.yaml"
-                                                             : "a command, from collectors.yaml",
+                                       : setting->custom->python
+                                           ? "Python classes, from collectors.yaml"
+                                           : "a command, from collectors.yaml",
                               .may_block = true,
                               .setting = setting,
                               .open_custom = open_custom,

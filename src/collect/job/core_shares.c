@@ -50,16 +50,17 @@ static int64_t place_on_last_cores(struct core_shares *shares, const struct proc
                                    const struct tick *tick, int64_t left_ns)
 {
     EACH_PROCESS (process, set) {
-        struct core_share *share = process->changed
+        struct core_share *share = process->unplaced_cpu_ns
                                        ? bsearch(&process->stat.core, shares->cores.items,
                                                  shares->cores.count, sizeof *share, by_core)
                                        : NULL;
+        int64_t own_ns = process->unplaced_cpu_ns;
+        process->unplaced_cpu_ns = 0;
         if (!share)
             continue;
         /* The node's figure is in whole ticks. */
         int64_t limit_ns = min64(busy_ns(tick, share->core) + NS_PER_TICK, tick->elapsed_ns);
-        int64_t placed_ns =
-            min64(min64(process->own_cpu_step_ns, left_ns), limit_ns - share->step_ns);
+        int64_t placed_ns = min64(min64(own_ns, left_ns), limit_ns - share->step_ns);
         share->step_ns += placed_ns;
         left_ns -= placed_ns;
     }

@@ -67,6 +67,9 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
         level->series[gauges[i]] = snapshot_define(out, gauges[i], labels);
     if (level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->series[METRIC_JOB_PAGE_CACHE] = snapshot_define(out, METRIC_JOB_PAGE_CACHE, labels);
+    if (env->has_cells)
+        level->series[METRIC_JOB_MEMORY_CELL_PEAK] =
+            snapshot_define(out, METRIC_JOB_MEMORY_CELL_PEAK, labels);
     core_shares_init(&level->core_shares, &limits->cores, level->name, out);
     if (membership != MEMBERS_OF_USER)
         strain_open(&level->strain, env, level->name, slurm_group, limits, out);
@@ -212,7 +215,7 @@ static void update_peak(struct level *level, int64_t memory_bytes, const struct 
     peak_add_sample(&level->peak, &sample);
     peak_add_measurement(&level->peak, level->memory.measured_bytes);
     if (level->memory_watch)
-        peak_add_measurement(&level->peak, memory_watch_peak_bytes(level->memory_watch) -
+        peak_add_measurement(&level->peak, memory_watch_take_peak_bytes(level->memory_watch) -
                                                level->group_offset_bytes);
     if (group_before)
         peak_add_cgroup(&level->peak, &level->group_usage, group_before, level->group_offset_bytes);
@@ -235,6 +238,7 @@ static void add_process_steps(struct level *level, bool baseline)
     EACH_PROCESS (process, &level->set) {
         if (!process->changed)
             continue;
+        process->unplaced_cpu_ns += process->own_cpu_step_ns;
         if (baseline) /* its mark and its CPU time so far are history */
             process->memory_before = process->memory;
         else
@@ -244,7 +248,7 @@ static void add_process_steps(struct level *level, bool baseline)
     }
 }
 
-static void record(struct level *level, struct snapshot *out, int64_t memory_bytes)
+static void record(struct level *level, struct snapshot *out)
 {
     for (size_t i = 0; i < COUNT_OF(counters); i++)
         if (counters[i].kind < USAGE_FIRST_IO || level->has_io)
@@ -261,34 +265,43 @@ static void record(struct level *level, struct snapshot *out, int64_t memory_byt
     snapshot_set(out, level->series[METRIC_JOB_PROCESSES], processes);
     snapshot_set(out, level->series[METRIC_JOB_THREADS], threads);
     snapshot_set(out, level->series[METRIC_JOB_BLOCKED], blocked);
-    snapshot_set(out, level->series[METRIC_JOB_MEMORY], memory_bytes / KIB);
-    snapshot_set(out, level->series[METRIC_JOB_MEMORY_PEAK], level->peak.bytes / KIB);
+    snapshot_set(out, level->series[METRIC_JOB_MEMORY], level->memory_bytes / KIB);
+    level_record_peaks(level, out);
     if (level->group_usage.has_memory)
         snapshot_set(out, level->series[METRIC_JOB_PAGE_CACHE],
                      level->group_usage.cache_bytes / KIB);
-    commands_record(&level->commands, out, level->usage.of[USAGE_CPU_NS], level->peak.bytes);
+    commands_record(&level->commands, out, level->usage.of[USAGE_CPU_NS],
+                    max64(level->peak.bytes, level->earlier_peak_bytes));
 }
 
-void level_sample(struct level *level, struct tick *tick)
+void level_measure(struct level *level, struct tick *tick)
 {
     bool baseline = tick->first && !level->counts_from_zero;
     struct cgroup_usage group_before = level->group_usage;
     read_processes(level, tick);
     struct usage group_now = read_group(level, tick);
     struct usage step = update_usage(level, &group_now, baseline);
-    int64_t memory_bytes = update_memory(level, tick);
+    level->memory_bytes = update_memory(level, tick);
 
-    update_peak(level, memory_bytes, &step, baseline ? NULL : &group_before);
-    watch_tmpfs(level, tick, memory_bytes);
+    update_peak(level, level->memory_bytes, &step, baseline ? NULL : &group_before);
+    watch_tmpfs(level, tick, level->memory_bytes);
     add_process_steps(level, baseline);
+    level->unplaced_cpu_ns += step.of[USAGE_CPU_NS];
+    level->had_turnover |= level->set.lost_some || process_set_saw_forks(&level->set);
+}
 
-    core_shares_record(&level->core_shares, &level->set, tick, step.of[USAGE_CPU_NS]);
-    record(level, tick->out, memory_bytes);
+void level_sample(struct level *level, struct tick *tick)
+{
+    if (!level->is_measured)
+        level_measure(level, tick);
+    core_shares_record(&level->core_shares, &level->set, tick, level->unplaced_cpu_ns);
+    record(level, tick->out);
     if (level->set.membership != MEMBERS_OF_USER)
-        strain_record(&level->strain, tick, baseline,
-                      level->set.lost_some || process_set_saw_forks(&level->set),
-                      level->peak.bytes);
+        strain_record(&level->strain, tick, tick->first && !level->counts_from_zero,
+                      level->had_turnover, level->peak.bytes);
     level_note_accuracy(level, tick);
+    level->unplaced_cpu_ns = 0;
+    level->had_turnover = level->is_measured = false;
 }
 
 void level_close(struct level *level)

@@ -23,7 +23,9 @@ struct level {
     struct outside_parent outside_parent;
     struct memory memory;
     struct memory_watch *memory_watch; /* NULL unless it is needed */
-    struct peak peak;
+    struct peak peak;                  /* in a notebook, since the latest cell started */
+    int64_t earlier_peak_bytes;
+    bool is_in_cell, has_reset_mark;
     /* The peak if the node's new tmpfs files are the job's, as far as its writes allow. */
     int64_t node_shared_baseline_bytes, peak_with_tmpfs_bytes;
     struct commands commands;
@@ -37,6 +39,10 @@ struct level {
 
     struct usage process_baseline, group_baseline;
     struct usage usage; /* since the recording's start */
+    int64_t memory_bytes;
+    /* What has been measured since the latest sample. */
+    int64_t unplaced_cpu_ns;
+    bool had_turnover, is_measured;
     size_t series[METRIC_COUNT];
 };
 
@@ -45,8 +51,17 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
                          struct cgroup *slurm_group, const struct limits *limits,
                          struct snapshot *out);
 void level_sample(struct level *level, struct tick *tick);
+/* Brings `usage`, `memory_bytes` and `peak` up to date. */
+void level_measure(struct level *level, struct tick *tick);
 void level_add_reaped(struct level *level, const struct reaped_child *child);
 void level_close(struct level *level);
+
+/* For notebooks. */
+void level_glance(struct level *level, struct tick *tick, struct glimpse *out);
+void level_record_peaks(const struct level *level, struct snapshot *out);
+void level_raise_peak_to(struct level *level, const struct level *part, struct snapshot *out);
+/* Call after the sample at the edge. */
+void level_pass_edge(struct level *level, const struct tick *tick, bool has_reset_mark);
 
 /* Keeps the metadata saying how the level is measured, and which totals can be too low. */
 void level_note_accuracy(const struct level *level, const struct tick *tick);

@@ -31,7 +31,8 @@ static bool take_results(struct memory *memory, const struct process_set *set)
             if (process && process->stat.stack_address == entry->stack_address)
                 process->share = entry->share;
         }
-        memory->measured_bytes = memory->pass_bytes + memory->unshared_bytes;
+        if (memory->pass_started_ns >= memory->cell_started_ns)
+            memory->measured_bytes = memory->pass_bytes + memory->unshared_bytes;
         if (pass->entries.count >= memory->unconfirmed_sharers)
             memory->unconfirmed_bytes = 0;
     }
@@ -70,7 +71,7 @@ static void measure_if_in_doubt(struct memory *memory, const char *root, const s
         memory->doubt_since_ns = tick->now_ns;
     memory->doubt_seen_ns = tick->now_ns;
 
-    if (!memory->pass && !tick->last && tick->now_ns >= memory->next_pass_ns)
+    if (!memory->pass && !tick->last && !tick->edge && tick->now_ns >= memory->next_pass_ns)
         start_pass(memory, root, tick->now_ns);
     int64_t possible_bytes = estimate->total_bytes + estimate->likely_missed_bytes;
     if (possible_bytes > memory->unconfirmed_bytes) {

@@ -13,6 +13,8 @@ struct memory {
     int64_t unconfirmed_bytes;
     size_t unconfirmed_sharers;
 
+    int64_t cell_started_ns; /* an earlier measurement says nothing of its peak */
+
     struct pss_pass *pass;
     int64_t unshared_bytes; /* of those outside the pass, when it started */
     int64_t pass_bytes;     /* the shares that the last pass found */

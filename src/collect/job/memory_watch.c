@@ -51,10 +51,11 @@ struct memory_watch *memory_watch_start(const char *root, const struct cgroup *c
     return watch;
 }
 
-int64_t memory_watch_peak_bytes(struct memory_watch *watch)
+int64_t memory_watch_take_peak_bytes(struct memory_watch *watch)
 {
     worker_lock(&watch->worker);
     int64_t bytes = watch->peak_bytes;
+    watch->peak_bytes = 0;
     worker_unlock(&watch->worker);
     return bytes;
 }

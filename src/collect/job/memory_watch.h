@@ -8,7 +8,7 @@
 struct memory_watch;
 
 struct memory_watch *memory_watch_start(const char *root, const struct cgroup *cgroup);
-/* The most that it has seen. */
-int64_t memory_watch_peak_bytes(struct memory_watch *watch);
+/* The most that it has seen since the last call. */
+int64_t memory_watch_take_peak_bytes(struct memory_watch *watch);
 /* Never waits. Accepts NULL. */
 void memory_watch_stop(struct memory_watch *watch);

@@ -59,6 +59,15 @@ void peak_init(struct peak *peak, const char *root)
                           .bytes_per_fault = largest_fault_bytes(root)};
 }
 
+void peak_restart(struct peak *peak)
+{
+    *peak = (struct peak){.root = peak->root,
+                          .bytes = peak->now.memory_bytes,
+                          .now = peak->now,
+                          .huge_pages_at_start = peak->huge_pages_at_start,
+                          .bytes_per_fault = peak->bytes_per_fault};
+}
+
 /* Faults that dirtied a mapped file brought in no memory. They show as bytes written for storage
  * that no write call accounts for; each call may round up to a page. */
 static int64_t faulted_in_bytes(const struct peak *peak, const struct usage *step)

@@ -33,6 +33,8 @@ struct peak {
 };
 
 void peak_init(struct peak *peak, const char *root);
+/* Forgets all but the latest sample. */
+void peak_restart(struct peak *peak);
 /* Call first at each tick. */
 void peak_add_sample(struct peak *peak, const struct peak_sample *sample);
 void peak_add_measurement(struct peak *peak, int64_t bytes);

@@ -45,7 +45,8 @@ struct process {
     int child_scans_owed;
 
     struct process_share share;
-    int64_t counted_bytes; /* its part of the job's memory */
+    int64_t unplaced_cpu_ns; /* not yet given to a core */
+    int64_t counted_bytes;   /* its part of the job's memory */
 
     bool keeps_files;
     unsigned readings;
@@ -57,6 +58,8 @@ struct process {
 struct process_source {
     const char *root;
     int spare_descriptors;
+    pid_t informant; /* it has told us the exact CPU time of the children that it waited for */
+    int64_t informant_children_cpu_ns;
     struct buffer scratch;
 };
 

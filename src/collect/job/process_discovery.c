@@ -131,7 +131,8 @@ bool process_set_saw_forks(const struct process_set *set)
 
 void process_set_discover(struct process_set *set, const struct tick *tick)
 {
-    if (!tick->node.forks_total || tick->node.forks_total != set->forks_total) {
+    if (tick->node.has_new_pids || !tick->node.forks_total ||
+        tick->node.forks_total != set->forks_total) {
         set->forks_total = tick->node.forks_total;
         set->fork_seen_ns = tick->now_ns;
         set->passes_since_fork = 0;
@@ -142,6 +143,8 @@ void process_set_discover(struct process_set *set, const struct tick *tick)
     bool tree = set->membership == MEMBERS_OF_TREE, supervised = set->env->mode == JOB_SUPERVISED;
     if (set->blind || (tree && supervised && tick->first))
         return; /* at the first tick, the command has yet to start */
+    if (set->membership == MEMBERS_OF_USER && tick->edge)
+        return; /* listing a busy node takes longer than a short cell */
     if (tree && tick->first)
         admit(set, set->env->job_root, tick);
     if (tree && set->has_children_files) {

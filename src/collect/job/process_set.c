@@ -46,6 +46,8 @@ void process_set_refresh(struct process_set *set, const struct tick *tick)
 {
     struct process *stalest = NULL;
     set->lost_some = false;
+    set->source.informant = set->env->job_root;
+    set->source.informant_children_cpu_ns = set->env->root_children_cpu_ns;
     EACH_PROCESS (process, set) {
         /* An orphan has a new parent, though it may not have run. */
         bool orphaned = set->lost_some && has_left(process_set_find(set, process->stat.parent));

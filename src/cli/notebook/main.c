@@ -1,0 +1,119 @@
+/* jobvitals notebook: all that the Python package needs measured or worked out. */
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/notebook/notebook.h"
+#include "config/built_in.h"
+#include "insight/cell_use.h"
+#include "render/report.h"
+
+static const char help[] =
+    "Usage: jobvitals notebook [--detach] record|describe|cells|plot|import|bundle\n\n"
+    "Serves the Python package, in JSON on standard input and output. It changes with the\n"
+    "package, so use that: %load_ext jobvitals, or jobvitals.monitor().\n\n"
+    "      --detach  leave the caller's process tree, so as not to be measured with it\n";
+
+const char *notebook_get_string(const json_t *request, const char *key)
+{
+    const char *value = json_string_at(request, key);
+    if (!value)
+        cli_usage_error("the request has no \"%s\"", key);
+    return value;
+}
+
+struct cell_range notebook_get_range(const json_t *request)
+{
+    const json_t *last = json_object_get(request, "last"), *path;
+    struct cell_range range = {.first = json_integer_value(json_object_get(request, "first")),
+                               .last =
+                                   json_is_integer(last) ? json_integer_value(last) : INT64_MAX};
+    size_t index;
+    json_array_foreach (json_object_get(request, "recordings"), index, path)
+        if (json_is_string(path))
+            *ARRAY_ADD(range.paths) = json_string_value(path);
+    return range;
+}
+
+static json_t *answer_cells(const json_t *request)
+{
+    struct cell_range range = notebook_get_range(request);
+    json_t *thresholds = cli_load_thresholds(json_string_at(request, "config"));
+    json_t *tags = json_object_at(thresholds, "tags");
+    json_object_update_existing(tags, json_object_get(request, "thresholds"));
+    struct error why;
+    json_t *out = cell_use_describe(&range, cli_parse_level(notebook_get_string(request, "level")),
+                                    tags, &why);
+    if (!out)
+        cli_fail(&why);
+    json_object_set(out, "thresholds", tags);
+    json_decref(thresholds);
+    free(range.paths.items);
+    return out;
+}
+
+static json_t *answer_bundle(const json_t *request)
+{
+    (void)request;
+    struct error why;
+    if (!report_is_built_in(&why))
+        cli_fail(&why);
+    return json_pack("{s:s, s:s}", "script", built_in_script, "styles", built_in_styles);
+}
+
+static void answer_each_line(notebook_answer *answer)
+{
+    char *line = NULL;
+    size_t room = 0;
+    while (getline(&line, &room, stdin) > 0) {
+        json_error_t mistake;
+        json_t *request = json_loads(line, 0, &mistake);
+        if (!request)
+            cli_usage_error("the request is not JSON: %s", mistake.text);
+        json_t *reply = answer(request);
+        json_dumpf(reply, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        putchar('\n');
+        fflush(stdout);
+        json_decref(reply);
+        json_decref(request);
+    }
+    free(line);
+}
+
+/* A session of its own also keeps it from the signal by which Jupyter interrupts a kernel. */
+static void detach(void)
+{
+    struct error why;
+    pid_t child = fork();
+    if (child < 0 && !error_system(&why, "cannot start a process"))
+        cli_fail(&why);
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    setsid();
+}
+
+int command_notebook(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"detach", no_argument, NULL, 'D'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct {
+        const char *name;
+        notebook_answer *answer;
+    } kinds[] = {{"describe", notebook_describe},
+                 {"cells", answer_cells},
+                 {"plot", notebook_plot},
+                 {"import", notebook_import},
+                 {"bundle", answer_bundle}};
+    while (cli_next_option(argc, argv, "", options, help) != -1)
+        detach();
+    const char *kind = optind == argc - 1 ? argv[optind] : "";
+    if (strcmp(kind, "record") == 0)
+        return notebook_record();
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strcmp(kind, kinds[i].name) == 0) {
+            answer_each_line(kinds[i].answer);
+            return EXIT_SUCCESS;
+        }
+    }
+    cli_usage_error("give one kind of request");
+}

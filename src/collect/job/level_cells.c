@@ -1,0 +1,68 @@
+/* What a level does for a notebook: glances between samples, and a peak for each cell. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "collect/job/level.h"
+
+/* What proc(5) has clear_refs do on this value: it sets the high-water mark to the present size. */
+#define RESET_MARK "5"
+
+static int64_t present_size_bytes(const struct process *process)
+{
+    return process_resident_bytes(&process->memory) + process->memory.file_bytes;
+}
+
+static bool reset_mark(const struct level *level)
+{
+    const struct collect_env *env = level->env;
+    const struct process *root = process_set_find(&level->set, env->job_root);
+    if (!env->resets_root_mark || !root ||
+        root->memory.high_water_bytes < present_size_bytes(root) + MIB)
+        return false;
+    char *path = alloc_format("%s/proc/%d/clear_refs", env->root, root->pid);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool is_done = fd >= 0 && file_write_all(fd, RESET_MARK, 1);
+    file_close(&fd);
+    free(path);
+    return is_done;
+}
+
+void level_glance(struct level *level, struct tick *tick, struct glimpse *out)
+{
+    level_measure(level, tick);
+    level->is_measured = tick->edge != EDGE_NONE;
+    level->has_reset_mark = tick->edge == EDGE_START && reset_mark(level);
+    out->memory_bytes = level->memory_bytes;
+    out->processes = HASH_COUNT(level->set.processes);
+}
+
+void level_record_peaks(const struct level *level, struct snapshot *out)
+{
+    snapshot_set(out, level->series[METRIC_JOB_MEMORY_PEAK],
+                 max64(level->peak.bytes, level->earlier_peak_bytes) / KIB);
+    if (level->is_in_cell)
+        snapshot_set(out, level->series[METRIC_JOB_MEMORY_CELL_PEAK], level->peak.bytes / KIB);
+}
+
+void level_raise_peak_to(struct level *level, const struct level *part, struct snapshot *out)
+{
+    if (!level->is_in_cell)
+        return;
+    peak_add_measurement(&level->peak, part->peak.bytes);
+    level_record_peaks(level, out);
+}
+
+void level_pass_edge(struct level *level, const struct tick *tick, bool has_reset_mark)
+{
+    level->is_in_cell = tick->edge == EDGE_START;
+    if (!level->is_in_cell)
+        return;
+    struct process *root = process_set_find(&level->set, level->env->job_root);
+    if (root && has_reset_mark)
+        root->memory.high_water_bytes = present_size_bytes(root);
+    level->earlier_peak_bytes = max64(level->earlier_peak_bytes, level->peak.bytes);
+    level->memory.cell_started_ns = tick->now_ns;
+    peak_restart(&level->peak);
+}

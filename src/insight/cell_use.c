@@ -1,0 +1,231 @@
+#include "insight/cell_use.h"
+
+#include "base/number.h"
+#include "insight/cell_tags.h"
+#include "insight/figures.h"
+#include "query/levels.h"
+#include "query/walk.h"
+#include "recording/cells.h"
+
+/* The kernel counts a node's CPU time in steps of 10 ms. */
+#define SHORTEST_TELLING_S 0.02
+
+enum signal {
+    CPU_UTIL,
+    MEMORY,
+    GPU_UTIL,
+    GPU_MEMORY,
+    CORES,
+    READ,
+    WRITTEN,
+    PEAK,
+    SIGNALS
+};
+
+static const char *const columns[SIGNALS] = {"cpu_util_avg", "memory",          "gpu_util_avg",
+                                             "gpu_mem_avg",  "cpu_cores",       "io_read",
+                                             "io_write",     "memory_cell_peak"};
+
+struct tally {
+    double sum, covered_s, least, most;
+};
+
+struct use {
+    int64_t index;
+    double seconds, gpu_held_idle_s;
+    struct tally of[SIGNALS];
+    bool is_sampled_only, is_inexact;
+};
+
+struct study {
+    const struct cell_range *range;
+    const char *level;
+    const json_t *thresholds;
+    ARRAY(struct use) cells;
+    struct use all;
+    double limits[SIGNALS];
+};
+
+static struct use new_use(int64_t index)
+{
+    struct use use = {.index = index};
+    for (int signal = 0; signal < SIGNALS; signal++)
+        use.of[signal].least = use.of[signal].most = NAN;
+    return use;
+}
+
+/* A cell that restarts the monitor is in two recordings. */
+static struct use *use_of(struct study *study, int64_t index)
+{
+    if (!study->cells.count || study->cells.items[study->cells.count - 1].index != index)
+        *ARRAY_ADD(study->cells) = new_use(index);
+    return &study->cells.items[study->cells.count - 1];
+}
+
+/* `before` is a gauge's value at the start of the row, if that is known. */
+static void add_value(struct tally *tally, const struct formula *formula, double before,
+                      double seconds)
+{
+    double value = formula ? formula->value : NAN;
+    if (isnan(value))
+        return;
+    bool is_rate = formula->column.spans_interval;
+    double first = is_rate || isnan(before) ? value : before;
+    tally->sum += (first + value) / 2 * seconds;
+    tally->covered_s += seconds;
+    if (!is_rate || seconds >= SHORTEST_TELLING_S) {
+        tally->least = fmin(tally->least, fmin(first, value));
+        tally->most = fmax(tally->most, fmax(first, value));
+    }
+}
+
+static void add_row(struct study *study, const struct snapshot *snapshot, const struct view *view,
+                    const double *before)
+{
+    const struct cell *cell = cells_at(snapshot, snapshot->time_us);
+    if (!cell_range_has(study->range, cell))
+        return;
+    double in_cell_s = (double)(snapshot->time_us - cell->start_us) / 1e6;
+    bool follows = view->steps.samples > 1 && view->steps.elapsed_s <= in_cell_s;
+    double seconds = follows ? view->steps.elapsed_s : in_cell_s;
+    struct use *uses[] = {use_of(study, cell->index), &study->all};
+    const struct formula *gpu = view_find(view, columns[GPU_UTIL]),
+                         *held = view_find(view, columns[GPU_MEMORY]);
+    bool is_imported = level_is_imported(snapshot);
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        uses[i]->seconds += seconds;
+        uses[i]->is_sampled_only |= is_imported;
+        uses[i]->is_inexact |= json_is_true(json_object_get(cell->about, "inexact"));
+        if (gpu && held && cell_tags_gpu_is_held_idle(held->value, gpu->value, study->thresholds))
+            uses[i]->gpu_held_idle_s += seconds;
+        for (int signal = 0; signal < SIGNALS; signal++)
+            add_value(&uses[i]->of[signal], view_find(view, columns[signal]),
+                      follows && !is_imported && signal == MEMORY ? before[signal] : NAN, seconds);
+    }
+}
+
+static void note_limits(struct study *study, const struct view *view)
+{
+    static const char *const limiting[SIGNALS] = {[CPU_UTIL] = "cpu_util_avg",
+                                                  [MEMORY] = "memory",
+                                                  [GPU_UTIL] = "gpu_util_avg",
+                                                  [GPU_MEMORY] = "gpu_mem_max",
+                                                  [CORES] = "cpu_cores"};
+    for (int signal = 0; signal <= CORES; signal++) {
+        const struct formula *formula = view_find(view, limiting[signal]);
+        study->limits[signal] = formula ? formula->column.limit : NAN;
+    }
+    study->limits[CPU_UTIL] = fmin(study->limits[CPU_UTIL], 100);
+    study->limits[GPU_UTIL] = 100;
+}
+
+static void read_cells(struct study *study, struct reader *reader)
+{
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    int64_t start_us, end_us;
+    if (!cell_range_span(study->range, snapshot, &start_us, &end_us) ||
+        !level_is_recorded(snapshot, study->level))
+        return;
+    struct view view;
+    double before[SIGNALS] = {0};
+    view_init(&view, snapshot, study->level);
+    reader_skip_towards(reader, start_us);
+    while (walk_next(reader, &view) && snapshot->time_us <= end_us) {
+        view_advance(&view, snapshot);
+        add_row(study, snapshot, &view, before);
+        const struct formula *memory = view_find(&view, columns[MEMORY]);
+        before[MEMORY] = memory ? memory->value : NAN;
+    }
+    note_limits(study, &view);
+    view_free(&view);
+}
+
+static double mean_of(const struct use *use, enum signal signal)
+{
+    return use->of[signal].sum / use->of[signal].covered_s;
+}
+
+static double total_of(const struct use *use, enum signal signal, double steps_per_unit)
+{
+    bool is_known = use->of[signal].covered_s > 0 && !use->is_sampled_only && !use->is_inexact;
+    return is_known ? round(use->of[signal].sum * steps_per_unit) / steps_per_unit : NAN;
+}
+
+static double peak_gib_of(const struct use *use)
+{
+    return fmax(use->of[PEAK].most, use->of[MEMORY].most);
+}
+
+static json_t *describe_totals(const struct use *use)
+{
+    json_t *out = json_object();
+    figure_put(out, "recorded_seconds", round(use->seconds * 1e6) / 1e6);
+    figure_put(out, "cpu_seconds", total_of(use, CORES, 1e6));
+    figure_put(out, "memory_peak_bytes",
+               use->is_sampled_only || use->is_inexact ? NAN : round(peak_gib_of(use) * GIB));
+    figure_put(out, "io_read_bytes", total_of(use, READ, 1));
+    figure_put(out, "io_write_bytes", total_of(use, WRITTEN, 1));
+    return out;
+}
+
+static json_t *describe_means(const struct study *study)
+{
+    json_t *means = json_array();
+    for (int signal = 0; signal <= CORES; signal++) {
+        const struct tally *tally = &study->all.of[signal];
+        double mean = mean_of(&study->all, signal);
+        if (isnan(mean))
+            continue;
+        json_t *out = json_pack("{s:s}", "column", columns[signal]);
+        figure_put(out, "mean", mean);
+        figure_put(out, "least", fmin(tally->least, mean));
+        figure_put(out, "most",
+                   signal == MEMORY ? peak_gib_of(&study->all) : fmax(tally->most, mean));
+        figure_put(out, "limit", study->limits[signal]);
+        json_array_append_new(means, out);
+    }
+    return means;
+}
+
+static json_t *find_tags(const struct study *study)
+{
+    const struct use *all = &study->all;
+    bool has_threads = strcmp(study->level, "process") == 0;
+    struct cell_loads loads = {.cpu = mean_of(all, CPU_UTIL) / study->limits[CPU_UTIL],
+                               .one_core = has_threads ? mean_of(all, CORES) : NAN,
+                               .memory = mean_of(all, MEMORY) / study->limits[MEMORY],
+                               .gpu = mean_of(all, GPU_UTIL) / 100,
+                               .gpu_memory = mean_of(all, GPU_MEMORY) / study->limits[GPU_MEMORY],
+                               .gpu_held_idle = all->gpu_held_idle_s / all->of[GPU_UTIL].covered_s};
+    /* Every cell keeps a core busy for the moment that it takes to compile. */
+    if (all->seconds < SHORTEST_TELLING_S)
+        loads.cpu = loads.one_core = NAN;
+    return cell_tags(&loads, study->thresholds);
+}
+
+json_t *cell_use_describe(const struct cell_range *range, const char *level,
+                          const json_t *tag_thresholds, struct error *why)
+{
+    struct study study = {
+        .range = range, .level = level, .thresholds = tag_thresholds, .all = new_use(0)};
+    EACH (path, range->paths) {
+        struct reader *reader = reader_open(*path, why);
+        if (!reader) {
+            free(study.cells.items);
+            return NULL;
+        }
+        read_cells(&study, reader);
+        reader_close(reader);
+    }
+    json_t *out = describe_totals(&study.all), *cells = json_array();
+    EACH (use, study.cells) {
+        json_t *cell = describe_totals(use);
+        json_object_set_new(cell, "cell_index", json_integer(use->index));
+        json_array_append_new(cells, cell);
+    }
+    json_object_set_new(out, "cells", cells);
+    json_object_set_new(out, "means", describe_means(&study));
+    json_object_set_new(out, "tags", find_tags(&study));
+    free(study.cells.items);
+    return out;
+}

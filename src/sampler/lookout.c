@@ -1,0 +1,89 @@
+#include "sampler/lookout.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+#define SHORTEST_PAUSE_NS (10 * NS_PER_MS)
+/* Short enough to see what is held for 100 ms. */
+#define LONGEST_PAUSE_NS (60 * NS_PER_MS)
+/* In the long run, glances take one part in this many of the time. What a quiet spell has saved can
+ * be spent at once. */
+#define BUDGET_DIVISOR 200
+#define MOST_SAVED_NS (30 * NS_PER_SECOND)
+#define NOTABLE_BYTES (4 * MIB)
+
+void lookout_open(struct lookout *lookout, pid_t root)
+{
+    *lookout =
+        (struct lookout){.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                         .pids_fd = file_open("/proc/loadavg"),
+                         .size_fd = file_open("/proc/%d/statm", root)};
+}
+
+/* -1 if it cannot be read. */
+static int64_t read_word(struct lookout *lookout, int fd, int position)
+{
+    int64_t value = -1;
+    if (file_reread(fd, &lookout->scratch)) {
+        struct text rest = buffer_text(&lookout->scratch);
+        text_skip_words(&rest, position);
+        text_integer(&rest, &value);
+    }
+    return value;
+}
+
+static bool saw_new_pids(struct lookout *lookout)
+{
+    int64_t before = lookout->last_pid;
+    lookout->last_pid = read_word(lookout, lookout->pids_fd, 4);
+    return lookout->last_pid != before || before < 0;
+}
+
+/* 0 stops it. */
+static void set_timer(const struct lookout *lookout, int64_t time_ns)
+{
+    struct itimerspec timer = {.it_value = clock_timespec(time_ns)};
+    timerfd_settime(lookout->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+void lookout_glance_at_edge(struct lookout *lookout, struct sampler *sampler, enum cell_edge edge)
+{
+    lookout->latest = sampler_glance(sampler, edge, saw_new_pids(lookout));
+    lookout->started_ns = clock_now_ns();
+    lookout->resident_pages = 0;
+    set_timer(lookout, edge == EDGE_START ? lookout->started_ns + SHORTEST_PAUSE_NS : 0);
+}
+
+void lookout_look(struct lookout *lookout, struct sampler *sampler)
+{
+    int64_t now_ns = clock_now_ns(), pages = read_word(lookout, lookout->size_fd, 1);
+    bool has_new_pids = saw_new_pids(lookout);
+    bool has_grown = (pages - lookout->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
+    lookout->resident_pages = has_grown ? pages : min64(pages, lookout->resident_pages);
+    if (has_new_pids || has_grown || lookout->latest.processes > 1) {
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        struct glimpse before = lookout->latest;
+        lookout->latest = sampler_glance(sampler, EDGE_NONE, has_new_pids);
+        cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+        lookout->paid_until_ns =
+            max64(lookout->paid_until_ns, now_ns - MOST_SAVED_NS) + BUDGET_DIVISOR * cpu_ns;
+        if (lookout->latest.memory_bytes > before.memory_bytes + NOTABLE_BYTES)
+            lookout->started_ns = now_ns;
+    }
+    /* Often while the cell is young or its memory is rising. */
+    int64_t pause_ns =
+        min64(max64((now_ns - lookout->started_ns) / 8, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+    set_timer(lookout, max64(now_ns + pause_ns, lookout->paid_until_ns));
+}
+
+void lookout_close(struct lookout *lookout)
+{
+    file_close(&lookout->timer_fd);
+    file_close(&lookout->pids_fd);
+    file_close(&lookout->size_fd);
+    buffer_free(&lookout->scratch);
+}
