@@ -68,12 +68,16 @@ add_executable(jobstats ${jobstats_sources})
 target_link_libraries(jobvitals PRIVATE jobvitals_core)
 target_link_libraries(jobstats PRIVATE jobvitals_core)
 
-install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
-install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(FILES config/plots.yaml config/collectors.yaml config/findings.yaml
-        DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
-install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+  install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(FILES config/plots.yaml config/collectors.yaml config/findings.yaml
+          DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
+  install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+endif()
 
 if(JOBVITALS_TESTS)
   enable_testing()

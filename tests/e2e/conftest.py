@@ -6,6 +6,7 @@ import json
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -23,6 +24,9 @@ AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_
 MIB = 2**20
 GIB = 2**30
 PATIENCE_SECONDS = 120
+
+# A shell starts background jobs with SIGINT ignored, which all that we run would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def wait_for(condition):

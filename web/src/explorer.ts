@@ -40,8 +40,9 @@ export class Explorer {
   readonly node: HTMLElement;
 
   constructor(
-    private readonly sources: Source[],
-    private readonly bandsOf: (source: Source) => Band[],
+    private sources: Source[],
+    private readonly bandsOf: (source: Source, level?: Level) => Band[],
+    private readonly levelNames: Record<string, string> = {},
   ) {
     const zoom = box(
       "jv-row",
@@ -71,6 +72,17 @@ export class Explorer {
     this.change(place);
   }
 
+  /** Keeps the level and the metrics that were chosen. */
+  replace(sources: Source[]): void {
+    this.sources = sources;
+    this.source = -1;
+    this.open({ source: 0 });
+  }
+
+  destroy(): void {
+    this.charts.splice(0).forEach((chart) => chart.destroy());
+  }
+
   /** Zooms to a span, and brings a panel into view. */
   reveal(place: Place, span: Span, key?: string): void {
     if (key) this.choices.set(key, true);
@@ -87,10 +99,10 @@ export class Explorer {
     const [level, source] = [this.level, this.sources[this.source]];
     const height = this.grid.offsetHeight;
     this.grid.style.minHeight = `${height}px`; // or the page would jump
-    this.charts.forEach((chart) => chart.destroy());
+    this.destroy();
     this.grid.replaceChildren();
     const shown = level?.panels.filter((panel) => this.isShown(panel)) ?? [];
-    const bands = source ? this.bandsOf(source) : [];
+    const bands = source ? this.bandsOf(source, level) : [];
     this.charts = level
       ? shown.map((panel) => new Chart(this.grid, panel, level, this.timeline, bands))
       : [];
@@ -99,7 +111,9 @@ export class Explorer {
         element(
           "p",
           {},
-          level?.panels.length ? "No metric is chosen." : "Nothing was recorded at this level.",
+          level?.panels.length
+            ? "No metric is chosen."
+            : "Nothing was recorded here at this level.",
         ),
       );
     this.grid.style.minHeight = "";
@@ -117,7 +131,9 @@ export class Explorer {
     }
     this.source = place.source;
     this.levelName = place.level ?? this.levelName;
-    const names = levels.map((level) => LEVEL_NAMES[level.name] ?? level.name);
+    const names = levels.map(
+      (level) => this.levelNames[level.name] ?? LEVEL_NAMES[level.name] ?? level.name,
+    );
     const chosen = levels.findIndex((level) => level === this.level);
     this.levelSlot.replaceChildren(
       picker("Level", names, chosen, (position) => {

@@ -10,6 +10,7 @@ export { efficiency } from "./efficiency";
 export { Explorer } from "./explorer";
 export { phaseTable, table } from "./tables";
 export { Timeline } from "./timeline";
+export { renderWidget } from "./widget";
 export { showReport };
 
 /** For the page that `jobvitals report` writes. */

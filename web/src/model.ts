@@ -48,6 +48,14 @@ export interface Level {
   panels: Panel[];
 }
 
+/** A level of a notebook's cells: src/cli/notebook/plot.c. */
+export interface CellLevel extends Level {
+  /** The keys of the panels that were asked for. */
+  chosen: string[];
+  bands: (Span & { cell: number; is_unfinished: boolean })[];
+  from_seconds: number;
+}
+
 /** One recording, or all of a job's nodes together. */
 export interface Source {
   name: string;

@@ -6,6 +6,8 @@ import { beginOf, rowFrom } from "./rows";
 
 export interface Band extends Span {
   name: string;
+  /** For where the name does not fit. */
+  shortName?: string;
 }
 
 const toX = (plot: uPlot, time: number): number => plot.valToPos(time, "x", true);
@@ -47,7 +49,11 @@ export function paintBands(plot: uPlot, bands: Band[], palette: Palette): void {
       pen.fillStyle = palette.shade;
       if (position % 2 === 0) pen.fillRect(from, 0, room, top + height);
       pen.fillStyle = palette.text;
-      pen.fillText(shorten(pen, band.name, room - 6 * pixel), from + 4 * pixel, top - 3 * pixel);
+      const fits = (text: string): boolean => pen.measureText(text).width <= room - 6 * pixel;
+      const name = band.shortName
+        ? ([band.name, band.shortName].find(fits) ?? "")
+        : shorten(pen, band.name, room - 6 * pixel);
+      pen.fillText(name, from + 4 * pixel, top - 3 * pixel);
     });
   });
 }

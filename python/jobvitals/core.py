@@ -1,0 +1,52 @@
+"""Runs the C program, which takes every measurement and works out every figure."""
+
+from __future__ import annotations
+
+import json
+import socket
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jobvitals.messages import Error, naming_os_errors, warn
+
+Json = dict[str, Any]
+
+PROGRAM = Path(__file__).parent / "bin" / "jobvitals"
+
+
+def run(*words: str, given: bytes = b"", quiet: bool = False) -> bytes:
+    with naming_os_errors(f"run {PROGRAM}"):
+        done = subprocess.run([PROGRAM, *words], input=given, capture_output=True)
+    complaints = done.stderr.decode(errors="replace").splitlines()
+    if done.returncode or not done.stdout:
+        cause = complaints[0] if complaints else f"{words[0]} ended with status {done.returncode}"
+        raise Error(cause.removeprefix("jobvitals: "))
+    for complaint in [] if quiet else complaints:
+        warn(complaint)
+    return done.stdout
+
+
+def encode(request: Mapping[str, object]) -> bytes:
+    return json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def ask_for_text(kind: str, request: Mapping[str, object], quiet: bool = False) -> str:
+    return run("notebook", kind, given=encode(request), quiet=quiet).decode()
+
+
+def ask(kind: str, **request: object) -> Json:
+    answer: Json = json.loads(ask_for_text(kind, request))
+    return answer
+
+
+def start_detached(
+    kind: str, style: socket.SocketKind, env: Mapping[str, str] | None = None
+) -> socket.socket:
+    """Starts it outside our process tree, with the socket for all its standard streams."""
+    ours, theirs = socket.socketpair(socket.AF_UNIX, style)
+    with theirs, naming_os_errors(f"run {PROGRAM}"):
+        words = [str(PROGRAM), "notebook", "--detach", kind]
+        subprocess.run(words, stdin=theirs, stdout=theirs, stderr=theirs, env=env)
+    return ours

@@ -1,0 +1,81 @@
+"""Ties the adapter to IPython: magics, the hooks around each cell, and cells held for a script."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from jobvitals import arguments, recovery, script
+from jobvitals.adapter import build_perfmonitor_magic_adapter
+from jobvitals.cells import is_only_magics
+from jobvitals.messages import only_warns, say
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
+
+LINE_MAGIC = re.compile(r"^[ \t]*%((\w+).*?)\s*$", re.MULTILINE)
+HELD_BACK = "print('[jobvitals] Not run: this cell goes to the script.')\n"
+
+
+class Extension:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.adapter = build_perfmonitor_magic_adapter(visualizer_backend="plotly")
+        self._outermost: ExecutionInfo | None = None
+        for magic in arguments.MAGICS:
+            self._register(magic)
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
+        shell.input_transformers_cleanup.append(self._hold_back)
+
+    def _register(self, magic: str) -> None:
+        def run(line: str) -> None:
+            self.shell.push(getattr(self.adapter, magic)(line) or {})
+
+        run.__doc__ = arguments.parser_of(magic).format_help()
+        self.shell.register_magic_function(run, "line", magic)
+
+    def _hold_back(self, lines: list[str]) -> list[str]:
+        is_held = self.adapter.service.script and not script.CONTROL.search("".join(lines))
+        return [HELD_BACK] if is_held and not self._outermost else lines
+
+    def _before_cell(self, info: ExecutionInfo) -> None:
+        # %%capture and %run start cells of their own, which are kept out of the history.
+        if self._outermost and not info.store_history:
+            return
+        self._outermost = info
+        source, known = info.raw_cell or "", self.shell.magics_manager.magics["line"]
+        magics = [line for line, name in LINE_MAGIC.findall(source) if name in known]
+        skips_report = bool(self.adapter.service.script) or is_only_magics(source)
+        self.adapter.on_pre_run_cell(source, magics, skips_report)
+
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        if result is None or result.info is self._outermost:
+            self._outermost = None
+            self.adapter.on_post_run_cell(
+                result and (result.error_before_exec or result.error_in_exec)
+            )
+
+    def close(self) -> None:
+        self.shell.events.unregister("pre_run_cell", self._before_cell)
+        self.shell.events.unregister("post_run_cell", self._after_cell)
+        self.shell.input_transformers_cleanup.remove(self._hold_back)
+        for magic in arguments.MAGICS:
+            self.shell.magics_manager.magics["line"].pop(magic, None)
+        self.adapter.close()
+
+
+_loaded: dict[object, Extension] = {}
+
+
+def load(shell: Any) -> None:
+    """It may be loaded both under its own name and under JUmPER's."""
+    if shell not in _loaded:
+        _loaded[shell] = Extension(shell)
+        say("Loaded. Start with %perfmonitor_fast_setup; %perfmonitor_help lists the rest.")
+        only_warns(recovery.mention_last_death)()
+
+
+def unload(shell: Any) -> None:
+    if shell in _loaded:
+        _loaded.pop(shell).close()

@@ -1,0 +1,148 @@
+"""Draws the C program's panels with matplotlib."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+import numpy
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from jobvitals.core import Json
+from jobvitals.messages import Error
+
+PANEL_INCHES = (5.6, 2.5)
+MAX_PANELS = 64
+LIMIT_COLOR = "#bd2c2c"
+SHADE_COLOR = "#3d6fb4"
+NARROWEST_LABELLED_SHARE = 0.025
+
+Points = NDArray[numpy.float64]
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Titles are users' text, so a $ in them is no formula."""
+    settings = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def points(rows: Json, column: Json, key: str = "mean") -> tuple[Points, Points]:
+    """Two for each row, and one of NaN before it where it follows a gap."""
+    times: list[float] = []
+    values: list[float | None] = []
+    for row, (end, value) in enumerate(zip(rows["ends"], column[key], strict=True)):
+        start = rows["starts"].get(str(row))
+        if start is not None:
+            times += [start, start, end]
+            values += [None, value, value]
+        else:
+            before = column[key][row - 1]
+            times += [rows["ends"][row - 1], end]
+            values += [value if column["steps"] or None in (before, value) else before, value]
+    return numpy.array(times, dtype=float), numpy.array(values, dtype=float)
+
+
+def _draw_lines(axes: Axes, level: Json, panel: Json) -> None:
+    entries: list[tuple[Artist, str]] = []
+    for line in panel["lines"]:
+        column = level["columns"][line["column"]]
+        times, values = points(level["rows"], column)
+        look = {"color": line["color"], "linewidth": 0.7 * line["width"], "linestyle": line["dash"]}
+        entries.append(
+            (
+                axes.plot(times, values * panel["factor"], label=line["label"], **look)[0],
+                line["label"],
+            )
+        )
+        if "least" in column:
+            least, most = (
+                points(level["rows"], column, key)[1] * panel["factor"] for key in ("least", "most")
+            )
+            axes.fill_between(times, least, most, color=line["color"], alpha=0.2, linewidth=0)
+    if panel["limit"] is not None:
+        limit = axes.axhline(panel["limit"], color=LIMIT_COLOR, linestyle="dashed", linewidth=1)
+        entries.append((limit, panel["limit_label"]))
+    margin = (panel["y_max"] - panel["y_min"]) * 0.015
+    axes.set(ylim=(panel["y_min"] - margin, panel["y_max"] + margin), ylabel=panel["unit"])
+    if panel["y_max"] >= 1e4:
+        axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(axis="y", color="#e9ecf1")
+    axes.legend(
+        [artist for artist, _ in entries],
+        [f" {label}" for _, label in entries],  # it would skip one that starts with _
+        loc="upper left",
+        bbox_to_anchor=(-0.02, -0.22),
+        ncols=4,
+        frameon=False,
+        handletextpad=0.3,
+        columnspacing=1.2,
+    )
+
+
+def _draw_heat_map(axes: Axes, level: Json, panel: Json) -> None:
+    columns = [level["columns"][line["column"]] | {"steps": True} for line in panel["lines"]]
+    times = points(level["rows"], columns[0])[0]
+    heat = numpy.array([points(level["rows"], column)[1] for column in columns])
+    # The stretch up to each point has that point's value, unless it is the first after a gap.
+    heat = numpy.where(numpy.isnan(heat[:, :-1]), numpy.nan, heat[:, 1:]) * panel["factor"]
+    devices = numpy.arange(len(columns) + 1) - 0.5
+    mesh = axes.pcolormesh(
+        times, devices, heat, cmap="Blues", vmin=panel["y_min"], vmax=panel["y_max"]
+    )
+    axes.figure.colorbar(mesh, ax=axes, label=panel["unit"], pad=0.02)
+    labelled = range(0, len(columns), math.ceil(len(columns) / 7))
+    axes.set_yticks(labelled, [panel["lines"][device]["label"] for device in labelled])
+
+
+def _shade_cells(axes: Axes, bands: list[Json], length: float, is_shaded: bool) -> None:
+    for position, band in enumerate(bands):
+        start, end = band["from_seconds"], band["to_seconds"]
+        if is_shaded:
+            alpha = 0.05 if position % 2 else 0.14
+            axes.axvspan(start, end, color=SHADE_COLOR, alpha=alpha, linewidth=0, zorder=0)
+        share = (end - start) / length / NARROWEST_LABELLED_SHARE
+        if share >= len(str(band["cell"])):
+            name = f"Cell {band['cell']}" if share > 5 else str(band["cell"])
+            axes.text(
+                (start + end) / 2,
+                1.01,
+                name,
+                transform=axes.get_xaxis_transform(),
+                ha="center",
+                va="bottom",
+                fontsize=8,
+                color="#566273",
+            )
+
+
+def draw(level: Json, hides_idle: bool, figure: Figure | None = None) -> Figure:
+    panels, length = level["panels"], max(level["rows"]["ends"][-1], 1e-3)
+    if len(panels) > MAX_PANELS:
+        raise Error(f"one picture can have {MAX_PANELS} panels, not {len(panels)}")
+    across = min(len(panels), 2)
+    down = math.ceil(len(panels) / across)
+    with style():
+        figure = figure or Figure()
+        figure.set_size_inches(PANEL_INCHES[0] * max(across, 1.5), PANEL_INCHES[1] * max(down, 1.2))
+        figure.set_layout_engine("constrained")
+        for position, panel in enumerate(panels, 1):
+            axes = figure.add_subplot(down, across, position)
+            (_draw_heat_map if panel["heat_map"] else _draw_lines)(axes, level, panel)
+            _shade_cells(axes, level["bands"], length, not panel["heat_map"])
+            axes.set_title(
+                f"{panel['title']} ({level['name']})", loc="left", pad=14, weight="bold", size=10
+            )
+            axes.set(xlim=(0, length), xlabel="Seconds in cells" if hides_idle else "Seconds")
+            axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
+            axes.spines[["top", "right"]].set_visible(False)
+    return figure

@@ -1,0 +1,153 @@
+"""Reports on cells, the table of all cells, and the hardware."""
+
+from __future__ import annotations
+
+import html
+import time
+
+from jobvitals import output
+from jobvitals.cells import Cell, CellRange
+from jobvitals.core import Json
+from jobvitals.messages import Error
+from jobvitals.session import Session
+
+METRIC_NAMES = {
+    "cpu_util_avg": "CPU Util (%, across CPUs)",
+    "cpu_cores": "CPU cores in use",
+    "memory": "Memory (GiB)",
+    "gpu_util_avg": "GPU Util (%, across GPUs)",
+    "gpu_mem_avg": "GPU Memory (GiB)",
+}
+TAG_STYLE = "background:#0b66b3;color:#fff;border-radius:4px;padding:1px 7px;margin-left:8px"
+CARD_STYLE = "border-left:3px solid #0b66b3;padding:2px 12px;margin:4px 0"
+HEADLINE_LETTERS = 60
+
+
+def newest_cell(session: Session) -> CellRange:
+    """JUmPER's own data can tell only of cells that lasted an interval."""
+    shortest = session.interval if session.tables else 0
+    times = session.times
+    recorded = [
+        cell
+        for cell in session.cells
+        if cell.end_time > times["start_time"] and cell.start_time < times["stop_time"]
+    ]
+    if not recorded:
+        raise Error("no cell has finished under the monitor yet")
+    cell = max(recorded, key=lambda cell: (cell.has_code, cell.duration >= shortest, cell.index))
+    return cell.index, cell.index
+
+
+def _name(cells: list[Cell]) -> str:
+    first, last = cells[0].index, cells[-1].index
+    return f"Cell {first}" if len(cells) == 1 else f"Cells {first} to {last} ({len(cells)} cells)"
+
+
+def _totals(use: Json, duration: float) -> list[tuple[str, str]]:
+    totals = [
+        ("Duration", output.seconds(duration)),
+        ("CPU time", output.seconds(use["cpu_seconds"])),
+        ("Peak memory", output.size(use["memory_peak_bytes"])),
+        ("Disk read", output.size(use["io_read_bytes"])),
+        ("Disk written", output.size(use["io_write_bytes"])),
+    ]
+    return [total for total in totals if total[1] != output.ABSENT]
+
+
+def _means(use: Json) -> list[list[str]]:
+    means = {mean["column"]: mean for mean in use["means"]}
+    rows = [
+        [name, *(output.amount(means[column][key]) for key in ("mean", "least", "most", "limit"))]
+        for column, name in METRIC_NAMES.items()
+        if column in means
+    ]
+    return [["Metric", "AVG", "MIN", "MAX", "TOTAL"], *rows]
+
+
+def _notes(session: Session, cells: list[Cell], use: Json, duration: float) -> list[str]:
+    notes = [f"Cell {cell.index} raised an exception." for cell in cells if cell.has_failed][:3]
+    if cells[-1].is_unfinished:
+        notes.append(f"Cell {cells[-1].index} never finished, so its figures are lower bounds.")
+    elif not session.tables and use["recorded_seconds"] < 0.95 * duration - 0.05:
+        notes.append(f"The monitor ran for only {output.seconds(use['recorded_seconds'])} of this.")
+    return notes
+
+
+def show_report(session: Session, span: CellRange | None, level: str, as_text: bool) -> None:
+    if span is None:
+        span = newest_cell(session)
+    cells = session.cells.within(session.cells.check(span))
+    use = session.use(span, level)
+    if not use["means"]:
+        session.check_level(level)
+        cause = "no sample fell in that time" if session.tables else "the monitor was not running"
+        raise Error(f"{_name(cells)}: {cause}")
+    duration = sum(cell.duration for cell in cells)
+    title = f"{_name(cells)}, {level} level"
+    tags = [tag["tag"].upper() for tag in use["tags"]]
+    totals, means = _totals(use, duration), _means(use)
+    notes = _notes(session, cells, use, duration)
+    lines = [
+        "  ".join([f"[jobvitals] Performance report: {title}", *tags]),
+        ", ".join(f"{name} {value}" for name, value in totals),
+        output.text_table(means, left=0),
+        *notes,
+    ]
+    if as_text:
+        print("\n".join(lines))
+        return
+    badges = "".join(f' <small style="{TAG_STYLE}">{tag}</small>' for tag in tags)
+    figures = " &emsp;".join(
+        f'<span style="white-space:nowrap">{name} <b>{value}</b></span>' for name, value in totals
+    )
+    page = (
+        f'<div class="jobvitals-report" style="{CARD_STYLE}">'
+        f"<div><b>Performance report:</b> {html.escape(title)}{badges}</div><div>{figures}</div>"
+        f"{output.html_table(means, left=0)}{' '.join(notes)}</div>"
+    )
+    output.show({"text/plain": "\n".join(lines), "text/html": page})
+
+
+def show_history(session: Session) -> None:
+    if not session.cells:
+        raise Error("no cell has finished yet")
+    figures = session.figures_by_cell()
+    heading = ["Cell", "Duration", "Start", "End", "CPU time", "Peak memory", "Read", "Written"]
+    plain, marked_up = [[*heading, "Code"]], [[*heading, "Code"]]
+    for cell in session.cells:
+        used, start = figures[cell.index], cell.wallclock_start_time
+        row = [
+            str(cell.index),
+            output.seconds(cell.duration),
+            time.strftime("%H:%M:%S", time.localtime(start)),
+            "never"
+            if cell.is_unfinished
+            else time.strftime("%H:%M:%S", time.localtime(start + cell.duration)),
+            output.seconds(used.get("cpu_seconds")),
+            output.size(used.get("memory_peak_bytes")),
+            output.size(used.get("io_read_bytes")),
+            output.size(used.get("io_write_bytes")),
+        ]
+        plain.append([*row, cell.headline[:HEADLINE_LETTERS]])
+        marked_up.append([*row, output.as_code(cell.source)])
+    code = len(heading)
+    output.show(
+        {
+            "text/plain": output.text_table(plain, code),
+            "text/html": output.html_table(marked_up, code),
+        }
+    )
+
+
+def show_resources(session: Session) -> None:
+    node = session.node
+    memory, allowed = node.memory_limits.get("system"), node.memory_limits.get("process")
+    lines = [
+        f"  CPUs: {node.num_cpus} of the node's {node.num_system_cpus}",
+        f"    CPU affinity: {node.cpu_handles}",
+        f"  Memory: {output.amount(memory)} GiB",
+        *([f"    Limit: {output.amount(allowed)} GiB"] if allowed and allowed != memory else []),
+        f"  GPUs: {node.num_gpus}",
+        *([f"    {node.gpu_name}, {output.amount(node.gpu_memory)} GiB"] if node.num_gpus else []),
+    ]
+    print(output.printable("\n".join(["[jobvitals] Resources", *lines])))

@@ -1,0 +1,159 @@
+"""The link to the C process that samples this one."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import select
+import socket
+import sys
+import threading
+import time
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobvitals import core
+from jobvitals.collectors.in_kernel import KernelHost
+from jobvitals.messages import Error, warn
+
+START_WAIT_SECONDS = 30
+STOP_WAIT_SECONDS = 5
+EDGE_WAIT_SECONDS = 1
+FLUSH_WAIT_SECONDS = 3
+MAX_MESSAGE_BYTES = 65536
+
+
+@dataclass
+class Options:
+    config: str | None = None
+    output: str | None = None
+    keep_maxrss: bool = False
+    counters: bool = False
+    collectors_in_kernel: bool = False
+
+
+class Sampler:
+    def __init__(self, path: Path, interval: float, options: Options) -> None:
+        self.path = path
+        self._serial = self._answered = 0
+        self._lock = threading.RLock()
+        self._complaints: list[str] = []
+        self._host = KernelHost()
+        env = os.environ | self._host.describe(options.collectors_in_kernel)
+        env["JOBVITALS_PYTHON"] = sys.executable
+        env["JOBVITALS_PYTHON_PATH"] = ":".join(map(os.path.abspath, sys.path))
+        self._link = core.start_detached("record", socket.SOCK_SEQPACKET, env)
+        self._link.setblocking(False)
+        _open.add(self)
+        ready = self._ask(
+            START_WAIT_SECONDS,
+            pid=os.getpid(),
+            interval=str(interval),
+            path=str(path),
+            config=options.config,
+            keep_maxrss=options.keep_maxrss,
+            counters=options.counters,
+        )
+        if ready is None:
+            self._close()
+            raise Error(self._complaints[0] if self._complaints else "the sampler did not start")
+        self.pid: int = ready["pid"]
+        self.start_time: float = ready["start_monotonic_us"] / 1e6
+        if ready["has_python_collectors"]:
+            self._host.serve()
+        else:
+            self._host.close()
+        self._pass_on_complaints()
+
+    @property
+    def is_running(self) -> bool:
+        with self._lock:
+            self._receive(time.monotonic())
+            return self._link.fileno() >= 0
+
+    def pass_edge(self, edge: str, cell: core.Json) -> float | None:
+        """Has a sample taken at a cell's "start" or "end". Returns a time just after it."""
+        with self._lock:
+            self._receive(time.monotonic())
+            # One that is stopped or starved must not hold up each cell.
+            wait = EDGE_WAIT_SECONDS if self._answered == self._serial else 0
+            answer = self._ask(wait, ask=edge, cell=cell)
+        if edge == "end":
+            self._pass_on_complaints()
+        return None if answer is None else self.start_time + (answer["time_us"] + 0.5) / 1e6
+
+    def flush(self, size_of: int) -> None:
+        """Waits until the open file has all the samples so far."""
+        deadline = time.monotonic() + FLUSH_WAIT_SECONDS
+        answer = self._ask(FLUSH_WAIT_SECONDS, ask="flush")
+        while (
+            answer and os.fstat(size_of).st_size < answer["bytes"] and time.monotonic() < deadline
+        ):
+            time.sleep(0.001)
+
+    def stop(self) -> None:
+        """It closes its end once the recording is complete."""
+        with self._lock:
+            self._ask(STOP_WAIT_SECONDS, ask="stop")
+            self._close()
+        self._pass_on_complaints()
+
+    def _ask(self, wait: float, **message: object) -> core.Json | None:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        deadline = time.monotonic() + wait
+        with self._lock:
+            message["serial"] = self._serial + 1
+            message["waits_until"] = deadline
+            message["children_cpu_seconds"] = children.ru_utime + children.ru_stime
+            try:
+                self._link.send(core.encode(message), socket.MSG_NOSIGNAL)
+            except OSError:
+                return self._receive(time.monotonic())
+            self._serial += 1
+            return self._receive(deadline)
+
+    def _receive(self, deadline: float) -> core.Json | None:
+        """Takes what has come, and waits for the answer to the latest message."""
+        while self._link.fileno() >= 0:
+            readable = select.poll()
+            readable.register(self._link, select.POLLIN)
+            if not readable.poll(max(deadline - time.monotonic(), 0) * 1000):
+                break
+            try:
+                packet = self._link.recv(MAX_MESSAGE_BYTES)
+            except ConnectionError:
+                packet = b""
+            if not packet:
+                self._close()
+            elif not packet.startswith(b"{"):
+                self._complaints.append(packet.decode(errors="replace").strip())
+            else:
+                answer: core.Json = json.loads(packet)
+                self._answered = answer["serial"]
+                if self._answered == self._serial:
+                    return answer
+        return None
+
+    def _pass_on_complaints(self) -> None:
+        while self._complaints:
+            warn(self._complaints.pop(0))
+
+    def _close(self) -> None:
+        self._link.close()
+        self._host.close()
+
+
+_open: weakref.WeakSet[Sampler] = weakref.WeakSet()
+
+
+def _let_go_in_fork() -> None:
+    """A worker must neither speak for its parent, nor keep the sampler waiting."""
+    for sampler in _open:
+        sampler._lock = threading.RLock()
+        sampler._complaints.clear()
+        sampler._close()
+
+
+os.register_at_fork(after_in_child=_let_go_in_fork)

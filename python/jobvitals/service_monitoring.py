@@ -1,0 +1,178 @@
+"""The part of the service that runs the monitor, and follows the cells."""
+
+from __future__ import annotations
+
+import enum
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from jobvitals import output, report, sanity
+from jobvitals.arguments import MONITORS
+from jobvitals.messages import Error, only_warns, say, warn
+from jobvitals.monitors import ImportedMonitor, Monitor, MonitorProtocol
+from jobvitals.nodes import LEVELS, aggregate_node_info
+from jobvitals.sampler import Options
+from jobvitals.session import CellHistory, Session
+from jobvitals.settings import Reports, Settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class ExtensionErrorCode(enum.Enum):
+    MONITOR_ALREADY_RUNNING = enum.auto()
+    NO_ACTIVE_MONITOR = enum.auto()
+
+
+class Monitoring:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._own = Monitor()
+        self.monitor: MonitorProtocol = self._own
+        self._skips_report = False
+
+    @property
+    def cell_history(self) -> CellHistory:
+        monitor = self.monitor
+        return (monitor if isinstance(monitor, ImportedMonitor) else self._own).nodes.cells
+
+    @property
+    def session(self) -> Session:
+        nodes = self.monitor.nodes
+        if isinstance(nodes, Session):
+            return nodes
+        from jobvitals import imported
+
+        samples = {level: nodes.view(level=level) for level in nodes.levels if level in LEVELS}
+        cells = CellHistory(list(self.cell_history))
+        return imported.session_of(
+            samples, cells, aggregate_node_info(nodes.hardware), self.monitor.interval
+        )
+
+    def start_monitoring(
+        self,
+        interval: float | None = None,
+        monitor_type: str = "default",
+        check_sanity: bool = False,
+        monitor: MonitorProtocol | None = None,
+        *,
+        output: str | None = None,
+        config: str | None = None,
+        keep_maxrss: bool = False,
+        counters: bool = False,
+    ) -> ExtensionErrorCode | None:
+        if self.monitor.running:
+            warn("the monitor is already running")
+            return ExtensionErrorCode.MONITOR_ALREADY_RUNNING
+        if isinstance(monitor, Monitor):
+            monitor.nodes, self._own = self._own.nodes, monitor
+            monitor.data = monitor.nodes
+        config = config or self._own.options.config
+        options = Options(config, output, keep_maxrss, counters, monitor_type == "thread")
+        if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
+            return ExtensionErrorCode.NO_ACTIVE_MONITOR
+        return None
+
+    @only_warns
+    def _start(
+        self,
+        monitor: MonitorProtocol,
+        interval: float | None,
+        kind: str,
+        options: Options,
+        checks: bool,
+    ) -> bool:
+        if kind not in MONITORS:
+            raise Error(f'unknown monitor "{kind}"; use {", ".join(MONITORS)}')
+        if kind == "slurm_multinode":
+            warn("only this node is recorded; for all, use `srun jobvitals run --per-node`")
+        if checks:
+            only_warns(sanity.check)(options)
+        settings = self.settings.monitoring
+        earlier, self._own.options = self._own.options, options
+        try:
+            monitor.start(settings.default_interval if interval is None else interval)
+        except Error:
+            self._own.options = earlier
+            raise
+        self.monitor, settings.user_interval, settings.running = monitor, interval, True
+        say(
+            f"Monitoring started, with a sample every {monitor.interval:g} s and at each cell's edges."
+        )
+        return True
+
+    @only_warns
+    def stop_monitoring(self) -> None:
+        if not self.monitor.running:
+            raise Error("the monitor is not running")
+        self.close()
+        if self.monitor is not self._own:
+            say("Monitoring stopped.")
+            return
+        recording = self._own.nodes.recordings[-1]
+        lasted = time.perf_counter() - (self._own.start_time or 0)
+        missed = recording.description["missed_share"]
+        say(
+            f"Monitoring stopped after {output.seconds(lasted)}, with {missed:.1%} of its ticks missed. The recording is {recording.name}"
+        )
+
+    def close(self) -> None:
+        if self.monitor.running:
+            self.monitor.stop()
+        self.settings.monitoring.running = False
+
+    @only_warns
+    def enable_perfreports(
+        self, level: str = "process", interval: float | None = None, text: bool = False
+    ) -> None:
+        if not self.monitor.running and self.start_monitoring(interval):
+            return
+        if self.monitor is self._own:
+            self.session.check_level(level)
+        self.settings.perfreports = Reports(True, level, text)
+        say(f"Each cell now gets a report, at the {level} level.")
+
+    def disable_perfreports(self) -> None:
+        self.settings.perfreports.enabled = False
+        say("Cells no longer get reports.")
+
+    def fast_setup(self) -> None:
+        self.enable_perfreports("process", 1.0)
+
+    @only_warns
+    def show_perfreport(
+        self,
+        cell_range: tuple[int, int] | None = None,
+        level: str | None = None,
+        text: bool = False,
+    ) -> None:
+        as_text = text or self.settings.display_disabled
+        report.show_report(self.session, cell_range, level or "process", as_text)
+
+    def on_pre_run_cell(
+        self, raw_cell: str, cell_magics: list[str], should_skip_report: bool
+    ) -> None:
+        self._skips_report = should_skip_report
+        self._own.begin_cell(raw_cell, list(cell_magics or []))
+
+    def on_post_run_cell(self, result: object = None) -> None:
+        """`result` may be the exception that ended the cell."""
+        cell = self._own.end_cell(has_failed=isinstance(result, BaseException))
+        reports = self.settings.perfreports
+        if self.monitor.running and cell and reports.enabled and not self._skips_report:
+            self.show_perfreport((cell.index, cell.index), reports.level, reports.text)
+
+    @contextmanager
+    def monitored(self) -> Iterator[Self]:
+        """The block counts as one cell."""
+        self.on_pre_run_cell("with monitored(): ...", [], False)
+        failure = None
+        try:
+            yield self
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            self.on_post_run_cell(failure)

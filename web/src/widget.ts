@@ -1,0 +1,162 @@
+// What python/jobvitals/widgets.py shows in a notebook: cells to explore, or a live plot.
+import { Chart } from "./chart";
+import { box, element, picker } from "./dom";
+import { Explorer } from "./explorer";
+import type { CellLevel, Source } from "./model";
+import type { Band } from "./painters";
+import { Timeline } from "./timeline";
+
+interface Choice {
+  first: number;
+  last: number | null;
+  hide_idle: boolean;
+}
+
+interface State {
+  kind: "explorer" | "live";
+  /** JSON, with `levels`. */
+  content: string;
+  status: string;
+  level: string;
+  cells: { index: number; code: string }[];
+  choice: Choice;
+}
+
+/** The part of anywidget's model that we use. */
+interface Model {
+  get<Key extends keyof State>(key: Key): State[Key];
+  set<Key extends keyof State>(key: Key, value: State[Key]): void;
+  save_changes(): void;
+  on(event: string, listener: (message: { status: string }) => void): void;
+}
+
+interface View {
+  redraw(): void;
+  destroy(): void;
+}
+
+const WAITING = "Waiting for the kernel…";
+
+function levelsOf(model: Model): CellLevel[] {
+  return (JSON.parse(model.get("content")) as { levels: CellLevel[] }).levels;
+}
+
+function bandsOf(level: CellLevel | undefined, unfinished: string): Band[] {
+  return (level?.bands ?? []).map((band) => ({
+    ...band,
+    name: `Cell ${band.cell}${band.is_unfinished ? unfinished : ""}`,
+    shortName: String(band.cell),
+  }));
+}
+
+function sourceOf(model: Model): Source {
+  const levels = levelsOf(model);
+  for (const level of levels)
+    level.panels.forEach((panel) => (panel.is_default = level.chosen.includes(panel.key)));
+  return { name: "", recording: 0, offset_seconds: 0, levels };
+}
+
+function cellPickers(model: Model, choose: (change: Partial<Choice>) => void): HTMLElement[] {
+  const [cells, choice] = [model.get("cells"), model.get("choice")];
+  if (!cells.length) return [];
+  const names = cells.map((cell) => `${cell.index}: ${cell.code}`);
+  const place = (index: number | null): number => cells.findIndex((cell) => cell.index === index);
+  const idle = element("input", { type: "checkbox", checked: choice.hide_idle });
+  idle.onchange = () => choose({ hide_idle: idle.checked });
+  return [
+    picker("From cell", names, Math.max(place(choice.first), 0), (position) => {
+      const first = cells[position]?.index ?? 0;
+      choose({ first, last: Math.max(model.get("choice").last ?? first, first) });
+    }),
+    picker("To cell", names, place(choice.last), (position) => {
+      const last = cells[position]?.index ?? 0;
+      choose({ last, first: Math.min(model.get("choice").first, last) });
+    }),
+    element("label", { className: "jv-picker" }, idle, "Hide idle time"),
+  ];
+}
+
+function showExplorer(root: HTMLElement, model: Model): View {
+  const status = element("span", { className: "jv-status", role: "status" });
+  const controls = box(
+    "jv-row jv-cells",
+    ...cellPickers(model, (change) => {
+      status.textContent = WAITING;
+      model.set("choice", { ...model.get("choice"), ...change });
+      model.save_changes();
+    }),
+    status,
+  );
+  const explorer = new Explorer(
+    [sourceOf(model)],
+    (_, level) => bandsOf(level as CellLevel, " (unfinished)"),
+    { process: "Kernel" },
+  );
+  root.append(controls, explorer.node);
+  explorer.open({ source: 0, level: model.get("level") });
+  model.on("change:content", () => explorer.replace([sourceOf(model)]));
+  model.on("msg:custom", (message) => (status.textContent = message.status));
+  model.on("change:choice", () => {
+    const { first, last } = model.get("choice");
+    const indices = model.get("cells").map((cell) => cell.index);
+    controls
+      .querySelectorAll("select")
+      .forEach((select, at) => (select.selectedIndex = indices.indexOf((at ? last : first) ?? 0)));
+  });
+  return explorer;
+}
+
+function showLive(root: HTMLElement, model: Model): View {
+  const status = element("p", { className: "jv-hint jv-status" });
+  const grid = box("jv-charts");
+  let charts: Chart[] = [];
+  const destroy = (): void => charts.splice(0).forEach((chart) => chart.destroy());
+  const redraw = (): void => {
+    const [level] = levelsOf(model);
+    status.textContent = model.get("status");
+    if (!level || !root.isConnected) return;
+    const timeline = new Timeline(Math.max(level.rows.ends.at(-1) ?? 0, 1e-3));
+    timeline.show(level.from_seconds, timeline.length);
+    root.dataset.until = String(timeline.length);
+    grid.style.minHeight = `${grid.offsetHeight}px`; // or the page would jump
+    destroy();
+    grid.replaceChildren(level.panels.length ? "" : "No data for these metrics at this level yet.");
+    const bands = bandsOf(level, " (running)");
+    charts = level.panels.map((panel) => new Chart(grid, panel, level, timeline, bands));
+    grid.style.minHeight = "";
+  };
+  root.append(status, grid);
+  model.on("change:content", redraw);
+  model.on("change:status", redraw);
+  redraw();
+  return { redraw, destroy };
+}
+
+function isDark(): boolean {
+  const { dataset, classList } = document.body;
+  return dataset.jpThemeLight === "false" || classList.contains("vscode-dark");
+}
+
+/** anywidget's `render`. It is called before `el` is in the document, which charts must be. */
+export function renderWidget({ model, el }: { model: Model; el: HTMLElement }): () => void {
+  const root = box("jv jv-widget");
+  let view: View | undefined;
+  const appearing = new ResizeObserver(() => {
+    if (view || !root.clientWidth) return;
+    root.classList.toggle("jv-dark", isDark());
+    view = (model.get("kind") === "live" ? showLive : showExplorer)(root, model);
+  });
+  const theming = new MutationObserver(() => {
+    if (root.classList.contains("jv-dark") === isDark()) return;
+    root.classList.toggle("jv-dark", isDark());
+    view?.redraw();
+  });
+  el.append(root);
+  appearing.observe(root);
+  theming.observe(document.body, { attributeFilter: ["class", "data-jp-theme-light"] });
+  return () => {
+    appearing.disconnect();
+    theming.disconnect();
+    view?.destroy();
+  };
+}
