@@ -84,7 +84,7 @@ class PerfmonitorMagicAdapter:
         if given.live is not None:
             if len(given.live) > len(LIVE_DEFAULTS):
                 raise Error("--live takes an interval and a window, and no more")
-            every, window = [*given.live, *LIVE_DEFAULTS[len(given.live) :]]
+            every, window = given.live + LIVE_DEFAULTS[len(given.live) :]
             live = (every, window)
         self.service.plot_performance(
             [name.strip() for name in (given.metrics or "").split(",") if name.strip()] or None,

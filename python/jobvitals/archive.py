@@ -143,6 +143,10 @@ def _read_recordings(read: Reader, names: list[object]) -> list[Recording]:
         recordings.append(Recording.scratch())
         with naming_os_errors("write a temporary file"):
             Path(recordings[-1].path).write_bytes(content)
+        try:
+            recordings[-1].cells()
+        except Error as error:
+            raise Error(str(error).replace(recordings[-1].path, name)) from None
     return recordings
 
 

@@ -40,7 +40,8 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
             _value(
                 "--monitor",
                 "KIND",
-                f"{', '.join(MONITORS)}. One sampler serves them all; thread runs collectors written in Python inside the kernel",
+                f"{', '.join(MONITORS)}. One sampler serves them all; "
+                "thread runs collectors written in Python inside the kernel",
                 choices=MONITORS,
                 default="default",
             ),

@@ -48,5 +48,6 @@ def start_detached(
     ours, theirs = socket.socketpair(socket.AF_UNIX, style)
     with theirs, naming_os_errors(f"run {PROGRAM}"):
         words = [str(PROGRAM), "notebook", "--detach", kind]
-        subprocess.run(words, stdin=theirs, stdout=theirs, stderr=theirs, env=env)
+        link = theirs.fileno()
+        subprocess.run(words, stdin=link, stdout=link, stderr=link, env=env)
     return ours

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import numpy
@@ -13,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from jobvitals.core import Json
@@ -22,7 +24,8 @@ PANEL_INCHES = (5.6, 2.5)
 MAX_PANELS = 64
 LIMIT_COLOR = "#bd2c2c"
 SHADE_COLOR = "#3d6fb4"
-NARROWEST_LABELLED_SHARE = 0.025
+NARROWEST_LABELLED_SHARE = 0.02
+LEGEND_LETTERS = 48
 
 Points = NDArray[numpy.float64]
 
@@ -30,7 +33,7 @@ Points = NDArray[numpy.float64]
 @contextmanager
 def style() -> Iterator[None]:
     """Titles are users' text, so a $ in them is no formula."""
-    settings = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
+    settings: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -81,8 +84,9 @@ def _draw_lines(axes: Axes, level: Json, panel: Json) -> None:
         [artist for artist, _ in entries],
         [f" {label}" for _, label in entries],  # it would skip one that starts with _
         loc="upper left",
-        bbox_to_anchor=(-0.02, -0.22),
-        ncols=4,
+        bbox_to_anchor=(-0.02, 0),
+        bbox_transform=axes.transAxes + ScaledTranslation(0, -0.38, axes.figure.dpi_scale_trans),
+        ncols=4 if sum(len(label) for _, label in entries[:4]) < LEGEND_LETTERS else 2,
         frameon=False,
         handletextpad=0.3,
         columnspacing=1.2,

@@ -38,13 +38,21 @@ def cells_of(history: DataFrame) -> CellHistory:
     return CellHistory(cells)
 
 
+def _repair_io(samples: DataFrame) -> DataFrame:
+    """Multiplying by the time step gives back the lifetime totals."""
+    steps = samples["time"].diff()
+    totals = samples.filter(regex="^io_").mul(steps, axis="index")
+    rates = totals.diff().clip(lower=0).div(steps, axis="index")
+    return samples.assign(**{str(name): rates[name] for name in rates})
+
+
 def _side_by_side(tables: Mapping[str, DataFrame], origin: float) -> DataFrame:
     """By microseconds since the origin, with a column for each level and name."""
     levels = {}
     for level, table in tables.items():
         numbers = table.select_dtypes("number").drop(columns="cell_index", errors="ignore")
         if has_false_io(table):
-            numbers = numbers.drop(columns=list(numbers.filter(regex="^io_").columns))
+            numbers = _repair_io(numbers)
         numbers = numbers.set_index(((numbers["time"] - origin) * 1e6).round())
         levels[level] = numbers[~numbers.index.duplicated()].drop(columns="time")
     joined = pandas.concat(levels, axis="columns").sort_index()

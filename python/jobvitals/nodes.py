@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from jobvitals import core
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
@@ -35,6 +37,10 @@ class NodeInfo:
     gpu_name: str = ""
     memory_limits: dict[str, float] = field(default_factory=dict)
     cpu_handles: list[int] = field(default_factory=list)
+
+
+def find_node_info(pid: int, config: str | None = None) -> NodeInfo:
+    return NodeInfo(**core.ask("hardware", pid=pid, config=config))
 
 
 def aggregate_node_info(hardware: Mapping[str, NodeInfo]) -> NodeInfo:

@@ -85,4 +85,5 @@ def html_table(rows: Rows, left: int) -> str:
         return f"<tr>{''.join(fields)}</tr>"
 
     body = "".join(line(row, "td") for row in rows[1:])
-    return f'<table style="margin:4px 0"><thead>{line(rows[0], "th")}</thead><tbody>{body}</tbody></table>'
+    head = line(rows[0], "th")
+    return f'<table style="margin:4px 0"><thead>{head}</thead><tbody>{body}</tbody></table>'

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from pathlib import Path
 
@@ -30,19 +31,18 @@ def find_last_death() -> Session:
 def describe_death(session: Session) -> str:
     cell = session.cells.finished[-1]
     summary = session.recordings[-1].summary()
-    was_oom = any(finding["id"] == "out-of-memory" for finding in summary["findings"])
+    was_oom = summary["out_of_memory"]
     when = time.strftime(
         "%Y-%m-%d %H:%M:%S", time.localtime(cell.wallclock_start_time + cell.duration)
     )
     peak = session.use((cell.index, cell.index))["memory_peak_bytes"]
     text = f"At {when} a kernel {'ran out of memory' if was_oom else 'died'} in cell {cell.index}"
-    if peak is None:
-        return f"{text}."
-    return f"{text}, holding at least {output.size(peak)} of {output.size(summary['memory_limit_bytes'])}."
+    held = f", holding at least {output.size(peak)} of {output.size(summary['memory_limit_bytes'])}"
+    others = " Its cgroup had an out-of-memory kill." if summary["oom_kills"] and not was_oom else ""
+    return f"{text}{held if peak else ''}.{others}"
 
 
 def mention_last_death() -> None:
     for session in filter(None, map(_open_if_died, store.take_abandoned())):
-        say(
-            f"{describe_death(session)} See it with: %perfmonitor_recover {session.recordings[0].name}"
-        )
+        name = shlex.quote(str(session.recordings[0].name))
+        say(f"{describe_death(session)} See it with: %perfmonitor_recover {name}")

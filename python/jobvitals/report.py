@@ -9,6 +9,7 @@ from jobvitals import output
 from jobvitals.cells import Cell, CellRange
 from jobvitals.core import Json
 from jobvitals.messages import Error
+from jobvitals.nodes import NodeInfo
 from jobvitals.session import Session
 
 METRIC_NAMES = {
@@ -81,6 +82,8 @@ def show_report(session: Session, span: CellRange | None, level: str, as_text: b
     if not use["means"]:
         session.check_level(level)
         cause = "no sample fell in that time" if session.tables else "the monitor was not running"
+        if cells[0].is_unfinished:
+            cause = "the recording ends at its start"
         raise Error(f"{_name(cells)}: {cause}")
     duration = sum(cell.duration for cell in cells)
     title = f"{_name(cells)}, {level} level"
@@ -139,8 +142,7 @@ def show_history(session: Session) -> None:
     )
 
 
-def show_resources(session: Session) -> None:
-    node = session.node
+def show_resources(node: NodeInfo) -> None:
     memory, allowed = node.memory_limits.get("system"), node.memory_limits.get("process")
     lines = [
         f"  CPUs: {node.num_cpus} of the node's {node.num_system_cpus}",

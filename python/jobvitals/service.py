@@ -1,4 +1,4 @@
-"""JUmPER's service: all that the magics do, as methods. Mistakes are warnings, as they are there."""
+"""JUmPER's service: all that the magics do, as methods. As there, mistakes are warnings."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from jobvitals.arguments import BACKENDS
 from jobvitals.cells import CellRange
 from jobvitals.messages import Error, only_warns, say
 from jobvitals.monitors import ImportedMonitor
-from jobvitals.nodes import NodeInfo
-from jobvitals.plain import FilePath, monitor
+from jobvitals.nodes import NodeInfo, aggregate_node_info, find_node_info
+from jobvitals.plain import FilePath
 from jobvitals.script import Script
 from jobvitals.service_monitoring import Monitoring
 from jobvitals.session import CellHistory, Session
@@ -57,13 +57,10 @@ class PerfmonitorService(Monitoring):
 
     @only_warns
     def show_resources(self) -> None:
-        if self.session.recordings:
-            report.show_resources(self.session)
-            return
-        with monitor(keep_maxrss=True) as glimpse:
-            pass
-        report.show_resources(Session.of_file(glimpse.path))
-        glimpse.path.unlink()
+        if self.monitor is self._own:
+            report.show_resources(find_node_info(os.getpid(), self._own.options.config))
+        else:
+            report.show_resources(aggregate_node_info(self.monitor.nodes.hardware))
 
     @only_warns
     def show_cell_history(self) -> None:
@@ -117,14 +114,12 @@ class PerfmonitorService(Monitoring):
             raise Error(
                 f"--live takes seconds, from {SHORTEST_LIVE_SECONDS} to {LONGEST_LIVE_SECONDS:.0f}"
             )
+        recording = plot.session.recordings[-1]
         if not output.in_notebook():
-            raise Error(
-                f"there is no notebook to draw in; try: jobvitals watch {plot.session.recordings[-1].name}"
-            )
+            raise Error(f"there is no notebook to draw in; try: jobvitals watch {recording.name}")
         from jobvitals import widgets
 
         plot.metrics = plot.metrics or plots.LIVE_METRICS
-        recording = plot.session.recordings[-1]
         widgets.show(widgets.LivePlot(plot, every, window, lambda: recording.sampler is not None))
 
     def export_perfdata(
@@ -200,7 +195,8 @@ class PerfmonitorService(Monitoring):
         self.monitor = imported
         say(
             f"Imported {len(session.cells)} cells from {source}. "
-            f"{'Monitoring has stopped; ' if was_running else ''}%perfmonitor_start returns to this kernel."
+            f"{'Monitoring has stopped; ' if was_running else ''}"
+            "%perfmonitor_start returns to this kernel."
         )
 
     @only_warns

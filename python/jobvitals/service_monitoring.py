@@ -98,9 +98,7 @@ class Monitoring:
             self._own.options = earlier
             raise
         self.monitor, settings.user_interval, settings.running = monitor, interval, True
-        say(
-            f"Monitoring started, with a sample every {monitor.interval:g} s and at each cell's edges."
-        )
+        say(f"Monitoring started, with a sample every {monitor.interval:g} s.")
         return True
 
     @only_warns
@@ -113,10 +111,10 @@ class Monitoring:
             return
         recording = self._own.nodes.recordings[-1]
         lasted = time.perf_counter() - (self._own.start_time or 0)
-        missed = recording.description["missed_share"]
-        say(
-            f"Monitoring stopped after {output.seconds(lasted)}, with {missed:.1%} of its ticks missed. The recording is {recording.name}"
-        )
+        share = recording.description["missed_share"]
+        missed = "" if share is None else f", with {share:.1%} of its ticks missed"
+        say(f"Monitoring stopped after {output.seconds(lasted)}{missed}.")
+        say(f"The recording is {recording.name}")
 
     def close(self) -> None:
         if self.monitor.running:

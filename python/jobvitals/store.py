@@ -100,7 +100,7 @@ def prune() -> None:
         total_bytes += status.st_size
         age_days = (time.time() - status.st_mtime) / 86400
         is_surplus = position >= KEPT_COUNT or (position > 0 and total_bytes > KEPT_BYTES)
-        # Locks do not reach other nodes on every file system, but a recording in use there is fresh.
+        # Locks may not reach other nodes, but a recording in use there is fresh.
         is_due = age_days > KEPT_DAYS or (is_surplus and age_days > 1 / 24)
         if is_due and not _is_locked(path, fcntl.LOCK_EX):
             path.unlink(missing_ok=True)

@@ -194,7 +194,7 @@ def parse_samples(name: str, content: bytes) -> DataFrame:
     samples = _parse(name, content, SAMPLE_COLUMNS, "performance data")
     _require_values(name, samples, ["time"])
     if has_false_io(samples):
-        warn(f"{name} is from an older JUmPER, whose I/O columns are not rates; they are not drawn")
+        warn(f"{name} is from an older JUmPER, whose I/O columns are no rates; plots correct that")
     return samples
 
 

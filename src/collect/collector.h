@@ -60,6 +60,7 @@ enum cell_edge {
 /* What a glance found of the job. */
 struct glimpse {
     int64_t time_us, memory_bytes;
+    int64_t sampled_memory_bytes; /* in the latest sample */
     size_t processes;
 };
 

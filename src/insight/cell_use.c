@@ -79,8 +79,16 @@ static void add_value(struct tally *tally, const struct formula *formula, double
     }
 }
 
+/* GPUs are read only for ticks, so until then their values are an earlier cell's. */
+static bool has_had_tick(const struct snapshot *snapshot, const struct cell *cell)
+{
+    double interval_us = json_number_at(snapshot->meta, "interval_seconds") * 1e6;
+    return floor((double)snapshot->time_us / interval_us) >
+           floor((double)cell->start_us / interval_us);
+}
+
 static void add_row(struct study *study, const struct snapshot *snapshot, const struct view *view,
-                    const double *before)
+                    double memory_before)
 {
     const struct cell *cell = cells_at(snapshot, snapshot->time_us);
     if (!cell_range_has(study->range, cell))
@@ -89,9 +97,13 @@ static void add_row(struct study *study, const struct snapshot *snapshot, const 
     bool follows = view->steps.samples > 1 && view->steps.elapsed_s <= in_cell_s;
     double seconds = follows ? view->steps.elapsed_s : in_cell_s;
     struct use *uses[] = {use_of(study, cell->index), &study->all};
-    const struct formula *gpu = view_find(view, columns[GPU_UTIL]),
-                         *held = view_find(view, columns[GPU_MEMORY]);
     bool is_imported = level_is_imported(snapshot);
+    const struct formula *formulas[SIGNALS];
+    for (int signal = 0; signal < SIGNALS; signal++)
+        formulas[signal] = view_find(view, columns[signal]);
+    if (!is_imported && !has_had_tick(snapshot, cell))
+        formulas[GPU_UTIL] = formulas[GPU_MEMORY] = NULL;
+    const struct formula *gpu = formulas[GPU_UTIL], *held = formulas[GPU_MEMORY];
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         uses[i]->seconds += seconds;
         uses[i]->is_sampled_only |= is_imported;
@@ -99,8 +111,8 @@ static void add_row(struct study *study, const struct snapshot *snapshot, const 
         if (gpu && held && cell_tags_gpu_is_held_idle(held->value, gpu->value, study->thresholds))
             uses[i]->gpu_held_idle_s += seconds;
         for (int signal = 0; signal < SIGNALS; signal++)
-            add_value(&uses[i]->of[signal], view_find(view, columns[signal]),
-                      follows && !is_imported && signal == MEMORY ? before[signal] : NAN, seconds);
+            add_value(&uses[i]->of[signal], formulas[signal],
+                      follows && !is_imported && signal == MEMORY ? memory_before : NAN, seconds);
     }
 }
 
@@ -127,14 +139,14 @@ static void read_cells(struct study *study, struct reader *reader)
         !level_is_recorded(snapshot, study->level))
         return;
     struct view view;
-    double before[SIGNALS] = {0};
+    double memory_before = NAN;
     view_init(&view, snapshot, study->level);
     reader_skip_towards(reader, start_us);
     while (walk_next(reader, &view) && snapshot->time_us <= end_us) {
         view_advance(&view, snapshot);
-        add_row(study, snapshot, &view, before);
+        add_row(study, snapshot, &view, memory_before);
         const struct formula *memory = view_find(&view, columns[MEMORY]);
-        before[MEMORY] = memory ? memory->value : NAN;
+        memory_before = memory ? memory->value : NAN;
     }
     note_limits(study, &view);
     view_free(&view);

@@ -40,7 +40,7 @@ static void take_values(struct sliver *sliver, const struct tracer *tracer, doub
             continue;
         if (tracer->trace.columns.items[i].spans_interval && *weight_s > 0)
             value = (*mean * *weight_s + value * width_s) / (*weight_s + width_s);
-        *mean = value;
+        *mean = tracer->trace.columns.items[i].is_peak ? fmax(*mean, value) : value;
         *weight_s += width_s;
     }
     sliver->end_s = end_s;

@@ -44,6 +44,7 @@ void view_add_plain(struct view *view, const struct snapshot *snapshot,
         struct formula *formula =
             view_add_column(view, plain->name, "", plain->unit, view_kind_of(plain->metric));
         view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);
+        formula->column.is_peak = plain->metric == METRIC_JOB_MEMORY_CELL_PEAK;
         view_drop_if_empty(view);
     }
 }

@@ -34,8 +34,9 @@ static json_t *describe_column(const struct trace *trace, size_t column, enum de
 {
     if (detail == UNUSED)
         return json_null();
-    json_t *out = json_pack("{s:b, s:o}", "steps", trace->columns.items[column].spans_interval,
-                            "mean", list_cells(trace, column, offsetof(struct trace_cell, mean)));
+    const struct column *about = &trace->columns.items[column];
+    json_t *out = json_pack("{s:b, s:o}", "steps", about->spans_interval || about->is_peak, "mean",
+                            list_cells(trace, column, offsetof(struct trace_cell, mean)));
     bool has_spread = false;
     EACH (row, trace->rows)
         has_spread |= row->cells[column].most > row->cells[column].least;

@@ -15,6 +15,10 @@
 #define BUDGET_DIVISOR 200
 #define MOST_SAVED_NS (30 * NS_PER_SECOND)
 #define NOTABLE_BYTES (4 * MIB)
+/* A swing of memory by this much, and by a quarter, earns a sample; one in 2 s in the long run. */
+#define SWING_BYTES (64 * MIB)
+#define SWING_SAMPLE_PRICE_NS (2 * NS_PER_SECOND)
+#define SHORTEST_ROW_NS (50 * NS_PER_MS)
 
 void lookout_open(struct lookout *lookout, pid_t root)
 {
@@ -58,13 +62,26 @@ void lookout_glance_at_edge(struct lookout *lookout, struct sampler *sampler, en
     set_timer(lookout, edge == EDGE_START ? lookout->started_ns + SHORTEST_PAUSE_NS : 0);
 }
 
-void lookout_look(struct lookout *lookout, struct sampler *sampler)
+static bool earns_sample(struct lookout *lookout, const struct sampler *sampler, int64_t now_ns)
+{
+    int64_t bytes = lookout->latest.memory_bytes, sampled = lookout->latest.sampled_memory_bytes;
+    if (llabs(bytes - sampled) < max64(SWING_BYTES, min64(bytes, sampled) / 4) ||
+        sampler_room_ns(sampler, now_ns) < SHORTEST_ROW_NS ||
+        lookout->samples_paid_until_ns > now_ns)
+        return false;
+    lookout->samples_paid_until_ns =
+        max64(lookout->samples_paid_until_ns, now_ns - MOST_SAVED_NS) + SWING_SAMPLE_PRICE_NS;
+    return true;
+}
+
+bool lookout_look(struct lookout *lookout, struct sampler *sampler)
 {
     int64_t now_ns = clock_now_ns(), pages = read_word(lookout, lookout->size_fd, 1);
     bool has_new_pids = saw_new_pids(lookout);
-    bool has_grown = (pages - lookout->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
-    lookout->resident_pages = has_grown ? pages : min64(pages, lookout->resident_pages);
-    if (has_new_pids || has_grown || lookout->latest.processes > 1) {
+    bool has_moved = llabs(pages - lookout->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
+    bool is_due = false;
+    if (has_new_pids || has_moved || lookout->latest.processes > 1) {
+        lookout->resident_pages = pages;
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         struct glimpse before = lookout->latest;
         lookout->latest = sampler_glance(sampler, EDGE_NONE, has_new_pids);
@@ -73,11 +90,13 @@ void lookout_look(struct lookout *lookout, struct sampler *sampler)
             max64(lookout->paid_until_ns, now_ns - MOST_SAVED_NS) + BUDGET_DIVISOR * cpu_ns;
         if (lookout->latest.memory_bytes > before.memory_bytes + NOTABLE_BYTES)
             lookout->started_ns = now_ns;
+        is_due = earns_sample(lookout, sampler, now_ns);
     }
     /* Often while the cell is young or its memory is rising. */
     int64_t pause_ns =
         min64(max64((now_ns - lookout->started_ns) / 8, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
     set_timer(lookout, max64(now_ns + pause_ns, lookout->paid_until_ns));
+    return is_due;
 }
 
 void lookout_close(struct lookout *lookout)

@@ -12,11 +12,12 @@ struct lookout {
     struct buffer scratch;
     int64_t last_pid, resident_pages;
     struct glimpse latest;
-    int64_t started_ns, paid_until_ns;
+    int64_t started_ns, paid_until_ns, samples_paid_until_ns;
 };
 
 void lookout_open(struct lookout *lookout, pid_t root);
 /* At the edge of a cell. Call sampler_take next. */
 void lookout_glance_at_edge(struct lookout *lookout, struct sampler *sampler, enum cell_edge edge);
-void lookout_look(struct lookout *lookout, struct sampler *sampler);
+/* True if memory has moved so far from the latest sample that another is worth taking. */
+bool lookout_look(struct lookout *lookout, struct sampler *sampler);
 void lookout_close(struct lookout *lookout);

@@ -40,6 +40,7 @@ struct sampler {
     struct tick tick;
     bool started, ticked_last;
     int64_t origin_ns, grid_ns, edge_ns;
+    uint64_t missed_ticks;
     int timer_fd; /* poll's own timeout is allowed to be late by a thousandth */
 };
 
@@ -285,11 +286,23 @@ int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
         uint64_t expirations;
         sampler->ticked_last = watched[0].revents && (tick_first || ready == count) &&
                                read(sampler->timer_fd, &expirations, sizeof expirations) > 0;
-        if (sampler->ticked_last)
+        if (sampler->ticked_last) {
+            sampler->missed_ticks += expirations - 1;
             return SAMPLER_TICK;
+        }
         if (ready < count)
             return (int)ready;
     }
+}
+
+uint64_t sampler_missed_ticks(const struct sampler *sampler)
+{
+    return sampler->missed_ticks;
+}
+
+int64_t sampler_room_ns(const struct sampler *sampler, int64_t now_ns)
+{
+    return min64(now_ns - sampler->tick.now_ns, sampler->tick.next_ns - now_ns);
 }
 
 void sampler_add_reaped(struct sampler *sampler, const struct reaped_child *child)

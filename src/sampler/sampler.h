@@ -26,5 +26,8 @@ void sampler_mark(struct sampler *sampler, const char *name);
 /* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.
  * Negative descriptors are passed over. */
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count);
+uint64_t sampler_missed_ticks(const struct sampler *sampler);
+/* The time to the nearer of the latest sample and the next tick. */
+int64_t sampler_room_ns(const struct sampler *sampler, int64_t now_ns);
 void sampler_add_reaped(struct sampler *sampler, const struct reaped_child *child);
 void sampler_close(struct sampler *sampler);

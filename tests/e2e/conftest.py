@@ -1,5 +1,6 @@
 """Unless a test says otherwise, it runs the executables as an ordinary user, without perf."""
 
+import contextlib
 import csv
 import io
 import json
@@ -13,6 +14,9 @@ import time
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+
+pytest_plugins = ["kernels"]
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
@@ -23,7 +27,8 @@ USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_ROOT else {}
 MIB = 2**20
 GIB = 2**30
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 25
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 # A shell starts background jobs with SIGINT ignored, which all that we run would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -170,3 +175,37 @@ def need_v1_cgroups(*controllers):
         group = own_v1_cgroup(controller)
         if not (group and os.access(group, os.W_OK)):
             pytest.skip(f"this needs a writable cgroup v1 {controller} hierarchy")
+
+
+@pytest.fixture
+def group(shell):
+    """New cgroups below ours. Gives their folders, and the options that start a command inside."""
+    need_v1_cgroups("cpu", "cpuacct", "memory")
+    name = shell.folder.name
+    outer = {kind: own_v1_cgroup(kind) / name for kind in ("cpu", "cpuacct", "memory")}
+    for path in outer.values():
+        (path / "inner").mkdir(parents=True, exist_ok=True)
+
+    def enter():
+        for path in outer.values():
+            (path / "inner/cgroup.procs").write_text("0")
+        os.setgroups([])
+        os.setgid(AS_USER["group"])
+        os.setuid(AS_USER["user"])
+
+    yield outer, {"preexec_fn": enter} | dict.fromkeys(AS_USER)
+    for process in shell.started:
+        process.kill()
+        process.wait()
+    for path in outer.values():
+        with contextlib.suppress(FileNotFoundError):
+            (path / "inner").rmdir()
+            path.rmdir()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -1,12 +1,11 @@
 """Attaching to running processes, and jobs that have a cgroup or limits of their own."""
 
-import contextlib
 import os
 import signal
 import subprocess
 
 import pytest
-from conftest import AS_USER, MIB, cached_bytes, need_v1_cgroups, own_v1_cgroup, wait_for
+from conftest import MIB, cached_bytes, wait_for
 from pytest import approx
 
 
@@ -61,32 +60,6 @@ def test_the_cpu_limit_follows_the_affinity(shell):
     shell.run("taskset", "-c", core, "jobvitals", "run", "-o", "job.jvr", "true")
     assert shell.summary()["cpu_limit"] == 1
     assert [key for key in shell.export()[0] if key[-1].isdigit()] == ["cpu_util_0"]
-
-
-@pytest.fixture
-def group(shell):
-    """New cgroups below ours. Gives their folders, and the options that start a command inside."""
-    need_v1_cgroups("cpu", "cpuacct", "memory")
-    name = shell.folder.name
-    outer = {kind: own_v1_cgroup(kind) / name for kind in ("cpu", "cpuacct", "memory")}
-    for path in outer.values():
-        (path / "inner").mkdir(parents=True, exist_ok=True)
-
-    def enter():
-        for path in outer.values():
-            (path / "inner/cgroup.procs").write_text("0")
-        os.setgroups([])
-        os.setgid(AS_USER["group"])
-        os.setuid(AS_USER["user"])
-
-    yield outer, {"preexec_fn": enter} | dict.fromkeys(AS_USER)
-    for process in shell.started:
-        process.kill()
-        process.wait()
-    for path in outer.values():
-        with contextlib.suppress(FileNotFoundError):
-            (path / "inner").rmdir()
-            path.rmdir()
 
 
 def test_limits_come_from_an_ancestor_cgroup(shell, group):

@@ -1,17 +1,13 @@
 """`jobvitals report`, in Chromium."""
 
-import shutil
-
 import jobs
 import jvr
 import pytest
-from conftest import PATIENCE_SECONDS
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pytest import approx
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>&amp;\"'é"
 DAY = 86400
-expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 # For each column of pixels in a chart: how far up its first line's colour reaches, from 0 to 1.
 HEIGHTS = """chart => {
     const canvas = chart.querySelector("canvas"), all = canvas.getBoundingClientRect();
@@ -26,14 +22,6 @@ HEIGHTS = """chart => {
         return 0;
     });
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,8 +18,9 @@ class ScalarHandler:
 def _name_devices(prefix: str, raw: Iterable[float]) -> dict[str, float]:
     values = list(map(float, raw))
     columns = {f"{prefix}{device}": value for device, value in enumerate(values)}
-    for name, over in (("avg", statistics.fmean), ("min", min), ("max", max)) if values else ():
-        columns[prefix + name] = over(values)  # type: ignore[operator]
+    if values:
+        across = {"avg": sum(values) / len(values), "min": min(values), "max": max(values)}
+        columns |= {prefix + name: value for name, value in across.items()}
     return columns
 
 

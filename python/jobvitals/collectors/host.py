@@ -18,7 +18,7 @@ from jobvitals import core
 from jobvitals.collectors import in_kernel
 from jobvitals.collectors.context import CollectionContext, Processes
 from jobvitals.collectors.runner import Runner
-from jobvitals.nodes import NodeInfo
+from jobvitals.nodes import find_node_info
 
 SHORTEST_INTERVAL = 0.1
 # The sampler takes a longer silence for a hang.
@@ -26,20 +26,6 @@ LONGEST_SILENCE = 20
 # A reading starts this long before the sample that is to hold it.
 LONGEST_LEAD = 0.1
 SETUP_WAIT = 0.5
-
-
-def _describe_node() -> NodeInfo:
-    """From a recording of no length, so that it is what the sampler itself sees."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        with open(f"{folder}/collectors.yaml", "w") as settings:
-            settings.write(
-                "collectors: {all: false, cpu: true, memory: true, nvidia: true, amd: true}"
-            )
-        path = f"{folder}/node.jvr"
-        core.run("run", "--levels", "user", "--config", folder, "-qo", path, "echo", quiet=True)
-        return NodeInfo(**core.ask("describe", recording=path)["hardware"])
 
 
 def _injectable(order: core.Json) -> dict[str, Callable[[], Any]]:
@@ -50,7 +36,7 @@ def _injectable(order: core.Json) -> dict[str, Callable[[], Any]]:
 
         return psutil.Process(order["pid"])
 
-    node = functools.cache(_describe_node)
+    node = functools.cache(lambda: find_node_info(order["pid"]))
     return {
         "pid": lambda: order["pid"],
         "process": process,

@@ -76,7 +76,7 @@ class Runner:
         self._handler = _instantiate(entry.pop("handler"))
         injected = {name: injectable[name]() for name in entry.pop("inject", None) or []}
         collector = _instantiate(entry, **injected)
-        found = getattr(collector, "setup", dict)() or {}
+        found: Json = getattr(collector, "setup", dict)() or {}
         for key in {"num_gpus", "gpu_memory", "gpu_name"} & set(found):
             setattr(injectable["node_info"](), key, found[key])
         self._collector = collector

@@ -23,7 +23,10 @@ def _names(owner: object, names: str) -> dict[str, object]:
     return {name: getattr(owner, name) for name in names.split()}
 
 
-_MONITOR = {"MonitorProtocol": monitors.MonitorProtocol, "PerformanceMonitor": monitors.Monitor}
+_MONITOR: dict[str, object] = {
+    "MonitorProtocol": monitors.MonitorProtocol,
+    "PerformanceMonitor": monitors.Monitor,
+}
 _NODES = _names(nodes, "NodeInfo NodeDataStore aggregate_node_info")
 _MODULES: dict[str, dict[str, object]] = {
     "core.service": _names(service, "PerfmonitorService build_perfmonitor_service")

@@ -1,5 +1,6 @@
 /* What a recording holds: its cells, its columns, and the hardware as JUmPER describes it. */
 #include "base/number.h"
+#include "cli/look.h"
 #include "cli/notebook/notebook.h"
 #include "insight/figures.h"
 #include "query/levels.h"
@@ -59,14 +60,24 @@ static json_t *describe_hardware(const struct snapshot *snapshot)
     return out;
 }
 
-/* Of the ticks. The first sample, the last, and those at marks and cells' edges are none. */
-static double missed_share(const struct snapshot *last)
+/* It waits for GPU drivers, as a sampler that has just started has not. */
+json_t *notebook_hardware(const json_t *request)
 {
-    double due =
-        floor((double)last->time_us / 1e6 / json_number_at(last->meta, "interval_seconds"));
-    double taken =
-        (double)last->index - 1 - fmax((double)last->marks.count, 2 * (double)last->cells.count);
-    return due > 1 ? fmax(due - 1 - taken, 0) / due : 0;
+    struct collector_settings settings;
+    struct error why;
+    struct look look;
+    collectors_load(&settings, COLLECT_FOR_JOB, json_string_at(request, "config"), &why);
+    EACH (setting, settings.of)
+        setting->enabled &= text_list_has(text_of("cpu memory nvidia amd"), ' ', setting->name);
+    look_init(&look, "", settings);
+    slurm_job_from_environment(&look.env.slurm);
+    look.env.mode = JOB_ATTACHED;
+    look.env.job_root = (pid_t)json_integer_value(json_object_get(request, "pid"));
+    look.env.user_level = true;
+    json_t *out = describe_hardware(look_take(&look));
+    look_free(&look);
+    collectors_free(&settings);
+    return out;
 }
 
 json_t *notebook_describe(const json_t *request)
@@ -89,7 +100,8 @@ json_t *notebook_describe(const json_t *request)
                   describe_hardware(snapshot), "own_columns", own_columns, "cells",
                   list_cells(snapshot), "last_us", (json_int_t)last_us, "start_epoch_us",
                   (json_int_t)snapshot->start_epoch_us, "complete", reader_end(reader) != NULL);
-    figure_put(out, "missed_share", missed_share(snapshot));
+    double ticks = (double)last_us / 1e6 / json_number_at(snapshot->meta, "interval_seconds");
+    figure_put(out, "missed_share", json_number_at(reader_end(reader), "missed_ticks") / ticks);
     reader_close(reader);
     return out;
 }

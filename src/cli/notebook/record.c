@@ -121,11 +121,14 @@ static void follow(struct kernel *kernel, const struct watch *watch)
                  [WATCHED_STOP] = watch->stop_fd};
     for (bool goes_on = true; goes_on;) {
         int ready = recorder_wait(&kernel->recorder, fds, WATCHED_COUNT);
+        bool is_due = false;
         if (ready == WATCHED_LOOKOUT)
-            lookout_look(&kernel->lookout, kernel->recorder.sampler);
+            is_due = lookout_look(&kernel->lookout, kernel->recorder.sampler);
         else if (ready == WATCHED_LINK)
             goes_on = serve(kernel);
-        else if ((goes_on = ready == SAMPLER_TICK && !watch_missed_end(watch)))
+        else
+            goes_on = is_due = ready == SAMPLER_TICK && !watch_missed_end(watch);
+        if (is_due)
             recorder_sample(&kernel->recorder, false);
     }
 }
@@ -176,7 +179,9 @@ int notebook_record(void)
     tell_of_failures(&kernel);
     lookout_close(&kernel.lookout);
     watch_close(&watch);
-    json_decref(recorder_close(recorder, json_pack("{s:b}", "finished", kernel.asked_to_stop)));
+    json_t *end = json_pack("{s:b, s:I}", "finished", kernel.asked_to_stop, "missed_ticks",
+                            (json_int_t)sampler_missed_ticks(recorder->sampler));
+    json_decref(recorder_close(recorder, end));
     buffer_free(&kernel.inbox);
     json_decref(kernel.told);
     json_decref(request);

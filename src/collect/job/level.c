@@ -300,6 +300,7 @@ void level_sample(struct level *level, struct tick *tick)
         strain_record(&level->strain, tick, tick->first && !level->counts_from_zero,
                       level->had_turnover, level->peak.bytes);
     level_note_accuracy(level, tick);
+    level->sampled_memory_bytes = level->memory_bytes;
     level->unplaced_cpu_ns = 0;
     level->had_turnover = level->is_measured = false;
 }

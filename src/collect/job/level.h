@@ -39,7 +39,7 @@ struct level {
 
     struct usage process_baseline, group_baseline;
     struct usage usage; /* since the recording's start */
-    int64_t memory_bytes;
+    int64_t memory_bytes, sampled_memory_bytes;
     /* What has been measured since the latest sample. */
     int64_t unplaced_cpu_ns;
     bool had_turnover, is_measured;

@@ -35,6 +35,7 @@ void level_glance(struct level *level, struct tick *tick, struct glimpse *out)
     level->is_measured = tick->edge != EDGE_NONE;
     level->has_reset_mark = tick->edge == EDGE_START && reset_mark(level);
     out->memory_bytes = level->memory_bytes;
+    out->sampled_memory_bytes = level->sampled_memory_bytes;
     out->processes = HASH_COUNT(level->set.processes);
 }
 

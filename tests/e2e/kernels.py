@@ -1,0 +1,170 @@
+"""Real IPython kernels, and scripts, of the ordinary user with the wheels installed."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, IS_ROOT, PATIENCE_SECONDS, public_folder, wait_for
+
+ENVIRONMENT = BUILD / "python-env"
+SPARE_UID = 64123
+PRELUDE = """
+import multiprocessing, os, resource, subprocess, sys, time
+MIB = 2**20
+def burn(seconds):
+    start = time.process_time()
+    while time.process_time() - start < seconds:
+        pass
+"""
+
+
+@dataclass
+class Outcome:
+    out: str = ""
+    err: str = ""
+    shown: list = field(default_factory=list)
+
+
+class Kernel:
+    def __init__(self, shell, **options):
+        from jupyter_client import BlockingKernelClient
+
+        link = shell.folder / f"kernel-{len(shell.started)}"
+        words = ("-f", f"{link}.json", "--transport=ipc", f"--ip={link}")
+        self.process = shell.start(
+            "python",
+            "-m",
+            "ipykernel_launcher",
+            "--HistoryManager.enabled=False",
+            *words,
+            **options,
+        )
+        path = Path(f"{link}.json")
+        wait_for(lambda: path.exists() and path.read_text().endswith("}"))
+        self.client = BlockingKernelClient(connection_file=str(path))
+        self.client.load_connection_file()
+        self.client.start_channels(hb=False)
+        self.client.kernel_info(reply=True, timeout=PATIENCE_SECONDS)
+        self.client.wait_for_ready(PATIENCE_SECONDS)
+        self.unseen(PRELUDE)
+
+    def run(self, source, warns=False, fails=False, **options):
+        outcome = Outcome()
+
+        def take(message):
+            content = message["content"]
+            if message["msg_type"] == "stream":
+                outcome.out += content["text"] * (content["name"] == "stdout")
+                outcome.err += content["text"] * (content["name"] == "stderr")
+            elif message["msg_type"] in ("display_data", "execute_result"):
+                outcome.shown.append(content["data"])
+
+        reply = self.client.execute_interactive(
+            textwrap.dedent(source).strip(),
+            output_hook=take,
+            stop_on_error=False,
+            timeout=PATIENCE_SECONDS,
+            **options,
+        )["content"]
+        assert (reply["status"] == "error") == fails, "\n".join(reply.get("traceback", []))
+        assert warns in (None, bool(outcome.err)), outcome.err
+        assert "Traceback" not in outcome.out + outcome.err
+        return outcome
+
+    def unseen(self, source, **options):
+        """Runs code that is no cell."""
+        return self.run(source, silent=True, store_history=False, **options)
+
+    def value(self, expression):
+        return json.loads(self.unseen(f"import json; print(json.dumps({expression}))").out)
+
+    def rows(self, table):
+        return self.value(f"json.loads({table}.to_json(orient='records'))")
+
+    def cells(self):
+        self.unseen("%perfmonitor_export_cell_history")
+        return self.rows("cell_history_df")
+
+    def samples(self, flags=""):
+        self.unseen(f"%perfmonitor_export_perfdata {flags}")
+        return self.rows("perfdata_df")
+
+
+class Python:
+    def __init__(self, shell, environment):
+        self.shell = shell
+        self.environment = environment
+        self.kernels = []
+        shell.env["PATH"] = f"{environment}/bin:{shell.env['PATH']}"
+        shell.env["MPLCONFIGDIR"] = str(environment / "matplotlib")
+
+    def kernel(self, *cells, extension="jobvitals", **options):
+        self.kernels.append(Kernel(self.shell, **options))
+        for cell in (f"%load_ext {extension}", *cells) if extension else ():
+            self.kernels[-1].run(cell)
+        return self.kernels[-1]
+
+    def script(self, source, **options):
+        self.shell.write("script.py", PRELUDE + textwrap.dedent(source))
+        return self.shell.run("python", "script.py", **options)
+
+    def jumper(self, source):
+        """JUmPER's collector renices all of a user's processes, so it gets a user of its own."""
+        if not IS_ROOT:
+            pytest.skip("keeping JUmPER to a user and a PID namespace of its own needs root")
+        self.shell.folder.chmod(0o777)
+        user = (f"--setuid={SPARE_UID}", f"--setgid={SPARE_UID}")
+        words = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", *user)
+        env = {"PYTHONPATH": str(self.environment / "jumper"), "MPLCONFIGDIR": "jumper-matplotlib"}
+        return self.shell.run(
+            *words, "python", "-c", textwrap.dedent(source), as_root=True, env=env
+        )
+
+    @property
+    def recordings(self):
+        return sorted((self.shell.folder / ".local/state/jobvitals/notebooks").glob("*.jvr"))
+
+
+def samplers_in(folder):
+    """The pids of the processes of ours that were started in this folder."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            is_ours = Path(os.readlink(process / "exe")).name == "jobvitals"
+            if is_ours and os.readlink(process / "cwd") == str(folder):
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found
+
+
+@pytest.fixture(scope="session")
+def python_environment():
+    """A copy, since the ordinary user may not be able to reach the checkout."""
+    if not (ENVIRONMENT / "bin/jobvitals").exists():
+        pytest.fail("run scripts/make-python-env first, as `make test` does")
+    site.addsitedir(str(next(ENVIRONMENT.glob("lib/*/site-packages"))))
+    folder = public_folder()
+    can_link = folder.stat().st_dev == ENVIRONMENT.stat().st_dev
+    subprocess.run(["cp", "-al" if can_link else "-a", ENVIRONMENT, folder / "env"], check=True)
+    (folder / "env/matplotlib").mkdir()
+    (folder / "env/matplotlib").chmod(0o777)
+    yield folder / "env"
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def python(shell, python_environment):
+    python = Python(shell, python_environment)
+    yield python
+    for kernel in python.kernels:
+        kernel.client.stop_channels()
+        kernel.process.kill()
+        kernel.process.wait()
+    wait_for(lambda: not samplers_in(shell.folder))

@@ -1,0 +1,160 @@
+"""The widget and the live plot, in real JupyterLab in Chromium; and the example notebook."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+
+import pytest
+from conftest import BUILD, PATIENCE_SECONDS, REPOSITORY, wait_for
+from playwright.sync_api import expect
+
+HOSTILE = "# <img src=x onerror=alert(1)>"
+
+
+class Lab:
+    def __init__(self, page):
+        self.page = page
+
+    def run(self, number):
+        cell = self.page.locator(".jp-CodeCell").nth(number)
+        cell.locator(".cm-content").click()
+        self.page.keyboard.press("Control+Enter")
+        return cell
+
+    def finish(self, number):
+        cell = self.run(number)
+        expect(cell.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
+        return cell
+
+    def photograph(self, part, name):
+        (BUILD / "screenshots").mkdir(exist_ok=True)
+        part.screenshot(path=BUILD / f"screenshots/{name}.png")
+
+
+@pytest.fixture
+def lab(python, browser):
+    shell, token = python.shell, secrets.token_hex()
+    context = browser.new_context(viewport={"width": 1300, "height": 2400})
+    trouble = []
+
+    def open_notebook(*sources):
+        blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+        notebook = {
+            "nbformat": 4,
+            "nbformat_minor": 4,
+            "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+            "cells": [blank | {"source": source} for source in sources],
+        }
+        shell.write("test.ipynb", json.dumps(notebook)).chmod(0o666)
+        flags = [
+            "--no-browser",
+            "--ip=127.0.0.1",
+            "--port=0",
+            "--KernelManager.transport=ipc",
+            "--LabApp.news_url=None",
+            "--LabApp.extension_manager=readonly",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        ]
+        with (shell.folder / "server.log").open("w") as log:
+            env = {"JUPYTER_TOKEN": token, "JUPYTER_RUNTIME_DIR": str(shell.folder)}
+            servers.append(shell.start("python", "-m", "jupyterlab", *flags, env=env, stderr=log))
+        found = wait_for(
+            lambda: re.search(
+                r"http://127.0.0.1:[1-9]\d*", (shell.folder / "server.log").read_text()
+            )
+        )
+        page = context.new_page()
+        page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        page.on("dialog", lambda what: trouble.append(what))
+        page.on("pageerror", lambda what: "blob:" in (what.stack or "") and trouble.append(what))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((found[0], "blob:", "data:")) or trouble.append(sent),
+        )
+        page.goto(f"{found[0]}/doc/tree/test.ipynb?token={token}")
+        expect(page.locator(".jp-Toolbar-kernelName")).to_contain_text("Python 3")
+        return Lab(page)
+
+    servers = []
+    yield open_notebook
+    context.close()
+    for server in servers:
+        server.terminate()
+        server.wait()
+    assert trouble == []
+
+
+def test_the_widget_and_the_live_plot(lab, python):
+    python.shell.write(
+        ".config/jobvitals/plots.yaml",
+        "subsets: {mine: {busy: {type: single_series, column: threads, title: My <b>own</b>}}}",
+    )
+    lab = lab(
+        "%load_ext jobvitals\n%perfmonitor_enable_perfreports --interval 0.1\nimport os, time",
+        f"{HOSTILE}\nx = b'x' * 2**28; sum(range(10**7)); time.sleep(0.5); del x",
+        "time.sleep(0.5)",
+        "%perfmonitor_plot --cell 0:1 --metrics cpu_cores,memory --interactive",
+        "%perfmonitor_plot --live 0.2 30 --metrics cpu_cores,mine",
+        "while not os.path.exists('enough'): sum(range(10**6)); time.sleep(0.01)",
+        "%perfmonitor_stop",
+    )
+    lab.finish(0)
+    report = lab.finish(1).locator(".jobvitals-report")
+    expect(report).to_contain_text("Peak memory")
+    lab.photograph(report, "report")
+    lab.page.wait_for_timeout(1000)
+    lab.finish(2)
+
+    widget = lab.finish(3).locator(".jv-widget")
+    titles = widget.locator(".jv-chart h3")
+    expect(titles).to_have_text(["CPU cores in use", "Memory"])
+    lab.photograph(widget, "widget")
+
+    def length():
+        expect(widget.locator(".jv-status")).to_have_text("")
+        return float(widget.locator(".jv-range").inner_text().split()[-2])
+
+    with_idle = length()
+    widget.get_by_label("Hide idle time").check()
+    both = length()
+    assert 1 <= both < with_idle - 0.9
+    widget.get_by_label("From cell").select_option(index=1)
+    assert 0.5 <= length() < both - 0.45
+    widget.get_by_label("To cell").select_option(label=f"0: {HOSTILE}")
+    expect(widget.get_by_label("From cell")).to_have_value(f"0: {HOSTILE}")
+    widget.get_by_label("Level").select_option("Whole node")
+    widget.get_by_text("Metrics", exact=True).click()
+    widget.get_by_label("My <b>own</b>").check()
+    widget.get_by_label("Network bytes sent").check()
+    lab.page.keyboard.press("Escape")
+    expect(titles).to_have_text(
+        ["CPU cores in use", "Memory", "Network bytes sent", "My <b>own</b>"]
+    )
+
+    live = lab.finish(4).locator(".jv-widget")
+    expect(live.locator(".jv-chart h3")).to_have_text(["CPU cores in use", "My <b>own</b>"])
+    running = lab.run(5).locator(".jp-InputPrompt")
+    expect(running).to_have_text("[*]:")
+    reached = float(live.get_attribute("data-until"))
+    wait_for(lambda: float(live.get_attribute("data-until")) > reached + 2)
+    expect(running).to_have_text("[*]:")
+    lab.page.evaluate("document.body.dataset.jpThemeLight = 'false'")
+    expect(live).to_have_class(re.compile("jv-dark"))
+    lab.photograph(live, "live")
+    python.shell.write("enough", "")
+    lab.finish(6)
+    expect(live.locator(".jv-status")).to_have_text("No longer live")
+
+
+def test_the_example_runs_and_its_plot_shows_without_a_kernel(python):
+    shell = python.shell
+    os.chmod(shutil.copy(REPOSITORY / "docs/example.ipynb", shell.folder), 0o644)
+    flags = ("--to", "notebook", "--execute", "--output", "done", "--KernelManager.transport=ipc")
+    shell.run("python", "-m", "nbconvert", *flags, "example.ipynb")
+    cells = json.loads((shell.folder / "done.ipynb").read_text())["cells"]
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert kinds >= {"image/png", "text/html", "application/vnd.jupyter.widget-view+json"}
