@@ -31,12 +31,15 @@ test:
 	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
 	cmake --build build/sanitized --parallel $(JOBS)
 	cd build/sanitized && ctest --output-on-failure
-	$(PYTHON) -m pytest
+	scripts/make-python-env
+	$(PYTHON) -m pytest -m alone
+	$(PYTHON) -m pytest -m "not alone" --numprocesses 3 --dist loadfile
 
 lint:
 	@scripts/install-packages build web test lint
 	scripts/fetch-references
 	cmake -S . -B build $(CHECKED)
+	scripts/make-python-env tools
 	scripts/lint
 
 format:
@@ -48,6 +51,8 @@ bench:
 	scripts/fetch-references
 	$(PYTHON) bench/cost.py
 	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/report.py
+	scripts/make-python-env
+	build/python-env/bin/python bench/notebook.py
 
 hardware-kit: build
 	tests/hardware/make-kit build/hardware-kit

@@ -38,7 +38,9 @@ def describe_death(session: Session) -> str:
     peak = session.use((cell.index, cell.index))["memory_peak_bytes"]
     text = f"At {when} a kernel {'ran out of memory' if was_oom else 'died'} in cell {cell.index}"
     held = f", holding at least {output.size(peak)} of {output.size(summary['memory_limit_bytes'])}"
-    others = " Its cgroup had an out-of-memory kill." if summary["oom_kills"] and not was_oom else ""
+    others = (
+        " Its cgroup had an out-of-memory kill." if summary["oom_kills"] and not was_oom else ""
+    )
     return f"{text}{held if peak else ''}.{others}"
 
 

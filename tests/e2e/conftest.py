@@ -27,7 +27,7 @@ USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_ROOT else {}
 MIB = 2**20
 GIB = 2**30
-PATIENCE_SECONDS = 25
+PATIENCE_SECONDS = 120
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 # A shell starts background jobs with SIGINT ignored, which all that we run would inherit.

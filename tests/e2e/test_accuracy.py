@@ -10,6 +10,8 @@ import pytest
 from conftest import AS_USER, GIB, IS_ROOT, MIB, wait_for
 from pytest import approx
 
+pytestmark = pytest.mark.alone
+
 BETWEEN_SAMPLES = ("-i", 3600)
 
 

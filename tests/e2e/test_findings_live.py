@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import pytest
 from conftest import MIB, need_v1_cgroups, own_v1_cgroup, wait_for
 
+pytestmark = pytest.mark.alone
+
 BRIEF = "findings: {all: {min_seconds: 1}}"
 GROW = "perl -e 'for (1..30) { push @kept, q(x) x (6<<20) if $_ <= %d; select $a,$a,$a,0.1 }'"
 

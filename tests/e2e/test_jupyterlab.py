@@ -124,7 +124,7 @@ def test_the_widget_and_the_live_plot(lab, python):
     assert 0.5 <= length() < both - 0.45
     widget.get_by_label("To cell").select_option(label=f"0: {HOSTILE}")
     expect(widget.get_by_label("From cell")).to_have_value(f"0: {HOSTILE}")
-    widget.get_by_label("Level").select_option("Whole node")
+    widget.get_by_label("Level").select_option("system")
     widget.get_by_text("Metrics", exact=True).click()
     widget.get_by_label("My <b>own</b>").check()
     widget.get_by_label("Network bytes sent").check()

@@ -12,6 +12,8 @@ from conftest import IS_ROOT, REFERENCES, SHARED, wait_for
 from exposition import parse, values
 from pytest import approx
 
+pytestmark = pytest.mark.alone
+
 # Families whose series can only rise, though node_exporter does not name them so.
 RISING = re.compile(r"_total$|^node_vmstat_|^node_netstat_(?!Tcp_CurrEstab|.*Forwarding)")
 STEADY = re.compile(r"MemTotal|SwapTotal|mtu|network_up|filefd_max|filesystem_(size|readonly)")

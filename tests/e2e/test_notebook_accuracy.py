@@ -4,6 +4,8 @@ import pytest
 from conftest import MIB
 from pytest import approx
 
+pytestmark = pytest.mark.alone
+
 START = "%perfmonitor_start 600"
 CPU_SO_FAR = "time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])"
 

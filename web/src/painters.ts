@@ -8,6 +8,8 @@ export interface Band extends Span {
   name: string;
   /** For where the name does not fit. */
   shortName?: string;
+  /** There can be time before or after it that is in no band, so it needs a shade in any case. */
+  standsApart?: boolean;
 }
 
 const toX = (plot: uPlot, time: number): number => plot.valToPos(time, "x", true);
@@ -47,7 +49,8 @@ export function paintBands(plot: uPlot, bands: Band[], palette: Palette): void {
       const room = Math.min(toX(plot, band.to_seconds), left + width) - from;
       if (room <= 0) return;
       pen.fillStyle = palette.shade;
-      if (position % 2 === 0) pen.fillRect(from, 0, room, top + height);
+      const coats = (position % 2 ? 0 : 1) + (band.standsApart ? 1 : 0);
+      for (let coat = 0; coat < coats; coat++) pen.fillRect(from, 0, room, top + height);
       pen.fillStyle = palette.text;
       const fits = (text: string): boolean => pen.measureText(text).width <= room - 6 * pixel;
       const name = band.shortName

@@ -46,6 +46,7 @@ function bandsOf(level: CellLevel | undefined, unfinished: string): Band[] {
     ...band,
     name: `Cell ${band.cell}${band.is_unfinished ? unfinished : ""}`,
     shortName: String(band.cell),
+    standsApart: true,
   }));
 }
 
@@ -90,7 +91,7 @@ function showExplorer(root: HTMLElement, model: Model): View {
   const explorer = new Explorer(
     [sourceOf(model)],
     (_, level) => bandsOf(level as CellLevel, " (unfinished)"),
-    { process: "Kernel" },
+    { process: "process", user: "user", system: "system", slurm: "slurm" },
   );
   root.append(controls, explorer.node);
   explorer.open({ source: 0, level: model.get("level") });
