@@ -32,7 +32,7 @@ class Extension:
         def run(line: str) -> None:
             self.shell.push(getattr(self.adapter, magic)(line) or {})
 
-        run.__doc__ = arguments.parser_of(magic).format_help()
+        run.__doc__ = f"%{magic}: {arguments.MAGICS[magic][0]}. See %{magic} --help."
         self.shell.register_magic_function(run, "line", magic)
 
     def _hold_back(self, lines: list[str]) -> list[str]:

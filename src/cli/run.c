@@ -64,10 +64,9 @@ static void outlast_other_tasks(struct recorder *recorder)
 /* Only one task on each node records. */
 static _Noreturn void become(char **words)
 {
-    execvp(words[0], words);
-    int cause = errno;
+    int cause = command_exec(words);
     cli_warn("cannot run %s: %s", words[0], strerror(cause));
-    cli_exit(cause == ENOENT ? 127 : 126);
+    cli_exit(command_status_of_exec_error(cause));
 }
 
 static void supervise(struct recorder *recorder, struct command *command)

@@ -22,7 +22,7 @@ static void add_process_level(struct job *job, const struct collect_env *env, st
     limits_of_node(&limits, env->root);
     limits_apply_cgroup(&limits, &group);
     limits_apply_affinity(&limits, env->root, env->job_root);
-    if (env->mode != JOB_ATTACHED)
+    if (env->mode != JOB_ATTACHED || env->has_cells) /* else it may be of another job than ours */
         limits_apply_slurm(&limits, &env->slurm);
     cgroup_free(&group);
     add_level(job, env, MEMBERS_OF_TREE, NULL, &limits, out);

@@ -57,9 +57,10 @@ static struct use new_use(int64_t index)
 /* A cell that restarts the monitor is in two recordings. */
 static struct use *use_of(struct study *study, int64_t index)
 {
-    if (!study->cells.count || study->cells.items[study->cells.count - 1].index != index)
-        *ARRAY_ADD(study->cells) = new_use(index);
-    return &study->cells.items[study->cells.count - 1];
+    struct use *last = study->cells.count ? &study->cells.items[study->cells.count - 1] : NULL;
+    if (!last || last->index != index)
+        *(last = ARRAY_ADD(study->cells)) = new_use(index);
+    return last;
 }
 
 /* `before` is a gauge's value at the start of the row, if that is known. */

@@ -19,6 +19,19 @@
 #define REAPS_PER_TURN 64
 #define REAPS_AT_END 65536
 
+int command_exec(char **argv)
+{
+    execvp(argv[0], argv);
+    int cause = errno;
+    /* execvp blames permissions for a mistyped name if any folder of PATH is closed to us. */
+    return cause == EACCES && !strchr(argv[0], '/') && !file_is_on_path(argv[0]) ? ENOENT : cause;
+}
+
+int command_status_of_exec_error(int cause)
+{
+    return cause == ENOENT ? 127 : 126;
+}
+
 /* If the monitor dies, the gate closes, and the command starts all the same. */
 static _Noreturn void exec_when_released(int gate_fd, char **argv, const sigset_t *mask,
                                          const struct sigaction *on_child)
@@ -28,13 +41,9 @@ static _Noreturn void exec_when_released(int gate_fd, char **argv, const sigset_
         released = 0;
     sigaction(SIGCHLD, on_child, NULL);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    execvp(argv[0], argv);
-    int cause = errno;
-    /* execvp blames permissions for a mistyped name if any folder of PATH is closed to us. */
-    if (cause == EACCES && !strchr(argv[0], '/') && !file_is_on_path(argv[0]))
-        cause = ENOENT;
+    int cause = command_exec(argv);
     send(gate_fd, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(cause == ENOENT ? 127 : 126);
+    _exit(command_status_of_exec_error(cause));
 }
 
 /* A shell that execs us leaves us its children, such as the other end of 2> >(tee log). */

@@ -20,6 +20,10 @@ struct command {
     int stop_signal; /* one that we were sent, and have not yet obeyed */
 };
 
+/* Returns only on failure, with an errno. */
+int command_exec(char **argv);
+/* As a shell has it. */
+int command_status_of_exec_error(int cause);
 /* Forks it and holds it back. Call before any thread exists. Fills in whom `env` is about. */
 bool command_prepare(struct command *command, char **argv, struct collect_env *env,
                      struct error *why);

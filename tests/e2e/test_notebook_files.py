@@ -7,7 +7,7 @@ import shutil
 import zipfile
 
 import pytest
-from conftest import SHARED
+from conftest import REPOSITORY, SHARED
 from pytest import approx
 
 IO = "io_read_count,io_write_count,io_read,io_write"
@@ -198,3 +198,22 @@ def test_a_zip_writes_nothing_and_a_bad_one_changes_nothing(python):
         assert cause in import_zip(changes, warns=True).err
         assert len(kernel.cells()) == 2
     assert "not a session" in kernel.run("%import_session s/manifest.json", warns=True).err
+
+
+def test_a_stored_session_opens_whole(python):
+    shutil.copy(REPOSITORY / "tests/data/format-1/session.zip", python.shell.folder)
+    with zipfile.ZipFile(python.shell.folder / "session.zip") as zip:
+        zip.extract("recording_1.jvr", python.shell.folder)
+        cells = list(csv.DictReader(zip.read("cell_history.csv").decode().splitlines(True)))
+        samples = list(csv.DictReader(zip.read("perf_process.csv").decode().splitlines()))
+    kernel = python.kernel()
+    for name in ("session.zip", "recording_1.jvr"):
+        kernel.run(f"%import_session {name}")
+        for got, stored in zip(kernel.cells(), cells, strict=True):
+            assert got["raw_cell"] == stored["raw_cell"]
+            for key in ("duration", "cpu_seconds", "memory_peak_bytes", "io_write_bytes"):
+                assert got[key] == approx(float(stored[key]))
+        for got, stored in zip(kernel.samples(), samples, strict=True):
+            assert got == approx(
+                {key: float(text) if text else None for key, text in stored.items()}
+            )

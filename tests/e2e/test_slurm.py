@@ -1,6 +1,7 @@
 """Jobs of an ordinary user on a real Slurm, which tests/support/slurm-lab starts."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -276,3 +277,19 @@ def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
     assert summary["imbalance"]["cpu_efficiency"]["most_node"] == "n1"
     page = cluster.shell.run("jobvitals", "report", "-o", "-", *files).stdout
     assert "The nodes were unevenly loaded" in page
+
+
+def test_a_notebook_in_a_job_has_the_slurm_level(cluster, python):
+    source = """import jobvitals, subprocess
+service = jobvitals.build_perfmonitor_service()
+service.start_monitoring(600, output="cells.jvr")
+with service.monitored():
+    subprocess.run(["srun", "workload", "burn", "1"], check=True)
+service.show_resources()
+service.show_perfreport(level="slurm")
+service.export_session("session")"""
+    cluster.shell.write("cells.py", source)
+    output = cluster.output(cluster.complete("python cells.py"))
+    assert "Limit: 0.59 GiB" in output
+    assert re.search(r"slurm level.*\nDuration .*, CPU time 1[. ]", output), output
+    assert (cluster.shell.folder / "session/perf_slurm.csv").exists()

@@ -271,3 +271,13 @@ def test_a_background_job_stops_when_it_reads_the_terminal(terminal):
     terminal.expect("Stopped")
     terminal.type("kill %1\n")
     terminal.expect("ended by signal 15")
+
+
+@pytest.mark.parametrize("task", ["0", "1"])
+def test_a_mistyped_command_is_not_found_though_a_folder_of_path_is_closed(shell, task):
+    (shell.folder / "closed").mkdir(0)
+    env = {"PATH": f"{shell.folder}/closed:{shell.env['PATH']}", "SLURM_JOB_ID": "1"}
+    env |= {"SLURM_STEP_ID": "0", "SLURM_PROCID": task, "SLURM_LOCALID": task}
+    shell.run("jobvitals", "run", "--per-node", "-o", "job.jvr", "mistyped", env=env, status=127)
+    assert (shell.folder / "job.jvr").exists() == (task == "0")
+    (shell.folder / "closed").rmdir()

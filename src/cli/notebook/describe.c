@@ -73,7 +73,7 @@ json_t *notebook_hardware(const json_t *request)
     slurm_job_from_environment(&look.env.slurm);
     look.env.mode = JOB_ATTACHED;
     look.env.job_root = (pid_t)json_integer_value(json_object_get(request, "pid"));
-    look.env.user_level = true;
+    look.env.user_level = look.env.has_cells = true;
     json_t *out = describe_hardware(look_take(&look));
     look_free(&look);
     collectors_free(&settings);
