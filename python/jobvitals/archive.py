@@ -85,15 +85,17 @@ def write(session: Session, path: Path, reporter: Json) -> None:
     if path.suffix.lower() == ".zip":
         with (
             tables.replacing(path) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as zip,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
         ):
             for name, content in _members(session, reporter):
-                zip.writestr(name, content)
+                archive.writestr(name, content)
         return
     with naming_os_errors(f"write in {path}"):
         path.mkdir(parents=True, exist_ok=True)
         earlier = set(filter(OUR_MEMBER.fullmatch, os.listdir(path)))
         replaces_a_session = (path / MANIFEST).exists()
+        if replaces_a_session and b'"monitor"' not in (path / MANIFEST).read_bytes():
+            raise Error(f"{path / MANIFEST} is not a session's; use another folder")
         for name, content in _members(session, reporter):
             with tables.replacing(path / name, 0o600 if name.endswith(".jvr") else 0o666) as file:
                 file.write(content)
@@ -177,16 +179,16 @@ def _read_members(source: Path, read: Reader) -> Session:
     return session
 
 
-def _read_zip(path: Path, zip: zipfile.ZipFile) -> Session:
+def _read_zip(path: Path, archive: zipfile.ZipFile) -> Session:
     """A zipped folder has its name before each member's."""
-    manifests = [name for name in zip.namelist() if PurePosixPath(name).name == MANIFEST]
+    manifests = [name for name in archive.namelist() if PurePosixPath(name).name == MANIFEST]
     prefix = min(manifests, key=len, default="").removesuffix(MANIFEST)
 
     def read(name: str) -> bytes | None:
-        if prefix + name not in zip.namelist():
+        if prefix + name not in archive.namelist():
             return None
-        tables.check_size(name, zip.getinfo(prefix + name).file_size)
-        return zip.read(prefix + name)
+        tables.check_size(name, archive.getinfo(prefix + name).file_size)
+        return archive.read(prefix + name)
 
     return _read_members(path, read)
 
@@ -200,7 +202,7 @@ def read(path: Path) -> Session:
     if path.suffix.lower() == ".jvr":
         return Session.of_file(path)
     try:
-        with naming_os_errors(f"read {path}"), zipfile.ZipFile(path) as zip:
-            return _read_zip(path, zip)
+        with naming_os_errors(f"read {path}"), zipfile.ZipFile(path) as archive:
+            return _read_zip(path, archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise Error(f"{path} is not a session's folder, .zip or .jvr: {error}") from None

@@ -80,8 +80,9 @@ class Cells:
             raise Error("no cell has finished yet")
         return self.finished[0].index, self.finished[-1].index
 
-    def check(self, span: CellRange) -> CellRange:
+    def check(self, given: tuple[int | None, int | None]) -> CellRange:
         first, last = self.span
+        span = (given[0] or 0, last if given[1] is None else given[1])
         if not (0 <= span[0] <= span[1] <= last and self.within(span)):
             asked = span[0] if span[0] == span[1] else f"{span[0]}:{span[1]}"
             raise Error(f"there is no cell {asked}; the cells are {first} to {last}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import subprocess
 from collections.abc import Mapping
@@ -14,6 +15,15 @@ from jobvitals.messages import Error, naming_os_errors, warn
 Json = dict[str, Any]
 
 PROGRAM = Path(__file__).parent / "bin" / "jobvitals"
+
+
+def working_directory() -> str:
+    """Unlike os.getcwd(), it has an answer for one that has been deleted."""
+    return os.readlink("/proc/self/cwd")
+
+
+def absolute(name: str | os.PathLike[str]) -> Path:
+    return Path(working_directory(), os.path.expanduser(name))
 
 
 def run(*words: str, given: bytes = b"", quiet: bool = False) -> bytes:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from typing import TYPE_CHECKING, Any
 
 from jobvitals import arguments, recovery, script
 from jobvitals.adapter import build_perfmonitor_magic_adapter
 from jobvitals.cells import is_only_magics
-from jobvitals.messages import only_warns, say
+from jobvitals.messages import only_warns, say, warn
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -22,11 +23,12 @@ class Extension:
         self.shell = shell
         self.adapter = build_perfmonitor_magic_adapter(visualizer_backend="plotly")
         self._outermost: ExecutionInfo | None = None
+        self._holds_back = False
         for magic in arguments.MAGICS:
             self._register(magic)
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
-        shell.input_transformers_cleanup.append(self._hold_back)
+        shell.ast_transformers.append(self)
 
     def _register(self, magic: str) -> None:
         def run(line: str) -> None:
@@ -35,9 +37,9 @@ class Extension:
         run.__doc__ = f"%{magic}: {arguments.MAGICS[magic][0]}. See %{magic} --help."
         self.shell.register_magic_function(run, "line", magic)
 
-    def _hold_back(self, lines: list[str]) -> list[str]:
-        is_held = self.adapter.service.script and not script.CONTROL.search("".join(lines))
-        return [HELD_BACK] if is_held and not self._outermost else lines
+    def visit(self, cell: ast.AST) -> ast.AST:
+        """IPython passes each cell through this, after `_before_cell`."""
+        return ast.parse(HELD_BACK) if self._holds_back else cell
 
     def _before_cell(self, info: ExecutionInfo) -> None:
         # %%capture and %run start cells of their own, which are kept out of the history.
@@ -46,12 +48,16 @@ class Extension:
         self._outermost = info
         source, known = info.raw_cell or "", self.shell.magics_manager.magics["line"]
         magics = [line for line, name in LINE_MAGIC.findall(source) if name in known]
+        is_control = bool(script.CONTROL.search(source))
+        if is_control and not is_only_magics(source):
+            warn("the code beside a script's magic runs now, and is not in the script")
+        self._holds_back = bool(self.adapter.service.script) and not is_control
         skips_report = bool(self.adapter.service.script) or is_only_magics(source)
         self.adapter.on_pre_run_cell(source, magics, skips_report)
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
         if result is None or result.info is self._outermost:
-            self._outermost = None
+            self._outermost, self._holds_back = None, False
             self.adapter.on_post_run_cell(
                 result and (result.error_before_exec or result.error_in_exec)
             )
@@ -59,10 +65,11 @@ class Extension:
     def close(self) -> None:
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
-        self.shell.input_transformers_cleanup.remove(self._hold_back)
+        self.shell.ast_transformers.remove(self)
         for magic in arguments.MAGICS:
             self.shell.magics_manager.magics["line"].pop(magic, None)
-        self.adapter.close()
+        if self.adapter.service.monitor.running:
+            self.adapter.service.stop_monitoring()
 
 
 _loaded: dict[object, Extension] = {}

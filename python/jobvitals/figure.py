@@ -109,11 +109,12 @@ def _draw_heat_map(axes: Axes, level: Json, panel: Json) -> None:
 
 
 def _shade_cells(axes: Axes, bands: list[Json], length: float, is_shaded: bool) -> None:
-    for position, band in enumerate(bands):
+    for first, alpha in enumerate((0.14, 0.05) if is_shaded else ()):
+        spans = [(b["from_seconds"], b["to_seconds"] - b["from_seconds"]) for b in bands[first::2]]
+        look = {"color": SHADE_COLOR, "alpha": alpha, "linewidth": 0, "zorder": 0}
+        axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **look)  # type: ignore[arg-type]
+    for band in bands:
         start, end = band["from_seconds"], band["to_seconds"]
-        if is_shaded:
-            alpha = 0.05 if position % 2 else 0.14
-            axes.axvspan(start, end, color=SHADE_COLOR, alpha=alpha, linewidth=0, zorder=0)
         share = (end - start) / length / NARROWEST_LABELLED_SHARE
         if share >= len(str(band["cell"])):
             name = f"Cell {band['cell']}" if share > 5 else str(band["cell"])

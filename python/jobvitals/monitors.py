@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from jobvitals import store
+from jobvitals import core, recovery, store
 from jobvitals.cells import Cell
 from jobvitals.messages import Error, warn
 from jobvitals.nodes import Nodes
@@ -63,6 +63,7 @@ class Monitor:
         self.wallclock_start_time: float | None = None
         self.wallclock_stop_time: float | None = None
         self._sampler: Sampler | None = None
+        self._entry: Path | None = None  # in the folder of automatic recordings
 
     @property
     def running(self) -> bool:
@@ -77,21 +78,21 @@ class Monitor:
         if self.running:
             raise Error("the monitor is already running")
         if self.options.config:
-            self.options.config = os.path.abspath(os.path.expanduser(self.options.config))
+            self.options.config = str(core.absolute(self.options.config))
             if not os.path.isdir(self.options.config):
                 raise Error(f"there is no configuration folder {self.options.config}")
         path = self._create_file()
         try:
             self._sampler = Sampler(path, interval, self.options)
         except Error:
-            store.note_stop(path)
+            store.note_stop(self._entry)
             if not path.stat().st_size:
                 path.unlink()
             raise
         recording = Recording.open(path)
         recording.sampler = self._sampler
         self.nodes.recordings.append(recording)
-        self.nodes.config = self.options.config
+        self.nodes.chosen_config = self.options.config
         self.interval, self.pid = interval, os.getpid()
         self.start_time, self.wallclock_start_time = self._sampler.start_time, time.time()
         self.stop_time = self.wallclock_stop_time = None
@@ -101,10 +102,14 @@ class Monitor:
 
     def _create_file(self) -> Path:
         if not self.options.output:
-            return store.create_automatic()
-        path = store.create_named(self.options.output)
-        if any(path.samefile(earlier.path) for earlier in self.nodes.recordings):
-            raise Error(f"{self.options.output} has this session's earlier samples; use a new name")
+            self._entry = store.create_automatic()
+            return self._entry
+        path = core.absolute(self.options.output)
+        if os.path.exists(path):
+            if any(path.samefile(earlier.path) for earlier in self.nodes.recordings):
+                raise Error(f"{path} has this session's earlier samples; use a new name")
+            recovery.make_way(path)
+        self._entry = store.create_named(path)
         return path
 
     def stop(self) -> None:
@@ -116,7 +121,7 @@ class Monitor:
             sampler.pass_edge("end", {"index": cell.index})
         sampler.stop()
         self.nodes.recordings[-1].finish()
-        store.note_stop(sampler.path)
+        store.note_stop(self._entry)
         self.stop_time, self.wallclock_stop_time = time.perf_counter(), time.time()
 
     def begin_cell(self, source: str, magics: list[str]) -> None:

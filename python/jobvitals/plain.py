@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobvitals.core import Json
+from jobvitals.core import Json, absolute
 from jobvitals.monitors import Monitor
 from jobvitals.sampler import Options
 from jobvitals.session import Session
@@ -78,4 +78,4 @@ def monitor(
 
 def open_recording(path: FilePath) -> Measurement:
     """Opens a .jvr file of a notebook, of `monitor()` or of the `jobvitals` command."""
-    return Measurement(Session.of_file(Path(path)))
+    return Measurement(Session.of_file(absolute(path)))

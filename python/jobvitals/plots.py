@@ -35,7 +35,7 @@ class Plot:
         """As in JUmPER: from the newest cell that lasted an interval. Without cells, everything."""
         cells = self.session.cells
         if self.span:
-            cells.check(self.span)
+            self.span = cells.check(self.span)
         elif cells:
             interval, times = self.session.interval, self.session.times
             long = [
@@ -59,7 +59,8 @@ class Plot:
         drawn = {panel["key"] for panel in level["panels"]}
         empty = [key for key in level["chosen"] if key not in drawn]
         named = [key for key in empty if key in (self.metrics or [])]
-        hint = "; try --level system" if self.level != "system" else ""
+        is_of_node = self.level != "system" and not all(key.startswith("gpu") for key in empty)
+        hint = "; try --level system" if is_of_node else ""
         if not drawn:
             raise Error(f"the {self.level} level has no data for {', '.join(empty)}{hint}")
         if named:

@@ -38,7 +38,7 @@ class Recording:
     @classmethod
     def open(cls, name: Path) -> Recording:
         with naming_os_errors(f"read {name}"):
-            return cls(os.open(name, os.O_RDONLY | os.O_NONBLOCK), name.absolute())
+            return cls(os.open(name, os.O_RDONLY | os.O_NONBLOCK), core.absolute(name))
 
     @classmethod
     def scratch(cls) -> Recording:

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from jobvitals import output, store
-from jobvitals.messages import Error, say
+from jobvitals.messages import Error, naming_os_errors, say
 from jobvitals.session import Session
 
 SEARCHED_RECORDINGS = 50
@@ -21,9 +21,26 @@ def _open_if_died(path: Path) -> Session | None:
     return session if session.cells and session.cells.finished[-1].is_unfinished else None
 
 
+def make_way(path: Path) -> None:
+    """Running a notebook again must not destroy the record of why it died, nor any other file."""
+    if path.is_file() and not path.stat().st_size:
+        return
+    try:
+        Session.of_file(path)
+    except Error:
+        raise Error(f"{path} is there and is no recording; use another name") from None
+    if store.is_being_written(path):
+        raise Error(f"another jobvitals is recording to {path}")
+    if _open_if_died(path):
+        kept = path.with_stem(time.strftime(f"{path.stem.replace('%', '%%')}-died-%Y%m%d-%H%M%S"))
+        with naming_os_errors(f"rename {path}"):
+            path.rename(kept)
+        say(f"{path.name} was of a kernel that died, and is kept as {kept}")
+
+
 def find_last_death() -> Session:
     for path, _ in store.newest_first()[:SEARCHED_RECORDINGS]:
-        if not store.is_being_written(path) and (session := _open_if_died(path)):
+        if not store.is_being_written(path) and (session := _open_if_died(path.resolve())):
             return session
     raise Error(f"no recording in {store.folder()} is of a kernel that died in a cell")
 

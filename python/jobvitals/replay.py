@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import importlib
 import os
 from typing import Any
 
@@ -11,15 +12,23 @@ from jobvitals.arguments import MAGICS
 from jobvitals.cells import is_only_magics
 
 
+def _display(*things: object, **_how: object) -> None:
+    print(*things, sep="\n")
+
+
 class Replay:
     """Stands in for IPython. The real one is started only for magics that are not ours."""
 
     def __init__(self, names: dict[str, Any], stem: str, setup: list[tuple[str, str]]) -> None:
         self._names, self._stem = names, stem
         self._adapter = build_perfmonitor_magic_adapter()
-        self._pid: int | None = os.getpid()
+        # A worker that multiprocessing spawns runs the script again, under another name.
+        self._pid = os.getpid() if names["__name__"] == "__main__" else None
+        names.setdefault("display", _display)
         for magic, line in setup:
             self.run_line_magic(magic, line)
+        # pandas needs it, and it cannot be imported once Python is exiting.
+        importlib.import_module("concurrent.futures.thread")
         atexit.register(self.finish)
 
     def get_ipython(self) -> Replay:
@@ -32,8 +41,11 @@ class Replay:
         self._adapter.on_post_run_cell(None)
 
     def run_line_magic(self, magic: str, line: str) -> object:
-        if magic in MAGICS:
+        if magic == "perfmonitor_start":
+            self._adapter.close()  # the cell's settings take the place of ours
+        if magic in MAGICS and self._pid:
             self._names.update(getattr(self._adapter, magic)(line) or {})
+        if magic in MAGICS or magic == "matplotlib":
             return None
         if magic.endswith("load_ext") and line.strip() in ("jobvitals", "jumper_extension"):
             return None

@@ -67,6 +67,8 @@ def _means(use: Json) -> list[list[str]]:
 
 def _notes(session: Session, cells: list[Cell], use: Json, duration: float) -> list[str]:
     notes = [f"Cell {cell.index} raised an exception." for cell in cells if cell.has_failed][:3]
+    if use["peak_may_be_low"]:
+        notes.append("The peak is a lower bound: forks may have copied pages between measurements.")
     if cells[-1].is_unfinished:
         notes.append(f"Cell {cells[-1].index} never finished, so its figures are lower bounds.")
     elif not session.tables and use["recorded_seconds"] < 0.95 * duration - 0.05:
@@ -75,9 +77,8 @@ def _notes(session: Session, cells: list[Cell], use: Json, duration: float) -> l
 
 
 def show_report(session: Session, span: CellRange | None, level: str, as_text: bool) -> None:
-    if span is None:
-        span = newest_cell(session)
-    cells = session.cells.within(session.cells.check(span))
+    span = newest_cell(session) if span is None else session.cells.check(span)
+    cells = session.cells.within(span)
     use = session.use(span, level)
     if not use["means"]:
         session.check_level(level)
@@ -127,7 +128,7 @@ def show_history(session: Session) -> None:
             if cell.is_unfinished
             else time.strftime("%H:%M:%S", time.localtime(start + cell.duration)),
             output.seconds(used.get("cpu_seconds")),
-            output.size(used.get("memory_peak_bytes")),
+            "≥ " * used.get("peak_may_be_low", False) + output.size(used.get("memory_peak_bytes")),
             output.size(used.get("io_read_bytes")),
             output.size(used.get("io_write_bytes")),
         ]

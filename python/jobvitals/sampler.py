@@ -36,14 +36,13 @@ class Options:
 
 class Sampler:
     def __init__(self, path: Path, interval: float, options: Options) -> None:
-        self.path = path
         self._serial = self._answered = 0
         self._lock = threading.RLock()
         self._complaints: list[str] = []
         self._host = KernelHost()
         env = os.environ | self._host.describe(options.collectors_in_kernel)
         env["JOBVITALS_PYTHON"] = sys.executable
-        env["JOBVITALS_PYTHON_PATH"] = ":".join(map(os.path.abspath, sys.path))
+        env["JOBVITALS_PYTHON_PATH"] = ":".join(str(core.absolute(part)) for part in sys.path)
         self._link = core.start_detached("record", socket.SOCK_SEQPACKET, env)
         self._link.setblocking(False)
         _open.add(self)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobvitals import core
 from jobvitals.cells import Cell
 from jobvitals.messages import naming_os_errors, warn
 
@@ -25,7 +25,7 @@ class Script:
     @classmethod
     def named(cls, name: str | None, first_cell: int, setup: list[tuple[str, str]]) -> Script:
         name = name or time.strftime("notebook_script_%Y%m%d_%H%M%S.py")
-        return cls(Path(os.path.expanduser(name)).absolute(), first_cell, setup)
+        return cls(core.absolute(name), first_cell, setup)
 
     def write(self, cells: list[Cell]) -> int:
         """Returns the number of cells."""

@@ -58,7 +58,7 @@ class PerfmonitorService(Monitoring):
     @only_warns
     def show_resources(self) -> None:
         if self.monitor is self._own:
-            report.show_resources(find_node_info(os.getpid(), self._own.options.config))
+            report.show_resources(find_node_info(os.getpid(), self._own.nodes.config))
         else:
             report.show_resources(aggregate_node_info(self.monitor.nodes.hardware))
 
@@ -69,7 +69,7 @@ class PerfmonitorService(Monitoring):
     @only_warns
     def plot_performance(
         self,
-        metrics: list[str] | None = None,
+        metrics: list[str] | str | None = None,
         cell_range: CellRange | None = None,
         level: str | None = None,
         save_jpeg: FilePath | None = None,
@@ -89,6 +89,7 @@ class PerfmonitorService(Monitoring):
         if any(files) and (live or interactive):
             raise Error("a live or interactive plot cannot be saved; plot again for the file")
         is_direct = not (live or interactive) and bool(metrics or level or any(files))
+        metrics = [metrics] if isinstance(metrics, str) else metrics
         session = self.session
         level = session.check_level(level or self.settings.perfreports.level)
         plot = plots.Plot(
@@ -189,7 +190,7 @@ class PerfmonitorService(Monitoring):
 
     def _show_imported(self, session: Session, source: str) -> None:
         imported = ImportedMonitor(session, source)
-        session.config = self._own.options.config
+        session.chosen_config = self._own.nodes.config
         was_running = self.monitor.running
         self.close()
         self.monitor = imported
@@ -218,7 +219,8 @@ class PerfmonitorService(Monitoring):
     @only_warns
     def start_script_recording(self, output_path: FilePath | None = None) -> None:
         options, reports = self._own.options, self.settings.perfreports
-        start = [str(self._own.interval), *(["--config", options.config] if options.config else [])]
+        config = self._own.nodes.config
+        start = [str(self._own.interval), *(["--config", config] if config else [])]
         start += ["--keep-maxrss"] * options.keep_maxrss + ["--counters"] * options.counters
         start += ["--monitor", "thread"] * options.collectors_in_kernel
         setup = [("perfmonitor_start", shlex.join(start))]

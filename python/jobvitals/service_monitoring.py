@@ -69,7 +69,7 @@ class Monitoring:
         if isinstance(monitor, Monitor):
             monitor.nodes, self._own = self._own.nodes, monitor
             monitor.data = monitor.nodes
-        config = config or self._own.options.config
+        config = config or self._own.nodes.config
         options = Options(config, output, keep_maxrss, counters, monitor_type == "thread")
         if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
             return ExtensionErrorCode.NO_ACTIVE_MONITOR
@@ -91,12 +91,8 @@ class Monitoring:
         if checks:
             only_warns(sanity.check)(options)
         settings = self.settings.monitoring
-        earlier, self._own.options = self._own.options, options
-        try:
-            monitor.start(settings.default_interval if interval is None else interval)
-        except Error:
-            self._own.options = earlier
-            raise
+        self._own.options = options
+        monitor.start(settings.default_interval if interval is None else interval)
         self.monitor, settings.user_interval, settings.running = monitor, interval, True
         say(f"Monitoring started, with a sample every {monitor.interval:g} s.")
         return True
@@ -127,6 +123,8 @@ class Monitoring:
     ) -> None:
         if not self.monitor.running and self.start_monitoring(interval):
             return
+        if interval and interval != self.monitor.interval:
+            say(f"The monitor is running, and keeps its interval of {self.monitor.interval:g} s.")
         if self.monitor is self._own:
             self.session.check_level(level)
         self.settings.perfreports = Reports(True, level, text)

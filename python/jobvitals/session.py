@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import os
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jobvitals import core
 from jobvitals.cells import FIGURES, CellRange, Cells
-from jobvitals.messages import Error
+from jobvitals.messages import Error, warn
 from jobvitals.nodes import LEVELS, NodeInfo, Nodes, get_available_levels, with_cell_index
 from jobvitals.recording import Recording, start_time_of
 
@@ -43,9 +45,9 @@ class CellHistory(Cells):
 class Session(Nodes):
     def __init__(self, cells: CellHistory | None = None) -> None:
         self.cells = CellHistory() if cells is None else cells
-        self.cells.session = self
+        self.cells.session = weakref.proxy(self)  # a cycle would keep the files open
         self.recordings: list[Recording] = []
-        self.config: str | None = None
+        self.chosen_config: str | None = None
         self.thresholds: core.Json = {}
         # For JUmPER's tables, which the one recording was then made from.
         self.tables: dict[str, DataFrame] = {}
@@ -57,6 +59,13 @@ class Session(Nodes):
         session = cls(CellHistory(recording.cells()))
         session.recordings.append(recording)
         return session
+
+    @property
+    def config(self) -> str | None:
+        if self.chosen_config and not os.path.isdir(self.chosen_config):
+            warn(f"the configuration folder {self.chosen_config} is gone, and no longer used")
+            self.chosen_config = None
+        return self.chosen_config
 
     @property
     def latest(self) -> core.Json:

@@ -10,12 +10,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from jobvitals.messages import Error, naming_os_errors, warn
+from jobvitals.core import working_directory
+from jobvitals.messages import naming_os_errors, warn
 
 KEPT_DAYS = 14
 KEPT_COUNT = 200
 KEPT_BYTES = 2**30
 PATTERN = "notebook-*.jvr"
+LOADED_IN = os.fsencode(working_directory())
 
 
 def folder() -> Path:
@@ -24,22 +26,33 @@ def folder() -> Path:
     return Path(base, "jobvitals", "notebooks")
 
 
-def create_named(name: str) -> Path:
-    path = Path(os.path.expanduser(name)).absolute()
-    with naming_os_errors(f"write {name}"):
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600)
-        os.close(descriptor)
-        if not path.is_file():
-            raise Error(f"{name} is not a plain file")
-        path.chmod(0o600)
+def _new_name(place: Path) -> Path:
+    return place / time.strftime(f"notebook-%Y%m%d-%H%M%S-{os.urandom(4).hex()}.jvr")
+
+
+def _create(path: Path) -> Path:
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     return path
 
 
-def _create_in(place: Path) -> Path:
-    prefix = time.strftime("notebook-%Y%m%d-%H%M%S-")
-    descriptor, name = tempfile.mkstemp(".jvr", prefix, place)
-    os.close(descriptor)
-    return Path(name)
+def _flag_of(entry: Path) -> Path:
+    """It is there until the monitor is stopped, and names the directory that we were loaded in."""
+    return entry.with_suffix(".open")
+
+
+def create_named(path: Path) -> Path | None:
+    """Returns its entry in our folder: a link, by which the next kernel can find it."""
+    with naming_os_errors(f"write {path}"):
+        if not path.exists():
+            _create(path.resolve())
+        path.chmod(0o600)
+    with suppress(OSError):
+        folder().mkdir(0o700, parents=True, exist_ok=True)
+        entry = _new_name(folder())
+        entry.symlink_to(path)
+        _flag_of(entry).write_bytes(LOADED_IN)
+        return entry
+    return None
 
 
 def create_automatic() -> Path:
@@ -47,24 +60,21 @@ def create_automatic() -> Path:
     try:
         folder().mkdir(0o700, parents=True, exist_ok=True)
         prune()
-        path = _create_in(folder())
-        _flag_of(path).write_bytes(os.getcwdb())
+        path = _create(_new_name(folder()))
+        _flag_of(path).write_bytes(LOADED_IN)
     except OSError as error:
         with naming_os_errors("make a recording"):
-            path = _create_in(Path(tempfile.gettempdir()))
+            path = _create(_new_name(Path(tempfile.gettempdir())))
         warn(f"cannot write in {folder()}: {error.strerror}; recording to {path}")
     return path
 
 
-def _flag_of(path: Path) -> Path:
-    """It is there until the monitor is stopped, and names the kernel's working directory."""
-    return path.with_suffix(".open")
-
-
-def note_stop(path: Path) -> None:
-    if path.parent == folder():
+def note_stop(entry: Path | None) -> None:
+    if entry and entry.parent == folder():
         with suppress(OSError):
-            _flag_of(path).unlink()
+            _flag_of(entry).unlink(missing_ok=True)
+            if entry.is_symlink():
+                entry.unlink()
 
 
 def hold(descriptor: int) -> None:
@@ -90,7 +100,7 @@ def newest_first() -> list[tuple[Path, os.stat_result]]:
     found = []
     for path in folder().glob(PATTERN):
         with suppress(OSError):
-            found.append((path, path.stat()))
+            found.append((path, path.stat() if path.exists() else path.lstat()))
     return sorted(found, key=lambda item: -item[1].st_mtime)
 
 
@@ -112,8 +122,8 @@ def take_abandoned() -> Iterator[Path]:
     with suppress(OSError):
         for flag in sorted(folder().glob("notebook-*.open"), reverse=True):
             path = flag.with_suffix(".jvr")
-            if flag.read_bytes() != os.getcwdb() or not path.exists():
+            if flag.read_bytes() != LOADED_IN or not path.exists():
                 continue
             if path.stat().st_size and not is_being_written(path):
                 flag.unlink()
-                yield path
+                yield path.resolve()

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,6 +54,8 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
         file = os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb")
         try:
             with file:
+                if path.exists():
+                    shutil.copymode(path, draft)
                 yield file
             draft.replace(path.resolve())
         finally:
@@ -114,6 +117,8 @@ def _parse_csv(name: str, text: str) -> DataFrame:
     """A spreadsheet may have saved it with ; or tabs, and with empty rows and columns."""
     text = re.sub(r"\Asep=.\r?\n", "", text).lstrip()
     heading = re.split("[\r\n]", text, maxsplit=1)[0]
+    if heading and "time" not in heading.lower():
+        raise Error(f'{name} must start with the names of its columns, not "{heading[:40]}"')
     try:
         fields = pandas.read_csv(
             io.StringIO(text, newline=None),
@@ -124,7 +129,8 @@ def _parse_csv(name: str, text: str) -> DataFrame:
             na_values=[""],
         )
     except ValueError as error:
-        raise Error(f"{name} is not a table: {str(error).strip()}") from None
+        cause = str(error).rpartition("error: ")[2].strip()
+        raise Error(f"{name} is not a table: {cause}") from None
     fields = fields.dropna(how="all").dropna(how="all", axis="columns")
     names = [re.sub(f"^'(?={FORMULA})", "", str(field).strip()) for field in fields.values[:1].flat]
     return fields.iloc[1:].set_axis(names, axis="columns").reset_index(drop=True)

@@ -44,11 +44,16 @@ struct collect_env {
     const char *scratch_directory; /* its device is recorded; may be NULL */
 };
 
+/* Those that the kernel has handed out lately, both ends included; none if `last` is 0. */
+struct pid_span {
+    pid_t first, last;
+};
+
 /* What the node's collectors learn, for the job's. */
 struct node_activity {
     ARRAY(int64_t) core_busy_ns;       /* since the tick before, by core number */
     int64_t forks_total, shared_bytes; /* 0 if unknown */
-    bool has_new_pids; /* for a glance, whose other figures are those of the latest sample */
+    struct pid_span new_pids; /* for a glance, whose other figures are those of the latest sample */
 };
 
 enum cell_edge {
@@ -62,6 +67,7 @@ struct glimpse {
     int64_t time_us, memory_bytes;
     int64_t sampled_memory_bytes; /* in the latest sample */
     size_t processes;
+    bool peak_may_be_low;
 };
 
 struct tick {

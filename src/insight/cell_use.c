@@ -34,7 +34,7 @@ struct use {
     int64_t index;
     double seconds, gpu_held_idle_s;
     struct tally of[SIGNALS];
-    bool is_sampled_only, is_inexact;
+    bool is_sampled_only, is_inexact, peak_may_be_low;
 };
 
 struct study {
@@ -108,6 +108,7 @@ static void add_row(struct study *study, const struct snapshot *snapshot, const 
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         uses[i]->seconds += seconds;
         uses[i]->is_sampled_only |= is_imported;
+        uses[i]->peak_may_be_low |= json_is_true(json_object_get(cell->about, "peak_may_be_low"));
         uses[i]->is_inexact |= json_is_true(json_object_get(cell->about, "inexact"));
         if (gpu && held && cell_tags_gpu_is_held_idle(held->value, gpu->value, study->thresholds))
             uses[i]->gpu_held_idle_s += seconds;
@@ -176,6 +177,7 @@ static json_t *describe_totals(const struct use *use)
     figure_put(out, "cpu_seconds", total_of(use, CORES, 1e6));
     figure_put(out, "memory_peak_bytes",
                use->is_sampled_only || use->is_inexact ? NAN : round(peak_gib_of(use) * GIB));
+    json_object_set_new(out, "peak_may_be_low", json_boolean(use->peak_may_be_low));
     figure_put(out, "io_read_bytes", total_of(use, READ, 1));
     figure_put(out, "io_write_bytes", total_of(use, WRITTEN, 1));
     return out;

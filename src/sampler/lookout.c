@@ -14,19 +14,12 @@
  * be spent at once. */
 #define BUDGET_DIVISOR 200
 #define MOST_SAVED_NS (30 * NS_PER_SECOND)
+#define MOST_NEW_PIDS 512
 #define NOTABLE_BYTES (4 * MIB)
 /* A swing of memory by this much, and by a quarter, earns a sample; one in 2 s in the long run. */
 #define SWING_BYTES (64 * MIB)
 #define SWING_SAMPLE_PRICE_NS (2 * NS_PER_SECOND)
 #define SHORTEST_ROW_NS (50 * NS_PER_MS)
-
-void lookout_open(struct lookout *lookout, pid_t root)
-{
-    *lookout =
-        (struct lookout){.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-                         .pids_fd = file_open("/proc/loadavg"),
-                         .size_fd = file_open("/proc/%d/statm", root)};
-}
 
 /* -1 if it cannot be read. */
 static int64_t read_word(struct lookout *lookout, int fd, int position)
@@ -40,11 +33,23 @@ static int64_t read_word(struct lookout *lookout, int fd, int position)
     return value;
 }
 
-static bool saw_new_pids(struct lookout *lookout)
+static struct pid_span find_new_pids(struct lookout *lookout)
 {
-    int64_t before = lookout->last_pid;
-    lookout->last_pid = read_word(lookout, lookout->pids_fd, 4);
-    return lookout->last_pid != before || before < 0;
+    int64_t before = lookout->last_pid, last = read_word(lookout, lookout->pids_fd, 4);
+    lookout->last_pid = last;
+    if (last <= 0) /* unknown, so there may be some */
+        return (struct pid_span){.first = 2, .last = 1};
+    int64_t first = max64(last < before ? 1 : before + 1, last - MOST_NEW_PIDS);
+    return (struct pid_span){(pid_t)first, last == before ? 0 : (pid_t)last};
+}
+
+void lookout_open(struct lookout *lookout, pid_t root)
+{
+    *lookout =
+        (struct lookout){.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                         .pids_fd = file_open("/proc/loadavg"),
+                         .size_fd = file_open("/proc/%d/statm", root)};
+    find_new_pids(lookout);
 }
 
 /* 0 stops it. */
@@ -56,7 +61,7 @@ static void set_timer(const struct lookout *lookout, int64_t time_ns)
 
 void lookout_glance_at_edge(struct lookout *lookout, struct sampler *sampler, enum cell_edge edge)
 {
-    lookout->latest = sampler_glance(sampler, edge, saw_new_pids(lookout));
+    lookout->latest = sampler_glance(sampler, edge, find_new_pids(lookout));
     lookout->started_ns = clock_now_ns();
     lookout->resident_pages = 0;
     set_timer(lookout, edge == EDGE_START ? lookout->started_ns + SHORTEST_PAUSE_NS : 0);
@@ -77,14 +82,14 @@ static bool earns_sample(struct lookout *lookout, const struct sampler *sampler,
 bool lookout_look(struct lookout *lookout, struct sampler *sampler)
 {
     int64_t now_ns = clock_now_ns(), pages = read_word(lookout, lookout->size_fd, 1);
-    bool has_new_pids = saw_new_pids(lookout);
+    struct pid_span new_pids = find_new_pids(lookout);
     bool has_moved = llabs(pages - lookout->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
     bool is_due = false;
-    if (has_new_pids || has_moved || lookout->latest.processes > 1) {
+    if (new_pids.last || has_moved || lookout->latest.processes > 1) {
         lookout->resident_pages = pages;
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         struct glimpse before = lookout->latest;
-        lookout->latest = sampler_glance(sampler, EDGE_NONE, has_new_pids);
+        lookout->latest = sampler_glance(sampler, EDGE_NONE, new_pids);
         cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         lookout->paid_until_ns =
             max64(lookout->paid_until_ns, now_ns - MOST_SAVED_NS) + BUDGET_DIVISOR * cpu_ns;

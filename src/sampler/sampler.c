@@ -249,14 +249,15 @@ void sampler_take(struct sampler *sampler, bool last)
     sampler->tick.edge = EDGE_NONE;
 }
 
-struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge, bool has_new_pids)
+struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,
+                              struct pid_span new_pids)
 {
     struct tick glance = sampler->tick;
     glance.now_ns = sampler->edge_ns = clock_now_ns();
     glance.elapsed_ns = glance.now_ns - sampler->tick.now_ns;
     glance.edge = sampler->tick.edge = edge;
     glance.first = false;
-    glance.node.has_new_pids = has_new_pids;
+    glance.node.new_pids = new_pids;
     struct glimpse found = {.time_us = (glance.now_ns - sampler->origin_ns) / NS_PER_US};
     EACH (source, sampler->sources)
         if (source->collector->glance)

@@ -20,7 +20,8 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
 void sampler_take(struct sampler *sampler, bool last);
 /* Measures the job's processes alone. At an edge, the next sample has this time and these figures.
  */
-struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge, bool has_new_pids);
+struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,
+                              struct pid_span new_pids);
 /* Starts a phase at the latest sample. */
 void sampler_mark(struct sampler *sampler, const char *name);
 /* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.

@@ -137,3 +137,30 @@ def test_the_plain_interface_measures_a_block(python):
             print(error)
         """
     ).stdout.index('the interval "0" is not')
+
+
+def test_a_shells_background_job_is_counted(python):
+    kernel = python.kernel(START)
+    kernel.run(
+        """
+        os.system("(workload burn 0.5 >/dev/null; sleep 0.3; touch done) &")
+        while not os.path.exists("done"): time.sleep(0.05)
+        """
+    )
+    assert 0.45 < kernel.cells()[-1]["cpu_seconds"] < 0.6
+
+
+def test_pages_that_forks_copy_are_counted_in_each_cell(python):
+    kernel = python.kernel(
+        START,
+        """
+        x, fork = bytearray(b"x") * (100 * MIB), multiprocessing.get_context("fork")
+        together = fork.Barrier(2)
+        def copy(_):
+            x[::4096] = bytes(len(x) // 4096); together.wait(); time.sleep(0.4)
+        """,
+        "pass",
+        *["with fork.Pool(2) as pool: pool.map(copy, [1, 2], 1)"] * 4,
+    )
+    base, *peaks = (cell["memory_peak_bytes"] for cell in kernel.cells()[2:])
+    assert peaks == [approx(base + 210 * MIB, rel=0.07)] * 4

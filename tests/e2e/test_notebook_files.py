@@ -132,6 +132,7 @@ def test_files_as_people_save_them_load_alike_or_name_the_cause(python):
         clean.replace("2.5,", ","): "row 2: time is missing",
         clean + "1,2,3,4,5,6,7,8,9,10\n": "line 4",
         "": "not a table",
+        "My run\n" + clean: 'names of its columns, not "My run"',
     }
     kernel = python.kernel("%perfmonitor_start")
     tables = []
@@ -170,11 +171,11 @@ def test_a_zip_writes_nothing_and_a_bad_one_changes_nothing(python):
     members = {f"folder/{path.name}": path.read_text() for path in (shell.folder / "s").iterdir()}
 
     def import_zip(changes, **expectation):
-        with zipfile.ZipFile(shell.folder / "s.zip", "w") as zip:
+        with zipfile.ZipFile(shell.folder / "s.zip", "w") as archive:
             for name, content in (members | changes).items():
-                zip.writestr(name, content)
+                archive.writestr(name, content)
             if "huge" in changes:
-                zip.getinfo("folder/perf_process.csv").file_size = 2**40
+                archive.getinfo("folder/perf_process.csv").file_size = 2**40
         return kernel.run("%import_session s.zip", **expectation)
 
     kernel = python.kernel(env={"TMPDIR": str(shell.folder)})
@@ -202,10 +203,10 @@ def test_a_zip_writes_nothing_and_a_bad_one_changes_nothing(python):
 
 def test_a_stored_session_opens_whole(python):
     shutil.copy(REPOSITORY / "tests/data/format-1/session.zip", python.shell.folder)
-    with zipfile.ZipFile(python.shell.folder / "session.zip") as zip:
-        zip.extract("recording_1.jvr", python.shell.folder)
-        cells = list(csv.DictReader(zip.read("cell_history.csv").decode().splitlines(True)))
-        samples = list(csv.DictReader(zip.read("perf_process.csv").decode().splitlines()))
+    with zipfile.ZipFile(python.shell.folder / "session.zip") as archive:
+        archive.extract("recording_1.jvr", python.shell.folder)
+        cells = list(csv.DictReader(archive.read("cell_history.csv").decode().splitlines(True)))
+        samples = list(csv.DictReader(archive.read("perf_process.csv").decode().splitlines()))
     kernel = python.kernel()
     for name in ("session.zip", "recording_1.jvr"):
         kernel.run(f"%import_session {name}")
@@ -217,3 +218,13 @@ def test_a_stored_session_opens_whole(python):
             assert got == approx(
                 {key: float(text) if text else None for key, text in stored.items()}
             )
+
+
+def test_an_export_keeps_a_files_mode_and_spares_anothers_manifest(python):
+    kernel = python.kernel("%perfmonitor_start", "%perfmonitor_export_cell_history --file h.csv")
+    (python.shell.folder / "h.csv").chmod(0o600)
+    kernel.run("%perfmonitor_export_cell_history --file h.csv")
+    assert (python.shell.folder / "h.csv").stat().st_mode & 0o777 == 0o600
+    manifest = python.shell.write("manifest.json", "{}")
+    assert "not a session's" in kernel.run("%export_session .", warns=True).err
+    assert manifest.read_text() == "{}"

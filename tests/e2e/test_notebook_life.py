@@ -112,3 +112,47 @@ def test_a_home_that_cannot_be_written_is_no_obstacle(python):
     )
     assert "cannot write in /proc/none" in python.script(source, env=env).stderr
     assert next(python.shell.folder.glob("*.jvr")).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_named_recording_of_a_death_is_found_and_kept(python):
+    start = (
+        "os.makedirs('sub', exist_ok=True); os.chdir('sub')\n%perfmonitor_start --output ../a.jvr"
+    )
+    kernel = python.kernel(start, "x = b'x' * (200 * MIB)")
+    kernel.client.execute("time.sleep(0.3); os.kill(os.getpid(), 9)")
+    kernel.process.wait()
+    wait_for(lambda: not samplers_in(python.shell.folder / "sub"))
+    kernel = python.kernel(extension=None)
+    assert "died in cell 2" in kernel.run("%load_ext jobvitals").out
+    kernel.run("%perfmonitor_recover")
+    assert min(row["memory"] for row in kernel.samples() if row["cell_index"] == 2) > 0.2
+    assert "is kept as" in kernel.run("%perfmonitor_start --output a.jvr\n%perfmonitor_stop").out
+    assert (
+        "cell 2" in kernel.run(f"%perfmonitor_recover {next(python.shell.folder.glob('a-*'))}").out
+    )
+    notes = python.shell.write("notes.txt", "mine")
+    notes.chmod(0o666)
+    assert "is no recording" in kernel.run("%perfmonitor_start --output notes.txt", warns=True).err
+    assert notes.read_text() == "mine"
+
+
+def test_folders_that_vanish_take_no_samples_with_them(python):
+    kernel = python.kernel("os.mkdir('gone'); os.mkdir('settings')")
+    kernel.run("%perfmonitor_start --config settings\n%perfmonitor_stop\nos.rmdir('settings')")
+    assert "is gone" in kernel.run("%perfmonitor_perfreport --cell 1", warns=True).err
+    kernel.run("os.chdir('gone'); os.rmdir('../gone')\n%perfmonitor_start\nburn(0.05)")
+    assert "Cell 3" in kernel.run("%perfmonitor_perfreport --text").out
+
+
+def test_finished_blocks_leave_no_descriptor_open(python):
+    python.script(
+        """
+        import gc, jobvitals
+        gc.disable()
+        counts = []
+        for _ in range(5):
+            with jobvitals.monitor(): pass
+            counts.append(len(os.listdir("/proc/self/fd")))
+        assert len(set(counts)) == 1, counts
+        """
+    )

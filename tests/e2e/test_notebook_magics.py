@@ -229,3 +229,23 @@ def test_what_was_written_for_jumper_runs(python):
         service.show_perfreport(text=True)
         """
     ).stdout.index("MEMORY-BOUND")
+
+
+def test_a_script_with_spawned_workers_and_an_early_exit_saves_its_tables(python):
+    kernel = python.kernel("%start_write_script s.py")
+    kernel.client.is_complete("for _ in range(2):")
+    assert kernel.client.get_shell_msg()["content"]["status"] == "incomplete"
+    assert kernel.value("1 + 1") == 2
+    kernel.run("%perfmonitor_start 0.05\n%matplotlib inline\ndisplay('shown')")
+    kernel.run(
+        """
+        if __name__ == "__main__":
+            import multiprocessing
+            with multiprocessing.get_context("spawn").Pool(1) as pool: pool.map(abs, [1])
+            raise SystemExit
+        """
+    )
+    assert "not in the script" in kernel.run("%end_write_script\npass", warns=True).err
+    done = python.shell.run("python", "s.py")
+    assert (done.stderr, done.stdout.count("every 0.05 s"), "shown" in done.stdout) == ("", 1, True)
+    assert "SystemExit" in (python.shell.folder / "s_cell_history.csv").read_text()

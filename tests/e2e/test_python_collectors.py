@@ -21,6 +21,7 @@ class Probe(CollectorBackend):
     def setup(self):
         self.setups += 1
         print("noise")
+        return True
     def snapshot(self, context):
         context["shared"] = 5
     def collect(self, level, context):

@@ -113,7 +113,7 @@ export class Explorer {
           {},
           level?.panels.length
             ? "No metric is chosen."
-            : "Nothing was recorded here at this level.",
+            : "Nothing was recorded at this level in this time.",
         ),
       );
     this.grid.style.minHeight = "";

@@ -76,8 +76,10 @@ class Runner:
         self._handler = _instantiate(entry.pop("handler"))
         injected = {name: injectable[name]() for name in entry.pop("inject", None) or []}
         collector = _instantiate(entry, **injected)
-        found: Json = getattr(collector, "setup", dict)() or {}
-        for key in {"num_gpus", "gpu_memory", "gpu_name"} & set(found):
+        found: Any = getattr(collector, "setup", dict)()
+        for key in {"num_gpus", "gpu_memory", "gpu_name"} & set(
+            found if isinstance(found, dict) else ()
+        ):
             setattr(injectable["node_info"](), key, found[key])
         self._collector = collector
 

@@ -84,12 +84,12 @@ static void answer_each_line(notebook_answer *answer)
 static void detach(void)
 {
     struct error why;
+    setsid();
     pid_t child = fork();
     if (child < 0 && !error_system(&why, "cannot start a process"))
         cli_fail(&why);
     if (child > 0)
         _exit(EXIT_SUCCESS);
-    setsid();
 }
 
 int command_notebook(int argc, char **argv)

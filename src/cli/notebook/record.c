@@ -85,6 +85,8 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
 
     json_t *record = json_deep_copy(json_object_get(message, "cell"));
     json_object_set_new(record, edge == EDGE_START ? "start_us" : "end_us", json_integer(time_us));
+    if (edge == EDGE_END && kernel->lookout.latest.peak_may_be_low)
+        json_object_set_new(record, "peak_may_be_low", json_true());
     if (is_late)
         json_object_set_new(record, "inexact", json_true());
     writer_add_json(recorder->writer, RECORD_CELL, record);

@@ -281,10 +281,13 @@ void level_measure(struct level *level, struct tick *tick)
     read_processes(level, tick);
     struct usage group_now = read_group(level, tick);
     struct usage step = update_usage(level, &group_now, baseline);
-    level->memory_bytes = update_memory(level, tick);
+    int64_t memory_bytes = update_memory(level, tick);
+    /* The last sample of a kernel that died is to show what it held, not what is left. */
+    if (!level_has_lost_kernel(level))
+        level->memory_bytes = memory_bytes;
 
-    update_peak(level, level->memory_bytes, &step, baseline ? NULL : &group_before);
-    watch_tmpfs(level, tick, level->memory_bytes);
+    update_peak(level, memory_bytes, &step, baseline ? NULL : &group_before);
+    watch_tmpfs(level, tick, memory_bytes);
     add_process_steps(level, baseline);
     level->unplaced_cpu_ns += step.of[USAGE_CPU_NS];
     level->had_turnover |= level->set.lost_some || process_set_saw_forks(&level->set);

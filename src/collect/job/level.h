@@ -58,10 +58,13 @@ void level_close(struct level *level);
 
 /* For notebooks. */
 void level_glance(struct level *level, struct tick *tick, struct glimpse *out);
+bool level_has_lost_kernel(const struct level *level);
 void level_record_peaks(const struct level *level, struct snapshot *out);
 void level_raise_peak_to(struct level *level, const struct level *part, struct snapshot *out);
 /* Call after the sample at the edge. */
 void level_pass_edge(struct level *level, const struct tick *tick, bool has_reset_mark);
 
+/* Whether forks may have copied so many shared pages, unseen, that the peak is well too low. */
+bool level_has_unmeasured_copies(const struct level *level);
 /* Keeps the metadata saying how the level is measured, and which totals can be too low. */
 void level_note_accuracy(const struct level *level, const struct tick *tick);

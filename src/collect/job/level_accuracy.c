@@ -52,6 +52,12 @@ static bool is_well_above_peak(const struct level *level, int64_t bytes)
     return bytes > level->peak.bytes + max64(level->peak.bytes / 10, NOTABLE_BYTES);
 }
 
+bool level_has_unmeasured_copies(const struct level *level)
+{
+    return !level->group_usage.has_memory &&
+           is_well_above_peak(level, level->memory.unconfirmed_bytes);
+}
+
 static const char *why_peak_is_low(const struct level *level, const struct tick *tick)
 {
     bool by_processes = !level->group_usage.has_memory;
@@ -69,7 +75,7 @@ static const char *why_peak_is_low(const struct level *level, const struct tick 
         return NULL;
     if (by_processes && is_well_above_peak(level, level->peak_with_tmpfs_bytes))
         return "the job may have written files to /dev/shm or another tmpfs, which are memory too";
-    if (by_processes && is_well_above_peak(level, level->memory.unconfirmed_bytes))
+    if (level_has_unmeasured_copies(level))
         return "forks may have copied shared pages since those were last measured";
     if (is_well_above_peak(level,
                            peak_if_simultaneous(&level->peak, level->core_shares.cores.count)))

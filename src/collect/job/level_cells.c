@@ -29,6 +29,14 @@ static bool reset_mark(const struct level *level)
     return is_done;
 }
 
+bool level_has_lost_kernel(const struct level *level)
+{
+    if (!level->env->has_cells || level->set.membership != MEMBERS_OF_TREE || level->set.blind)
+        return false;
+    const struct process *root = process_set_find(&level->set, level->env->job_root);
+    return !root || !root->memory.high_water_bytes;
+}
+
 void level_glance(struct level *level, struct tick *tick, struct glimpse *out)
 {
     level_measure(level, tick);
@@ -36,6 +44,7 @@ void level_glance(struct level *level, struct tick *tick, struct glimpse *out)
     level->has_reset_mark = tick->edge == EDGE_START && reset_mark(level);
     out->memory_bytes = level->memory_bytes;
     out->sampled_memory_bytes = level->sampled_memory_bytes;
+    out->peak_may_be_low = level_has_unmeasured_copies(level);
     out->processes = HASH_COUNT(level->set.processes);
 }
 
@@ -64,6 +73,6 @@ void level_pass_edge(struct level *level, const struct tick *tick, bool has_rese
     if (root && has_reset_mark)
         root->memory.high_water_bytes = present_size_bytes(root);
     level->earlier_peak_bytes = max64(level->earlier_peak_bytes, level->peak.bytes);
-    level->memory.cell_started_ns = tick->now_ns;
+    memory_start_cell(&level->memory, tick->now_ns);
     peak_restart(&level->peak);
 }

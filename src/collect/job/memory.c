@@ -1,17 +1,25 @@
 #include "collect/job/memory.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 
 #define SMALLEST_DOUBT_BYTES (2 * MIB)
 #define DOUBT_PERCENT 2
 /* In the long run, measuring takes one part in this many of the time. */
 #define BUDGET_DIVISOR 200
+/* A notebook is mostly idle, and its cells may spend what this much time has saved. */
+#define MOST_SAVED_NS (1000 * NS_PER_SECOND)
 
 /* Sharing changes most just after it starts, so passes begin close together and then thin out. */
 static void plan_next_pass(struct memory *memory, int64_t now_ns)
 {
     int64_t pause_ns = max64(2 * memory->pass_cost_ns, (now_ns - memory->doubt_since_ns) / 4);
     memory->next_pass_ns = now_ns + min64(pause_ns, BUDGET_DIVISOR * memory->pass_cost_ns);
+    if (!memory->cell_started_ns)
+        return;
+    memory->paid_until_ns = max64(memory->paid_until_ns, now_ns - MOST_SAVED_NS) +
+                            BUDGET_DIVISOR * memory->pass_cost_ns;
+    memory->next_pass_ns = max64(memory->next_pass_ns, memory->paid_until_ns);
 }
 
 static bool take_results(struct memory *memory, const struct process_set *set)
@@ -98,6 +106,15 @@ void memory_update(struct memory *memory, const struct process_set *set, const s
         memory_estimate_update(&memory->estimate, set);
     if (measure)
         measure_if_in_doubt(memory, set->env->root, tick);
+}
+
+void memory_start_cell(struct memory *memory, int64_t now_ns)
+{
+    if (!memory->cell_started_ns)
+        memory->paid_until_ns = now_ns - MOST_SAVED_NS;
+    memory->cell_started_ns = now_ns;
+    memory->next_pass_ns = memory->paid_until_ns;
+    memory->unconfirmed_bytes = memory->doubt_seen_ns = 0;
 }
 
 void memory_free(struct memory *memory)

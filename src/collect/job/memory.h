@@ -13,7 +13,9 @@ struct memory {
     int64_t unconfirmed_bytes;
     size_t unconfirmed_sharers;
 
-    int64_t cell_started_ns; /* an earlier measurement says nothing of its peak */
+    int64_t
+        cell_started_ns; /* 0 outside notebooks. An earlier measurement says nothing of its peak */
+    int64_t paid_until_ns;
 
     struct pss_pass *pass;
     int64_t unshared_bytes; /* of those outside the pass, when it started */
@@ -24,4 +26,5 @@ struct memory {
 /* Without `measure`, as when a cgroup gives the total, shares are never measured. */
 void memory_update(struct memory *memory, const struct process_set *set, const struct tick *tick,
                    bool measure);
+void memory_start_cell(struct memory *memory, int64_t now_ns);
 void memory_free(struct memory *memory);

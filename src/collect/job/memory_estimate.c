@@ -41,9 +41,9 @@ static void add_doubt(struct memory_estimate *estimate, const struct process *pr
     int64_t copied_bytes =
         min64(at_least_zero(faulted_bytes(process) - at_least_zero(grown_bytes)), uncounted_bytes);
     estimate->likely_missed_bytes += copied_bytes;
-    estimate->doubt_bytes +=
-        share->known ? copied_bytes + min64(at_least_zero(-grown_bytes), uncounted_bytes)
-                     : uncounted_bytes;
+    /* Its relatives may still hold what it has freed. */
+    int64_t freed_bytes = at_least_zero(-grown_bytes);
+    estimate->doubt_bytes += share->known ? copied_bytes + freed_bytes : uncounted_bytes;
 }
 
 static void count_family(struct memory_estimate *estimate, const struct process_set *set,

@@ -76,6 +76,22 @@ static void follow_children(struct process_set *set, const struct tick *tick)
     free(children.items);
 }
 
+/* `command &` in a shell is an orphan before any glance. If the root leads a process group, as a
+ * kernel does, that group still tells whose it is. A thread has no clock of this kind. */
+static void admit_orphans(struct process_set *set, const struct tick *tick)
+{
+    struct pid_span pids = tick->node.new_pids;
+    clockid_t clock;
+    for (pid_t pid = pids.first; pids.last && pid <= pids.last; pid++) {
+        if (is_known(set, pid) || getpgid(pid) != set->env->job_root ||
+            clock_getcpuclockid(pid, &clock) != 0)
+            continue;
+        struct process *process = process_open(&set->source, pid, false, tick->now_ns);
+        if (process)
+            HASH_ADD_INT(set->processes, pid, process);
+    }
+}
+
 static void list_node(const struct process_set *set, pid_list *out)
 {
     char *path = alloc_format("%s/proc", set->env->root);
@@ -131,7 +147,7 @@ bool process_set_saw_forks(const struct process_set *set)
 
 void process_set_discover(struct process_set *set, const struct tick *tick)
 {
-    if (tick->node.has_new_pids || !tick->node.forks_total ||
+    if (tick->node.new_pids.last || !tick->node.forks_total ||
         tick->node.forks_total != set->forks_total) {
         set->forks_total = tick->node.forks_total;
         set->fork_seen_ns = tick->now_ns;
@@ -149,6 +165,7 @@ void process_set_discover(struct process_set *set, const struct tick *tick)
         admit(set, set->env->job_root, tick);
     if (tree && set->has_children_files) {
         follow_children(set, tick);
+        admit_orphans(set, tick);
     } else if (process_set_saw_forks(set) || tick->now_ns - set->fork_seen_ns < SETTLING_NS) {
         pid_list pids = {0};
         if (set->membership == MEMBERS_OF_CGROUP)
