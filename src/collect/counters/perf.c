@@ -61,17 +61,24 @@ static bool cores_have_counters(const char *root)
 
 bool perf_explain(const char *root, int cause, bool whole_node, struct error *why)
 {
-    int64_t paranoia;
     bool is_denied = cause == EACCES || cause == EPERM;
     if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV ||
         (is_denied && !cores_have_counters(root))) {
         error_set(why, "the kernel offers no such hardware counter here");
         return error_advise(why, "in a virtual machine, turn on the virtual PMU");
     }
+    return perf_explain_refusal(root, cause, whole_node, "counting", why);
+}
+
+bool perf_explain_refusal(const char *root, int cause, bool whole_node, const char *activity,
+                          struct error *why)
+{
+    int64_t paranoia;
+    bool is_denied = cause == EACCES || cause == EPERM;
     if (is_denied && file_read_integer(&paranoia, "%s/proc/sys/kernel/perf_event_paranoid", root) &&
         paranoia > (whole_node ? 0 : 2)) {
-        error_set(why, "kernel.perf_event_paranoid is %d, which forbids counting %s", (int)paranoia,
-                  whole_node ? "the whole node" : "even your own processes");
+        error_set(why, "kernel.perf_event_paranoid is %d, which forbids %s %s", (int)paranoia,
+                  activity, whole_node ? "the whole node" : "even your own processes");
         return error_advise(
             why, whole_node ? "sysctl kernel.perf_event_paranoid=0, or run with CAP_PERFMON"
                             : "sysctl kernel.perf_event_paranoid=2");

@@ -34,3 +34,6 @@ bool perf_read(int fd, struct perf_reading *out);
 struct perf_step perf_advance(struct perf_reading *baseline, struct perf_reading now);
 /* Says why perf_open has set this errno. Returns false. */
 bool perf_explain(const char *root, int cause, bool whole_node, struct error *why);
+/* The same for an event that needs no hardware. `activity` is a word such as "counting". */
+bool perf_explain_refusal(const char *root, int cause, bool whole_node, const char *activity,
+                          struct error *why);
