@@ -57,6 +57,7 @@ embed("${web_styles}" built_in_styles)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
 file(GLOB jobstats_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/cli/jobstats/*.c)
 list(REMOVE_ITEM sources src/cli/main.c ${jobstats_sources})
+include(cmake/profiler.cmake)
 
 add_library(jobvitals_core STATIC ${sources} ${embedded_sources})
 target_include_directories(jobvitals_core PUBLIC src include)

@@ -1,0 +1,92 @@
+#include "profile/native/binary.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/number.h"
+
+/* Keeps a sum of sizes from a damaged file from wrapping. */
+#define SECTION_BYTES_CEILING ((uint64_t)(1024 * GIB))
+
+int binary_open_path(const char *path)
+{
+    /* Merely opening a device or a pipe can block, or do something. */
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+bool binary_begin(struct binary *out, int fd)
+{
+    GElf_Ehdr header;
+    *out = (struct binary){fd < 0 ? NULL : elfutils.elf_begin(fd, ELF_C_READ, NULL), fd};
+    if (!out->elf)
+        file_close(&out->fd);
+    else if (!elfutils.gelf_getehdr(out->elf, &header))
+        binary_end(out);
+    return out->elf;
+}
+
+void binary_finish_reading(struct binary *binary)
+{
+    if (binary->elf && binary->fd >= 0) {
+        elfutils.elf_cntl(binary->elf, ELF_C_FDDONE);
+        file_close(&binary->fd);
+    }
+}
+
+void binary_end(struct binary *binary)
+{
+    binary_finish_reading(binary);
+    elfutils.elf_end(binary->elf);
+    binary->elf = NULL;
+}
+
+/* "" for a section without content, as a debug file has in place of the code. */
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    size_t names;
+    if (!elfutils.gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS ||
+        elfutils.elf_getshdrstrndx(elf, &names) != 0)
+        return "";
+    const char *name = elfutils.elf_strptr(elf, names, header->sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *binary_section(const struct binary *binary, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elfutils.elf_nextscn(binary->elf, section));)
+        if (strcmp(section_name(binary->elf, section, &header), name) == 0)
+            return section;
+    return NULL;
+}
+
+size_t binary_section_bytes(const struct binary *binary, const char *prefix)
+{
+    size_t total = 0;
+    for (Elf_Scn *section = NULL; (section = elfutils.elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header = {0};
+        GElf_Chdr compression;
+        struct text name = text_of(section_name(binary->elf, section, &header));
+        if (!text_skip_prefix(&name, prefix))
+            continue;
+        uint64_t size = header.sh_size;
+        /* Asking reads the whole section, which is not worth it for one that is huge already. */
+        if (header.sh_flags & SHF_COMPRESSED && size < (uint64_t)(128 * MIB) &&
+            elfutils.gelf_getchdr(section, &compression))
+            size = compression.ch_size;
+        total += size < SECTION_BYTES_CEILING ? size : SECTION_BYTES_CEILING;
+    }
+    return total;
+}
+
+struct text binary_build_id(const struct binary *binary)
+{
+    const void *bytes = NULL;
+    ssize_t length = elfutils.dwelf_elf_gnu_build_id(binary->elf, &bytes);
+    return length > 0 ? (struct text){bytes, (size_t)length} : text_of("");
+}

@@ -1,0 +1,28 @@
+/* An ELF file, read with libelf.
+ *
+ * It is copied piece by piece, never mapped: a mapped file that somebody cuts short raises SIGBUS.
+ * Nor is it kept open, since on NFS that would keep the job from removing its directory. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/native/elfutils.h"
+
+/* Zero is a valid one that holds nothing. */
+struct binary {
+    Elf *elf;
+    int fd;
+};
+
+/* Opens a regular file for reading, and nothing else. Returns -1 on failure. */
+int binary_open_path(const char *path);
+/* Takes over `fd`, which may be -1. False if it is not an ELF file. */
+bool binary_begin(struct binary *out, int fd);
+/* Closes the file. What has been read stays valid, and no more can be. */
+void binary_finish_reading(struct binary *binary);
+void binary_end(struct binary *binary);
+
+Elf_Scn *binary_section(const struct binary *binary, const char *name);
+/* The uncompressed size of the sections whose names start so. */
+size_t binary_section_bytes(const struct binary *binary, const char *prefix);
+/* Empty if it has none. */
+struct text binary_build_id(const struct binary *binary);

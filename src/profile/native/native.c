@@ -1,0 +1,183 @@
+#include "profile/native/native.h"
+
+#include "base/clock.h"
+#include "profile/native/kernel_symbols.h"
+#include "profile/native/timers.h"
+#include "profile/native/unwinder.h"
+
+#define SWEEP_INTERVAL_NS (500 * NS_PER_MS)
+/* Roughly what a sample holds beside the stack. */
+#define SAMPLE_HEADER_BYTES 512
+
+struct native {
+    struct rings rings;
+    struct timers timers;
+    struct targets targets;
+    struct kernel_symbols kernel;
+    pid_list excluded;
+    struct native_counts counts;
+    int64_t swept_ns;
+    struct frame_list frames;
+    stack_sink *sink;
+    void *context;
+};
+
+static bool complete_options(struct native_options *options, struct error *why)
+{
+    if (!options->frequency_hz)
+        options->frequency_hz = NATIVE_DEFAULT_FREQUENCY_HZ;
+    if (!options->stack_bytes)
+        options->stack_bytes = NATIVE_DEFAULT_STACK_BYTES;
+    if (!options->debug_directory)
+        options->debug_directory = "/usr/lib/debug";
+    if (options->frequency_hz < 0 || options->frequency_hz > NATIVE_MAX_FREQUENCY_HZ)
+        return error_set(why, "the profiler's frequency must be from 1 to %d Hz",
+                         NATIVE_MAX_FREQUENCY_HZ);
+    if (options->stack_bytes < 0 || options->stack_bytes > NATIVE_MAX_STACK_BYTES)
+        return error_set(why, "the profiler can copy at most %d bytes of a stack",
+                         NATIVE_MAX_STACK_BYTES);
+    return proc_is_ours() || error_set(why, "profiling needs the /proc of this PID namespace");
+}
+
+struct native *native_open(const struct native_options *given, struct error *why)
+{
+    struct native_options options = *given;
+    if (!complete_options(&options, why) || !elfutils_load(ELFUTILS_LIBRARY, why))
+        return NULL;
+    struct native *native = alloc_zeroed(1, sizeof *native);
+    native->targets.modules.debug_directory = alloc_string(options.debug_directory);
+    EACH (pid, options.excluded)
+        native_exclude(native, *pid);
+    if (!rings_open(&native->rings, options.stack_bytes + SAMPLE_HEADER_BYTES, options.frequency_hz,
+                    why) ||
+        !timers_open(&native->timers, &native->rings, &options, why)) {
+        native_close(native);
+        return NULL;
+    }
+    if (options.target == NATIVE_NODE)
+        kernel_symbols_read(&native->kernel, "");
+    /* Now, since they may be gone by the first drain. */
+    if (options.target == NATIVE_RUNNING)
+        EACH (pid, native->timers.processes)
+            targets_get(&native->targets, *pid, clock_now_ns());
+    return native;
+}
+
+int native_fd(const struct native *native)
+{
+    return native->rings.epoll_fd;
+}
+
+static void add_kernel_frames(struct native *native, const struct ring_record *sample)
+{
+    for (size_t i = 0; i < sample->kernel_count; i++) {
+        uint64_t address = sample->kernel_addresses[i];
+        bool is_return_address = native->frames.count > 0;
+        if (address < (uint64_t)PERF_CONTEXT_MAX)
+            frame_list_add(&native->frames,
+                           kernel_symbols_frame(&native->kernel, address - is_return_address));
+    }
+}
+
+static void reverse(struct frame_list *frames)
+{
+    for (size_t i = 0; i < frames->count / 2; i++) {
+        struct frame inner = frames->items[i];
+        frames->items[i] = frames->items[frames->count - 1 - i];
+        frames->items[frames->count - 1 - i] = inner;
+    }
+}
+
+static void deliver(struct native *native, const struct ring_record *sample)
+{
+    struct target *target = targets_get(&native->targets, sample->pid, sample->time_ns);
+    native->frames.count = 0;
+    add_kernel_frames(native, sample);
+    bool is_whole = sample->user.abi == PERF_SAMPLE_REGS_ABI_NONE ||
+                    unwinder_walk(&native->targets.modules, target, sample, &native->frames);
+    if (!native->frames.count)
+        return;
+    reverse(&native->frames);
+    native->counts.stacks++;
+    native->counts.truncated_stacks += !is_whole;
+    struct stack stack = {
+        .kind = STACK_NATIVE,
+        .pid = sample->pid,
+        .command = target->name,
+        .time_ns = sample->time_ns,
+        .frames = native->frames.items,
+        .count = native->frames.count,
+        .is_truncated = !is_whole,
+    };
+    native->sink(native->context, &stack);
+}
+
+static void handle_record(void *context, int cpu, const struct ring_record *record)
+{
+    struct native *native = context;
+    native->counts.lost_samples += record->lost_count;
+    /* A process outside our PID namespace has pid 0, and one that has been reaped has -1. */
+    if (record->kind != RING_LOST && record->pid <= 0)
+        return;
+    if (record->kind != RING_SAMPLE)
+        targets_apply(&native->targets, record);
+    else if (!pid_list_has(&native->excluded, record->pid) &&
+             !timers_is_duplicate(&native->timers, cpu, record))
+        deliver(native, record);
+}
+
+/* The pid of an excluded process may be given to another, once its last samples are read. */
+static void prune_excluded(struct native *native)
+{
+    size_t kept = 0;
+    EACH (pid, native->excluded) {
+        struct target *known;
+        HASH_FIND_INT(native->targets.by_pid, pid, known);
+        if (known)
+            native->excluded.items[kept++] = *pid;
+    }
+    native->excluded.count = kept;
+}
+
+void native_drain(struct native *native, stack_sink *sink, void *context)
+{
+    native->sink = sink;
+    native->context = context;
+    rings_drain(&native->rings, handle_record, native);
+    int64_t now_ns = clock_now_ns();
+    if (now_ns - native->swept_ns >= SWEEP_INTERVAL_NS) {
+        native->swept_ns = now_ns;
+        targets_sweep(&native->targets, now_ns);
+        prune_excluded(native);
+    }
+}
+
+void native_exclude(struct native *native, pid_t pid)
+{
+    *ARRAY_ADD(native->excluded) = pid;
+    targets_get(&native->targets, pid, clock_now_ns()); /* so that its end is noticed */
+}
+
+struct native_counts native_counts(const struct native *native)
+{
+    const struct modules *modules = &native->targets.modules;
+    struct native_counts counts = native->counts;
+    counts.left_out_threads = native->timers.left_out_threads;
+    counts.ring_bytes = native->rings.bytes;
+    counts.processes = HASH_COUNT(native->targets.by_pid);
+    counts.files = modules->count;
+    counts.cached_bytes = modules->table_bytes + modules->site_bytes;
+    return counts;
+}
+
+void native_close(struct native *native)
+{
+    if (!native)
+        return;
+    timers_close(&native->timers);
+    rings_close(&native->rings);
+    targets_free(&native->targets);
+    kernel_symbols_free(&native->kernel);
+    free(native->excluded.items);
+    free(native);
+}

@@ -1,0 +1,29 @@
+#include "profile/native/spans.h"
+
+/* Of those that start together the longest is last, so that it is the one found. */
+static int compare_spans(const void *first, const void *second)
+{
+    const struct span *a = first, *b = second;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+void spans_sort(span_list *spans)
+{
+    if (spans->count)
+        qsort(spans->items, spans->count, sizeof *spans->items, compare_spans);
+}
+
+const struct span *spans_find(const span_list *spans, uint64_t address)
+{
+    size_t low = 0, high = spans->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (spans->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
+}

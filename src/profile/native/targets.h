@@ -1,0 +1,30 @@
+/* The name and address space of each sampled process, kept current by the kernel's records. */
+#pragma once
+
+#include "collect/proc_parse.h"
+#include "profile/native/address_space.h"
+#include "profile/native/ring_record.h"
+
+struct target {
+    pid_t pid;
+    char name[PROC_NAME_SIZE];
+    address_space space;
+    int64_t read_ns; /* when /proc was last asked */
+    size_t mappings_since_read;
+    bool is_stale, is_gone;
+    UT_hash_handle hh;
+};
+
+/* Zero is a valid empty one. */
+struct targets {
+    struct target *by_pid;
+    struct modules modules;
+};
+
+/* One that is unknown or stale is read from /proc. It lasts until the next targets_sweep. */
+struct target *targets_get(struct targets *targets, pid_t pid, int64_t time_ns);
+/* Takes any record but a sample. */
+void targets_apply(struct targets *targets, const struct ring_record *record);
+/* Frees the processes that the sweep before found gone. Drain the rings in between. */
+void targets_sweep(struct targets *targets, int64_t now_ns);
+void targets_free(struct targets *targets);

@@ -1,0 +1,146 @@
+#include "profile/native/unwinder.h"
+
+#include "profile/native/cfi_expression.h"
+
+enum step {
+    STEP_TO_CALLER,
+    STEP_TO_INTERRUPTED,
+    STEP_AT_OUTERMOST,
+    STEP_FAILED
+};
+
+enum recovery {
+    RECOVERED,
+    UNCHANGED,
+    UNDEFINED,
+    OUT_OF_REACH
+};
+
+bool frame_list_add(struct frame_list *frames, struct frame frame)
+{
+    if (frames->count == STACK_MAX_FRAMES)
+        return false;
+    frames->items[frames->count++] = frame;
+    return true;
+}
+
+/* Sets `value` only if it is RECOVERED. */
+static enum recovery recover(const struct cfi_context *context, Dwarf_Frame *rules, int number,
+                             uint64_t *value)
+{
+    Dwarf_Op room[3], *operations;
+    size_t count;
+    struct cfi_result result;
+    if (elfutils.dwarf_frame_register(rules, number, room, &operations, &count) != 0)
+        return OUT_OF_REACH;
+    if (!count)
+        return operations ? UNDEFINED : UNCHANGED;
+    if (!cfi_evaluate(context, operations, count, &result))
+        return OUT_OF_REACH;
+    if (result.is_value)
+        *value = result.number;
+    return result.is_value || cfi_read_stack(context, result.number, value) ? RECOVERED
+                                                                            : OUT_OF_REACH;
+}
+
+static enum step step_by_rules(struct cfi_context *context, Dwarf_Frame *rules)
+{
+    Dwarf_Op *operations;
+    size_t count;
+    struct cfi_result cfa;
+    bool is_signal_return;
+    int return_register = elfutils.dwarf_frame_info(rules, NULL, NULL, &is_signal_return);
+    if (return_register < 0 || return_register >= REGISTER_COUNT ||
+        elfutils.dwarf_frame_cfa(rules, &operations, &count) != 0 ||
+        !cfi_evaluate(context, operations, count, &cfa))
+        return STEP_FAILED;
+    context->cfa = cfa.number;
+
+    /* A register that is not recovered keeps its value. libdw calls an untouched %rbx undefined,
+     * and in an epilogue the rules still place a popped one below the stack pointer. */
+    struct registers caller = context->registers;
+    caller.values[REGISTER_SP] = context->cfa;
+    for (int number = 0; number < REGISTER_COUNT; number++) {
+        enum recovery recovery = recover(context, rules, number, &caller.values[number]);
+        if (number == return_register && recovery == UNDEFINED)
+            return STEP_AT_OUTERMOST;
+        if (number == return_register && recovery == OUT_OF_REACH)
+            return STEP_FAILED;
+    }
+    caller.values[REGISTER_PC] = caller.values[return_register];
+    context->registers = caller;
+    return is_signal_return ? STEP_TO_INTERRUPTED : STEP_TO_CALLER;
+}
+
+/* For code without rules, such as a JIT compiler's. */
+static enum step step_by_frame_pointer(struct cfi_context *context)
+{
+    uint64_t *values = context->registers.values, record = values[REGISTER_FP];
+    if (record < values[REGISTER_SP] || !cfi_read_stack(context, record, &values[REGISTER_FP]) ||
+        !cfi_read_stack(context, record + sizeof record, &values[REGISTER_PC]))
+        return STEP_FAILED;
+    values[REGISTER_SP] = record + 2 * sizeof record;
+    return STEP_TO_CALLER;
+}
+
+static enum step step_out(struct cfi_context *context, const struct site *site)
+{
+    if (site && site->is_entry)
+        return STEP_AT_OUTERMOST;
+    uint64_t *values = context->registers.values;
+    uint64_t sp = values[REGISTER_SP], pc = values[REGISTER_PC];
+    enum step step =
+        site && site->rules ? step_by_rules(context, site->rules) : step_by_frame_pointer(context);
+    values[REGISTER_PC] &= CODE_ADDRESS_MASK;
+    bool is_stuck = values[REGISTER_SP] == sp && values[REGISTER_PC] == pc;
+    return step == STEP_TO_CALLER && (is_stuck || values[REGISTER_SP] < sp) ? STEP_FAILED : step;
+}
+
+static bool add_frames(struct frame_list *frames, const struct mapping *mapping,
+                       const struct site *site, uint64_t address)
+{
+    struct frame frame = {.function = "", .file = "", .module = module_name(mapping->module)};
+    if (!site) {
+        if (module_is_file(mapping->module))
+            frame.offset = address - mapping->start + mapping->file_offset;
+        return frame_list_add(frames, frame);
+    }
+    for (size_t i = site->count; i-- > 0;) {
+        struct frame named = site->frames[i];
+        named.module = frame.module;
+        if (!frame_list_add(frames, named))
+            return false;
+    }
+    return true;
+}
+
+bool unwinder_walk(struct modules *modules, struct target *target, const struct ring_record *sample,
+                   struct frame_list *frames)
+{
+    struct cfi_context context = {
+        .registers = sample->user.registers,
+        .stack_address = sample->user.registers.values[REGISTER_SP],
+        .stack = sample->user.stack,
+    };
+    enum step step = STEP_TO_INTERRUPTED;
+    while (step == STEP_TO_INTERRUPTED || step == STEP_TO_CALLER) {
+        /* A return address follows the call, and may be in the next line or function. */
+        uint64_t address = context.registers.values[REGISTER_PC] - (step == STEP_TO_CALLER);
+        const struct mapping *mapping = address_space_find(&target->space, address);
+        if (!mapping) {
+            /* Code has run there, so we have missed a mapping: mremap is not reported. */
+            if (!frames->count) {
+                target->is_stale = true;
+                frame_list_add(frames, (struct frame){"", "", .module = "[unknown]"});
+            }
+            return false;
+        }
+        const struct site *site =
+            modules_site(modules, target->pid, mapping, address, sample->time_ns);
+        if (!add_frames(frames, mapping, site, address) ||
+            sample->user.abi != PERF_SAMPLE_REGS_ABI_64)
+            return false;
+        step = step_out(&context, site);
+    }
+    return step == STEP_AT_OUTERMOST;
+}
