@@ -9,6 +9,7 @@ target_link_libraries(test_support PUBLIC jobvitals_core PkgConfig::CMOCKA)
 target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*.c)
+include(profiled.cmake)
 foreach(source ${unit_tests})
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${name} "${source}")
