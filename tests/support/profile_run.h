@@ -4,7 +4,7 @@
 #include "profile/native/native.h"
 #include "support/fixture.h"
 
-#define PROFILED(name) PROFILED_DIRECTORY "/" name
+#define PROFILED(name) (PROFILED_DIRECTORY "/" name)
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define PROFILE_TEST(name) cmocka_unit_test_setup_teardown(name, profile_set_up, profile_tear_down)
 

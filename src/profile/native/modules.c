@@ -187,8 +187,9 @@ void modules_trim(struct modules *modules, int64_t now_ns)
 
 void modules_free(struct modules *modules)
 {
-    while (modules->by_key)
-        remove_module(modules, modules->by_key);
+    struct module *module, *next;
+    HASH_ITER (hh, modules->by_key, module, next)
+        remove_module(modules, module);
     free_replaced(modules);
     free(modules->replaced.items);
     free(modules->debug_directory);

@@ -1,7 +1,10 @@
 /* Samples native call stacks with perf_event_open, and unwinds and names them as they arrive.
  *
  * It exists only in builds that define JOBVITALS_HAS_NATIVE_PROFILER. Use it from one thread, which
- * must outlive the handle. It reads the targets' files, so it can block on their file systems. */
+ * must outlive the handle. It reads the targets' files, so it can block on their file systems.
+ *
+ * Except node-wide, a thread's first sample on a CPU comes after a whole period of its time there,
+ * so threads shorter than that are hardly seen; nor is time in the kernel. */
 #pragma once
 
 #include "base/error.h"

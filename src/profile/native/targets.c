@@ -129,7 +129,8 @@ void targets_sweep(struct targets *targets, int64_t now_ns)
 
 void targets_free(struct targets *targets)
 {
-    while (targets->by_pid)
-        remove_target(targets, targets->by_pid);
+    struct target *target, *next;
+    HASH_ITER (hh, targets->by_pid, target, next)
+        remove_target(targets, target);
     modules_free(&targets->modules);
 }

@@ -103,16 +103,18 @@ static void a_debug_file_is_found_by_build_id(void **state)
     const char *program = profile_copy(profile, STRIPPED, "program");
     profile_copy(profile, SPLIT, ".build-id/01/23456789abcdef.debug");
     assert_nameless(profile, program);
-    profile_copy(profile, STRIPPED ".debug", ".build-id/01/23456789abcdef.debug");
+    profile_copy(profile, PROFILED("profiled_split_stripped.debug"),
+                 ".build-id/01/23456789abcdef.debug");
     assert_named(profile, program);
 }
 
 static void a_debug_file_is_found_by_its_link_and_checksum(void **state)
 {
     const char *program = profile_copy(*state, NO_ID, "program");
-    profile_copy(*state, STRIPPED ".debug", "profiled_split_no_id.debug");
+    profile_copy(*state, PROFILED("profiled_split_stripped.debug"), "profiled_split_no_id.debug");
     assert_nameless(*state, program);
-    profile_copy(*state, NO_ID ".debug", ".debug/profiled_split_no_id.debug");
+    profile_copy(*state, PROFILED("profiled_split_no_id.debug"),
+                 ".debug/profiled_split_no_id.debug");
     assert_named(*state, program);
 }
 
@@ -162,7 +164,7 @@ static void a_program_rewritten_in_place_is_read_again(void **state)
 static void a_damaged_file_is_survived(void **state)
 {
     struct error why;
-    struct stat status;
+    struct stat status = {0};
     const char *path = profile_copy(*state, SPLIT, "program"), *name;
     assert_true(elfutils_load(ELFUTILS_LIBRARY, &why) && stat(path, &status) == 0);
     int named = 0, rounds = 0;

@@ -109,7 +109,7 @@ static void a_ring_shrinks_to_fit_and_counts_what_it_loses(void **state)
 {
     struct profile *profile = *state;
     const char *program = profile_copy(profile, SPLIT, "split");
-    int64_t allowed_kib, paranoia;
+    int64_t allowed_kib = 0, paranoia = 0;
     assert_true(file_read_integer(&allowed_kib, "/proc/sys/kernel/perf_event_mlock_kb") &&
                 file_read_integer(&paranoia, "/proc/sys/kernel/perf_event_paranoid"));
     if (paranoia < 0 || allowed_kib > 1024) {
@@ -199,12 +199,12 @@ static char *make_cgroup(void)
     char *path = NULL;
     assert_true(file_read(&mounts, "/proc/self/mountinfo") &&
                 file_read(&groups, "/proc/self/cgroup"));
-    const char *own = strstr(groups.bytes, "0::/");
+    const char *own = strstr(buffer_text(&groups).start, "0::/");
     for (struct text rest = buffer_text(&mounts); own && !path && mounts_next(&rest, &mount);)
         if (text_equals(mount.type, "cgroup2"))
             path = alloc_format("%s%.*s/jobvitals-test-%d", mount.point,
                                 (int)strcspn(own + 3, "\n"), own + 3, getpid());
-    if (path && (strstr(groups.bytes, "perf_event") || mkdir(path, 0755) != 0)) {
+    if (path && (strstr(buffer_text(&groups).start, "perf_event") || mkdir(path, 0755) != 0)) {
         free(path);
         path = NULL;
     }
