@@ -45,6 +45,21 @@ static void index_units(struct source_lines *lines)
     spans_sort(&lines->unit_spans);
 }
 
+/* libdw 0.188 reads past the end of a string section whose last string is not terminated. */
+static Dwarf *begin_dwarf(const struct binary *binary)
+{
+    static const char *const names[] = {".debug_str", ".debug_line_str"};
+    Dwarf *dwarf = elfutils.dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+    for (size_t i = 0; dwarf && i < COUNT_OF(names); i++) {
+        Elf_Data *data = elfutils.elf_getdata(binary_section(binary, names[i]), NULL);
+        if (data && data->d_size && ((const char *)data->d_buf)[data->d_size - 1]) {
+            elfutils.dwarf_end(dwarf);
+            return NULL;
+        }
+    }
+    return dwarf;
+}
+
 /* Left to itself, libdw would open and map whatever the link names. */
 static bool read_common(struct source_lines *lines, const struct binary *binary,
                         const struct debug_search *search, size_t room_bytes)
@@ -59,7 +74,7 @@ static bool read_common(struct source_lines *lines, const struct binary *binary,
         return false;
     lines->bytes += binary_section_bytes(&lines->common, ".debug_");
     if (lines->bytes <= room_bytes)
-        lines->common_dwarf = elfutils.dwarf_begin_elf(lines->common.elf, DWARF_C_READ, NULL);
+        lines->common_dwarf = begin_dwarf(&lines->common);
     binary_finish_reading(&lines->common);
     if (lines->common_dwarf)
         elfutils.dwarf_setalt(lines->dwarf, lines->common_dwarf);
@@ -74,7 +89,7 @@ struct source_lines *source_lines_read(const struct binary *binary,
         return NULL;
     struct source_lines *lines = alloc_zeroed(1, sizeof *lines);
     lines->bytes = bytes;
-    lines->dwarf = elfutils.dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+    lines->dwarf = begin_dwarf(binary);
     if (!lines->dwarf || !read_common(lines, binary, search, room_bytes)) {
         source_lines_free(lines);
         return NULL;

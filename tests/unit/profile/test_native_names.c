@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -182,6 +183,21 @@ static void a_damaged_file_is_survived(void **state)
     assert_in_range(named, 1, rounds - 1);
 }
 
+static void dwarf_with_an_endless_string_is_left_out(void **state)
+{
+    struct error why;
+    struct binary binary;
+    GElf_Shdr strings = {0};
+    const char *program = profile_copy(*state, SPLIT, "program");
+    assert_true(elfutils_load(ELFUTILS_LIBRARY, &why));
+    assert_true(binary_begin(&binary, open(program, O_RDWR)));
+    assert_non_null(elfutils.gelf_getshdr(binary_section(&binary, ".debug_str"), &strings));
+    assert_int_equal(pwrite(binary.fd, "x", 1, strings.sh_offset + strings.sh_size - 1), 1);
+    binary_end(&binary);
+    profile_run(*state, COMMAND(program, "phases", "60"));
+    assert_percent(*state, "*;main;heavy", 40, 95);
+}
+
 static void only_so_many_unused_files_are_kept(void **state)
 {
     struct error why;
@@ -250,6 +266,7 @@ int main(void)
         PROFILE_TEST(a_file_that_took_the_name_lends_no_symbols),
         PROFILE_TEST(a_program_rewritten_in_place_is_read_again),
         PROFILE_TEST(a_damaged_file_is_survived),
+        PROFILE_TEST(dwarf_with_an_endless_string_is_left_out),
         PROFILE_TEST(only_so_many_unused_files_are_kept),
         cmocka_unit_test(a_mapping_cuts_those_that_it_overlaps),
         PROFILE_TEST(kernel_frames_hide_the_kernels_base),
