@@ -1,0 +1,57 @@
+#include "profile/python/denial.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* Nothing but a filter, or a kernel without the call, keeps a process from reading itself. */
+static bool is_call_filtered(void)
+{
+    char original = 0, copy;
+    struct iovec local = {&copy, 1}, remote = {&original, 1};
+    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) < 0;
+}
+
+void py_denial_explain(const char *root, pid_t pid, int cause, struct error *why)
+{
+    struct buffer status = {0};
+    struct stat file = {0};
+    int64_t user = geteuid(), scope = 0;
+    int fd = file_open("%s/proc/%d/status", root, pid);
+    if (fd >= 0 && file_reread_table(fd, &status))
+        text_keyed_integer(buffer_text(&status), "Uid", &user);
+    /* The kernel gives the files of a process that is not dumpable to root. */
+    bool is_private = fd >= 0 && fstat(fd, &file) == 0 && file.st_uid != user;
+    file_close(&fd);
+    buffer_free(&status);
+    file_read_integer(&scope, "%s/proc/sys/kernel/yama/ptrace_scope", root);
+
+    if (is_call_filtered()) {
+        error_set(why, "a seccomp filter, or the kernel, refuses process_vm_readv");
+        error_advise(why, "allow process_vm_readv in the seccomp profile; for Docker, add "
+                          "--cap-add SYS_PTRACE");
+    } else if (user != geteuid()) {
+        error_set(why, "it belongs to another user (%lld)", (long long)user);
+        error_advise(why, "run jobvitals as that user, or with CAP_SYS_PTRACE");
+    } else if (is_private) {
+        error_set(why, "it is not dumpable (PR_SET_DUMPABLE, a change of user, or file "
+                       "capabilities)");
+        error_advise(why, "leave the process dumpable, or run jobvitals with CAP_SYS_PTRACE");
+    } else if (scope > 0) {
+        error_set(why, "kernel.yama.ptrace_scope is %lld", (long long)scope);
+        error_advise(why, scope == 1 ? "set kernel.yama.ptrace_scope=0, or have the process allow "
+                                       "its reader with prctl(PR_SET_PTRACER)"
+                          : scope == 2 ? "set kernel.yama.ptrace_scope=0, or run jobvitals with "
+                                         "CAP_SYS_PTRACE"
+                                       : "boot with kernel.yama.ptrace_scope=0; from 3 it cannot "
+                                         "be lowered");
+    } else {
+        error_set(why, "reading its memory is denied (%s)", strerror(cause));
+        error_advise(why, "leave the process dumpable, and allow ptrace access in the SELinux or "
+                          "AppArmor policy");
+    }
+}

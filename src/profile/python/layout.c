@@ -1,0 +1,126 @@
+#include "profile/python/layout.h"
+
+#include <string.h>
+
+/* Larger than any structure that an offset points into. */
+#define MAX_OFFSET (1 << 20)
+
+/* A test compares these, and what is derived below, with each version's headers. */
+static const struct py_layout built_in[] = {
+    {
+        .minor = 10,
+        .first_interpreter = 32,
+        .interpreter = {.next = 0, .first_thread = 8},
+        .thread = {.next = 8, .interpreter = 16, .pthread = 176, .frame = 24},
+        .frame = {.previous = 24, .code = 32, .instruction = 96},
+        .code = {.name = 112, .file = 104, .line_table = 120, .first_line = 40, .flags = 36},
+        .object = {.type = 8, .size = 16, .bytes = 32},
+        .string = {.length = 16, .state = 32, .ascii_data = 48, .other_data = 72, .kind_shift = 2},
+    },
+    {
+        .minor = 11,
+        .first_interpreter = 40,
+        .interpreter = {.next = 0, .first_thread = 16},
+        .thread = {.next = 8,
+                   .interpreter = 16,
+                   .pthread = 152,
+                   .frame = 56,
+                   .native_id = 160,
+                   .frame_in_cframe = 8},
+        .frame = {.previous = 48, .code = 32, .instruction = 56, .owner = 69},
+        .code = {.name = 128,
+                 .file = 112,
+                 .line_table = 136,
+                 .first_line = 72,
+                 .bytecode = 184,
+                 .first_traceable = 168},
+        .object = {.type = 8, .size = 16, .bytes = 32},
+        .string = {.length = 16, .state = 32, .ascii_data = 48, .other_data = 72, .kind_shift = 2},
+    },
+    {
+        .minor = 12,
+        .first_interpreter = 40,
+        .interpreter = {.next = 0, .first_thread = 72},
+        .thread = {.next = 8, .interpreter = 16, .pthread = 136, .frame = 56, .native_id = 144},
+        .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70},
+        .code = {.name = 128,
+                 .file = 112,
+                 .line_table = 136,
+                 .first_line = 68,
+                 .bytecode = 192,
+                 .first_traceable = 176},
+        .object = {.type = 8, .size = 16, .bytes = 32},
+        .string = {.length = 16, .state = 32, .ascii_data = 40, .other_data = 56, .kind_shift = 2},
+    },
+};
+
+/* _Py_DebugOffsets is a run of 64-bit words in sections. Versions move the sections, but keep
+ * the order of the words that are used here. */
+enum {
+    VERSION = 1,
+    FREE_THREADED = 2,
+    RUNTIME = 3,
+    INTERPRETER = 6,
+    TABLE_WORDS = 81
+};
+
+static const struct sections {
+    int thread, frame, code, object, bytes, string;
+} sections_3_13 = {19, 28, 34, 44, 64, 67}, sections_3_14 = {22, 31, 39, 50, 74, 77};
+
+static bool read_debug_offsets(int minor, struct py_memory *memory, uint64_t runtime,
+                               struct py_layout *out)
+{
+    uint64_t table[TABLE_WORDS];
+    if (!py_memory_read(memory, runtime, table, sizeof table) ||
+        memcmp(table, "xdebugpy", sizeof *table) != 0 || table[VERSION] >> 16 != 0x300u + minor)
+        return false;
+    struct sections at = minor == 13 ? sections_3_13 : sections_3_14;
+    for (int i = INTERPRETER; i <= at.string + 3; i++)
+        if (table[i] > MAX_OFFSET)
+            return false;
+    const uint64_t *thread = table + at.thread, *frame = table + at.frame, *code = table + at.code;
+    const uint64_t *bytes = table + at.bytes, *string = table + at.string;
+    *out = (struct py_layout){
+        .minor = minor,
+        .first_interpreter = table[RUNTIME + 2],
+        .interpreter = {.next = table[INTERPRETER + 2], .first_thread = table[INTERPRETER + 3]},
+        .thread = {.next = thread[2],
+                   .interpreter = thread[3],
+                   .frame = thread[4],
+                   .pthread = thread[5],
+                   .native_id = thread[6]},
+        .frame = {.previous = frame[1],
+                  .code = frame[2],
+                  .instruction = frame[3],
+                  .owner = frame[5]},
+        .code = {.file = code[1],
+                 .name = code[3],
+                 .line_table = code[4],
+                 .first_line = code[5],
+                 .bytecode = code[9]},
+        .object = {.type = table[at.object + 1], .size = bytes[1], .bytes = bytes[2]},
+        .string = {.state = string[1], .length = string[2], .ascii_data = string[3]},
+    };
+    /* The table leaves these out, but they lie at a fixed distance from what it has. */
+    out->string.other_data = out->string.ascii_data + 16;
+    out->string.kind_shift = 2;
+    out->code.first_traceable = out->code.bytecode - 16;
+    if (minor >= 14 && table[FREE_THREADED]) {
+        out->frame.copy_index = frame[7];
+        out->code.copies = code[10];
+        out->code.first_traceable = out->code.copies - 16;
+        out->string.kind_shift = 8;
+    }
+    return true;
+}
+
+bool py_layout_find(int minor, struct py_memory *memory, uint64_t runtime, struct py_layout *out)
+{
+    if (minor < PY_OLDEST_MINOR || minor > PY_NEWEST_MINOR)
+        return false;
+    if (minor >= PY_OLDEST_MINOR + (int)COUNT_OF(built_in))
+        return read_debug_offsets(minor, memory, runtime, out);
+    *out = built_in[minor - PY_OLDEST_MINOR];
+    return true;
+}

@@ -1,0 +1,156 @@
+#include "profile/python/memory.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/number.h"
+
+/* The smallest page of any machine, so one of these is readable as a whole or not at all. */
+#define PAGE_BYTES 4096
+#define MAX_PAGES 256
+#define SLOTS (2 * MAX_PAGES)
+/* The next stack is often a few frames deeper. */
+#define MARGIN_BYTES 256
+
+struct page {
+    struct py_span held, used;
+};
+
+struct py_memory {
+    struct py_source source;
+    int denial;
+    size_t count, used_count;
+    uint16_t slots[SLOTS]; /* a hash table of indexes, plus one */
+    uint16_t order_of_use[MAX_PAGES];
+    struct page pages[MAX_PAGES];
+    char bytes[MAX_PAGES][PAGE_BYTES];
+};
+
+static ssize_t read_process(void *pid, const struct iovec *local, const struct iovec *remote,
+                            size_t count)
+{
+    return process_vm_readv(*(pid_t *)pid, local, count, remote, count, 0);
+}
+
+struct py_source py_source_of(pid_t *pid)
+{
+    return (struct py_source){read_process, pid};
+}
+
+struct py_memory *py_memory_new(void)
+{
+    return alloc_zeroed(1, sizeof(struct py_memory));
+}
+
+static struct iovec remote_range(uint64_t address, size_t size)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced here
+    return (struct iovec){(void *)(uintptr_t)address, size};
+}
+
+static size_t read_ranges(struct py_memory *memory, const struct iovec *local,
+                          const struct iovec *remote, size_t count)
+{
+    ssize_t bytes = memory->source.read(memory->source.context, local, remote, count);
+    if (bytes < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS))
+        memory->denial = errno;
+    return (size_t)at_least_zero(bytes);
+}
+
+static bool read_range(struct py_memory *memory, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size}, remote = remote_range(address, size);
+    return read_ranges(memory, &local, &remote, 1) == size;
+}
+
+/* Adds the page if need be. NULL when there is no room. */
+static struct page *find_page(struct py_memory *memory, uint64_t address)
+{
+    size_t slot = (address / PAGE_BYTES * UINT64_C(0x9e3779b97f4a7c15) >> 32) % SLOTS;
+    for (; memory->slots[slot]; slot = (slot + 1) % SLOTS)
+        if (memory->pages[memory->slots[slot] - 1].held.page == address)
+            return &memory->pages[memory->slots[slot] - 1];
+    if (memory->count == MAX_PAGES)
+        return NULL;
+    struct page *page = &memory->pages[memory->count++];
+    memory->slots[slot] = (uint16_t)memory->count;
+    *page = (struct page){.held = {address, 0, 0}, .used = {address, PAGE_BYTES, 0}};
+    return page;
+}
+
+void py_memory_begin(struct py_memory *memory, struct py_source source, const py_read_plan *plan)
+{
+    memory->source = source;
+    memory->denial = 0;
+    memory->count = memory->used_count = 0;
+    memset(memory->slots, 0, sizeof memory->slots);
+    if (!plan || !plan->count)
+        return;
+    struct iovec local[MAX_PAGES], remote[MAX_PAGES];
+    for (size_t i = 0; i < plan->count; i++) {
+        struct py_span span = plan->items[i];
+        find_page(memory, span.page);
+        local[i] = (struct iovec){memory->bytes[i] + span.start, span.end - span.start};
+        remote[i] = remote_range(span.page + span.start, local[i].iov_len);
+    }
+    size_t bytes = read_ranges(memory, local, remote, plan->count);
+    for (size_t i = 0; i < plan->count && bytes >= local[i].iov_len; i++) {
+        memory->pages[i].held = plan->items[i];
+        bytes -= local[i].iov_len;
+    }
+}
+
+void py_memory_save_plan(const struct py_memory *memory, py_read_plan *plan)
+{
+    plan->count = 0;
+    for (size_t i = 0; i < memory->used_count; i++) {
+        struct py_span span = memory->pages[memory->order_of_use[i]].used;
+        span.start = (uint16_t)at_least_zero(span.start - MARGIN_BYTES);
+        span.end = (uint16_t)min64(span.end + MARGIN_BYTES, PAGE_BYTES);
+        *ARRAY_ADD(*plan) = span;
+    }
+}
+
+static bool read_within_page(struct py_memory *memory, uint64_t address, void *out, size_t size)
+{
+    uint16_t start = address % PAGE_BYTES, end = (uint16_t)(start + size);
+    struct page *page = find_page(memory, address - start);
+    if (!page)
+        return read_range(memory, address, out, size);
+    size_t index = (size_t)(page - memory->pages);
+    if (start < page->held.start || end > page->held.end) {
+        if (!read_range(memory, page->held.page, memory->bytes[index], PAGE_BYTES))
+            return false;
+        page->held.start = 0;
+        page->held.end = PAGE_BYTES;
+    }
+    if (!page->used.end)
+        memory->order_of_use[memory->used_count++] = (uint16_t)index;
+    page->used.start = (uint16_t)min64(page->used.start, start);
+    page->used.end = (uint16_t)max64(page->used.end, end);
+    memcpy(out, memory->bytes[index] + start, size);
+    return true;
+}
+
+bool py_memory_read(struct py_memory *memory, uint64_t address, void *out, size_t size)
+{
+    if (address < PAGE_BYTES)
+        return false;
+    for (size_t done = 0, part; done < size; done += part) {
+        part = (size_t)min64((int64_t)(size - done),
+                             (int64_t)(PAGE_BYTES - (address + done) % PAGE_BYTES));
+        if (!read_within_page(memory, address + done, (char *)out + done, part))
+            return false;
+    }
+    return true;
+}
+
+bool py_memory_word(struct py_memory *memory, uint64_t address, uint64_t *out)
+{
+    return address % sizeof *out == 0 && py_memory_read(memory, address, out, sizeof *out);
+}
+
+int py_memory_denial(const struct py_memory *memory)
+{
+    return memory->denial;
+}

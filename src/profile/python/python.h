@@ -1,0 +1,26 @@
+/* Samples the stacks of CPython 3.10 to 3.14 by reading the interpreters' memory as they run. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/stack.h"
+
+struct python_sampler;
+
+struct python_counts {
+    int64_t processes;    /* those being sampled now */
+    int64_t stacks;       /* handed over so far */
+    int64_t failed_walks; /* given up, because what was read did not hold together */
+};
+
+/* `root` holds proc/, and is "" outside tests. */
+struct python_sampler *python_open(const char *root);
+/* Takes all of the job's processes, Python or not, about ten times a second. Those left out are
+ * forgotten. */
+void python_follow(struct python_sampler *sampler, const pid_t *pids, size_t count);
+/* Hands over one stack for each thread that is inside Python code. A thread's running stacks,
+ * each taken as the time since the previous call, add up to about its CPU time. */
+void python_sample(struct python_sampler *sampler, int64_t now_ns, stack_sink *sink, void *context);
+struct python_counts python_count(const struct python_sampler *sampler);
+/* About the first interpreter that could not be read, or NULL. It belongs to the sampler. */
+const struct error *python_note(const struct python_sampler *sampler);
+void python_close(struct python_sampler *sampler);

@@ -1,0 +1,143 @@
+#include "profile/python/runtime.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "profile/python/denial.h"
+#include "profile/python/elf_symbols.h"
+
+#define MAX_MODULES 8
+#define RELEASE_CANDIDATE 0xc
+
+/* The files that may hold the interpreter. The executable comes first, as it does for the loader:
+ * one that links libpython may have its own copies of the library's variables. */
+struct modules {
+    struct py_memory *memory;
+    struct py_elf items[MAX_MODULES];
+    size_t count;
+    bool is_named_python;
+};
+
+static bool names_python(struct text path)
+{
+    const char *slash = memrchr(path.start, '/', path.length);
+    if (slash)
+        path = (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.start)};
+    text_skip_prefix(&path, "lib");
+    return text_skip_prefix(&path, "python");
+}
+
+/* Adds either the executable, or the other files that are named after Python. */
+static void add_modules(struct text maps, const char *executable, bool wants_executable,
+                        struct modules *modules)
+{
+    for (struct text line; modules->count < MAX_MODULES && text_split(&maps, '\n', &line);) {
+        const char *range = line.start, *slash = memchr(line.start, '/', line.length);
+        if (!slash)
+            continue;
+        struct text path = {slash, line.length - (size_t)(slash - range)};
+        text_skip_words(&line, 2);
+        if (!text_equals(text_word(&line), "00000000") ||
+            text_equals(path, executable) != wants_executable)
+            continue;
+        bool is_named_python = names_python(path);
+        modules->is_named_python |= is_named_python;
+        if ((wants_executable || is_named_python) &&
+            py_elf_open(modules->memory, strtoull(range, NULL, 16),
+                        &modules->items[modules->count]))
+            modules->count++;
+    }
+}
+
+/* Returns the errno of reading the list of mappings, or 0. */
+static int list_modules(const char *root, pid_t pid, struct modules *modules)
+{
+    char link[PATH_MAX], executable[PATH_MAX];
+    snprintf(link, sizeof link, "%s/proc/%d/exe", root, pid);
+    ssize_t length = readlink(link, executable, sizeof executable - 1);
+    executable[length > 0 ? length : 0] = '\0';
+    struct buffer maps = {0};
+    int failure = file_read(&maps, "%s/proc/%d/maps", root, pid) ? 0 : errno;
+    if (!failure) {
+        add_modules(buffer_text(&maps), executable, true, modules);
+        add_modules(buffer_text(&maps), executable, false, modules);
+    }
+    buffer_free(&maps);
+    return failure;
+}
+
+static uint64_t find_symbol(const struct modules *modules, const char *name)
+{
+    uint64_t address = 0;
+    for (size_t i = 0; i < modules->count && !address; i++)
+        address = py_elf_find(modules->memory, &modules->items[i], name);
+    return address;
+}
+
+/* As PY_VERSION_HEX; 0 if it cannot be read. Before Py_Version, a symbol that a version
+ * introduced tells it. */
+static uint64_t find_version(const struct modules *modules)
+{
+    static const struct {
+        const char *symbol;
+        uint64_t version;
+    } introduced[] = {
+        {"PyIter_Send", 0x030a00f0}, {"PyCMethod_New", 0x030900f0}, {"PyConfig_Clear", 0x030800f0},
+        {"_PyRuntime", 0x030700f0},  {"PyOS_FSPath", 0x030600f0},   {"PyString_Type", 0x020700f0},
+    };
+    uint64_t address = find_symbol(modules, "Py_Version"), version;
+    if (address)
+        return py_memory_word(modules->memory, address, &version) ? version : 0;
+    for (size_t i = 0; i < COUNT_OF(introduced); i++)
+        if (find_symbol(modules, introduced[i].symbol))
+            return introduced[i].version;
+    return 0;
+}
+
+static enum py_finding identify(const struct modules *modules, struct py_runtime *out,
+                                struct error *why)
+{
+    uint64_t version = find_version(modules);
+    int major = (uint8_t)(version >> 24), minor = (uint8_t)(version >> 16);
+    if (!version)
+        return PY_UNCLEAR;
+    const char *oddity = find_symbol(modules, "_Py_NegativeRefcount") ? "a debug build of "
+                         : (version >> 4 & 0xf) < RELEASE_CANDIDATE   ? "a pre-release of "
+                                                                      : "";
+    if (*oddity || major != 3 || minor < PY_OLDEST_MINOR || minor > PY_NEWEST_MINOR) {
+        error_set(why,
+                  "it runs %sPython %d.%d, and only release builds of 3.%d to 3.%d can be read",
+                  oddity, major, minor, PY_OLDEST_MINOR, PY_NEWEST_MINOR);
+        error_advise(why, "run the job on one of those versions, or use its native stacks");
+        return PY_UNSUPPORTED;
+    }
+    out->address = find_symbol(modules, "_PyRuntime");
+    out->code_type = find_symbol(modules, "PyCode_Type");
+    bool is_usable = out->address && out->code_type &&
+                     py_layout_find(minor, modules->memory, out->address, &out->layout);
+    return is_usable ? PY_FOUND : PY_UNCLEAR;
+}
+
+enum py_finding py_runtime_find(const char *root, pid_t pid, const char *name,
+                                struct py_memory *memory, struct py_runtime *out, struct error *why)
+{
+    py_memory_begin(memory, py_source_of(&pid), NULL);
+    struct modules modules = {.memory = memory};
+    int failure = list_modules(root, pid, &modules);
+    int denial = failure == EACCES || failure == EPERM ? failure : py_memory_denial(memory);
+    /* Jobs also hold programs such as ssh-agent, whose privacy is not worth a note. */
+    if (denial && (modules.is_named_python || names_python(text_of(name)))) {
+        py_denial_explain(root, pid, denial, why);
+        return PY_DENIED;
+    }
+    if (!modules.is_named_python && !find_symbol(&modules, "Py_GetVersion"))
+        return PY_ABSENT;
+    error_set(why, "it does not export the symbols of a 64-bit CPython 3.%d to 3.%d",
+              PY_OLDEST_MINOR, PY_NEWEST_MINOR);
+    error_advise(why, "use a dynamically linked CPython, or the job's native stacks");
+    return identify(&modules, out, why);
+}

@@ -1,0 +1,163 @@
+#include "profile/python/threads.h"
+
+#include <uthash.h>
+
+#include "base/clock.h"
+#include "profile/python/tasks.h"
+#include "profile/python/walk.h"
+
+#define ATTEMPTS 4
+#define MAX_STATES_PER_THREAD 64
+/* A thread that matches no task is ending, or else was left behind by a fork for good. */
+#define PROMPT_MATCHES 3
+#define MATCH_INTERVAL_NS NS_PER_SECOND
+
+struct py_thread {
+    struct py_thread_state identity;
+    ARRAY(uint64_t) states;
+    struct py_activity activity; /* its task is 0 until one is matched */
+    int64_t failed_matches, next_match_ns;
+    py_read_plan plan;
+    struct py_stack stack;
+    bool is_walked;
+    UT_hash_handle hh;
+};
+
+static void remove_thread(struct py_threads *threads, struct py_thread *thread,
+                          struct py_workspace *workspace)
+{
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
+    HASH_DEL(threads->by_pthread, thread);
+    py_activity_rest(&thread->activity, &workspace->files);
+    py_stack_free(&thread->stack);
+    free(thread->states.items);
+    free(thread->plan.items);
+    free(thread);
+}
+
+static bool list_states(struct py_threads *threads, struct py_workspace *workspace)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        py_memory_begin(workspace->memory, py_source_of(&threads->pid), &threads->plan);
+        if (py_thread_states_read(workspace->memory, &threads->runtime, &workspace->states)) {
+            py_memory_save_plan(workspace->memory, &threads->plan);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void assign_state(struct py_threads *threads, const struct py_thread_state *state)
+{
+    struct py_thread *thread;
+    HASH_FIND(hh, threads->by_pthread, &state->pthread, sizeof state->pthread, thread);
+    if (!thread) {
+        thread = alloc_zeroed(1, sizeof *thread);
+        thread->identity = *state;
+        thread->activity = py_activity_of(threads->pid, 0);
+        HASH_ADD(hh, threads->by_pthread, identity.pthread, sizeof state->pthread, thread);
+    }
+    thread->identity = *state;
+    if (thread->states.count < MAX_STATES_PER_THREAD)
+        *ARRAY_ADD(thread->states) = state->address;
+}
+
+/* Lists the tasks on first need. */
+static bool update_activity(struct py_threads *threads, struct py_thread *thread,
+                            struct py_tasks *tasks, struct py_workspace *workspace)
+{
+    struct py_activity *activity = &thread->activity;
+    if (activity->task && py_activity_update(activity, &workspace->files, workspace->interval_ns))
+        return true;
+    /* A new thread often gets the pthread_t of one that has just ended. */
+    if (workspace->now_ns < thread->next_match_ns)
+        return false;
+    if (!tasks->pid)
+        *tasks = py_tasks_list(workspace->files.root, threads->pid);
+    py_activity_rest(activity, &workspace->files);
+    *activity = py_activity_of(threads->pid, py_tasks_match(tasks, &thread->identity));
+    thread->failed_matches = activity->task ? 0 : thread->failed_matches + 1;
+    if (activity->task)
+        return py_activity_update(activity, &workspace->files, workspace->interval_ns);
+    if (thread->failed_matches >= PROMPT_MATCHES)
+        thread->next_match_ns = workspace->now_ns + MATCH_INTERVAL_NS;
+    threads->has_unmatchable |=
+        threads->runtime.layout.minor == 10 && tasks->list.count > 1 && !tasks->has_robust_lists;
+    return false;
+}
+
+static bool walk_thread(struct py_threads *threads, struct py_thread *thread,
+                        struct py_memory *memory)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        py_memory_begin(memory, py_source_of(&threads->pid), &thread->plan);
+        if (py_stack_walk(memory, &threads->runtime, thread->states.items, thread->states.count,
+                          thread->activity.is_runnable, &thread->stack)) {
+            py_memory_save_plan(memory, &thread->plan);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool py_threads_update(struct py_threads *threads, struct py_workspace *workspace)
+{
+    if (!list_states(threads, workspace)) {
+        py_threads_clear(threads, workspace);
+        return false;
+    }
+    struct py_thread *thread, *next;
+    HASH_ITER (hh, threads->by_pthread, thread, next)
+        thread->states.count = 0;
+    EACH (state, workspace->states)
+        if (state->pthread)
+            assign_state(threads, state);
+
+    struct py_tasks tasks = {0};
+    threads->is_settled = true;
+    HASH_ITER (hh, threads->by_pthread, thread, next) {
+        if (!thread->states.count) {
+            remove_thread(threads, thread, workspace);
+        } else if (!update_activity(threads, thread, &tasks, workspace)) {
+            thread->is_walked = false;
+        } else if (thread->activity.has_run || !thread->is_walked) {
+            thread->is_walked = walk_thread(threads, thread, workspace->memory);
+            workspace->failed_walks += !thread->is_walked;
+            threads->is_settled &= thread->is_walked && !thread->activity.is_runnable;
+        }
+    }
+    free(tasks.list.items);
+    return true;
+}
+
+int64_t py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
+                        void *context)
+{
+    int64_t count = 0;
+    for (const struct py_thread *thread = threads->by_pthread; thread; thread = thread->hh.next) {
+        if (!thread->is_walked || !thread->stack.frames.count)
+            continue;
+        stack.kind = thread->activity.is_running ? STACK_PYTHON_RUNNING : STACK_PYTHON_WAITING;
+        stack.frames = thread->stack.frames.items;
+        stack.count = thread->stack.frames.count;
+        stack.is_truncated = thread->stack.is_truncated;
+        sink(context, &stack);
+        count++;
+    }
+    return count;
+}
+
+void py_threads_rest(struct py_threads *threads, struct py_workspace *workspace)
+{
+    for (struct py_thread *thread = threads->by_pthread; thread; thread = thread->hh.next)
+        py_activity_rest(&thread->activity, &workspace->files);
+}
+
+void py_threads_clear(struct py_threads *threads, struct py_workspace *workspace)
+{
+    while (threads->by_pthread)
+        remove_thread(threads, threads->by_pthread, workspace);
+    free(threads->plan.items);
+    threads->plan = (py_read_plan){0};
+    threads->is_settled = false;
+}
