@@ -32,3 +32,5 @@ set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1
 add_library(stepped_clock MODULE support/stepped_clock.c)
 add_library(software_pmu MODULE support/software_pmu.c)
 target_link_libraries(software_pmu PRIVATE ${CMAKE_DL_LIBS})
+
+include(python_stacks.cmake)
