@@ -8,8 +8,8 @@
 #include "profile/python/python.h"
 #include "support/fixture.h"
 
-#define PARKED PROFILED_DIR "/parked.py"
-#define BUSY PROFILED_DIR "/busy.py"
+#define PARKED (PROFILED_DIR "/parked.py")
+#define BUSY (PROFILED_DIR "/busy.py")
 
 /* `version` is a folder of scripts/fetch-pythons, or "system". */
 #define LAB_TEST(test, version)                                                                    \

@@ -160,7 +160,7 @@ static void refresh(struct python_sampler *sampler, struct process *process)
     if (cpu_ns == process->sampled_cpu_ns && process->threads.is_settled)
         return;
     process->sampled_cpu_ns = cpu_ns;
-    if (!py_threads_update(&process->threads, &sampler->workspace)) {
+    if (!py_threads_update(&process->threads, cpu_ns, &sampler->workspace)) {
         /* It may have ended, run another program, unloaded Python or become private. */
         sampler->workspace.failed_walks += !process->needs_search && cpu_ns >= 0;
         process->needs_search = true;

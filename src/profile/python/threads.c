@@ -8,6 +8,7 @@
 
 #define ATTEMPTS 4
 #define MAX_STATES_PER_THREAD 64
+#define QUIET_UPDATES_UNTIL_DORMANT 50
 /* A thread that matches no task is ending, or else was left behind by a fork for good. */
 #define PROMPT_MATCHES 3
 #define MATCH_INTERVAL_NS NS_PER_SECOND
@@ -20,6 +21,8 @@ struct py_thread {
     py_read_plan plan;
     struct py_stack stack;
     bool is_walked;
+    int64_t quiet_updates; /* in a row, in which it had not run */
+    bool is_dormant;
     UT_hash_handle hh;
 };
 
@@ -100,15 +103,40 @@ static bool walk_thread(struct py_threads *threads, struct py_thread *thread,
     return false;
 }
 
-bool py_threads_update(struct py_threads *threads, struct py_workspace *workspace)
+static void update_thread(struct py_threads *threads, struct py_thread *thread,
+                          struct py_tasks *tasks, struct py_workspace *workspace)
+{
+    if (!update_activity(threads, thread, tasks, workspace)) {
+        thread->is_walked = false;
+    } else if (thread->activity.has_run || !thread->is_walked) {
+        thread->is_walked = walk_thread(threads, thread, workspace->memory);
+        workspace->failed_walks += !thread->is_walked;
+        threads->is_settled &= thread->is_walked && !thread->activity.is_runnable;
+    }
+    thread->quiet_updates =
+        thread->is_walked && !thread->activity.has_run ? thread->quiet_updates + 1 : 0;
+}
+
+/* The process's clock is the sum of its threads' times. While the difference stays the same,
+ * no thread has run but those whose times are up to date. */
+static int64_t unexplained_ns(const struct py_threads *threads, int64_t cpu_ns)
+{
+    for (const struct py_thread *thread = threads->by_pthread; thread; thread = thread->hh.next)
+        cpu_ns -= thread->activity.cpu_ns;
+    return cpu_ns;
+}
+
+bool py_threads_update(struct py_threads *threads, int64_t cpu_ns, struct py_workspace *workspace)
 {
     if (!list_states(threads, workspace)) {
         py_threads_clear(threads, workspace);
         return false;
     }
     struct py_thread *thread, *next;
-    HASH_ITER (hh, threads->by_pthread, thread, next)
+    HASH_ITER (hh, threads->by_pthread, thread, next) {
         thread->states.count = 0;
+        thread->is_dormant = thread->quiet_updates >= QUIET_UPDATES_UNTIL_DORMANT;
+    }
     EACH (state, workspace->states)
         if (state->pthread)
             assign_state(threads, state);
@@ -116,15 +144,17 @@ bool py_threads_update(struct py_threads *threads, struct py_workspace *workspac
     struct py_tasks tasks = {0};
     threads->is_settled = true;
     HASH_ITER (hh, threads->by_pthread, thread, next) {
-        if (!thread->states.count) {
+        if (!thread->states.count)
             remove_thread(threads, thread, workspace);
-        } else if (!update_activity(threads, thread, &tasks, workspace)) {
-            thread->is_walked = false;
-        } else if (thread->activity.has_run || !thread->is_walked) {
-            thread->is_walked = walk_thread(threads, thread, workspace->memory);
-            workspace->failed_walks += !thread->is_walked;
-            threads->is_settled &= thread->is_walked && !thread->activity.is_runnable;
-        }
+        else if (!thread->is_dormant)
+            update_thread(threads, thread, &tasks, workspace);
+    }
+    if (unexplained_ns(threads, cpu_ns) != threads->unexplained_ns) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
+        HASH_ITER (hh, threads->by_pthread, thread, next)
+            if (thread->is_dormant)
+                update_thread(threads, thread, &tasks, workspace);
+        threads->unexplained_ns = unexplained_ns(threads, cpu_ns);
     }
     free(tasks.list.items);
     return true;
@@ -155,8 +185,9 @@ void py_threads_rest(struct py_threads *threads, struct py_workspace *workspace)
 
 void py_threads_clear(struct py_threads *threads, struct py_workspace *workspace)
 {
-    while (threads->by_pthread)
-        remove_thread(threads, threads->by_pthread, workspace);
+    struct py_thread *thread, *next;
+    HASH_ITER (hh, threads->by_pthread, thread, next)
+        remove_thread(threads, thread, workspace);
     free(threads->plan.items);
     threads->plan = (py_read_plan){0};
     threads->is_settled = false;

@@ -20,12 +20,13 @@ struct py_threads {
     struct py_runtime runtime;
     struct py_thread *by_pthread;
     py_read_plan plan;
-    bool is_settled;      /* nothing can change unless the process's CPU clock moves */
-    bool has_unmatchable; /* threads that nothing ties to the kernel's */
+    int64_t unexplained_ns; /* the process's CPU time, less that of these threads */
+    bool is_settled;        /* nothing can change unless the process's CPU clock moves */
+    bool has_unmatchable;   /* threads that nothing ties to the kernel's */
 };
 
-/* False, with no stacks left, if the threads could not even be listed. */
-bool py_threads_update(struct py_threads *threads, struct py_workspace *workspace);
+/* `cpu_ns` is the process's clock. False, with no stacks left, if the threads cannot be listed. */
+bool py_threads_update(struct py_threads *threads, int64_t cpu_ns, struct py_workspace *workspace);
 /* `stack` has what the threads share. Returns how many were handed over. */
 int64_t py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
                         void *context);

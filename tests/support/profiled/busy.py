@@ -72,6 +72,17 @@ def crowded():
     holds_gil()
 
 
+def sleeper():
+    os.read(0, 1)
+    finished()
+
+
+def beside_sleeper():
+    threading.Thread(target=sleeper, daemon=True).start()
+    announce("")
+    holds_gil()
+
+
 def leaf(number):
     return number + 1
 

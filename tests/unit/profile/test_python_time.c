@@ -114,6 +114,19 @@ static void only_time_on_a_cpu_counts_as_running(void **state)
     assert_in_range(waiter->running, 0, 1);
 }
 
+static void a_thread_that_slept_long_is_seen_to_move(void **state)
+{
+    struct lab *lab = start_busy(state, "beside_sleeper");
+    struct tally tally = {.lab = lab,
+                          .shares = {{.function = "sleeper"}, {.function = "finished"}}};
+    while (tally.shares[0].waiting < 200)
+        lab_sample(lab, count, &tally);
+    assert_int_equal(tally.shares[1].waiting, 0);
+    lab_release(lab);
+    while (!tally.shares[1].waiting)
+        lab_sample(lab, count, &tally);
+}
+
 static void a_stack_that_changes_under_the_reader_stays_whole(void **state)
 {
     struct lab *lab = start_busy(state, "restless");
@@ -132,6 +145,7 @@ int main(void)
         LAB_TEST(only_time_on_a_cpu_counts_as_running, "3.10"),
         LAB_TEST(only_time_on_a_cpu_counts_as_running, "3.14"),
         LAB_TEST(only_time_on_a_cpu_counts_as_running, "system"),
+        LAB_TEST(a_thread_that_slept_long_is_seen_to_move, "system"),
         LAB_TEST_ON_FETCHED(a_stack_that_changes_under_the_reader_stays_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
