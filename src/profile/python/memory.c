@@ -9,8 +9,9 @@
 #define PAGE_BYTES 4096
 #define MAX_PAGES 256
 #define SLOTS (2 * MAX_PAGES)
-/* The next stack is often a few frames deeper. */
+/* A walk starts with the innermost frames, and the next stack is often a few frames deeper. */
 #define MARGIN_BYTES 256
+#define PAGES_WITH_MARGIN 4
 
 struct page {
     struct py_span held, used;
@@ -105,8 +106,9 @@ void py_memory_save_plan(const struct py_memory *memory, py_read_plan *plan)
     plan->count = 0;
     for (size_t i = 0; i < memory->used_count; i++) {
         struct py_span span = memory->pages[memory->order_of_use[i]].used;
-        span.start = (uint16_t)at_least_zero(span.start - MARGIN_BYTES);
-        span.end = (uint16_t)min64(span.end + MARGIN_BYTES, PAGE_BYTES);
+        int margin = i < PAGES_WITH_MARGIN ? MARGIN_BYTES : 0;
+        span.start = (uint16_t)at_least_zero(span.start - margin);
+        span.end = (uint16_t)min64(span.end + margin, PAGE_BYTES);
         *ARRAY_ADD(*plan) = span;
     }
 }
