@@ -47,6 +47,7 @@ int command_plot(int argc, char **argv);
 int command_mark(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_compare(int argc, char **argv);
+int command_flame(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_doctor(int argc, char **argv);

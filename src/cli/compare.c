@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "insight/comparison.h"
+#include "insight/hot_functions.h"
 #include "insight/summary.h"
 #include "render/comparison_text.h"
 
@@ -11,7 +12,7 @@
 
 static const char help[] =
     "Usage: jobvitals compare [OPTION]... OLD NEW\n\n"
-    "Shows two recordings side by side.\n\n"
+    "Shows two recordings side by side and, if both have a profile, which functions grew.\n\n"
     "      --fail-above KEY=PERCENT  exit 3 if KEY grew by more than that; may be repeated.\n"
     "                                KEY is a cost in `summary --json`, such as wall_seconds,\n"
     "                                cpu_seconds, memory_peak_bytes or io_write_bytes\n"
@@ -53,6 +54,20 @@ static int status_of(const json_t *comparison)
     return status;
 }
 
+static json_t *compare_functions(const char *old_path, const char *new_path)
+{
+    struct flame old, new;
+    struct error why;
+    flame_init(&old);
+    flame_init(&new);
+    if (!flame_read_whole(&old, old_path, &why) || !flame_read_whole(&new, new_path, &why))
+        cli_fail(&why);
+    json_t *functions = hot_functions_compare(&old, &new);
+    flame_free(&old);
+    flame_free(&new);
+    return functions;
+}
+
 int command_compare(int argc, char **argv)
 {
     static const struct option options[] = {{"fail-above", required_argument, NULL, 'F'},
@@ -80,6 +95,7 @@ int command_compare(int argc, char **argv)
         !(new = summary_of_file(argv[optind + 1], thresholds, &why)))
         cli_fail(&why);
     json_t *comparison = comparison_build(old, new, &gates);
+    json_object_set_new(comparison, "functions", compare_functions(argv[optind], argv[optind + 1]));
     cli_print(comparison, as_json ? NULL : comparison_text_write);
     int status = status_of(comparison);
     json_decref(comparison);

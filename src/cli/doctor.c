@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "cli/doctor_stacks.h"
 #include "cli/look.h"
 #include "collect/table.h"
 #include "render/checkup_text.h"
@@ -33,6 +34,12 @@ static pid_t start_patient(void)
         for (size_t at = 0; at < PATIENT_BYTES; at += PATIENT_STRIDE)
             memory[at]++;
     _exit(EXIT_SUCCESS);
+}
+
+static void end_patient(pid_t patient)
+{
+    if (patient > 0 && kill(patient, SIGKILL) == 0)
+        waitpid(patient, NULL, 0);
 }
 
 /* One problem for each reason, with all the metrics that it holds for. */
@@ -120,8 +127,7 @@ static json_t *examine(const struct collector *collector, const char *root,
                                works, "in_jobs", !setting || setting->enabled, "found",
                                list_found(snapshot, patient > 0), "problems", problems);
     look_free(&look);
-    if (patient > 0 && kill(patient, SIGKILL) == 0)
-        waitpid(patient, NULL, 0);
+    end_patient(patient);
     return source;
 }
 
@@ -145,6 +151,10 @@ static json_t *examine_all(const char *root, const struct collector_settings *fo
         if (!*root || !collector->is_of_job)
             json_array_append_new(sources, examine(collector, root, for_jobs));
     free(collectors.items);
+    pid_t patient = *root ? -1 : start_patient();
+    if (patient > 0)
+        doctor_examine_stacks(sources, patient);
+    end_patient(patient);
     json_array_append_new(sources, examine_gnuplot());
     return json_pack("{s:o}", "sources", sources);
 }

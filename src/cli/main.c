@@ -16,6 +16,7 @@ static const struct {
     {"summary", "say what a recorded job used, and what to change", command_summary},
     {"report", "write an interactive HTML report", command_report},
     {"compare", "show two runs side by side, and catch regressions", command_compare},
+    {"flame", "write the sampled stacks of any time range as a flame graph", command_flame},
     {"export", "write a recording as CSV or JSON", command_export},
     {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
     {"metrics", "print the node as it is now, as Prometheus text", command_metrics},

@@ -7,7 +7,8 @@
 static const char help[] =
     "Usage: jobvitals record [OPTION]... [--pid PID]\n\n"
     "Records the Slurm job that it runs in or, with --pid, a process and its descendants.\n"
-    "Stops when they end, or on Ctrl-C or SIGTERM, and prints a summary on standard error.\n\n"
+    "Stops when they end, or on Ctrl-C or SIGTERM, and prints a summary on standard error.\n"
+    "With --profile-node, it needs neither, and then records the node alone.\n\n"
     "      --pid PID           the process to record\n" RECORDER_HELP;
 
 static pid_t parse_pid(const char *text)
@@ -19,8 +20,13 @@ static pid_t parse_pid(const char *text)
     return (pid_t)pid;
 }
 
-static void choose_job(struct collect_env *env, pid_t pid)
+static void choose_job(struct collect_env *env, pid_t pid, bool may_be_none)
 {
+    if (!pid && !*env->slurm.id && may_be_none) {
+        env->mode = JOB_NONE;
+        env->job_root = env->monitor; /* so only a signal ends it */
+        return;
+    }
     if (!pid && !*env->slurm.id)
         cli_usage_error(
             "this is not a Slurm job; give --pid PID, or use `jobvitals run -- COMMAND`");
@@ -48,7 +54,7 @@ int command_record(int argc, char **argv)
     if (optind < argc)
         cli_usage_error("unexpected \"%s\"; to record a new command, use `jobvitals run`",
                         argv[optind]);
-    choose_job(&recorder.env, pid);
+    choose_job(&recorder.env, pid, recorder.profile.is_node_wide);
 
     struct watch watch;
     struct error why;

@@ -13,12 +13,14 @@
 /* So that a SIGKILL loses under a second, without a write for each 10 ms sample. */
 #define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
 #define CLOSE_WAIT_NS (2 * NS_PER_SECOND)
+#define CATCH_UP_WAIT_NS (2 * NS_PER_SECOND)
 #define MAX_NAME_ATTEMPTS 100000
 
 void recorder_init(struct recorder *recorder)
 {
     *recorder =
         (struct recorder){.env = {.root = "", .interval_ns = NS_PER_SECOND, .monitor = getpid()}};
+    recorder->profile.frequency_hz = PROFILE_DEFAULT_FREQUENCY_HZ;
     slurm_job_from_environment(&recorder->env.slurm);
 }
 
@@ -65,6 +67,7 @@ void recorder_take_option(struct recorder *recorder, int option)
         recorder->counters = true;
     if (option == 'q')
         recorder->quiet = true;
+    recorder->env.profiles |= profiling_take_option(&recorder->profile, option);
     for (char *level; option == 'L' && (level = strsep(&optarg, ","));)
         recorder->env.user_level |= strcmp(cli_parse_level(level), "user") == 0;
 }
@@ -109,6 +112,9 @@ bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct erro
     }
     recorder->sampler = sampler_open(&recorder->env);
     recorder->marks_fd = marks_listen(&recorder->env);
+    if (recorder->env.profiles && recorder->writer)
+        recorder->profiler = profiling_start(&recorder->env, &recorder->profile, recorder->sampler,
+                                             recorder->writer);
     return recorder->writer != NULL;
 }
 
@@ -117,7 +123,14 @@ int recorder_wait(struct recorder *recorder, const int *fds, size_t count)
     int all[SAMPLER_MAX_WATCHED], ready;
     memcpy(all, fds, count * sizeof *fds);
     all[count] = recorder->marks_fd;
-    while ((ready = sampler_wait(recorder->sampler, all, count + 1)) == (int)count) {
+    if (recorder->profiler)
+        all[count + 1] = profiler_fd(recorder->profiler);
+    size_t watched = count + (recorder->profiler ? 2 : 1);
+    while ((ready = sampler_wait(recorder->sampler, all, watched)) >= (int)count) {
+        if (ready > (int)count) {
+            profiler_serve(recorder->profiler);
+            continue;
+        }
         if (!marks_receive(recorder->marks_fd, &recorder->mark))
             continue;
         recorder->has_mark = sampler_snapshot(recorder->sampler)->marks.count < SNAPSHOT_MAX_MARKS;
@@ -131,6 +144,8 @@ int recorder_wait(struct recorder *recorder, const int *fds, size_t count)
 void recorder_sample(struct recorder *recorder, bool last)
 {
     sampler_take(recorder->sampler, last);
+    if (recorder->profiler)
+        profiling_follow_sample(recorder->profiler, recorder->sampler, recorder->has_mark, last);
     if (recorder->has_mark) {
         sampler_mark(recorder->sampler, recorder->mark.name);
         marks_answer(recorder->marks_fd, &recorder->mark, true);
@@ -151,6 +166,21 @@ void recorder_sample(struct recorder *recorder, bool last)
     }
     writer_flush(recorder->writer);
     recorder->flushed_ns = now_ns;
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+    if (!recorder->profiler)
+        return;
+    int fd = profiler_fd(recorder->profiler);
+    int64_t deadline_ns = clock_now_ns() + CATCH_UP_WAIT_NS;
+    profiler_cut_now(recorder->profiler);
+    while (profiler_is_behind(recorder->profiler) && clock_now_ns() < deadline_ns) {
+        if (sampler_wait(recorder->sampler, &fd, 1) == SAMPLER_TICK)
+            recorder_sample(recorder, false);
+        else
+            profiler_serve(recorder->profiler);
+    }
 }
 
 bool recorder_follow(struct recorder *recorder, const struct watch *watch)
@@ -181,6 +211,8 @@ json_t *recorder_close(struct recorder *recorder, json_t *end)
             cli_warn("%s; the recording is incomplete", why.text);
     }
     json_decref(end);
+    if (recorder->profiler)
+        profiler_close(recorder->profiler);
     sampler_close(recorder->sampler);
     analysis_free(&recorder->analysis);
     json_decref(recorder->thresholds);

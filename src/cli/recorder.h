@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/profiling.h"
 #include "insight/analysis.h"
 #include "recording/writer.h"
 #include "sampler/marks.h"
@@ -14,6 +15,7 @@
     {"interval", required_argument, NULL, 'i'}, {"output", required_argument, NULL, 'o'},          \
         {"levels", required_argument, NULL, 'L'}, {"quiet", no_argument, NULL, 'q'},               \
         {"counters", no_argument, NULL, 'H'}, {"config", required_argument, NULL, 'C'},            \
+        PROFILING_LONG_OPTIONS,                                                                    \
     {                                                                                              \
         "help", no_argument, NULL, 'h'                                                             \
     }
@@ -22,7 +24,8 @@
     "  -o, --output FILE       the recording (default: a new jobvitals-DATE-TIME.jvr);\n"          \
     "                          %j is the Slurm job, %N the node and %t the task\n"                 \
     "      --levels user       also record all your processes on this node\n"                      \
-    "      --counters          also count instructions, cache hits and memory traffic\n"           \
+    "      --counters          also count instructions, cache hits and memory "                    \
+    "traffic\n" PROFILING_HELP                                                                     \
     "      --config DIR        a further folder with a collectors.yaml or findings.yaml\n"         \
     "  -q, --quiet             print no summary\n"
 
@@ -31,10 +34,12 @@ struct recorder {
     const char *output; /* NULL for a new file with a name of our own */
     const char *config;
     bool quiet, counters;
+    struct profile_options profile; /* if `env.profiles` */
 
     char *path;
     struct sampler *sampler;
-    struct writer *writer; /* NULL if the file could not be made */
+    struct writer *writer;     /* NULL if the file could not be made */
+    struct profiler *profiler; /* NULL unless stacks are sampled */
     struct analysis analysis;
     json_t *thresholds;
     int marks_fd;
@@ -52,6 +57,8 @@ bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct erro
 /* As sampler_wait. A mark makes a sample due. */
 int recorder_wait(struct recorder *recorder, const int *fds, size_t count);
 void recorder_sample(struct recorder *recorder, bool last);
+/* Has the stacks up to now added to the file, unless that takes long. Ticks go on meanwhile. */
+void recorder_catch_up(struct recorder *recorder);
 /* Samples until the process ends. False if a signal tells us to stop first. */
 bool recorder_follow(struct recorder *recorder, const struct watch *watch);
 /* Call after the last sample. Takes over `end`, and returns a new summary, which names the file

@@ -130,6 +130,15 @@ bool cgroup_list_processes(const char *path, size_t limit, pid_list *out)
     return out->count <= limit;
 }
 
+/* Slurm tracks a job's processes with the freezer on v1; other controllers are optional. */
+const char *cgroup_listing_path(const struct cgroup *group)
+{
+    const char *path = group->in[CGROUP_FREEZER].path;
+    for (int i = 0; !path && i < CGROUP_HIERARCHIES; i++)
+        path = group->in[i].path;
+    return path;
+}
+
 void cgroup_free(struct cgroup *cgroup)
 {
     for (int i = 0; i < CGROUP_HIERARCHIES; i++)

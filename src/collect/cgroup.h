@@ -32,4 +32,6 @@ size_t cgroup_parent_length(const struct cgroup_directory *directory, size_t len
 /* Adds the processes in the group and below it. False if they cannot be listed, or if there are
  * more than `limit`. */
 bool cgroup_list_processes(const char *path, size_t limit, pid_list *out);
+/* The directory to list a Slurm job's processes in; NULL if there is none. */
+const char *cgroup_listing_path(const struct cgroup *group);
 void cgroup_free(struct cgroup *cgroup);

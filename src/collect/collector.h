@@ -30,12 +30,14 @@ struct collect_env {
     const char *only; /* if set, the collector of this name runs alone, whatever the settings */
     pid_t monitor;
     pid_t helper;       /* its child that runs the collectors that may block; 0 without one */
+    pid_t unwinder;     /* its child that samples native stacks; 0 without one */
     pid_t job_root;     /* the command, the process attached to, or the job's script */
     pid_list strangers; /* children of the monitor that are no part of the job */
     struct slurm_job slurm;
     bool from_job_start; /* count what the job did before the first sample too */
     bool whole_job;      /* record the Slurm job on this node, not just the tree */
     bool user_level;
+    bool profiles;         /* stacks are sampled too */
     bool has_cells;        /* a notebook's */
     bool resets_root_mark; /* its high-water mark, at the start of each cell */
     /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */

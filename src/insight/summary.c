@@ -5,6 +5,7 @@
 
 #include "insight/figures.h"
 #include "insight/findings.h"
+#include "insight/hot_functions.h"
 #include "insight/top_commands.h"
 #include "query/levels.h"
 
@@ -155,6 +156,8 @@ json_t *summary_build(const struct snapshot *snapshot, const struct analysis *an
 
     figure_put(out, "samples", (double)totals->steps.samples);
     figure_copy(out, snapshot->meta, "interval_seconds");
+    json_object_set_new(out, "has_profile",
+                        json_boolean(json_object_get(snapshot->meta, "profile")));
     json_object_set_new(out, "complete", json_boolean(end));
     json_object_set_new(out, "missing", losses);
     figure_copy(out, end, "exit_code");
@@ -194,6 +197,13 @@ json_t *summary_of_file(const char *path, const json_t *thresholds, struct error
     while (reader_next(reader))
         analysis_add(&analysis, reader_snapshot(reader));
     json_t *summary = summary_of_reader(reader, &analysis, path, thresholds);
+    struct flame flame;
+    flame_init(&flame);
+    flame_add_span(&flame, 0, INT64_MAX);
+    flame_read_stacks(&flame, 0, path, reader_snapshot(reader));
+    json_object_set_new(summary, "profile",
+                        hot_functions_describe(&flame, hot_functions_choose_kind(&flame)));
+    flame_free(&flame);
     analysis_free(&analysis);
     reader_close(reader);
     return summary;

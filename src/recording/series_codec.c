@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "recording/wire.h"
 
@@ -35,11 +34,7 @@ void series_encode(struct buffer *out, const struct snapshot *snapshot, size_t f
     for (size_t id = first; id < first + count; id++)
         encode_one(&plain, &snapshot->series.items[id]);
     wire_put_unsigned(out, first);
-    wire_put_unsigned(out, plain.length);
-    uLongf length = compressBound(plain.length);
-    Bytef *packed = (Bytef *)buffer_reserve(out, length);
-    if (compress(packed, &length, (const Bytef *)plain.bytes, plain.length) == Z_OK)
-        buffer_resize(out, out->length + length);
+    wire_put_packed(out, buffer_text(&plain));
     buffer_free(&plain);
 }
 
@@ -71,15 +66,10 @@ bool series_decode(struct text payload, struct snapshot *snapshot)
 {
     struct wire_input in = {.rest = payload};
     uint64_t id = wire_get_unsigned(&in);
-    uLongf length = wire_get_unsigned(&in);
-    if (in.failed || length > WIRE_MAX_PAYLOAD_BYTES)
-        return false;
-    char *plain = alloc_zeroed(length, 1);
-    bool sound =
-        uncompress((Bytef *)plain, &length, (const Bytef *)in.rest.start, in.rest.length) == Z_OK;
-    in.rest = (struct text){plain, length};
+    struct buffer plain = {0};
+    bool sound = wire_unpack(&in, &plain);
     while (sound && in.rest.length)
         sound = decode_one(&in, snapshot, id++);
-    free(plain);
+    buffer_free(&plain);
     return sound;
 }

@@ -38,6 +38,15 @@ void wire_put_string(struct buffer *out, const char *string)
     buffer_append(out, string, strlen(string) + 1);
 }
 
+void wire_put_packed(struct buffer *out, struct text plain)
+{
+    wire_put_unsigned(out, plain.length);
+    uLongf length = compressBound(plain.length);
+    Bytef *packed = (Bytef *)buffer_reserve(out, length);
+    if (compress(packed, &length, (const Bytef *)plain.start, plain.length) == Z_OK)
+        buffer_resize(out, out->length + length);
+}
+
 void wire_put_header(struct buffer *out)
 {
     buffer_append(out, WIRE_MAGIC, WIRE_MAGIC_BYTES);
@@ -100,6 +109,19 @@ const char *wire_get_string(struct wire_input *in)
 {
     const unsigned char *bytes = wire_get_bytes(in, strnlen(in->rest.start, in->rest.length) + 1);
     return bytes ? (const char *)bytes : "";
+}
+
+bool wire_unpack(struct wire_input *in, struct buffer *plain)
+{
+    uLongf length = wire_get_unsigned(in);
+    buffer_resize(plain, 0);
+    if (in->failed || length > WIRE_MAX_PAYLOAD_BYTES ||
+        uncompress((Bytef *)buffer_reserve(plain, length), &length, (const Bytef *)in->rest.start,
+                   in->rest.length) != Z_OK)
+        return false;
+    buffer_resize(plain, length);
+    in->rest = buffer_text(plain);
+    return true;
 }
 
 enum frame_status wire_parse_record(struct text bytes, struct record *record)

@@ -18,6 +18,8 @@ enum record_type {
     RECORD_END = 5,
     RECORD_MARK = 6,
     RECORD_CELL = 7,
+    RECORD_STACK_TABLE = 8,
+    RECORD_STACK_COUNTS = 9,
 };
 
 struct record {
@@ -40,6 +42,8 @@ void wire_put_unsigned(struct buffer *out, uint64_t value);
 void wire_put_signed(struct buffer *out, int64_t value);
 void wire_put_fixed(struct buffer *out, uint64_t value, size_t size);
 void wire_put_string(struct buffer *out, const char *string);
+/* Its length, then a zlib stream, which must end the payload. */
+void wire_put_packed(struct buffer *out, struct text plain);
 
 /* Reads past the end yield zeros and set `failed`, so that callers check once. */
 struct wire_input {
@@ -53,3 +57,5 @@ uint64_t wire_get_fixed(struct wire_input *in, size_t size);
 /* These point into the input. */
 const unsigned char *wire_get_bytes(struct wire_input *in, size_t count);
 const char *wire_get_string(struct wire_input *in);
+/* Unpacks the rest of the input into `plain`, and goes on reading from there. */
+bool wire_unpack(struct wire_input *in, struct buffer *plain);

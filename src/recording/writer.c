@@ -133,6 +133,13 @@ void writer_add(struct writer *writer, const struct snapshot *snapshot)
     queue_records(writer);
 }
 
+bool writer_add_record(struct writer *writer, struct text record)
+{
+    bool fits = spool_append(writer->spool, record);
+    writer->size += fits ? record.length : 0;
+    return fits;
+}
+
 void writer_flush(struct writer *writer)
 {
     spool_flush(writer->spool);

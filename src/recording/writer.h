@@ -19,6 +19,8 @@ struct writer *writer_open(const char *path, enum writer_mode mode, struct error
 void writer_add(struct writer *writer, const struct snapshot *snapshot);
 /* It is written with the next sample. */
 void writer_add_json(struct writer *writer, enum record_type type, const json_t *object);
+/* A whole record that rests on no sample. False if there is no room for it. */
+bool writer_add_record(struct writer *writer, struct text record);
 /* Starts writing what was added. */
 void writer_flush(struct writer *writer);
 /* For a writer that has no job to keep waiting: waits while much is unwritten. */

@@ -82,7 +82,14 @@ void comparison_text_write(struct buffer *out, const json_t *comparison)
     write_run(out, "New", json_object_get(comparison, "new"));
     add_rows(&rows, "", json_object_get(comparison, "figures"));
     add_rows(&rows, "Phase", json_object_get(comparison, "phases"));
+    const json_t *functions = json_object_get(comparison, "functions");
+    add_rows(&rows, "Function that grew", json_object_get(functions, "grew"));
+    add_rows(&rows, "Function that shrank", json_object_get(functions, "shrank"));
     text_write_table(out, &rows, 0);
+    if (json_is_object(functions))
+        buffer_printf(out,
+                      "\n\nFunctions have their own time, without their calls, by samples of %s.",
+                      summary_name_kind(json_string_at(functions, "kind")));
     write_findings(out, "Only in the new run", json_object_get(comparison, "findings_new"));
     write_findings(out, "Only in the old run", json_object_get(comparison, "findings_gone"));
     buffer_printf(out, "\n");

@@ -4,8 +4,10 @@
 
 #include "base/number.h"
 #include "config/built_in.h"
+#include "insight/hot_functions.h"
 #include "query/levels.h"
 #include "query/overlay.h"
+#include "render/flame_json.h"
 #include "render/panel_json.h"
 #include "render/report_page.h"
 #include "render/summary_text.h"
@@ -14,6 +16,9 @@
 #define FEWEST_ROWS 40
 /* In all traces together. More would only be reduced again to fit the page. */
 #define MOST_CELLS 500000
+/* Of all flame graphs together, which leaves the charts over half of the page. */
+#define MOST_FLAME_BYTES 2000000
+#define MOST_FLAME_SPANS 2000
 
 bool report_is_built_in(struct error *why)
 {
@@ -21,6 +26,30 @@ bool report_is_built_in(struct error *why)
            error_set(
                why,
                "this jobvitals was built without the report, which needs npm; see docs/install.md");
+}
+
+static json_t *describe_flame(const char *path, size_t count)
+{
+    struct error why;
+    struct reader *reader = reader_open(path, &why);
+    if (!reader)
+        return json_null();
+    struct flame flame;
+    flame_init(&flame);
+    flame_add_timeline(&flame, reader, MOST_FLAME_SPANS);
+    flame_read_stacks(&flame, 0, path, reader_snapshot(reader));
+    flame_read_system_time(&flame, 0, reader);
+    reader_close(reader);
+    json_t *model =
+        flame_json(&flame, hot_functions_choose_kind(&flame), true, MOST_FLAME_BYTES / count);
+    /* The graph has its own table, and names can be long. */
+    json_t *kinds = json_object_get(model, "kinds"), *kind;
+    const char *name;
+    json_object_del(model, "top_functions");
+    json_object_foreach (kinds, name, kind)
+        json_object_del(kind, "top_functions");
+    flame_free(&flame);
+    return model;
 }
 
 bool report_add(struct report *report, const char *path, size_t count, struct error *why)
@@ -53,6 +82,8 @@ bool report_add(struct report *report, const char *path, size_t count, struct er
         report->summaries = json_array();
     json_array_append_new(report->summaries,
                           summary_of_reader(reader, &analysis, path, report->thresholds));
+    source->flame =
+        json_object_get(snapshot->meta, "profile") ? describe_flame(path, count) : json_null();
     analysis_free(&analysis);
     reader_close(reader);
     return true;
@@ -106,11 +137,11 @@ static json_t *describe_sources(struct report *report, const json_t *whole, size
                 levels, panel_json_of_level(tracer->view.level, &tracer->trace, report->plots));
         }
         json_array_append_new(sources,
-                              json_pack("{s:s, s:I, s:o, s:o}", "name",
+                              json_pack("{s:s, s:I, s:o, s:o, s:O}", "name",
                                         json_string_at(summary, are_nodes ? "node" : "file"),
                                         "recording", (json_int_t)i, "offset_seconds",
                                         json_measure(are_nodes ? offset_of(summary, whole) : 0),
-                                        "levels", levels));
+                                        "levels", levels, "flame", report->sources.items[i].flame));
     }
     return sources;
 }
@@ -154,6 +185,7 @@ void report_free(struct report *report)
         EACH (tracer, source->levels)
             tracer_free(tracer);
         free(source->levels.items);
+        json_decref(source->flame);
     }
     free(report->sources.items);
     json_decref(report->summaries);

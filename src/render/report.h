@@ -9,6 +9,7 @@
 
 struct report_source {
     ARRAY(struct tracer) levels;
+    json_t *flame; /* null without a profile */
 };
 
 /* Zero is valid, but for the first two. */

@@ -28,6 +28,10 @@ static inline bool has(const json_t *object, const char *key)
 }
 
 void summary_rows_phases(struct buffer *out, const json_t *phases);
+/* Nothing unless `profile` is an object. */
+void summary_rows_profile(struct buffer *out, const json_t *profile);
+/* A kind of stacks, in words. */
+const char *summary_name_kind(const char *kind);
 void summary_rows_nodes(struct buffer *out, const json_t *summary);
 /* The verdict, the findings and the next run's request. */
 void summary_rows_advice(struct buffer *out, const json_t *summary);

@@ -232,13 +232,16 @@ static void write_one(struct buffer *out, const json_t *summary, enum summary_de
         double samples = json_number_at(summary, "samples");
         buffer_printf(out, "%s, %.0f sample%s", json_string_at(summary, "file"), samples,
                       samples == 1 ? "" : "s");
+        if (json_is_true(json_object_get(summary, "has_profile")))
+            buffer_printf(out, "; `jobvitals flame` and `jobvitals report` show its stacks");
     }
     summary_rows_phases(out, json_object_get(summary, "phases"));
+    summary_rows_profile(out, json_object_get(summary, "profile"));
 }
 
 static void write_nodes(struct buffer *out, const json_t *summary, enum summary_detail detail)
 {
-    const json_t *one, *loss, *marked = NULL;
+    const json_t *one, *loss, *marked = NULL, *profiled = NULL;
     size_t index, k;
     write_caveats(out, summary, detail);
     json_array_foreach (json_object_get(summary, "recordings"), index, one) {
@@ -247,11 +250,16 @@ static void write_nodes(struct buffer *out, const json_t *summary, enum summary_
             buffer_printf(out, "%s: %s", json_string_at(one, "node"), json_string_value(loss));
         }
         marked = !marked && json_array_size(json_object_get(one, "phases")) ? one : marked;
+        profiled = !profiled && json_is_object(json_object_get(one, "profile")) ? one : profiled;
     }
     summary_rows_nodes(out, summary);
     if (marked) {
         buffer_printf(out, "\n\n  On %s:", json_string_at(marked, "node"));
         summary_rows_phases(out, json_object_get(marked, "phases"));
+    }
+    if (profiled) {
+        buffer_printf(out, "\n\n  On %s:", json_string_at(profiled, "node"));
+        summary_rows_profile(out, json_object_get(profiled, "profile"));
     }
 }
 

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,13 +13,12 @@
 #include "recording/wire.h"
 #include "sampler/helper_lane.h"
 #include "sampler/helper_process.h"
+#include "sampler/side_process.h"
 
 /* GPU drivers and sensors have nothing new to say more often. */
 #define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 /* A reading this much later than its successor was due is from a source that has hung. */
 #define STALE_AFTER_NS (500 * NS_PER_MS)
-#define EXIT_WAIT_NS (20 * NS_PER_MS)
-#define EXIT_POLL_NS (200 * NS_PER_US)
 #define RECEIVE_BYTES 16384
 
 struct guest {
@@ -240,14 +238,8 @@ void helper_stop(struct helper *helper)
 {
     /* It ends users' commands and exits when the socket closes, unless it has been stopped. */
     file_close(&helper->fd);
-    int64_t deadline_ns = clock_now_ns() + EXIT_WAIT_NS;
-    while (waitpid(helper->pid, NULL, WNOHANG) == 0) {
-        if (clock_now_ns() >= deadline_ns) {
-            kill(helper->pid, collectors_run_commands(&helper->env->settings) ? SIGCONT : SIGKILL);
-            break;
-        }
-        clock_sleep_ns(EXIT_POLL_NS);
-    }
+    side_process_await(helper->pid,
+                       collectors_run_commands(&helper->env->settings) ? SIGCONT : SIGKILL);
     EACH (guest, helper->guests) {
         EACH (lane, guest->lanes)
             helper_lane_free(lane);

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -162,19 +161,6 @@ static void open_and_read(void *state)
     }
 }
 
-/* Whoever waits for a pipe to close, or for a file's lock, must not wait for a stuck driver. */
-static void let_go_of_monitor(int kept_fd)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    side_process_rename(HELPER_NAME);
-    file_close_all_but(kept_fd);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        file_redirect_to_null(stream);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would overwrite the job's */
-}
-
 /* Their orphans must not pass to the monitor, which would take them for the job's. */
 static void prepare_for_users_commands(const struct collect_env *env)
 {
@@ -189,7 +175,7 @@ static void prepare_for_users_commands(const struct collect_env *env)
 
 void helper_process_run(int fd, const struct collect_env *env, collector_list collectors)
 {
-    let_go_of_monitor(fd);
+    side_process_let_go(HELPER_NAME, fd);
     prepare_for_users_commands(env);
     struct board board = {.sending = PTHREAD_MUTEX_INITIALIZER, .fd = fd, .env = env};
     worker_init(&board.shared);

@@ -48,6 +48,11 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
     json_object_set_new(snapshot_edit_meta(&sampler->snapshot), key, value);
 }
 
+void sampler_note_absent(struct sampler *sampler, const char *name, const char *reason)
+{
+    snapshot_note_absent(&sampler->snapshot, name, reason);
+}
+
 static void describe_setting(struct sampler *sampler)
 {
     static const char *const modes[] = {[JOB_SUPERVISED] = "run",

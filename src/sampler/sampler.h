@@ -16,6 +16,8 @@ bool sampler_needs_span(const struct sampler *sampler);
 const struct snapshot *sampler_snapshot(const struct sampler *sampler);
 /* Adds a member to the recording's metadata, and takes over `value`. */
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
+/* Adds to what the metadata calls unavailable. */
+void sampler_note_absent(struct sampler *sampler, const char *name, const char *reason);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
 /* Measures the job's processes alone. At an edge, the next sample has this time and these figures.

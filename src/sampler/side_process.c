@@ -1,8 +1,18 @@
 #include "sampler/side_process.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define EXIT_WAIT_NS (20 * NS_PER_MS)
+#define EXIT_POLL_NS (200 * NS_PER_US)
 
 void side_process_rename(const char *name)
 {
@@ -10,4 +20,29 @@ void side_process_rename(const char *name)
     size_t room = strlen(program_invocation_name);
     memset(program_invocation_name, 0, room);
     memcpy(program_invocation_name, name, strnlen(name, room));
+}
+
+/* Whoever waits for a pipe to close, or for a file's lock, must not wait for a stuck driver. */
+void side_process_let_go(const char *name, int kept_fd)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    side_process_rename(name);
+    file_close_all_but(kept_fd);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        file_redirect_to_null(stream);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would overwrite the job's */
+}
+
+void side_process_await(pid_t pid, int signal)
+{
+    int64_t deadline_ns = clock_now_ns() + EXIT_WAIT_NS;
+    while (waitpid(pid, NULL, WNOHANG) == 0) {
+        if (clock_now_ns() >= deadline_ns) {
+            kill(pid, signal);
+            break;
+        }
+        clock_sleep_ns(EXIT_POLL_NS);
+    }
 }

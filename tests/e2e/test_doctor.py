@@ -14,7 +14,7 @@ def examine(shell, *flags, **options):
 def test_every_source_is_listed_and_each_failure_has_its_reason(shell):
     sources = examine(shell)
     names = re.findall(r"^  (\w+):", (REPOSITORY / "config/collectors.yaml").read_text(), re.M)
-    assert set(sources) == {*names, "job", "gnuplot"}
+    assert set(sources) == {*names, "job", "native_stacks", "python_stacks", "gnuplot"}
     assert (sources["cpu"]["works"], sources["job_counters"]["works"]) == ("yes", "no")
     assert (sources["cpu"]["in_jobs"], sources["vmstat"]["in_jobs"]) == (True, False)
     assert all(bool(s["problems"]) == (s["works"] != "yes") for s in sources.values())

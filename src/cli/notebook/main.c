@@ -9,7 +9,7 @@
 #include "render/report.h"
 
 static const char help[] =
-    "Usage: jobvitals notebook [--detach] record|describe|cells|plot|import|bundle\n\n"
+    "Usage: jobvitals notebook [--detach] record|describe|cells|plot|flame|import|bundle\n\n"
     "Serves the Python package, in JSON on standard input and output. It changes with the\n"
     "package, so use that: %load_ext jobvitals, or jobvitals.monitor().\n\n"
     "      --detach  leave the caller's process tree, so as not to be measured with it\n";
@@ -99,11 +99,9 @@ int command_notebook(int argc, char **argv)
     static const struct {
         const char *name;
         notebook_answer *answer;
-    } kinds[] = {{"describe", notebook_describe},
-                 {"cells", answer_cells},
-                 {"plot", notebook_plot},
-                 {"import", notebook_import},
-                 {"bundle", answer_bundle}};
+    } kinds[] = {{"describe", notebook_describe}, {"cells", answer_cells},
+                 {"plot", notebook_plot},         {"flame", notebook_flame},
+                 {"import", notebook_import},     {"bundle", answer_bundle}};
     while (cli_next_option(argc, argv, "", options, help) != -1)
         detach();
     const char *kind = optind == argc - 1 ? argv[optind] : "";

@@ -82,6 +82,8 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     int64_t time_us = kernel->lookout.latest.time_us;
     bool is_late = (double)clock_now_ns() / 1e9 > json_number_at(message, "waits_until");
     answer(message, json_pack("{s:I}", "time_us", (json_int_t)time_us));
+    if (recorder->profiler)
+        profiler_cut(recorder->profiler, time_us);
 
     json_t *record = json_deep_copy(json_object_get(message, "cell"));
     json_object_set_new(record, edge == EDGE_START ? "start_us" : "end_us", json_integer(time_us));
@@ -105,6 +107,7 @@ static bool serve(struct kernel *kernel)
     if (text_equals(ask, "start") || text_equals(ask, "end")) {
         pass_edge(kernel, message, text_equals(ask, "start") ? EDGE_START : EDGE_END);
     } else if (text_equals(ask, "flush")) {
+        recorder_catch_up(&kernel->recorder);
         writer_flush(kernel->recorder.writer);
         answer(message,
                json_pack("{s:I}", "bytes", (json_int_t)writer_size(kernel->recorder.writer)));
@@ -138,6 +141,7 @@ static void take_settings(struct recorder *recorder, const json_t *request)
     env->interval_ns = cli_parse_interval_ns(notebook_get_string(request, "interval"));
     env->user_level = env->has_cells = true;
     env->resets_root_mark = !json_is_true(json_object_get(request, "keep_maxrss"));
+    env->profiles = json_is_true(json_object_get(request, "profile"));
     recorder->output = notebook_get_string(request, "path");
     recorder->config = json_string_at(request, "config");
     recorder->counters = json_is_true(json_object_get(request, "counters"));

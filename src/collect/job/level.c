@@ -28,15 +28,6 @@ static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS
                                         METRIC_JOB_BLOCKED, METRIC_JOB_MEMORY,
                                         METRIC_JOB_MEMORY_PEAK};
 
-/* Slurm tracks a job's processes with the freezer on v1; other controllers are optional. */
-static const char *listing_path(const struct cgroup *group)
-{
-    const char *path = group->in[CGROUP_FREEZER].path;
-    for (int i = 0; !path && i < CGROUP_HIERARCHIES; i++)
-        path = group->in[i].path;
-    return path;
-}
-
 struct level *level_open(const struct collect_env *env, enum membership membership,
                          struct cgroup *slurm_group, const struct limits *limits,
                          struct snapshot *out)
@@ -47,8 +38,9 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
     level->counts_from_zero = env->from_job_start && membership != MEMBERS_OF_USER;
     level->has_io = !env->without_io && file_exists("%s/proc/self/io", env->root);
     if (slurm_group)
-        level->group.cgroup = *slurm_group;
-    process_set_init(&level->set, env, membership, listing_path(&level->group.cgroup));
+        level->group =
+            (struct own_cgroup){*slurm_group, .holds_profiler = env->profiles && *env->slurm.id};
+    process_set_init(&level->set, env, membership, cgroup_listing_path(&level->group.cgroup));
     /* A group that is older than the job has counted more than the job, and so would one in which
      * users' collectors run. */
     if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.blind &&
@@ -137,7 +129,7 @@ static struct usage read_group(struct level *level, struct tick *tick)
                                  [USAGE_WRITE_BYTES] = group->write_bytes}};
     level->group_offset_bytes +=
         own_cgroup_follow_helper(&level->group, level->env, &tick->scratch);
-    if (level->group.holds_monitor && group->has_cpu)
+    if ((level->group.holds_monitor || level->group.holds_profiler) && group->has_cpu)
         usage.of[USAGE_CPU_NS] -=
             clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + level->group.helper_cpu_ns;
     return usage;
@@ -150,7 +142,8 @@ static int64_t memory_of_others(const struct level *level)
         return 0;
     if (level->env->mode == JOB_SUPERVISED)
         return level->group_usage.memory_bytes;
-    return (level->set.monitor ? level->set.monitor->memory.anonymous_bytes : 0) +
+    bool counts_monitor = level->set.monitor && !level->env->profiles; /* else it is a helper */
+    return (counts_monitor ? level->set.monitor->memory.anonymous_bytes : 0) +
            level->group.helper_bytes;
 }
 

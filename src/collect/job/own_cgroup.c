@@ -70,18 +70,33 @@ bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_s
     return true;
 }
 
+static void follow_cpu(pid_t pid, int64_t *cpu_ns)
+{
+    clockid_t clock;
+    if (pid && clock_getcpuclockid(pid, &clock) == 0)
+        *cpu_ns = max64(*cpu_ns, clock_read_ns(clock));
+}
+
+static int64_t anonymous_bytes(pid_t pid, struct buffer *scratch)
+{
+    struct proc_memory memory = {0};
+    if (pid && file_read(scratch, "/proc/%d/status", pid))
+        proc_memory_parse(buffer_text(scratch), &memory);
+    return memory.anonymous_bytes;
+}
+
 int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct collect_env *env,
                                  struct buffer *scratch)
 {
-    if (!own->holds_monitor || !env->helper)
+    if (!own->holds_monitor && !own->holds_profiler)
         return 0;
-    clockid_t clock;
-    struct proc_memory memory = {0};
-    if (clock_getcpuclockid(env->helper, &clock) == 0)
-        own->helper_cpu_ns = max64(own->helper_cpu_ns, clock_read_ns(clock));
-    if (file_read(scratch, "/proc/%d/status", env->helper))
-        proc_memory_parse(buffer_text(scratch), &memory);
-    int64_t growth_bytes = memory.anonymous_bytes - own->helper_bytes;
-    own->helper_bytes = memory.anonymous_bytes;
-    return growth_bytes;
+    follow_cpu(env->helper, &own->readers_cpu_ns);
+    follow_cpu(env->unwinder, &own->unwinder_cpu_ns);
+    own->helper_cpu_ns = own->readers_cpu_ns + own->unwinder_cpu_ns;
+    /* The monitor itself grows only with the Python sampler's thread. */
+    int64_t before_bytes = own->helper_bytes;
+    own->helper_bytes = anonymous_bytes(env->helper, scratch) +
+                        anonymous_bytes(env->unwinder, scratch) +
+                        anonymous_bytes(env->profiles ? env->monitor : 0, scratch);
+    return own->helper_bytes - before_bytes;
 }

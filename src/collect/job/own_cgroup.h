@@ -8,13 +8,15 @@
 struct own_cgroup {
     struct cgroup cgroup; /* only the directories that are the tree's own */
     bool holds_monitor;
-    int64_t helper_cpu_ns, helper_bytes;
+    bool holds_profiler; /* a Slurm job's, in which the monitor does more than count */
+    int64_t helper_cpu_ns, helper_bytes; /* of all its helpers */
+    int64_t readers_cpu_ns, unwinder_cpu_ns;
 };
 
 void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree);
 /* False once a process from elsewhere has joined. */
 bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_set *tree);
-/* Reads what the monitor's helper process has used of the group, and returns its memory's growth.
+/* Reads what the monitor's helpers have used of the group, and returns their memory's growth.
  */
 int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct collect_env *env,
                                  struct buffer *scratch);

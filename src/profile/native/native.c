@@ -10,6 +10,7 @@
 #define SAMPLE_HEADER_BYTES 512
 
 struct native {
+    struct native_options settings; /* only its numbers */
     struct rings rings;
     struct timers timers;
     struct targets targets;
@@ -45,6 +46,9 @@ struct native *native_open(const struct native_options *given, struct error *why
     if (!complete_options(&options, why) || !elfutils_load(ELFUTILS_LIBRARY, why))
         return NULL;
     struct native *native = alloc_zeroed(1, sizeof *native);
+    native->settings = (struct native_options){.target = NATIVE_RUNNING,
+                                               .frequency_hz = options.frequency_hz,
+                                               .stack_bytes = options.stack_bytes};
     native->targets.modules.debug_directory = alloc_string(options.debug_directory);
     EACH (pid, options.excluded)
         native_exclude(native, *pid);
@@ -57,9 +61,8 @@ struct native *native_open(const struct native_options *given, struct error *why
     if (options.target == NATIVE_NODE)
         kernel_symbols_read(&native->kernel, "");
     /* Now, since they may be gone by the first drain. */
-    if (options.target == NATIVE_RUNNING)
-        EACH (pid, native->timers.processes)
-            targets_get(&native->targets, *pid, clock_now_ns());
+    EACH (pid, native->timers.processes)
+        targets_get(&native->targets, *pid, clock_now_ns());
     return native;
 }
 
@@ -150,6 +153,26 @@ void native_drain(struct native *native, stack_sink *sink, void *context)
         targets_sweep(&native->targets, now_ns);
         prune_excluded(native);
     }
+}
+
+void native_adopt(struct native *native, pid_list pids)
+{
+    struct native_options options = native->settings;
+    EACH (pid, pids) {
+        struct target *known;
+        HASH_FIND_INT(native->targets.by_pid, pid, known);
+        if (!known)
+            *ARRAY_ADD(options.pids) = *pid;
+    }
+    if (!options.pids.count)
+        return;
+    for (const struct target *known = native->targets.by_pid; known; known = known->hh.next)
+        *ARRAY_ADD(options.excluded) = known->pid;
+    timers_add(&native->timers, &native->rings, &options);
+    EACH (pid, native->timers.processes)
+        targets_get(&native->targets, *pid, clock_now_ns());
+    free(options.pids.items);
+    free(options.excluded.items);
 }
 
 void native_exclude(struct native *native, pid_t pid)

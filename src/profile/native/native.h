@@ -54,6 +54,8 @@ struct native *native_open(const struct native_options *options, struct error *w
 int native_fd(const struct native *native);
 /* Delivers what has been sampled so far, in order of time. It does not wait for more. */
 void native_drain(struct native *native, stack_sink *sink, void *context);
+/* Samples those of `pids` that are not sampled yet, as NATIVE_RUNNING does. Drain first. */
+void native_adopt(struct native *native, pid_list pids);
 /* Drops the samples of this process, but not those of its children. */
 void native_exclude(struct native *native, pid_t pid);
 struct native_counts native_counts(const struct native *native);

@@ -1,6 +1,7 @@
 #include "profile/native/timers.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -171,6 +172,30 @@ bool timers_open(struct timers *out, const struct rings *rings,
         open_on_each_cpu(&attacher, -1, 0);
     }
     return out->fds.count || explain(attacher.cause, options, why);
+}
+
+/* A timer hangs up once its thread, and all that inherited it, have ended. */
+static void close_ended(struct timers *timers)
+{
+    size_t kept = 0;
+    EACH (fd, timers->fds) {
+        struct pollfd state = {.fd = *fd};
+        if (poll(&state, 1, 0) > 0 && state.revents & POLLHUP)
+            close(*fd);
+        else
+            timers->fds.items[kept++] = *fd;
+    }
+    timers->fds.count = kept;
+}
+
+void timers_add(struct timers *timers, const struct rings *rings,
+                const struct native_options *options)
+{
+    struct attacher attacher = {timers, rings, attributes_for(options), .cause = ESRCH};
+    close_ended(timers);
+    timers->processes.count = 0;
+    attach_to_tree(&attacher, options);
+    timers->may_overlap = true;
 }
 
 static void forget_choices(struct timers *timers)

@@ -19,6 +19,9 @@ bool timers_open(struct timers *out, const struct rings *rings,
                  const struct native_options *options, struct error *why);
 /* Whether the sample comes from a second timer of its thread, and must not count. */
 bool timers_is_duplicate(struct timers *timers, int cpu, const struct ring_record *sample);
+/* For further running processes, which then are all of `processes`. */
+void timers_add(struct timers *timers, const struct rings *rings,
+                const struct native_options *options);
 void timers_close(struct timers *timers);
 
 bool pid_list_has(const pid_list *list, pid_t pid);

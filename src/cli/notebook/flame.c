@@ -1,0 +1,43 @@
+/* The stacks of cells, as the model that the widget draws. web/src/flame-model.ts has the types. */
+#include "cli/notebook/notebook.h"
+#include "insight/hot_functions.h"
+#include "render/flame_json.h"
+
+/* It is saved with the notebook. */
+#define MOST_BYTES 1000000
+
+static void add_recording(struct flame *flame, const struct cell_range *range, const char *path)
+{
+    struct error why;
+    struct reader *reader = reader_open(path, &why);
+    if (!reader)
+        cli_fail(&why);
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    size_t first_span = flame->spans.count;
+    EACH (cell, snapshot->cells)
+        if (cell_range_has(range, cell) && json_object_get(snapshot->meta, "profile"))
+            flame_add_span(flame, cell->start_us, cell->end_us);
+    if (flame->spans.count > first_span) {
+        flame_read_stacks(flame, first_span, path, snapshot);
+        flame_read_system_time(flame, first_span, reader);
+    }
+    reader_close(reader);
+}
+
+json_t *notebook_flame(const json_t *request)
+{
+    const char *name = json_string_at(request, "kind");
+    if (name && flame_kind_named(name) == FLAME_KINDS)
+        cli_usage_error("unknown kind \"%s\"; use native, python-cpu or python-wall", name);
+    struct cell_range range = notebook_get_range(request);
+    struct flame flame;
+    flame_init(&flame);
+    EACH (path, range.paths)
+        add_recording(&flame, &range, *path);
+    enum flame_kind kind = name ? flame_kind_named(name) : hot_functions_choose_kind(&flame);
+    json_t *out = json_pack("{s:I, s:o}", "cells", (json_int_t)flame.spans.count, "flame",
+                            flame_json(&flame, kind, false, MOST_BYTES));
+    flame_free(&flame);
+    free(range.paths.items);
+    return out;
+}

@@ -1,0 +1,61 @@
+#include "cli/profiling.h"
+
+#include "base/clock.h"
+#include "cli/cli.h"
+
+static int parse_count(const char *flag, int least, int most)
+{
+    char *end;
+    long count = strtol(optarg, &end, 10);
+    if (*end || count < least || count > most)
+        cli_usage_error("%s takes a whole number from %d to %d, not \"%s\"", flag, least, most,
+                        optarg);
+    return (int)count;
+}
+
+bool profiling_take_option(struct profile_options *options, int option)
+{
+    if (option == OPTION_PROFILE_RATE)
+        options->frequency_hz = parse_count("--profile-rate", 1, PROFILE_MAX_FREQUENCY_HZ);
+    if (option == OPTION_PROFILE_STACK)
+        options->stack_bytes =
+            parse_count("--profile-stack", PROFILE_MIN_STACK_BYTES, PROFILE_MAX_STACK_BYTES);
+    if (option == OPTION_PROFILE_NODE) {
+        if (optarg && !*optarg)
+            cli_usage_error("--profile-node= needs the folder of a cgroup");
+        options->is_node_wide = true;
+        options->cgroup = optarg;
+    }
+    return option >= OPTION_PROFILE && option <= OPTION_PROFILE_NODE;
+}
+
+struct profiler *profiling_start(struct collect_env *env, const struct profile_options *options,
+                                 struct sampler *sampler, struct writer *writer)
+{
+    sampler_describe(sampler, "profile",
+                     json_pack("{s:i, s:b, s:o}", "frequency_hz", options->frequency_hz,
+                               "node_wide", options->is_node_wide, "cgroup",
+                               json_printable(options->cgroup)));
+    return profiler_start(env, options, writer);
+}
+
+void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler, bool has_mark,
+                             bool last)
+{
+    const struct snapshot *snapshot = sampler_snapshot(sampler);
+    if (snapshot->index == 0)
+        profiler_set_origin(
+            profiler,
+            json_integer_value(json_object_get(snapshot->meta, "start_monotonic_us")) * NS_PER_US);
+    if (last)
+        profiler_finish(profiler, snapshot->time_us);
+    else if (has_mark)
+        profiler_cut(profiler, snapshot->time_us);
+    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
+        const char *note = profiler_take_note(profiler, source);
+        if (note) {
+            cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python", note);
+            sampler_note_absent(sampler, stack_source_key(source), note);
+        }
+    }
+}

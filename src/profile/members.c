@@ -1,0 +1,69 @@
+#include "profile/members.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Slurm moves a task into the job's cgroup a while after forking it. */
+#define LONGEST_REST_NS (500 * NS_PER_MS)
+#define LAST_PID_WORD 4
+
+void members_open(struct members *members, const struct collect_env *env)
+{
+    *members = (struct members){.env = {.root = env->root,
+                                        .mode = env->mode,
+                                        .monitor = env->monitor,
+                                        .job_root = env->job_root},
+                                .tick.first = env->mode != JOB_SUPERVISED,
+                                .last_pid_fd = file_open("%s/proc/loadavg", env->root)};
+    EACH (stranger, env->strangers)
+        *ARRAY_ADD(members->env.strangers) = *stranger;
+    if (env->whole_job) {
+        cgroup_locate(env->root, env->job_root, &members->group);
+        members->is_of_cgroup = cgroup_narrow_to_slurm_job(&members->group, env->slurm.id);
+    }
+    process_set_init(&members->set, &members->env,
+                     members->is_of_cgroup ? MEMBERS_OF_CGROUP : MEMBERS_OF_TREE,
+                     cgroup_listing_path(&members->group));
+    int *spare = &members->set.source.spare_descriptors;
+    *spare = *spare / 16; /* the levels have counted on the rest */
+}
+
+/* It moves with each fork, as their count does, and is far cheaper to read. 0 if unknown. */
+static int64_t read_last_pid(struct members *members)
+{
+    int64_t pid = 0;
+    if (file_reread(members->last_pid_fd, &members->tick.scratch)) {
+        struct text rest = buffer_text(&members->tick.scratch);
+        text_skip_words(&rest, LAST_PID_WORD);
+        text_integer(&rest, &pid);
+    }
+    return pid;
+}
+
+void members_update(struct members *members)
+{
+    struct tick *tick = &members->tick;
+    int64_t now_ns = clock_now_ns(), last_pid = read_last_pid(members);
+    if (last_pid == tick->node.forks_total && !process_set_saw_forks(&members->set) &&
+        now_ns - tick->now_ns < LONGEST_REST_NS)
+        return;
+    tick->now_ns = now_ns;
+    tick->node.forks_total = last_pid;
+    process_set_refresh(&members->set, tick);
+    process_set_drop_gone(&members->set);
+    process_set_discover(&members->set, tick);
+    tick->first = false;
+    members->pids.count = 0;
+    EACH_PROCESS (process, &members->set)
+        *ARRAY_ADD(members->pids) = process->pid;
+}
+
+void members_close(struct members *members)
+{
+    process_set_free(&members->set);
+    cgroup_free(&members->group);
+    file_close(&members->last_pid_fd);
+    buffer_free(&members->tick.scratch);
+    free(members->env.strangers.items);
+    free(members->pids.items);
+}

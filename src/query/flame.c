@@ -1,0 +1,148 @@
+#include "query/flame.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "query/levels.h"
+
+const char *const flame_kind_names[FLAME_KINDS] = {"native", "python-cpu", "python-wall"};
+
+enum flame_kind flame_kind_named(const char *name)
+{
+    enum flame_kind kind = 0;
+    while (kind < FLAME_KINDS && strcmp(name, flame_kind_names[kind]) != 0)
+        kind++;
+    return kind;
+}
+
+void flame_init(struct flame *flame)
+{
+    *flame = (struct flame){.unavailable = json_object()};
+    flame_add_node(flame, FLAME_ROOT, flame_add_function(flame, "all", "", "", ROLE_PLACEHOLDER),
+                   0);
+}
+
+static uint32_t add_string(struct flame *flame, const char *string)
+{
+    return intern_add(&flame->strings, string, strlen(string));
+}
+
+uint32_t flame_add_function(struct flame *flame, const char *name, const char *file,
+                            const char *module, enum flame_role role)
+{
+    struct flame_function function = {add_string(flame, name), add_string(flame, file),
+                                      add_string(flame, module), role};
+    return intern_add(&flame->functions, &function, sizeof function);
+}
+
+uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function, uint32_t line)
+{
+    struct flame_node node = {parent, function, line};
+    return intern_add(&flame->nodes, &node, sizeof node);
+}
+
+void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
+                 double samples)
+{
+    ARRAY_RESERVE(flame->latest_counts, node + 1);
+    size_t *latest = &flame->latest_counts.items[node];
+    if (!*latest || flame->counts.items[*latest - 1].span != span) {
+        *ARRAY_ADD(flame->counts) = (struct flame_count){.span = (uint32_t)span, .node = node};
+        *latest = flame->counts.count;
+    }
+    flame->counts.items[*latest - 1].of[kind] += samples;
+}
+
+void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us)
+{
+    *ARRAY_ADD(flame->spans) =
+        (struct flame_span){.from_us = from_us, .to_us = to_us, .system_s = NAN};
+}
+
+void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t most)
+{
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    int64_t end_us = max64(reader_last_time_us(reader), 1);
+    int64_t step_us = (end_us / (int64_t)most / STACK_SLICE_US + 1) * STACK_SLICE_US;
+    size_t mark = 0;
+    bool starts_phase = false;
+    for (int64_t from_us = 0, to_us; from_us < end_us; from_us = to_us) {
+        while (mark < snapshot->marks.count && snapshot->marks.items[mark].time_us <= from_us)
+            mark++;
+        int64_t mark_us =
+            mark < snapshot->marks.count ? snapshot->marks.items[mark].time_us : INT64_MAX;
+        to_us = min64(min64((from_us / step_us + 1) * step_us, mark_us), end_us);
+        flame_add_span(flame, from_us, to_us);
+        flame->spans.items[flame->spans.count - 1].starts_phase = starts_phase;
+        starts_phase = to_us == mark_us;
+    }
+}
+
+/* Shares the time between two samples out evenly. Returns the first span that is not yet over. */
+static struct flame_span *share_out(struct flame_span *first, const struct flame_span *end,
+                                    int64_t from_us, int64_t to_us, double system_s)
+{
+    while (first < end && first->to_us <= from_us)
+        first++;
+    for (struct flame_span *span = first; span < end && span->from_us < to_us; span++) {
+        int64_t shared_us = min64(to_us, span->to_us) - max64(from_us, span->from_us);
+        span->system_s =
+            fmax(span->system_s, 0) + system_s * (double)shared_us / (double)(to_us - from_us);
+    }
+    return first;
+}
+
+void flame_read_system_time(struct flame *flame, size_t first_span, struct reader *reader)
+{
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    size_t id =
+        snapshot_find(snapshot, 0, METRIC_JOB_CPU_SYSTEM, LABELS("level", level_of_job(snapshot)));
+    if (id == SIZE_MAX || first_span == flame->spans.count)
+        return;
+    struct flame_span *span = flame->spans.items + first_span;
+    const struct flame_span *end = flame->spans.items + flame->spans.count;
+    double before_s = NAN;
+    int64_t before_us = 0;
+    reader_skip_towards(reader, span->from_us);
+    while (span < end && reader_next(reader)) {
+        double now_s = series_value(&snapshot->series.items[id]);
+        if (!isfinite(now_s))
+            continue;
+        if (now_s >= before_s && snapshot->time_us > before_us)
+            span = share_out(span, end, before_us, snapshot->time_us, now_s - before_s);
+        before_s = now_s;
+        before_us = snapshot->time_us;
+    }
+}
+
+bool flame_read_whole(struct flame *flame, const char *path, struct error *why)
+{
+    struct reader *reader = reader_open(path, why);
+    if (!reader)
+        return false;
+    flame_add_span(flame, 0, INT64_MAX);
+    flame_read_stacks(flame, flame->spans.count - 1, path, reader_snapshot(reader));
+    reader_close(reader);
+    return true;
+}
+
+double *flame_self_samples(const struct flame *flame, enum flame_kind kind)
+{
+    double *self = alloc_zeroed(intern_count(&flame->nodes), sizeof *self);
+    EACH (count, flame->counts)
+        self[count->node] += count->of[kind == FLAME_NATIVE ? STACK_NATIVE : STACK_PYTHON_RUNNING] +
+                             (kind == FLAME_PYTHON_WALL ? count->of[STACK_PYTHON_WAITING] : 0);
+    return self;
+}
+
+void flame_free(struct flame *flame)
+{
+    intern_free(&flame->strings);
+    intern_free(&flame->functions);
+    intern_free(&flame->nodes);
+    free(flame->spans.items);
+    free(flame->counts.items);
+    free(flame->latest_counts.items);
+    json_decref(flame->unavailable);
+}

@@ -1,0 +1,246 @@
+/* Reads the records of stacks into a flame. The file is not trusted. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "query/flame.h"
+#include "query/flame_notebook.h"
+#include "recording/scanner.h"
+
+/* Definitions are compressed, so a small file could ask for any amount of memory. */
+#define MAX_FLAME_BYTES ((size_t)(512 * MIB))
+#define MAX_TIME_US (INT64_MAX / 4)
+#define MAX_SAMPLES UINT32_MAX
+
+/* What an id of the file stands for. */
+struct meaning {
+    uint32_t generation;
+    enum stack_definition tag; /* 0 if it is not defined; a root counts as a call */
+    uint32_t value;            /* a string, a function or a node of the flame */
+    uint32_t line;             /* of a frame */
+    uint32_t command, depth;   /* of a call: its outermost node, and its frames */
+    enum frame_owner owner;    /* of a call: the highest among its frames */
+};
+
+typedef ARRAY(struct meaning) meaning_list;
+
+struct stack_reader {
+    struct flame *flame;
+    size_t first_span;
+    bool is_notebook;
+    meaning_list tables[STACK_SOURCES][2]; /* for the latest two generations */
+    struct buffer plain;
+    /* Of the record being read. */
+    struct wire_input in;
+    enum stack_source source;
+    uint32_t generation;
+};
+
+static const struct meaning *look_up(const struct stack_reader *reader, uint64_t id,
+                                     enum stack_definition tag)
+{
+    const meaning_list *table = &reader->tables[reader->source][reader->generation % 2];
+    const struct meaning *meaning = id < table->capacity ? &table->items[id] : NULL;
+    return meaning && meaning->tag == tag && meaning->generation == reader->generation ? meaning
+                                                                                       : NULL;
+}
+
+static const char *get_string(struct stack_reader *reader)
+{
+    uint64_t id = wire_get_unsigned(&reader->in);
+    const struct meaning *string = look_up(reader, id, DEFINE_STRING);
+    return string ? flame_string(reader->flame, string->value) : id ? "[damaged]" : "";
+}
+
+static uint32_t add_placeholder(struct flame *flame, uint32_t parent, const char *name)
+{
+    return flame_add_node(flame, parent, flame_add_function(flame, name, "", "", ROLE_PLACEHOLDER),
+                          0);
+}
+
+static struct meaning define_string(struct stack_reader *reader)
+{
+    char string[STACK_MAX_STRING_BYTES + 1];
+    text_copy(text_of(wire_get_string(&reader->in)), string, sizeof string);
+    text_make_printable(string);
+    return (struct meaning){.tag = DEFINE_STRING,
+                            .value = intern_add(&reader->flame->strings, string, strlen(string))};
+}
+
+static struct meaning define_frame(struct stack_reader *reader)
+{
+    const char *name = get_string(reader), *file = get_string(reader), *module = get_string(reader);
+    uint64_t line = wire_get_unsigned(&reader->in), offset = wire_get_unsigned(&reader->in);
+    char place[STACK_MAX_STRING_BYTES + sizeof "+0x0123456789abcdef"];
+    snprintf(place, sizeof place, "%s+0x%" PRIx64, module, offset);
+    const char *shown = *name ? name : offset ? place : *module ? module : "[unknown]";
+    bool is_of_notebook = reader->is_notebook && reader->source == SOURCE_PYTHON;
+    return (struct meaning){
+        .tag = DEFINE_FRAME,
+        .value = flame_add_function(reader->flame, shown, file, module, ROLE_FUNCTION),
+        .line = line <= INT32_MAX ? (uint32_t)line : 0,
+        .owner = is_of_notebook ? flame_notebook_owner(name, file) : FRAME_OF_LIBRARY};
+}
+
+static struct meaning define_root(struct stack_reader *reader)
+{
+    struct flame *flame = reader->flame;
+    const char *name = get_string(reader);
+    uint32_t command = flame_add_node(
+        flame, FLAME_ROOT,
+        flame_add_function(flame, *name ? name : "[unknown]", "", "", ROLE_COMMAND), 0);
+    bool is_truncated = wire_get_unsigned(&reader->in) & 1;
+    return (struct meaning){.tag = DEFINE_CALL,
+                            .value = is_truncated ? add_placeholder(flame, command, FLAME_TRUNCATED)
+                                                  : command,
+                            .command = command};
+}
+
+static struct meaning define_call(struct stack_reader *reader)
+{
+    const struct meaning *caller = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_CALL);
+    const struct meaning *frame = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_FRAME);
+    if (!caller || !frame || caller->depth == STACK_MAX_FRAMES)
+        return (struct meaning){0};
+    struct meaning call = *caller;
+    /* What is above a cell's code is the same for every cell. */
+    bool enters_cell = frame->owner == FRAME_OF_CELL && caller->owner != FRAME_OF_CELL;
+    call.value = flame_add_node(reader->flame, enters_cell ? caller->command : caller->value,
+                                frame->value, frame->line);
+    call.owner = frame->owner > caller->owner ? frame->owner : caller->owner;
+    call.depth++;
+    return call;
+}
+
+static bool has_room(const struct flame *flame)
+{
+    return flame->strings.bytes + flame->functions.bytes + flame->nodes.bytes < MAX_FLAME_BYTES;
+}
+
+static void read_table(struct stack_reader *reader)
+{
+    static struct meaning (*const define[])(struct stack_reader *) = {[DEFINE_STRING] =
+                                                                          define_string,
+                                                                      [DEFINE_FRAME] = define_frame,
+                                                                      [DEFINE_ROOT] = define_root,
+                                                                      [DEFINE_CALL] = define_call};
+    struct wire_input *in = &reader->in;
+    meaning_list *table = &reader->tables[reader->source][reader->generation % 2];
+    uint64_t id = wire_get_unsigned(in);
+    if (!id || !has_room(reader->flame) || !wire_unpack(in, &reader->plain))
+        return;
+    for (; in->rest.length && id < STACK_MAX_IDS; id++) {
+        uint64_t tag = wire_get_fixed(in, 1);
+        if (!tag || tag >= COUNT_OF(define))
+            return;
+        struct meaning meaning = define[tag](reader);
+        if (in->failed)
+            return;
+        meaning.generation = reader->generation;
+        ARRAY_RESERVE(*table, id + 1);
+        table->items[id] = meaning;
+    }
+}
+
+/* SIZE_MAX if there is none. */
+static size_t span_at(const struct stack_reader *reader, int64_t time_us)
+{
+    const struct flame *flame = reader->flame;
+    size_t first = reader->first_span;
+    for (size_t end = flame->spans.count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (flame->spans.items[middle].to_us <= time_us)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first < flame->spans.count && flame->spans.items[first].from_us <= time_us ? first
+                                                                                      : SIZE_MAX;
+}
+
+static void read_slice(struct stack_reader *reader, size_t span, double weight)
+{
+    struct flame *flame = reader->flame;
+    for (uint64_t key = 0, step; (step = wire_get_unsigned(&reader->in));) {
+        key += step;
+        uint64_t samples = wire_get_unsigned(&reader->in);
+        if (span == SIZE_MAX || reader->in.failed || samples > MAX_SAMPLES)
+            continue;
+        const struct meaning *stack = look_up(reader, key / 2, DEFINE_CALL);
+        enum stack_kind kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
+                               : key % 2                       ? STACK_PYTHON_WAITING
+                                                               : STACK_PYTHON_RUNNING;
+        if (!stack)
+            flame->spans.items[span].lost[reader->source] += weight * (double)samples;
+        else if (stack->owner != FRAME_OF_KERNEL)
+            flame_count(flame, span, stack->value, kind, weight * (double)samples);
+    }
+}
+
+static void read_counts(struct stack_reader *reader)
+{
+    struct wire_input *in = &reader->in;
+    double period_s = (double)wire_get_unsigned(in) / 1e9;
+    uint64_t from_us = wire_get_unsigned(in), length_us = wire_get_unsigned(in);
+    uint64_t lost = wire_get_unsigned(in), to_us = from_us + length_us;
+    if (in->failed || period_s < 1e-6 || period_s > 1 || from_us > MAX_TIME_US ||
+        length_us > MAX_TIME_US || lost > MAX_SAMPLES)
+        return;
+    double *usual_s = &reader->flame->period_s[reader->source];
+    *usual_s = *usual_s > 0 ? *usual_s : period_s;
+    double weight = period_s / *usual_s;
+    size_t span = span_at(reader, (int64_t)(from_us + length_us / 2));
+    if (span != SIZE_MAX)
+        reader->flame->spans.items[span].lost[reader->source] += weight * (double)lost;
+    while (in->rest.length && !in->failed) {
+        uint64_t slice = wire_get_unsigned(in);
+        if (slice > to_us / STACK_SLICE_US - from_us / STACK_SLICE_US)
+            return;
+        int64_t start_us = (int64_t)(from_us / STACK_SLICE_US + slice) * STACK_SLICE_US;
+        int64_t end_us = min64(start_us + STACK_SLICE_US, (int64_t)to_us);
+        read_slice(reader, span_at(reader, (max64(start_us, (int64_t)from_us) + end_us) / 2),
+                   weight);
+    }
+}
+
+static void take_metadata(struct flame *flame, const json_t *meta)
+{
+    const json_t *profile = json_object_get(meta, "profile");
+    flame->is_profiled |= profile != NULL;
+    flame->is_node_wide |= json_is_true(json_object_get(profile, "node_wide"));
+    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
+        const char *key = stack_source_key(source);
+        const char *reason = json_string_at(json_object_get(meta, "unavailable"), key);
+        if (reason)
+            json_object_set_new(flame->unavailable, key, json_string(reason));
+    }
+}
+
+void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
+                       const struct snapshot *snapshot)
+{
+    struct stack_reader reader = {.flame = flame,
+                                  .first_span = first_span,
+                                  .is_notebook =
+                                      json_is_true(json_object_get(snapshot->meta, "notebook"))};
+    struct scanner scanner;
+    struct error why;
+    take_metadata(flame, snapshot->meta);
+    if (!json_object_get(snapshot->meta, "profile") || !scanner_open(&scanner, path, &why))
+        return;
+    for (struct scanned found; scanner_next(&scanner, &found);) {
+        if (found.record.type != RECORD_STACK_TABLE && found.record.type != RECORD_STACK_COUNTS)
+            continue;
+        reader.in = (struct wire_input){.rest = found.record.payload};
+        reader.source = (enum stack_source)wire_get_fixed(&reader.in, 1);
+        reader.generation = (uint32_t)wire_get_unsigned(&reader.in);
+        if (reader.source < STACK_SOURCES)
+            (found.record.type == RECORD_STACK_TABLE ? read_table : read_counts)(&reader);
+    }
+    scanner_close(&scanner);
+    for (size_t source = 0; source < STACK_SOURCES; source++) {
+        free(reader.tables[source][0].items);
+        free(reader.tables[source][1].items);
+    }
+    buffer_free(&reader.plain);
+}

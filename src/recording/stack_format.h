@@ -1,0 +1,27 @@
+/* The constants of the records that hold stacks. docs/recording-format.md specifies them. */
+#pragma once
+
+/* Each has tables of its own. */
+enum stack_source {
+    SOURCE_NATIVE,
+    SOURCE_PYTHON,
+    STACK_SOURCES,
+};
+
+enum stack_definition {
+    DEFINE_STRING = 1,
+    DEFINE_FRAME = 2,
+    DEFINE_ROOT = 3,
+    DEFINE_CALL = 4,
+};
+
+#define STACK_MAX_IDS (1 << 18)
+#define STACK_MAX_STRING_BYTES 1024
+/* No slice of time spans a multiple of this. */
+#define STACK_SLICE_US 100000
+
+/* Its key under "unavailable" in the metadata. */
+static inline const char *stack_source_key(enum stack_source source)
+{
+    return source == SOURCE_NATIVE ? "native_stacks" : "python_stacks";
+}

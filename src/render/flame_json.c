@@ -1,0 +1,198 @@
+#include "render/flame_json.h"
+
+#include "insight/figures.h"
+#include "insight/hot_functions.h"
+
+#define MOST_NODES 40000
+#define FEWEST_NODES 100
+#define MERGED_CALLS "[rare calls]"
+
+/* By node: the larger of its shares of the native and the Python samples, with those below it. Time
+ * on a CPU must not vanish beside many threads that wait. A parent's is never the smaller. */
+static double *weigh_nodes(const struct flame *flame)
+{
+    uint32_t count = intern_count(&flame->nodes);
+    double *weights = alloc_zeroed(count, sizeof *weights);
+    for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
+        double *samples = flame_self_samples(flame, kind);
+        for (uint32_t id = count - 1; id != FLAME_ROOT; id--)
+            samples[flame_node(flame, id)->parent] += samples[id];
+        for (uint32_t id = 0; id < count && samples[FLAME_ROOT] > 0; id++)
+            weights[id] = fmax(weights[id], samples[id] / samples[FLAME_ROOT]);
+        free(samples);
+    }
+    return weights;
+}
+
+static int descending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+/* At most so many weights are above it. */
+static double threshold_of(const double *weights, size_t count, size_t most)
+{
+    if (count <= most)
+        return 0;
+    double *sorted = memcpy(alloc_zeroed(count, sizeof *sorted), weights, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, descending);
+    double threshold = sorted[most];
+    free(sorted);
+    return threshold;
+}
+
+/* Returns, by node, the one of `out` that stands for it. */
+static uint32_t *copy_nodes(struct flame *out, const struct flame *flame, const double *weights,
+                            size_t most)
+{
+    uint32_t count = intern_count(&flame->nodes), *copies = alloc_zeroed(count, sizeof *copies);
+    double threshold = threshold_of(weights, count, most);
+    for (uint32_t id = 1; id < count; id++) {
+        const struct flame_node *node = flame_node(flame, id);
+        const struct flame_function *function = flame_function(flame, node->function);
+        uint32_t parent = copies[node->parent];
+        if (weights[id] > threshold)
+            copies[id] = flame_add_node(out, parent,
+                                        flame_add_function(out, flame_string(flame, function->name),
+                                                           flame_string(flame, function->file),
+                                                           flame_string(flame, function->module),
+                                                           function->role),
+                                        node->line);
+        else if (weights[id] > 0 &&
+                 (node->parent == FLAME_ROOT || weights[node->parent] > threshold))
+            copies[id] = flame_add_node(
+                out, parent, flame_add_function(out, MERGED_CALLS, "", "", ROLE_PLACEHOLDER), 0);
+        else
+            copies[id] = parent;
+    }
+    return copies;
+}
+
+/* Returns, by span, the one of `out` that holds it. Phases stay apart unless they are too many. */
+static uint32_t *copy_spans(struct flame *out, const struct flame *flame, size_t most)
+{
+    uint32_t *copies = alloc_zeroed(flame->spans.count, sizeof *copies);
+    size_t each = (flame->spans.count + most - 1) / most, phases = 0, joined = 0;
+    EACH (span, flame->spans)
+        phases += span->starts_phase;
+    EACH (span, flame->spans) {
+        if (!out->spans.count || joined == each || (span->starts_phase && phases < most)) {
+            flame_add_span(out, span->from_us, span->to_us);
+            joined = 0;
+        }
+        struct flame_span *copy = &out->spans.items[out->spans.count - 1];
+        copy->to_us = span->to_us;
+        if (!isnan(span->system_s))
+            copy->system_s = fmax(copy->system_s, 0) + span->system_s;
+        for (size_t source = 0; source < STACK_SOURCES; source++)
+            copy->lost[source] += span->lost[source];
+        copies[span - flame->spans.items] = (uint32_t)out->spans.count - 1;
+        joined++;
+    }
+    return copies;
+}
+
+static void reduce(struct flame *out, const struct flame *flame, const double *weights,
+                   size_t most_nodes, size_t most_spans)
+{
+    uint32_t *nodes = copy_nodes(out, flame, weights, most_nodes);
+    uint32_t *spans = copy_spans(out, flame, most_spans);
+    EACH (count, flame->counts)
+        for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++)
+            if (count->of[kind] > 0)
+                flame_count(out, spans[count->span], nodes[count->node], kind, count->of[kind]);
+    free(nodes);
+    free(spans);
+}
+
+static json_t *describe_tree(const struct flame *flame)
+{
+    json_t *strings = json_array(), *functions = json_array(), *nodes = json_array();
+    for (uint32_t id = 0; id < intern_count(&flame->strings); id++)
+        json_array_append_new(strings, json_string(flame_string(flame, id)));
+    for (uint32_t id = 0; id < intern_count(&flame->functions); id++) {
+        const struct flame_function *one = flame_function(flame, id);
+        json_array_append_new(
+            functions, json_pack("[i, i, i, i]", one->name, one->file, one->module, one->role));
+    }
+    for (uint32_t id = 0; id < intern_count(&flame->nodes); id++) {
+        const struct flame_node *one = flame_node(flame, id);
+        json_array_append_new(nodes, json_pack("[i, i, i]", one->parent, one->function, one->line));
+    }
+    return json_pack("{s:o, s:o, s:o}", "strings", strings, "functions", functions, "nodes", nodes);
+}
+
+static json_t *describe_slices(const struct flame *flame)
+{
+    static const char *const keys[STACK_KINDS] = {"native", "running", "waiting"};
+    json_t *slices = json_array();
+    EACH (span, flame->spans)
+        json_array_append_new(
+            slices, json_pack("{s:f, s:f, s:o, s:[o, o], s:[], s:[], s:[]}", "from_seconds",
+                              (double)span->from_us / 1e6, "to_seconds", (double)span->to_us / 1e6,
+                              "system_seconds", json_measure(round(span->system_s * 1e6) / 1e6),
+                              "lost", json_measure(span->lost[SOURCE_NATIVE]),
+                              json_measure(span->lost[SOURCE_PYTHON]), keys[0], keys[1], keys[2]));
+    EACH (count, flame->counts) {
+        for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++) {
+            if (count->of[kind] == 0)
+                continue;
+            json_t *pairs = json_object_get(json_array_get(slices, count->span), keys[kind]);
+            json_array_append_new(pairs, json_integer(count->node));
+            json_array_append_new(pairs, json_measure(count->of[kind]));
+        }
+    }
+    return slices;
+}
+
+static size_t size_of(const json_t *value)
+{
+    return json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_REAL_PRECISION(13));
+}
+
+static json_t *describe_within(const struct flame *flame, size_t most_spans, size_t most_bytes)
+{
+    const size_t least_count_bytes = 4;
+    double *weights = weigh_nodes(flame);
+    json_t *out = NULL;
+    for (size_t most_nodes = MOST_NODES; !out;) {
+        struct flame reduced;
+        flame_init(&reduced);
+        reduce(&reduced, flame, weights, most_nodes, most_spans);
+        json_t *tree = describe_tree(&reduced);
+        size_t tree_bytes = size_of(tree), slice_bytes = reduced.counts.count * least_count_bytes;
+        bool is_least = most_nodes <= FEWEST_NODES && most_spans == 1;
+        if (is_least || tree_bytes + slice_bytes <= most_bytes) {
+            json_object_set_new(tree, "slices", describe_slices(&reduced));
+            slice_bytes = size_of(json_object_get(tree, "slices"));
+        }
+        if (is_least || tree_bytes + slice_bytes <= most_bytes)
+            out = json_incref(tree);
+        else if (most_spans == 1 || (tree_bytes > slice_bytes && most_nodes > FEWEST_NODES))
+            most_nodes /= 2;
+        else
+            most_spans = (most_spans + 1) / 2;
+        json_decref(tree);
+        flame_free(&reduced);
+    }
+    free(weights);
+    return out;
+}
+
+json_t *flame_json(const struct flame *flame, enum flame_kind chosen, bool has_timeline,
+                   size_t most_bytes)
+{
+    json_t *out = hot_functions_describe(flame, chosen);
+    if (json_is_null(out))
+        return out;
+    double system_s = NAN;
+    EACH (span, flame->spans)
+        if (!isnan(span->system_s))
+            system_s = fmax(system_s, 0) + span->system_s;
+    figure_put(out, "system_seconds", round(system_s * 1e6) / 1e6);
+    json_object_set(out, "unavailable", flame->unavailable);
+    size_t most_spans = has_timeline && flame->spans.count ? flame->spans.count : 1;
+    json_object_update_new(out, describe_within(flame, most_spans, most_bytes));
+    return out;
+}

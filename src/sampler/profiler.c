@@ -1,0 +1,285 @@
+#include "sampler/profiler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "sampler/side_process.h"
+
+#define UNWINDER_NAME "jv-stacks"
+/* About what a SIGKILL loses. */
+#define CUT_INTERVAL_NS (500 * NS_PER_MS)
+#define START_WAIT_NS (2 * NS_PER_SECOND)
+#define FINISH_WAIT_NS NS_PER_SECOND
+#define STUCK_AFTER_NS (5 * NS_PER_SECOND)
+#define RECEIVE_BYTES 65536
+
+struct link {
+    int fd; /* -1 once it has ended */
+    struct buffer inbox, outbox;
+    int64_t unanswered, heard_ns;
+    bool must_renew, has_told;
+    char *note;
+};
+
+struct profiler {
+    struct writer *writer;
+    struct link links[STACK_SOURCES];
+    pid_t unwinder;
+    int epoll_fd, timer_fd;
+    int64_t origin_ns;
+};
+
+#define EACH_LINK(link, profiler)                                                                  \
+    for (__typeof__(&*(profiler)->links) link = (profiler)->links;                                 \
+         link < (profiler)->links + STACK_SOURCES; link++)
+
+static void note(struct link *link, struct text reason)
+{
+    if (!link->note)
+        link->note = alloc_format("%.*s", (int)reason.length, reason.start);
+}
+
+static void watch(const struct profiler *profiler, int fd)
+{
+    epoll_ctl(profiler->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+static _Noreturn void run_unwinder(int fd, struct collect_env *env,
+                                   const struct profile_options *options)
+{
+    side_process_let_go(UNWINDER_NAME, fd);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Where memory runs out, the profile is to be lost before the job. */
+    int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    file_write_all(score_fd, "1000", strlen("1000"));
+    file_close(&score_fd);
+    *ARRAY_ADD(env->strangers) = getpid();
+    feed_native_stacks(fd, env, options);
+    _exit(EXIT_SUCCESS);
+}
+
+/* Takes over `fd`. */
+static bool start_unwinder(int fd, struct collect_env *env, const struct profile_options *options)
+{
+    pid_t pid = fork();
+    if (pid == 0)
+        run_unwinder(fd, env, options);
+    file_close(&fd);
+    if (pid > 0)
+        *ARRAY_ADD(env->strangers) = env->unwinder = pid;
+    return pid > 0;
+}
+
+static void start_source(struct profiler *profiler, enum stack_source source,
+                         struct collect_env *env, const struct profile_options *options)
+{
+    struct link *link = &profiler->links[source];
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+        (source == SOURCE_NATIVE ? start_unwinder(ends[1], env, options)
+                                 : feed_start_python_stacks(ends[1], env, options))) {
+        link->fd = ends[0];
+        watch(profiler, link->fd);
+        return;
+    }
+    link->note = alloc_format("cannot start their sampler: %s", strerror(errno));
+    file_close(&ends[0]);
+}
+
+/* While the disk is full, what room there is in memory is for the metrics. */
+static void pass_on(struct profiler *profiler, struct link *link, struct text record)
+{
+    struct error why;
+    if (!writer_is_failing(profiler->writer, &why) && writer_add_record(profiler->writer, record))
+        return;
+    link->must_renew = true;
+    note(link, text_of("some were dropped while the recording could not be written"));
+}
+
+static void receive(struct profiler *profiler, struct link *link)
+{
+    struct buffer *inbox = &link->inbox;
+    ssize_t count =
+        recv(link->fd, buffer_reserve(inbox, RECEIVE_BYTES), RECEIVE_BYTES, MSG_DONTWAIT);
+    if (count < 0 && errno == EAGAIN)
+        return;
+    link->heard_ns = clock_now_ns();
+    buffer_resize(inbox, inbox->length + (size_t)at_least_zero(count));
+    struct text rest = buffer_text(inbox);
+    struct record record;
+    enum frame_status status = FRAME_SHORT;
+    bool has_passed_any = false;
+    while (rest.length && (status = wire_parse_record(rest, &record)) == FRAME_WHOLE) {
+        bool holds_stacks = record.type == RECORD_STACK_TABLE || record.type == RECORD_STACK_COUNTS;
+        if (holds_stacks)
+            pass_on(profiler, link, (struct text){rest.start, record.size});
+        else if (record.type == FEED_NOTE)
+            note(link, record.payload);
+        has_passed_any |= holds_stacks;
+        link->unanswered -= record.type == FEED_DONE;
+        rest = (struct text){rest.start + record.size, rest.length - record.size};
+    }
+    memmove(inbox->bytes, rest.start, rest.length);
+    buffer_resize(inbox, rest.length);
+    if (has_passed_any)
+        writer_flush(profiler->writer);
+    if (count <= 0 || status == FRAME_BAD) {
+        note(link, text_of("the process that sampled them has crashed or was killed"));
+        file_close(&link->fd);
+    }
+}
+
+static void send_requests(struct link *link)
+{
+    struct buffer *outbox = &link->outbox;
+    ssize_t count = outbox->length
+                        ? send(link->fd, outbox->bytes, outbox->length, MSG_DONTWAIT | MSG_NOSIGNAL)
+                        : 0;
+    if (count > 0) {
+        memmove(outbox->bytes, outbox->bytes + count, outbox->length - (size_t)count);
+        buffer_resize(outbox, outbox->length - (size_t)count);
+    }
+}
+
+static void exchange(struct profiler *profiler)
+{
+    EACH_LINK (link, profiler) {
+        if (link->fd >= 0)
+            receive(profiler, link);
+        send_requests(link);
+    }
+}
+
+static void ask(struct profiler *profiler, struct link *link, int64_t time_us)
+{
+    struct feed_request request = {profiler->origin_ns, time_us, link->must_renew};
+    if (link->fd < 0)
+        return;
+    if (!link->unanswered++)
+        link->heard_ns = clock_now_ns();
+    link->must_renew = false;
+    buffer_append(&link->outbox, &request, sizeof request);
+    send_requests(link);
+}
+
+void profiler_cut(struct profiler *profiler, int64_t time_us)
+{
+    EACH_LINK (link, profiler)
+        ask(profiler, link, time_us);
+}
+
+static int64_t now_us(const struct profiler *profiler)
+{
+    return (clock_now_ns() - profiler->origin_ns) / NS_PER_US;
+}
+
+void profiler_cut_now(struct profiler *profiler)
+{
+    profiler_cut(profiler, now_us(profiler));
+}
+
+bool profiler_is_behind(const struct profiler *profiler)
+{
+    EACH_LINK (link, profiler)
+        if (link->fd >= 0 && link->unanswered && clock_now_ns() - link->heard_ns < STUCK_AFTER_NS)
+            return true;
+    return false;
+}
+
+static void await_answers(struct profiler *profiler, int64_t patience_ns)
+{
+    int64_t deadline_ns = clock_now_ns() + patience_ns, left_ns;
+    while (profiler_is_behind(profiler) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
+        poll(&(struct pollfd){.fd = profiler->epoll_fd, .events = POLLIN}, 1,
+             (int)(left_ns / NS_PER_MS) + 1);
+        exchange(profiler);
+    }
+}
+
+struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
+                                struct writer *writer)
+{
+    struct profiler *profiler = alloc_zeroed(1, sizeof *profiler);
+    profiler->writer = writer;
+    profiler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    profiler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    watch(profiler, profiler->timer_fd);
+    EACH_LINK (link, profiler)
+        link->fd = -1;
+    start_source(profiler, SOURCE_NATIVE, env, options);
+    if (!options->is_node_wide)
+        start_source(profiler, SOURCE_PYTHON, env, options);
+    profiler->unwinder = env->unwinder;
+    profiler_cut(profiler, 0);
+    await_answers(profiler, START_WAIT_NS);
+    return profiler;
+}
+
+void profiler_set_origin(struct profiler *profiler, int64_t origin_ns)
+{
+    profiler->origin_ns = origin_ns;
+    struct itimerspec grid = {.it_interval = clock_timespec(CUT_INTERVAL_NS),
+                              .it_value = clock_timespec(origin_ns + CUT_INTERVAL_NS)};
+    timerfd_settime(profiler->timer_fd, TFD_TIMER_ABSTIME, &grid, NULL);
+}
+
+int profiler_fd(const struct profiler *profiler)
+{
+    return profiler->epoll_fd;
+}
+
+void profiler_serve(struct profiler *profiler)
+{
+    exchange(profiler);
+    uint64_t expirations;
+    if (read(profiler->timer_fd, &expirations, sizeof expirations) > 0)
+        EACH_LINK (link, profiler)
+            if (!link->unanswered) /* on the grid, so that it cuts no slice in two */
+                ask(profiler, link, now_us(profiler) / STACK_SLICE_US * STACK_SLICE_US);
+}
+
+void profiler_finish(struct profiler *profiler, int64_t time_us)
+{
+    file_close(&profiler->timer_fd);
+    profiler_cut(profiler, time_us);
+    await_answers(profiler, FINISH_WAIT_NS);
+    EACH_LINK (link, profiler)
+        if (link->fd >= 0 && link->unanswered)
+            note(link, text_of("the last of them are missing: their sampler did not answer"));
+}
+
+const char *profiler_take_note(struct profiler *profiler, enum stack_source source)
+{
+    struct link *link = &profiler->links[source];
+    if (!link->note || link->has_told)
+        return NULL;
+    link->has_told = true;
+    return link->note;
+}
+
+void profiler_close(struct profiler *profiler)
+{
+    EACH_LINK (link, profiler) {
+        file_close(&link->fd);
+        buffer_free(&link->inbox);
+        buffer_free(&link->outbox);
+        free(link->note);
+    }
+    if (profiler->unwinder)
+        side_process_await(profiler->unwinder, SIGKILL);
+    file_close(&profiler->timer_fd);
+    file_close(&profiler->epoll_fd);
+    free(profiler);
+}

@@ -1,0 +1,28 @@
+/* Starts the stack samplers, tells them where to cut time, and passes their records on to the
+ * writer. Only starting and stopping wait for them, and not for long. */
+#pragma once
+
+#include "profile/feed.h"
+#include "recording/writer.h"
+
+struct profiler;
+
+/* Call after sampler_open, and before the command is released. It forks, sets `env->unwinder`, and
+ * adds that to the strangers. */
+struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
+                                struct writer *writer);
+/* Call profiler_serve when it can be read, which is at least twice a second. */
+int profiler_fd(const struct profiler *profiler);
+void profiler_serve(struct profiler *profiler);
+/* Call once the first sample has fixed the recording's time 0. */
+void profiler_set_origin(struct profiler *profiler, int64_t origin_ns);
+/* No count will span this time, which must be later than the last profiler_serve. */
+void profiler_cut(struct profiler *profiler, int64_t time_us);
+void profiler_cut_now(struct profiler *profiler);
+/* Whether stacks from before the latest cut are still to come from a sampler that is not stuck. */
+bool profiler_is_behind(const struct profiler *profiler);
+/* Waits a moment for the stacks up to this time. */
+void profiler_finish(struct profiler *profiler, int64_t time_us);
+/* What is not sampled, and why: once for each source. It belongs to the profiler; NULL if none. */
+const char *profiler_take_note(struct profiler *profiler, enum stack_source source);
+void profiler_close(struct profiler *profiler);
