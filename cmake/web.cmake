@@ -15,7 +15,7 @@ endforeach()
 file(SHA256 "${web}/package-lock.json" lock_hash)
 set(installed "${web}/node_modules/.installed-${lock_hash}")
 if(NOT EXISTS "${installed}")
-  message(STATUS "Fetching uPlot and esbuild with npm")
+  message(STATUS "Fetching uPlot, d3-flame-graph and esbuild with npm")
   execute_process(COMMAND npm ci --omit=dev --ignore-scripts --no-audit --no-fund --fetch-retries=1
                   WORKING_DIRECTORY "${web}" TIMEOUT 120 RESULT_VARIABLE failure)
   if(failure AND JOBVITALS_WEB STREQUAL "AUTO")

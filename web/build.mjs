@@ -6,7 +6,7 @@ import { URL, fileURLToPath } from "node:url";
 
 const { buildSync } = createRequire(resolve("package.json"))("esbuild");
 
-buildSync({
+const options = {
   entryPoints: [fileURLToPath(new URL("src/index.ts", import.meta.url))],
   outfile: "bundle.js",
   nodePaths: [resolve("node_modules")],
@@ -14,5 +14,19 @@ buildSync({
   minify: true,
   globalName: "jobvitals",
   target: "es2020",
-  banner: { js: `/* Includes uPlot.\n${readFileSync("node_modules/uplot/LICENSE", "utf8")}*/` },
-});
+};
+
+/** The licence of each package that has code in the bundle; each text once. */
+function licences() {
+  const { outputs } = buildSync({ ...options, write: false, metafile: true }).metafile;
+  const names = new Map();
+  for (const [path, { bytesInOutput }] of Object.entries(outputs["bundle.js"].inputs)) {
+    const [folder, name] = /^.*node_modules\/([^/]+)/.exec(path) ?? [];
+    if (!name || !bytesInOutput) continue;
+    const text = readFileSync(`${folder}/LICENSE`, "utf8");
+    names.set(text, (names.get(text) ?? new Set()).add(name));
+  }
+  return [...names].map(([text, set]) => `/* Includes ${[...set].join(", ")}.\n${text}*/`);
+}
+
+buildSync({ ...options, banner: { js: licences().join("\n") } });

@@ -38,6 +38,8 @@ export class Explorer {
   private source = -1;
   private levelName = "";
   readonly node: HTMLElement;
+  /** Told of each range that is shown, in the source's time. */
+  readonly onRange = new Set<(source: Source, range: Span) => void>();
 
   constructor(
     private sources: Source[],
@@ -89,6 +91,7 @@ export class Explorer {
     this.open(place);
     const margin = (span.to_seconds - span.from_seconds) / 20;
     this.timeline.show(span.from_seconds - margin, span.to_seconds + margin);
+    this.announce(span); // without the margins, which belong to its neighbours
     const chart = this.charts.find((one) => one.panel.key === key) ?? this.charts[0];
     chart?.node.focus({ preventScroll: true });
     chart?.node.scrollIntoView({ block: "center" });
@@ -167,5 +170,11 @@ export class Explorer {
   private showRange(): void {
     const { from, to, span, length } = this.timeline;
     this.range.value = `${moment(from, span / 100, length)} to ${moment(to, span / 100, length)}`;
+    this.announce({ from_seconds: from, to_seconds: to });
+  }
+
+  private announce(range: Span): void {
+    const source = this.sources[this.source];
+    if (source) this.onRange.forEach((listener) => listener(source, range));
   }
 }

@@ -1,21 +1,25 @@
 // The bundle's public face: the global `jobvitals`.
 import "uplot/dist/uPlot.min.css";
 import "./styles.css";
-import type { Report } from "./model";
-import { showReport } from "./report";
+import "./flame.css";
+import type { FlamePage, Report } from "./model";
+import { showFlamePage, showReport } from "./report";
 
 export { findings, nextRun, verdict } from "./advice";
 export { Chart } from "./chart";
 export { efficiency } from "./efficiency";
 export { Explorer } from "./explorer";
+export { FlameGraph } from "./flame";
 export { phaseTable, table } from "./tables";
 export { Timeline } from "./timeline";
 export { renderWidget } from "./widget";
 export { showReport };
 
-/** For the page that `jobvitals report` writes. */
+/** For the pages that `jobvitals report` and `jobvitals flame` write. */
 export function showPage(): void {
-  const report = JSON.parse(document.getElementById("jobvitals-data")?.textContent ?? "") as Report;
+  const text = document.getElementById("jobvitals-data")?.textContent ?? "";
+  const page = JSON.parse(text) as Report | FlamePage;
   document.body.classList.add("jv-page");
-  showReport(document.body, report);
+  if ("flame" in page) showFlamePage(document.body, page);
+  else showReport(document.body, page);
 }

@@ -1,4 +1,5 @@
 // What the C side gives us: src/render/panel_json.c, src/render/report.c and `summary --json`.
+import type { FlameModel } from "./flame-model";
 
 export type Figure = number | null;
 
@@ -62,6 +63,7 @@ export interface Source {
   recording: number | null;
   offset_seconds: number;
   levels: Level[];
+  flame?: FlameModel | null;
 }
 
 export interface Span {
@@ -142,4 +144,10 @@ export interface Report {
   title: string;
   summary: Summary;
   sources: Source[];
+}
+
+/** Of `jobvitals flame --format html`. */
+export interface FlamePage {
+  title: string;
+  flame: FlameModel;
 }

@@ -4,8 +4,9 @@ import { caveats } from "./caveats";
 import { box, type Child, element, picker, section } from "./dom";
 import { efficiency } from "./efficiency";
 import { Explorer, type Place } from "./explorer";
+import { FlameGraph } from "./flame";
 import { bytes, duration } from "./format";
-import type { Gpu, Report, Source, Summary } from "./model";
+import type { FlamePage, Gpu, Report, Source, Summary } from "./model";
 import type { Band } from "./painters";
 import { gpuTable, phaseTable, type Ranked, ranking, recordingTable } from "./tables";
 
@@ -102,15 +103,28 @@ function commands(whole: Summary): Child {
   );
 }
 
-/** `root` must be in the document. */
-export function showReport(root: HTMLElement, report: Report): void {
-  const { summary } = report;
-  const explorer = new Explorer(report.sources, (source) => bandsOf(report, source));
+/** It follows the charts. Beside those of all nodes, it is of the first node that has one. */
+function flames(report: Report, explorer: Explorer): Child {
+  const first = report.sources.find((source) => source.flame);
+  if (!first) return null;
+  const graph = new FlameGraph();
+  explorer.onRange.add((charted, { from_seconds, to_seconds }) => {
+    const source = charted.recording === null ? first : charted;
+    const shift = charted.offset_seconds - source.offset_seconds;
+    const range = { from_seconds: from_seconds + shift, to_seconds: to_seconds + shift };
+    if (source.flame) graph.show(source.flame, range, report.sources.length > 1 ? source.name : "");
+    graph.node.style.display = source.flame ? "" : "none";
+  });
+  return section("Code that ran in this range", graph.node);
+}
+
+/** Also applies the system's theme to `root`. */
+function themePicker(root: HTMLElement, redraw?: () => void): HTMLElement {
   const system = matchMedia("(prefers-color-scheme: dark)");
   let theme = "Auto";
   const applyTheme = (): void => {
     root.classList.toggle("jv-dark", theme === "Auto" ? system.matches : theme === "Dark");
-    explorer.redraw();
+    redraw?.();
   };
   system.addEventListener("change", applyTheme);
   const themes = picker("Theme", THEMES, 0, (position) => {
@@ -119,6 +133,21 @@ export function showReport(root: HTMLElement, report: Report): void {
   });
   root.classList.add("jv");
   applyTheme();
+  return themes;
+}
+
+export function showFlamePage(root: HTMLElement, { title, flame }: FlamePage): void {
+  const graph = new FlameGraph();
+  const header = element("header", {}, element("h1", {}, title), themePicker(root));
+  root.append(element("main", {}, header, graph.node));
+  graph.show(flame);
+}
+
+/** `root` must be in the document. */
+export function showReport(root: HTMLElement, report: Report): void {
+  const { summary } = report;
+  const explorer = new Explorer(report.sources, (source) => bandsOf(report, source));
+  const themes = themePicker(root, () => explorer.redraw());
   const found = findings(summary, (finding) =>
     explorer.reveal(
       placeOf(report, finding.recordings?.[0] ?? (summary.recordings ? null : 0)),
@@ -136,6 +165,7 @@ export function showReport(root: HTMLElement, report: Report): void {
       summary.recordings &&
         section(summary.imbalance ? "Nodes" : "Recordings", recordingTable(summary)),
       section("Over time", explorer.node),
+      flames(report, explorer),
       ...phases(report, explorer),
       gpus(summary),
       commands(summary),

@@ -9,7 +9,11 @@ const ROWS_AT_FIRST = 30;
 type Field<Item> = [heading: string, cell: (item: Item) => Child];
 
 /** A field with no value at all is left out. */
-export function table<Item>(items: Item[], fields: Field<Item>[]): HTMLElement {
+export function table<Item>(
+  items: Item[],
+  fields: Field<Item>[],
+  rowsAtFirst = ROWS_AT_FIRST,
+): HTMLElement {
   const shown = fields.filter(([, cell]) => items.some((item) => cell(item) !== ABSENT));
   const row = (item: Item): HTMLElement =>
     element(
@@ -24,19 +28,19 @@ export function table<Item>(items: Item[], fields: Field<Item>[]): HTMLElement {
     {},
     ...shown.map(([heading]) => element("th", { scope: "col" }, heading)),
   );
-  const body = element("tbody", {}, ...items.slice(0, ROWS_AT_FIRST).map(row));
+  const body = element("tbody", {}, ...items.slice(0, rowsAtFirst).map(row));
   const more = button(`Show all ${items.length}`, () => {
-    items.slice(ROWS_AT_FIRST).forEach((item) => body.append(row(item)));
+    items.slice(rowsAtFirst).forEach((item) => body.append(row(item)));
     more.remove();
   });
   return box(
     "jv-table",
     element("table", {}, element("thead", {}, head), body),
-    items.length > ROWS_AT_FIRST && more,
+    items.length > rowsAtFirst && more,
   );
 }
 
-function barred(text: string, share: Figure | undefined): Child {
+export function barred(text: string, share: Figure | undefined): Child {
   return share == null ? text : box("jv-barred", text, bar(share));
 }
 

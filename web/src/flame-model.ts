@@ -1,0 +1,147 @@
+// What src/render/flame_json.c gives us, and its counts summed over a range of time.
+import type { Figure, Span } from "./model";
+
+export type Kind = "native" | "python-cpu" | "python-wall";
+
+export const enum Role {
+  Function,
+  Command,
+  Placeholder,
+}
+
+export interface Slice extends Span {
+  system_seconds: Figure;
+  lost: [native: number, python: number];
+  /** A node, its own samples, the next node, and so on. */
+  native: number[];
+  running: number[];
+  waiting: number[];
+}
+
+export interface FlameModel {
+  /** The one to show first. */
+  kind: Kind;
+  kinds: Partial<Record<Kind, { sample_seconds: Figure }>>;
+  node_wide: boolean;
+  unavailable: Record<string, string>;
+  strings: string[];
+  functions: [name: number, file: number, module: number, role: Role][];
+  /** The first is the root. Each comes after its parent. */
+  nodes: [parent: number, func: number, line: number][];
+  slices: Slice[];
+}
+
+export interface Func {
+  name: string;
+  file: string;
+  module: string;
+  role: Role;
+  self: number;
+  total: number;
+}
+
+/** `name`, `value` and `children` are what d3-flame-graph reads. */
+export interface Call {
+  name: string;
+  value: number;
+  children: Call[];
+  key: string;
+  func: Func;
+  line: number;
+}
+
+export interface Sums {
+  root: Call;
+  functions: Func[];
+  span: Span | null;
+  lost: number;
+  systemSeconds: Figure;
+}
+
+/** Those whose middle is in the range; for a narrower range, the one that it is in. */
+function slicesIn(model: FlameModel, range: Span | null): Slice[] {
+  if (!range) return model.slices;
+  const holds = (outer: Span, inner: Span): boolean => {
+    const middle = (inner.from_seconds + inner.to_seconds) / 2;
+    return outer.from_seconds <= middle && middle <= outer.to_seconds;
+  };
+  const within = model.slices.filter((slice) => holds(range, slice));
+  return within.length ? within : model.slices.filter((slice) => holds(slice, range));
+}
+
+function ownSamples(model: FlameModel, slices: Slice[], kind: Kind): number[] {
+  const own = model.nodes.map(() => 0);
+  const add = (pairs: number[]): void => {
+    for (let at = 0; at < pairs.length; at += 2) {
+      const node = pairs[at] ?? 0;
+      own[node] = (own[node] ?? 0) + (pairs[at + 1] ?? 0);
+    }
+  };
+  for (const slice of slices) {
+    add(kind === "native" ? slice.native : slice.running);
+    if (kind === "python-wall") add(slice.waiting);
+  }
+  return own;
+}
+
+/** Also fills in the functions' totals, in which one that recurs counts once. */
+function finish(call: Call, callers: Set<Func>): void {
+  const isOutermost = !callers.has(call.func);
+  callers.add(call.func);
+  call.children.forEach((child) => finish(child, callers));
+  call.value = call.children.reduce((sum, child) => sum + child.value, call.value);
+  call.children = call.children.filter((child) => child.value > 0);
+  call.children.sort((a, b) => b.value - a.value);
+  if (!isOutermost) return;
+  call.func.total += call.value;
+  callers.delete(call.func);
+}
+
+export function addUp(model: FlameModel, kind: Kind, range: Span | null, byLine: boolean): Sums {
+  const slices = slicesIn(model, range);
+  const own = ownSamples(model, slices, kind);
+  const text = (id: number): string => model.strings[id] ?? "";
+  const functions = model.functions.map(([name, file, module, role]): Func => {
+    return { name: text(name), file: text(file), module: text(module), role, self: 0, total: 0 };
+  });
+  const calls: Call[] = [];
+  const known = new Map<string, { call: Call; id: number }>();
+  const merged: number[] = [];
+  model.nodes.forEach(([parent, id, ownLine], node) => {
+    const func = functions[id] as Func;
+    const line = byLine ? ownLine : 0;
+    const key = `${id}:${line}`;
+    const place = `${merged[parent]}/${key}`;
+    let entry = known.get(place);
+    if (!entry) {
+      const name = line ? `${func.name}:${line}` : func.name || "?";
+      entry = { call: { name, value: 0, children: [], key, func, line }, id: node };
+      known.set(place, entry);
+      calls[parent]?.children.push(entry.call);
+    }
+    calls.push(entry.call);
+    merged.push(entry.id);
+    entry.call.value += own[node] ?? 0;
+    func.self += own[node] ?? 0;
+  });
+  const root = calls[0] as Call;
+  finish(root, new Set());
+  const [first, last] = [slices[0], slices.at(-1)];
+  const timed = slices.filter((slice) => slice.system_seconds !== null);
+  return {
+    root,
+    functions,
+    span: first && last ? { from_seconds: first.from_seconds, to_seconds: last.to_seconds } : null,
+    lost: slices.reduce((sum, slice) => sum + slice.lost[kind === "native" ? 0 : 1], 0),
+    systemSeconds: timed.length
+      ? timed.reduce((sum, slice) => sum + (slice.system_seconds ?? 0), 0)
+      : null,
+  };
+}
+
+/** The samples with a matching frame anywhere in their stack. */
+export function samplesMatching(call: Call, matches: (func: Func) => boolean): number {
+  return matches(call.func)
+    ? call.value
+    : call.children.reduce((sum, child) => sum + samplesMatching(child, matches), 0);
+}

@@ -1,0 +1,217 @@
+// A flame graph of any range of time, with search, zoom and a table of the top functions.
+import flamegraph, { type Frame } from "d3-flame-graph";
+import { select } from "d3-selection";
+import { box, button, element, picker } from "./dom";
+import { addUp, type Call, type FlameModel, type Func, type Kind, Role } from "./flame-model";
+import { samplesMatching, type Sums } from "./flame-model";
+import { duration, moment } from "./format";
+import type { Span } from "./model";
+import { barred, table } from "./tables";
+
+const KIND_NAMES: Record<Kind, string> = {
+  native: "Native",
+  "python-cpu": "Python, CPU time",
+  "python-wall": "Python, wall time",
+};
+const HINT = "Callers are above what they call. Point at a frame for its place; click it to zoom.";
+const ROW_PIXELS = 20;
+const NARROWEST_PIXELS = 1;
+const FUNCTIONS_AT_FIRST = 12;
+
+function share(part: number, whole: number): string {
+  return `${((100 * part) / whole).toFixed(1)}%`;
+}
+
+/** Warm, and the same for all functions of a file. The style sheet says how light. */
+function colorOf(func: Func): string {
+  if (func.role !== Role.Function) return "var(--jv-border)";
+  const hash = (text: string): number =>
+    [...text].reduce((sum, letter) => (31 * sum + letter.charCodeAt(0)) % 9973, 7);
+  const hue = func.module === "[kernel]" ? 130 : 4 + (hash(func.file || func.module) % 38);
+  return `hsl(${hue + (hash(func.name) % 10)} var(--jv-flame-tone))`;
+}
+
+export class FlameGraph {
+  private readonly kindSlot = box("jv-row");
+  private readonly search = element("input", { type: "search", placeholder: "Search" });
+  private readonly byLine = element("input", { type: "checkbox" });
+  private readonly found = element("output", { className: "jv-found" });
+  private readonly facts = element("p", { className: "jv-hint jv-facts" });
+  private readonly graph = box("jv-flame-graph");
+  private readonly details = element("p", { className: "jv-hint jv-details" });
+  private readonly top = box("jv-functions");
+  private readonly resizes = new ResizeObserver(() => {
+    if (this.graph.clientWidth !== this.width) this.drawSoon();
+  });
+  private model: FlameModel | null = null;
+  private range: Span | null = null;
+  private place = "";
+  private kind: Kind | null = null;
+  /** The keys of the frames down to the one that fills the width. */
+  private zoom: string[] = [];
+  private width = 0;
+  private request = 0;
+  readonly node: HTMLElement;
+
+  /** `node` must get a parent with the class `jv`. */
+  constructor() {
+    this.search.ariaLabel = "Search functions and files";
+    this.search.oninput = () => this.drawSoon();
+    this.byLine.onchange = () => this.resetZoom();
+    this.details.dataset.hint = HINT;
+    const lines = element("label", { className: "jv-picker" }, this.byLine, "Split by line");
+    this.node = box(
+      "jv-flame",
+      box(
+        "jv-flame-bar",
+        box("jv-row", this.kindSlot, lines),
+        box(
+          "jv-row",
+          this.found,
+          this.search,
+          button("Reset zoom", () => this.resetZoom()),
+        ),
+      ),
+      this.facts,
+      box("jv-flame-card", this.graph, this.details),
+      this.top,
+    );
+    this.resizes.observe(this.graph);
+  }
+
+  /** Keeps the search, and the kind if one was picked. `place` says whose stacks they are. */
+  show(model: FlameModel, range: Span | null = null, place = ""): void {
+    if (model !== this.model) {
+      this.model = model;
+      this.zoom = [];
+      const kinds = Object.keys(model.kinds) as Kind[];
+      const names = kinds.map((kind) => KIND_NAMES[kind]);
+      this.kindSlot.replaceChildren(
+        picker("Stacks", names, kinds.indexOf(this.kindOf(model)), (position) => {
+          this.kind = kinds[position] ?? null;
+          this.resetZoom();
+        }),
+      );
+    }
+    this.range = range;
+    this.place = place;
+    this.drawSoon();
+  }
+
+  destroy(): void {
+    cancelAnimationFrame(this.request);
+    this.resizes.disconnect();
+  }
+
+  private kindOf(model: FlameModel): Kind {
+    return this.kind && model.kinds[this.kind] ? this.kind : model.kind;
+  }
+
+  private resetZoom(): void {
+    this.zoom = [];
+    this.drawSoon();
+  }
+
+  /** A held key changes the range faster than a large graph is drawn. */
+  private drawSoon(): void {
+    cancelAnimationFrame(this.request);
+    this.request = requestAnimationFrame(() => this.model && this.draw(this.model));
+  }
+
+  private draw(model: FlameModel): void {
+    const kind = this.kindOf(model);
+    const sums = addUp(model, kind, this.range, this.byLine.checked);
+    const period = model.kinds[kind]?.sample_seconds ?? 0;
+    const term = this.search.value.toLowerCase();
+    const matches = (func: Func): boolean =>
+      term !== "" &&
+      func !== sums.root.func &&
+      [func.name, func.file, func.module].some((text) => text.toLowerCase().includes(term));
+    const all = sums.root.value;
+    this.found.value =
+      term && all ? `${share(samplesMatching(sums.root, matches), all)} match` : "";
+    this.facts.textContent = this.describe(model, sums, period);
+    this.width = this.graph.clientWidth;
+    if (all) this.drawGraph(sums.root, period, matches);
+    else this.graph.replaceChildren(element("p", {}, "There are no such samples in this range."));
+    const listed = sums.functions.filter(
+      (func) => func.role === Role.Function && func.total > 0 && (!term || matches(func)),
+    );
+    this.top.replaceChildren(listed.length ? this.tabulate(listed, all, period) : "");
+  }
+
+  private describe(model: FlameModel, sums: Sums, period: number): string {
+    const { span, root, lost, systemSeconds } = sums;
+    const isNative = this.kindOf(model) === "native";
+    const length = model.slices.at(-1)?.to_seconds ?? 0;
+    const truncated = sums.functions.find(
+      (func) => func.role === Role.Placeholder && func.name === "[truncated]",
+    );
+    const unseen = isNative && !model.node_wide ? ", which native stacks do not show" : "";
+    return [
+      this.place,
+      this.range &&
+        span &&
+        `${moment(span.from_seconds, 0.01, length)} to ${moment(span.to_seconds, 0.01, length)}`,
+      `${Math.round(root.value)} samples, for ${duration(root.value * period)}`,
+      `${Math.round(truncated?.total ?? 0)} truncated, ${Math.round(lost)} lost`,
+      systemSeconds !== null && `${duration(systemSeconds)} of system time${unseen}`,
+      ...Object.entries(model.unavailable).map(([name, reason]) => `${name}: ${reason}`),
+    ]
+      .filter(Boolean)
+      .join(" · ");
+  }
+
+  private drawGraph(root: Call, period: number, matches: (func: Func) => boolean): void {
+    const label = ({ data: { func, line, value } }: Frame<Call>): string => {
+      const places = [func.file + (line ? `:${line}` : ""), func.module].filter(Boolean);
+      const where = places.length ? ` (${places.join(", ")})` : "";
+      return `${func.name}${where}: ${share(value, root.value)}, ${duration(value * period)}`;
+    };
+    const graph = flamegraph<Call>()
+      .width(this.width)
+      .cellHeight(ROW_PIXELS)
+      .minFrameSize(NARROWEST_PIXELS)
+      .inverted(true)
+      .resetHeightOnZoom(true)
+      .transitionDuration(0)
+      .setColorMapper(({ data }) => (matches(data.func) ? "var(--jv-match)" : colorOf(data.func)))
+      .setLabelHandler(label)
+      .setDetailsElement(this.details);
+    const holder = box("");
+    graph(select(holder).datum(root));
+    const top = select<HTMLElement, Frame<Call>>(holder).datum();
+    const zoomed = this.zoom.reduce<Frame<Call> | undefined>(
+      (frame, key) => frame?.children?.find((child) => child.data.key === key),
+      top,
+    );
+    if (zoomed && zoomed !== top) graph.zoomTo(zoomed);
+    graph.onClick((frame) => {
+      this.zoom = [];
+      for (let at = frame; at.parent; at = at.parent) this.zoom.unshift(at.data.key);
+    });
+    this.details.textContent = "";
+    this.graph.replaceChildren(holder);
+  }
+
+  private tabulate(functions: Func[], all: number, period: number): HTMLElement {
+    const find = (func: Func): void => {
+      this.search.value = this.search.value === func.name ? "" : func.name;
+      this.drawSoon();
+    };
+    const place = ({ file, module }: Func): HTMLElement =>
+      element("span", { title: file }, file.split("/").at(-1) || module);
+    return table(
+      functions.sort((a, b) => b.self - a.self || b.total - a.total),
+      [
+        ["Function", (func) => button(func.name, () => find(func), "jv-link")],
+        ["In", place],
+        ["Self", (func) => barred(share(func.self, all), func.self / all)],
+        ["Self time", (func) => duration(func.self * period)],
+        ["Total", (func) => barred(share(func.total, all), func.total / all)],
+        ["Total time", (func) => duration(func.total * period)],
+      ],
+      FUNCTIONS_AT_FIRST,
+    );
+  }
+}
