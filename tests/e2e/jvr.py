@@ -6,6 +6,7 @@ import zlib
 
 HEADER = b"\x89JVR\r\n\x1a\n" + struct.pack("<I", 1)
 META, SERIES, KEY_FRAME, SAMPLE, END, MARK = range(1, 7)
+STACK_TABLE, STACK_COUNTS = 8, 9
 EXITED = {"exit_code": 0}
 START_EPOCH_US = 1_800_000_000_000_000
 
@@ -37,6 +38,41 @@ def series(name, scale=1, **labels):
 
 def mark(seconds, name):
     return record(MARK, unsigned(round(seconds * 1e6)) + f"{name}\0".encode())
+
+
+def stacks(samples, source=0, generation=0):
+    """The two records for `samples`: (seconds, count, frames), by time, each in a slice of its own.
+    The first frame is the command. Others are a name, or (name, file, module, line, offset)."""
+    ids = {}
+
+    def define(tag, body):
+        return ids.setdefault(bytes([tag]) + body, len(ids) + 1)
+
+    def string(text):
+        return define(1, text.encode(errors="surrogateescape") + b"\0") if text else 0
+
+    slices = b""
+    for seconds, count, (command, *frames) in samples:
+        stack = define(3, unsigned(string(command)) + unsigned(0))
+        for frame in frames:
+            *texts, line, offset = (frame, "", "", 0, 0) if isinstance(frame, str) else frame
+            fields = b"".join(map(unsigned, [*map(string, texts), line, offset]))
+            stack = define(4, unsigned(stack) + unsigned(define(2, fields)))
+        slices += b"".join(map(unsigned, [round(seconds * 10), 2 * stack, count, 0]))
+    head, plain = bytes([source]) + unsigned(generation), b"".join(ids)
+    table = unsigned(1) + unsigned(len(plain)) + zlib.compress(plain)
+    times = b"".join(map(unsigned, [10**7, 0, round(seconds * 1e6) + 10**5, 0]))
+    return record(STACK_TABLE, head + table), record(STACK_COUNTS, head + times + slices)
+
+
+def write_profile(path, *records, seconds=10):
+    """A job that is in the kernel for a tenth of its time."""
+    meta = {"command": "solver", "interval_seconds": 1, "profile": {"frequency_hz": 100}}
+    meta["levels"] = {"process": {"cpu_limit": 2}}
+    names = ("job_cpu_seconds_total", "job_cpu_system_seconds_total")
+    definitions = [series(name, 0.1, level="process") for name in names]
+    samples = ((t, [10 * t, t]) for t in range(seconds + 1))
+    write(path, meta, definitions, samples, b"".join(records))
 
 
 def bitmap(bits):

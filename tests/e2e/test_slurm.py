@@ -8,6 +8,7 @@ import sys
 import pytest
 from conftest import (
     AS_USER,
+    BUILD,
     MIB,
     REPOSITORY,
     Shell,
@@ -16,6 +17,7 @@ from conftest import (
     public_folder,
     wait_for,
 )
+from flames import folded, samples_in
 from pictures import png_size, script_lines
 from pytest import approx
 
@@ -276,3 +278,21 @@ def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
     assert summary["imbalance"]["cpu_efficiency"]["most_node"] == "n1"
     page = cluster.shell.run("jobvitals", "report", "-o", "-", *files).stdout
     assert "The nodes were unevenly loaded" in page
+
+
+def test_record_profiles_steps_that_start_later(cluster):
+    shell = cluster.shell
+    if not (BUILD / "tests/profiled_split").exists():
+        pytest.skip("this build has no native stacks")
+    shutil.copy(BUILD / "tests/profiled_split", shell.folder / "split")
+    spin = "import time\ndef spin():\n while time.process_time() < 0.8: sum(range(9999))\nspin()"
+    shell.write("spin.py", spin)
+    cluster.complete(
+        """jobvitals record --profile -i 0.1 -o job.jvr &
+        until [ -s job.jvr ]; do sleep 0.05; done
+        srun bash -c '/usr/bin/python3 spin.py; ./split phases 300; :'
+        kill $!; wait"""
+    )
+    if "paranoid" not in shell.summary()["unavailable"].get("native_stacks", ""):
+        assert samples_in(folded(shell, "--kind", "native"), "split") == approx(30, abs=12)
+    assert samples_in(folded(shell, "--kind", "python-cpu"), "spin") > 5

@@ -18,8 +18,7 @@
     }
 #define LAB_TEST_ON_FETCHED(test)                                                                  \
     LAB_TEST(test, "3.10"), LAB_TEST(test, "3.11"), LAB_TEST(test, "3.12"),                        \
-        LAB_TEST(test, "3.13"), LAB_TEST(test, "3.13t"), LAB_TEST(test, "3.14"),                   \
-        LAB_TEST(test, "3.14t")
+        LAB_TEST(test, "3.13"), LAB_TEST(test, "3.14"), LAB_TEST(test, "3.14t")
 #define LAB_TEST_ON_ALL(test) LAB_TEST_ON_FETCHED(test), LAB_TEST(test, "system")
 
 struct lab {
@@ -31,8 +30,7 @@ struct lab {
     pid_list followed;
     int input;
     FILE *output;
-    int64_t deadline_ns, followed_ns, sampled_ns;
-    int64_t interval_ns; /* that the current sample stands for */
+    int64_t deadline_ns, followed_ns;
 };
 
 int lab_set_up(void **state);

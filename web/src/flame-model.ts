@@ -47,6 +47,7 @@ export interface Call {
   children: Call[];
   key: string;
   func: Func;
+  /** The one with the most samples. */
   line: number;
 }
 
@@ -104,8 +105,13 @@ export function addUp(model: FlameModel, kind: Kind, range: Span | null, byLine:
   const functions = model.functions.map(([name, file, module, role]): Func => {
     return { name: text(name), file: text(file), module: text(module), role, self: 0, total: 0 };
   });
+  const totals = [...own];
+  for (let node = totals.length - 1; node > 0; node--) {
+    const parent = model.nodes[node]?.[0] ?? 0;
+    totals[parent] = (totals[parent] ?? 0) + (totals[node] ?? 0);
+  }
   const calls: Call[] = [];
-  const known = new Map<string, { call: Call; id: number }>();
+  const known = new Map<string, { call: Call; id: number; most: number }>();
   const merged: number[] = [];
   model.nodes.forEach(([parent, id, ownLine], node) => {
     const func = functions[id] as Func;
@@ -115,10 +121,12 @@ export function addUp(model: FlameModel, kind: Kind, range: Span | null, byLine:
     let entry = known.get(place);
     if (!entry) {
       const name = line ? `${func.name}:${line}` : func.name || "?";
-      entry = { call: { name, value: 0, children: [], key, func, line }, id: node };
+      entry = { call: { name, value: 0, children: [], key, func, line }, id: node, most: 0 };
       known.set(place, entry);
       calls[parent]?.children.push(entry.call);
     }
+    if ((totals[node] ?? 0) > entry.most)
+      [entry.most, entry.call.line] = [totals[node] ?? 0, ownLine];
     calls.push(entry.call);
     merged.push(entry.id);
     entry.call.value += own[node] ?? 0;

@@ -32,14 +32,6 @@ def mixed():
         thirty(0.013)
 
 
-def phases():
-    announce("")
-    os.read(0, 1)
-    seventy(1)
-    thirty(1)
-    finished()
-
-
 def finished():
     os.read(0, 1)
 

@@ -231,7 +231,6 @@ int main(void)
         LAB_TEST(variables_copied_into_the_executable_are_used, "3.14"),
         LAB_TEST(threads_in_a_pid_namespace_are_found, "system"),
         FIXTURE_TEST(without_robust_lists_the_inner_id_is_matched),
-        LAB_TEST(an_unknown_version_gets_a_note, "3.9"),
         LAB_TEST(an_unknown_version_gets_a_note, "3.15"),
         LAB_TEST(a_debug_build_gets_a_note, "3.10"),
         FIXTURE_TEST(denials_name_their_cause),

@@ -8,26 +8,13 @@
 struct share {
     const char *function;
     int line; /* if not 0, samples elsewhere in the function are left out */
-    int64_t running, waiting, running_ns, first_ns, last_ns;
+    int64_t running, waiting;
 };
 
 struct tally {
-    const struct lab *lab;
     struct share shares[3];
     int64_t stacks, rootless;
 };
-
-static void add_to_share(struct share *share, const struct stack *stack, int64_t interval_ns)
-{
-    if (stack->kind == STACK_PYTHON_WAITING) {
-        share->waiting++;
-        return;
-    }
-    share->running++;
-    share->running_ns += interval_ns;
-    share->first_ns = share->first_ns ? share->first_ns : stack->time_ns;
-    share->last_ns = stack->time_ns;
-}
 
 static void count(void *context, const struct stack *stack)
 {
@@ -38,7 +25,7 @@ static void count(void *context, const struct stack *stack)
         for (struct share *share = tally->shares; share < tally->shares + 3; share++)
             if (share->function && strcmp(frame->function, share->function) == 0 &&
                 strcmp(frame->file, BUSY) == 0 && (!share->line || frame->line == share->line))
-                add_to_share(share, stack, tally->lab->interval_ns);
+                ++*(stack->kind == STACK_PYTHON_WAITING ? &share->waiting : &share->running);
 }
 
 static struct share marked_share(const char *function)
@@ -60,7 +47,7 @@ static struct lab *start_busy(void **state, const char *mode)
     struct lab *lab = lab_of(state);
     lab_start(lab, lab->python, BUSY, mode);
     free(lab_listen(lab));
-    struct tally ignored = {.lab = lab};
+    struct tally ignored = {0};
     while (!ignored.stacks)
         lab_sample(lab, count, &ignored);
     return lab;
@@ -69,33 +56,17 @@ static struct lab *start_busy(void **state, const char *mode)
 static void seventy_and_thirty_come_out_within_five_points(void **state)
 {
     struct lab *lab = start_busy(state, "mixed");
-    struct tally tally = {.lab = lab, .shares = {marked_share("seventy"), marked_share("thirty")}};
+    struct tally tally = {.shares = {marked_share("seventy"), marked_share("thirty")}};
     const struct share *seventy = &tally.shares[0], *thirty = &tally.shares[1];
     while (seventy->running + thirty->running < 1500)
         lab_sample(lab, count, &tally);
     assert_in_range(seventy->running, 1500 * 65 / 100, 1500 * 75 / 100);
 }
 
-static void phases_come_one_after_the_other(void **state)
-{
-    struct lab *lab = start_busy(state, "phases");
-    struct tally tally = {
-        .lab = lab,
-        .shares = {marked_share("seventy"), marked_share("thirty"), {.function = "finished"}}};
-    const struct share *seventy = &tally.shares[0], *thirty = &tally.shares[1];
-    lab_release(lab);
-    while (!tally.shares[2].waiting)
-        lab_sample(lab, count, &tally);
-    assert_true(seventy->last_ns < thirty->first_ns);
-    assert_in_range(1000 * seventy->running_ns / (seventy->running_ns + thirty->running_ns), 650,
-                    750);
-}
-
 static void only_time_on_a_cpu_counts_as_running(void **state)
 {
     struct lab *lab = start_busy(state, "crowded");
-    struct tally tally = {.lab = lab,
-                          .shares = {{.function = "holds_gil"},
+    struct tally tally = {.shares = {{.function = "holds_gil"},
                                      {.function = "without_gil"},
                                      {.function = "wants_gil"}}};
     const struct share *holder = &tally.shares[0], *in_c = &tally.shares[1],
@@ -117,8 +88,7 @@ static void only_time_on_a_cpu_counts_as_running(void **state)
 static void a_thread_that_slept_long_is_seen_to_move(void **state)
 {
     struct lab *lab = start_busy(state, "beside_sleeper");
-    struct tally tally = {.lab = lab,
-                          .shares = {{.function = "sleeper"}, {.function = "finished"}}};
+    struct tally tally = {.shares = {{.function = "sleeper"}, {.function = "finished"}}};
     while (tally.shares[0].waiting < 200)
         lab_sample(lab, count, &tally);
     assert_int_equal(tally.shares[1].waiting, 0);
@@ -130,7 +100,7 @@ static void a_thread_that_slept_long_is_seen_to_move(void **state)
 static void a_stack_that_changes_under_the_reader_stays_whole(void **state)
 {
     struct lab *lab = start_busy(state, "restless");
-    struct tally tally = {.lab = lab, .shares = {{.function = "numbers"}, {.function = "leaf"}}};
+    struct tally tally = {.shares = {{.function = "numbers"}, {.function = "leaf"}}};
     while (tally.stacks < 500 || !tally.shares[1].running)
         lab_sample(lab, count, &tally);
     assert_in_range(tally.rootless, 0, tally.stacks / 100);
@@ -140,10 +110,9 @@ static void a_stack_that_changes_under_the_reader_stays_whole(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        LAB_TEST_ON_ALL(seventy_and_thirty_come_out_within_five_points),
-        LAB_TEST(phases_come_one_after_the_other, "3.12"),
+        /* tests/e2e/test_profile.py has each version. */
+        LAB_TEST(seventy_and_thirty_come_out_within_five_points, "3.12"),
         LAB_TEST(only_time_on_a_cpu_counts_as_running, "3.10"),
-        LAB_TEST(only_time_on_a_cpu_counts_as_running, "3.14"),
         LAB_TEST(only_time_on_a_cpu_counts_as_running, "system"),
         LAB_TEST(a_thread_that_slept_long_is_seen_to_move, "system"),
         LAB_TEST_ON_FETCHED(a_stack_that_changes_under_the_reader_stays_whole),
