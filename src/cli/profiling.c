@@ -17,6 +17,7 @@ bool profiling_take_option(struct profile_options *options, int option)
 {
     if (option == OPTION_PROFILE_RATE)
         options->frequency_hz = parse_count("--profile-rate", 1, PROFILE_MAX_FREQUENCY_HZ);
+    options->keeps_rate |= option == OPTION_PROFILE_RATE;
     if (option == OPTION_PROFILE_STACK)
         options->stack_bytes =
             parse_count("--profile-stack", PROFILE_MIN_STACK_BYTES, PROFILE_MAX_STACK_BYTES);

@@ -12,6 +12,7 @@
 
 struct profile_options {
     int frequency_hz;
+    bool keeps_rate; /* else Python is read half as often once a phase is some seconds old */
     int stack_bytes; /* 0 for the default */
     bool is_node_wide;
     const char *cgroup; /* narrows a node-wide profile; may be NULL */
@@ -19,7 +20,8 @@ struct profile_options {
 
 struct feed_request {
     int64_t origin_ns, until_us;
-    int64_t renews; /* records were lost, so their definitions must come again */
+    int32_t starts_phase;
+    int32_t renews; /* records were lost, so their definitions must come again */
 };
 
 /* Beside the recording's own types of record, and never written to it. */

@@ -12,13 +12,17 @@
 #define FOLLOW_INTERVAL_NS (100 * NS_PER_MS)
 /* A late sample also stands for those that were missed, but not for so long a time as this. */
 #define LONGEST_STAND_IN_NS (250 * NS_PER_MS)
+/* A reading costs several times a native sample, mostly in the kernel. So only short phases, which
+ * need every sample, get the full rate. */
+#define FULL_RATE_NS (3 * NS_PER_SECOND)
 
 struct python_feed {
     struct worker worker;
     struct feed feed;
     struct members members;
     struct python_sampler *python;
-    bool awaits_grant;
+    bool awaits_grant, keeps_rate;
+    int64_t phase_ns;             /* when the latest began */
     int64_t follow_ns, sample_ns; /* when each is next due; the second is 0 without a Python */
     int64_t failed_walks;
 };
@@ -52,11 +56,13 @@ static int64_t work(struct python_feed *self)
     int64_t now_ns = clock_now_ns();
     if (self->awaits_grant)
         return now_ns + NS_PER_SECOND;
-    if (self->sample_ns && now_ns >= self->sample_ns)
+    bool is_halved = !self->keeps_rate && now_ns - self->phase_ns > FULL_RATE_NS;
+    int64_t skipped_ns = is_halved ? self->feed.tally.period_ns : 0;
+    if (self->sample_ns && now_ns >= self->sample_ns + skipped_ns)
         sample(self, now_ns);
     if (now_ns >= self->follow_ns)
         follow(self, now_ns);
-    return self->sample_ns ? self->sample_ns : self->follow_ns;
+    return self->sample_ns ? self->sample_ns + skipped_ns : self->follow_ns;
 }
 
 static void run(void *state)
@@ -69,6 +75,8 @@ static void run(void *state)
         if (!feed_receive(&self->feed, &request))
             return;
         self->awaits_grant &= request.until_us == 0;
+        if (request.starts_phase)
+            self->phase_ns = clock_now_ns();
         feed_answer(&self->feed, &request);
     }
 }
@@ -90,6 +98,7 @@ bool feed_start_python_stacks(int fd, const struct collect_env *env,
     self->feed.fd = fd;
     /* A notebook's kernel can name us to Yama only once we have told it our pid. */
     self->awaits_grant = env->has_cells;
+    self->keeps_rate = options->keeps_rate;
     tally_init(&self->feed.tally, SOURCE_PYTHON, options->frequency_hz);
     members_open(&self->members, env);
     bool has_started = worker_start(&self->worker, run, destroy, self);

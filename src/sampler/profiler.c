@@ -162,9 +162,9 @@ static void exchange(struct profiler *profiler)
     }
 }
 
-static void ask(struct profiler *profiler, struct link *link, int64_t time_us)
+static void ask(struct profiler *profiler, struct link *link, int64_t time_us, bool starts_phase)
 {
-    struct feed_request request = {profiler->origin_ns, time_us, link->must_renew};
+    struct feed_request request = {profiler->origin_ns, time_us, starts_phase, link->must_renew};
     if (link->fd < 0)
         return;
     if (!link->unanswered++)
@@ -177,7 +177,7 @@ static void ask(struct profiler *profiler, struct link *link, int64_t time_us)
 void profiler_cut(struct profiler *profiler, int64_t time_us)
 {
     EACH_LINK (link, profiler)
-        ask(profiler, link, time_us);
+        ask(profiler, link, time_us, true);
 }
 
 static int64_t now_us(const struct profiler *profiler)
@@ -187,7 +187,9 @@ static int64_t now_us(const struct profiler *profiler)
 
 void profiler_cut_now(struct profiler *profiler)
 {
-    profiler_cut(profiler, now_us(profiler));
+    int64_t time_us = now_us(profiler);
+    EACH_LINK (link, profiler)
+        ask(profiler, link, time_us, false);
 }
 
 bool profiler_is_behind(const struct profiler *profiler)
@@ -247,7 +249,7 @@ void profiler_serve(struct profiler *profiler)
     if (read(profiler->timer_fd, &expirations, sizeof expirations) > 0)
         EACH_LINK (link, profiler)
             if (!link->unanswered) /* on the grid, so that it cuts no slice in two */
-                ask(profiler, link, now_us(profiler) / STACK_SLICE_US * STACK_SLICE_US);
+                ask(profiler, link, now_us(profiler) / STACK_SLICE_US * STACK_SLICE_US, false);
 }
 
 void profiler_finish(struct profiler *profiler, int64_t time_us)

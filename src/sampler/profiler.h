@@ -16,8 +16,10 @@ int profiler_fd(const struct profiler *profiler);
 void profiler_serve(struct profiler *profiler);
 /* Call once the first sample has fixed the recording's time 0. */
 void profiler_set_origin(struct profiler *profiler, int64_t origin_ns);
-/* No count will span this time, which must be later than the last profiler_serve. */
+/* At the edge of a phase or a cell: no count will span this time, which must be later than the last
+ * profiler_serve. */
 void profiler_cut(struct profiler *profiler, int64_t time_us);
+/* Asks for the stacks up to now. */
 void profiler_cut_now(struct profiler *profiler);
 /* Whether stacks from before the latest cut are still to come from a sampler that is not stuck. */
 bool profiler_is_behind(const struct profiler *profiler);
