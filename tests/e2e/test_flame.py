@@ -159,7 +159,7 @@ def test_records_of_noise_are_survived(shell):
         records.append(jvr.record(jvr.STACK_COUNTS, head + jvr.unsigned(10**7) + numbers(20)))
     jvr.write_profile(shell.folder / "job.jvr", *records)
     assert samples_in(folded(shell, "--kind", "native"), "load") >= 35
-    for words in ("summary", "report -o out.html", "flame --format speedscope", "compare job.jvr"):
+    for words in ("summary", "flame --format speedscope", "compare job.jvr", "report -o out.html"):
         shell.run("jobvitals", *words.split(), "job.jvr")
 
 

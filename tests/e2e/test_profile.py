@@ -12,6 +12,7 @@ from conftest import BUILD, IS_ROOT, MIB, REFERENCES, need_v1_cgroups, own_v1_cg
 from flames import folded, samples_in
 from pytest import approx
 
+HAS_NATIVE = (BUILD / "tests/profiled_split").exists()
 PYTHON = "/usr/bin/python3"
 SPLIT = """import os, sys, time
 def spin(seconds):
@@ -67,7 +68,7 @@ def scripts(shell):
 @pytest.fixture
 def native(scripts):
     """A shell with the profiled programs in its folder."""
-    if not (BUILD / "tests/profiled_split").exists():
+    if not HAS_NATIVE:
         pytest.skip("this build has no native stacks")
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("kernel.perf_event_paranoid forbids native stacks")
@@ -134,11 +135,12 @@ def test_denied_perf_is_named_and_harms_no_metric(scripts):
     words = ("jobvitals", "run", "-q", "--profile", "-o", "job.jvr", "--", "bash", "-c")
     result = scripts.run(*words, f"{PYTHON} split.py 0.3; exit 3", status=3)
     summary = scripts.summary()
-    assert "kernel.perf_event_paranoid" in summary["unavailable"]["native_stacks"]
+    cause = "kernel.perf_event_paranoid" if HAS_NATIVE else "built without native stacks"
+    assert cause in summary["unavailable"]["native_stacks"]
     assert result.stderr.count(summary["unavailable"]["native_stacks"]) == 1
     assert summary["complete"] and summary["cpu_seconds"] >= 0.3
     assert summary["profile"]["kind"] == "python-cpu"
-    assert "paranoid" in scripts.run("jobvitals", "flame", "--kind", "native", "job.jvr").stderr
+    assert cause in scripts.run("jobvitals", "flame", "--kind", "native", "job.jvr").stderr
 
 
 def test_an_unknown_python_gets_a_note_and_native_stacks(native):

@@ -140,6 +140,8 @@ void lab_sample(struct lab *lab, stack_sink *sink, void *context)
         lab_follow(lab);
     int64_t now_ns = clock_now_ns();
     assert_true(now_ns < lab->deadline_ns);
+    lab->interval_ns = lab->sampled_ns ? now_ns - lab->sampled_ns : 0;
+    lab->sampled_ns = now_ns;
     python_sample(lab->sampler, now_ns, sink, context);
 }
 

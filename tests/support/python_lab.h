@@ -30,7 +30,8 @@ struct lab {
     pid_list followed;
     int input;
     FILE *output;
-    int64_t deadline_ns, followed_ns;
+    int64_t deadline_ns, followed_ns, sampled_ns;
+    int64_t interval_ns; /* that the current sample stands for */
 };
 
 int lab_set_up(void **state);

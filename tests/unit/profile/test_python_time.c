@@ -8,13 +8,24 @@
 struct share {
     const char *function;
     int line; /* if not 0, samples elsewhere in the function are left out */
-    int64_t running, waiting;
+    int64_t running, waiting, running_ns;
 };
 
 struct tally {
+    const struct lab *lab;
     struct share shares[3];
     int64_t stacks, rootless;
 };
+
+static void add_to_share(struct share *share, const struct stack *stack, int64_t interval_ns)
+{
+    if (stack->kind == STACK_PYTHON_WAITING) {
+        share->waiting++;
+        return;
+    }
+    share->running++;
+    share->running_ns += interval_ns;
+}
 
 static void count(void *context, const struct stack *stack)
 {
@@ -25,7 +36,7 @@ static void count(void *context, const struct stack *stack)
         for (struct share *share = tally->shares; share < tally->shares + 3; share++)
             if (share->function && strcmp(frame->function, share->function) == 0 &&
                 strcmp(frame->file, BUSY) == 0 && (!share->line || frame->line == share->line))
-                ++*(stack->kind == STACK_PYTHON_WAITING ? &share->waiting : &share->running);
+                add_to_share(share, stack, tally->lab->interval_ns);
 }
 
 static struct share marked_share(const char *function)
@@ -47,7 +58,7 @@ static struct lab *start_busy(void **state, const char *mode)
     struct lab *lab = lab_of(state);
     lab_start(lab, lab->python, BUSY, mode);
     free(lab_listen(lab));
-    struct tally ignored = {0};
+    struct tally ignored = {.lab = lab};
     while (!ignored.stacks)
         lab_sample(lab, count, &ignored);
     return lab;
@@ -56,7 +67,7 @@ static struct lab *start_busy(void **state, const char *mode)
 static void seventy_and_thirty_come_out_within_five_points(void **state)
 {
     struct lab *lab = start_busy(state, "mixed");
-    struct tally tally = {.shares = {marked_share("seventy"), marked_share("thirty")}};
+    struct tally tally = {.lab = lab, .shares = {marked_share("seventy"), marked_share("thirty")}};
     const struct share *seventy = &tally.shares[0], *thirty = &tally.shares[1];
     while (seventy->running + thirty->running < 1500)
         lab_sample(lab, count, &tally);
@@ -66,7 +77,8 @@ static void seventy_and_thirty_come_out_within_five_points(void **state)
 static void only_time_on_a_cpu_counts_as_running(void **state)
 {
     struct lab *lab = start_busy(state, "crowded");
-    struct tally tally = {.shares = {{.function = "holds_gil"},
+    struct tally tally = {.lab = lab,
+                          .shares = {{.function = "holds_gil"},
                                      {.function = "without_gil"},
                                      {.function = "wants_gil"}}};
     const struct share *holder = &tally.shares[0], *in_c = &tally.shares[1],
@@ -88,7 +100,8 @@ static void only_time_on_a_cpu_counts_as_running(void **state)
 static void a_thread_that_slept_long_is_seen_to_move(void **state)
 {
     struct lab *lab = start_busy(state, "beside_sleeper");
-    struct tally tally = {.shares = {{.function = "sleeper"}, {.function = "finished"}}};
+    struct tally tally = {.lab = lab,
+                          .shares = {{.function = "sleeper"}, {.function = "finished"}}};
     while (tally.shares[0].waiting < 200)
         lab_sample(lab, count, &tally);
     assert_int_equal(tally.shares[1].waiting, 0);
@@ -100,7 +113,7 @@ static void a_thread_that_slept_long_is_seen_to_move(void **state)
 static void a_stack_that_changes_under_the_reader_stays_whole(void **state)
 {
     struct lab *lab = start_busy(state, "restless");
-    struct tally tally = {.shares = {{.function = "numbers"}, {.function = "leaf"}}};
+    struct tally tally = {.lab = lab, .shares = {{.function = "numbers"}, {.function = "leaf"}}};
     while (tally.stacks < 500 || !tally.shares[1].running)
         lab_sample(lab, count, &tally);
     assert_in_range(tally.rootless, 0, tally.stacks / 100);
