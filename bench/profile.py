@@ -120,9 +120,9 @@ def is_helper(pid: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=int, default=30, help="of each run")
-    parser.add_argument("--memory-seconds", type=int, default=150)
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=60, help="of each run")
+    parser.add_argument("--memory-seconds", type=int, default=100)
     options = parser.parse_args()
     if not shutil.which("perf"):
         sys.exit("perf is not on PATH; install linux-perf")

@@ -12,7 +12,7 @@
 
 struct profile_options {
     int frequency_hz;
-    bool keeps_rate; /* else Python is read half as often once a phase is some seconds old */
+    bool keeps_rate; /* else Python is read less often once a phase is some seconds old */
     int stack_bytes; /* 0 for the default */
     bool is_node_wide;
     const char *cgroup; /* narrows a node-wide profile; may be NULL */

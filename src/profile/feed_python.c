@@ -15,6 +15,7 @@
 /* A reading costs several times a native sample, mostly in the kernel. So only short phases, which
  * need every sample, get the full rate. */
 #define FULL_RATE_NS (3 * NS_PER_SECOND)
+#define HALF_RATE_NS (10 * NS_PER_SECOND)
 
 struct python_feed {
     struct worker worker;
@@ -50,14 +51,19 @@ static void sample(struct python_feed *self, int64_t now_ns)
     python_sample(self->python, now_ns, tally_add, tally);
 }
 
+static int64_t periods_per_reading(const struct python_feed *self, int64_t now_ns)
+{
+    int64_t age_ns = now_ns - self->phase_ns;
+    return self->keeps_rate || age_ns < FULL_RATE_NS ? 1 : age_ns < HALF_RATE_NS ? 2 : 4;
+}
+
 /* Returns when there is next something to do. While it samples, it wakes for nothing else. */
 static int64_t work(struct python_feed *self)
 {
     int64_t now_ns = clock_now_ns();
     if (self->awaits_grant)
         return now_ns + NS_PER_SECOND;
-    bool is_halved = !self->keeps_rate && now_ns - self->phase_ns > FULL_RATE_NS;
-    int64_t skipped_ns = is_halved ? self->feed.tally.period_ns : 0;
+    int64_t skipped_ns = (periods_per_reading(self, now_ns) - 1) * self->feed.tally.period_ns;
     if (self->sample_ns && now_ns >= self->sample_ns + skipped_ns)
         sample(self, now_ns);
     if (now_ns >= self->follow_ns)
