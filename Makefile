@@ -27,6 +27,7 @@ test-build:
 test:
 	@scripts/install-packages build web plot test browser slurm
 	scripts/fetch-references
+	scripts/fetch-pythons
 	@$(MAKE) test-build
 	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
 	cmake --build build/sanitized --parallel $(JOBS)
@@ -51,6 +52,7 @@ bench:
 	scripts/fetch-references
 	$(PYTHON) bench/cost.py
 	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/report.py
+	$(PYTHON) bench/profile.py
 	scripts/make-python-env
 	build/python-env/bin/python bench/notebook.py
 

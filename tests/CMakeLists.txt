@@ -9,6 +9,7 @@ target_link_libraries(test_support PUBLIC jobvitals_core PkgConfig::CMOCKA)
 target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*.c)
+include(profiled.cmake)
 foreach(source ${unit_tests})
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${name} "${source}")
@@ -32,3 +33,5 @@ set_target_properties(fake_nvml fake_cuda PROPERTIES SOVERSION 1
 add_library(stepped_clock MODULE support/stepped_clock.c)
 add_library(software_pmu MODULE support/software_pmu.c)
 target_link_libraries(software_pmu PRIVATE ${CMAKE_DL_LIBS})
+
+include(python_stacks.cmake)

@@ -52,6 +52,7 @@ class PerfmonitorMagicAdapter:
             config=given.config,
             keep_maxrss=given.keep_maxrss,
             counters=given.counters,
+            profile=given.profile,
         )
 
     @_magic
@@ -97,6 +98,10 @@ class PerfmonitorMagicAdapter:
             interactive=given.interactive,
             hide_idle=given.hide_idle,
         )
+
+    @_magic
+    def perfmonitor_flame(self, given: Namespace) -> None:
+        self.service.show_flame(self._cells(given), given.kind, given.text)
 
     @_magic
     def perfmonitor_export_perfdata(self, given: Namespace) -> Variables:

@@ -11,6 +11,7 @@ from jobvitals.nodes import LEVELS
 
 MONITORS = ("default", "native_c", "subprocess_python", "thread", "slurm_multinode")
 BACKENDS = ("matplotlib", "plotly")
+STACK_KINDS = ("python-cpu", "python-wall", "native")
 
 Argument = tuple[str, dict[str, Any]]
 
@@ -49,6 +50,7 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
             _value("--output", "FILE", "keep the recording under this name"),
             _value("--config", "DIR", "a further folder with collectors.yaml or plots.yaml"),
             _switch("--keep-maxrss", "do not reset the kernel's ru_maxrss for each cell"),
+            _switch("--profile", "also sample stacks, for %%perfmonitor_flame"),
             _switch("--counters", "also count instructions, cache hits and memory traffic"),
         ],
     ),
@@ -93,6 +95,14 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
                 dest="hide_idle",
                 default=None,
             ),
+        ],
+    ),
+    "perfmonitor_flame": (
+        "show which code ran in the newest cell, or in a range; it needs --profile",
+        [
+            CELL,
+            _value("--kind", "KIND", ", ".join(STACK_KINDS), choices=STACK_KINDS),
+            _switch("--text", "only the table of top functions"),
         ],
     ),
     "perfmonitor_export_perfdata": (

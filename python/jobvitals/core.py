@@ -46,7 +46,7 @@ def ask_for_text(kind: str, request: Mapping[str, object], quiet: bool = False) 
     return run("notebook", kind, given=encode(request), quiet=quiet).decode()
 
 
-def ask(kind: str, **request: object) -> Json:
+def ask(kind: str, /, **request: object) -> Json:
     answer: Json = json.loads(ask_for_text(kind, request))
     return answer
 

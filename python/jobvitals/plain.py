@@ -53,6 +53,7 @@ def monitor(
     config: FilePath | None = None,
     keep_maxrss: bool = False,
     counters: bool = False,
+    profile: bool = False,
 ) -> Iterator[Measurement]:
     """Measures this process and its descendants while the block runs.
 
@@ -64,6 +65,7 @@ def monitor(
         output=None if output is None else os.fspath(output),
         keep_maxrss=keep_maxrss,
         counters=counters,
+        profile=profile,
     )
     running.start(interval)
     has_failed = True

@@ -39,7 +39,7 @@ def newest_cell(session: Session) -> CellRange:
     return cell.index, cell.index
 
 
-def _name(cells: list[Cell]) -> str:
+def name_of(cells: list[Cell]) -> str:
     first, last = cells[0].index, cells[-1].index
     return f"Cell {first}" if len(cells) == 1 else f"Cells {first} to {last} ({len(cells)} cells)"
 
@@ -85,9 +85,9 @@ def show_report(session: Session, span: CellRange | None, level: str, as_text: b
         cause = "no sample fell in that time" if session.tables else "the monitor was not running"
         if cells[0].is_unfinished:
             cause = "the recording ends at its start"
-        raise Error(f"{_name(cells)}: {cause}")
+        raise Error(f"{name_of(cells)}: {cause}")
     duration = sum(cell.duration for cell in cells)
-    title = f"{_name(cells)}, {level} level"
+    title = f"{name_of(cells)}, {level} level"
     tags = [tag["tag"].upper() for tag in use["tags"]]
     totals, means = _totals(use, duration), _means(use)
     notes = _notes(session, cells, use, duration)

@@ -31,6 +31,7 @@ class Options:
     output: str | None = None
     keep_maxrss: bool = False
     counters: bool = False
+    profile: bool = False
     collectors_in_kernel: bool = False
 
 
@@ -39,6 +40,7 @@ class Sampler:
         self._serial = self._answered = 0
         self._lock = threading.RLock()
         self._complaints: list[str] = []
+        self._reads_stacks = False
         self._host = KernelHost()
         env = os.environ | self._host.describe(options.collectors_in_kernel)
         env["JOBVITALS_PYTHON"] = sys.executable
@@ -54,12 +56,15 @@ class Sampler:
             config=options.config,
             keep_maxrss=options.keep_maxrss,
             counters=options.counters,
+            profile=options.profile,
         )
         if ready is None:
             self._close()
             raise Error(self._complaints[0] if self._complaints else "the sampler did not start")
         self.pid: int = ready["pid"]
         self.start_time: float = ready["start_monotonic_us"] / 1e6
+        self._reads_stacks = options.profile
+        self._allow_reading()
         if ready["has_python_collectors"]:
             self._host.serve()
         else:
@@ -135,6 +140,12 @@ class Sampler:
                     return answer
         return None
 
+    def _allow_reading(self) -> None:
+        if self._reads_stacks and self._link.fileno() >= 0:
+            from jobvitals import tracing
+
+            tracing.allow(self.pid)
+
     def _pass_on_complaints(self) -> None:
         while self._complaints:
             warn(self._complaints.pop(0))
@@ -152,6 +163,7 @@ def _let_go_in_fork() -> None:
     for sampler in _open:
         sampler._lock = threading.RLock()
         sampler._complaints.clear()
+        sampler._allow_reading()  # a fork does not inherit that
         sampler._close()
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobvitals import output, plots, recovery, report
+from jobvitals import flame, output, plots, recovery, report
 from jobvitals.arguments import BACKENDS
 from jobvitals.cells import CellRange
 from jobvitals.messages import Error, only_warns, say
@@ -123,6 +123,12 @@ class PerfmonitorService(Monitoring):
         plot.metrics = plot.metrics or plots.LIVE_METRICS
         widgets.show(widgets.LivePlot(plot, every, window, lambda: recording.sampler is not None))
 
+    @only_warns
+    def show_flame(
+        self, cell_range: CellRange | None = None, kind: str | None = None, text: bool = False
+    ) -> None:
+        flame.show(self.session, cell_range, kind, text or self.settings.display_disabled)
+
     def export_perfdata(
         self,
         file: FilePath | None = None,
@@ -222,6 +228,7 @@ class PerfmonitorService(Monitoring):
         config = self._own.nodes.config
         start = [str(self._own.interval), *(["--config", config] if config else [])]
         start += ["--keep-maxrss"] * options.keep_maxrss + ["--counters"] * options.counters
+        start += ["--profile"] * options.profile
         start += ["--monitor", "thread"] * options.collectors_in_kernel
         setup = [("perfmonitor_start", shlex.join(start))]
         if reports.enabled:

@@ -62,6 +62,7 @@ class Monitoring:
         config: str | None = None,
         keep_maxrss: bool = False,
         counters: bool = False,
+        profile: bool = False,
     ) -> ExtensionErrorCode | None:
         if self.monitor.running:
             warn("the monitor is already running")
@@ -70,7 +71,7 @@ class Monitoring:
             monitor.nodes, self._own = self._own.nodes, monitor
             monitor.data = monitor.nodes
         config = config or self._own.nodes.config
-        options = Options(config, output, keep_maxrss, counters, monitor_type == "thread")
+        options = Options(config, output, keep_maxrss, counters, profile, monitor_type == "thread")
         if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
             return ExtensionErrorCode.NO_ACTIVE_MONITOR
         return None

@@ -92,13 +92,16 @@ def test_the_widget_and_the_live_plot(lab, python):
         "subsets: {mine: {busy: {type: single_series, column: threads, title: My <b>own</b>}}}",
     )
     lab = lab(
-        "%load_ext jobvitals\n%perfmonitor_enable_perfreports --interval 0.1\nimport os, time",
+        "%load_ext jobvitals\n%perfmonitor_start 0.1 --profile\n"
+        "%perfmonitor_enable_perfreports\nimport os, time",
         f"{HOSTILE}\nx = b'x' * 2**28; sum(range(10**7)); time.sleep(0.5); del x",
         "time.sleep(0.5)",
         "%perfmonitor_plot --cell 0:1 --metrics cpu_cores,memory --interactive",
         "%perfmonitor_plot --live 0.2 30 --metrics cpu_cores,mine",
-        "while not os.path.exists('enough'): sum(range(10**6)); time.sleep(0.01)",
+        "def toil(): sum(range(10**6))\n"
+        "while not os.path.exists('enough'): toil(); time.sleep(0.01)",
         "%perfmonitor_stop",
+        "%perfmonitor_flame --cell 4",
     )
     lab.finish(0)
     report = lab.finish(1).locator(".jobvitals-report")
@@ -146,6 +149,11 @@ def test_the_widget_and_the_live_plot(lab, python):
     python.shell.write("enough", "")
     lab.finish(6)
     expect(live.locator(".jv-status")).to_have_text("No longer live")
+
+    lab.page.evaluate("document.body.dataset.jpThemeLight = 'true'")
+    flame = lab.finish(7).locator(".jv-widget")
+    expect(flame.locator("svg").get_by_text("toil").first).to_be_attached()
+    lab.photograph(flame, "flame")
 
 
 def test_the_example_runs_and_its_plot_shows_without_a_kernel(python):

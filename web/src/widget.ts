@@ -1,7 +1,9 @@
-// What python/jobvitals/widgets.py shows in a notebook: cells to explore, or a live plot.
+// What python/jobvitals/widgets.py shows in a notebook: cells to explore, a live plot, or a flame graph.
 import { Chart } from "./chart";
 import { box, element, picker } from "./dom";
 import { Explorer } from "./explorer";
+import { FlameGraph } from "./flame";
+import type { FlameModel } from "./flame-model";
 import type { CellLevel, Source } from "./model";
 import type { Band } from "./painters";
 import { Timeline } from "./timeline";
@@ -13,8 +15,8 @@ interface Choice {
 }
 
 interface State {
-  kind: "explorer" | "live";
-  /** JSON, with `levels`. */
+  kind: "explorer" | "live" | "flame";
+  /** JSON: a flame graph's model, or else an object with `levels`. */
   content: string;
   status: string;
   level: string;
@@ -31,7 +33,8 @@ interface Model {
 }
 
 interface View {
-  redraw(): void;
+  /** For a change of theme. */
+  redraw?(): void;
   destroy(): void;
 }
 
@@ -133,6 +136,15 @@ function showLive(root: HTMLElement, model: Model): View {
   return { redraw, destroy };
 }
 
+function showFlame(root: HTMLElement, model: Model): View {
+  const graph = new FlameGraph();
+  root.append(element("h2", {}, model.get("status")), graph.node);
+  graph.show(JSON.parse(model.get("content")) as FlameModel);
+  return { destroy: () => graph.destroy() };
+}
+
+const VIEWS = { explorer: showExplorer, live: showLive, flame: showFlame };
+
 function isDark(): boolean {
   const { dataset, classList } = document.body;
   return dataset.jpThemeLight === "false" || classList.contains("vscode-dark");
@@ -145,12 +157,12 @@ export function renderWidget({ model, el }: { model: Model; el: HTMLElement }): 
   const appearing = new ResizeObserver(() => {
     if (view || !root.clientWidth) return;
     root.classList.toggle("jv-dark", isDark());
-    view = (model.get("kind") === "live" ? showLive : showExplorer)(root, model);
+    view = VIEWS[model.get("kind")](root, model);
   });
   const theming = new MutationObserver(() => {
     if (root.classList.contains("jv-dark") === isDark()) return;
     root.classList.toggle("jv-dark", isDark());
-    view?.redraw();
+    view?.redraw?.();
   });
   el.append(root);
   appearing.observe(root);

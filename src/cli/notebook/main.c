@@ -101,7 +101,8 @@ int command_notebook(int argc, char **argv)
         notebook_answer *answer;
     } kinds[] = {{"describe", notebook_describe}, {"hardware", notebook_hardware},
                  {"cells", answer_cells},         {"plot", notebook_plot},
-                 {"import", notebook_import},     {"bundle", answer_bundle}};
+                 {"flame", notebook_flame},       {"import", notebook_import},
+                 {"bundle", answer_bundle}};
     while (cli_next_option(argc, argv, "", options, help) != -1)
         detach();
     const char *kind = optind == argc - 1 ? argv[optind] : "";

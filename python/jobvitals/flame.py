@@ -1,0 +1,58 @@
+"""Which code ran in some cells: a flame graph, with a table for where no widget shows."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from jobvitals import core, output, report
+from jobvitals.cells import CellRange
+from jobvitals.messages import Error
+from jobvitals.session import Session
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def _top_functions(flame: core.Json) -> list[list[str]]:
+    rows = [["Self", "Share", "Total", "Share", "Function"]]
+    for top in flame["top_functions"]:
+        place = os.path.basename(top["file"] or top["module"] or "")
+        rows.append(
+            [
+                output.seconds(top["self_seconds"]),
+                f"{top['self_share']:.0%}",
+                output.seconds(top["total_seconds"]),
+                f"{top['total_share']:.0%}",
+                f"{top['name']} ({place})" if place else top["name"],
+            ]
+        )
+    return rows
+
+
+def show(session: Session, span: CellRange | None, kind: str | None, as_text: bool) -> None:
+    span = report.newest_cell(session) if span is None else session.cells.check(span)
+    name = report.name_of(session.cells.within(span))
+    flame = core.ask("flame", kind=kind, **session.request(span))["flame"]
+    if flame is None:
+        raise Error(f"{name} ran without a profile; use %perfmonitor_start --profile")
+    if not flame["samples"]:
+        source = "native_stacks" if flame["kind"] == "native" else "python_stacks"
+        hint = "it was too short, or only waited; try --kind python-wall"
+        raise Error(f"{name}: no {flame['kind']} stacks: {flame['unavailable'].get(source, hint)}")
+    doubts = [
+        f", {flame[f'{doubt}_samples']} {doubt}"
+        for doubt in ("truncated", "lost")
+        if flame[f"{doubt}_samples"]
+    ]
+    title = f"{name}, {flame['kind']}: {flame['samples']} samples{''.join(doubts)}"
+    rows = _top_functions(flame)
+    text = f"[jobvitals] {title}\n{output.text_table(rows, left=4)}"
+    if as_text or not output.in_notebook():
+        print(text)
+        return
+    from jobvitals.widgets import BundleWidget
+
+    widget = BundleWidget(kind="flame", content=json.dumps(flame), status=name)
+    table = output.html_table([[*row[:-1], output.as_code(row[-1])] for row in rows], left=4)
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    output.show({WIDGET_VIEW: view, "text/html": f"<b>{title}</b>{table}", "text/plain": text})

@@ -1,0 +1,55 @@
+"""Flame graphs of cells."""
+
+import re
+
+from pytest import approx
+
+WORK = """
+def spin(seconds):
+    start = time.process_time()
+    while time.process_time() - start < seconds: sum(range(2000))
+def most(): spin(1.4)
+def rest(): spin(0.6)
+def brief(): spin(0.3)
+def worker(_): spin(0.5)
+"""
+
+
+def shares(kernel, flags=""):
+    """Of each function, with what it calls."""
+    table = kernel.run(f"%perfmonitor_flame --text {flags}").out
+    return {name: int(share) for share, name in re.findall(r"(\d+)%  (\S+) \(.*\)$", table, re.M)}
+
+
+def test_each_cell_shows_its_own_code_even_where_perf_is_denied(python):
+    kernel = python.kernel(WORK)
+    told = kernel.run("%perfmonitor_start --profile", warns=None).err
+    for cell in (
+        "most(); rest()",
+        "brief()",
+        "with multiprocessing.get_context('fork').Pool(1) as pool: pool.map(worker, [0])",
+        "def nap(): time.sleep(0.3)\nnap()",
+    ):
+        told += kernel.run(cell, warns=None).err
+    assert "perf_event" in told
+    split = shares(kernel, "--cell 2")
+    assert (split["most"], split["rest"]) == (approx(70, abs=5), approx(30, abs=5))
+    assert not {"brief", "BaseEventLoop.run_forever"} & set(split)
+    assert {"most", "rest", "brief"} & set(shares(kernel, "--cell 3")) == {"brief"}
+    assert shares(kernel, "--cell 4")["worker"] > 70
+    assert shares(kernel, "--kind python-wall")["nap"] > 80
+    assert "perf_event" in kernel.run("%perfmonitor_flame --kind native", warns=True).err
+    assert "without a profile" in kernel.run("%perfmonitor_flame --cell 0", warns=True).err
+    kernel.run("%perfmonitor_stop\n%export_session s.zip\n%import_session s.zip")
+    assert shares(kernel, "--cell 2") == split
+    (shown,) = kernel.run("%perfmonitor_flame --cell 2").shown
+    assert "&lt;module&gt;" in shown["text/html"]
+
+
+def test_a_block_can_be_profiled(python):
+    source = """
+import jobvitals
+with jobvitals.monitor(profile=True) as m: most()
+print([top["name"] for top in m.summary["profile"]["kinds"]["python-cpu"]["top_functions"]][0])
+"""
+    assert python.script(WORK + source).stdout == "spin\n"
