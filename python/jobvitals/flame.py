@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
 from jobvitals import core, output, report
 from jobvitals.cells import CellRange
@@ -11,6 +12,24 @@ from jobvitals.messages import Error
 from jobvitals.session import Session
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def _name_files_after_cells(flame: core.Json, session: Session) -> None:
+    """ipykernel names a cell's file by a hash of its source."""
+    compiler = sys.modules.get("ipykernel.compiler")
+    if not compiler:
+        return
+    names = {
+        os.path.basename(compiler.get_file_name(cell.source)): f"Cell {cell.index}"
+        for cell in session.cells
+    }
+
+    def rename(file: str | None) -> str | None:
+        return file and names.get(os.path.basename(file), file)
+
+    flame["strings"] = list(map(rename, flame["strings"]))
+    for top in flame["top_functions"]:
+        top["file"] = rename(top["file"])
 
 
 def _top_functions(flame: core.Json) -> list[list[str]]:
@@ -39,6 +58,7 @@ def show(session: Session, span: CellRange | None, kind: str | None, as_text: bo
         source = "native_stacks" if flame["kind"] == "native" else "python_stacks"
         hint = "it was too short, or only waited; try --kind python-wall"
         raise Error(f"{name}: no {flame['kind']} stacks: {flame['unavailable'].get(source, hint)}")
+    _name_files_after_cells(flame, session)
     doubts = [
         f", {flame[f'{doubt}_samples']} {doubt}"
         for doubt in ("truncated", "lost")

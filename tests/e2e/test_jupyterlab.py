@@ -48,6 +48,11 @@ def lab(python, browser):
             "cells": [blank | {"source": source} for source in sources],
         }
         shell.write("test.ipynb", json.dumps(notebook)).chmod(0o666)
+        settings = ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
+        quiet = json.dumps({"fetchNews": "false"})
+        shell.bash(
+            f"mkdir -p {settings}; cat >{settings}/notification.jupyterlab-settings", input=quiet
+        )
         flags = [
             "--no-browser",
             "--ip=127.0.0.1",

@@ -43,7 +43,8 @@ def test_each_cell_shows_its_own_code_even_where_perf_is_denied(python):
     kernel.run("%perfmonitor_stop\n%export_session s.zip\n%import_session s.zip")
     assert shares(kernel, "--cell 2") == split
     (shown,) = kernel.run("%perfmonitor_flame --cell 2").shown
-    assert "&lt;module&gt;" in shown["text/html"]
+    assert "&lt;module&gt; (Cell 2)" in shown["text/html"]
+    assert "spin (Cell 0)" in shown["text/plain"]
 
 
 def test_a_block_can_be_profiled(python):

@@ -131,6 +131,14 @@ def test_python_is_within_five_points_where_perf_is_denied(scripts, version):
     assert samples_in(folded(scripts, "--kind", "python-wall"), "rest") >= 20
 
 
+def test_python_keeps_its_weight_when_it_is_read_less_often(scripts):
+    scripts.write("late.py", SPLIT[: SPLIT.index("while not")] + "heavy(2); rest(2); light(4)")
+    scripts.record(f"{PYTHON} late.py", "--profile")
+    stacks = folded(scripts)
+    assert samples_in(stacks, "heavy") == approx(1.4 * 99, rel=0.2)
+    assert samples_in(stacks, "light") == approx(1.2 * 99, rel=0.2)
+
+
 def test_denied_perf_is_named_and_harms_no_metric(scripts):
     words = ("jobvitals", "run", "-q", "--profile", "-o", "job.jvr", "--", "bash", "-c")
     result = scripts.run(*words, f"{PYTHON} split.py 0.3; exit 3", status=3)
