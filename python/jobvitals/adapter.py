@@ -53,6 +53,7 @@ class PerfmonitorMagicAdapter:
             keep_maxrss=given.keep_maxrss,
             counters=given.counters,
             profile=given.profile,
+            profile_stack=given.profile_stack,
         )
 
     @_magic

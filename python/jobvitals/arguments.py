@@ -51,6 +51,7 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
             _value("--config", "DIR", "a further folder with collectors.yaml or plots.yaml"),
             _switch("--keep-maxrss", "do not reset the kernel's ru_maxrss for each cell"),
             _switch("--profile", "also sample stacks, for %%perfmonitor_flame"),
+            _value("--profile-stack", "BYTES", "the same, for deeper native stacks", type=int),
             _switch("--counters", "also count instructions, cache hits and memory traffic"),
         ],
     ),

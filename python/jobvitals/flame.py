@@ -11,6 +11,7 @@ from jobvitals.cells import CellRange
 from jobvitals.messages import Error
 from jobvitals.session import Session
 
+NAME_LETTERS = 100
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
@@ -42,7 +43,7 @@ def _top_functions(flame: core.Json) -> list[list[str]]:
                 f"{top['self_share']:.0%}",
                 output.seconds(top["total_seconds"]),
                 f"{top['total_share']:.0%}",
-                f"{top['name']} ({place})" if place else top["name"],
+                top["name"][:NAME_LETTERS] + (f" ({place})" if place else ""),
             ]
         )
     return rows
@@ -65,6 +66,8 @@ def show(session: Session, span: CellRange | None, kind: str | None, as_text: bo
         if flame[f"{doubt}_samples"]
     ]
     title = f"{name}, {flame['kind']}: {flame['samples']} samples{''.join(doubts)}"
+    if flame["unseen_seconds"]:
+        title += f". Another {output.seconds(flame['unseen_seconds'])} of CPU time is not in them"
     rows = _top_functions(flame)
     text = f"[jobvitals] {title}\n{output.text_table(rows, left=4)}"
     if as_text or not output.in_notebook():

@@ -32,6 +32,7 @@ class Options:
     keep_maxrss: bool = False
     counters: bool = False
     profile: bool = False
+    profile_stack: int | None = None
     collectors_in_kernel: bool = False
 
 
@@ -57,6 +58,7 @@ class Sampler:
             keep_maxrss=options.keep_maxrss,
             counters=options.counters,
             profile=options.profile,
+            profile_stack=None if options.profile_stack is None else str(options.profile_stack),
         )
         if ready is None:
             self._close()

@@ -63,6 +63,7 @@ class Monitoring:
         keep_maxrss: bool = False,
         counters: bool = False,
         profile: bool = False,
+        profile_stack: int | None = None,
     ) -> ExtensionErrorCode | None:
         if self.monitor.running:
             warn("the monitor is already running")
@@ -71,7 +72,9 @@ class Monitoring:
             monitor.nodes, self._own = self._own.nodes, monitor
             monitor.data = monitor.nodes
         config = config or self._own.nodes.config
-        options = Options(config, output, keep_maxrss, counters, profile, monitor_type == "thread")
+        profile = profile or profile_stack is not None
+        in_kernel = monitor_type == "thread"
+        options = Options(config, output, keep_maxrss, counters, profile, profile_stack, in_kernel)
         if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
             return ExtensionErrorCode.NO_ACTIVE_MONITOR
         return None

@@ -63,6 +63,8 @@ static json_t *compare_functions(const char *old_path, const char *new_path)
     if (!flame_read_whole(&old, old_path, &why) || !flame_read_whole(&new, new_path, &why))
         cli_fail(&why);
     json_t *functions = hot_functions_compare(&old, &new);
+    if (json_is_null(functions) && (old.is_profiled || new.is_profiled))
+        cli_warn("functions are not compared, since the two runs have no samples of the same kind");
     flame_free(&old);
     flame_free(&new);
     return functions;

@@ -111,7 +111,10 @@ static bool select_phases(struct flame *flame, const struct request *request,
                        i < snapshot->marks.count ? snapshot->marks.items[i].time_us : INT64_MAX);
             has_any = true;
         }
-        if (i && *mark.name && names.length < NAMES_LISTED_BYTES)
+        bool is_listed = names.length >= NAMES_LISTED_BYTES || !i || !*mark.name;
+        for (size_t k = 1; !is_listed && k < i; k++)
+            is_listed = strcmp(snapshot->marks.items[k - 1].name, mark.name) == 0;
+        if (!is_listed)
             buffer_printf(&names, "%s%s", names.length ? ", " : "", mark.name);
     }
     if (!has_any)
@@ -175,18 +178,24 @@ static void write_page(const struct flame *flame, enum flame_kind kind, const ch
 static void tell_of_gaps(const struct flame *flame, enum flame_kind kind)
 {
     json_t *totals = hot_functions_describe_kind(flame, kind, 0);
-    const char *reason =
-        json_string_at(flame->unavailable, stack_source_key(flame_source_of(kind)));
     double lost = json_number_at(totals, "lost_samples"), system_s = 0;
     double truncated = json_number_at(totals, "truncated_samples");
     EACH (span, flame->spans)
         system_s += fmax(span->system_s, 0);
     if (json_number_at(totals, "samples") == 0)
-        cli_warn("there are no %s samples in this range", flame_kind_names[kind]);
-    if (reason)
-        cli_warn("%s stacks: %s", kind == FLAME_NATIVE ? "native" : "Python", reason);
+        cli_warn("there are no %s samples in this range, as far as slices of 0.1 s tell",
+                 flame_kind_names[kind]);
+    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
+        const char *reason = json_string_at(flame->unavailable, stack_source_key(source));
+        if (reason)
+            cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python", reason);
+    }
+    if (json_number_at(totals, "unseen_seconds") > 0)
+        cli_warn("%s of CPU time is not in these stacks: it can be of another kind, in the kernel, "
+                 "or in processes too short for this rate",
+                 humanize_duration(json_number_at(totals, "unseen_seconds")).text);
     if (lost + truncated > 0)
-        cli_warn("of %.0f samples, %.0f are truncated; %.0f more were lost",
+        cli_warn("samples: %.0f, of which truncated: %.0f; lost: %.0f",
                  json_number_at(totals, "samples"), truncated, lost);
     if (kind == FLAME_NATIVE && !flame->is_node_wide &&
         system_s > fmax(json_number_at(totals, "seconds") / 20, 0.05))
@@ -214,7 +223,7 @@ int command_flame(int argc, char **argv)
     if (!select_spans(&flame, &request, reader, &why))
         cli_fail(&why);
     flame_read_stacks(&flame, 0, request.path, snapshot);
-    flame_read_system_time(&flame, 0, reader);
+    flame_read_cpu_time(&flame, 0, reader);
 
     enum flame_kind kind =
         request.kind == FLAME_KINDS ? hot_functions_choose_kind(&flame) : request.kind;

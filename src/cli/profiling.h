@@ -33,3 +33,4 @@ struct profiler *profiling_start(struct collect_env *env, const struct profile_o
 /* Call between taking a sample and writing it. Warns of what cannot be sampled. */
 void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler, bool has_mark,
                              bool last);
+int profiling_parse_stack_bytes(const char *text);

@@ -67,9 +67,9 @@ static struct use *use_of(struct study *study, int64_t index)
 static void add_value(struct tally *tally, const struct formula *formula, double before,
                       double seconds)
 {
-    double value = formula ? formula->value : NAN;
-    if (isnan(value))
+    if (!formula || isnan(formula->value))
         return;
+    double value = formula->value;
     bool is_rate = formula->column.spans_interval;
     double first = is_rate || isnan(before) ? value : before;
     tally->sum += (first + value) / 2 * seconds;

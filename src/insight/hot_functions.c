@@ -2,6 +2,10 @@
 
 #include "insight/figures.h"
 
+/* Of the CPU time. Less can be the chance of sampling. */
+#define NOTABLE_SHARE 0.2
+#define NOTABLE_SECONDS 0.1
+
 struct usage_of_function {
     uint32_t function;
     double self, total;
@@ -88,8 +92,11 @@ json_t *hot_functions_describe_kind(const struct flame *flame, enum flame_kind k
     double period_s = flame->period_s[flame_source_of(kind)];
     for (uint32_t id = 0; id < intern_count(&flame->nodes); id++)
         samples += self[id];
-    EACH (span, flame->spans)
+    double cpu_s = NAN;
+    EACH (span, flame->spans) {
         lost += span->lost[flame_source_of(kind)];
+        cpu_s = isnan(span->cpu_s) ? cpu_s : fmax(cpu_s, 0) + span->cpu_s;
+    }
     struct usage_of_function *usage = add_up(flame, self);
     size_t count = intern_count(&flame->functions);
     qsort(usage, count, sizeof *usage, by_own_time);
@@ -104,6 +111,10 @@ json_t *hot_functions_describe_kind(const struct flame *flame, enum flame_kind k
     }
     figure_put(out, "samples", round(samples));
     figure_put(out, "seconds", to_six_places(samples * period_s));
+    bool is_comparable = kind != FLAME_PYTHON_WALL && !flame->is_node_wide;
+    double unseen_s = cpu_s - samples * period_s;
+    bool is_notable = is_comparable && unseen_s > fmax(NOTABLE_SHARE * cpu_s, NOTABLE_SECONDS);
+    figure_put(out, "unseen_seconds", is_notable ? to_six_places(unseen_s) : NAN);
     figure_put(out, "sample_seconds", period_s > 0 ? period_s : NAN);
     figure_put(out, "lost_samples", round(lost));
     figure_put(out, "truncated_samples", round(truncated));

@@ -199,8 +199,9 @@ json_t *summary_of_file(const char *path, const json_t *thresholds, struct error
     json_t *summary = summary_of_reader(reader, &analysis, path, thresholds);
     struct flame flame;
     flame_init(&flame);
-    flame_add_span(&flame, 0, INT64_MAX);
-    flame_read_stacks(&flame, 0, path, reader_snapshot(reader));
+    struct error gone;
+    if (json_object_get(reader_snapshot(reader)->meta, "profile"))
+        flame_read_whole(&flame, path, &gone);
     json_object_set_new(summary, "profile",
                         hot_functions_describe(&flame, hot_functions_choose_kind(&flame)));
     flame_free(&flame);

@@ -57,7 +57,7 @@ void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kin
 void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us)
 {
     *ARRAY_ADD(flame->spans) =
-        (struct flame_span){.from_us = from_us, .to_us = to_us, .system_s = NAN};
+        (struct flame_span){.from_us = from_us, .to_us = to_us, .cpu_s = NAN, .system_s = NAN};
 }
 
 void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t most)
@@ -81,36 +81,42 @@ void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t
 
 /* Shares the time between two samples out evenly. Returns the first span that is not yet over. */
 static struct flame_span *share_out(struct flame_span *first, const struct flame_span *end,
-                                    int64_t from_us, int64_t to_us, double system_s)
+                                    int64_t from_us, int64_t to_us, double cpu_s, double system_s)
 {
     while (first < end && first->to_us <= from_us)
         first++;
     for (struct flame_span *span = first; span < end && span->from_us < to_us; span++) {
         int64_t shared_us = min64(to_us, span->to_us) - max64(from_us, span->from_us);
-        span->system_s =
-            fmax(span->system_s, 0) + system_s * (double)shared_us / (double)(to_us - from_us);
+        double share = (double)shared_us / (double)(to_us - from_us);
+        span->cpu_s = fmax(span->cpu_s, 0) + cpu_s * share;
+        span->system_s = fmax(span->system_s, 0) + system_s * share;
     }
     return first;
 }
 
-void flame_read_system_time(struct flame *flame, size_t first_span, struct reader *reader)
+void flame_read_cpu_time(struct flame *flame, size_t first_span, struct reader *reader)
 {
     const struct snapshot *snapshot = reader_snapshot(reader);
     size_t id =
         snapshot_find(snapshot, 0, METRIC_JOB_CPU_SYSTEM, LABELS("level", level_of_job(snapshot)));
-    if (id == SIZE_MAX || first_span == flame->spans.count)
+    size_t cpu_id =
+        snapshot_find(snapshot, 0, METRIC_JOB_CPU, LABELS("level", level_of_job(snapshot)));
+    if (id == SIZE_MAX || cpu_id == SIZE_MAX || first_span == flame->spans.count)
         return;
     struct flame_span *span = flame->spans.items + first_span;
     const struct flame_span *end = flame->spans.items + flame->spans.count;
-    double before_s = NAN;
+    double before_s = NAN, cpu_before_s = NAN;
     int64_t before_us = 0;
     reader_skip_towards(reader, span->from_us);
     while (span < end && reader_next(reader)) {
         double now_s = series_value(&snapshot->series.items[id]);
-        if (!isfinite(now_s))
+        double cpu_s = series_value(&snapshot->series.items[cpu_id]);
+        if (!isfinite(now_s) || !isfinite(cpu_s))
             continue;
         if (now_s >= before_s && snapshot->time_us > before_us)
-            span = share_out(span, end, before_us, snapshot->time_us, now_s - before_s);
+            span = share_out(span, end, before_us, snapshot->time_us, cpu_s - cpu_before_s,
+                             now_s - before_s);
+        cpu_before_s = cpu_s;
         before_s = now_s;
         before_us = snapshot->time_us;
     }
@@ -123,6 +129,8 @@ bool flame_read_whole(struct flame *flame, const char *path, struct error *why)
         return false;
     flame_add_span(flame, 0, INT64_MAX);
     flame_read_stacks(flame, flame->spans.count - 1, path, reader_snapshot(reader));
+    if (flame->is_profiled)
+        flame_read_cpu_time(flame, flame->spans.count - 1, reader);
     reader_close(reader);
     return true;
 }

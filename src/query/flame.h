@@ -35,7 +35,7 @@ struct flame_node {
 struct flame_span {
     int64_t from_us, to_us;
     bool starts_phase;
-    double system_s; /* the job's time in the kernel; NaN if unknown */
+    double cpu_s, system_s; /* the job's CPU time, and the part in the kernel; NaN if unknown */
     double lost[STACK_SOURCES];
 };
 
@@ -67,8 +67,8 @@ void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t
  * middle lies. */
 void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
                        const struct snapshot *snapshot);
-/* Fills in those spans' system time. It uses the reader up. */
-void flame_read_system_time(struct flame *flame, size_t first_span, struct reader *reader);
+/* Fills in those spans' CPU time. It uses the reader up. */
+void flame_read_cpu_time(struct flame *flame, size_t first_span, struct reader *reader);
 /* All of a recording's stacks, in one span. False on failure. */
 bool flame_read_whole(struct flame *flame, const char *path, struct error *why);
 

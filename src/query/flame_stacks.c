@@ -103,9 +103,10 @@ static struct meaning define_call(struct stack_reader *reader)
     if (!caller || !frame || caller->depth == STACK_MAX_FRAMES)
         return (struct meaning){0};
     struct meaning call = *caller;
-    /* What is above a cell's code is the same for every cell. */
-    bool enters_cell = frame->owner == FRAME_OF_CELL && caller->owner != FRAME_OF_CELL;
-    call.value = flame_add_node(reader->flame, enters_cell ? caller->command : caller->value,
+    /* The kernel's frames above a cell's code, or above a figure that it draws, are always the
+     * same. */
+    bool starts_anew = caller->owner == FRAME_OF_KERNEL && frame->owner != FRAME_OF_LIBRARY;
+    call.value = flame_add_node(reader->flame, starts_anew ? caller->command : caller->value,
                                 frame->value, frame->line);
     call.owner = frame->owner > caller->owner ? frame->owner : caller->owner;
     call.depth++;
@@ -172,7 +173,7 @@ static void read_slice(struct stack_reader *reader, size_t span, double weight)
                                                                : STACK_PYTHON_RUNNING;
         if (!stack)
             flame->spans.items[span].lost[reader->source] += weight * (double)samples;
-        else if (stack->owner != FRAME_OF_KERNEL)
+        else if (stack->owner != FRAME_OF_KERNEL || kind == STACK_PYTHON_RUNNING)
             flame_count(flame, span, stack->value, kind, weight * (double)samples);
     }
 }

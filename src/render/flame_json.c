@@ -83,8 +83,10 @@ static uint32_t *copy_spans(struct flame *out, const struct flame *flame, size_t
         }
         struct flame_span *copy = &out->spans.items[out->spans.count - 1];
         copy->to_us = span->to_us;
-        if (!isnan(span->system_s))
+        if (!isnan(span->system_s)) {
+            copy->cpu_s = fmax(copy->cpu_s, 0) + span->cpu_s;
             copy->system_s = fmax(copy->system_s, 0) + span->system_s;
+        }
         for (size_t source = 0; source < STACK_SOURCES; source++)
             copy->lost[source] += span->lost[source];
         copies[span - flame->spans.items] = (uint32_t)out->spans.count - 1;
@@ -129,8 +131,9 @@ static json_t *describe_slices(const struct flame *flame)
     json_t *slices = json_array();
     EACH (span, flame->spans)
         json_array_append_new(
-            slices, json_pack("{s:f, s:f, s:o, s:[o, o], s:[], s:[], s:[]}", "from_seconds",
+            slices, json_pack("{s:f, s:f, s:o, s:o, s:[o, o], s:[], s:[], s:[]}", "from_seconds",
                               (double)span->from_us / 1e6, "to_seconds", (double)span->to_us / 1e6,
+                              "cpu_seconds", json_measure(round(span->cpu_s * 1e4) / 1e4),
                               "system_seconds", json_measure(round(span->system_s * 1e6) / 1e6),
                               "lost", json_measure(span->lost[SOURCE_NATIVE]),
                               json_measure(span->lost[SOURCE_PYTHON]), keys[0], keys[1], keys[2]));

@@ -38,7 +38,7 @@ static json_t *describe_flame(const char *path, size_t count)
     flame_init(&flame);
     flame_add_timeline(&flame, reader, MOST_FLAME_SPANS);
     flame_read_stacks(&flame, 0, path, reader_snapshot(reader));
-    flame_read_system_time(&flame, 0, reader);
+    flame_read_cpu_time(&flame, 0, reader);
     reader_close(reader);
     json_t *model =
         flame_json(&flame, hot_functions_choose_kind(&flame), true, MOST_FLAME_BYTES / count);

@@ -5,6 +5,8 @@
 #include "render/summary_rows.h"
 
 #define FUNCTIONS_SHOWN 10
+/* Those of C++ templates can fill a screen. */
+#define NAME_BYTES 100
 
 const char *summary_name_kind(const char *kind)
 {
@@ -17,8 +19,10 @@ static char *format_function(const json_t *function)
 {
     const char *file = json_string_at(function, "file");
     const char *place = file ? basename(file) : json_string_at(function, "module");
+    char name[NAME_BYTES];
+    text_copy(text_of(json_string_at(function, "name")), name, sizeof name);
     return alloc_format(
-        "%s\t%.1f%%\t%.1f%%\t%s\t%s", json_string_at(function, "name"),
+        "%s\t%.1f%%\t%.1f%%\t%s\t%s", text_make_printable(name),
         100 * json_number_at(function, "self_share"), 100 * json_number_at(function, "total_share"),
         humanize_duration(json_number_at(function, "self_seconds")).text, place ? place : "");
 }
@@ -34,6 +38,9 @@ void summary_rows_profile(struct buffer *out, const json_t *profile)
                   json_is_true(json_object_get(profile, "node_wide")) ? " and the kernel" : "",
                   json_number_at(profile, "samples"), json_number_at(profile, "truncated_samples"),
                   json_number_at(profile, "lost_samples"));
+    if (json_number_at(profile, "unseen_seconds") > 0)
+        buffer_printf(out, ". Another %s of CPU time is not in them",
+                      humanize_duration(json_number_at(profile, "unseen_seconds")).text);
     string_list rows = {0};
     const json_t *function;
     size_t index;

@@ -233,7 +233,8 @@ static void write_one(struct buffer *out, const json_t *summary, enum summary_de
         buffer_printf(out, "%s, %.0f sample%s", json_string_at(summary, "file"), samples,
                       samples == 1 ? "" : "s");
         if (json_is_true(json_object_get(summary, "has_profile")))
-            buffer_printf(out, "; `jobvitals flame` and `jobvitals report` show its stacks");
+            buffer_printf(out,
+                          "; `jobvitals flame` and `jobvitals report` show what --profile found");
     }
     summary_rows_phases(out, json_object_get(summary, "phases"));
     summary_rows_profile(out, json_object_get(summary, "profile"));

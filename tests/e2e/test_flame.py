@@ -171,3 +171,11 @@ def test_the_golden_file_is_still_read(shell):
         samples_in(stacks, name) for stacks in (native, python) for name in ("heavy", "light")
     ]
     assert (counts, samples_in(wall, "rest")) == ([34, 15, 34, 15], 28)
+
+
+def test_cpu_time_that_the_samples_miss_is_told(job):
+    assert job.summary()["profile"]["unseen_seconds"] == approx(9)
+    assert "9 s of CPU time is not in" in job.run("jobvitals", "flame", "job.jvr").stderr
+    whole = jvr.stacks([(1, 900, ["solver", "load"])])
+    jvr.write_profile(job.folder / "job.jvr", *whole)
+    assert job.summary()["profile"]["unseen_seconds"] is None

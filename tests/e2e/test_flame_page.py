@@ -5,7 +5,7 @@ import random
 import jvr
 import pytest
 from playwright.sync_api import expect
-from test_report import HOSTILE, browser, move_to, show  # noqa: F401
+from test_report import HOSTILE, move_to, show  # noqa: F401
 
 MAIN = ("main", "src/main.c", "solver", 12, 0x1000)
 
@@ -43,6 +43,8 @@ def test_the_graph_and_its_table_follow_the_charts(page):
     expect_frames(page, "solver", "main", "solve", "axpy")
     expect(page.locator(".jv-functions tbody tr").first).to_have_text("axpy100.0%0.6 s100.0%0.6 s")
     page.get_by_role("button", name="read", exact=True).click()
+    expect_frames(page, "python3", "plot")  # most of this phase, though not of the run
+    page.get_by_label("Stacks").select_option("Native")
     expect_frames(page, "solver", "main", "load")
     expect(page.locator(".jv-facts")).to_contain_text("0.3 s of system time")
 

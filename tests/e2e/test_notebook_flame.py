@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from pytest import approx
+
+pytestmark = pytest.mark.alone
 
 WORK = """
 def spin(seconds):
@@ -54,3 +57,19 @@ with jobvitals.monitor(profile=True) as m: most()
 print([top["name"] for top in m.summary["profile"]["kinds"]["python-cpu"]["top_functions"]][0])
 """
     assert python.script(WORK + source).stdout == "spin\n"
+
+
+def test_what_the_kernel_does_for_a_cell_shows_and_its_idle_threads_do_not(python):
+    kernel = python.kernel()
+    kernel.run("%perfmonitor_start --profile-stack 65536", warns=None)
+    kernel.run(
+        """
+        exec(compile("def draw(): sum(range(2 * 10**7))", "/lib/backend.py", "exec"))
+        get_ipython().events.register("post_execute", draw)  # as matplotlib does
+        """,
+        warns=None,
+    )
+    kernel.unseen("get_ipython().events.unregister('post_execute', draw)")
+    assert shares(kernel, "--kind python-cpu")["draw"] > 70
+    kernel.run("import zmq.utils.garbage as g; g.gc.start(); time.sleep(0.3)", warns=None)
+    assert not any("Garbage" in name for name in shares(kernel, "--kind python-wall"))

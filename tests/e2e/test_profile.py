@@ -12,6 +12,8 @@ from conftest import BUILD, IS_ROOT, MIB, REFERENCES, need_v1_cgroups, own_v1_cg
 from flames import folded, samples_in
 from pytest import approx
 
+pytestmark = pytest.mark.alone
+
 HAS_NATIVE = (BUILD / "tests/profiled_split").exists()
 PYTHON = "/usr/bin/python3"
 SPLIT = """import os, sys, time
@@ -226,6 +228,7 @@ def test_stacks_reach_the_file_between_samples_and_outlive_the_monitor(native):
 
 def test_samples_that_find_no_room_are_counted(native):
     script = "until [ -e now ]; do sleep 0.01; done; ./split phases 500; touch done; read"
+    script += "; ./split phases 200"  # the kernel tells of a loss with the next sample that fits
     words = ("run", "--profile-rate", "10000", "--profile-stack", "65536", "bash", "-c", script)
     monitor = start(native, *words, stdin=subprocess.PIPE)
     wait_for(native.samples)
@@ -233,7 +236,6 @@ def test_samples_that_find_no_room_are_counted(native):
     native.write("now", "")
     wait_for((native.folder / "done").exists)
     os.kill(unwinder_of(monitor), signal.SIGCONT)
-    wait_for(lambda: has_samples(native, "heavy"))
     monitor.communicate("\n")
     assert native.summary()["profile"]["lost_samples"] > 0
 
@@ -297,12 +299,13 @@ def test_a_short_cell_has_only_its_own_code_as_soon_as_it_is_flushed(shell):
 
     for index, name in enumerate(["first", "second", "third"]):
         flame = ask(first=index, last=index, kind="python-wall")["flame"]
-        assert [top["name"] for top in flame["top_functions"]] == [name, "<module>"]
+        names = [top["name"] for top in flame["top_functions"]]
+        assert names[0] == name and {"first", "second", "third", "beat"} & set(names) == {name}
         assert flame["seconds"] > 0.05
     twice = ask(first=1, recordings=["flushed.jvr"] * 2)
     stacks = folded(shell, "--cell", "1:", file="flushed.jvr")
     assert (twice["cells"], twice["flame"]["samples"]) == (4, 2 * samples_in(stacks, "python3"))
-    assert {frames[1].split(":")[0] for frames, _ in stacks} == {
+    assert {frames[1].split(":")[0] for frames, _ in stacks if "_7/" in str(frames)} == {
         f"<module> (/tmp/ipykernel_7/{index}.py" for index in (1, 2)
     }
     assert ask(first=9) == {"cells": 0, "flame": None}

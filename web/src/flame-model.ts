@@ -10,6 +10,7 @@ export const enum Role {
 }
 
 export interface Slice extends Span {
+  cpu_seconds: Figure;
   system_seconds: Figure;
   lost: [native: number, python: number];
   /** A node, its own samples, the next node, and so on. */
@@ -56,6 +57,7 @@ export interface Sums {
   functions: Func[];
   span: Span | null;
   lost: number;
+  cpuSeconds: number;
   systemSeconds: Figure;
 }
 
@@ -83,6 +85,18 @@ function ownSamples(model: FlameModel, slices: Slice[], kind: Kind): number[] {
     if (kind === "python-wall") add(slice.waiting);
   }
   return own;
+}
+
+/** The kind to show of a range, by the rule that C applies to the whole. */
+export function kindFor(model: FlameModel, range: Span | null): Kind {
+  if (!range) return model.kind;
+  const slices = slicesIn(model, range);
+  const seconds = (kind: Kind): number =>
+    ownSamples(model, slices, kind).reduce((sum, samples) => sum + samples, 0) *
+    (model.kinds[kind]?.sample_seconds ?? 0);
+  const native = seconds("native");
+  if (seconds("python-cpu") > native / 2) return "python-cpu";
+  return native ? "native" : seconds("python-wall") ? "python-wall" : model.kind;
 }
 
 /** Also fills in the functions' totals, in which one that recurs counts once. */
@@ -141,6 +155,7 @@ export function addUp(model: FlameModel, kind: Kind, range: Span | null, byLine:
     functions,
     span: first && last ? { from_seconds: first.from_seconds, to_seconds: last.to_seconds } : null,
     lost: slices.reduce((sum, slice) => sum + slice.lost[kind === "native" ? 0 : 1], 0),
+    cpuSeconds: timed.reduce((sum, slice) => sum + (slice.cpu_seconds ?? 0), 0),
     systemSeconds: timed.length
       ? timed.reduce((sum, slice) => sum + (slice.system_seconds ?? 0), 0)
       : null,

@@ -3,7 +3,7 @@ import flamegraph, { type Frame } from "d3-flame-graph";
 import { select } from "d3-selection";
 import { box, button, element, picker } from "./dom";
 import { addUp, type Call, type FlameModel, type Func, type Kind, Role } from "./flame-model";
-import { samplesMatching, type Sums } from "./flame-model";
+import { kindFor, samplesMatching, type Sums } from "./flame-model";
 import { duration, moment } from "./format";
 import type { Span } from "./model";
 import { barred, table } from "./tables";
@@ -15,6 +15,9 @@ const KIND_NAMES: Record<Kind, string> = {
 };
 const HINT = "Callers are above what they call. Point at a frame for its place; click it to zoom.";
 const ROW_PIXELS = 20;
+const TRUNK_SHARE = 0.9;
+const TRUNK_ROWS_SHOWN = 8;
+const NAME_LETTERS = 100;
 const NARROWEST_PIXELS = 1;
 const FUNCTIONS_AT_FIRST = 12;
 
@@ -104,7 +107,7 @@ export class FlameGraph {
   }
 
   private kindOf(model: FlameModel): Kind {
-    return this.kind && model.kinds[this.kind] ? this.kind : model.kind;
+    return this.kind && model.kinds[this.kind] ? this.kind : kindFor(model, this.range);
   }
 
   private resetZoom(): void {
@@ -120,6 +123,8 @@ export class FlameGraph {
 
   private draw(model: FlameModel): void {
     const kind = this.kindOf(model);
+    const menu = this.kindSlot.querySelector("select");
+    if (menu) menu.selectedIndex = Object.keys(model.kinds).indexOf(kind);
     const sums = addUp(model, kind, this.range, this.byLine.checked);
     const period = model.kinds[kind]?.sample_seconds ?? 0;
     const term = this.search.value.toLowerCase();
@@ -154,6 +159,7 @@ export class FlameGraph {
         span &&
         `${moment(span.from_seconds, 0.01, length)} to ${moment(span.to_seconds, 0.01, length)}`,
       `${Math.round(root.value)} samples, for ${duration(root.value * period)}`,
+      systemSeconds !== null && `the job used ${duration(sums.cpuSeconds)} of CPU time`,
       `${Math.round(truncated?.total ?? 0)} truncated, ${Math.round(lost)} lost`,
       systemSeconds !== null && `${duration(systemSeconds)} of system time${unseen}`,
       ...Object.entries(model.unavailable).map(([name, reason]) => `${name}: ${reason}`),
@@ -192,6 +198,15 @@ export class FlameGraph {
     });
     this.details.textContent = "";
     this.graph.replaceChildren(holder);
+    // An interpreter's frames, the same in every stack, can fill the box.
+    let shared = 0;
+    for (
+      let call = root.children[0];
+      call && call.value > TRUNK_SHARE * root.value;
+      call = call.children[0]
+    )
+      shared++;
+    if (!this.zoom.length) this.graph.scrollTop = (shared - TRUNK_ROWS_SHOWN) * ROW_PIXELS;
   }
 
   private tabulate(functions: Func[], all: number, period: number): HTMLElement {
@@ -204,7 +219,10 @@ export class FlameGraph {
     return table(
       functions.sort((a, b) => b.self - a.self || b.total - a.total),
       [
-        ["Function", (func) => button(func.name, () => find(func), "jv-link")],
+        [
+          "Function",
+          (func) => button(func.name.slice(0, NAME_LETTERS), () => find(func), "jv-link"),
+        ],
         ["In", place],
         ["Self", (func) => barred(share(func.self, all), func.self / all)],
         ["Self time", (func) => duration(func.self * period)],

@@ -19,7 +19,7 @@ static void add_recording(struct flame *flame, const struct cell_range *range, c
             flame_add_span(flame, cell->start_us, cell->end_us);
     if (flame->spans.count > first_span) {
         flame_read_stacks(flame, first_span, path, snapshot);
-        flame_read_system_time(flame, first_span, reader);
+        flame_read_cpu_time(flame, first_span, reader);
     }
     reader_close(reader);
 }

@@ -147,6 +147,9 @@ static void take_settings(struct recorder *recorder, const json_t *request)
     env->user_level = env->has_cells = true;
     env->resets_root_mark = !json_is_true(json_object_get(request, "keep_maxrss"));
     env->profiles = json_is_true(json_object_get(request, "profile"));
+    if (json_string_at(request, "profile_stack"))
+        recorder->profile.stack_bytes =
+            profiling_parse_stack_bytes(json_string_at(request, "profile_stack"));
     recorder->output = notebook_get_string(request, "path");
     recorder->config = json_string_at(request, "config");
     recorder->counters = json_is_true(json_object_get(request, "counters"));

@@ -56,8 +56,8 @@ static void take_note(struct python_sampler *sampler, const struct process *proc
 {
     if (python_note(sampler))
         return;
-    error_set(&sampler->note, "no Python stacks for %s (pid %d): %s", process->stat.name,
-              process->pid, why->text);
+    error_set(&sampler->note, "none of %s (pid %d): %s", process->stat.name, process->pid,
+              why->text);
     error_advise(&sampler->note, why->remedy);
 }
 
