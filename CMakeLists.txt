@@ -66,7 +66,8 @@ target_link_libraries(jobvitals_core PUBLIC PkgConfig::LIBRARIES Threads::Thread
 
 add_executable(jobvitals src/cli/main.c)
 add_executable(jobstats ${jobstats_sources})
-target_link_libraries(jobvitals PRIVATE jobvitals_core)
+# In the order of the folders, so that code which a monitor never runs lies on pages of its own.
+target_link_libraries(jobvitals PRIVATE -Wl,--whole-archive jobvitals_core -Wl,--no-whole-archive)
 target_link_libraries(jobstats PRIVATE jobvitals_core)
 
 if(SKBUILD)

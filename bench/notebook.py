@@ -6,6 +6,7 @@ namespace of its own.
 
 import argparse
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -45,12 +46,12 @@ def started(home: Path, extension: str) -> Iterator[Kernel]:
     if extension == "jumper_extension":
         env["PYTHONPATH"] = str(home / "env/jumper")
     link = home / f"kernel-{time.monotonic_ns()}"
-    apart = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    apart = ["unshare", "--pid", "--fork", "--mount-proc"]
     apart += [f"--setuid={SPARE_UID}", f"--setgid={SPARE_UID}"]
     kernel = [f"{home}/env/bin/python", "-m", "ipykernel_launcher", "--transport=ipc"]
     kernel += ["-f", f"{link}.json", f"--ip={link}", "--HistoryManager.enabled=False"]
     with subprocess.Popen(
-        [*apart, *kernel], env=env, cwd=home, stdout=subprocess.DEVNULL
+        [*apart, *kernel], env=env, cwd=home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         time.sleep(3)
         client = BlockingKernelClient(connection_file=f"{link}.json")
@@ -61,7 +62,10 @@ def started(home: Path, extension: str) -> Iterator[Kernel]:
             yield Kernel(client)
         finally:
             client.stop_channels()
-            process.kill()
+            # All of the namespace ends with its first process.
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            for child in children.split():
+                os.kill(int(child), signal.SIGKILL)
 
 
 def added_by_cell(monitored: Kernel, plain: Kernel, cells: int) -> float:

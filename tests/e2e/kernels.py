@@ -120,7 +120,7 @@ class Python:
             pytest.skip("keeping JUmPER to a user and a PID namespace of its own needs root")
         self.shell.folder.chmod(0o777)
         user = (f"--setuid={SPARE_UID}", f"--setgid={SPARE_UID}")
-        words = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", *user)
+        words = ("unshare", "--pid", "--fork", "--mount-proc", *user)
         env = {"PYTHONPATH": str(self.environment / "jumper"), "MPLCONFIGDIR": "jumper-matplotlib"}
         return self.shell.run(
             *words, "python", "-c", textwrap.dedent(source), as_root=True, env=env

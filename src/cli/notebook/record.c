@@ -1,6 +1,7 @@
 /* The sampler of a notebook's kernel, which it tells of each cell's start and end. */
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #include "sampler/lookout.h"
 
 #define LINK STDIN_FILENO
+#define START_PAUSE_NS (50 * NS_PER_US)
+#define END_PAUSE_NS NS_PER_MS
 #define MAX_MESSAGE_BYTES (256 * 1024L)
 
 enum watched {
@@ -84,6 +87,10 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     answer(message, json_pack("{s:I}", "time_us", (json_int_t)time_us));
     if (recorder->profiler)
         profiler_cut(recorder->profiler, time_us);
+
+    /* The kernel has most likely been woken onto this core, and should not wait for the rest. */
+    struct timespec pause = clock_timespec(edge == EDGE_END ? END_PAUSE_NS : START_PAUSE_NS);
+    ppoll(&(struct pollfd){.fd = LINK, .events = POLLIN}, 1, &pause, NULL);
 
     json_t *record = json_deep_copy(json_object_get(message, "cell"));
     json_object_set_new(record, edge == EDGE_START ? "start_us" : "end_us", json_integer(time_us));
