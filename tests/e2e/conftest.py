@@ -8,6 +8,7 @@ import os
 import pwd
 import shutil
 import signal
+import site
 import subprocess
 import tempfile
 import time
@@ -16,11 +17,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-pytest_plugins = ["kernels"]
+pytest.register_assert_rewrite("kernels")
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
 REFERENCES = REPOSITORY / "build/references"
+ENVIRONMENT = BUILD / "python-env"
 SHARED = REPOSITORY.parent / "shared"
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
@@ -209,3 +211,31 @@ def browser():
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(scope="session")
+def python_environment():
+    """A copy, since the ordinary user may not be able to reach the checkout."""
+    if not (ENVIRONMENT / "bin/jobvitals").exists():
+        pytest.fail("run scripts/make-python-env first, as `make test` does")
+    site.addsitedir(str(next(ENVIRONMENT.glob("lib/*/site-packages"))))
+    folder = public_folder()
+    can_link = folder.stat().st_dev == ENVIRONMENT.stat().st_dev
+    subprocess.run(["cp", "-al" if can_link else "-a", ENVIRONMENT, folder / "env"], check=True)
+    (folder / "env/matplotlib").mkdir()
+    (folder / "env/matplotlib").chmod(0o777)
+    yield folder / "env"
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def python(shell, python_environment):
+    from kernels import Python, samplers_in  # it imports this module
+
+    python = Python(shell, python_environment)
+    yield python
+    for kernel in python.kernels:
+        kernel.client.stop_channels()
+        kernel.process.kill()
+        kernel.process.wait()
+    wait_for(lambda: not samplers_in(shell.folder))

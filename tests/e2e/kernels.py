@@ -2,17 +2,13 @@
 
 import json
 import os
-import shutil
-import site
-import subprocess
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, IS_ROOT, PATIENCE_SECONDS, public_folder, wait_for
+from conftest import IS_ROOT, PATIENCE_SECONDS, wait_for
 
-ENVIRONMENT = BUILD / "python-env"
 SPARE_UID = 64123
 PRELUDE = """
 import multiprocessing, os, resource, subprocess, sys, time
@@ -142,29 +138,3 @@ def samplers_in(folder):
         except OSError:
             continue
     return found
-
-
-@pytest.fixture(scope="session")
-def python_environment():
-    """A copy, since the ordinary user may not be able to reach the checkout."""
-    if not (ENVIRONMENT / "bin/jobvitals").exists():
-        pytest.fail("run scripts/make-python-env first, as `make test` does")
-    site.addsitedir(str(next(ENVIRONMENT.glob("lib/*/site-packages"))))
-    folder = public_folder()
-    can_link = folder.stat().st_dev == ENVIRONMENT.stat().st_dev
-    subprocess.run(["cp", "-al" if can_link else "-a", ENVIRONMENT, folder / "env"], check=True)
-    (folder / "env/matplotlib").mkdir()
-    (folder / "env/matplotlib").chmod(0o777)
-    yield folder / "env"
-    shutil.rmtree(folder)
-
-
-@pytest.fixture
-def python(shell, python_environment):
-    python = Python(shell, python_environment)
-    yield python
-    for kernel in python.kernels:
-        kernel.client.stop_channels()
-        kernel.process.kill()
-        kernel.process.wait()
-    wait_for(lambda: not samplers_in(shell.folder))
