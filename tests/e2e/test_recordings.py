@@ -166,7 +166,7 @@ def test_random_damage_never_crashes_a_reader(shell):
     [
         (b"", "is empty"),
         (b"time,cpu\n1,2\n", "is not a jobvitals recording"),
-        (gzip.compress(jvr.HEADER), "gzip"),
+        (gzip.compress(jvr.HEADER, mtime=0), "gzip"),
         (jvr.HEADER[:8] + b"\x02\0\0\0", "format version 2, which is newer"),
     ],
 )
