@@ -115,11 +115,21 @@ def test_sigkill_loses_under_a_second(shell, interval):
     assert "cpu_seconds" in summary["lower_bounds"]
 
 
+def offset_of_sample(data, number):
+    offset = len(jvr.HEADER)
+    while number:
+        number -= data[offset + 1] == 4
+        digits = next(n for n in range(1, 5) if data[offset + 1 + n] < 128)
+        length = sum((data[offset + 2 + n] & 127) << 7 * n for n in range(digits))
+        offset += 2 + digits + 1 + length + 4
+    return offset
+
+
 def test_a_cut_or_damaged_file_says_what_is_missing(shell):
     whole, _ = shell.record("workload burn 1", "-i", 0.01)
     path = shell.folder / "job.jvr"
     data, rows = path.read_bytes(), shell.export()
-    middle = len(data) // 3
+    middle = offset_of_sample(data, 30)  # well clear of the definitions, which are repeated at 64
 
     path.write_bytes(data[:middle] + bytes(200) + data[middle + 200 :])
     damaged = shell.summary()
