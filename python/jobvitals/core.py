@@ -22,8 +22,12 @@ def working_directory() -> str:
     return os.readlink("/proc/self/cwd")
 
 
+def expanded(name: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(name))
+
+
 def absolute(name: str | os.PathLike[str]) -> Path:
-    return Path(working_directory(), os.path.expanduser(name))
+    return Path(working_directory(), expanded(name))
 
 
 def run(*words: str, given: bytes = b"", quiet: bool = False) -> bytes:

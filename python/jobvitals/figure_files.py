@@ -5,14 +5,13 @@ from __future__ import annotations
 import base64
 import io
 import math
-import os
 import pickle
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from jobvitals import figure, output
-from jobvitals.core import Json
+from jobvitals.core import Json, expanded
 from jobvitals.messages import say
 from jobvitals.plots import Plot
 from jobvitals.tables import replacing
@@ -35,7 +34,7 @@ def show(drawing: Figure, level: Json) -> None:
 
 
 def _ending_in(name: str, *suffixes: str) -> Path:
-    return Path(os.path.expanduser(name if name.lower().endswith(suffixes) else name + suffixes[0]))
+    return expanded(name if name.lower().endswith(suffixes) else name + suffixes[0])
 
 
 def save_jpeg(drawing: Figure, name: str) -> None:

@@ -13,12 +13,16 @@ from jobvitals.session import Session
 SEARCHED_RECORDINGS = 50
 
 
+def _has_died(session: Session) -> bool:
+    return bool(session.cells) and session.cells.finished[-1].is_unfinished
+
+
 def _open_if_died(path: Path) -> Session | None:
     try:
         session = Session.of_file(path)
     except Error:
         return None
-    return session if session.cells and session.cells.finished[-1].is_unfinished else None
+    return session if _has_died(session) else None
 
 
 def make_way(path: Path) -> None:
@@ -26,12 +30,12 @@ def make_way(path: Path) -> None:
     if path.is_file() and not path.stat().st_size:
         return
     try:
-        Session.of_file(path)
+        session = Session.of_file(path)
     except Error:
         raise Error(f"{path} is there and is no recording; use another name") from None
     if store.is_being_written(path):
         raise Error(f"another jobvitals is recording to {path}")
-    if _open_if_died(path):
+    if _has_died(session):
         kept = path.with_stem(time.strftime(f"{path.stem.replace('%', '%%')}-died-%Y%m%d-%H%M%S"))
         with naming_os_errors(f"rename {path}"):
             path.rename(kept)

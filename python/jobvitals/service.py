@@ -7,12 +7,12 @@ import os
 import shlex
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jobvitals import flame, output, plots, recovery, report
 from jobvitals.arguments import BACKENDS
 from jobvitals.cells import CellRange
+from jobvitals.core import expanded
 from jobvitals.messages import Error, only_warns, say
 from jobvitals.monitors import ImportedMonitor
 from jobvitals.nodes import NodeInfo, aggregate_node_info, find_node_info
@@ -29,10 +29,6 @@ Variables = dict[str, "DataFrame"]
 
 SHORTEST_LIVE_SECONDS = 0.1
 LONGEST_LIVE_SECONDS = 1e7
-
-
-def _path_of(name: FilePath) -> Path:
-    return Path(os.path.expanduser(name))
 
 
 @only_warns
@@ -185,7 +181,7 @@ class PerfmonitorService(Monitoring):
     def export_session(self, path: FilePath | None = None) -> None:
         from jobvitals import archive
 
-        target = _path_of(path or time.strftime("jumper-session-%Y%m%d-%H%M%S"))
+        target = expanded(path or time.strftime("jumper-session-%Y%m%d-%H%M%S"))
         reports = self.settings.perfreports
         archive.write(
             self.session,
@@ -210,11 +206,11 @@ class PerfmonitorService(Monitoring):
     def import_session(self, path: FilePath) -> None:
         from jobvitals import archive
 
-        self._show_imported(archive.read(_path_of(path)), os.fspath(path))
+        self._show_imported(archive.read(expanded(path)), os.fspath(path))
 
     @only_warns
     def recover(self, path: FilePath | None = None) -> None:
-        session = Session.of_file(_path_of(path)) if path else recovery.find_last_death()
+        session = Session.of_file(expanded(path)) if path else recovery.find_last_death()
         self._show_imported(session, str(session.recordings[0].name))
         last = session.cells.span[1]
         if session.cells.finished[-1].is_unfinished:

@@ -80,7 +80,8 @@ class Session(Nodes):
     @property
     def times(self) -> dict[str, float]:
         """Of the first sample and the last, under JUmPER's names."""
-        last, first = self.latest, self.recordings[0].description
+        last = self.latest
+        first = self.recordings[0].description if len(self.recordings) > 1 else last
         return {
             "start_time": start_time_of(first),
             "stop_time": start_time_of(last) + last["last_us"] / 1e6,

@@ -19,6 +19,7 @@ import pandas
 from pandas import DataFrame
 
 from jobvitals.cells import FIGURES
+from jobvitals.core import expanded
 from jobvitals.messages import Error, naming_os_errors, warn
 from jobvitals.session import HISTORY_COLUMNS
 
@@ -81,7 +82,7 @@ def encode(table: DataFrame, kind: str) -> bytes:
 
 def write(table: DataFrame, name: str) -> None:
     content = encode(table, format_of(name))
-    with replacing(Path(os.path.expanduser(name))) as file:
+    with replacing(expanded(name)) as file:
         file.write(content)
 
 
@@ -91,7 +92,7 @@ def check_size(name: str, size: int) -> None:
 
 
 def read_bytes(name: str) -> bytes:
-    path = Path(os.path.expanduser(name))
+    path = expanded(name)
     with naming_os_errors(f"read {name}"):
         check_size(name, path.stat().st_size)
         if not (path.is_file() or path.is_dir()):

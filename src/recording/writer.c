@@ -148,7 +148,7 @@ void writer_flush(struct writer *writer)
 void writer_keep_up(struct writer *writer)
 {
     if (writer->records.length)
-        spool_append(writer->spool, buffer_text(&writer->records));
+        writer_add_record(writer, buffer_text(&writer->records));
     buffer_resize(&writer->records, 0);
     spool_keep_up(writer->spool);
 }
