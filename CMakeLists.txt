@@ -58,6 +58,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src
 file(GLOB jobstats_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/cli/jobstats/*.c)
 list(REMOVE_ITEM sources src/cli/main.c ${jobstats_sources})
 include(cmake/profiler.cmake)
+include(cmake/cluster.cmake)
 
 add_library(jobvitals_core STATIC ${sources} ${embedded_sources})
 target_include_directories(jobvitals_core PUBLIC src include)
@@ -69,6 +70,16 @@ add_executable(jobstats ${jobstats_sources})
 # In the order of the folders, so that code which a monitor never runs lies on pages of its own.
 target_link_libraries(jobvitals PRIVATE -Wl,--whole-archive jobvitals_core -Wl,--no-whole-archive)
 target_link_libraries(jobstats PRIVATE jobvitals_core)
+
+if(builds_cluster)
+  list(REMOVE_ITEM cluster_sources src/cli/cluster/main.c)
+  add_library(jobvitals_cluster STATIC ${cluster_sources})
+  target_link_libraries(jobvitals_cluster PUBLIC jobvitals_core PkgConfig::HTTP)
+  add_executable(jobvitals-cluster src/cli/cluster/main.c)
+  target_link_libraries(jobvitals-cluster PRIVATE jobvitals_cluster)
+  add_dependencies(jobvitals jobvitals-cluster)
+  install(TARGETS jobvitals-cluster RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+endif()
 
 if(SKBUILD)
   include(cmake/wheel.cmake)

@@ -52,3 +52,5 @@ int command_watch(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_notebook(int argc, char **argv);
+/* Hands over to the cluster executable, and does not return. */
+int command_of_cluster(int argc, char **argv);

@@ -21,6 +21,10 @@ static const struct {
     {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
     {"metrics", "print the node as it is now, as Prometheus text", command_metrics},
     {"doctor", "say what can be measured here, and why not the rest", command_doctor},
+    {"agent", "record this node and its jobs all the time", command_of_cluster},
+    {"push", "upload recordings to ClickHouse", command_of_cluster},
+    {"serve", "show dashboards of a folder of recordings, or of ClickHouse", command_of_cluster},
+    {"grafana", "write or install the dashboards for Grafana", command_of_cluster},
     {"notebook", "serve the Python package", command_notebook},
 };
 

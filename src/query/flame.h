@@ -18,6 +18,7 @@ enum flame_role {
     ROLE_FUNCTION,
     ROLE_COMMAND,     /* the outermost frame of each stack */
     ROLE_PLACEHOLDER, /* for frames that are not known */
+    ROLE_JOB,         /* above the command, in an agent's stacks; its `module` is the job's id */
 };
 
 /* Its strings are printable. Without a symbol, its name is its module and offset. */

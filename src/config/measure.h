@@ -1,0 +1,42 @@
+/* What a dashboard's panel asks of a store: some series, and how they make lines. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/alloc.h"
+
+/* A label that a series lacks has the value "". */
+struct label_filter {
+    char *label;
+    string_list values;
+    bool excludes;
+};
+
+struct selection {
+    char *metric; /* as stored: NAME, or NAME:rate for a counter */
+    ARRAY(struct label_filter) where;
+    double weight;
+};
+
+typedef ARRAY(struct selection) selection_list;
+
+enum across {
+    ACROSS_SUM,  /* leaves out stacked series, unless the measure has `by` or `keeps_stacked` */
+    ACROSS_MEAN, /* weighted by the time that each series covers */
+    ACROSS_LEAST,
+    ACROSS_MOST,
+};
+
+/* In each step of time, a series counts with its time-weighted mean, times its selection's weight.
+ * The series with the same values of the labels in `by` make one line:
+ *     across(terms) / sum(divisors) * scale + offset
+ * It has no value where no term has one, or where the divisors are missing or add up to 0. */
+struct measure {
+    char *label; /* of the line, or what its `by` values follow; may be "" */
+    selection_list terms;
+    selection_list divisors; /* may be empty */
+    string_list by;          /* "host" and "job_id" count as labels too */
+    enum across across;
+    bool keeps_stacked;
+    double scale, offset;
+};
