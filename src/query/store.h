@@ -5,6 +5,13 @@
 #include "config/measure.h"
 #include "query/flame.h"
 
+/* What one request may ask for. Values are steps times lines. */
+#define STORE_MAX_STEPS 10000
+#define STORE_MAX_LINES 20000
+#define STORE_MAX_VALUES 1000000
+#define STORE_MAX_DAYS 3660
+#define STORE_MAX_JOBS 10000
+
 /* Times are in seconds since 1970: from `from_s`, up to but not including `to_s`. */
 struct scope {
     string_list hosts; /* none for all */
@@ -38,6 +45,8 @@ struct store_methods {
     json_t *(*jobs)(struct store *, const struct scope *, size_t limit, struct error *why);
     /* Adds the scope's stacks to an empty flame, in one span. */
     bool (*flame)(struct store *, const struct scope *, struct flame *out, struct error *why);
+    /* What could not be read, or only in part, as objects: file, reason. Never NULL. */
+    json_t *(*left_out)(struct store *);
     void (*close)(struct store *);
 };
 
@@ -45,6 +54,18 @@ struct store {
     const struct store_methods *methods;
 };
 
+/* Sets a round step that cuts the range into about `most_steps` at most, and widens the range to
+ * whole steps. Charts should use it: it keeps them steady as time passes, and only whole minutes
+ * can be read from rollups. Unless the scope is one job or a few hosts, the step is at least that.
+ */
+void scope_fit_steps(struct scope *scope, int64_t most_steps, int64_t least_step_s);
+/* Whether it is within the limits above. The stores check it themselves. */
+bool scope_check(const struct scope *scope, struct error *why);
+size_t scope_steps(const struct scope *scope);
+int64_t scope_first_s(const struct scope *scope);
+bool scope_has_host(const struct scope *scope, const char *host);
+
+void store_lines_sort(struct store_lines *lines);
+/* Adds a line that has no values yet, and takes its keys over. NULL if there are too many. */
+struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why);
 void store_lines_free(struct store_lines *lines);
-/* It finds recordings in the folder and in those directly below it, and follows their growth. */
-struct store *store_open_folder(const char *path, struct error *why);

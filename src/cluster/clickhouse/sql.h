@@ -1,0 +1,44 @@
+/* The queries that read the tables, for our own store and for Grafana. They run on ClickHouse 18.16
+ * and on today's. Each function returns new text, which the caller frees. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/measure.h"
+#include "query/flame.h"
+
+/* All are SQL, so they can hold Grafana's macros and variables. */
+struct sql_scope {
+    const char *database; /* NULL for jobvitals */
+    /* Constant whole numbers of seconds, as in "toUInt32($__fromTime)". `to` is not included. */
+    const char *from, *to;
+    const char *step; /* NULL for one step; see SQL_GRAFANA_STEP */
+    /* With a step: read the whole steps that the range touches, which is far cheaper. */
+    bool widens;
+    /* Conditions on the columns `host`, `gpu` and `job`, as in "host IN (${host:singlequote})".
+     * NULL lets all pass. Series without the label gpu pass anyway. */
+    const char *hosts, *gpus, *job;
+};
+
+/* Only steps of whole minutes can be read from the rollups. The first suits one host or job. */
+#define SQL_GRAFANA_STEP "if($__interval_s <= 15, $__interval_s, " SQL_GRAFANA_MINUTES ")"
+#define SQL_GRAFANA_MINUTES "intDiv($__interval_s + 59, 60) * 60"
+
+/* Appends a string literal. It holds nothing that Grafana would take for a variable or a macro. */
+void sql_quote(struct buffer *out, const char *text);
+
+/* Columns: t (where the step starts, in seconds), k0, k1, ... (the values of the measure's `by`),
+ * value, covered. The rows are in no order, so that it can serve as a subquery. */
+char *sql_measure(const struct measure *measure, const struct sql_scope *scope);
+
+/* For Grafana's flame graph: level, value, self and label, depth first. Values are in seconds. */
+char *sql_flame_graph(const struct sql_scope *scope, enum flame_kind kind);
+/* One row for each job that ran in the range, the most wasteful first. Columns: job, user, name,
+ * hosts, started, ended, hours, cpu_efficiency, memory_peak_bytes, gpus, gpu_utilization,
+ * idle_core_hours, idle_gpu_hours, waste. */
+char *sql_jobs(const struct sql_scope *scope, size_t limit);
+/* One row for each host. Columns: host, cpu_utilization, memory_utilization, gpu_utilization,
+ * gpu_sm_activity (all from 0 to 1), gpu_hours, idle_gpu_hours, last_seen. No step is used. */
+char *sql_fleet_hosts(const struct sql_scope *scope);
+/* Each board's utilisation from 0 to 1, a board in MIG mode included. Columns: t, host, gpu, value,
+ * covered. Idle GPU-hours are sum((1 - value) * covered) / 3600. */
+char *sql_fleet_gpus(const struct sql_scope *scope);

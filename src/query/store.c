@@ -1,0 +1,112 @@
+#include "query/store.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/number.h"
+
+#define DAY_S INT64_C(86400)
+#define FEW_HOSTS 8
+/* ClickHouse's DateTime ends soon after, and no sum of a time and a step may pass that. */
+#define LAST_SECOND INT64_C(3900000000)
+
+static bool has_sound_range(const struct scope *scope)
+{
+    return scope->from_s >= 0 && scope->to_s <= LAST_SECOND && scope->from_s < scope->to_s;
+}
+
+void scope_fit_steps(struct scope *scope, int64_t most_steps, int64_t least_step_s)
+{
+    static const int64_t round_steps_s[] = {1,   2,   5,    10,   15,   30,    60,    120,
+                                            300, 600, 1200, 1800, 3600, 10800, 21600, 43200};
+    if (!has_sound_range(scope))
+        return;
+    bool is_narrow = scope->job || (scope->hosts.count && scope->hosts.count <= FEW_HOSTS);
+    int64_t needed_s = (scope->to_s - scope->from_s - 1) / max64(most_steps, 1) + 1;
+    needed_s = max64(needed_s, max64(least_step_s, is_narrow ? 1 : 60));
+    int64_t step_s = (needed_s + DAY_S - 1) / DAY_S * DAY_S;
+    for (size_t i = COUNT_OF(round_steps_s); i-- && round_steps_s[i] >= needed_s;)
+        step_s = round_steps_s[i];
+    scope->step_s = step_s;
+    scope->from_s = scope_first_s(scope);
+    scope->to_s = (scope->to_s + step_s - 1) / step_s * step_s;
+}
+
+bool scope_check(const struct scope *scope, struct error *why)
+{
+    if (!has_sound_range(scope))
+        return error_set(why, "the range must end after it starts, and lie between 1970 and 2093");
+    if (scope->to_s - scope->from_s > STORE_MAX_DAYS * DAY_S)
+        return error_set(why, "the range is longer than %d days", STORE_MAX_DAYS);
+    if (scope->step_s < 0 || scope->step_s > STORE_MAX_DAYS * DAY_S)
+        return error_set(why, "the step must lie between 0 and %d days", STORE_MAX_DAYS);
+    if (scope_steps(scope) > STORE_MAX_STEPS)
+        return error_set(why,
+                         "a step of %" PRId64 " s makes more than %d steps; choose a longer one",
+                         scope->step_s, STORE_MAX_STEPS);
+    return true;
+}
+
+int64_t scope_first_s(const struct scope *scope)
+{
+    return scope->step_s ? scope->from_s / scope->step_s * scope->step_s : scope->from_s;
+}
+
+size_t scope_steps(const struct scope *scope)
+{
+    return scope->step_s ? (size_t)((scope->to_s - 1 - scope_first_s(scope)) / scope->step_s + 1)
+                         : 1;
+}
+
+bool scope_has_host(const struct scope *scope, const char *host)
+{
+    EACH (chosen, scope->hosts)
+        if (strcmp(*chosen, host) == 0)
+            return true;
+    return !scope->hosts.count;
+}
+
+struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why)
+{
+    size_t most = (size_t)min64(STORE_MAX_LINES, STORE_MAX_VALUES / (int64_t)lines->steps);
+    if (lines->lines.count >= most) {
+        string_list_free(&keys);
+        error_set(why, "there are more than %zu lines of %zu steps; choose fewer hosts or steps",
+                  most, lines->steps);
+        return NULL;
+    }
+    struct store_line *line = ARRAY_ADD(lines->lines);
+    *line = (struct store_line){keys, alloc_zeroed(lines->steps, sizeof *line->values),
+                                alloc_zeroed(lines->steps, sizeof *line->covered_s)};
+    for (size_t step = 0; step < lines->steps; step++)
+        line->values[step] = NAN;
+    return line;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    const string_list *one = &((const struct store_line *)a)->keys;
+    const string_list *other = &((const struct store_line *)b)->keys;
+    int order = 0;
+    for (size_t i = 0; !order && i < one->count; i++)
+        order = strverscmp(one->items[i], other->items[i]);
+    return order;
+}
+
+void store_lines_sort(struct store_lines *lines)
+{
+    if (lines->lines.count)
+        qsort(lines->lines.items, lines->lines.count, sizeof *lines->lines.items, compare_lines);
+}
+
+void store_lines_free(struct store_lines *lines)
+{
+    EACH (line, lines->lines) {
+        string_list_free(&line->keys);
+        free(line->values);
+        free(line->covered_s);
+    }
+    free(lines->lines.items);
+    *lines = (struct store_lines){0};
+}
