@@ -33,6 +33,7 @@ enum across {
  * It has no value where no term has one, or where the divisors are missing or add up to 0. */
 struct measure {
     char *label; /* of the line, or what its `by` values follow; may be "" */
+    char *color; /* "#rrggbb", or NULL for any */
     selection_list terms;
     selection_list divisors; /* may be empty */
     string_list by;          /* "host" and "job_id" count as labels too */

@@ -97,19 +97,19 @@ static bool parse_lines(struct yaml_file *file, const yaml_node_t *source, const
     return sound;
 }
 
-static bool parse_range(struct yaml_file *file, const yaml_node_t *node, struct plot_spec *spec)
+bool plots_parse_ylim(struct yaml_file *file, const yaml_node_t *node, double *y_min, double *y_max)
 {
     yaml_entries ends = {0};
-    double *values[] = {&spec->y_min, &spec->y_max};
+    double *values[] = {y_min, y_max};
     bool sound = yaml_get_list(file, node, "ylim", &ends);
     if (sound && !yaml_is_null(node) && ends.count != COUNT_OF(values))
         sound = yaml_file_fail(file, node, "ylim must be null or [min, max]");
     for (size_t i = 0; sound && i < ends.count && i < COUNT_OF(values); i++)
         sound = yaml_is_null(ends.items[i].value) ||
                 yaml_get_number(file, ends.items[i].value, "an end of ylim", values[i]);
-    if (sound && spec->y_min >= spec->y_max)
+    if (sound && *y_min >= *y_max)
         sound = yaml_file_fail(file, node, "ylim's min must be below its max");
-    if (sound && (fabs(spec->y_min) > MAX_YLIM || fabs(spec->y_max) > MAX_YLIM))
+    if (sound && (fabs(*y_min) > MAX_YLIM || fabs(*y_max) > MAX_YLIM))
         sound = yaml_file_fail(file, node, "ylim must lie between %g and %g", -MAX_YLIM, MAX_YLIM);
     free(ends.items);
     return sound;
@@ -137,7 +137,7 @@ static bool parse_fields(struct yaml_file *file, const struct yaml_entry *entry,
         return yaml_file_fail(file, entry->key_node,
                               "color and width are for a single_series, or an item of series");
     return parse_lines(file, source, label, spec) && parse_style(file, fields, spec->lines.items) &&
-           parse_range(file, yaml_find(fields, "ylim"), spec);
+           plots_parse_ylim(file, yaml_find(fields, "ylim"), &spec->y_min, &spec->y_max);
 }
 
 bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry, struct plot_spec *spec)

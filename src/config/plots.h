@@ -59,5 +59,8 @@ void plots_free(struct plots *plots);
 /* Reads one panel. The caller frees `spec`, also on failure. */
 bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry,
                      struct plot_spec *spec);
+/* It leaves an end that is null, or absent, as it is. */
+bool plots_parse_ylim(struct yaml_file *file, const yaml_node_t *node, double *y_min,
+                      double *y_max);
 struct plot_line *plot_spec_add_line(struct plot_spec *spec, const char *column, const char *label);
 void plot_spec_free(struct plot_spec *spec);
