@@ -1,5 +1,5 @@
 # Compiles config/library/ in, as the table built_in_library. Panels are listed in this order.
-set(library_parts gpu cpu jobs dashboards)
+set(library_parts gpu cpu memory storage network applications jobs dashboards)
 
 set(declarations "")
 set(rows "")
