@@ -118,7 +118,7 @@ string_list file_list(const char *pattern, const char *path_format, ...)
         return names;
     }
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
+        if (fnmatch(pattern, entry->d_name, FNM_PERIOD | FNM_EXTMATCH) == 0)
             *ARRAY_ADD(names) = alloc_string(entry->d_name);
     closedir(directory);
     if (names.count)

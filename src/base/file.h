@@ -12,7 +12,8 @@ bool file_read_integer(int64_t *value, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
 /* The first line, without trailing blanks; NULL on failure. The caller frees it. */
 char *file_read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
-/* The names in a directory that match a shell pattern, with cpu2 before cpu10. Empty on failure. */
+/* The names in a directory that match a pattern as in ksh, with cpu2 before cpu10. Empty on
+ * failure. */
 string_list file_list(const char *pattern, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
 /* That order, for qsort over strings. */

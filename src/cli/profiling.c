@@ -1,6 +1,5 @@
 #include "cli/profiling.h"
 
-#include "base/clock.h"
 #include "cli/cli.h"
 
 static int parse_count(const char *text, const char *flag, int least, int most)
@@ -37,10 +36,7 @@ bool profiling_take_option(struct profile_options *options, int option)
 struct profiler *profiling_start(struct collect_env *env, const struct profile_options *options,
                                  struct sampler *sampler, struct writer *writer)
 {
-    sampler_describe(sampler, "profile",
-                     json_pack("{s:i, s:b, s:o}", "frequency_hz", options->frequency_hz,
-                               "node_wide", options->is_node_wide, "cgroup",
-                               json_printable(options->cgroup)));
+    sampler_describe(sampler, "profile", profiler_describe(options));
     return profiler_start(env, options, writer);
 }
 
@@ -49,9 +45,7 @@ void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler,
 {
     const struct snapshot *snapshot = sampler_snapshot(sampler);
     if (snapshot->index == 0)
-        profiler_set_origin(
-            profiler,
-            json_integer_value(json_object_get(snapshot->meta, "start_monotonic_us")) * NS_PER_US);
+        profiler_set_origin(profiler, sampler_origin_ns(sampler));
     if (last)
         profiler_finish(profiler, snapshot->time_us);
     else if (has_mark)

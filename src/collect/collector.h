@@ -42,6 +42,7 @@ struct collect_env {
     bool resets_root_mark; /* its high-water mark, at the start of each cell */
     /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
     int64_t root_children_cpu_ns;
+    bool is_one_of_many; /* an agent's job, which gets no thread and few descriptors */
     bool without_io;
     const char *scratch_directory; /* its device is recorded; may be NULL */
 };
@@ -113,6 +114,7 @@ struct collector {
     bool (*sample)(void *state, struct tick *tick, struct error *why);
     /* Measures the job without recording. At an edge, the next sample records what this found. */
     void (*glance)(void *state, struct tick *tick, struct glimpse *out);
+    bool (*has_process)(const void *state, pid_t pid);
     void (*close)(void *state);
     /* The monitor has waited for one of the job's processes. */
     void (*reaped)(void *state, const struct reaped_child *child);

@@ -95,6 +95,12 @@ static void add_reaped(void *state, const struct reaped_child *child)
         level_add_reaped(job->levels[i], child);
 }
 
+static bool has_process(const void *state, pid_t pid)
+{
+    const struct job *job = state;
+    return process_set_find(&job->levels[0]->set, pid);
+}
+
 static void close_job(void *state)
 {
     struct job *job = state;
@@ -111,6 +117,7 @@ const struct collector job_collector = {
     .open = open_job,
     .sample = sample_job,
     .glance = glance_at_job,
+    .has_process = has_process,
     .close = close_job,
     .reaped = add_reaped,
 };

@@ -11,6 +11,7 @@
 #define SLURM_ID_SIZE 48
 
 struct slurm_job {
+    char *const *variables;         /* that it was read from; may be NULL */
     char id[SLURM_ID_SIZE];         /* the raw id; "" outside a job */
     char array_task[SLURM_ID_SIZE]; /* as in "8_3"; "" outside an array */
     const char *name;               /* may be NULL */
@@ -24,6 +25,10 @@ struct slurm_job {
 };
 
 void slurm_job_from_environment(struct slurm_job *out);
+/* The same for another process. Its NAME=VALUE strings end with NULL, and must outlive `job`. */
+void slurm_job_from_variables(struct slurm_job *job, char *const *variables);
+/* NULL if it is not set. */
+const char *slurm_job_variable(const struct slurm_job *job, const char *name);
 /* The process whose end is the job's or the step's end: Slurm's task if we descend from it (we may
  * be it), else our parent; or 0 if that has ended. */
 pid_t slurm_job_script(const struct slurm_job *job);

@@ -22,7 +22,7 @@ bool feed_receive(struct feed *feed, struct feed_request *out)
 {
     if (TEMP_FAILURE_RETRY(recv(feed->fd, out, sizeof *out, MSG_WAITALL)) != sizeof *out)
         return false;
-    feed->tally.origin_ns = out->origin_ns;
+    tally_set_origin(&feed->tally, out->origin_ns);
     return true;
 }
 

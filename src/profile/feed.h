@@ -16,6 +16,7 @@ struct profile_options {
     int stack_bytes; /* 0 for the default */
     bool is_node_wide;
     const char *cgroup; /* narrows a node-wide profile; may be NULL */
+    struct job_namer job_namer;
 };
 
 struct feed_request {

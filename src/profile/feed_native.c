@@ -20,6 +20,7 @@ static struct native *open_for(const struct collect_env *env, const struct profi
                                                                             : NATIVE_RUNNING,
                                     .pids = {.items = &root, .count = 1},
                                     .cgroup = options->cgroup,
+                                    .job_namer = options->job_namer,
                                     .frequency_hz = options->frequency_hz,
                                     .stack_bytes = options->stack_bytes};
     EACH (stranger, env->strangers)

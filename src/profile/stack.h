@@ -25,10 +25,19 @@ struct frame {
     uint64_t offset;    /* in the module: of the function's start if known, else of the address */
 };
 
+#define STACK_JOB_SIZE 96
+
+/* Tells whose a process is. `name` leaves "" for one of no job. Zero is a valid one. */
+struct job_namer {
+    void (*name)(const void *context, pid_t pid, char id[STACK_JOB_SIZE]);
+    const void *context;
+};
+
 struct stack {
     enum stack_kind kind;
     pid_t pid;
     const char *command;        /* the process's name */
+    const char *job;            /* its id; NULL or "" for none */
     int64_t time_ns;            /* CLOCK_MONOTONIC */
     const struct frame *frames; /* outermost first */
     size_t count;

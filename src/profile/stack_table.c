@@ -49,8 +49,11 @@ static uint32_t define_numbers(struct stack_table *table, enum stack_definition 
 static uint32_t define_stack(struct stack_table *table, const struct stack *stack,
                              struct buffer *out)
 {
-    uint64_t root[] = {define_string(table, stack->command), stack->is_truncated};
-    uint32_t id = define_numbers(table, DEFINE_ROOT, root, COUNT_OF(root));
+    uint32_t job = stack->job ? define_string(table, stack->job) : 0;
+    uint64_t root[] = {define_string(table, stack->command),
+                       (stack->is_truncated ? ROOT_IS_TRUNCATED : 0) | (job ? ROOT_HAS_JOB : 0),
+                       job};
+    uint32_t id = define_numbers(table, DEFINE_ROOT, root, COUNT_OF(root) - !job);
     for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
         uint64_t fields[] = {0, 0, 0, (uint64_t)at_least_zero(frame->line), frame->offset};
         fields[0] = define_string(table, frame->function);
@@ -71,6 +74,7 @@ static size_t spell(const struct stack *stack, struct buffer *out)
     buffer_resize(out, 0);
     buffer_append_byte(out, stack->is_truncated);
     wire_put_string(out, stack->command);
+    wire_put_string(out, stack->job ? stack->job : "");
     for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
         uint64_t numbers[] = {(uint64_t)frame->line, frame->offset};
         buffer_append(out, numbers, sizeof numbers);

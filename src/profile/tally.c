@@ -23,6 +23,13 @@ void tally_init(struct tally *tally, enum stack_source source, int frequency_hz)
         .table.source = source, .period_ns = NS_PER_SECOND / frequency_hz, .weight = 1};
 }
 
+void tally_set_origin(struct tally *tally, int64_t origin_ns)
+{
+    if (origin_ns != tally->origin_ns)
+        tally->cut_us = tally->renewed_us = 0;
+    tally->origin_ns = origin_ns;
+}
+
 void tally_add(void *context, const struct stack *stack)
 {
     struct tally *tally = context;

@@ -19,6 +19,8 @@ struct tally {
 };
 
 void tally_init(struct tally *tally, enum stack_source source, int frequency_hz);
+/* A new one starts a new recording. */
+void tally_set_origin(struct tally *tally, int64_t origin_ns);
 stack_sink tally_add;
 /* Writes the counts up to this time. With `renews`, what follows rests on no earlier record. */
 void tally_cut(struct tally *tally, int64_t until_us, bool renews);

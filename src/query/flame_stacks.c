@@ -82,14 +82,24 @@ static struct meaning define_frame(struct stack_reader *reader)
         .owner = is_of_notebook ? flame_notebook_owner(name, file) : FRAME_OF_LIBRARY};
 }
 
+static uint32_t add_job(struct flame *flame, const char *id)
+{
+    char *name = alloc_format("job %s", id);
+    uint32_t job =
+        flame_add_node(flame, FLAME_ROOT, flame_add_function(flame, name, "", id, ROLE_JOB), 0);
+    free(name);
+    return job;
+}
+
 static struct meaning define_root(struct stack_reader *reader)
 {
     struct flame *flame = reader->flame;
     const char *name = get_string(reader);
+    uint64_t flags = wire_get_unsigned(&reader->in);
     uint32_t command = flame_add_node(
-        flame, FLAME_ROOT,
+        flame, flags & ROOT_HAS_JOB ? add_job(flame, get_string(reader)) : FLAME_ROOT,
         flame_add_function(flame, *name ? name : "[unknown]", "", "", ROLE_COMMAND), 0);
-    bool is_truncated = wire_get_unsigned(&reader->in) & 1;
+    bool is_truncated = flags & ROOT_IS_TRUNCATED;
     return (struct meaning){.tag = DEFINE_CALL,
                             .value = is_truncated ? add_placeholder(flame, command, FLAME_TRUNCATED)
                                                   : command,

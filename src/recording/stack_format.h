@@ -15,6 +15,11 @@ enum stack_definition {
     DEFINE_CALL = 4,
 };
 
+enum stack_root_flag {
+    ROOT_IS_TRUNCATED = 1,
+    ROOT_HAS_JOB = 2,
+};
+
 #define STACK_MAX_IDS (1 << 18)
 #define STACK_MAX_STRING_BYTES 1024
 /* No slice of time spans a multiple of this. */

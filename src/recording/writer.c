@@ -40,20 +40,25 @@ static bool claim(int fd, const char *path, struct error *why)
            error_system(why, "cannot replace %s", path);
 }
 
-struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
+static int open_file(const char *path, enum writer_mode mode, struct error *why)
 {
     /* O_NONBLOCK, so that a FIFO with no reader is an error instead of a wait. */
     int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
     int fd = open(path, flags | (mode == WRITER_NEW ? O_EXCL : 0), 0666);
-    if (fd < 0) {
+    if (fd < 0)
         error_system(why, "cannot write %s", path);
-        return NULL;
-    }
-    if (!claim(fd, path, why)) {
+    else if (!claim(fd, path, why))
         file_close(&fd);
+    else
+        fcntl(fd, F_SETFL, 0);
+    return fd;
+}
+
+struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
+{
+    int fd = -1;
+    if (mode != WRITER_LATER && (fd = open_file(path, mode, why)) < 0)
         return NULL;
-    }
-    fcntl(fd, F_SETFL, 0);
     struct writer *writer = alloc_zeroed(1, sizeof *writer);
     writer->spool = spool_open(path, fd);
     wire_put_header(&writer->records);

@@ -12,6 +12,7 @@ struct writer;
 enum writer_mode {
     WRITER_NEW,     /* fails with EEXIST rather than touch a file */
     WRITER_REPLACE, /* for a name that the user gave */
+    WRITER_LATER,   /* as WRITER_NEW, but its thread makes the file, so opening never fails */
 };
 
 /* NULL on failure, with errno set. */

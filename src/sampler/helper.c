@@ -234,6 +234,11 @@ bool helper_gave_values(const struct helper *helper, const struct collector *col
     return false;
 }
 
+bool helper_has_ended(const struct helper *helper)
+{
+    return helper->fd < 0;
+}
+
 void helper_stop(struct helper *helper)
 {
     /* It ends users' commands and exits when the socket closes, unless it has been stopped. */

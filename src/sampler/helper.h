@@ -19,5 +19,6 @@ void helper_await(struct helper *helper, int64_t patience_ns, struct snapshot *o
 void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns);
 /* In the latest sample. */
 bool helper_gave_values(const struct helper *helper, const struct collector *collector);
+bool helper_has_ended(const struct helper *helper);
 /* Waits only a moment for the process to go. */
 void helper_stop(struct helper *helper);

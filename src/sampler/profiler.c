@@ -22,6 +22,7 @@
 #define CUT_INTERVAL_NS (500 * NS_PER_MS)
 #define START_WAIT_NS (2 * NS_PER_SECOND)
 #define FINISH_WAIT_NS NS_PER_SECOND
+#define MOVE_WAIT_NS (250 * NS_PER_MS)
 #define STUCK_AFTER_NS (5 * NS_PER_SECOND)
 #define RECEIVE_BYTES 65536
 
@@ -29,6 +30,7 @@ struct link {
     int fd; /* -1 once it has ended */
     struct buffer inbox, outbox;
     int64_t unanswered, heard_ns;
+    int64_t outdated; /* of the unanswered, those that were for the recording before */
     bool must_renew, has_told;
     char *note;
 };
@@ -122,13 +124,15 @@ static void receive(struct profiler *profiler, struct link *link)
     enum frame_status status = FRAME_SHORT;
     bool has_passed_any = false;
     while (rest.length && (status = wire_parse_record(rest, &record)) == FRAME_WHOLE) {
-        bool holds_stacks = record.type == RECORD_STACK_TABLE || record.type == RECORD_STACK_COUNTS;
+        bool holds_stacks = !link->outdated && (record.type == RECORD_STACK_TABLE ||
+                                                record.type == RECORD_STACK_COUNTS);
         if (holds_stacks)
             pass_on(profiler, link, (struct text){rest.start, record.size});
         else if (record.type == FEED_NOTE)
             note(link, record.payload);
         has_passed_any |= holds_stacks;
         link->unanswered -= record.type == FEED_DONE;
+        link->outdated -= record.type == FEED_DONE && link->outdated;
         rest = (struct text){rest.start + record.size, rest.length - record.size};
     }
     memmove(inbox->bytes, rest.start, rest.length);
@@ -210,6 +214,12 @@ static void await_answers(struct profiler *profiler, int64_t patience_ns)
     }
 }
 
+json_t *profiler_describe(const struct profile_options *options)
+{
+    return json_pack("{s:i, s:b, s:o}", "frequency_hz", options->frequency_hz, "node_wide",
+                     options->is_node_wide, "cgroup", json_printable(options->cgroup));
+}
+
 struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
                                 struct writer *writer)
 {
@@ -260,6 +270,26 @@ void profiler_finish(struct profiler *profiler, int64_t time_us)
     EACH_LINK (link, profiler)
         if (link->fd >= 0 && link->unanswered)
             note(link, text_of("the last of them are missing: their sampler did not answer"));
+}
+
+void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *writer)
+{
+    EACH_LINK (link, profiler)
+        link->must_renew = true;
+    profiler_cut(profiler, time_us);
+    await_answers(profiler, MOVE_WAIT_NS);
+    EACH_LINK (link, profiler)
+        link->outdated = link->unanswered;
+    profiler->writer = writer;
+    profiler_set_origin(profiler, profiler->origin_ns + time_us * NS_PER_US);
+}
+
+bool profiler_has_ended(const struct profiler *profiler)
+{
+    EACH_LINK (link, profiler)
+        if (link->fd >= 0)
+            return false;
+    return true;
 }
 
 const char *profiler_take_note(struct profiler *profiler, enum stack_source source)

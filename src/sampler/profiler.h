@@ -7,6 +7,8 @@
 
 struct profiler;
 
+/* A new object, for the recording's metadata. */
+json_t *profiler_describe(const struct profile_options *options);
 /* Call after sampler_open, and before the command is released. It forks, sets `env->unwinder`, and
  * adds that to the strangers. */
 struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
@@ -25,6 +27,9 @@ void profiler_cut_now(struct profiler *profiler);
 bool profiler_is_behind(const struct profiler *profiler);
 /* Waits a moment for the stacks up to this time. */
 void profiler_finish(struct profiler *profiler, int64_t time_us);
+/* Finishes the recording at this time, and goes on in another, whose time 0 that is. */
+void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *writer);
+bool profiler_has_ended(const struct profiler *profiler);
 /* What is not sampled, and why: once for each source. It belongs to the profiler; NULL if none. */
 const char *profiler_take_note(struct profiler *profiler, enum stack_source source);
 void profiler_close(struct profiler *profiler);

@@ -174,6 +174,11 @@ const struct snapshot *sampler_snapshot(const struct sampler *sampler)
     return &sampler->snapshot;
 }
 
+struct snapshot *sampler_edit_snapshot(struct sampler *sampler)
+{
+    return &sampler->snapshot;
+}
+
 static int64_t job_age_ns(const struct collect_env *env)
 {
     struct proc_stat script;
@@ -252,6 +257,36 @@ void sampler_take(struct sampler *sampler, bool last)
     if (sampler->env->mode == JOB_NONE)
         put_health(sampler);
     sampler->tick.edge = EDGE_NONE;
+}
+
+void sampler_take_beside(struct sampler *sampler, const struct sampler *node)
+{
+    sampler->tick.node = node->tick.node;
+    sampler_take(sampler, false);
+    sampler->tick.node = (struct node_activity){0};
+}
+
+bool sampler_has_process(const struct sampler *sampler, pid_t pid)
+{
+    EACH (source, sampler->sources)
+        if (source->collector->has_process && source->collector->has_process(source->state, pid))
+            return true;
+    return false;
+}
+
+bool sampler_has_lost_helper(const struct sampler *sampler)
+{
+    return sampler->delegated.count && (!sampler->helper || helper_has_ended(sampler->helper));
+}
+
+int64_t sampler_origin_ns(const struct sampler *sampler)
+{
+    return sampler->origin_ns;
+}
+
+int64_t sampler_next_tick_ns(const struct sampler *sampler)
+{
+    return sampler->tick.next_ns;
 }
 
 struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,

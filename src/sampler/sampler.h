@@ -14,12 +14,22 @@ struct sampler *sampler_open(struct collect_env *env);
 bool sampler_needs_span(const struct sampler *sampler);
 /* Belongs to the sampler. */
 const struct snapshot *sampler_snapshot(const struct sampler *sampler);
+/* For a caller that adds series of its own after each sample. */
+struct snapshot *sampler_edit_snapshot(struct sampler *sampler);
 /* Adds a member to the recording's metadata, and takes over `value`. */
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
 /* Adds to what the metadata calls unavailable. */
 void sampler_note_absent(struct sampler *sampler, const char *name, const char *reason);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
+/* For a job's collector alone: takes a sample with what `node` has just learnt. */
+void sampler_take_beside(struct sampler *sampler, const struct sampler *node);
+/* Whether it was one of the job's at the latest sample. */
+bool sampler_has_process(const struct sampler *sampler, pid_t pid);
+bool sampler_has_lost_helper(const struct sampler *sampler);
+/* On the monotonic clock. */
+int64_t sampler_origin_ns(const struct sampler *sampler);
+int64_t sampler_next_tick_ns(const struct sampler *sampler);
 /* Measures the job's processes alone. At an edge, the next sample has this time and these figures.
  */
 struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,

@@ -12,7 +12,7 @@
 #endif
 
 /* Slurm's --signal warns a whole job with SIGUSR1 or the like, which must not end the monitor. */
-static int open_stop_signals(void)
+int watch_open_stop_signals(void)
 {
     sigset_t blocked, stopping;
     sigfillset(&blocked);
@@ -45,7 +45,7 @@ bool watch_open(struct watch *watch, pid_t pid, struct error *why)
     if (leader != pid)
         return error_set(why, "%d is a thread; its process is %d", pid, (int)leader);
     watch->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    watch->stop_fd = open_stop_signals();
+    watch->stop_fd = watch_open_stop_signals();
     return true;
 }
 

@@ -13,6 +13,8 @@ struct watch {
 
 /* Blocks all signals but those of job control. */
 bool watch_open(struct watch *watch, pid_t pid, struct error *why);
+/* The same without a process: only its `stop_fd`. */
+int watch_open_stop_signals(void);
 /* For each tick, where there is no `exit_fd`. */
 bool watch_missed_end(const struct watch *watch);
 void watch_close(struct watch *watch);

@@ -6,7 +6,9 @@ export type Kind = "native" | "python-cpu" | "python-wall";
 export const enum Role {
   Function,
   Command,
-  Placeholder,
+    Placeholder,
+  Job,
+
 }
 
 export interface Slice extends Span {

@@ -9,7 +9,7 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    // {"agent", command_agent},
+    {"agent", command_agent},
 
     // {"push", command_push},
 

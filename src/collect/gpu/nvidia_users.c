@@ -12,7 +12,7 @@
 
 #define MAX_LISTED 1024
 #define MAX_SAMPLES 4096
-/* With a series of their own, over a whole recording. The job's sums have the rest too. */
+/* With a series of their own, over a job's whole recording. The job's sums have the rest too. */
 #define MAX_NAMED 256
 /* The driver samples processes once a second at worst, and says nothing of idle ones. */
 #define LOAD_HOLDS_NS (1100 * NS_PER_MS)
@@ -63,7 +63,7 @@ static struct user *find_or_add(const struct nvidia_probe *probe, unsigned pid)
     snprintf(user->pid_text, sizeof user->pid_text, "%u", pid);
     if (user->is_recorded && proc_stat_read(probe->env->root, (pid_t)pid, &stat))
         memcpy(user->command, stat.name, sizeof user->command);
-    user->is_named = user->is_recorded && users->named++ < MAX_NAMED;
+    user->is_named = !has_job || (user->is_recorded && users->named++ < MAX_NAMED);
     users->pids_are_ours |= user->is_recorded;
     return user;
 }

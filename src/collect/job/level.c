@@ -48,7 +48,8 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
         own_cgroup_find(&level->group, &level->set);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
     peak_init(&level->peak, env->root);
-    if (env->mode != JOB_SUPERVISED && level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
+    if (env->mode != JOB_SUPERVISED && !env->is_one_of_many &&
+        level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->memory_watch = memory_watch_start(env->root, &level->group.cgroup);
 
     const char *const *labels = LABELS("level", level->name);

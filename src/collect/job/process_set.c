@@ -5,11 +5,15 @@
 /* Swapping and reclaim change a process that does not run, so one idle one is read each pass. */
 #define IDLE_REFRESH_NS (10 * NS_PER_SECOND)
 
+#define SHARERS_OF_DESCRIPTORS 128
+
 void process_set_init(struct process_set *set, const struct collect_env *env,
                       enum membership membership, const char *cgroup_path)
 {
     *set = (struct process_set){.env = env, .membership = membership, .cgroup_path = cgroup_path};
     process_source_init(&set->source, env->root);
+    if (env->is_one_of_many)
+        set->source.spare_descriptors /= SHARERS_OF_DESCRIPTORS;
     set->blind = !*env->root && !proc_is_ours();
     if (membership != MEMBERS_OF_TREE || set->blind)
         return;

@@ -11,6 +11,7 @@
 
 struct native {
     struct native_options settings; /* only its numbers */
+    struct job_namer job_namer;
     struct rings rings;
     struct timers timers;
     struct targets targets;
@@ -49,6 +50,7 @@ struct native *native_open(const struct native_options *given, struct error *why
     native->settings = (struct native_options){.target = NATIVE_RUNNING,
                                                .frequency_hz = options.frequency_hz,
                                                .stack_bytes = options.stack_bytes};
+    native->job_namer = options.job_namer;
     native->targets.modules.debug_directory = alloc_string(options.debug_directory);
     EACH (pid, options.excluded)
         native_exclude(native, *pid);
@@ -107,6 +109,7 @@ static void deliver(struct native *native, const struct ring_record *sample)
         .kind = STACK_NATIVE,
         .pid = sample->pid,
         .command = target->name,
+        .job = targets_name_job(target, &native->job_namer),
         .time_ns = sample->time_ns,
         .frames = native->frames.items,
         .count = native->frames.count,

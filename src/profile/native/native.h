@@ -35,6 +35,7 @@ struct native_options {
     int frequency_hz;
     int stack_bytes;             /* how much of each stack the kernel copies */
     const char *debug_directory; /* in place of /usr/lib/debug */
+    struct job_namer job_namer;  /* its context must outlive the handle */
 };
 
 struct native_counts {

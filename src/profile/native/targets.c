@@ -49,6 +49,21 @@ struct target *targets_get(struct targets *targets, pid_t pid, int64_t time_ns)
     return target;
 }
 
+static bool is_gone(pid_t pid)
+{
+    return pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH);
+}
+
+/* Stacks are read a moment late, so a short-lived process can only be known by its parent. */
+const char *targets_name_job(struct target *target, const struct job_namer *namer)
+{
+    if (!namer->name || target->has_job_named)
+        return target->job;
+    target->has_job_named = true;
+    namer->name(namer->context, is_gone(target->pid) ? target->parent : target->pid, target->job);
+    return target->job;
+}
+
 static void apply_fork(struct targets *targets, const struct ring_record *record)
 {
     if (record->pid == record->parent)
@@ -58,6 +73,8 @@ static void apply_fork(struct targets *targets, const struct ring_record *record
     replace_space(child, address_space_copy(&parent->space));
     text_copy(text_of(parent->name), child->name, sizeof child->name);
     child->is_stale = parent->is_stale;
+    child->has_job_named = false;
+    child->parent = parent->parent && is_gone(parent->pid) ? parent->parent : parent->pid;
 }
 
 static void apply_name(struct targets *targets, const struct ring_record *record)
@@ -68,6 +85,7 @@ static void apply_name(struct targets *targets, const struct ring_record *record
     if (record->kind == RING_EXEC)
         replace_space(target, (address_space){0});
     text_copy(text_of(record->name), target->name, sizeof target->name);
+    target->has_job_named = false;
 }
 
 static void apply_map(struct targets *targets, const struct ring_record *record)
@@ -98,11 +116,6 @@ void targets_apply(struct targets *targets, const struct ring_record *record)
     case RING_SAMPLE:
         break;
     }
-}
-
-static bool is_gone(pid_t pid)
-{
-    return pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH);
 }
 
 static void remove_target(struct targets *targets, struct target *target)

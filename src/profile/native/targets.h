@@ -4,10 +4,14 @@
 #include "collect/proc_parse.h"
 #include "profile/native/address_space.h"
 #include "profile/native/ring_record.h"
+#include "profile/stack.h"
 
 struct target {
     pid_t pid;
     char name[PROC_NAME_SIZE];
+    char job[STACK_JOB_SIZE];
+    bool has_job_named; /* since it last changed its program or its name */
+    pid_t parent;       /* or the nearest ancestor that lived; 0 unless it was seen to be forked */
     address_space space;
     int64_t read_ns; /* when /proc was last asked */
     size_t mappings_since_read;
@@ -23,6 +27,8 @@ struct targets {
 
 /* One that is unknown or stale is read from /proc. It lasts until the next targets_sweep. */
 struct target *targets_get(struct targets *targets, pid_t pid, int64_t time_ns);
+/* The result belongs to the target. */
+const char *targets_name_job(struct target *target, const struct job_namer *namer);
 /* Takes any record but a sample. */
 void targets_apply(struct targets *targets, const struct ring_record *record);
 /* Frees the processes that the sweep before found gone. Drain the rings in between. */

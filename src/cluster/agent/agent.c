@@ -1,0 +1,231 @@
+#include "cluster/agent/agent.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "cluster/agent/jobs.h"
+#include "collect/job_limits.h"
+#include "sampler/profiler.h"
+#include "sampler/watch.h"
+
+/* A new sampler finds new devices and drivers, and forgets the series of those that have gone. */
+#define LONGEST_SAMPLER_LIFE_NS (86400 * NS_PER_SECOND)
+#define SHORTEST_SAMPLER_LIFE_NS (60 * NS_PER_SECOND)
+#define MOST_DEAD_SERIES 4096
+#define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
+
+struct agent {
+    const struct agent_options *options;
+    struct folder *folder;
+    struct jobs jobs;
+    int stop_fd;
+
+    struct collect_env env;
+    struct sampler *sampler;
+    struct profiler *profiler;
+    struct segment *file;
+    int64_t flushed_ns, open_bytes;
+};
+
+static int64_t wall_clock_ns(void)
+{
+    return clock_read_ns(CLOCK_REALTIME);
+}
+
+static void sleep_past_second(int64_t second)
+{
+    int64_t left_ns = (second + 1) * NS_PER_SECOND - wall_clock_ns();
+    if (left_ns > 0 && left_ns <= NS_PER_SECOND) /* else it is past, or the clock was set back */
+        clock_sleep_ns(left_ns);
+}
+
+/* The stores hold one point a second, so a tick's jitter must not carry it into another. */
+static void sleep_to_mid_second(void)
+{
+    const int64_t margin_ns = NS_PER_SECOND / 5;
+    int64_t since_margin_ns = (wall_clock_ns() + margin_ns) % NS_PER_SECOND;
+    clock_sleep_ns(at_least_zero(2 * margin_ns - since_margin_ns));
+}
+
+static void describe_node(struct agent *agent)
+{
+    struct limits limits;
+    json_t *levels = json_object();
+    limits_of_node(&limits, agent->env.root);
+    limits_describe(&limits, json_object_at(levels, "system"));
+    limits_free(&limits);
+    sampler_describe(agent->sampler, "levels", levels);
+    sampler_describe(agent->sampler, "host", json_printable(agent->options->host));
+}
+
+static void start_sampler(struct agent *agent)
+{
+    const struct agent_options *options = agent->options;
+    agent->env = (struct collect_env){.root = options->root,
+                                      .interval_ns = options->interval_ns,
+                                      .mode = JOB_NONE,
+                                      .settings = options->settings,
+                                      .monitor = getpid()};
+    agent->sampler = sampler_open(&agent->env);
+    describe_node(agent);
+    agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, false);
+    if (options->profiles) {
+        sampler_describe(agent->sampler, "profile", profiler_describe(&options->profile));
+        agent->profiler = profiler_start(&agent->env, &options->profile, agent->file->writer);
+    }
+    if (options->interval_ns >= NS_PER_SECOND)
+        sleep_to_mid_second();
+}
+
+static void stop_sampler(struct agent *agent)
+{
+    if (agent->profiler)
+        profiler_close(agent->profiler);
+    agent->profiler = NULL;
+    jobs_detach(&agent->jobs);
+    folder_finish_file(agent->folder, agent->file);
+    sampler_close(agent->sampler);
+    free(agent->env.strangers.items);
+}
+
+static void follow_with_profiler(struct agent *agent, bool last)
+{
+    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
+    if (snapshot->index == 0)
+        profiler_set_origin(agent->profiler, sampler_origin_ns(agent->sampler));
+    if (last)
+        profiler_finish(agent->profiler, snapshot->time_us - agent->file->origin_us);
+    const char *note = profiler_take_note(agent->profiler, SOURCE_NATIVE);
+    if (note) {
+        agent->options->say("native stacks: %s", note);
+        sampler_note_absent(agent->sampler, stack_source_key(SOURCE_NATIVE), note);
+    }
+}
+
+static void take_sample(struct agent *agent, bool last)
+{
+    sampler_take(agent->sampler, last);
+    jobs_sample(&agent->jobs, agent->sampler);
+    if (agent->profiler)
+        follow_with_profiler(agent, last);
+    segment_add(agent->file, sampler_snapshot(agent->sampler));
+    int64_t now_ns = clock_now_ns();
+    if (now_ns + agent->env.interval_ns - agent->flushed_ns >= LONGEST_UNFLUSHED_NS) {
+        agent->flushed_ns = now_ns;
+        agent->open_bytes = folder_flush(agent->folder);
+    }
+}
+
+static void rotate_node(struct agent *agent)
+{
+    struct segment *old = agent->file;
+    agent->open_bytes = 0;
+    agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, true);
+    segment_add(agent->file, sampler_snapshot(agent->sampler));
+    if (agent->profiler)
+        profiler_move(agent->profiler, old->copy.time_us, agent->file->writer);
+    folder_finish_file(agent->folder, old);
+    /* A helper that was stuck in a driver when it was told to go. */
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+/* Two files must not have samples of one second, since their points would replace each other. */
+static bool is_last_sample_of_second(const struct agent *agent)
+{
+    int64_t next_ns = wall_clock_ns() + sampler_next_tick_ns(agent->sampler) - clock_now_ns();
+    return next_ns / NS_PER_SECOND > wall_clock_ns() / NS_PER_SECOND;
+}
+
+/* Returns whether any file was. */
+static bool rotate_if_due(struct agent *agent)
+{
+    const struct agent_options *options = agent->options;
+    if (!is_last_sample_of_second(agent))
+        return false;
+    int64_t now_ns = clock_now_ns(), longest_ns = options->limits.age_ns / FOLDER_PARTS;
+    bool is_full = agent->open_bytes >= options->limits.bytes / FOLDER_PARTS;
+    bool has_rotated_jobs = jobs_rotate(&agent->jobs, is_full ? now_ns : now_ns - longest_ns);
+    int64_t age_ns = now_ns - agent->file->opened_ns + options->interval_ns / 2;
+    if (!is_full && age_ns < min64(options->rotation_ns, longest_ns))
+        return has_rotated_jobs;
+    rotate_node(agent);
+    return true;
+}
+
+static size_t count_dead_series(const struct snapshot *snapshot)
+{
+    size_t dead = 0;
+    EACH (series, snapshot->series)
+        dead += !series->present;
+    return dead;
+}
+
+static bool needs_new_sampler(const struct agent *agent)
+{
+    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
+    int64_t age_ns = snapshot->time_us * NS_PER_US;
+    if (age_ns < min64(SHORTEST_SAMPLER_LIFE_NS, agent->options->rotation_ns))
+        return false;
+    bool has_lost_profiler = agent->profiler && profiler_has_ended(agent->profiler);
+    return age_ns >= LONGEST_SAMPLER_LIFE_NS || sampler_has_lost_helper(agent->sampler) ||
+           (has_lost_profiler && age_ns >= agent->options->rotation_ns) ||
+           count_dead_series(snapshot) > MOST_DEAD_SERIES;
+}
+
+/* False if it is to stop. */
+static bool await_tick(struct agent *agent)
+{
+    for (;;) {
+        int fds[] = {agent->stop_fd, agent->profiler ? profiler_fd(agent->profiler) : -1};
+        int ready = sampler_wait(agent->sampler, fds, COUNT_OF(fds));
+        if (ready == SAMPLER_TICK || ready == 0)
+            return ready == SAMPLER_TICK;
+        profiler_serve(agent->profiler);
+    }
+}
+
+/* Returns whether another sampler is to follow. */
+static bool run_sampler(struct agent *agent)
+{
+    start_sampler(agent);
+    take_sample(agent, false);
+    int64_t rotated_second = 0;
+    bool goes_on;
+    while ((goes_on = await_tick(agent)) && !needs_new_sampler(agent)) {
+        sleep_past_second(rotated_second);
+        take_sample(agent, false);
+        if (rotate_if_due(agent))
+            rotated_second = wall_clock_ns() / NS_PER_SECOND;
+    }
+    sleep_past_second(rotated_second);
+    take_sample(agent, true);
+    if (goes_on && sampler_has_lost_helper(agent->sampler))
+        agent->options->say("the helper process has crashed or was killed; starting another");
+    stop_sampler(agent);
+    return goes_on;
+}
+
+bool agent_run(const struct agent_options *options, struct error *why)
+{
+    struct agent agent = {.options = options, .stop_fd = watch_open_stop_signals()};
+    agent.folder =
+        folder_open(options->directory, options->host, options->limits, options->say, why);
+    if (!agent.folder)
+        return false;
+    agent.jobs = (struct jobs){.finder = options->finder,
+                               .folder = agent.folder,
+                               .node = &agent.env,
+                               .host = options->host,
+                               .say = options->say};
+    if (folder_was_just_in_use(agent.folder))
+        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
+    while (run_sampler(&agent))
+        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
+    jobs_close(&agent.jobs);
+    file_close(&agent.stop_fd);
+    return folder_close(agent.folder) || error_set(why, "the last recordings are incomplete");
+}

@@ -1,0 +1,22 @@
+/* Samples the node and its jobs into rotating recordings, until it is told to stop. */
+#pragma once
+
+#include "cluster/agent/finder.h"
+#include "cluster/agent/folder.h"
+#include "config/collectors.h"
+#include "profile/feed.h"
+
+struct agent_options {
+    const char *directory, *host;
+    const char *root; /* holds proc/ and sys/; "" for this machine */
+    int64_t interval_ns, rotation_ns;
+    struct folder_limits limits;
+    struct collector_settings settings;
+    struct finder *finder;
+    bool profiles;
+    struct profile_options profile;
+    say_function *say;
+};
+
+/* Returns after SIGINT, SIGTERM or SIGHUP. False if it could not start, or finish its files. */
+bool agent_run(const struct agent_options *options, struct error *why);

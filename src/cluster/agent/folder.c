@@ -1,0 +1,222 @@
+#include "cluster/agent/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/worker.h"
+#include "cluster/agent/stock.h"
+
+#define FOLDER_MODE 0750
+#define FILE_CLOSE_WAIT_NS (2 * NS_PER_SECOND)
+#define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
+#define LONGEST_PRUNE_PAUSE_NS (60 * NS_PER_SECOND)
+
+typedef ARRAY(struct segment *) segment_list;
+
+struct folder {
+    struct worker worker;
+    char *path;
+    struct folder_limits limits;
+    say_function *say;
+    int lock_fd;
+    bool is_failing; /* the tick's own */
+    /* Under the lock. Only the tick changes `open`. */
+    segment_list open, finished;
+    bool closing, closed, lost_some;
+};
+
+static bool is_among(segment_list segments, const char *name)
+{
+    EACH (segment, segments)
+        if (strcmp((*segment)->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void prune(struct folder *folder)
+{
+    stock files = stock_take(folder->path);
+    worker_lock(&folder->worker);
+    EACH (file, files)
+        file->is_open =
+            is_among(folder->open, file->name) || is_among(folder->finished, file->name);
+    worker_unlock(&folder->worker);
+
+    /* Twice the open files' part, since they pass it before they are closed. */
+    int64_t room = folder->limits.bytes - 2 * (folder->limits.bytes / FOLDER_PARTS), bytes = 0;
+    int64_t oldest_ns = clock_read_ns(CLOCK_REALTIME) - folder->limits.age_ns;
+    EACH (file, files)
+        bytes += file->is_open ? 0 : file->bytes;
+    EACH (file, files) {
+        if (file->is_open || (bytes <= room && file->written_ns >= oldest_ns))
+            continue;
+        char *path = alloc_format("%s/%s", folder->path, file->name);
+        if (unlink(path) == 0 || errno == ENOENT)
+            bytes -= file->bytes;
+        else
+            folder->say("cannot remove %s: %s", path, strerror(errno));
+        free(path);
+    }
+    stock_free(&files);
+}
+
+/* False if anything was lost. */
+static bool close_files(struct folder *folder, segment_list segments)
+{
+    bool is_whole = true;
+    int64_t deadline_ns = clock_now_ns() + FILE_CLOSE_WAIT_NS;
+    EACH (segment, segments) {
+        struct error why;
+        if (!segment_close(*segment, max64(deadline_ns, clock_now_ns() + 100 * NS_PER_MS), &why)) {
+            folder->say("%s", why.text);
+            is_whole = false;
+        }
+    }
+    free(segments.items);
+    return is_whole;
+}
+
+static void keep(void *state)
+{
+    struct folder *folder = state;
+    int64_t pause_ns = min64(folder->limits.age_ns / FOLDER_PARTS, LONGEST_PRUNE_PAUSE_NS);
+    for (bool last = false; !last;) {
+        prune(folder);
+        int64_t deadline_ns = clock_now_ns() + pause_ns;
+        worker_lock(&folder->worker);
+        while (!folder->closing && !folder->finished.count &&
+               worker_wait(&folder->worker, deadline_ns))
+            continue;
+        segment_list finished = folder->finished;
+        folder->finished = (segment_list){0};
+        last = folder->closing;
+        worker_unlock(&folder->worker);
+
+        bool is_whole = close_files(folder, finished);
+        if (last)
+            prune(folder);
+        worker_lock(&folder->worker);
+        folder->lost_some = last && !is_whole;
+        folder->closed = last;
+        worker_unlock_and_wake(&folder->worker);
+    }
+}
+
+static void destroy(void *state)
+{
+    struct folder *folder = state;
+    file_close(&folder->lock_fd);
+    free(folder->open.items);
+    free(folder->path);
+    free(folder);
+}
+
+static bool make_folder(const char *path, struct error *why)
+{
+    return mkdir(path, FOLDER_MODE) == 0 || errno == EEXIST ||
+           error_system(why, "cannot make the folder %s", path);
+}
+
+/* Some shared file systems have no locks, which must not keep the agent from running. */
+static bool claim(struct folder *folder, const char *top, struct error *why)
+{
+    mode_t mask = umask(0);
+    umask(mask | (0777 & ~FOLDER_MODE));
+    file_make_directories(top);
+    if (!make_folder(top, why) || !make_folder(folder->path, why))
+        return false;
+    char *path = alloc_format("%s/lock", folder->path);
+    folder->lock_fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    free(path);
+    if (folder->lock_fd < 0)
+        return error_system(why, "cannot write in %s", folder->path);
+    if (flock(folder->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_set(why, "another agent is recording to %s", folder->path);
+    return true;
+}
+
+struct folder *folder_open(const char *top, const char *host, struct folder_limits limits,
+                           say_function *say, struct error *why)
+{
+    struct folder *folder = alloc_zeroed(1, sizeof *folder);
+    *folder = (struct folder){
+        .path = alloc_format("%s/%s", top, host), .limits = limits, .say = say, .lock_fd = -1};
+    if (!claim(folder, top, why)) {
+        destroy(folder);
+        return NULL;
+    }
+    if (worker_start(&folder->worker, keep, destroy, folder))
+        return folder;
+    error_system(why, "cannot start a thread");
+    worker_release(&folder->worker);
+    return NULL;
+}
+
+bool folder_was_just_in_use(const struct folder *folder)
+{
+    stock files = stock_take(folder->path);
+    bool was = files.count && files.items[files.count - 1].written_ns >
+                                  clock_read_ns(CLOCK_REALTIME) - 2 * NS_PER_SECOND;
+    stock_free(&files);
+    return was;
+}
+
+struct segment *folder_start_file(struct folder *folder, const char *stem,
+                                  enum segment_timing timing, bool continues)
+{
+    struct segment *segment = segment_open(folder->path, stem, timing, continues);
+    worker_lock(&folder->worker);
+    *ARRAY_ADD(folder->open) = segment;
+    worker_unlock(&folder->worker);
+    return segment;
+}
+
+void folder_finish_file(struct folder *folder, struct segment *segment)
+{
+    worker_lock(&folder->worker);
+    EACH (open, folder->open)
+        if (*open == segment)
+            *open = folder->open.items[--folder->open.count];
+    *ARRAY_ADD(folder->finished) = segment;
+    worker_unlock_and_wake(&folder->worker);
+}
+
+int64_t folder_flush(struct folder *folder)
+{
+    int64_t bytes = 0;
+    bool is_failing = false;
+    struct error why;
+    EACH (segment, folder->open) {
+        is_failing |= writer_is_failing((*segment)->writer, &why);
+        writer_flush((*segment)->writer);
+        bytes += (int64_t)writer_size((*segment)->writer);
+    }
+    if (is_failing && !folder->is_failing)
+        folder->say("%s; samples are kept in memory until the file is rotated", why.text);
+    folder->is_failing = is_failing;
+    return bytes;
+}
+
+bool folder_close(struct folder *folder)
+{
+    int64_t deadline_ns = clock_now_ns() + CLOSE_WAIT_NS;
+    worker_lock(&folder->worker);
+    folder->closing = true;
+    worker_unlock_and_wake(&folder->worker);
+    worker_lock(&folder->worker);
+    while (!folder->closed && worker_wait(&folder->worker, deadline_ns))
+        continue;
+    bool closed = folder->closed, is_whole = closed && !folder->lost_some;
+    worker_unlock(&folder->worker);
+    if (!closed)
+        folder->say("cannot finish the files in %s: it does not answer", folder->path);
+    worker_release(&folder->worker);
+    return is_whole;
+}

@@ -1,0 +1,30 @@
+/* One host's folder of recordings. A thread of its own closes files and drops the oldest, since a
+ * shared file system can stall. */
+#pragma once
+
+#include "cluster/agent/segment.h"
+#include "cluster/say.h"
+
+struct folder_limits {
+    int64_t age_ns, bytes;
+};
+
+/* Open files together may reach one part in this many of the limit on size, and each that of the
+ * limit on age. Closed ones are kept to the rest. */
+#define FOLDER_PARTS 10
+
+struct folder;
+
+/* Makes TOP/HOST, and locks it against other agents. NULL on failure. */
+struct folder *folder_open(const char *top, const char *host, struct folder_limits limits,
+                           say_function *say, struct error *why);
+/* Whether a file there was written to in the last two seconds. */
+bool folder_was_just_in_use(const struct folder *folder);
+struct segment *folder_start_file(struct folder *folder, const char *stem,
+                                  enum segment_timing timing, bool continues);
+/* Takes over the segment. */
+void folder_finish_file(struct folder *folder, struct segment *segment);
+/* Has the open files written out, says if that fails, and returns their size. */
+int64_t folder_flush(struct folder *folder);
+/* Call once all files are finished. Frees it; false if anything was lost meanwhile. */
+bool folder_close(struct folder *folder);

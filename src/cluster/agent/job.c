@@ -1,0 +1,201 @@
+#include "cluster/agent/job.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+
+#define LONGEST_INQUIRY_PAUSE_NS (30 * NS_PER_SECOND)
+
+static pid_list list_processes(const struct found_job *found, const char *root)
+{
+    if (found->group)
+        return finder_list_members(root, found->group);
+    pid_list top = {0};
+    *ARRAY_ADD(top) = found->root;
+    return top;
+}
+
+/* The id is the cgroup's, and the node is named as in the agent's other files. */
+static void take_slurm_variables(struct agent_job *job)
+{
+    struct slurm_job *slurm = &job->env.slurm;
+    slurm_job_from_variables(slurm, job->answered ? job->answered->variables.items : NULL);
+    text_copy(text_of(job->found.group ? job->found.id : ""), slurm->id, sizeof slurm->id);
+    slurm->node = NULL;
+    job->gpus.node_revision = 0;
+}
+
+static bool take_answer(struct agent_job *job, int64_t deadline_ns)
+{
+    if (!job->asking || !inquiry_wait(job->asking, deadline_ns))
+        return false;
+    bool is_news = job->asking->uid >= 0;
+    inquiry_release(is_news ? job->answered : job->asking);
+    job->answered = is_news ? job->asking : job->answered;
+    job->asking = NULL;
+    take_slurm_variables(job);
+    return is_news;
+}
+
+/* An allocation can stand empty for long before the user's first process comes. */
+static void keep_asking(struct agent_job *job)
+{
+    int64_t now_ns = clock_now_ns();
+    if (job->asking || !job->found.group || now_ns < job->next_inquiry_ns ||
+        (job->answered && job->answered->found_slurm))
+        return;
+    job->next_inquiry_ns = now_ns + min64((now_ns - job->opened_ns) / 4, LONGEST_INQUIRY_PAUSE_NS);
+    job->asking = inquiry_start(job->env.root, list_processes(&job->found, job->env.root));
+}
+
+static void describe_owner(struct agent_job *job)
+{
+    struct snapshot *snapshot = sampler_edit_snapshot(job->sampler);
+    json_t *about = json_deep_copy(json_object_get(snapshot->meta, "job"));
+    if (job->answered) {
+        json_object_set_new(about, "uid", json_integer(job->answered->uid));
+        json_object_set_new(about, "user", json_printable(job->answered->user));
+    }
+    if (job->found.group && job->env.slurm.name)
+        json_object_set_new(about, "name", json_printable(job->env.slurm.name));
+    json_t *slurm = job->found.group ? slurm_job_describe(&job->env.slurm) : NULL;
+    if (slurm && !json_equal(slurm, json_object_get(snapshot->meta, "slurm")))
+        sampler_describe(job->sampler, "slurm", json_incref(slurm));
+    if (!json_equal(about, json_object_get(snapshot->meta, "job")))
+        sampler_describe(job->sampler, "job", json_incref(about));
+    json_decref(slurm);
+    json_decref(about);
+}
+
+static void describe(struct agent_job *job, const char *host, const char *command)
+{
+    struct stat group = {0};
+    if (job->found.group)
+        stat(job->found.group, &group);
+    else
+        sampler_describe(job->sampler, "command", json_printable(command));
+    sampler_describe(job->sampler, "host", json_printable(host));
+    sampler_describe(job->sampler, "job",
+                     json_pack("{s:s, s:I, s:o}", "id", job->found.id, "instance",
+                               (json_int_t)group.st_ino, "name",
+                               json_printable(job->found.group ? NULL : command)));
+    describe_owner(job);
+}
+
+struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
+                                 const char *host, int64_t patience_ends_ns)
+{
+    pid_list pids = list_processes(found, node->root);
+    struct proc_stat root;
+    if (!pids.count || !proc_stat_read(node->root, pids.items[0], &root)) {
+        free(pids.items);
+        return NULL;
+    }
+    struct agent_job *job = alloc_zeroed(1, sizeof *job);
+    *job = (struct agent_job){.found = *found,
+                              .env = {.root = node->root,
+                                      .interval_ns = node->interval_ns,
+                                      .settings = node->settings,
+                                      .monitor = node->monitor,
+                                      .only = "job",
+                                      .mode = found->group ? JOB_SLURM : JOB_ATTACHED,
+                                      .job_root = pids.items[0],
+                                      .whole_job = found->group,
+                                      .from_job_start = true,
+                                      .is_one_of_many = true},
+                              .root_start_ticks = root.start_ticks,
+                              .opened_ns = clock_now_ns(),
+                              .asking = inquiry_start(node->root, pids)};
+    job->found.group = found->group ? alloc_string(found->group) : NULL;
+    take_slurm_variables(job);
+    take_answer(job, patience_ends_ns);
+    job->sampler = sampler_open(&job->env);
+    describe(job, host, root.name);
+    return job;
+}
+
+static bool has_ended(const struct agent_job *job)
+{
+    if (!job->found.group) {
+        struct proc_stat root;
+        return !proc_stat_read(job->env.root, job->found.root, &root) ||
+               root.start_ticks != job->root_start_ticks || proc_stat_has_exited(&root);
+    }
+    const struct snapshot *snapshot = sampler_snapshot(job->sampler);
+    size_t id = snapshot_find(snapshot, 0, METRIC_JOB_PROCESSES, NULL);
+    if (id != SIZE_MAX && snapshot->series.items[id].value > 0)
+        return false;
+    pid_list pids = list_processes(&job->found, job->env.root);
+    free(pids.items);
+    return !pids.count;
+}
+
+static void note_unseen_end(struct snapshot *snapshot)
+{
+    json_t *meta = snapshot_edit_meta(snapshot);
+    json_t *level = json_object_at(json_object_at(meta, "levels"), json_string_at(meta, "level"));
+    json_t *reason =
+        json_pack("{s:s}", "cpu_seconds", "what the job did after its last sample can be missed");
+    json_object_update_missing_new(json_object_at(level, "lower_bounds"), reason);
+}
+
+static void start_file(struct agent_job *job, struct folder *folder, bool continues)
+{
+    char stem[sizeof "job-" + JOB_ID_SIZE];
+    snprintf(stem, sizeof stem, "job-%s", job->found.id);
+    job->file = folder_start_file(folder, stem, SEGMENT_SOURCE_TIME, continues);
+}
+
+static void finish_file(struct agent_job *job, struct folder *folder)
+{
+    if (!job->file)
+        return;
+    job->file->job_ended = job->has_ended;
+    folder_finish_file(folder, job->file);
+    job->file = NULL;
+}
+
+void agent_job_sample(struct agent_job *job, const struct sampler *node,
+                      const struct gpu_series *gpu_series, struct folder *folder)
+{
+    if (take_answer(job, 0))
+        describe_owner(job);
+    keep_asking(job);
+    sampler_take_beside(job->sampler, node);
+    job_gpus_record(&job->gpus, &job->env.slurm, job->sampler, sampler_snapshot(node), gpu_series);
+    job->has_ended = has_ended(job);
+    if (job->has_ended)
+        note_unseen_end(sampler_edit_snapshot(job->sampler));
+    if (!job->file)
+        start_file(job, folder, false);
+    segment_add(job->file, sampler_snapshot(job->sampler));
+    if (job->has_ended)
+        finish_file(job, folder);
+}
+
+void agent_job_rotate(struct agent_job *job, struct folder *folder)
+{
+    finish_file(job, folder);
+    start_file(job, folder, true);
+    segment_add(job->file, sampler_snapshot(job->sampler));
+}
+
+void agent_job_detach(struct agent_job *job, struct folder *folder)
+{
+    finish_file(job, folder);
+    job_gpus_detach(&job->gpus);
+}
+
+void agent_job_close(struct agent_job *job, struct folder *folder)
+{
+    finish_file(job, folder);
+    sampler_close(job->sampler);
+    job_gpus_free(&job->gpus);
+    inquiry_release(job->asking);
+    inquiry_release(job->answered);
+    free(job->found.group);
+    free(job);
+}

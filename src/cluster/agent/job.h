@@ -1,0 +1,33 @@
+/* One job that the agent records, in files of its own. */
+#pragma once
+
+#include "cluster/agent/finder.h"
+#include "cluster/agent/folder.h"
+#include "cluster/agent/inquiry.h"
+#include "cluster/agent/job_gpus.h"
+
+struct agent_job {
+    struct found_job found;
+    struct collect_env env;
+    struct sampler *sampler;
+    struct job_gpus gpus;
+    struct segment *file; /* NULL until the next sample starts one */
+    int64_t root_start_ticks;
+    bool has_ended;
+
+    struct inquiry *asking, *answered; /* the second holds the strings of `env.slurm` */
+    int64_t opened_ns, next_inquiry_ns;
+};
+
+/* It takes the root, the interval and the settings from `node`. NULL if the job has no process. It
+ * may wait for its owner's name until `patience_ends_ns`. */
+struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
+                                 const char *host, int64_t patience_ends_ns);
+/* Call after the node's sample. It finishes the file if the job has ended. */
+void agent_job_sample(struct agent_job *job, const struct sampler *node,
+                      const struct gpu_series *gpu_series, struct folder *folder);
+/* The latest sample ends the file, and starts the next. */
+void agent_job_rotate(struct agent_job *job, struct folder *folder);
+/* Finishes the file, since the node's sampler is about to be closed. */
+void agent_job_detach(struct agent_job *job, struct folder *folder);
+void agent_job_close(struct agent_job *job, struct folder *folder);

@@ -1,0 +1,152 @@
+#include "cluster/agent/job_gpus.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "collect/job_limits.h"
+
+void gpu_series_update(struct gpu_series *series, const struct snapshot *node)
+{
+    for (; series->searched < node->series.count; series->searched++) {
+        const struct series *one = &node->series.items[series->searched];
+        if (one->name && strncmp(one->name, "gpu_", strlen("gpu_")) == 0 &&
+            series_label(one, "uuid") && series_label(one, "gpu"))
+            *ARRAY_ADD(series->ids) = series->searched;
+    }
+}
+
+static bool has(const struct job_gpus *gpus, const char *uuid)
+{
+    EACH (known, gpus->uuids)
+        if (strcmp(*known, uuid) == 0)
+            return true;
+    return false;
+}
+
+/* `described` is one of the node's "gpus". */
+static void add(struct job_gpus *gpus, const json_t *described, struct snapshot *out)
+{
+    const char *uuid = json_string_at(described, "uuid");
+    if (!uuid || has(gpus, uuid))
+        return;
+    json_t *copy = json_deep_copy(described), *meta = snapshot_edit_meta(out);
+    json_object_set_new(copy, "job_position", json_integer((json_int_t)gpus->uuids.count));
+    if (!json_object_get(meta, "gpus"))
+        json_object_set_new(meta, "gpus", json_array());
+    json_array_append_new(json_object_get(meta, "gpus"), copy);
+    *ARRAY_ADD(gpus->uuids) = alloc_string(uuid);
+}
+
+static bool add_by_uuid(struct job_gpus *gpus, struct text uuid, const struct snapshot *node,
+                        struct snapshot *out)
+{
+    size_t i;
+    const json_t *described;
+    json_array_foreach (json_object_get(node->meta, "gpus"), i, described) {
+        if (json_string_at(described, "uuid") &&
+            text_equals(uuid, json_string_at(described, "uuid"))) {
+            add(gpus, described, out);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_by_index(struct job_gpus *gpus, int index, const struct snapshot *node,
+                         struct snapshot *out)
+{
+    size_t i;
+    const json_t *described;
+    json_array_foreach (json_object_get(node->meta, "gpus"), i, described)
+        if (json_number_at(described, "index") == index &&
+            !json_is_true(json_object_get(described, "is_instance")))
+            add(gpus, described, out);
+}
+
+/* Numbers in CUDA_VISIBLE_DEVICES count inside the job's device cgroup, and Slurm's own over the
+ * node. A step inherits SLURM_JOB_GPUS from the script, which may run on another node. MIG
+ * instances come as UUIDs. */
+static void add_granted(struct job_gpus *gpus, const struct slurm_job *slurm,
+                        const struct snapshot *node, struct snapshot *out)
+{
+    const char *visible = slurm_job_variable(slurm, "CUDA_VISIBLE_DEVICES");
+    struct text entries = text_of(visible ? visible : "");
+    bool has_uuids = false;
+    for (struct text entry; text_split(&entries, ',', &entry);)
+        has_uuids |= add_by_uuid(gpus, entry, node, out);
+    const char *list =
+        slurm_job_variable(slurm, slurm->in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS");
+    core_list indices = limits_parse_cores(text_of(list && !has_uuids ? list : ""));
+    EACH (index, indices)
+        add_by_index(gpus, *index, node, out);
+    free(indices.items);
+}
+
+static bool is_of_job(const struct series *series, const struct sampler *job)
+{
+    const char *pid = series->present ? series_label(series, "pid") : NULL;
+    return pid && sampler_has_process(job, (pid_t)strtol(pid, NULL, 10));
+}
+
+/* `whole` is a series of the device. The job's part is only known to be 0 if the driver has told
+ * of some process there. */
+static void put_share(struct sampler *job, const struct series *whole, enum metric_id of_process,
+                      enum metric_id of_job, const struct snapshot *node,
+                      const struct gpu_series *series)
+{
+    const char *uuid = series_label(whole, "uuid");
+    int64_t steps = 0;
+    bool is_known = false;
+    EACH (id, series->ids) {
+        const struct series *one = &node->series.items[*id];
+        if (one->metric != of_process || strcmp(series_label(one, "uuid"), uuid) != 0)
+            continue;
+        is_known = true;
+        steps += is_of_job(one, job) ? one->value : 0;
+    }
+    if (!is_known)
+        return;
+    if (of_job == METRIC_JOB_GPU_UTILIZATION)
+        steps = min64(steps, llround(1 / metric_catalogue[of_job].scale));
+    snapshot_put(sampler_edit_snapshot(job), of_job,
+                 LABELS("gpu", series_label(whole, "gpu"), "uuid", uuid), steps);
+}
+
+void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struct sampler *job,
+                     const struct snapshot *node, const struct gpu_series *series)
+{
+    struct snapshot *out = sampler_edit_snapshot(job);
+    if (gpus->node_revision != node->meta_revision)
+        add_granted(gpus, slurm, node, out);
+    gpus->node_revision = node->meta_revision;
+    EACH (id, series->ids) {
+        const struct series *one = &node->series.items[*id];
+        if (one->metric == METRIC_GPU_PROCESS_MEMORY && is_of_job(one, job))
+            add_by_uuid(gpus, text_of(series_label(one, "uuid")), node, out);
+    }
+    EACH (id, series->ids) {
+        const struct series *one = &node->series.items[*id];
+        if (!gpus->uuids.count || !one->present || series_label(one, "pid") ||
+            !has(gpus, series_label(one, "uuid")))
+            continue;
+        mirror_copy(&gpus->mirror, node, *id, out);
+        if (one->metric == METRIC_GPU_MEMORY_USED)
+            put_share(job, one, METRIC_GPU_PROCESS_MEMORY, METRIC_JOB_GPU_MEMORY, node, series);
+        if (one->metric == METRIC_GPU_UTILIZATION)
+            put_share(job, one, METRIC_GPU_PROCESS_UTILIZATION, METRIC_JOB_GPU_UTILIZATION, node,
+                      series);
+    }
+}
+
+void job_gpus_detach(struct job_gpus *gpus)
+{
+    mirror_free(&gpus->mirror);
+    gpus->node_revision = 0;
+}
+
+void job_gpus_free(struct job_gpus *gpus)
+{
+    mirror_free(&gpus->mirror);
+    string_list_free(&gpus->uuids);
+}

@@ -1,0 +1,27 @@
+/* Gives an agent's job the series of its GPUs: those that Slurm granted, and those that its
+ * processes have used. */
+#pragma once
+
+#include "recording/mirror.h"
+#include "sampler/sampler.h"
+
+/* The node's series that are of a GPU. Zero is the state for a new snapshot. */
+struct gpu_series {
+    ARRAY(size_t) ids;
+    size_t searched;
+};
+
+/* Zero is a valid one. */
+struct job_gpus {
+    string_list uuids; /* in the order that they were found */
+    struct mirror mirror;
+    unsigned node_revision; /* of the metadata that the grant was matched with; 0 to do it again */
+};
+
+void gpu_series_update(struct gpu_series *series, const struct snapshot *node);
+/* Call after each of the job's samples. */
+void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struct sampler *job,
+                     const struct snapshot *node, const struct gpu_series *series);
+/* The node's snapshot is about to be replaced. */
+void job_gpus_detach(struct job_gpus *gpus);
+void job_gpus_free(struct job_gpus *gpus);

@@ -1,0 +1,28 @@
+/* The jobs that the agent is recording. */
+#pragma once
+
+#include "cluster/agent/job.h"
+
+#define JOBS_MAX 512
+
+struct jobs {
+    /* The caller fills these in. */
+    struct finder *finder;
+    struct folder *folder;
+    const struct collect_env *node;
+    const char *host;
+    say_function *say;
+
+    ARRAY(struct agent_job *) running;
+    struct gpu_series gpu_series;
+    int64_t searched_ns;
+    bool is_full;
+};
+
+/* Call after the node's sample: finds new jobs, samples all, and lets go of those that ended. */
+void jobs_sample(struct jobs *jobs, const struct sampler *node);
+/* Rotates the files that were opened before this time, and returns whether there were any. */
+bool jobs_rotate(struct jobs *jobs, int64_t opened_before_ns);
+/* Finishes all files, since the node's sampler is about to be closed. */
+void jobs_detach(struct jobs *jobs);
+void jobs_close(struct jobs *jobs);

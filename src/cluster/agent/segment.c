@@ -1,0 +1,75 @@
+#include "cluster/agent/segment.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+struct segment *segment_open(const char *folder, const char *stem, enum segment_timing timing,
+                             bool continues)
+{
+    /* No two files get one name, however fast they follow each other. */
+    static int64_t latest_ms;
+    int64_t now_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
+    latest_ms = latest_ms - now_ms < 1000 ? max64(now_ms, latest_ms + 1) : now_ms;
+    struct tm parts;
+    char date[32];
+    strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime_r(&(time_t){latest_ms / 1000}, &parts));
+
+    struct segment *segment = alloc_zeroed(1, sizeof *segment);
+    *segment = (struct segment){
+        .name = alloc_format("%s-%s.%03dZ.jvr", stem, date, (int)(latest_ms % 1000)),
+        .timing = timing,
+        .continues = continues,
+        .opened_ns = clock_now_ns()};
+    char *path = alloc_format("%s/%s", folder, segment->name);
+    segment->writer = writer_open(path, WRITER_LATER, NULL);
+    free(path);
+    snapshot_init(&segment->copy);
+    return segment;
+}
+
+static void copy_meta(struct segment *segment, const struct snapshot *source)
+{
+    segment->source_revision = source->meta_revision;
+    json_t *meta = snapshot_edit_meta(&segment->copy);
+    json_object_clear(meta);
+    json_object_update_new(meta, json_deep_copy(source->meta));
+    json_object_set_new(meta, "agent", json_pack("{s:b}", "continues", segment->continues));
+    json_int_t start_us = json_integer_value(json_object_get(meta, "start_monotonic_us"));
+    json_object_set_new(meta, "start_monotonic_us", json_integer(start_us + segment->origin_us));
+}
+
+/* Each process would be a new series in the store. Jobs' files have their sums. */
+static bool is_of_process(const struct series *series)
+{
+    return series->metric == METRIC_GPU_PROCESS_MEMORY ||
+           series->metric == METRIC_GPU_PROCESS_UTILIZATION;
+}
+
+void segment_add(struct segment *segment, const struct snapshot *source)
+{
+    struct snapshot *copy = &segment->copy;
+    if (!segment->samples && segment->timing == SEGMENT_OWN_TIME)
+        segment->origin_us = source->time_us;
+    if (segment->source_revision != source->meta_revision)
+        copy_meta(segment, source);
+    copy->index = segment->samples++;
+    copy->time_us = source->time_us - segment->origin_us;
+    copy->start_epoch_us = source->start_epoch_us + segment->origin_us;
+    snapshot_clear_values(copy);
+    for (size_t id = 0; id < source->series.count; id++)
+        if (!is_of_process(&source->series.items[id]))
+            mirror_copy(&segment->mirror, source, id, copy);
+    writer_add(segment->writer, copy);
+}
+
+bool segment_close(struct segment *segment, int64_t deadline_ns, struct error *why)
+{
+    json_t *end = json_pack("{s:o*}", "job_ended", segment->job_ended ? json_true() : NULL);
+    bool is_whole = writer_close(segment->writer, &segment->copy, end, deadline_ns, why);
+    json_decref(end);
+    snapshot_free(&segment->copy);
+    mirror_free(&segment->mirror);
+    free(segment->name);
+    free(segment);
+    return is_whole;
+}

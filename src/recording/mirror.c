@@ -1,0 +1,39 @@
+#include "recording/mirror.h"
+
+static size_t copy_one(struct mirror *mirror, const struct snapshot *from, size_t id,
+                       struct snapshot *to)
+{
+    const struct series *theirs = &from->series.items[id];
+    if (id >= mirror->ids.capacity)
+        ARRAY_RESERVE(mirror->ids, from->series.count);
+    size_t *place = &mirror->ids.items[id];
+    if (!*place) {
+        struct metric metric = {.name = theirs->name,
+                                .kind = theirs->kind,
+                                .unit = theirs->unit,
+                                .scale = theirs->scale};
+        *place = to->series.count + 1;
+        snapshot_define_at(to, *place - 1, &metric, (const char *const *)theirs->labels)->stacked =
+            theirs->stacked;
+    }
+    if (theirs->present)
+        snapshot_set(to, *place - 1, theirs->value);
+    return *place - 1;
+}
+
+void mirror_copy(struct mirror *mirror, const struct snapshot *from, size_t id, struct snapshot *to)
+{
+    const struct series *theirs = &from->series.items[id];
+    if (!theirs->present || to->series.count + 2 > SNAPSHOT_MAX_SERIES)
+        return;
+    size_t clock = theirs->has_clock ? copy_one(mirror, from, theirs->clock, to) : 0;
+    size_t ours = copy_one(mirror, from, id, to);
+    to->series.items[ours].has_clock = theirs->has_clock;
+    to->series.items[ours].clock = clock;
+}
+
+void mirror_free(struct mirror *mirror)
+{
+    free(mirror->ids.items);
+    *mirror = (struct mirror){0};
+}
