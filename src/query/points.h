@@ -21,7 +21,8 @@ struct point_series {
     bool stacked;
 };
 
-/* `value` is the time-weighted mean, so value * duration_s is a counter's exact growth. */
+/* `value` is the time-weighted mean, so value * duration_s is a counter's exact growth.
+ * A duration within 2 ms of whole seconds is those, since a tick's jitter would not compress. */
 struct point {
     size_t series; /* the snapshot's id */
     int64_t second;
@@ -32,14 +33,24 @@ typedef ARRAY(struct point) point_list;
 
 struct points;
 
+/* Of a reader's snapshot. It holds for good only once the recording has a sample. */
 void origin_of(struct origin *origin, const struct snapshot *snapshot);
 void origin_free(struct origin *origin);
 
+/* The wall-clock second of a time in the recording. */
+static inline int64_t points_second_at(int64_t start_epoch_us, int64_t time_us)
+{
+    return (int64_t)((uint64_t)start_epoch_us + (uint64_t)time_us) / 1000000;
+}
+
+/* Series that have the same name and labels give their points under the first one's id. */
 struct points *points_new(const struct snapshot *snapshot);
 /* Appends the points of the seconds that this sample shows to be over. All values are finite. */
 void points_add(struct points *points, const struct snapshot *snapshot, point_list *out);
 /* Appends those of the last second, at the recording's end. */
 void points_finish(struct points *points, point_list *out);
+/* The second of the latest sample, whose points are yet to come. */
+int64_t points_second(const struct points *points);
 /* It belongs to `points`. NULL for a series that gives no points, such as a clock. */
 const struct point_series *points_series(struct points *points, const struct snapshot *snapshot,
                                          size_t id);

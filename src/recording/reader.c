@@ -24,7 +24,7 @@ struct reader {
     off_t described_until; /* metadata and definitions before this offset are loaded */
     off_t hopeless_until;  /* samples before this offset lead to no key frame */
     bool chained;          /* `state` is the sample that the next difference applies to */
-    bool started, has_meta;
+    bool started, has_meta, has_key_frame;
 
     off_t damaged_bytes, first_damage;
     uint64_t lost_samples;
@@ -92,13 +92,22 @@ static bool load_cell(struct text payload, struct snapshot *snapshot)
 static void note_time(struct reader *reader, const struct scanned *found)
 {
     struct key_frame key = {.offset = found->offset};
+    int64_t start_epoch_us;
     if (found->record.type == RECORD_SAMPLE) {
         reader->last_time_us += sample_peek_step_us(found->record.payload);
     } else if (found->record.type == RECORD_KEY_FRAME &&
-               sample_peek_key(found->record.payload, &key.index, &key.time_us)) {
+               sample_peek_key(found->record.payload, &key.index, &key.time_us, &start_epoch_us)) {
         *ARRAY_ADD(reader->key_frames) = key;
         reader->last_time_us = key.time_us;
     }
+}
+
+static void note_beginning(struct reader *reader, struct text key_frame)
+{
+    uint64_t index, time_us;
+    reader->has_key_frame =
+        sample_peek_key(key_frame, &index, &time_us, &reader->snapshot.first_start_epoch_us);
+    reader->snapshot.first_time_us = (int64_t)(time_us & (INT64_MAX / 2));
 }
 
 /* Takes in all but samples, once for each record however often it is passed. */
@@ -122,6 +131,8 @@ static void describe(struct reader *reader, const struct scanned *found)
         sound = load_cell(record->payload, &reader->snapshot);
     } else if (record->type == RECORD_END) {
         sound = load_object(record->payload, &reader->end);
+    } else if (record->type == RECORD_KEY_FRAME && !reader->has_key_frame) {
+        note_beginning(reader, record->payload);
     }
     if (!sound)
         note_damage(reader, found->offset, (off_t)record->size);
@@ -260,6 +271,23 @@ bool reader_next(struct reader *reader)
             return true;
     }
     return false;
+}
+
+void reader_rest(struct reader *reader)
+{
+    buffer_free(&reader->scanner.window);
+}
+
+double reader_progress(const struct reader *reader)
+{
+    off_t position = reader->scanner.position;
+    return (double)position / (double)(position + scanner_bytes_left(&reader->scanner));
+}
+
+bool reader_check(const struct reader *reader, const char *path, struct error *why)
+{
+    return !reader->scanner.read_error ||
+           error_set(why, "cannot read %s: %s", path, strerror(reader->scanner.read_error));
 }
 
 const struct snapshot *reader_snapshot(const struct reader *reader)

@@ -16,6 +16,12 @@ int64_t reader_last_time_us(const struct reader *reader);
 void reader_skip_towards(struct reader *reader, int64_t time_us);
 /* Moves to the next sample. After false, it can be called again on a file that grows. */
 bool reader_next(struct reader *reader);
+/* Gives back its buffer until it is next used, for a caller that follows many files. */
+void reader_rest(struct reader *reader);
+/* The share of the file that has been read. */
+double reader_progress(const struct reader *reader);
+/* False if the file system has failed a read, so that the end may not have been the file's. */
+bool reader_check(const struct reader *reader, const char *path, struct error *why);
 /* The end record, or NULL if there is none. Belongs to the reader. */
 const json_t *reader_end(const struct reader *reader);
 /* A new array of sentences on what is missing. Complete once reader_next has returned false. */

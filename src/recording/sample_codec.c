@@ -130,11 +130,12 @@ uint64_t sample_peek_step_us(struct text payload)
     return wire_get_unsigned(&in);
 }
 
-bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us)
+bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us,
+                     int64_t *start_epoch_us)
 {
     struct wire_input in = {.rest = payload};
     *index = wire_get_unsigned(&in);
-    wire_get_signed(&in);
+    *start_epoch_us = wire_get_signed(&in);
     *time_us = wire_get_unsigned(&in);
     return !in.failed;
 }

@@ -37,7 +37,8 @@ bool sample_decode_key(struct text payload, struct sample_state *state);
 
 /* These two read no values. */
 uint64_t sample_peek_step_us(struct text payload);
-bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us);
+bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us,
+                     int64_t *start_epoch_us);
 
 void sample_state_publish(const struct sample_state *state, struct snapshot *snapshot);
 void sample_state_free(struct sample_state *state);

@@ -59,6 +59,8 @@ struct snapshot {
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */
+    /* Those two at the first key frame, which a file keeps as it grows. Only a reader has them. */
+    int64_t first_time_us, first_start_epoch_us;
 };
 
 void snapshot_init(struct snapshot *snapshot);

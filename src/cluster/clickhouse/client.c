@@ -1,0 +1,285 @@
+#include "cluster/clickhouse/client.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "cluster/clickhouse/refusal.h"
+#include "jobvitals/version.h"
+
+#define CONNECT_TIMEOUT_S 10L
+#define USUAL_TIMEOUT_S 120
+#define MAX_ERROR_BYTES 8192
+
+struct clickhouse {
+    struct clickhouse_options options; /* its strings are those of `strings` */
+    string_list strings;
+    pthread_mutex_t lock;
+    ARRAY(CURL *) idle; /* each keeps its connection */
+};
+
+struct request {
+    const char *statement; /* NULL if it is the body */
+    const char *settings;
+    struct text body;
+    bool is_outside_database;
+    clickhouse_sink *sink;
+    void *context;
+
+    CURL *handle;
+    struct buffer complaint;
+    struct error *why;
+    bool sink_failed;
+};
+
+bool clickhouse_is_identifier(const char *name)
+{
+    const char *at = name;
+    while (isalnum((unsigned char)*at) || *at == '_')
+        at++;
+    return *name && !*at && !isdigit((unsigned char)*name);
+}
+
+/* No message quotes a faulty URL, which may hold a password. */
+static bool check_url(const char *url, struct error *why)
+{
+    struct text rest = text_of(url);
+    if (strpbrk(url, "@?#"))
+        return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters, "
+                              "which every user of the machine could see; use --clickhouse-user "
+                              "and --clickhouse-password-file");
+    bool has_scheme = text_skip_prefix(&rest, "http://") || text_skip_prefix(&rest, "https://");
+    if (!has_scheme || !rest.length || strchr("/:", *rest.start) || strpbrk(url, " \t\r\n"))
+        return error_set(why,
+                         "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
+    return true;
+}
+
+static char *keep(struct clickhouse *client, const char *string, const char *otherwise)
+{
+    string = string && *string ? string : otherwise;
+    return string ? *ARRAY_ADD(client->strings) = alloc_string(string) : NULL;
+}
+
+struct clickhouse *clickhouse_open(const struct clickhouse_options *options, struct error *why)
+{
+    if (!check_url(options->url, why))
+        return NULL;
+    if (options->database && !clickhouse_is_identifier(options->database)) {
+        error_set(why, "the database \"%s\" must be named with letters, digits and _",
+                  options->database);
+        return NULL;
+    }
+    if (options->ca_file && access(options->ca_file, R_OK) != 0) {
+        error_system(why, "cannot read %s", options->ca_file);
+        return NULL;
+    }
+    struct clickhouse *client = alloc_zeroed(1, sizeof *client);
+    char *url = keep(client, options->url, "");
+    for (size_t length = strlen(url); url[length - 1] == '/';)
+        url[--length] = '\0';
+    client->options.url = url;
+    client->options.database = keep(client, options->database, CLICKHOUSE_DATABASE);
+    client->options.user = keep(client, options->user, "default");
+    client->options.password = keep(client, options->password, "");
+    client->options.ca_file = keep(client, options->ca_file, NULL);
+    client->options.timeout_s = options->timeout_s ? options->timeout_s : USUAL_TIMEOUT_S;
+    pthread_mutex_init(&client->lock, NULL);
+    return client;
+}
+
+void clickhouse_close(struct clickhouse *client)
+{
+    if (!client)
+        return;
+    EACH (handle, client->idle)
+        curl_easy_cleanup(*handle);
+    free(client->idle.items);
+    string_list_free(&client->strings);
+    pthread_mutex_destroy(&client->lock);
+    free(client);
+}
+
+const char *clickhouse_url(const struct clickhouse *client)
+{
+    return client->options.url;
+}
+
+const char *clickhouse_database(const struct clickhouse *client)
+{
+    return client->options.database;
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *argument)
+{
+    struct request *request = argument;
+    long http_status = 0;
+    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &http_status);
+    struct text piece = {bytes, size * count};
+    if (http_status == 200 && request->sink) {
+        request->sink_failed = !request->sink(request->context, piece, request->why);
+        return request->sink_failed ? 0 : piece.length;
+    }
+    buffer_append(&request->complaint, piece.start, piece.length);
+    return request->complaint.length > MAX_ERROR_BYTES ? 0 : piece.length;
+}
+
+static CURL *new_handle(const struct clickhouse_options *options)
+{
+    CURL *handle = curl_easy_init();
+    if (!handle)
+        abort();
+    /* On a cluster, http_proxy is the way out to the internet: no place for our password. */
+    curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobvitals/" JOBVITALS_VERSION);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)options->timeout_s);
+    curl_easy_setopt(handle, CURLOPT_USERNAME, options->user);
+    curl_easy_setopt(handle, CURLOPT_PASSWORD, options->password);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
+    if (options->ca_file) {
+        curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_file);
+        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
+    return handle;
+}
+
+static CURL *borrow_handle(struct clickhouse *client)
+{
+    pthread_mutex_lock(&client->lock);
+    CURL *handle = client->idle.count ? client->idle.items[--client->idle.count] : NULL;
+    pthread_mutex_unlock(&client->lock);
+    return handle ? handle : new_handle(&client->options);
+}
+
+static void return_handle(struct clickhouse *client, CURL *handle)
+{
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, NULL);
+    pthread_mutex_lock(&client->lock);
+    *ARRAY_ADD(client->idle) = handle;
+    pthread_mutex_unlock(&client->lock);
+}
+
+/* Without wait_end_of_query, a failure in mid-reply would come under status 200. */
+static void set_url(const struct clickhouse *client, const struct request *request)
+{
+    struct buffer url = {0};
+    buffer_printf(&url, "%s/?wait_end_of_query=1", client->options.url);
+    if (!request->is_outside_database)
+        buffer_printf(&url, "&database=%s", client->options.database);
+    if (request->statement) {
+        char *escaped = curl_easy_escape(request->handle, request->statement, 0);
+        buffer_printf(&url, "%s&query=%s", request->settings, escaped);
+        curl_free(escaped);
+    }
+    curl_easy_setopt(request->handle, CURLOPT_URL, url.bytes);
+    buffer_free(&url);
+}
+
+static enum clickhouse_status judge(const struct clickhouse *client, struct request *request,
+                                    CURLcode result, const char *detail)
+{
+    long http_status = 0;
+    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &http_status);
+    if (request->sink_failed)
+        return CLICKHOUSE_REFUSED;
+    if (http_status > 200 || request->complaint.length)
+        return refusal_explain(&client->options, http_status, &request->complaint, request->why);
+    if (result == CURLE_OK)
+        return CLICKHOUSE_DONE;
+    /* Before libcurl 7.62, an unknown authority had a code of its own. */
+    bool is_untrusted = result == CURLE_PEER_FAILED_VERIFICATION;
+    is_untrusted |= result == CURLE_SSL_CACERT;
+    error_set(request->why, "cannot reach ClickHouse at %s: %s%s", client->options.url,
+              *detail ? detail : curl_easy_strerror(result),
+              is_untrusted ? "; --clickhouse-ca names an authority to trust" : "");
+    return CLICKHOUSE_UNAVAILABLE;
+}
+
+static enum clickhouse_status perform(struct clickhouse *client, struct request *request)
+{
+    char detail[CURL_ERROR_SIZE] = "";
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    headers = curl_slist_append(headers, "Content-Type: application/octet-stream");
+    if (request->statement)
+        headers = curl_slist_append(headers, "Content-Encoding: gzip");
+    CURL *handle = request->handle = borrow_handle(client);
+    set_url(client, request);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->body.start);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, request);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, detail);
+    enum clickhouse_status status = judge(client, request, curl_easy_perform(handle), detail);
+    return_handle(client, handle);
+    curl_slist_free_all(headers);
+    buffer_free(&request->complaint);
+    return status;
+}
+
+enum clickhouse_status clickhouse_stream(struct clickhouse *client, const char *sql,
+                                         clickhouse_sink *sink, void *context, struct error *why)
+{
+    return perform(client, &(struct request){
+                               .body = text_of(sql), .sink = sink, .context = context, .why = why});
+}
+
+struct bounded_reply {
+    struct buffer *bytes;
+    size_t limit;
+};
+
+static bool gather(void *context, struct text piece, struct error *why)
+{
+    struct bounded_reply *reply = context;
+    if (reply->bytes->length + piece.length > reply->limit)
+        return error_set(why, "ClickHouse's reply has more than %zu bytes", reply->limit);
+    buffer_append(reply->bytes, piece.start, piece.length);
+    return true;
+}
+
+enum clickhouse_status clickhouse_query(struct clickhouse *client, const char *sql,
+                                        size_t limit_bytes, struct buffer *reply, struct error *why)
+{
+    buffer_resize(reply, 0);
+    return clickhouse_stream(client, sql, gather, &(struct bounded_reply){reply, limit_bytes}, why);
+}
+
+enum clickhouse_status clickhouse_administer(struct clickhouse *client, const char *sql,
+                                             size_t limit_bytes, struct buffer *reply,
+                                             struct error *why)
+{
+    buffer_resize(reply, 0);
+    return perform(client, &(struct request){.body = text_of(sql),
+                                             .is_outside_database = true,
+                                             .sink = gather,
+                                             .context = &(struct bounded_reply){reply, limit_bytes},
+                                             .why = why});
+}
+
+enum clickhouse_status clickhouse_insert(struct clickhouse *client, const char *statement,
+                                         const char *settings, struct text rows, struct error *why)
+{
+    return perform(
+        client,
+        &(struct request){.statement = statement, .settings = settings, .body = rows, .why = why});
+}
+
+void clickhouse_quote(struct buffer *sql, const char *string)
+{
+    buffer_append_byte(sql, '\'');
+    for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
+        if (*at == '\'' || *at == '\\')
+            buffer_append_byte(sql, '\\');
+        if (*at < ' ')
+            buffer_printf(sql, "\\x%02x", *at);
+        else
+            buffer_append_byte(sql, *at);
+    }
+    buffer_append_byte(sql, '\'');
+}

@@ -1,0 +1,57 @@
+/* ClickHouse's HTTP interface. Several threads may use one client at once. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define CLICKHOUSE_DATABASE "jobvitals"
+
+/* All but `url` may be zero. The client keeps copies. */
+struct clickhouse_options {
+    const char *url;
+    const char *database;
+    const char *user, *password;
+    const char *ca_file; /* in place of the system's authorities */
+    int timeout_s;       /* for one request; 0 for two minutes */
+};
+
+enum clickhouse_status {
+    CLICKHOUSE_DONE,
+    CLICKHOUSE_UNAVAILABLE, /* any request would fail now: the network, the load, the password */
+    CLICKHOUSE_NO_SCHEMA,   /* the database or a table is missing */
+    CLICKHOUSE_REFUSED,     /* the server objects to this very request */
+};
+
+struct clickhouse;
+
+/* Takes a piece of a reply, which may end anywhere. Returning false, with `why` set, ends it. */
+typedef bool clickhouse_sink(void *context, struct text piece, struct error *why);
+
+/* Checks the options, and sends nothing. NULL on failure. */
+struct clickhouse *clickhouse_open(const struct clickhouse_options *options, struct error *why);
+void clickhouse_close(struct clickhouse *client);
+/* Fit to print. */
+const char *clickhouse_url(const struct clickhouse *client);
+/* A plain identifier, which needs no quoting. Statements find its tables without it. */
+const char *clickhouse_database(const struct clickhouse *client);
+
+/* The statement names its FORMAT, or gets TabSeparated. */
+enum clickhouse_status clickhouse_stream(struct clickhouse *client, const char *sql,
+                                         clickhouse_sink *sink, void *context, struct error *why);
+/* Replaces what `reply` holds. A reply of more than `limit_bytes` is refused. */
+enum clickhouse_status clickhouse_query(struct clickhouse *client, const char *sql,
+                                        size_t limit_bytes, struct buffer *reply,
+                                        struct error *why);
+/* The same outside the database, which need not exist. */
+enum clickhouse_status clickhouse_administer(struct clickhouse *client, const char *sql,
+                                             size_t limit_bytes, struct buffer *reply,
+                                             struct error *why);
+/* `statement` is INSERT ... FORMAT NAME, and `rows` a gzip stream. `settings` are further
+ * parameters for the URL, each starting with '&'. */
+enum clickhouse_status clickhouse_insert(struct clickhouse *client, const char *statement,
+                                         const char *settings, struct text rows, struct error *why);
+
+/* Appends a string literal that holds exactly these bytes. */
+void clickhouse_quote(struct buffer *sql, const char *string);
+/* Whether it is a name of letters, digits and '_' that does not start with a digit. */
+bool clickhouse_is_identifier(const char *name);

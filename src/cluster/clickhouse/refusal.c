@@ -1,0 +1,96 @@
+#include "cluster/clickhouse/refusal.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define SHOWN_BYTES 500
+
+/* The numbers of ClickHouse's ErrorCodes.cpp. Each list ends with 0. */
+static const long wrong_credentials[] = {192, 193, 194, 516, 0};
+static const long no_schema[] = {60, 81, 0};
+static const long not_the_requests_fault[] = {
+    32,  /* ATTEMPT_TO_READ_AFTER_EOF, as when a shard goes away */
+    75,  /* CANNOT_WRITE_TO_FILE_DESCRIPTOR */
+    76,  /* CANNOT_OPEN_FILE */
+    159, /* TIMEOUT_EXCEEDED */
+    164, /* READONLY */
+    195, /* IP_ADDRESS_NOT_ALLOWED */
+    198, /* DNS_ERROR */
+    201, /* QUOTA_EXCEEDED */
+    202, /* TOO_MANY_SIMULTANEOUS_QUERIES */
+    209, /* SOCKET_TIMEOUT */
+    210, /* NETWORK_ERROR */
+    236, /* ABORTED */
+    241, /* MEMORY_LIMIT_EXCEEDED */
+    242, /* TABLE_IS_READ_ONLY */
+    243, /* NOT_ENOUGH_SPACE */
+    252, /* TOO_MANY_PARTS */
+    279, /* ALL_CONNECTION_TRIES_FAILED */
+    291, /* DATABASE_ACCESS_DENIED */
+    394, /* QUERY_WAS_CANCELLED */
+    497, /* ACCESS_DENIED */
+    0,
+};
+
+static bool is_among(long code, const long *codes)
+{
+    while (*codes && *codes != code)
+        codes++;
+    return *codes;
+}
+
+/* A proxy's page may quote the request. */
+static void hide(char *text, const char *secret)
+{
+    size_t length = strlen(secret);
+    for (char *at = text; length && (at = strstr(at, secret)); at += length)
+        memset(at, '*', length);
+}
+
+static const char *shorten(struct buffer *body, const char *password)
+{
+    hide(body->bytes, password);
+    if (body->length > SHOWN_BYTES)
+        buffer_resize(body, SHOWN_BYTES);
+    char *noise = strstr(body->bytes, ", e.what() = ");
+    if (noise)
+        *noise = '\0';
+    for (char *at = body->bytes; (at = strpbrk(at, "\r\n\t")); at++)
+        *at = ' ';
+    for (size_t length = strlen(body->bytes); length && body->bytes[length - 1] == ' ';)
+        body->bytes[--length] = '\0';
+    return text_make_printable(body->bytes);
+}
+
+enum clickhouse_status refusal_explain(const struct clickhouse_options *options, long http_status,
+                                       struct buffer *body, struct error *why)
+{
+    buffer_resize(body, body->length);
+    struct text rest = buffer_text(body);
+    long code = text_skip_prefix(&rest, "Code: ") ? strtol(rest.start, NULL, 10) : 0;
+    if (is_among(code, wrong_credentials) || (!code && http_status == 401)) {
+        error_set(why,
+                  *options->password ? "ClickHouse at %s says that the password of user \"%s\" is "
+                                       "wrong, or that there is no such user"
+                                     : "ClickHouse at %s needs a password for user \"%s\", or has "
+                                       "no such user; see --clickhouse-password-file",
+                  options->url, options->user);
+        return CLICKHOUSE_UNAVAILABLE;
+    }
+    if (http_status >= 300 && http_status < 400) {
+        error_set(why, "%s redirects, which is not followed; give ClickHouse's own address",
+                  options->url);
+        return CLICKHOUSE_UNAVAILABLE;
+    }
+    const char *message = shorten(body, options->password);
+    if (!code) {
+        error_set(why, "ClickHouse at %s answers with HTTP status %ld: %s", options->url,
+                  http_status, message);
+        return http_status == 413 ? CLICKHOUSE_REFUSED : CLICKHOUSE_UNAVAILABLE;
+    }
+    error_set(why, "ClickHouse at %s says: %s", options->url, message);
+    return is_among(code, no_schema)                ? CLICKHOUSE_NO_SCHEMA
+           : is_among(code, not_the_requests_fault) ? CLICKHOUSE_UNAVAILABLE
+                                                    : CLICKHOUSE_REFUSED;
+}
