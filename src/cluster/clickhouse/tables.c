@@ -1,0 +1,113 @@
+#include "cluster/clickhouse/tables.h"
+
+#include "cluster/clickhouse/client.h"
+
+#define COLUMNS(...) ((const struct table_column[]){__VA_ARGS__, {0}})
+// clang-format off
+#define PLAIN(name, type) {name, type, PACK_PLAIN}
+#define REPEATED(name) {name, "String", PACK_REPEATED}
+#define TS {"ts", "DateTime", PACK_RISING}
+#define SERIES REPEATED("metric"), REPEATED("host"), REPEATED("labels"), REPEATED("job"), \
+               PLAIN("stacked", "UInt8"), TS
+#define BY_HOST "cityHash64(host)"
+
+/* rows.c writes the columns in this order. */
+const struct table tables[TABLES] = {
+    [TABLE_SAMPLES] = {
+        "samples",
+        COLUMNS(SERIES, PLAIN("value", "Float64"), PLAIN("duration", "Float64")),
+        "metric, host, labels, ts", "", BY_HOST, RETENTION_OF_SAMPLES, 1},
+    /* A minute that is not over is sent as far as it goes, and again later. */
+    [TABLE_ROLLUPS] = {
+        "rollups",
+        COLUMNS(SERIES, PLAIN("source", "UInt64"), PLAIN("total", "Float64"),
+                PLAIN("duration", "Float64"), PLAIN("least", "Float64"), PLAIN("most", "Float64"),
+                PLAIN("points", "UInt8")),
+        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, 1},
+    /* A stack has a row for each day on which it was seen, so that it expires with its counts. */
+    [TABLE_STACKS] = {
+        "stacks",
+        COLUMNS(PLAIN("stack_id", "UInt64"), TS, PLAIN("frames", "Array(String)"),
+                PLAIN("files", "Array(String)"), PLAIN("modules", "Array(String)"),
+                PLAIN("lines", "Array(UInt32)"), PLAIN("roles", "Array(UInt8)")),
+        "stack_id, ts", "", "stack_id", RETENTION_OF_SAMPLES, 3},
+    [TABLE_PROFILE] = {
+        "profile",
+        COLUMNS(REPEATED("host"), REPEATED("job"), REPEATED("kind"), TS, PLAIN("source", "UInt64"),
+                PLAIN("stack_id", "UInt64"), PLAIN("weight", "Float64"), PLAIN("period", "Float64"),
+                PLAIN("node_wide", "UInt8")),
+        "host, kind, ts, source, stack_id", "", BY_HOST, RETENTION_OF_SAMPLES, 3},
+    /* insight/job_row.h defines the figures. Those that are unknown are NaN. */
+    [TABLE_JOBS] = {
+        "jobs",
+        COLUMNS(PLAIN("job", "String"), REPEATED("host"), PLAIN("source", "UInt64"),
+                PLAIN("version", "UInt64"), PLAIN("run", "String"), REPEATED("user"),
+                PLAIN("name", "String"), PLAIN("start", "DateTime"), PLAIN("first", "DateTime"),
+                PLAIN("last", "DateTime"), PLAIN("ended", "UInt8"),
+                PLAIN("wall_seconds", "Float64"), PLAIN("cpu_limit", "Float64"),
+                PLAIN("memory_limit_bytes", "Float64"), PLAIN("gpus", "Float64"),
+                PLAIN("cpu_seconds", "Float64"), PLAIN("idle_core_seconds", "Float64"),
+                PLAIN("memory_peak_bytes", "Float64"), PLAIN("io_read_bytes", "Float64"),
+                PLAIN("io_write_bytes", "Float64"), PLAIN("gpu_seconds", "Float64"),
+                PLAIN("gpu_busy_seconds", "Float64"), PLAIN("idle_gpu_seconds", "Float64"),
+                PLAIN("sm_seconds", "Float64"), PLAIN("sm_busy_seconds", "Float64"),
+                PLAIN("findings", "Array(String)"), PLAIN("json", "String")),
+        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, 2},
+    /* Merging leaves two rows for a host, in whatever order its recordings came: the earliest
+     * (edge 0) and the latest (edge 1). Read min(first), max(last) and argMax(..., last). */
+    [TABLE_HOSTS] = {
+        "hosts",
+        COLUMNS(PLAIN("host", "String"), PLAIN("edge", "UInt8"), PLAIN("version", "UInt64"),
+                PLAIN("first", "DateTime"), PLAIN("last", "DateTime"), PLAIN("cpus", "Float64"),
+                PLAIN("memory_bytes", "Float64"), PLAIN("gpus", "String"),
+                PLAIN("unavailable", "String")),
+        "host, edge", "version", BY_HOST, KEPT_FOR_GOOD, 2},
+};
+// clang-format on
+
+static void write_column(struct buffer *sql, const struct table_column *column, bool is_modern)
+{
+    if (!is_modern)
+        buffer_printf(sql, "`%s` %s", column->name, column->type);
+    else if (column->packing == PACK_REPEATED)
+        buffer_printf(sql, "`%s` LowCardinality(%s) CODEC(ZSTD(1))", column->name, column->type);
+    else
+        buffer_printf(sql, "`%s` %s CODEC(%sZSTD(1))", column->name, column->type,
+                      column->packing == PACK_RISING ? "Delta, " : "");
+}
+
+void table_write_create(struct buffer *sql, const struct table *table, const char *suffix,
+                        bool is_modern)
+{
+    buffer_printf(sql, "CREATE TABLE IF NOT EXISTS %s%s (", table->name, suffix);
+    for (const struct table_column *column = table->columns; column->name; column++) {
+        buffer_printf(sql, "%s", column == table->columns ? "" : ", ");
+        write_column(sql, column, is_modern);
+    }
+    bool expires = table->retention != KEPT_FOR_GOOD;
+    buffer_printf(sql, ") ENGINE = ReplacingMergeTree(%s)%s ORDER BY (%s)", table->version,
+                  expires ? " PARTITION BY toYYYYMMDD(ts, 'UTC')" : "", table->key);
+    /* Whole days are dropped, so that neither expiry nor a new retention rewrites any data. */
+    if (expires && is_modern)
+        buffer_printf(sql, " SETTINGS ttl_only_drop_parts = 1, "
+                           "materialize_ttl_recalculate_only = 1");
+}
+
+void table_write_distributed(struct buffer *sql, const struct table *table, const char *database,
+                             const char *cluster)
+{
+    buffer_printf(sql, "CREATE TABLE IF NOT EXISTS %s AS %s" TABLE_LOCAL_SUFFIX, table->name,
+                  table->name);
+    buffer_printf(sql, " ENGINE = Distributed(");
+    clickhouse_quote(sql, cluster);
+    buffer_printf(sql, ", '%s', '%s" TABLE_LOCAL_SUFFIX "', %s)", database, table->name,
+                  table->shard_key);
+}
+
+void table_write_insert(struct buffer *sql, const struct table *table)
+{
+    buffer_printf(sql, "INSERT INTO %s ", table->name);
+    for (const struct table_column *column = table->columns; column->name; column++)
+        buffer_printf(sql, "%s`%s`", column == table->columns ? "(" : ",", column->name);
+    buffer_printf(sql, ") FORMAT RowBinary");
+}
