@@ -21,7 +21,7 @@ struct selection {
 typedef ARRAY(struct selection) selection_list;
 
 enum across {
-    ACROSS_SUM,  /* leaves out stacked series, unless the measure has `by` or `keeps_stacked` */
+    ACROSS_SUM,  /* leaves out stacked series; see measure_sums_stacked */
     ACROSS_MEAN, /* weighted by the time that each series covers */
     ACROSS_LEAST,
     ACROSS_MOST,

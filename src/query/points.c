@@ -140,19 +140,30 @@ static double without_jitter(double duration_s)
                : rint(duration_s * 1e6) / 1e6;
 }
 
+/* False if the slot covers no time. */
+static bool give_point(const struct slot *slot, int64_t second, point_list *out)
+{
+    double duration_s = slot->duration_s > 0 ? without_jitter(slot->duration_s) : 0;
+    if (duration_s == 0)
+        return false;
+    double value = slot->is_counter ? slot->amount / duration_s : slot->amount;
+    if (isfinite(value * duration_s))
+        *ARRAY_ADD(*out) = (struct point){slot->first_id, second, value, duration_s};
+    return true;
+}
+
 /* Growth over no time at all stays, and goes into the series' next point. */
 void points_finish(struct points *points, point_list *out)
 {
-    EACH (each, points->slots) {
-        struct slot *slot = *each;
-        double duration_s = slot->duration_s > 0 ? without_jitter(slot->duration_s) : 0;
-        if (duration_s == 0)
-            continue;
-        double value = slot->is_counter ? slot->amount / duration_s : slot->amount;
-        if (isfinite(value * duration_s))
-            *ARRAY_ADD(*out) = (struct point){slot->first_id, points->second, value, duration_s};
-        slot->amount = slot->duration_s = 0;
-    }
+    EACH (slot, points->slots)
+        if (give_point(*slot, points->second, out))
+            (*slot)->amount = (*slot)->duration_s = 0;
+}
+
+void points_peek(const struct points *points, point_list *out)
+{
+    EACH (slot, points->slots)
+        give_point(*slot, points->second, out);
 }
 
 static double gauge_duration_s(const struct points *points, const struct snapshot *snapshot)

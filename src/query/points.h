@@ -49,6 +49,8 @@ struct points *points_new(const struct snapshot *snapshot);
 void points_add(struct points *points, const struct snapshot *snapshot, point_list *out);
 /* Appends those of the last second, at the recording's end. */
 void points_finish(struct points *points, point_list *out);
+/* Appends them as they stand, and keeps the second open. */
+void points_peek(const struct points *points, point_list *out);
 /* The second of the latest sample, whose points are yet to come. */
 int64_t points_second(const struct points *points);
 /* It belongs to `points`. NULL for a series that gives no points, such as a clock. */

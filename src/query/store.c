@@ -67,6 +67,54 @@ bool scope_has_host(const struct scope *scope, const char *host)
     return !scope->hosts.count;
 }
 
+bool measure_sums_stacked(const struct measure *measure)
+{
+    EACH (label, measure->by)
+        if (!text_is_among(text_of(*label), LABELS("host", "job_id")))
+            return true;
+    return measure->keeps_stacked;
+}
+
+bool measure_is_by(const struct measure *measure, const char *label)
+{
+    EACH (each, measure->by)
+        if (strcmp(*each, label) == 0)
+            return true;
+    return false;
+}
+
+int64_t scope_slot_s(const struct scope *scope)
+{
+    return scope->step_s % 60 ? scope->step_s : 60;
+}
+
+static enum stack_source source_of(enum stack_kind kind)
+{
+    return kind == STACK_NATIVE ? SOURCE_NATIVE : SOURCE_PYTHON;
+}
+
+bool store_flame_count(struct flame *flame, uint32_t node, enum stack_kind kind, double seconds,
+                       double period_s, struct error *why)
+{
+    double *finest_s = &flame->period_s[source_of(kind)];
+    *finest_s = *finest_s > 0 ? fmin(*finest_s, period_s) : period_s;
+    flame_count(flame, 0, node, kind, seconds);
+    return intern_count(&flame->nodes) <= STORE_MAX_CALLS ||
+           error_set(why, "the flame graph has more than %d calls; choose less time or fewer hosts",
+                     STORE_MAX_CALLS);
+}
+
+void store_flame_finish(struct flame *flame, const struct scope *scope)
+{
+    flame_add_span(flame, 0, (scope->to_s - scope->from_s) * 1000000);
+    flame->is_profiled = flame->counts.count;
+    EACH (count, flame->counts)
+        for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++)
+            if (count->of[kind] > 0) /* rounded, so that whole numbers of samples come back whole */
+                count->of[kind] =
+                    rint(count->of[kind] / flame->period_s[source_of(kind)] * 1e3) / 1e3;
+}
+
 struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why)
 {
     size_t most = (size_t)min64(STORE_MAX_LINES, STORE_MAX_VALUES / (int64_t)lines->steps);

@@ -11,6 +11,7 @@
 #define STORE_MAX_VALUES 1000000
 #define STORE_MAX_DAYS 3660
 #define STORE_MAX_JOBS 10000
+#define STORE_MAX_CALLS 2000000
 
 /* Times are in seconds since 1970: from `from_s`, up to but not including `to_s`. */
 struct scope {
@@ -64,6 +65,17 @@ bool scope_check(const struct scope *scope, struct error *why);
 size_t scope_steps(const struct scope *scope);
 int64_t scope_first_s(const struct scope *scope);
 bool scope_has_host(const struct scope *scope, const char *host);
+
+/* Sums leave stacked series out, unless it keeps them or has `by` other than host and job_id. */
+bool measure_sums_stacked(const struct measure *measure);
+bool measure_is_by(const struct measure *measure, const char *label);
+/* Of what series are added up in, before overlapping recordings are: a minute, or else the step. */
+int64_t scope_slot_s(const struct scope *scope);
+
+/* A store counts in seconds, since recordings differ in frequency, and ends with the second. */
+bool store_flame_count(struct flame *flame, uint32_t node, enum stack_kind kind, double seconds,
+                       double period_s, struct error *why);
+void store_flame_finish(struct flame *flame, const struct scope *scope);
 
 void store_lines_sort(struct store_lines *lines);
 /* Adds a line that has no values yet, and takes its keys over. NULL if there are too many. */

@@ -5,32 +5,8 @@
 #include <string.h>
 
 #include "recording/cells.h"
-#include "recording/sample_codec.h"
-#include "recording/scanner.h"
+#include "recording/reader_state.h"
 #include "recording/series_codec.h"
-
-struct key_frame {
-    off_t offset;
-    uint64_t index, time_us;
-};
-
-struct reader {
-    struct scanner scanner;
-    ARRAY(struct key_frame) key_frames; /* of those that were there at the opening */
-    uint64_t last_time_us;
-    struct snapshot snapshot;
-    struct sample_state state;
-    json_t *end;
-    off_t described_until; /* metadata and definitions before this offset are loaded */
-    off_t hopeless_until;  /* samples before this offset lead to no key frame */
-    bool chained;          /* `state` is the sample that the next difference applies to */
-    bool started, has_meta, has_key_frame;
-
-    off_t damaged_bytes, first_damage;
-    uint64_t lost_samples;
-    int64_t first_loss_us, last_loss_us;
-    uint64_t undecoded_samples; /* intact, but with no key frame since the last sample given */
-};
 
 static void note_damage(struct reader *reader, off_t offset, off_t length)
 {
@@ -138,6 +114,12 @@ static void describe(struct reader *reader, const struct scanned *found)
         note_damage(reader, found->offset, (off_t)record->size);
 }
 
+void reader_take_in(struct reader *reader, const struct scanned *found)
+{
+    describe(reader, found);
+    note_time(reader, found);
+}
+
 struct reader *reader_open(const char *path, struct error *why)
 {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
@@ -146,10 +128,8 @@ struct reader *reader_open(const char *path, struct error *why)
         return NULL;
     }
     snapshot_init(&reader->snapshot);
-    for (struct scanned found; scanner_next(&reader->scanner, &found);) {
-        describe(reader, &found);
-        note_time(reader, &found);
-    }
+    for (struct scanned found; scanner_next(&reader->scanner, &found);)
+        reader_take_in(reader, &found);
     reader->scanner.position = WIRE_HEADER_BYTES;
     return reader;
 }

@@ -71,6 +71,21 @@ bool scanner_open(struct scanner *scanner, const char *path, struct error *why)
     return false;
 }
 
+bool scanner_borrow(struct scanner *scanner, int fd, const char *name, struct error *why)
+{
+    *scanner = (struct scanner){.fd = fd, .position = WIRE_HEADER_BYTES};
+    if (check_header(scanner, name, why))
+        return true;
+    scanner_let_go(scanner);
+    return false;
+}
+
+void scanner_let_go(struct scanner *scanner)
+{
+    scanner->fd = -1;
+    buffer_free(&scanner->window);
+}
+
 bool scanner_next(struct scanner *scanner, struct scanned *found)
 {
     struct record *record = &found->record;

@@ -1,0 +1,91 @@
+#include "cluster/folder/cache.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/alloc.h"
+
+struct entry {
+    struct cached cached;
+    pthread_mutex_t turn;
+    size_t users, counted_bytes;
+    struct entry *prev, *next; /* while it has no users */
+    UT_hash_handle hh;
+    char key[];
+};
+
+struct cache {
+    pthread_mutex_t lock;
+    struct entry *by_key, *unused;
+    size_t bytes, most_bytes;
+};
+
+struct cache *cache_new(size_t most_bytes)
+{
+    struct cache *cache = alloc_zeroed(1, sizeof *cache);
+    pthread_mutex_init(&cache->lock, NULL);
+    cache->most_bytes = most_bytes;
+    return cache;
+}
+
+struct cached *cache_take(struct cache *cache, struct text key)
+{
+    struct entry *entry;
+    pthread_mutex_lock(&cache->lock);
+    HASH_FIND(hh, cache->by_key, key.start, key.length, entry);
+    if (!entry) {
+        entry = alloc_zeroed(1, sizeof *entry + key.length);
+        memcpy(entry->key, key.start, key.length);
+        pthread_mutex_init(&entry->turn, NULL);
+        HASH_ADD_KEYPTR(hh, cache->by_key, entry->key, key.length, entry);
+    } else if (!entry->users) {
+        DL_DELETE(cache->unused, entry);
+    }
+    entry->users++;
+    pthread_mutex_unlock(&cache->lock);
+    pthread_mutex_lock(&entry->turn);
+    return &entry->cached;
+}
+
+void cached_clear(struct cached *cached)
+{
+    if (cached->value)
+        cached->destroy(cached->value);
+    *cached = (struct cached){0};
+}
+
+static void shrink(struct cache *cache, size_t most_bytes)
+{
+    while (cache->bytes > most_bytes && cache->unused && cache->by_key) {
+        struct entry *entry = cache->unused;
+        DL_DELETE(cache->unused, entry);
+        HASH_DEL(cache->by_key, entry);
+        cache->bytes -= entry->counted_bytes;
+        cached_clear(&entry->cached);
+        pthread_mutex_destroy(&entry->turn);
+        free(entry);
+    }
+}
+
+void cache_give_back(struct cache *cache, struct cached *cached)
+{
+    struct entry *entry = (struct entry *)cached;
+    pthread_mutex_lock(&cache->lock);
+    cache->bytes -= entry->counted_bytes;
+    entry->counted_bytes = sizeof *entry + entry->hh.keylen + cached->bytes;
+    cache->bytes += entry->counted_bytes;
+    pthread_mutex_unlock(&entry->turn);
+    if (!--entry->users)
+        DL_APPEND(cache->unused, entry);
+    shrink(cache, cache->most_bytes);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_free(struct cache *cache)
+{
+    shrink(cache, 0);
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}

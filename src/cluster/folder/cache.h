@@ -1,0 +1,21 @@
+/* What has been worked out from files, shared between threads, within a bound on memory. */
+#pragma once
+
+#include "base/text.h"
+
+struct cache;
+
+/* Whoever has taken it is its only user, and keeps `bytes` up to date. */
+struct cached {
+    void *value; /* NULL at first */
+    size_t bytes;
+    void (*destroy)(void *value);
+};
+
+struct cache *cache_new(size_t most_bytes);
+/* Waits while another thread has it, so that the same work is never done twice at once. */
+struct cached *cache_take(struct cache *cache, struct text key);
+/* Then forgets what has been unused for longest, until all fits. */
+void cache_give_back(struct cache *cache, struct cached *cached);
+void cached_clear(struct cached *cached);
+void cache_free(struct cache *cache);

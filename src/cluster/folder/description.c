@@ -1,0 +1,55 @@
+#include "cluster/folder/description.h"
+
+#include "base/file.h"
+
+/* Generous guesses at what they take in memory. */
+#define METADATA_BYTES 32768
+#define SERIES_BYTES 640
+#define CELL_BYTES 2048
+
+static void destroy(void *value)
+{
+    struct description *description = value;
+    points_free(description->names);
+    reader_close(description->reader);
+    free(description);
+}
+
+static void read_file(struct folder *folder, const struct folder_file *file, int fd,
+                      struct cached *cached)
+{
+    struct description *description = cached->value;
+    if (description) {
+        excerpt_catch_up(description->reader, fd);
+        points_free(description->names);
+    } else {
+        struct error why;
+        struct reader *reader = excerpt_describe(fd, &file->outline, &why);
+        if (!reader) {
+            catalog_note_trouble(folder->catalog, file, why.text);
+            return;
+        }
+        description = alloc_zeroed(1, sizeof *description);
+        description->reader = reader;
+    }
+    const struct snapshot *snapshot = reader_snapshot(description->reader);
+    description->names = points_new(snapshot);
+    description->size = file->size;
+    size_t bytes =
+        METADATA_BYTES + snapshot->series.count * SERIES_BYTES + snapshot->cells.count * CELL_BYTES;
+    *cached = (struct cached){description, bytes, destroy};
+    if (excerpt_trouble(description->reader))
+        catalog_note_trouble(folder->catalog, file, excerpt_trouble(description->reader));
+}
+
+struct cached *description_take(struct folder *folder, const struct folder_file *file)
+{
+    const uint64_t key[] = {file->serial, CACHED_DESCRIPTION};
+    struct cached *cached = cache_take(folder->cache, (struct text){(const char *)key, sizeof key});
+    const struct description *known = cached->value;
+    int fd = known && known->size >= file->size ? -1 : catalog_open_file(folder->catalog, file);
+    if (fd >= 0)
+        read_file(folder, file, fd, cached);
+    file_close(&fd);
+    return cached;
+}

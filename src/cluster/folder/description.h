@@ -1,0 +1,13 @@
+/* A file's metadata and series, kept in the cache. */
+#pragma once
+
+#include "cluster/folder/folder.h"
+
+struct description {
+    struct reader *reader; /* from excerpt_describe */
+    struct points *names;  /* only for points_series */
+    off_t size;            /* of the file, when it was read */
+};
+
+/* Its value is a description, or NULL if the file cannot be read. Give it back to the cache. */
+struct cached *description_take(struct folder *folder, const struct folder_file *file);

@@ -1,0 +1,31 @@
+/* What the parts of the folder's store share. */
+#pragma once
+
+#include "cluster/folder/cache.h"
+#include "cluster/folder/catalog.h"
+
+struct folder {
+    struct store store;
+    struct catalog *catalog;
+    struct cache *cache;
+    json_t *thresholds;
+};
+
+/* The second part of a cache's key, after the file's serial. */
+enum cached_kind {
+    CACHED_DESCRIPTION,
+    CACHED_TRACK,
+    CACHED_JOB,
+    CACHED_STACKS,
+};
+
+bool folder_measure(struct store *store, const struct measure *measure, const struct scope *scope,
+                    struct store_lines *out, struct error *why);
+json_t *folder_jobs(struct store *store, const struct scope *scope, size_t limit,
+                    struct error *why);
+bool folder_flame(struct store *store, const struct scope *scope, struct flame *out,
+                  struct error *why);
+
+/* Calls `work` for each file, from a few threads at once. */
+void folder_for_each(const struct folder_file *files, size_t count,
+                     void (*work)(void *context, const struct folder_file *file), void *context);

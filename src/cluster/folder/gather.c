@@ -1,0 +1,273 @@
+#include "cluster/folder/gather.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cluster/folder/description.h"
+#include "cluster/folder/matching.h"
+
+/* Time is worked through in windows, so that memory does not grow with the range. */
+#define WINDOW_SLOTS 256
+#define MAX_SERIES 16384
+#define MAX_SERIES_STEPS (8 * MIB)
+
+/* Of the recording that an agent keeps of its node. */
+#define NODE_RECORDING 0
+#define SEVERAL_RECORDINGS UINT32_MAX
+
+struct slot {
+    struct tally tally;
+    uint32_t recording;
+};
+
+struct gathering {
+    struct folder *folder;
+    const struct measure *measure;
+    const struct scope *scope;
+    int64_t slot_s, first_slot; /* the second is the window's */
+    size_t most_series;
+
+    pthread_mutex_t lock; /* for all that follows */
+    struct intern identities, recordings;
+    gathered_list *series;        /* by identity */
+    ARRAY(struct slot *) windows; /* by identity */
+    bool has_too_many;
+};
+
+/* A series of a file, and where its tallies go. */
+struct use {
+    size_t id, column;
+    struct slot *window;
+};
+
+struct file_pass {
+    struct gathering *gathering;
+    ARRAY(size_t) ids;
+    ARRAY(struct use) uses;
+    uint32_t recording;
+};
+
+/* NULL if there are too many series. */
+static struct slot *window_of(struct gathering *gathering, size_t position,
+                              const struct origin *origin, const struct point_series *series,
+                              struct buffer *scratch)
+{
+    matching_identity(scratch, gathering->measure, position, origin, series);
+    pthread_mutex_lock(&gathering->lock);
+    uint32_t identity = intern_add(&gathering->identities, scratch->bytes, scratch->length);
+    gathering->has_too_many |= identity >= gathering->most_series;
+    if (!gathering->has_too_many && identity == gathering->series->count) {
+        *ARRAY_ADD(*gathering->series) =
+            (struct gathered){position, matching_keys(gathering->measure, origin, series),
+                              alloc_zeroed(scope_steps(gathering->scope), sizeof(struct tally))};
+        *ARRAY_ADD(gathering->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct slot));
+    }
+    struct slot *window = gathering->has_too_many ? NULL : gathering->windows.items[identity];
+    pthread_mutex_unlock(&gathering->lock);
+    return window;
+}
+
+static void find_uses(struct file_pass *pass, const struct origin *origin,
+                      const struct description *description)
+{
+    const struct measure *measure = pass->gathering->measure;
+    const struct snapshot *snapshot = reader_snapshot(description->reader);
+    struct buffer scratch = {0};
+    for (size_t id = 0; id < snapshot->series.count; id++) {
+        const struct point_series *series = matching_may_take(measure, &snapshot->series.items[id])
+                                                ? points_series(description->names, snapshot, id)
+                                                : NULL;
+        for (size_t i = 0; series && i < matching_selection_count(measure); i++) {
+            struct slot *window = matching_takes(measure, i, pass->gathering->scope, origin, series)
+                                      ? window_of(pass->gathering, i, origin, series, &scratch)
+                                      : NULL;
+            if (window)
+                *ARRAY_ADD(pass->uses) = (struct use){.id = id, .window = window};
+        }
+    }
+    buffer_free(&scratch);
+}
+
+static void choose_columns(struct file_pass *pass, const struct snapshot *snapshot)
+{
+    size_t *columns = alloc_zeroed(snapshot->series.count, sizeof *columns);
+    EACH (use, pass->uses) {
+        const struct series *series = &snapshot->series.items[use->id];
+        columns[use->id] = columns[series->has_clock ? series->clock : use->id] = SIZE_MAX;
+    }
+    for (size_t id = 0; id < snapshot->series.count; id++) {
+        if (!columns[id])
+            continue;
+        columns[id] = pass->ids.count;
+        *ARRAY_ADD(pass->ids) = id;
+    }
+    EACH (use, pass->uses)
+        use->column = columns[use->id];
+    free(columns);
+}
+
+/* Files that only go on where another ended get the same number. */
+static uint32_t recording_of(struct gathering *gathering, const struct origin *origin)
+{
+    if (!*origin->job && !*origin->run)
+        return NODE_RECORDING;
+    char *name = alloc_format("%s %s", origin->run, origin->job);
+    pthread_mutex_lock(&gathering->lock);
+    uint32_t recording = intern_add(&gathering->recordings, name, strlen(name)) + 1;
+    pthread_mutex_unlock(&gathering->lock);
+    free(name);
+    return recording;
+}
+
+static void add_to_slot(struct slot *slot, struct tally tally, uint32_t recording)
+{
+    if (slot->tally.duration_s == 0 ||
+        (recording == NODE_RECORDING && slot->recording != NODE_RECORDING)) {
+        *slot = (struct slot){tally, recording};
+    } else if (recording == NODE_RECORDING || slot->recording != NODE_RECORDING) {
+        slot->tally.total += tally.total;
+        slot->tally.duration_s += tally.duration_s;
+        slot->recording = slot->recording == recording ? recording : SEVERAL_RECORDINGS;
+    }
+}
+
+static void add_row(void *context, int64_t start_s, const struct tally *row)
+{
+    const struct file_pass *pass = context;
+    struct gathering *gathering = pass->gathering;
+    int64_t place = start_s / gathering->slot_s - gathering->first_slot;
+    pthread_mutex_lock(&gathering->lock);
+    EACH (use, pass->uses)
+        if (row[use->column].duration_s > 0)
+            add_to_slot(&use->window[place], row[use->column], pass->recording);
+    pthread_mutex_unlock(&gathering->lock);
+}
+
+/* The part of some slots that is in the scope. */
+static int64_t start_in_scope(const struct gathering *gathering, int64_t slot)
+{
+    const struct scope *scope = gathering->scope;
+    return min64(max64(slot * gathering->slot_s, scope->from_s), scope->to_s);
+}
+
+/* A slot that the range cuts is read second by second, unless the file lies on one side. */
+static void read_window(struct file_pass *pass, const struct folder_file *file)
+{
+    const struct gathering *gathering = pass->gathering;
+    int64_t slot_s = gathering->slot_s, from_s = start_in_scope(gathering, gathering->first_slot);
+    int64_t to_s = start_in_scope(gathering, gathering->first_slot + WINDOW_SLOTS);
+    if (file->outline.first_s >= from_s)
+        from_s -= from_s % slot_s;
+    if (file->outline.has_end && file->outline.last_s < to_s)
+        to_s = (to_s + slot_s - 1) / slot_s * slot_s;
+    int64_t whole_from_s = min64((from_s + slot_s - 1) / slot_s * slot_s, to_s);
+    int64_t whole_to_s = max64(to_s - to_s % slot_s, whole_from_s);
+    const int64_t parts[][3] = {
+        {1, from_s, whole_from_s}, {slot_s, whole_from_s, whole_to_s}, {1, whole_to_s, to_s}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        track_read(gathering->folder,
+                   &(struct track_request){file, pass->ids.items, pass->ids.count, parts[i][0],
+                                           parts[i][1], parts[i][2], add_row, pass});
+}
+
+static void read_file(void *context, const struct folder_file *file)
+{
+    struct gathering *gathering = context;
+    struct file_pass pass = {.gathering = gathering,
+                             .recording = recording_of(gathering, &file->origin)};
+    struct cached *cached = description_take(gathering->folder, file);
+    const struct description *description = cached->value;
+    if (description)
+        find_uses(&pass, &file->origin, description);
+    if (description && pass.uses.count)
+        choose_columns(&pass, reader_snapshot(description->reader));
+    cache_give_back(gathering->folder->cache, cached);
+    if (pass.uses.count)
+        read_window(&pass, file);
+    free(pass.ids.items);
+    free(pass.uses.items);
+}
+
+static void empty_windows(struct gathering *gathering)
+{
+    const struct scope *scope = gathering->scope;
+    size_t steps[WINDOW_SLOTS];
+    double lengths_s[WINDOW_SLOTS];
+    for (int64_t place = 0; place < WINDOW_SLOTS; place++) {
+        int64_t start_s = start_in_scope(gathering, gathering->first_slot + place);
+        steps[place] = scope->step_s ? (start_s - scope_first_s(scope)) / scope->step_s : 0;
+        lengths_s[place] =
+            (double)(start_in_scope(gathering, gathering->first_slot + place + 1) - start_s);
+    }
+    for (size_t identity = 0; identity < gathering->windows.count; identity++) {
+        struct slot *window = gathering->windows.items[identity];
+        for (size_t place = 0; place < WINDOW_SLOTS; place++) {
+            struct tally tally = window[place].tally;
+            if (tally.duration_s == 0 || lengths_s[place] == 0)
+                continue;
+            double share = window[place].recording == SEVERAL_RECORDINGS
+                               ? fmin(lengths_s[place] / tally.duration_s, 1)
+                               : 1;
+            struct tally *step = &gathering->series->items[identity].steps[steps[place]];
+            step->total += tally.total * share;
+            step->duration_s += tally.duration_s * share;
+        }
+        memset(window, 0, WINDOW_SLOTS * sizeof *window);
+    }
+}
+
+/* The window starts at the first time from `from_s` on that a file covers. False if none does. */
+static bool gather_window(struct gathering *gathering, const struct folder_file *files,
+                          size_t count, int64_t from_s)
+{
+    file_selection within = {0}; /* it borrows their strings */
+    for (const struct folder_file *file = files; file < files + count; file++) {
+        if (file->outline.last_s < from_s)
+            continue;
+        if (!within.count)
+            gathering->first_slot = max64(from_s, file->outline.first_s) / gathering->slot_s;
+        if (file->outline.first_s / gathering->slot_s < gathering->first_slot + WINDOW_SLOTS)
+            *ARRAY_ADD(within) = *file;
+    }
+    folder_for_each(within.items, within.count, read_file, gathering);
+    empty_windows(gathering);
+    free(within.items);
+    return within.count;
+}
+
+bool gather_host(struct folder *folder, const struct measure *measure, const struct scope *scope,
+                 const struct folder_file *files, size_t count, gathered_list *out,
+                 struct error *why)
+{
+    struct gathering gathering = {
+        .folder = folder,
+        .measure = measure,
+        .scope = scope,
+        .slot_s = scope_slot_s(scope),
+        .most_series = (size_t)min64(MAX_SERIES, MAX_SERIES_STEPS / (int64_t)scope_steps(scope)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .series = out};
+    for (int64_t from_s = scope->from_s; from_s < scope->to_s && !gathering.has_too_many &&
+                                         gather_window(&gathering, files, count, from_s);)
+        from_s = (gathering.first_slot + WINDOW_SLOTS) * gathering.slot_s;
+    EACH (window, gathering.windows)
+        free(*window);
+    free(gathering.windows.items);
+    intern_free(&gathering.identities);
+    intern_free(&gathering.recordings);
+    return !gathering.has_too_many ||
+           error_set(why, "%s has more than %zu series for this; choose less time or fewer steps",
+                     files->origin.host, gathering.most_series);
+}
+
+void gathered_list_free(gathered_list *list)
+{
+    EACH (series, *list) {
+        string_list_free(&series->keys);
+        free(series->steps);
+    }
+    free(list->items);
+    *list = (gathered_list){0};
+}

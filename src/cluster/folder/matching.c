@@ -1,0 +1,109 @@
+#include "cluster/folder/matching.h"
+
+#include <string.h>
+
+#include "query/levels.h"
+
+const struct selection *matching_selection(const struct measure *measure, size_t position)
+{
+    return position < measure->terms.count
+               ? &measure->terms.items[position]
+               : &measure->divisors.items[position - measure->terms.count];
+}
+
+size_t matching_selection_count(const struct measure *measure)
+{
+    return measure->terms.count + measure->divisors.count;
+}
+
+bool matching_may_take(const struct measure *measure, const struct series *series)
+{
+    size_t length = series->name ? strlen(series->name) : 0;
+    for (size_t i = 0; length && i < matching_selection_count(measure); i++)
+        if (strncmp(matching_selection(measure, i)->metric, series->name, length) == 0)
+            return true;
+    return false;
+}
+
+/* The value lasts until `scratch` is used again. */
+static const char *label_of(const struct origin *origin, const struct point_series *series,
+                            const char *name, struct buffer *scratch)
+{
+    if (strcmp(name, "host") == 0)
+        return origin->host;
+    if (strcmp(name, "job_id") == 0)
+        return origin->job;
+    const char *next = series->labels, *end = next + series->own_bytes;
+    for (; next < end; next += strlen("\",")) {
+        size_t length = strcspn(next, "=");
+        bool is_wanted = text_equals((struct text){next, length}, name);
+        buffer_resize(scratch, 0);
+        for (next += length + strlen("=\""); *next != '"'; next++) {
+            next += *next == '\\';
+            if (is_wanted)
+                buffer_append(scratch, next, 1);
+        }
+        if (is_wanted)
+            return scratch->bytes;
+    }
+    return "";
+}
+
+static bool is_among(const char *value, const string_list *values)
+{
+    EACH (each, *values)
+        if (strcmp(*each, value) == 0)
+            return true;
+    return false;
+}
+
+bool matching_takes(const struct measure *measure, size_t position, const struct scope *scope,
+                    const struct origin *origin, const struct point_series *series)
+{
+    const struct selection *selection = matching_selection(measure, position);
+    bool is_summed = measure->across == ACROSS_SUM || position >= measure->terms.count;
+    if (strcmp(selection->metric, series->metric) != 0 ||
+        (series->stacked && is_summed && !measure_sums_stacked(measure)))
+        return false;
+    struct buffer scratch = {0};
+    const char *gpu = scope->gpus.count ? label_of(origin, series, "gpu", &scratch) : "";
+    bool takes = !*gpu || is_among(gpu, &scope->gpus);
+    EACH (filter, selection->where)
+        takes = takes && is_among(label_of(origin, series, filter->label, &scratch),
+                                  &filter->values) != filter->excludes;
+    buffer_free(&scratch);
+    return takes;
+}
+
+static bool is_jobs_own(const struct origin *origin, const struct point_series *series)
+{
+    struct buffer scratch = {0};
+    const char *level = label_of(origin, series, "level", &scratch);
+    bool is_own = strncmp(series->metric, "job_", strlen("job_")) == 0 ||
+                  (*level && strcmp(level, LEVEL_SYSTEM) != 0);
+    buffer_free(&scratch);
+    return is_own;
+}
+
+void matching_identity(struct buffer *out, const struct measure *measure, size_t position,
+                       const struct origin *origin, const struct point_series *series)
+{
+    buffer_resize(out, 0);
+    buffer_append(out, &position, sizeof position);
+    buffer_append(out, series->labels, series->own_bytes);
+    if (*origin->job && (measure_is_by(measure, "job_id") || is_jobs_own(origin, series))) {
+        buffer_append_byte(out, 0);
+        buffer_append(out, origin->job, strlen(origin->job));
+    }
+}
+
+string_list matching_keys(const struct measure *measure, const struct origin *origin,
+                          const struct point_series *series)
+{
+    string_list keys = {0};
+    struct buffer scratch = {0};
+    EACH (label, measure->by)
+        *ARRAY_ADD(keys) = alloc_string(label_of(origin, series, *label, &scratch));
+    buffer_free(&scratch);
+    return keys;
+}

@@ -1,0 +1,21 @@
+/* Which series a measure takes, and what tells them apart. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/points.h"
+#include "query/store.h"
+
+/* The measure's terms, then its divisors. */
+const struct selection *matching_selection(const struct measure *measure, size_t position);
+size_t matching_selection_count(const struct measure *measure);
+
+/* A quick first test, which needs no point_series. */
+bool matching_may_take(const struct measure *measure, const struct series *series);
+bool matching_takes(const struct measure *measure, size_t position, const struct scope *scope,
+                    const struct origin *origin, const struct point_series *series);
+/* Replaces `out` with bytes that are the same for a host's recordings of one series. */
+void matching_identity(struct buffer *out, const struct measure *measure, size_t position,
+                       const struct origin *origin, const struct point_series *series);
+/* The values of the measure's `by`. The caller frees them. */
+string_list matching_keys(const struct measure *measure, const struct origin *origin,
+                          const struct point_series *series);

@@ -1,0 +1,24 @@
+/* Some series of one file, added up in slots of time and kept in the cache.
+ *
+ * A track is always replayed from its file's start, since a counter's growth rests on all that came
+ * before. It stops at the time asked for, and goes on from there when more is. */
+#pragma once
+
+#include "cluster/folder/folder.h"
+
+struct tally {
+    double total, duration_s; /* the total is of value times duration */
+};
+
+struct track_request {
+    const struct folder_file *file;
+    const size_t *ids; /* as for excerpt_narrow */
+    size_t id_count;
+    int64_t slot_s;
+    int64_t from_s, to_s; /* multiples of that */
+    /* `row` has a tally for each id. A slot can come more than once, in parts. */
+    void (*visit)(void *context, int64_t start_s, const struct tally *row);
+    void *context;
+};
+
+void track_read(struct folder *folder, const struct track_request *request);

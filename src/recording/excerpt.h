@@ -1,0 +1,32 @@
+/* Readers that read no more of a recording than is needed, and can be kept without its file.
+ * They only borrow a descriptor, for the length of a call. reader_close frees them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "recording/reader.h"
+
+struct outline {
+    bool has_samples, has_end;
+    int64_t first_s, last_s; /* no sample's wall-clock second lies outside these */
+    off_t last_key_frame;
+};
+
+/* Reads just the file's start and its end. The snapshot has metadata, but no series. `name` stands
+ * for the file in messages. NULL on failure. */
+struct reader *excerpt_outline(int fd, const char *name, struct outline *out, struct error *why);
+/* One whose snapshot has every series and the latest metadata. It gives no samples. */
+struct reader *excerpt_describe(int fd, const struct outline *outline, struct error *why);
+/* Brings such a reader up to the end of a file that has grown. */
+void excerpt_catch_up(struct reader *described, int fd);
+
+/* One that gives all that reader_open's does. */
+struct reader *excerpt_whole(int fd, struct error *why);
+/* One whose snapshot has only these series, under their positions in `ids` as ids. The ids must
+ * rise, include their series' clocks, and outlast the reader. */
+struct reader *excerpt_narrow(const struct reader *described, const size_t *ids, size_t count);
+/* Calls of reader_next go between these two. */
+void excerpt_resume(struct reader *reader, int fd);
+void excerpt_pause(struct reader *reader);
+/* A sentence on what could not be read so far, or NULL. */
+const char *excerpt_trouble(const struct reader *reader);
