@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import clickhouse
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -203,6 +204,31 @@ def group(shell):
         with contextlib.suppress(FileNotFoundError):
             (path / "inner").rmdir()
             path.rmdir()
+
+
+@pytest.fixture(scope="session")
+def old_clickhouse():
+    if not clickhouse.SERVER.exists():
+        pytest.skip("scripts/fetch-references found no package clickhouse-server")
+    with clickhouse.Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_clickhouse():
+    with clickhouse.Chdb() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["old", "new"])
+def engine(request):
+    return request.getfixturevalue(f"{request.param}_clickhouse")
+
+
+@pytest.fixture
+def database(engine):
+    """One of the test's own, on each engine in turn."""
+    return engine.database()
 
 
 @pytest.fixture(scope="module")
