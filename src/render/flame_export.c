@@ -24,7 +24,8 @@ static void write_label(struct buffer *out, const struct flame *flame,
     struct text name = text_of(flame_string(flame, function->name));
     size_t start = out->length;
     buffer_append(out, name.start, name.length);
-    bool names_module = text_skip_prefix(&name, module) && (!name.length || *name.start == '+');
+    bool names_module = function->role == ROLE_JOB ||
+                        (text_skip_prefix(&name, module) && (!name.length || *name.start == '+'));
     if (*file && node->line)
         buffer_printf(out, " (%s:%u)", file, node->line);
     else if (*file || (*module && !names_module))

@@ -25,6 +25,11 @@ void summary_text_write_subject(struct buffer *out, const json_t *summary)
         buffer_printf(out, "All %zu recordings", count);
         return;
     }
+    const char *mode = json_string_at(summary, "mode");
+    if (mode && host && strcmp(mode, "node") == 0) {
+        buffer_printf(out, "The node %s", host);
+        return;
+    }
     if (command || !id)
         buffer_printf(out, "%s%s", command ? command : "A job", id ? " in job " : "");
     if (id)

@@ -16,7 +16,7 @@ class Agent:
         self.shell = shell
         self.folder = shell.folder / store / host
         self.log = shell.folder / f"agent-{next(LOG_NUMBERS)}.log"
-        self.earlier = set(self.files())
+        self.earlier = set(self.files("*"))
         words = ("agent", "--dir", store, "--host", host, "-i", interval, "--jobs", jobs, *flags)
         with self.log.open("w") as log:
             self.process = shell.start("jobvitals", *words, stderr=log, **options)

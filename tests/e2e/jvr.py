@@ -1,4 +1,4 @@
-"""A second writer of format version 1, made from docs/recording-format.md alone."""
+"""A second writer of format version 1, and a reader of its JSON, made from docs/recording-format.md alone."""
 
 import json
 import struct
@@ -123,3 +123,26 @@ def write_job(path, cores=2, times=range(11), command="solver", extra=b""):
         return [sum(used), 7 if seconds == 5 else 2, 7 if seconds >= 5 else 2, 3 * seconds, *used]
 
     write(path, meta, definitions, ((t, values(t)) for t in times), extra)
+
+
+def json_records(path, kind):
+    """Of an undamaged file, which may be growing."""
+    data, at, found = path.read_bytes(), 12, []
+    while at + 8 < len(data):
+        is_wanted, length, shift = data[at + 1] == kind, 0, 0
+        at += 2
+        while data[at] & 0x80:
+            length, shift, at = length | (data[at] & 0x7F) << shift, shift + 7, at + 1
+        length, at = length | data[at] << shift, at + 2
+        if is_wanted and at + length <= len(data):
+            found.append(json.loads(data[at : at + length]))
+        at += length + 4
+    return found
+
+
+def read_meta(path):
+    return (json_records(path, META) or [{}])[-1]
+
+
+def read_end(path):
+    return (json_records(path, END) or [None])[-1]

@@ -8,8 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from agents import Agent
 from conftest import BUILD, IS_ROOT, MIB, REFERENCES, need_v1_cgroups, own_v1_cgroup, wait_for
 from flames import folded, samples_in
+from jvr import read_meta
 from pytest import approx
 
 pytestmark = pytest.mark.alone
@@ -267,13 +269,43 @@ def test_the_profiler_is_no_part_of_a_job_with_its_own_cgroup(native, make_cgrou
     assert summary["memory_mean_bytes"] < 3 * MIB and summary["processes_peak"] == 1
 
 
-def test_a_cgroup_is_profiled_from_outside_with_kernel_frames(native, make_cgroup):
+@pytest.fixture
+def perf_group(make_cgroup):
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
     tops = [mount[1] for mount in mounts if mount[2] == "cgroup2" and "rw" in mount[3].split(",")]
     if not IS_ROOT or not tops or own_v1_cgroup("perf_event"):
         pytest.skip("this needs root, and perf_event on a writable cgroup v2")
     own = Path("/proc/self/cgroup").read_text().split("0::")[1].split()[0]
-    group = make_cgroup(Path(tops[0] + own))
+    return make_cgroup(Path(tops[0] + own))
+
+
+def test_an_agents_stacks_go_on_over_rotation_and_name_their_jobs(perf_group, native):
+    name = f"fit{os.getpid()}"
+    shutil.copy("/bin/bash", native.folder / name)
+    flags = ("--rotate", "1s", f"--profile-node={perf_group}", "--profile-rate", 200)
+    agent = Agent(native, *flags, jobs=name, perf=True, as_root=True)
+    agent.wait_for(agent.files)
+    join = f"echo $$ >{perf_group}/cgroup.procs"
+    script = f"{join}; ./split phases 1500; sleep 0.6; until [ -e end ]; do sleep 0.1; done"
+    job = native.start(f"./{name}", "-c", script, as_root=True)
+    native.bash(f"{join}; exec workload burn 0.3", as_root=True)
+    agent.wait_for(lambda: agent.files("job"))
+    native.write("end", "")
+    job.wait()
+    assert agent.stop().said == ""
+
+    native.bash("chmod -R a+rX store", as_root=True)
+    by_file = [native.run("jobvitals", "flame", file, status=None).stdout for file in agent.files()]
+    lines = [line.rsplit(" ", 1) for text in by_file for line in text.splitlines()]
+    top = f"job {read_meta(agent.files('job')[0])['job']['id']};split;"
+    assert sum(top in text for text in by_file) >= 2
+    assert sum(int(n) for stack, n in lines if stack.startswith(top)) == approx(300, rel=0.2)
+    assert sum(int(n) for stack, n in lines if stack.startswith("workload;")) == approx(60, rel=0.4)
+
+
+def test_a_cgroup_is_profiled_from_outside_with_kernel_frames(native, perf_group):
+    group = perf_group
+
     monitor = start(native, "record", "-i", "0.1", f"--profile-node={group}", as_root=True)
     wait_for(native.samples)
     native.run("./split", "phases", "100")

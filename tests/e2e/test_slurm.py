@@ -19,6 +19,7 @@ from conftest import (
     wait_for,
 )
 from flames import folded, samples_in
+from jvr import read_end, read_meta
 from pictures import png_size, script_lines
 from pytest import approx
 
@@ -313,3 +314,38 @@ def test_record_profiles_steps_that_start_later(cluster):
     if "paranoid" not in shell.summary()["unavailable"].get("native_stacks", ""):
         assert samples_in(folded(shell, "--kind", "native"), "split") == approx(30, abs=12)
     assert samples_in(folded(shell, "--kind", "python-cpu"), "spin") > 5
+
+
+def test_an_agent_records_each_job_with_its_user_limits_gpus_and_use(cluster):
+    shell = cluster.shell
+    gpus = " ".join(f"{key}={value}" for key, value in shell.fake_gpus("ggg").items())
+    start = f"{gpus} jobvitals agent --dir store --host n1 -i 0.2 --jobs workload >agent.log 2>&1"
+    agent = cluster.run("bash", "-c", f"{start} & echo $!")
+    script = """workload burn 0.4 >truth; srun workload burn 0.3 >>truth
+        workload hold 100 600 & until [ -e end ]; do sleep 0.2; done"""
+    busy = cluster.submit(script, "-J", "my job", "--export=ALL,SLURM_JOB_GPUS=1")
+    idle = cluster.submit("sleep 600", "--mem=300M")
+
+    def summary(job):
+        files = list(shell.folder.glob(f"store/n1/job-{job}-*.jvr"))
+        return shell.summary(*files) if files and shell.samples(*files) else {}
+
+    wait_for(lambda: summary(busy).get("memory_peak_bytes", 0) > 100 * MIB and summary(idle))
+    wait_for(lambda: summary(busy)["gpus"])
+    shell.write("end", "")
+    cluster.run("scancel", idle)
+    wait_for(lambda: summary(busy)["complete"] and summary(idle)["complete"])
+    cluster.run("kill", agent)
+    wait_for(lambda: read_end(next(shell.folder.glob("store/n1/node-*"))))
+
+    files = [file for job in (busy, idle) for file in shell.folder.glob(f"store/n1/job-{job}-*")]
+    assert not list(shell.folder.glob("store/n1/job-workload-*"))
+    about = [read_meta(file)["job"] for file in files]
+    assert [(job["id"], job["user"]) for job in about] == [(busy, "nobody"), (idle, "nobody")]
+    assert about[0]["name"] == "my job" and read_end(files[0])["job_ended"]
+    truth = sum(map(float, (shell.folder / "truth").read_text().split()))
+    assert truth <= summary(busy)["cpu_seconds"] <= truth + 2
+    assert summary(idle)["cpu_seconds"] < 0.3
+    assert (summary(busy)["cpu_limit"], summary(busy)["memory_limit_bytes"]) == (1, 600 * MIB)
+    assert summary(idle)["memory_limit_bytes"] == 300 * MIB
+    assert [gpu["index"] for gpu in summary(busy)["gpus"]] == [1] and not summary(idle)["gpus"]

@@ -227,5 +227,5 @@ bool agent_run(const struct agent_options *options, struct error *why)
         sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
     jobs_close(&agent.jobs);
     file_close(&agent.stop_fd);
-    return folder_close(agent.folder) || error_set(why, "the last recordings are incomplete");
+    return folder_close(agent.folder) || error_set(why, "some recordings are incomplete");
 }

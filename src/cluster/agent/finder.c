@@ -12,7 +12,7 @@
 #include "collect/mounts.h"
 
 /* Listing /proc costs more than a whole sample, and shorter commands are not worth a file. */
-#define LISTING_PAUSE_NS (2 * NS_PER_SECOND)
+#define LISTING_PAUSE_NS (1800 * NS_PER_MS)
 #define YOUNGEST_JOB_NS NS_PER_SECOND
 #define LONGEST_UNCHECKED_NS (60 * NS_PER_SECOND)
 #define MAX_DEPTH 1024

@@ -103,7 +103,7 @@ static void keep(void *state)
         if (last)
             prune(folder);
         worker_lock(&folder->worker);
-        folder->lost_some = last && !is_whole;
+        folder->lost_some |= !is_whole;
         folder->closed = last;
         worker_unlock_and_wake(&folder->worker);
     }

@@ -26,5 +26,5 @@ struct segment *folder_start_file(struct folder *folder, const char *stem,
 void folder_finish_file(struct folder *folder, struct segment *segment);
 /* Has the open files written out, says if that fails, and returns their size. */
 int64_t folder_flush(struct folder *folder);
-/* Call once all files are finished. Frees it; false if anything was lost meanwhile. */
+/* Call once all files are finished. Frees it; false if anything was ever lost. */
 bool folder_close(struct folder *folder);

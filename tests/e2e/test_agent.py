@@ -1,0 +1,161 @@
+"""The agent's folder: rotation, limits, restarts and faults."""
+
+import itertools
+import os
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from agents import Agent
+from conftest import MIB, REPOSITORY
+from jvr import read_end, read_meta
+
+
+def timeline(shell, file):
+    """The wall-clock time of each sample, with the node's count of context switches."""
+    start = shell.summary(file)["start_time"]
+    rows = [row for row in shell.series(file) if row["metric"] == "node_context_switches_total"]
+    return [(start + row["time"], row["value"]) for row in rows]
+
+
+def test_files_follow_each_other_without_a_gap_or_a_shared_second(shell):
+    agent = Agent(shell, "--rotate", "1s", interval=0.1)
+    agent.wait_for(lambda: len(agent.files()) >= 3)
+    agent.stop()
+    restarted = Agent(shell, interval=0.1).wait_for_samples().stop()
+    assert agent.said == restarted.said == ""
+
+    files = agent.files()
+    metas = [read_meta(file) for file in files]
+    assert [meta["agent"]["continues"] for meta in metas] == [
+        False,
+        *[True] * len(files[2:]),
+        False,
+    ]
+    assert {(meta["host"], meta["mode"]) for meta in metas} == {("n1", "node")}
+    assert all(shell.summary(file)["complete"] for file in files)
+    timelines = [timeline(shell, file) for file in files]
+    for (before, after), meta in zip(itertools.pairwise(timelines), metas[1:], strict=True):
+        if meta["agent"]["continues"]:
+            assert after[0] == (pytest.approx(before[-1][0], abs=1e-4), before[-1][1])
+            after = after[1:]
+        assert int(after[0][0]) > int(before[-1][0])
+    assert shell.run("jobvitals", "summary", files[0]).stdout.startswith("The node n1\n")
+    assert {path.stat().st_mode & 0o777 for path in (agent.folder, agent.folder.parent)} == {0o750}
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o640}
+
+
+def test_a_killed_agent_leaves_its_samples_and_no_lock(shell):
+    agent = Agent(shell).wait_for_samples(3)
+    refused = shell.run("jobvitals", "agent", "--dir", "store", "--host", "n1", status=1)
+    assert "another agent is recording to store/n1" in refused.stderr
+    (file,) = agent.kill().files()
+    assert shell.samples(file) >= 3 and read_end(file) is None
+    assert len(Agent(shell).wait_for_samples().stop().files()) == 2
+
+
+def test_only_the_oldest_of_its_own_files_are_dropped(shell):
+    hours = {
+        "node-20200101T000000.000Z.jvr": 49,
+        "job-7-20200101T000000.000Z.jvr": 30,
+        "node-20200102T000000.000Z.jvr": 20,
+        "job-8-20200101T000000.000Z.jvr": 10,
+        "notes.txt": 99,
+        "node-of-mine.jvr": 99,
+    }
+    shell.bash("mkdir -p store/n1 store/n2; touch -d 2020-01-01 store/n2/" + next(iter(hours)))
+    for name, age in hours.items():
+        path = shell.write(f"store/n1/{name}", bytes(3 * MIB))
+        os.utime(path, (time.time() - 3600 * age,) * 2)
+
+    def left_by(*flags):
+        agent = Agent(shell, *flags).wait_for_samples(1).stop()
+        return [name for name in hours if (agent.folder / name).exists()]
+
+    assert left_by("--max-age", "2d") == list(hours)[1:]
+    assert left_by("--max-size", "10MiB") == list(hours)[2:]
+    assert len(list((shell.folder / "store/n2").iterdir())) == 1
+
+
+def test_a_fast_writer_stays_within_the_size(shell):
+    noise = "awk -v s=$$ 'BEGIN { srand(s); for (i = 0; i < 250; i++) print rand() / 3 }'"
+    entries = (
+        f'  n{n}: {{command: "{noise}", handler: per_device, prefix: n{n}_}}\n' for n in range(16)
+    )
+    shell.write("config/collectors.yaml", "collectors:\n" + "".join(entries))
+    agent = Agent(shell, "--max-size", "1M", "--config", "config", interval=0.1)
+    first = agent.wait_for(agent.files)[0]
+    agent.wait_for(lambda: not first.exists())
+    files = agent.stop().files()
+    assert MIB / 4 < sum(file.stat().st_size for file in files) <= MIB
+
+
+def test_a_full_disk_is_told_of_and_outlived(shell):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    agent = Agent(shell, "--rotate", "2s", preexec_fn=limit)
+    agent.wait_for(lambda: len(agent.files()) >= 2)
+    agent.stop(status=1)
+    assert "File too large; samples are kept in memory" in agent.said
+    assert "some recordings are incomplete" in agent.said
+
+
+def test_a_crashed_driver_gets_a_new_helper(shell):
+    agent = Agent(shell, "--rotate", "1s", env=shell.fake_gpus("c"))
+    agent.wait_for(lambda: "the helper process has crashed" in agent.said)
+
+    def fresh_files_with_gpus():
+        metas = map(read_meta, agent.files())
+        return sum(not meta["agent"]["continues"] for meta in metas if meta.get("gpus"))
+
+    agent.wait_for(lambda: fresh_files_with_gpus() >= 2)
+    agent.stop()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "--dir must name"),
+        (["--dir", "d", "extra"], 'unexpected "extra"'),
+        (["--dir", "d", "--max-age", "7"], "--max-age takes a time with its unit"),
+        (["--dir", "d", "--rotate", "nanh"], "--rotate takes a time"),
+        (["--dir", "d", "--max-size", "2"], "--max-size takes a size from 1 MiB on"),
+        (["--dir", "d", "--max-size", "2Gi"], 'not "2Gi"'),
+        (["--dir", "d", "--jobs", "a("], '"a(" is no regular expression'),
+        (["--dir", "d", "--host", "../up"], "cannot name this node's folder"),
+        (["--dir", "d", "--host", "a\nb"], "cannot name this node's folder"),
+    ],
+)
+def test_mistakes_in_the_command_are_named(shell, flags, message):
+    assert message in shell.run("jobvitals", "agent", *flags, status=2).stderr
+    assert not (shell.folder / "d").exists()
+
+
+def test_a_folder_that_cannot_be_made_is_named(shell):
+    shell.write("plain", "")
+    result = shell.run("jobvitals", "agent", "--dir", "plain/store", status=1)
+    assert "cannot make the folder plain/store: Not a directory" in result.stderr
+
+
+def test_an_installation_without_the_cluster_executable_says_so(shell):
+    shutil.copy(shell.programs / "jobvitals", shell.folder)
+    result = shell.run("./jobvitals", "agent", "--dir", "d", status=1)
+    assert "jobvitals-cluster, which this installation was built without" in result.stderr
+
+
+def test_the_systemd_unit_is_valid_and_hardened(shell):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed")
+    text = (REPOSITORY / "deploy/jobvitals-agent.service").read_text()
+    unit = shell.write(
+        "jobvitals-agent.service", text.replace("/usr/local/bin", str(shell.programs))
+    )
+    verdict = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    assert (verdict.returncode, verdict.stderr.count(Path(unit).name)) == (0, 0), verdict.stderr
+    subprocess.run(
+        ["systemd-analyze", "security", "--offline=1", "--threshold=35", unit], check=True
+    )

@@ -1,0 +1,138 @@
+"""How the agent finds and measures jobs. Real Slurm is in test_slurm.py."""
+
+import os
+import shutil
+
+import pytest
+from agents import Agent
+from conftest import GIB, MIB, USER
+from jvr import read_end, read_meta
+from pytest import approx
+
+UNTIL_TOLD = "until [ -e end ]; do sleep 0.1; done"
+
+
+@pytest.fixture
+def trainer(shell):
+    """The name of a shell that no other test's processes have."""
+    name = f"fit{os.getpid()}"
+    shutil.copy("/bin/bash", shell.folder / name)
+    return name
+
+
+def latest(agent, kind="job"):
+    files = agent.files(kind)
+    return read_meta(files[-1]) if files else {}
+
+
+def finish(agent, kind="job"):
+    agent.shell.write("end", "")
+    agent.wait_for(lambda: (read_end(agent.files(kind)[-1]) or {}).get("job_ended"))
+    return agent.shell.summary(agent.stop().files(kind)[-1])
+
+
+def test_a_tree_is_one_job_with_its_whole_use_over_rotation_and_restart(shell, trainer):
+    shutil.copy("/bin/sleep", shell.folder / f"{trainer}x")
+    shell.start(f"./{trainer}x", 100)
+    inner = f"./{trainer} -c 'workload hold 80 100 & {UNTIL_TOLD}; kill $!'"
+    job = shell.start(f"./{trainer}", "-c", f"workload burn 0.5 >truth; {inner}; true")
+    agent = Agent(shell, "--max-age", "30s", jobs=f"{trainer}|other")
+    agent.wait_for(lambda: len(agent.files("job")) >= 2)
+    agent.stop()
+    assert not any("job_ended" in read_end(file) for file in agent.files("job"))
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    summary = finish(agent)
+
+    (about,) = {tuple(sorted(read_meta(file)["job"].items())) for file in agent.files("job")}
+    about = dict(about)
+    assert about["id"].startswith(f"{trainer}-{job.pid}-")
+    assert (about["user"], about["uid"], about["name"]) == (USER.pw_name, USER.pw_uid, trainer)
+    truth = float((shell.folder / "truth").read_text())
+    assert truth - 0.03 <= summary["cpu_seconds"] <= truth + 0.3 + summary["wall_seconds"] / 10
+    assert summary["memory_peak_bytes"] == approx(83 * MIB, rel=0.1)
+    assert (summary["host"], summary["command"]) == ("n1", trainer)
+    assert "cpu_seconds" in summary["lower_bounds"]
+    assert not any(row["metric"].startswith("job_") for row in shell.series(agent.files()[-1]))
+
+
+def test_a_job_gets_the_gpus_that_it_uses_and_only_its_own_share(shell, trainer):
+    stranger = shell.start("sleep", 100)
+    job = shell.start(f"./{trainer}", "-c", UNTIL_TOLD)
+    shell.write("gpu-users", f"{stranger.pid}\n")
+    agent = Agent(shell, jobs=trainer, env=shell.fake_gpus("gg")).wait_for_samples(2, "job")
+    agent.wait_for(lambda: len(latest(agent, "node").get("gpus", [])) == 2)
+    assert "gpus" not in latest(agent)
+    shell.write("users", f"{stranger.pid}\n{job.pid}\n").rename(shell.folder / "gpu-users")
+    agent.wait_for(lambda: len(latest(agent).get("gpus", [])) == 2)
+    gpus = sorted(finish(agent)["gpus"], key=lambda gpu: gpu["index"])
+    assert [gpu["utilization_mean"] for gpu in gpus] == approx([0.1, 0.2])
+    assert [gpu["job_memory_peak_bytes"] for gpu in gpus] == [GIB / 4] * 2
+    assert not any("pid=" in row["labels"] for row in shell.series(agent.files()[-1]))
+
+
+class Node:
+    """A copy of /proc and of cgroup v2, as Slurm's documentation lays it out."""
+
+    def __init__(self, shell, name):
+        self.shell = shell
+        self.path = f"/system.slice/slurmstepd.scope/{name}"
+        mount = "30 1 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"
+        self.put("proc/self/mountinfo", mount)
+        self.put("proc/meminfo", "MemTotal: 67108864 kB\n")
+        self.put("sys/devices/system/cpu/online", "0-15\n")
+        self.put("sys/fs/cgroup/system.slice/slurmstepd.scope/system/cgroup.procs", "50\n")
+        self.add_process(50, "sleep", 0, "../system")
+        self.put_group("cgroup.procs", "")
+        self.put_group("cpuset.cpus.effective", "4-7\n")
+        self.put_group("memory.max", f"{8 * GIB}\n")
+        self.use(cpu_seconds=0, memory=0)
+
+    def put(self, path, text):
+        """In place, since the agent keeps files open."""
+        file = self.shell.folder / "root" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with open(os.open(file, os.O_WRONLY | os.O_CREAT, 0o644), "w") as out:
+            out.write(text)
+
+    def put_group(self, name, text):
+        self.put(f"sys/fs/cgroup{self.path}/{name}", text)
+
+    def use(self, cpu_seconds, memory):
+        self.put_group("cpu.stat", f"usage_usec {cpu_seconds * 10**6}\nsystem_usec 0\n")
+        self.put_group("memory.stat", f"anon {memory}\nfile 0\nshmem 0\npgfault 0\n")
+
+    def add_process(self, pid, name, uid, group, **variables):
+        fields = ["S", 1, *[0] * 15, 1, 0, pid, *[0] * 30]
+        self.put(f"proc/{pid}/stat", f"{pid} ({name}) {' '.join(map(str, fields))}\n")
+        self.put(f"proc/{pid}/status", f"Uid:\t{uid}\t{uid}\t{uid}\t{uid}\n")
+        self.put(f"proc/{pid}/cgroup", f"0::{self.path}/{group}\n")
+        self.put(f"proc/{pid}/environ", "".join(f"{k}={v}\0" for k, v in variables.items()))
+        parts = group.split("/")
+        for depth in range(1, len(parts)):
+            self.put_group("/".join([*parts[:depth], "cgroup.procs"]), "")
+        self.put_group(f"{group}/cgroup.procs", f"{pid}\n")
+
+
+@pytest.mark.parametrize(("name", "id"), [("job_42", "42"), ("sEKNKTV3WPV500", "sEKNKTV3WPV500")])
+def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, name, id):
+    node = Node(shell, name)
+    node.add_process(100, "slurmstepd", 0, "step_extern/slurm")
+    node.add_process(101, "sleep", 0, "step_extern/user/task_special")
+    agent = Agent(shell, "--root", "root").wait_for_samples(1, f"job-{id}")
+    variables = {"SLURM_JOB_ID": 999, "SLURM_JOB_NAME": "fit <b>", "SECRET": "hunter2"}
+    node.add_process(102, "bash", 54321, "step_batch/user/task_0", **variables)
+    node.use(cpu_seconds=12, memory=GIB)
+    agent.wait_for(lambda: latest(agent)["job"].get("name"))
+    agent.wait_for(lambda: shell.summary(agent.files("job")[0])["memory_peak_bytes"] == GIB)
+    shutil.rmtree(shell.folder / f"root/sys/fs/cgroup{node.path}")
+    for pid in (101, 102):
+        (shell.folder / f"root/proc/{pid}/stat").write_text("")
+    summary = finish(agent)
+
+    (file,) = agent.files("job")
+    about = read_meta(file)["job"]
+    assert (about["id"], about["user"], about["name"]) == (id, "54321", "fit <b>")
+    assert (summary["level"], summary["slurm"]["job_id"]) == ("slurm", id)
+    assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (4, 8 * GIB)
+    assert (summary["cpu_seconds"], summary["cpu_source"]) == (12, "cgroup")
+    assert b"hunter2" not in file.read_bytes()
