@@ -51,6 +51,7 @@ int command_flame(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_library(int argc, char **argv);
 int command_notebook(int argc, char **argv);
 /* Hands over to the cluster executable, and does not return. */
 int command_of_cluster(int argc, char **argv);

@@ -24,6 +24,7 @@ static const struct {
     {"agent", "record this node and its jobs all the time", command_of_cluster},
     {"push", "upload recordings to ClickHouse", command_of_cluster},
     {"serve", "show dashboards of a folder of recordings, or of ClickHouse", command_of_cluster},
+    {"library", "list the panels that dashboards can show", command_library},
     {"grafana", "write or install the dashboards for Grafana", command_of_cluster},
     {"notebook", "serve the Python package", command_notebook},
 };
