@@ -63,7 +63,8 @@ void library_write_markdown(struct buffer *out, const struct library *library)
         if (starts_group || strcmp(previous->section, panel->section) != 0) {
             if (*panel->section)
                 write_heading(out, "###", panel->section);
-            buffer_printf(out, "\n| Panel | Unit | How to read it | Metrics |\n|---|---|---|---|\n");
+            buffer_printf(out,
+                          "\n| Panel | Unit | How to read it | Metrics |\n|---|---|---|---|\n");
         }
         write_row(out, panel);
         previous = panel;

@@ -1,9 +1,8 @@
 #include "cli/cluster/database.h"
 
-#include <string.h>
+#include "cli/cluster/secret.h"
 
 #define PASSWORD_VARIABLE "CLICKHOUSE_PASSWORD"
-#define MAX_PASSWORD_BYTES 4096
 
 bool database_take_option(struct database *database, int option)
 {
@@ -16,25 +15,6 @@ bool database_take_option(struct database *database, int option)
     return true;
 }
 
-/* Blanks may belong to a password, so only the line's end is dropped. */
-static char *read_password(const char *path)
-{
-    struct error why;
-    char *password = alloc_zeroed(MAX_PASSWORD_BYTES + 2, 1);
-    FILE *file = fopen(path, "re");
-    if (!file || (!fgets(password, MAX_PASSWORD_BYTES + 2, file) && ferror(file))) {
-        error_system(&why, "cannot read the password from %s", path);
-        cli_fail(&why);
-    }
-    fclose(file);
-    password[strcspn(password, "\r\n")] = '\0';
-    if (strlen(password) > MAX_PASSWORD_BYTES) {
-        error_set(&why, "the password in %s has more than %d bytes", path, MAX_PASSWORD_BYTES);
-        cli_fail(&why);
-    }
-    return password;
-}
-
 struct clickhouse *database_open(struct database *database)
 {
     struct clickhouse_options *options = &database->options;
@@ -44,9 +24,7 @@ struct clickhouse *database_open(struct database *database)
         unsetenv(PASSWORD_VARIABLE);
         return NULL;
     }
-    const char *inherited = getenv(PASSWORD_VARIABLE);
-    options->password = database->password_file ? read_password(database->password_file)
-                                                : alloc_string(inherited ? inherited : "");
+    options->password = secret_read("password", database->password_file, PASSWORD_VARIABLE);
     /* Users' collectors would inherit it. */
     unsetenv(PASSWORD_VARIABLE);
     if (!options->user)

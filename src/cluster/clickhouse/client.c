@@ -1,16 +1,13 @@
 #include "cluster/clickhouse/client.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "cluster/clickhouse/refusal.h"
-#include "jobvitals/version.h"
+#include "cluster/http.h"
 
-#define CONNECT_TIMEOUT_S 10L
 #define USUAL_TIMEOUT_S 120
 #define MAX_ERROR_BYTES 8192
 
@@ -46,13 +43,11 @@ bool clickhouse_is_identifier(const char *name)
 /* No message quotes a faulty URL, which may hold a password. */
 static bool check_url(const char *url, struct error *why)
 {
-    struct text rest = text_of(url);
-    if (strpbrk(url, "@?#"))
+    if (http_url_has_secrets(url))
         return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters, "
                               "which every user of the machine could see; use --clickhouse-user "
                               "and --clickhouse-password-file");
-    bool has_scheme = text_skip_prefix(&rest, "http://") || text_skip_prefix(&rest, "https://");
-    if (!has_scheme || !rest.length || strchr("/:", *rest.start) || strpbrk(url, " \t\r\n"))
+    if (!http_is_url(url))
         return error_set(why,
                          "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
     return true;
@@ -73,15 +68,10 @@ struct clickhouse *clickhouse_open(const struct clickhouse_options *options, str
                   options->database);
         return NULL;
     }
-    if (options->ca_file && access(options->ca_file, R_OK) != 0) {
-        error_system(why, "cannot read %s", options->ca_file);
+    if (!http_check_authority(options->ca_file, why))
         return NULL;
-    }
     struct clickhouse *client = alloc_zeroed(1, sizeof *client);
-    char *url = keep(client, options->url, "");
-    for (size_t length = strlen(url); url[length - 1] == '/';)
-        url[--length] = '\0';
-    client->options.url = url;
+    client->options.url = *ARRAY_ADD(client->strings) = http_base_url(options->url);
     client->options.database = keep(client, options->database, CLICKHOUSE_DATABASE);
     client->options.user = keep(client, options->user, "default");
     client->options.password = keep(client, options->password, "");
@@ -129,22 +119,10 @@ static size_t receive(char *bytes, size_t size, size_t count, void *argument)
 
 static CURL *new_handle(const struct clickhouse_options *options)
 {
-    CURL *handle = curl_easy_init();
-    if (!handle)
-        abort();
-    /* On a cluster, http_proxy is the way out to the internet: no place for our password. */
-    curl_easy_setopt(handle, CURLOPT_PROXY, "");
-    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobvitals/" JOBVITALS_VERSION);
-    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)options->timeout_s);
+    CURL *handle = http_new_handle(options->timeout_s, options->ca_file);
     curl_easy_setopt(handle, CURLOPT_USERNAME, options->user);
     curl_easy_setopt(handle, CURLOPT_PASSWORD, options->password);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
-    if (options->ca_file) {
-        curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_file);
-        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    }
     return handle;
 }
 
@@ -192,12 +170,9 @@ static enum clickhouse_status judge(const struct clickhouse *client, struct requ
         return refusal_explain(&client->options, http_status, &request->complaint, request->why);
     if (result == CURLE_OK)
         return CLICKHOUSE_DONE;
-    /* Before libcurl 7.62, an unknown authority had a code of its own. */
-    bool is_untrusted = result == CURLE_PEER_FAILED_VERIFICATION;
-    is_untrusted |= result == CURLE_SSL_CACERT;
     error_set(request->why, "cannot reach ClickHouse at %s: %s%s", client->options.url,
               *detail ? detail : curl_easy_strerror(result),
-              is_untrusted ? "; --clickhouse-ca names an authority to trust" : "");
+              http_is_untrusted(result) ? "; --clickhouse-ca names an authority to trust" : "");
     return CLICKHOUSE_UNAVAILABLE;
 }
 

@@ -1,0 +1,61 @@
+#include "cluster/http.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "jobvitals/version.h"
+
+#define CONNECT_TIMEOUT_S 10L
+
+bool http_url_has_secrets(const char *url)
+{
+    return strpbrk(url, "@?#") != NULL;
+}
+
+bool http_is_url(const char *url)
+{
+    struct text rest = text_of(url);
+    bool has_scheme = text_skip_prefix(&rest, "http://") || text_skip_prefix(&rest, "https://");
+    return has_scheme && rest.length && !strchr("/:", *rest.start) && !strpbrk(url, " \t\r\n");
+}
+
+char *http_base_url(const char *url)
+{
+    char *base = alloc_string(url);
+    for (size_t length = strlen(base); length && base[length - 1] == '/';)
+        base[--length] = '\0';
+    return base;
+}
+
+bool http_check_authority(const char *ca_file, struct error *why)
+{
+    return !ca_file || access(ca_file, R_OK) == 0 || error_system(why, "cannot read %s", ca_file);
+}
+
+CURL *http_new_handle(int timeout_s, const char *ca_file)
+{
+    CURL *handle = curl_easy_init();
+    if (!handle)
+        abort();
+    /* On a cluster, http_proxy is the way out to the internet: no place for our password. */
+    curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobvitals/" JOBVITALS_VERSION);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)timeout_s);
+    if (ca_file) {
+        curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
+        curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    }
+    return handle;
+}
+
+bool http_is_untrusted(CURLcode result)
+{
+    /* Before libcurl 7.62, an unknown authority had a code of its own. */
+    bool is_untrusted = result == CURLE_PEER_FAILED_VERIFICATION;
+    is_untrusted |= result == CURLE_SSL_CACERT;
+    return is_untrusted;
+}

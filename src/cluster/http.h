@@ -1,0 +1,19 @@
+/* What the clients of ClickHouse and Grafana share: URLs, and libcurl set up for sending secrets.
+ */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "base/error.h"
+
+/* Such a URL must not be printed. */
+bool http_url_has_secrets(const char *url);
+bool http_is_url(const char *url);
+/* A copy without slashes at its end. */
+char *http_base_url(const char *url);
+/* `ca_file` may be NULL, here and below, for the system's authorities. */
+bool http_check_authority(const char *ca_file, struct error *why);
+/* It uses no proxy, and follows no redirect. */
+CURL *http_new_handle(int timeout_s, const char *ca_file);
+/* Whether the failure is that of a certificate. */
+bool http_is_untrusted(CURLcode result);
