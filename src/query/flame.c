@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "query/flame_stacks.h"
 #include "query/levels.h"
+#include "recording/scanner.h"
 
 const char *const flame_kind_names[FLAME_KINDS] = {"native", "python-cpu", "python-wall"};
 
@@ -120,6 +122,61 @@ void flame_read_cpu_time(struct flame *flame, size_t first_span, struct reader *
         before_s = now_s;
         before_us = snapshot->time_us;
     }
+}
+
+struct span_counter {
+    struct flame *flame;
+    size_t first_span;
+};
+
+static void count_in_span(void *context, const struct stack_sighting *seen)
+{
+    const struct span_counter *counter = context;
+    struct flame *flame = counter->flame;
+    size_t span = counter->first_span;
+    for (size_t end = flame->spans.count; span < end;) {
+        size_t middle = (span + end) / 2;
+        if (flame->spans.items[middle].to_us <= seen->time_us)
+            span = middle + 1;
+        else
+            end = middle;
+    }
+    if (span == flame->spans.count || flame->spans.items[span].from_us > seen->time_us)
+        return;
+    double samples = seen->period_s / flame->period_s[seen->source] * seen->samples;
+    if (seen->node == FLAME_ROOT)
+        flame->spans.items[span].lost[seen->source] += samples;
+    else
+        flame_count(flame, span, seen->node, seen->kind, samples);
+}
+
+static void take_metadata(struct flame *flame, const json_t *meta)
+{
+    const json_t *profile = json_object_get(meta, "profile");
+    flame->is_profiled |= profile != NULL;
+    flame->is_node_wide |= json_is_true(json_object_get(profile, "node_wide"));
+    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
+        const char *key = stack_source_key(source);
+        const char *reason = json_string_at(json_object_get(meta, "unavailable"), key);
+        if (reason)
+            json_object_set_new(flame->unavailable, key, json_string(reason));
+    }
+}
+
+void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
+                       const struct snapshot *snapshot)
+{
+    struct scanner scanner;
+    struct error why;
+    take_metadata(flame, snapshot->meta);
+    if (!json_object_get(snapshot->meta, "profile") || !scanner_open(&scanner, path, &why))
+        return;
+    struct span_counter counter = {flame, first_span};
+    struct stack_reader *reader = stack_reader_new(flame, snapshot, count_in_span, &counter);
+    for (struct scanned found; scanner_next(&scanner, &found);)
+        stack_reader_take(reader, &found.record);
+    stack_reader_free(reader);
+    scanner_close(&scanner);
 }
 
 bool flame_read_whole(struct flame *flame, const char *path, struct error *why)

@@ -1,11 +1,10 @@
-/* Reads the records of stacks into a flame. The file is not trusted. */
+#include "query/flame_stacks.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/number.h"
-#include "query/flame.h"
 #include "query/flame_notebook.h"
-#include "recording/scanner.h"
 
 /* Definitions are compressed, so a small file could ask for any amount of memory. */
 #define MAX_FLAME_BYTES ((size_t)(512 * MIB))
@@ -26,7 +25,8 @@ typedef ARRAY(struct meaning) meaning_list;
 
 struct stack_reader {
     struct flame *flame;
-    size_t first_span;
+    sighting_sink *sink;
+    void *context;
     bool is_notebook;
     meaning_list tables[STACK_SOURCES][2]; /* for the latest two generations */
     struct buffer plain;
@@ -153,38 +153,21 @@ static void read_table(struct stack_reader *reader)
     }
 }
 
-/* SIZE_MAX if there is none. */
-static size_t span_at(const struct stack_reader *reader, int64_t time_us)
+static void read_slice(struct stack_reader *reader, struct stack_sighting seen)
 {
-    const struct flame *flame = reader->flame;
-    size_t first = reader->first_span;
-    for (size_t end = flame->spans.count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (flame->spans.items[middle].to_us <= time_us)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first < flame->spans.count && flame->spans.items[first].from_us <= time_us ? first
-                                                                                      : SIZE_MAX;
-}
-
-static void read_slice(struct stack_reader *reader, size_t span, double weight)
-{
-    struct flame *flame = reader->flame;
     for (uint64_t key = 0, step; (step = wire_get_unsigned(&reader->in));) {
         key += step;
         uint64_t samples = wire_get_unsigned(&reader->in);
-        if (span == SIZE_MAX || reader->in.failed || samples > MAX_SAMPLES)
+        if (reader->in.failed || samples > MAX_SAMPLES)
             continue;
         const struct meaning *stack = look_up(reader, key / 2, DEFINE_CALL);
-        enum stack_kind kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
-                               : key % 2                       ? STACK_PYTHON_WAITING
-                                                               : STACK_PYTHON_RUNNING;
-        if (!stack)
-            flame->spans.items[span].lost[reader->source] += weight * (double)samples;
-        else if (stack->owner != FRAME_OF_KERNEL || kind == STACK_PYTHON_RUNNING)
-            flame_count(flame, span, stack->value, kind, weight * (double)samples);
+        seen.kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
+                    : key % 2 && stack              ? STACK_PYTHON_WAITING
+                                                    : STACK_PYTHON_RUNNING;
+        seen.node = stack ? stack->value : FLAME_ROOT;
+        seen.samples = (double)samples;
+        if (!stack || stack->owner != FRAME_OF_KERNEL || seen.kind == STACK_PYTHON_RUNNING)
+            reader->sink(reader->context, &seen);
     }
 }
 
@@ -199,59 +182,54 @@ static void read_counts(struct stack_reader *reader)
         return;
     double *usual_s = &reader->flame->period_s[reader->source];
     *usual_s = *usual_s > 0 ? *usual_s : period_s;
-    double weight = period_s / *usual_s;
-    size_t span = span_at(reader, (int64_t)(from_us + length_us / 2));
-    if (span != SIZE_MAX)
-        reader->flame->spans.items[span].lost[reader->source] += weight * (double)lost;
+    struct stack_sighting seen = {.time_us = (int64_t)(from_us + length_us / 2),
+                                  .source = reader->source,
+                                  .kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
+                                                                          : STACK_PYTHON_RUNNING,
+                                  .node = FLAME_ROOT,
+                                  .samples = (double)lost,
+                                  .period_s = period_s};
+    if (lost)
+        reader->sink(reader->context, &seen);
     while (in->rest.length && !in->failed) {
         uint64_t slice = wire_get_unsigned(in);
         if (slice > to_us / STACK_SLICE_US - from_us / STACK_SLICE_US)
             return;
         int64_t start_us = (int64_t)(from_us / STACK_SLICE_US + slice) * STACK_SLICE_US;
         int64_t end_us = min64(start_us + STACK_SLICE_US, (int64_t)to_us);
-        read_slice(reader, span_at(reader, (max64(start_us, (int64_t)from_us) + end_us) / 2),
-                   weight);
+        seen.time_us = (max64(start_us, (int64_t)from_us) + end_us) / 2;
+        read_slice(reader, seen);
     }
 }
 
-static void take_metadata(struct flame *flame, const json_t *meta)
+struct stack_reader *stack_reader_new(struct flame *flame, const struct snapshot *snapshot,
+                                      sighting_sink *sink, void *context)
 {
-    const json_t *profile = json_object_get(meta, "profile");
-    flame->is_profiled |= profile != NULL;
-    flame->is_node_wide |= json_is_true(json_object_get(profile, "node_wide"));
-    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
-        const char *key = stack_source_key(source);
-        const char *reason = json_string_at(json_object_get(meta, "unavailable"), key);
-        if (reason)
-            json_object_set_new(flame->unavailable, key, json_string(reason));
-    }
+    struct stack_reader *reader = alloc_zeroed(1, sizeof *reader);
+    reader->flame = flame;
+    reader->sink = sink;
+    reader->context = context;
+    reader->is_notebook = json_is_true(json_object_get(snapshot->meta, "notebook"));
+    return reader;
 }
 
-void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
-                       const struct snapshot *snapshot)
+void stack_reader_take(struct stack_reader *reader, const struct record *record)
 {
-    struct stack_reader reader = {.flame = flame,
-                                  .first_span = first_span,
-                                  .is_notebook =
-                                      json_is_true(json_object_get(snapshot->meta, "notebook"))};
-    struct scanner scanner;
-    struct error why;
-    take_metadata(flame, snapshot->meta);
-    if (!json_object_get(snapshot->meta, "profile") || !scanner_open(&scanner, path, &why))
+    if (record->type != RECORD_STACK_TABLE && record->type != RECORD_STACK_COUNTS)
         return;
-    for (struct scanned found; scanner_next(&scanner, &found);) {
-        if (found.record.type != RECORD_STACK_TABLE && found.record.type != RECORD_STACK_COUNTS)
-            continue;
-        reader.in = (struct wire_input){.rest = found.record.payload};
-        reader.source = (enum stack_source)wire_get_fixed(&reader.in, 1);
-        reader.generation = (uint32_t)wire_get_unsigned(&reader.in);
-        if (reader.source < STACK_SOURCES)
-            (found.record.type == RECORD_STACK_TABLE ? read_table : read_counts)(&reader);
-    }
-    scanner_close(&scanner);
+    reader->in = (struct wire_input){.rest = record->payload};
+    reader->source = (enum stack_source)wire_get_fixed(&reader->in, 1);
+    reader->generation = (uint32_t)wire_get_unsigned(&reader->in);
+    if (reader->source < STACK_SOURCES)
+        (record->type == RECORD_STACK_TABLE ? read_table : read_counts)(reader);
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
     for (size_t source = 0; source < STACK_SOURCES; source++) {
-        free(reader.tables[source][0].items);
-        free(reader.tables[source][1].items);
+        free(reader->tables[source][0].items);
+        free(reader->tables[source][1].items);
     }
-    buffer_free(&reader.plain);
+    buffer_free(&reader->plain);
+    free(reader);
 }

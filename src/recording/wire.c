@@ -29,8 +29,10 @@ void wire_put_signed(struct buffer *out, int64_t value)
 
 void wire_put_fixed(struct buffer *out, uint64_t value, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        buffer_append_byte(out, (value >> (8 * i)) & 0xFF);
+    unsigned char bytes[sizeof value];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (value >> (8 * i)) & 0xFF;
+    buffer_append(out, bytes, size);
 }
 
 void wire_put_string(struct buffer *out, const char *string)

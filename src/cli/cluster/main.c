@@ -11,7 +11,7 @@ static const struct {
 } commands[] = {
     {"agent", command_agent},
 
-    // {"push", command_push},
+    {"push", command_push},
 
     // {"serve", command_serve},
 

@@ -1,0 +1,129 @@
+#include "cluster/clickhouse/batch.h"
+
+#include <math.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/number.h"
+#include "recording/wire.h"
+
+#define CHUNK_BYTES ((size_t)(16 * KIB))
+#define MAX_PLAIN_BYTES ((size_t)(64 * MIB))
+/* Of the 100 that max_partitions_per_insert_block allows. */
+#define MAX_DAYS 50
+/* A row repeats the one before it, so a stream of 64 KiB packs as well as the usual 256. */
+#define GZIP_WINDOW_BITS (16 + 13)
+#define MEMORY_LEVEL 6
+
+static void pack(struct batch *batch, struct batch_part *part, int flush)
+{
+    z_stream *stream = part->stream;
+    stream->next_in = (Bytef *)part->plain.bytes;
+    stream->avail_in = (uInt)part->plain.length;
+    do {
+        stream->next_out = (Bytef *)buffer_reserve(&part->packed, CHUNK_BYTES);
+        stream->avail_out = CHUNK_BYTES;
+        deflate(stream, flush);
+        buffer_resize(&part->packed, part->packed.length + CHUNK_BYTES - stream->avail_out);
+    } while (!stream->avail_out);
+    batch->plain_bytes += part->plain.length;
+    buffer_resize(&part->plain, 0);
+}
+
+struct buffer *batch_row(struct batch *batch, enum table_id table)
+{
+    struct batch_part *part = &batch->parts[table];
+    if (!part->stream) {
+        part->stream = alloc_zeroed(1, sizeof *part->stream);
+        if (deflateInit2(part->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                         Z_DEFAULT_STRATEGY) != Z_OK)
+            abort();
+    }
+    if (part->plain.length >= CHUNK_BYTES)
+        pack(batch, part, Z_NO_FLUSH);
+    return &part->plain;
+}
+
+void batch_note_time(struct batch *batch, int64_t second)
+{
+    batch->days += second / SECONDS_PER_DAY != batch->day;
+    batch->day = second / SECONDS_PER_DAY;
+}
+
+bool batch_is_full(const struct batch *batch)
+{
+    size_t packed_bytes = 0;
+    for (size_t table = 0; table < TABLES; table++)
+        packed_bytes += batch->parts[table].packed.length;
+    return packed_bytes >= batch->limit_bytes || batch->plain_bytes >= MAX_PLAIN_BYTES ||
+           batch->days >= MAX_DAYS;
+}
+
+bool batch_is_empty(const struct batch *batch)
+{
+    for (size_t table = 0; table < TABLES; table++)
+        if (batch->parts[table].stream || batch->parts[table].packed.length)
+            return false;
+    return true;
+}
+
+static void end_stream(struct batch_part *part)
+{
+    if (part->stream)
+        deflateEnd(part->stream);
+    free(part->stream);
+    part->stream = NULL;
+    buffer_free(&part->plain);
+}
+
+enum clickhouse_status batch_send(struct batch *batch, struct clickhouse *client,
+                                  const struct schema *schema, struct error *why)
+{
+    for (size_t table = 0; table < TABLES; table++) {
+        struct batch_part *part = &batch->parts[table];
+        if (part->stream)
+            pack(batch, part, Z_FINISH);
+        end_stream(part);
+        if (!part->packed.length)
+            continue;
+        struct buffer statement = {0};
+        table_write_insert(&statement, &tables[table]);
+        enum clickhouse_status status =
+            clickhouse_insert(client, statement.bytes, schema_insert_settings(schema),
+                              buffer_text(&part->packed), why);
+        buffer_free(&statement);
+        if (status != CLICKHOUSE_DONE)
+            return status;
+        buffer_free(&part->packed);
+    }
+    batch_clear(batch);
+    return CLICKHOUSE_DONE;
+}
+
+void batch_clear(struct batch *batch)
+{
+    for (size_t table = 0; table < TABLES; table++) {
+        end_stream(&batch->parts[table]);
+        buffer_free(&batch->parts[table].packed);
+    }
+    *batch = (struct batch){.limit_bytes = batch->limit_bytes};
+}
+
+void field_put_string(struct buffer *row, const char *string)
+{
+    size_t length = string ? strlen(string) : 0;
+    wire_put_unsigned(row, length);
+    buffer_append(row, string, length);
+}
+
+void field_put_real(struct buffer *row, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    wire_put_fixed(row, bits, sizeof bits);
+}
+
+void field_put_time(struct buffer *row, double epoch_s)
+{
+    wire_put_fixed(row, (uint64_t)fmin(fmax(epoch_s, 0), (double)FIELD_LAST_SECOND), 4);
+}

@@ -1,0 +1,37 @@
+/* Rows on their way to ClickHouse: RowBinary, compressed as they are added. */
+#pragma once
+
+#include "cluster/clickhouse/schema.h"
+
+/* Zero, but for `limit_bytes`, is an empty batch. */
+struct batch {
+    size_t limit_bytes; /* compressed; it is full from then on, but takes more */
+    struct batch_part {
+        struct z_stream_s *stream; /* NULL before the first row, and once it is complete */
+        struct buffer plain, packed;
+    } parts[TABLES];
+    size_t plain_bytes;
+    int64_t day;
+    int days;
+};
+
+/* Where to append a row's fields. It lasts until the batch is next used. */
+struct buffer *batch_row(struct batch *batch, enum table_id table);
+/* Tells of a row's time: a server refuses an insert that spans too many partitions. */
+void batch_note_time(struct batch *batch, int64_t second);
+bool batch_is_full(const struct batch *batch);
+bool batch_is_empty(const struct batch *batch);
+/* Empties it. After a failure, it takes no more rows: send it again, or clear it. */
+enum clickhouse_status batch_send(struct batch *batch, struct clickhouse *client,
+                                  const struct schema *schema, struct error *why);
+void batch_clear(struct batch *batch);
+
+/* The fields that recording/wire.h lacks. Its wire_put_fixed writes integers and DateTime, and its
+ * wire_put_unsigned the length of an array. */
+void field_put_string(struct buffer *row, const char *string);
+void field_put_real(struct buffer *row, double value);
+
+/* The last second that a DateTime holds in every release. */
+#define FIELD_LAST_SECOND INT64_C(4291747199)
+/* The nearest DateTime. */
+void field_put_time(struct buffer *row, double epoch_s);

@@ -1,0 +1,142 @@
+#include "cluster/clickhouse/feed.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cluster/clickhouse/rows.h"
+#include "insight/job_row.h"
+
+struct feed {
+    char *path;
+    const json_t *thresholds;
+    struct reader *reader;
+    struct row_context context; /* it has its origin from the first sample on */
+    struct point_rows points;
+    struct stack_rows *stacks; /* NULL until the recording is known to have any */
+    struct analysis analysis;  /* of a job's recording */
+    bool has_news;             /* since the rows of its job and host */
+};
+
+struct feed *feed_open(const char *path, struct feed_position from, const json_t *thresholds,
+                       struct error *why)
+{
+    struct reader *reader = reader_open(path, why);
+    if (!reader)
+        return NULL;
+    struct feed *feed = alloc_zeroed(1, sizeof *feed);
+    *feed = (struct feed){.path = alloc_string(path),
+                          .thresholds = thresholds,
+                          .reader = reader,
+                          .context = {.snapshot = reader_snapshot(reader), .sent_before = from},
+                          .points.points = points_new(reader_snapshot(reader))};
+    return feed;
+}
+
+/* False if the batch was full first. */
+static bool read_samples(struct feed *feed)
+{
+    struct row_context *context = &feed->context;
+    while (!batch_is_full(context->batch)) {
+        if (!reader_next(feed->reader))
+            return true;
+        if (!context->origin.host)
+            origin_of(&context->origin, context->snapshot);
+        point_rows_add(&feed->points, context);
+        if (*context->origin.job)
+            analysis_add(&feed->analysis, context->snapshot);
+        feed->has_news = true;
+    }
+    return false;
+}
+
+static enum feed_status read_stacks(struct feed *feed, struct error *why)
+{
+    if (!json_object_get(feed->context.snapshot->meta, "profile"))
+        return FEED_AT_END;
+    if (!feed->stacks && !(feed->stacks = stack_rows_open(feed->path, &feed->context, why)))
+        return FEED_FAILED;
+    bool is_at_end = stack_rows_read(feed->stacks);
+    if (!stack_rows_read_error(feed->stacks))
+        return is_at_end ? FEED_AT_END : FEED_BATCH_FULL;
+    error_set(why, "cannot read %s: %s", feed->path, strerror(stack_rows_read_error(feed->stacks)));
+    return FEED_FAILED;
+}
+
+/* An agent's file of a job knows less of the host than the node's file does. */
+static void describe(struct feed *feed)
+{
+    const struct row_context *context = &feed->context;
+    json_t *job = job_row_build(feed->reader, &feed->analysis, feed->thresholds);
+    if (job)
+        rows_put_job(context, job);
+    if (!job || *context->origin.run)
+        rows_put_host(context);
+    json_decref(job);
+    feed->has_news = false;
+}
+
+enum feed_status feed_read(struct feed *feed, struct batch *batch, const struct schema *schema,
+                           bool is_final, struct error *why)
+{
+    struct row_context *context = &feed->context;
+    context->batch = batch;
+    for (enum retention retention = 0; retention < RETENTIONS; retention++)
+        context->kept_from_s[retention] = schema_kept_from_s(schema, retention);
+    bool is_at_end = read_samples(feed), is_readable = reader_check(feed->reader, feed->path, why);
+    reader_rest(feed->reader);
+    point_rows_flush(&feed->points, context, is_at_end && is_readable && is_final);
+    if (!is_readable || !is_at_end)
+        return is_readable ? FEED_BATCH_FULL : FEED_FAILED;
+    if (!context->origin.host)
+        return FEED_AT_END;
+    enum feed_status status = read_stacks(feed, why);
+    if (status == FEED_AT_END && (feed->has_news || is_final))
+        describe(feed);
+    return status;
+}
+
+struct feed_position feed_position(const struct feed *feed)
+{
+    struct feed_position from = feed->context.sent_before;
+    return (struct feed_position){
+        max64(from.second, points_second(feed->points.points)),
+        max64(from.stacks_offset, feed->stacks ? stack_rows_offset(feed->stacks) : 0)};
+}
+
+struct feed_counts feed_counts(const struct feed *feed)
+{
+    return feed->context.counts;
+}
+
+const struct reader *feed_reader(const struct feed *feed)
+{
+    return feed->reader;
+}
+
+bool feed_explain_left_out(const struct feed *feed, const struct schema *schema, struct error *why)
+{
+    struct feed_counts counts = feed->context.counts;
+    if (counts.timeless)
+        error_set(why, "%s: %" PRIu64 " points were not sent: their time is not from 1970 to 2105",
+                  feed->path, counts.timeless + counts.expired);
+    else if (counts.expired)
+        error_set(why,
+                  "%s: %" PRIu64 " points were not sent: they are older than the %d days for which "
+                  "the database keeps samples; see --retention",
+                  feed->path, counts.expired, schema->retention_days[RETENTION_OF_SAMPLES]);
+    return counts.timeless || counts.expired;
+}
+
+void feed_close(struct feed *feed)
+{
+    if (!feed)
+        return;
+    stack_rows_close(feed->stacks);
+    point_rows_free(&feed->points);
+    analysis_free(&feed->analysis);
+    origin_free(&feed->context.origin);
+    reader_close(feed->reader);
+    free(feed->path);
+    free(feed);
+}

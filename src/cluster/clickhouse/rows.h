@@ -1,0 +1,45 @@
+/* The parts of a feed: each turns one side of a recording into rows, in tables.c's order. */
+#pragma once
+
+#include "cluster/clickhouse/batch.h"
+#include "cluster/clickhouse/feed.h"
+#include "query/points.h"
+
+/* What they share. */
+struct row_context {
+    const struct snapshot *snapshot;
+    struct origin origin;
+    struct batch *batch;
+    int64_t kept_from_s[RETENTIONS];
+    struct feed_position sent_before; /* what lies before it is read, but gives no rows */
+    struct feed_counts counts;
+};
+
+/* Samples and rollups. Zero, but for `points`, is the state before the first sample. */
+struct point_rows {
+    struct points *points;
+    point_list waiting;
+    ARRAY(struct rollup) rollups; /* the latest minute of each series */
+};
+
+void point_rows_add(struct point_rows *rows, struct row_context *context);
+/* Writes all that is waiting, and the minutes that are not over as far as they go. */
+void point_rows_flush(struct point_rows *rows, struct row_context *context, bool is_end);
+void point_rows_free(struct point_rows *rows);
+
+/* Stacks and profile. */
+struct stack_rows;
+
+/* NULL on failure. */
+struct stack_rows *stack_rows_open(const char *path, struct row_context *context,
+                                   struct error *why);
+/* Reads on, and writes all that it has read. False if the batch was full before the file's end. */
+bool stack_rows_read(struct stack_rows *rows);
+int64_t stack_rows_offset(const struct stack_rows *rows);
+/* The errno of a failed read, or 0. */
+int stack_rows_read_error(const struct stack_rows *rows);
+void stack_rows_close(struct stack_rows *rows);
+
+/* `job` is from job_row_build. */
+void rows_put_job(const struct row_context *context, const json_t *job);
+void rows_put_host(const struct row_context *context);

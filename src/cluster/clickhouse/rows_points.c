@@ -1,0 +1,142 @@
+/* The rows of `samples` and `rollups`. */
+#include <math.h>
+
+#include "cluster/clickhouse/rows.h"
+#include "recording/wire.h"
+
+/* Points wait so that they can be written series by series, which packs far better. */
+#define MAX_WAITING 16000
+
+struct rollup {
+    double total, duration_s, least, most;
+    uint32_t minute;
+    uint8_t points;
+    bool is_unsent;
+};
+
+/* The columns before `ts`. */
+static void write_head(struct buffer *head, struct point_rows *rows,
+                       const struct row_context *context, size_t id)
+{
+    const struct point_series *series = points_series(rows->points, context->snapshot, id);
+    buffer_resize(head, 0);
+    field_put_string(head, series->metric);
+    field_put_string(head, context->origin.host);
+    field_put_string(head, series->labels);
+    field_put_string(head, context->origin.job);
+    buffer_append_byte(head, series->stacked);
+}
+
+static struct buffer *begin_row(struct row_context *context, enum table_id table,
+                                const struct buffer *head, int64_t second)
+{
+    struct buffer *row = batch_row(context->batch, table);
+    buffer_append(row, head->bytes, head->length);
+    wire_put_fixed(row, second, 4);
+    return row;
+}
+
+static void put_rollup(struct row_context *context, const struct buffer *head,
+                       struct rollup *rollup)
+{
+    struct buffer *row = begin_row(context, TABLE_ROLLUPS, head, (int64_t)rollup->minute * 60);
+    wire_put_fixed(row, context->origin.source, 8);
+    field_put_real(row, rollup->total);
+    field_put_real(row, rollup->duration_s);
+    field_put_real(row, rollup->least);
+    field_put_real(row, rollup->most);
+    buffer_append_byte(row, rollup->points);
+    rollup->is_unsent = false;
+}
+
+static void roll_up(struct row_context *context, const struct buffer *head, struct rollup *rollup,
+                    const struct point *point)
+{
+    uint32_t minute = (uint32_t)(point->second / 60);
+    if (!rollup->points || rollup->minute != minute) {
+        if (rollup->is_unsent)
+            put_rollup(context, head, rollup);
+        *rollup = (struct rollup){.minute = minute, .least = point->value, .most = point->value};
+    }
+    rollup->total += point->value * point->duration_s;
+    rollup->duration_s += point->duration_s;
+    rollup->least = fmin(rollup->least, point->value);
+    rollup->most = fmax(rollup->most, point->value);
+    rollup->points++;
+    rollup->is_unsent = point->second >= context->sent_before.second &&
+                        point->second >= context->kept_from_s[RETENTION_OF_ROLLUPS];
+}
+
+static void put_point(struct row_context *context, const struct buffer *head, struct rollup *rollup,
+                      const struct point *point)
+{
+    bool is_new = point->second >= context->sent_before.second;
+    if (point->second < 0 || point->second > FIELD_LAST_SECOND) {
+        context->counts.timeless += is_new;
+        return;
+    }
+    roll_up(context, head, rollup, point);
+    if (!is_new)
+        return;
+    if (point->second < context->kept_from_s[RETENTION_OF_SAMPLES]) {
+        context->counts.expired++;
+        return;
+    }
+    struct buffer *row = begin_row(context, TABLE_SAMPLES, head, point->second);
+    field_put_real(row, point->value);
+    field_put_real(row, point->duration_s);
+    context->counts.points++;
+}
+
+/* Links each series' waiting points into a list. Places count from 1, and 0 ends a list. */
+static void write_waiting(struct point_rows *rows, struct row_context *context, bool with_open)
+{
+    size_t series_count = context->snapshot->series.count;
+    uint32_t *first = alloc_zeroed(series_count + 1, sizeof *first);
+    uint32_t *next = alloc_zeroed(rows->waiting.count + 1, sizeof *next);
+    for (uint32_t place = (uint32_t)rows->waiting.count; place; place--) {
+        size_t id = rows->waiting.items[place - 1].series;
+        next[place] = first[id];
+        first[id] = place;
+    }
+    ARRAY_RESERVE(rows->rollups, series_count);
+    struct buffer head = {0};
+    for (size_t id = 0; id < series_count; id++) {
+        struct rollup *rollup = &rows->rollups.items[id];
+        if (!first[id] && !(with_open && rollup->is_unsent))
+            continue;
+        write_head(&head, rows, context, id);
+        for (uint32_t place = first[id]; place; place = next[place])
+            put_point(context, &head, rollup, &rows->waiting.items[place - 1]);
+        if (with_open && rollup->is_unsent)
+            put_rollup(context, &head, rollup);
+    }
+    rows->waiting.count = 0;
+    buffer_free(&head);
+    free(first);
+    free(next);
+}
+
+void point_rows_add(struct point_rows *rows, struct row_context *context)
+{
+    if (rows->waiting.count + context->snapshot->series.count > MAX_WAITING && rows->waiting.count)
+        write_waiting(rows, context, false);
+    points_add(rows->points, context->snapshot, &rows->waiting);
+    batch_note_time(context->batch, points_second(rows->points));
+}
+
+void point_rows_flush(struct point_rows *rows, struct row_context *context, bool is_end)
+{
+    if (is_end)
+        points_finish(rows->points, &rows->waiting);
+    write_waiting(rows, context, true);
+    free(rows->waiting.items);
+    rows->waiting = (point_list){0};
+}
+
+void point_rows_free(struct point_rows *rows)
+{
+    points_free(rows->points);
+    free(rows->waiting.items);
+    free(rows->rollups.items);
+}

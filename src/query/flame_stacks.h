@@ -1,0 +1,25 @@
+/* Reads the records of stacks, one at a time. The file is not trusted. */
+#pragma once
+
+#include "query/flame.h"
+#include "recording/wire.h"
+
+/* Samples of one stack in one slice of time. */
+struct stack_sighting {
+    int64_t time_us; /* the slice's middle */
+    enum stack_source source;
+    enum stack_kind kind;
+    uint32_t node; /* FLAME_ROOT for samples that were lost */
+    double samples, period_s;
+};
+
+typedef void sighting_sink(void *context, const struct stack_sighting *seen);
+
+struct stack_reader;
+
+/* The flame gets the stacks' nodes, and the sink their counts. */
+struct stack_reader *stack_reader_new(struct flame *flame, const struct snapshot *snapshot,
+                                      sighting_sink *sink, void *context);
+/* Takes each record of a file in turn, and passes over those of other types. */
+void stack_reader_take(struct stack_reader *reader, const struct record *record);
+void stack_reader_free(struct stack_reader *reader);
