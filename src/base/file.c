@@ -169,11 +169,12 @@ bool file_write_all(int fd, const void *bytes, size_t length)
     return true;
 }
 
-bool file_replace(const char *path, struct text content, struct error *why)
+static bool replace(const char *path, struct text content, bool syncs, struct error *why)
 {
     char *draft = alloc_format("%s.%d.part", path, getpid());
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool done = fd >= 0 && file_write_all(fd, content.start, content.length);
+    bool done =
+        fd >= 0 && file_write_all(fd, content.start, content.length) && (!syncs || fsync(fd) == 0);
     if (fd >= 0 && close(fd) != 0)
         done = false;
     done = done && rename(draft, path) == 0;
@@ -184,6 +185,16 @@ bool file_replace(const char *path, struct text content, struct error *why)
     }
     free(draft);
     return done;
+}
+
+bool file_replace(const char *path, struct text content, struct error *why)
+{
+    return replace(path, content, false, why);
+}
+
+bool file_replace_durably(const char *path, struct text content, struct error *why)
+{
+    return replace(path, content, true, why);
 }
 
 bool file_make_directories(const char *path)

@@ -31,6 +31,8 @@ bool file_reread_table(int fd, struct buffer *out);
 bool file_write_all(int fd, const void *bytes, size_t length);
 /* Replaces the file in one step, so that a failure leaves the old one. */
 bool file_replace(const char *path, struct text content, struct error *why);
+/* The same, and a power cut too leaves one or the other whole. */
+bool file_replace_durably(const char *path, struct text content, struct error *why);
 bool file_make_directories(const char *path);
 /* Closes an open descriptor, and marks it closed. */
 void file_close(int *fd);

@@ -5,11 +5,11 @@
 #include "config/built_in.h"
 #include "jobvitals/version.h"
 
-static void write_escaped(struct buffer *out, const char *text)
+void report_page_escape(struct buffer *out, const char *text)
 {
     for (; *text; text++) {
-        if (*text == '<' || *text == '&')
-            buffer_printf(out, *text == '<' ? "&lt;" : "&amp;");
+        if (strchr("<&\"", *text))
+            buffer_printf(out, *text == '<' ? "&lt;" : *text == '&' ? "&amp;" : "&quot;");
         else
             buffer_append(out, text, 1);
     }
@@ -37,10 +37,10 @@ void report_page_write(struct buffer *out, const char *title, const char *plain,
                        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                        "<meta name=\"generator\" content=\"jobvitals " JOBVITALS_VERSION "\">\n"
                        "<link rel=\"icon\" href=\"data:,\">\n<title>");
-    write_escaped(out, title);
+    report_page_escape(out, title);
     buffer_printf(out, " - jobvitals</title>\n<style>%s</style>\n</head>\n<body>\n<noscript><pre>",
                   built_in_styles);
-    write_escaped(out, plain);
+    report_page_escape(out, plain);
     buffer_printf(out,
                   "</pre></noscript>\n<script id=\"jobvitals-data\" type=\"application/json\">");
     json_dump_callback(model, write_json, out, JSON_COMPACT | JSON_REAL_PRECISION(13));

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/json.h"
 
+/* For between tags, or in an attribute's double quotes. */
+void report_page_escape(struct buffer *out, const char *text);
 /* `plain` is shown where scripts are off. */
 void report_page_write(struct buffer *out, const char *title, const char *plain,
                        const json_t *model);

@@ -13,7 +13,7 @@ static const struct {
 
     {"push", command_push},
 
-    // {"serve", command_serve},
+    {"serve", command_serve},
 
     // {"grafana", command_grafana},
     {"", NULL},

@@ -1,0 +1,9 @@
+/* Why a panel is empty. */
+#pragma once
+
+#include "config/library.h"
+#include "query/store.h"
+
+/* A new object: `cause`, a `title` for it, and `detail`. `hosts` are all that the store knows. */
+json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
+                        const json_t *hosts);

@@ -1,0 +1,24 @@
+/* The dashboards' HTTP server. docs/dashboards.md has its routes and limits. */
+#pragma once
+
+#include "cluster/address.h"
+#include "cluster/server/api.h"
+
+struct server_options {
+    struct address address;
+    const char *token;      /* NULL for a random one */
+    string_list host_names; /* further ones, by which it is reached */
+    int64_t timeout_ns;
+};
+
+struct server;
+
+/* Takes over the listening socket, and answers from threads of its own. NULL on failure. */
+struct server *server_start(int socket_fd, const struct server_options *options, struct api *api,
+                            struct error *why);
+const char *server_token(const struct server *server);
+bool server_is_on_loopback(const struct server *server);
+/* To be called about every second. */
+void server_tend(struct server *server);
+/* False if a query still runs, in which case `api` must stay as it is. */
+bool server_stop(struct server *server);
