@@ -97,7 +97,7 @@ bool text_list_has(struct text list, char separator, const char *item)
 
 bool text_is_among(struct text text, const char *const *words)
 {
-    while (*words && !text_equals(text, *words))
+    while (*words && ((text.length && **words != *text.start) || !text_equals(text, *words)))
         words++;
     return *words;
 }

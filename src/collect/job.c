@@ -98,7 +98,8 @@ static void add_reaped(void *state, const struct reaped_child *child)
 static bool has_process(const void *state, pid_t pid)
 {
     const struct job *job = state;
-    return process_set_find(&job->levels[0]->set, pid);
+    const struct process *process = process_set_find(&job->levels[0]->set, pid);
+    return process && !proc_stat_has_exited(&process->stat);
 }
 
 static void close_job(void *state)

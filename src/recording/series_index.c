@@ -1,7 +1,7 @@
 #include "recording/series_index.h"
 
 #include <ctype.h>
-#include <stdio.h>
+
 #include <uthash.h>
 
 #include "base/buffer.h"
@@ -27,13 +27,30 @@ static void write_key(struct buffer *key, const char *name, const char *const *l
     }
 }
 
+static bool is_key_of(const struct series_key *key, const char *name, const char *const *labels)
+{
+    const char *at = key->text, *end = at + key->hh.keylen;
+    for (const char *word = name; word; word = labels ? *labels++ : NULL) {
+        if (at == end || strcmp(at, word) != 0)
+            return false;
+        at += strlen(at) + 1;
+    }
+    return at == end;
+}
+
 size_t snapshot_intern(struct snapshot *snapshot, const struct metric *metric,
                        const char *const *labels)
 {
+    /* Each sample asks for much the same series, in the order that they were defined in. */
+    struct series_key *key = snapshot->expected_key;
+    if (key && is_key_of(key, metric->name, labels)) {
+        snapshot->expected_key = key->hh.next;
+        return key->id;
+    }
     struct buffer text = {0};
-    struct series_key *key;
     write_key(&text, metric->name, labels);
     HASH_FIND(hh, snapshot->keys, text.bytes, text.length, key);
+    snapshot->expected_key = key ? key->hh.next : NULL;
     if (key || snapshot->series.count >= MAX_INDEXED_SERIES) {
         buffer_free(&text);
         if (!key)
@@ -65,15 +82,14 @@ void snapshot_put(struct snapshot *snapshot, enum metric_id metric, const char *
 void snapshot_put_member(struct snapshot *snapshot, enum metric_id family, struct text member,
                          const char *const *labels, int64_t steps)
 {
-    char clean[MEMBER_SIZE], name[2 * MEMBER_SIZE];
-    int length = 0;
-    for (size_t i = 0; i < member.length && length < MEMBER_SIZE; i++)
-        if (member.start[i] != ')')
-            clean[length++] = isalnum((unsigned char)member.start[i]) ? member.start[i] : '_';
     struct metric metric = metric_catalogue[family];
-    int prefix = (int)strcspn(metric.name, "*");
-    snprintf(name, sizeof name, "%.*s%.*s%s", prefix, metric.name, length, clean,
-             metric.name + prefix + 1);
+    const char *star = strchr(metric.name, '*');
+    char name[2 * MEMBER_SIZE], *at = mempcpy(name, metric.name, (size_t)(star - metric.name));
+    const char *full = at + MEMBER_SIZE;
+    for (size_t i = 0; i < member.length && at < full; i++)
+        if (member.start[i] != ')')
+            *at++ = isalnum((unsigned char)member.start[i]) ? member.start[i] : '_';
+    text_copy(text_of(star + 1), at, (size_t)(name + sizeof name - at));
     metric.name = name;
     put(snapshot, &metric, labels, steps);
 }
@@ -82,6 +98,7 @@ void series_index_free(struct snapshot *snapshot)
 {
     struct series_key *key = snapshot->keys;
     HASH_CLEAR(hh, snapshot->keys);
+    snapshot->expected_key = NULL;
     for (struct series_key *next; key; key = next) {
         next = key->hh.next;
         free(key->text);

@@ -53,9 +53,9 @@ struct snapshot {
     unsigned revision; /* rises when the metadata or a definition changes */
     unsigned meta_revision;
     ARRAY(struct series) series;
-    struct series_key *keys;  /* see series_index.h */
-    ARRAY(struct mark) marks; /* by time */
-    ARRAY(struct cell) cells; /* by time; only a reader has them */
+    struct series_key *keys, *expected_key; /* see series_index.h */
+    ARRAY(struct mark) marks;               /* by time */
+    ARRAY(struct cell) cells;               /* by time; only a reader has them */
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */

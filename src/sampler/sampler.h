@@ -24,7 +24,7 @@ void sampler_note_absent(struct sampler *sampler, const char *name, const char *
 void sampler_take(struct sampler *sampler, bool last);
 /* For a job's collector alone: takes a sample with what `node` has just learnt. */
 void sampler_take_beside(struct sampler *sampler, const struct sampler *node);
-/* Whether it was one of the job's at the latest sample. */
+/* Whether it was a live process of the job's at the latest sample. */
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 bool sampler_has_lost_helper(const struct sampler *sampler);
 /* On the monotonic clock. */

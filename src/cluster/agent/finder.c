@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -17,6 +18,13 @@
 #define LONGEST_UNCHECKED_NS (60 * NS_PER_SECOND)
 #define MAX_DEPTH 1024
 #define KERNEL_THREADS_PARENT 2
+
+struct hierarchy {
+    char *path;
+    string_list tops; /* the groups there that can hold jobs */
+    nlink_t links;
+    int64_t listed_ns;
+};
 
 struct known_process {
     pid_t pid;
@@ -49,7 +57,7 @@ bool finder_open(struct finder *finder, const char *root, const char *pattern, s
     struct text lines = buffer_text(&content);
     for (struct mount_entry mount; mounts_next(&lines, &mount);)
         if (is_slurms(&mount))
-            *ARRAY_ADD(finder->mounts) = alloc_format("%s%s", root, mount.point);
+            ARRAY_ADD(finder->hierarchies)->path = alloc_format("%s%s", root, mount.point);
     buffer_free(&content);
     return true;
 }
@@ -99,21 +107,34 @@ static void add_groups_below(const char *top, const char *parents, const char *p
     string_list_free(&names);
 }
 
+/* A cgroup has a link for each child, and those at the top seldom change. */
+static void update_tops(struct hierarchy *hierarchy)
+{
+    struct stat status = {0};
+    int64_t now_ns = clock_now_ns();
+    stat(hierarchy->path, &status);
+    if (status.st_nlink == hierarchy->links && now_ns - hierarchy->listed_ns < LONGEST_UNCHECKED_NS)
+        return;
+    hierarchy->links = status.st_nlink;
+    hierarchy->listed_ns = now_ns;
+    string_list_free(&hierarchy->tops);
+    hierarchy->tops = file_list("@(slurm*|system.slice)", "%s", hierarchy->path);
+}
+
 /* v1 has slurm[_NODE]/uid_N/job_N. v2 has system.slice/[NODE_]slurmstepd.scope/job_N, or since
  * Slurm 26.05 the job's SLUID, which is "s" and digits of base 32, in place of job_N. */
-void finder_list_slurm_jobs(const struct finder *finder, found_jobs *out)
+void finder_list_slurm_jobs(struct finder *finder, found_jobs *out)
 {
-    EACH (mount, finder->mounts) {
-        string_list tops = file_list("@(slurm*|system.slice)", "%s", *mount);
-        EACH (name, tops) {
-            char *top = alloc_format("%s/%s", *mount, *name);
+    EACH (hierarchy, finder->hierarchies) {
+        update_tops(hierarchy);
+        EACH (name, hierarchy->tops) {
+            char *top = alloc_format("%s/%s", hierarchy->path, *name);
             if (strcmp(*name, "system.slice") == 0)
                 add_groups_below(top, "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))", out);
             else
                 add_groups_below(top, "uid_*", "job_+([0-9])", out);
             free(top);
         }
-        string_list_free(&tops);
     }
 }
 
@@ -237,7 +258,11 @@ void finder_close(struct finder *finder)
 {
     if (finder->has_pattern)
         regfree(&finder->pattern);
-    string_list_free(&finder->mounts);
+    EACH (hierarchy, finder->hierarchies) {
+        free(hierarchy->path);
+        string_list_free(&hierarchy->tops);
+    }
+    free(finder->hierarchies.items);
     free(finder->known.items);
 }
 

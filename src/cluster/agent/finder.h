@@ -19,7 +19,7 @@ typedef ARRAY(struct found_job) found_jobs;
 
 struct finder {
     const char *root;
-    string_list mounts; /* of the hierarchies that Slurm uses */
+    ARRAY(struct hierarchy) hierarchies; /* those that Slurm uses */
     bool has_pattern;
     regex_t pattern;
     int64_t boot_epoch_s;
@@ -30,7 +30,7 @@ struct finder {
 /* `pattern` is a POSIX extended expression for a whole name, or "" for none. */
 bool finder_open(struct finder *finder, const char *root, const char *pattern, struct error *why);
 /* Adds the Slurm jobs that have a cgroup now, which may be empty, each once. */
-void finder_list_slurm_jobs(const struct finder *finder, found_jobs *out);
+void finder_list_slurm_jobs(struct finder *finder, found_jobs *out);
 /* Adds jobs that the pattern picks. One that is still running comes again from time to time. */
 void finder_list_trees(struct finder *finder, found_jobs *out);
 /* For struct job_namer. It only reads the finder, so a forked child can use it. */

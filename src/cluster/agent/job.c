@@ -106,7 +106,7 @@ struct agent_job *agent_job_open(const struct found_job *found, const struct col
                                       .whole_job = found->group,
                                       .from_job_start = true,
                                       .is_one_of_many = true},
-                              .root_start_ticks = root.start_ticks,
+
                               .opened_ns = clock_now_ns(),
                               .asking = inquiry_start(node->root, pids)};
     job->found.group = found->group ? alloc_string(found->group) : NULL;
@@ -119,11 +119,8 @@ struct agent_job *agent_job_open(const struct found_job *found, const struct col
 
 static bool has_ended(const struct agent_job *job)
 {
-    if (!job->found.group) {
-        struct proc_stat root;
-        return !proc_stat_read(job->env.root, job->found.root, &root) ||
-               root.start_ticks != job->root_start_ticks || proc_stat_has_exited(&root);
-    }
+    if (!job->found.group)
+        return !sampler_has_process(job->sampler, job->found.root);
     const struct snapshot *snapshot = sampler_snapshot(job->sampler);
     size_t id = snapshot_find(snapshot, 0, METRIC_JOB_PROCESSES, NULL);
     if (id != SIZE_MAX && snapshot->series.items[id].value > 0)

@@ -12,7 +12,6 @@ struct agent_job {
     struct sampler *sampler;
     struct job_gpus gpus;
     struct segment *file; /* NULL until the next sample starts one */
-    int64_t root_start_ticks;
     bool has_ended;
 
     struct inquiry *asking, *answered; /* the second holds the strings of `env.slurm` */

@@ -1,4 +1,6 @@
 /* The NFS client: its remote calls, and the traffic of each mount. */
+#include <string.h>
+
 #include "base/file.h"
 #include "collect/collector.h"
 #include "collect/node/nfs_mounts.h"
@@ -75,6 +77,7 @@ static bool sample_nfs(void *state, struct tick *tick, struct error *why)
         put_calls(buffer_text(&tick->scratch), tick->out);
     struct buffer mountinfo = {0};
     if (file_read(&tick->scratch, "%s/proc/self/mountstats", env->root) &&
+        strstr(tick->scratch.bytes, "nfs") &&
         file_read(&mountinfo, "%s/proc/self/mountinfo", env->root))
         found |= nfs_mounts_put(buffer_text(&tick->scratch), buffer_text(&mountinfo), tick->out);
     buffer_free(&mountinfo);
