@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from agents import Agent
-from conftest import GIB, MIB, USER
+from conftest import GIB, MIB, REPOSITORY, USER
 from jvr import read_end, read_meta
 from pytest import approx
 
@@ -136,3 +136,13 @@ def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, n
     assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (4, 8 * GIB)
     assert (summary["cpu_seconds"], summary["cpu_source"]) == (12, "cgroup")
     assert b"hunter2" not in file.read_bytes()
+
+
+def test_a_folder_of_format_1_still_opens_whole(shell):
+    shutil.copytree(REPOSITORY / "tests/data/format-1/agent", shell.folder / "store")
+    summaries = [shell.summary(file) for file in sorted(shell.folder.glob("store/n1/*"))]
+    assert [summary["samples"] for summary in summaries] == [7, 3, 5, 5, 2]
+    assert all(summary["complete"] and not summary["missing"] for summary in summaries)
+    job = summaries[1]
+    assert (job["cpu_seconds"], job["memory_peak_bytes"], job["cpu_limit"]) == (3, 3 * GIB, 4)
+    assert (job["slurm"]["job_id"], job["slurm"]["job_name"]) == ("42", "golden")
