@@ -9,13 +9,19 @@ struct interned {
     uint64_t key[];
 };
 
+uint32_t intern_find(const struct intern *table, const void *key, size_t length)
+{
+    const struct interned *entry;
+    HASH_FIND(hh, table->by_key, key, length, entry);
+    return entry ? entry->id : INTERN_NONE;
+}
+
 uint32_t intern_add(struct intern *table, const void *key, size_t length)
 {
-    struct interned *entry;
-    HASH_FIND(hh, table->by_key, key, length, entry);
-    if (entry)
-        return entry->id;
-    entry = alloc_zeroed(1, sizeof *entry + length + 1);
+    uint32_t known = intern_find(table, key, length);
+    if (known != INTERN_NONE)
+        return known;
+    struct interned *entry = alloc_zeroed(1, sizeof *entry + length + 1);
     memcpy(entry->key, key, length);
     entry->id = intern_count(table);
     *ARRAY_ADD(table->by_id) = entry;

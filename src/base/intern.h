@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#define INTERN_NONE UINT32_MAX
+
 struct intern {
     struct interned *by_key;
     ARRAY(struct interned *) by_id;
@@ -13,6 +15,8 @@ struct intern {
 
 /* The key is new if its number is what intern_count was. */
 uint32_t intern_add(struct intern *table, const void *key, size_t length);
+/* INTERN_NONE if the key has not been added. */
+uint32_t intern_find(const struct intern *table, const void *key, size_t length);
 /* The table's copy, which is aligned for integers and followed by a NUL. */
 const void *intern_get(const struct intern *table, uint32_t id);
 void intern_free(struct intern *table);

@@ -1,13 +1,15 @@
 #include "collect/prometheus_text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define QUOTED_BYTES 40
 
 static void skip_blanks(struct text *rest)
 {
-    while (text_skip_prefix(rest, " ") || text_skip_prefix(rest, "\t"))
+    while (text_skip_prefix(rest, " ") || text_skip_prefix(rest, "\t") ||
+           text_skip_prefix(rest, "\r"))
         continue;
 }
 
@@ -38,22 +40,50 @@ static bool take_sign(struct text *rest, const char *sign)
     return text_skip_prefix(rest, sign);
 }
 
-bool prometheus_next_label(struct text *labels, struct text *name, struct text *value)
+static bool take_quoted(struct text *text, struct text *inside)
 {
-    struct text rest = *labels;
-    *name = take_name(&rest);
-    if (!name->length || !take_sign(&rest, "=") || !take_sign(&rest, "\""))
+    struct text rest = *text;
+    if (!take_sign(&rest, "\""))
         return false;
     size_t length = 0;
     while (length < rest.length && rest.start[length] != '"')
         length += rest.start[length] == '\\' ? 2 : 1;
     if (length >= rest.length)
         return false;
-    *value = take(&rest, length);
+    *inside = take(&rest, length);
     take(&rest, 1);
+    *text = rest;
+    return true;
+}
+
+/* A metric's name that needs quotes stands among the labels, without a value. */
+static bool take_quoted_name(struct text *labels, struct text *name)
+{
+    struct text rest = *labels, inside;
+    if (!take_quoted(&rest, &inside) || !inside.length || take_sign(&rest, "="))
+        return false;
+    take_sign(&rest, ",");
+    *labels = rest;
+    *name = inside;
+    return true;
+}
+
+static bool take_label(struct text *labels, struct text *name, struct text *value)
+{
+    struct text rest = *labels;
+    if (!take_quoted(&rest, name))
+        *name = take_name(&rest);
+    if (!name->length || !take_sign(&rest, "=") || !take_quoted(&rest, value))
+        return false;
     take_sign(&rest, ",");
     *labels = rest;
     return true;
+}
+
+bool prometheus_next_label(struct text *labels, struct text *name, struct text *value)
+{
+    return take_label(labels, name, value) ||
+           (take_quoted_name(labels, name) && take_label(labels, name, value));
 }
 
 bool prometheus_parse_number(struct text word, double *out)
@@ -70,37 +100,63 @@ static bool complain(const char *what, struct text word, struct error *why)
                      (int)(word.length < QUOTED_BYTES ? word.length : QUOTED_BYTES), word.start);
 }
 
+static bool parse_series(struct text *rest, struct prometheus_line *out, struct error *why)
+{
+    struct text line = *rest, name, value;
+    out->name = take_name(rest);
+    if (take_sign(rest, "{")) {
+        out->labels = *rest;
+        while (take_label(rest, &name, &value) ||
+               (!out->name.length && take_quoted_name(rest, &out->name)))
+            continue;
+        out->labels.length -= rest->length;
+        if (!take_sign(rest, "}"))
+            return complain("name=\"value\" or }", *rest, why);
+    } else if (out->name.length && rest->start == out->name.start + out->name.length) {
+        return complain("a metric's name, a space and a number", line, why);
+    }
+    return out->name.length || complain("a metric's name", line, why);
+}
+
+/* OpenMetrics lets an exemplar follow, after a #. */
+static bool is_at_end(struct text rest)
+{
+    return take_sign(&rest, "#") || !rest.length;
+}
+
 bool prometheus_parse_line(struct text line, struct prometheus_line *out, struct error *why)
 {
-    *out = (struct prometheus_line){0};
-    struct text rest = line, name, value;
+    *out = (struct prometheus_line){.timestamp = NAN};
+    struct text rest = line;
     if (take_sign(&rest, "#") && text_equals(text_word(&rest), "TYPE")) {
         out->kind = PROMETHEUS_TYPE;
-        out->name = text_word(&rest);
+        if (!take_quoted(&rest, &out->name))
+            out->name = text_word(&rest);
         out->type = text_word(&rest);
         return true;
     }
     rest = line;
-    if (take_sign(&rest, "#") || !rest.length)
+    if (is_at_end(rest))
         return true;
     out->kind = PROMETHEUS_SAMPLE;
-    if (!(out->name = take_name(&rest)).length)
-        return complain("a metric's name", line, why);
-    if (take_sign(&rest, "{")) {
-        out->labels = rest;
-        while (prometheus_next_label(&rest, &name, &value))
-            continue;
-        out->labels.length -= rest.length;
-        if (!take_sign(&rest, "}"))
-            return complain("name=\"value\" or }", rest, why);
-    } else if (rest.start == out->name.start + out->name.length) {
-        return complain("a metric's name, a space and a number", line, why);
-    }
-    struct text number = text_word(&rest), time = text_word(&rest);
-    double milliseconds;
+    if (!parse_series(&rest, out, why))
+        return false;
+    struct text number = text_word(&rest);
     if (!prometheus_parse_number(number, &out->value))
         return complain("a number like 1.5", number, why);
-    if (time.length && (!prometheus_parse_number(time, &milliseconds) || text_word(&rest).length))
-        return complain("the end of the line or a timestamp", time, why);
-    return true;
+    if (is_at_end(rest))
+        return true;
+    struct text time = text_word(&rest);
+    return (prometheus_parse_number(time, &out->timestamp) && is_at_end(rest)) ||
+           complain("the end of the line or a timestamp", time, why);
+}
+
+const char *const *prometheus_counter_suffixes(struct text type)
+{
+    static const char *const counter[] = {"", "_total", NULL};
+    static const char *const totals[] = {"_sum", "_count", "_bucket", NULL};
+    static const char *const none[] = {NULL};
+    return text_equals(type, "counter")                                     ? counter
+           : text_equals(type, "histogram") || text_equals(type, "summary") ? totals
+                                                                            : none;
 }

@@ -21,7 +21,8 @@ const struct metric *metric_describe(const char *name, enum metric_kind kind)
 {
     for (const struct metric *metric = metric_catalogue; metric < metric_catalogue + METRIC_COUNT;
          metric++)
-        if (metric->kind == kind && fnmatch(metric->name, name, 0) == 0)
+        if (metric->kind == kind && strncmp(metric->name, name, strcspn(metric->name, "*")) == 0 &&
+            fnmatch(metric->name, name, 0) == 0)
             return metric;
     return NULL;
 }

@@ -25,6 +25,9 @@ enum metric_kind {
     X(CUSTOM_GAUGE, METRIC_CUSTOM_PREFIX "*", GAUGE, "", 0, "A value from a collector in collectors.yaml") \
     X(NAMED_COLUMN, "jobvitals_column", GAUGE, "", 0, "A column from a collector written in Python") \
     X(READING_TIME, "jobvitals_reading_time_seconds", GAUGE, "seconds", 1e-4, "When a collector with a pace of its own last read its counters") \
+    X(SCRAPE_UP, "up", GAUGE, "", 1, "1 if the latest scrape of the target succeeded") \
+    X(SCRAPE_DURATION, "scrape_duration_seconds", GAUGE, "seconds", 1e-6, "Time that the latest scrape took") \
+    X(SCRAPE_SAMPLES, "scrape_samples_scraped", GAUGE, "", 1, "Samples that the target gave in the latest scrape") \
     X(COLLECTOR_UP, "jobvitals_collector_up", GAUGE, "", 1, "1 if the collector gave any value")
 // clang-format on
 

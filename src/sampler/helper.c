@@ -234,6 +234,15 @@ bool helper_gave_values(const struct helper *helper, const struct collector *col
     return false;
 }
 
+bool helper_has_heard_all(const struct helper *helper)
+{
+    EACH (guest, helper->guests)
+        EACH (lane, guest->lanes)
+            if (!guest->collector->setting && !lane->is_done && !lane->latest.ended_ns)
+                return false;
+    return true;
+}
+
 bool helper_has_ended(const struct helper *helper)
 {
     return helper->fd < 0;

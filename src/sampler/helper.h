@@ -20,5 +20,6 @@ void helper_record(struct helper *helper, const struct tick *tick, int64_t origi
 /* In the latest sample. */
 bool helper_gave_values(const struct helper *helper, const struct collector *collector);
 bool helper_has_ended(const struct helper *helper);
+bool helper_has_heard_all(const struct helper *helper);
 /* Waits only a moment for the process to go. */
 void helper_stop(struct helper *helper);

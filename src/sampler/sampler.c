@@ -279,6 +279,11 @@ bool sampler_has_lost_helper(const struct sampler *sampler)
     return sampler->delegated.count && (!sampler->helper || helper_has_ended(sampler->helper));
 }
 
+bool sampler_has_heard_all(const struct sampler *sampler)
+{
+    return !sampler->helper || helper_has_heard_all(sampler->helper);
+}
+
 int64_t sampler_origin_ns(const struct sampler *sampler)
 {
     return sampler->origin_ns;

@@ -27,6 +27,8 @@ void sampler_take_beside(struct sampler *sampler, const struct sampler *node);
 /* Whether it was a live process of the job's at the latest sample. */
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
 bool sampler_has_lost_helper(const struct sampler *sampler);
+/* Whether each built-in collector has given its first reading, or has failed for good. */
+bool sampler_has_heard_all(const struct sampler *sampler);
 /* On the monotonic clock. */
 int64_t sampler_origin_ns(const struct sampler *sampler);
 int64_t sampler_next_tick_ns(const struct sampler *sampler);

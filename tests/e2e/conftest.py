@@ -163,6 +163,15 @@ def shell(programs):
     os.umask(previous)
 
 
+@pytest.fixture
+def target():
+    """Starts mock exporters."""
+    from exporters import Target  # it imports this module
+
+    with contextlib.ExitStack() as targets:
+        yield lambda page: targets.enter_context(contextlib.closing(Target(page)))
+
+
 def own_v1_cgroup(controller):
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)

@@ -8,7 +8,8 @@ import urllib.error
 import urllib.request
 
 import pytest
-from conftest import IS_ROOT, REFERENCES, SHARED, wait_for
+from conftest import IS_ROOT, SHARED, wait_for
+from exporters import reference
 from exposition import parse, values
 from pytest import approx
 
@@ -17,12 +18,6 @@ pytestmark = pytest.mark.alone
 # Families whose series can only rise, though node_exporter does not name them so.
 RISING = re.compile(r"_total$|^node_vmstat_|^node_netstat_(?!Tcp_CurrEstab|.*Forwarding)")
 STEADY = re.compile(r"MemTotal|SwapTotal|mtu|network_up|filefd_max|filesystem_(size|readonly)")
-
-
-def reference(name):
-    if not (REFERENCES / name).exists():
-        pytest.skip(f"{name} comes from a Debian package")
-    return REFERENCES / name
 
 
 def test_node_exporters_own_fixtures_give_node_exporters_figures(shell):

@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "cli/cluster/amounts.h"
 #include "cli/cluster/commands.h"
+#include "cli/cluster/prometheus_options.h"
 #include "cli/look.h"
 #include "cli/profiling.h"
 
@@ -33,7 +34,7 @@ static const char help[] =
     "      --profile-stack BYTES  copy this much of each stack (default 16384)\n"
     "      --profile-node=CGROUP  only the stacks of this cgroup's folder\n"
     "      --root DIR          read DIR/proc and DIR/sys instead of this machine's\n"
-    "      --config DIR        a further folder with a collectors.yaml\n";
+    "      --config DIR        a further folder with a collectors.yaml\n" PROMETHEUS_HELP;
 
 /* Always on, and on every core, so a fifth of a job's rate. */
 #define DEFAULT_PROFILE_HZ 19
@@ -59,6 +60,7 @@ static const struct option long_options[] = {{"dir", required_argument, NULL, OP
                                              {"root", required_argument, NULL, OPTION_ROOT},
                                              {"config", required_argument, NULL, OPTION_CONFIG},
                                              PROFILING_LONG_OPTIONS,
+                                             PROMETHEUS_LONG_OPTIONS,
                                              {"help", no_argument, NULL, 'h'},
                                              {0}};
 
@@ -71,6 +73,7 @@ static void take_option(struct request *request, int option)
 {
     struct agent_options *agent = &request->agent;
     agent->profiles |= profiling_take_option(&agent->profile, option);
+    prometheus_take_option(&agent->prometheus, option);
     if (option == OPTION_DIR)
         agent->directory = optarg;
     if (option == 'i')
@@ -135,6 +138,7 @@ int command_agent(int argc, char **argv)
         !agent_run(agent, &why))
         cli_fail(&why);
     collectors_free(&agent->settings);
+    scrape_targets_free(&agent->prometheus.targets);
     finder_close(&finder);
     return EXIT_SUCCESS;
 }

@@ -21,6 +21,7 @@ struct agent {
     const struct agent_options *options;
     struct folder *folder;
     struct jobs jobs;
+    struct prometheus_link prometheus;
     int stop_fd;
 
     struct collect_env env;
@@ -86,6 +87,7 @@ static void stop_sampler(struct agent *agent)
         profiler_close(agent->profiler);
     agent->profiler = NULL;
     jobs_detach(&agent->jobs);
+    prometheus_link_detach(&agent->prometheus);
     folder_finish_file(agent->folder, agent->file);
     sampler_close(agent->sampler);
     free(agent->env.strangers.items);
@@ -108,6 +110,7 @@ static void follow_with_profiler(struct agent *agent, bool last)
 static void take_sample(struct agent *agent, bool last)
 {
     sampler_take(agent->sampler, last);
+    prometheus_link_sample(&agent->prometheus, agent->sampler);
     jobs_sample(&agent->jobs, agent->sampler);
     if (agent->profiler)
         follow_with_profiler(agent, last);
@@ -156,11 +159,12 @@ static bool rotate_if_due(struct agent *agent)
     return true;
 }
 
+/* Scraped ones have limits of their own, so that a target cannot interrupt the node each minute. */
 static size_t count_dead_series(const struct snapshot *snapshot)
 {
     size_t dead = 0;
     EACH (series, snapshot->series)
-        dead += !series->present;
+        dead += !series->present && !series_label(series, "instance");
     return dead;
 }
 
@@ -172,7 +176,8 @@ static bool needs_new_sampler(const struct agent *agent)
         return false;
     bool has_lost_profiler = agent->profiler && profiler_has_ended(agent->profiler);
     return age_ns >= LONGEST_SAMPLER_LIFE_NS || sampler_has_lost_helper(agent->sampler) ||
-           (has_lost_profiler && age_ns >= agent->options->rotation_ns) ||
+           ((has_lost_profiler || scraper_is_crowded(agent->prometheus.scraper)) &&
+            age_ns >= agent->options->rotation_ns) ||
            count_dead_series(snapshot) > MOST_DEAD_SERIES;
 }
 
@@ -180,11 +185,15 @@ static bool needs_new_sampler(const struct agent *agent)
 static bool await_tick(struct agent *agent)
 {
     for (;;) {
-        int fds[] = {agent->stop_fd, agent->profiler ? profiler_fd(agent->profiler) : -1};
+        int fds[] = {agent->stop_fd, agent->profiler ? profiler_fd(agent->profiler) : -1,
+                     prometheus_link_fd(&agent->prometheus)};
         int ready = sampler_wait(agent->sampler, fds, COUNT_OF(fds));
         if (ready == SAMPLER_TICK || ready == 0)
             return ready == SAMPLER_TICK;
-        profiler_serve(agent->profiler);
+        if (ready == 1)
+            profiler_serve(agent->profiler);
+        else
+            exposition_serve(agent->prometheus.exposition);
     }
 }
 
@@ -221,10 +230,16 @@ bool agent_run(const struct agent_options *options, struct error *why)
                                .node = &agent.env,
                                .host = options->host,
                                .say = options->say};
+    if (!prometheus_link_open(&agent.prometheus, &options->prometheus, options->interval_ns,
+                              &agent.jobs, why)) {
+        folder_close(agent.folder);
+        return false;
+    }
     if (folder_was_just_in_use(agent.folder))
         sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
     while (run_sampler(&agent))
         sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
+    prometheus_link_close(&agent.prometheus);
     jobs_close(&agent.jobs);
     file_close(&agent.stop_fd);
     return folder_close(agent.folder) || error_set(why, "some recordings are incomplete");

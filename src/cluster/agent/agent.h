@@ -3,6 +3,7 @@
 
 #include "cluster/agent/finder.h"
 #include "cluster/agent/folder.h"
+#include "cluster/agent/prometheus_link.h"
 #include "config/collectors.h"
 #include "profile/feed.h"
 
@@ -15,6 +16,7 @@ struct agent_options {
     struct finder *finder;
     bool profiles;
     struct profile_options profile;
+    struct prometheus_options prometheus;
     say_function *say;
 };
 

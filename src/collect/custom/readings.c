@@ -9,7 +9,6 @@
 #include "collect/prometheus_text.h"
 
 #define MAX_KEY_BYTES 1024
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 /* Of a file's or a command's bare numbers, which no Prometheus metric can be called. */
 #define BARE ""
 
@@ -175,12 +174,11 @@ static void declare(struct readings *readings, struct text name, const char *suf
 
 static void add_type(struct readings *readings, const struct prometheus_line *line)
 {
-    static const char *const totals[] = {"_sum", "_count", "_bucket"};
-    if (text_equals(line->type, "counter") || text_equals(line->type, "gauge"))
-        declare(readings, line->name, "", text_equals(line->type, "counter"));
-    if (text_equals(line->type, "histogram") || text_equals(line->type, "summary"))
-        for (size_t i = 0; i < COUNT_OF(totals); i++)
-            declare(readings, line->name, totals[i], true);
+    if (text_equals(line->type, "gauge"))
+        declare(readings, line->name, "", false);
+    for (const char *const *suffix = prometheus_counter_suffixes(line->type); *suffix; suffix++)
+        if (strcmp(*suffix, "_total") != 0) /* which counts anyway */
+            declare(readings, line->name, *suffix, true);
 }
 
 static bool add_line(struct readings *readings, struct text line, int64_t now_ns, struct error *why)

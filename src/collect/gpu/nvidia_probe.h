@@ -14,6 +14,17 @@ struct nvidia_probe {
     struct nvidia_users *users;
 };
 
+#define NVIDIA_REASON_COUNT 7
+
+/* What can hold a clock down. */
+struct nvidia_reason {
+    const char *name;
+    unsigned long long bits;
+    bool costs_speed;
+};
+
+extern const struct nvidia_reason nvidia_reasons[NVIDIA_REASON_COUNT];
+
 /* Whether the status is success. If not, notes why the metric is missing. */
 bool nvidia_check(const struct nvidia_probe *probe, enum metric_id metric, int status);
 void nvidia_put(const struct nvidia_probe *probe, enum metric_id metric, int64_t steps);

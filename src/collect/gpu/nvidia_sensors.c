@@ -5,11 +5,7 @@
 
 #define MILLIWATTS_PER_STEP 10
 
-static const struct {
-    const char *name;
-    unsigned long long bits;
-    bool costs_speed;
-} reasons[] = {
+const struct nvidia_reason nvidia_reasons[NVIDIA_REASON_COUNT] = {
     {"idle", NVML_HELD_IDLE, false},
     {"clock_setting", NVML_HELD_BY_SETTING, false},
     {"sync_boost", NVML_HELD_BY_SYNC, false},
@@ -54,11 +50,11 @@ static void read_reasons(const struct nvidia_probe *probe)
                       active == ULLONG_MAX ? NVML_NOT_SUPPORTED : status))
         return;
     bool is_throttled = false;
-    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-        bool holds = active & reasons[i].bits;
+    for (size_t i = 0; i < NVIDIA_REASON_COUNT; i++) {
+        bool holds = active & nvidia_reasons[i].bits;
         snapshot_put(probe->tick->out, METRIC_GPU_THROTTLE_REASON,
-                     GPU_LABELS_AND(&probe->device->gpu, "reason", reasons[i].name), holds);
-        is_throttled |= holds && reasons[i].costs_speed;
+                     GPU_LABELS_AND(&probe->device->gpu, "reason", nvidia_reasons[i].name), holds);
+        is_throttled |= holds && nvidia_reasons[i].costs_speed;
     }
     nvidia_put(probe, METRIC_GPU_THROTTLED, is_throttled);
 }
