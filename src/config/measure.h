@@ -21,7 +21,7 @@ struct selection {
 typedef ARRAY(struct selection) selection_list;
 
 enum across {
-    ACROSS_SUM,  /* leaves out stacked series; see measure_sums_stacked */
+    ACROSS_SUM,  /* leaves out stacked series; see measure_leaves_out_stacked */
     ACROSS_MEAN, /* weighted by the time that each series covers */
     ACROSS_LEAST,
     ACROSS_MOST,
@@ -41,3 +41,10 @@ struct measure {
     bool keeps_stacked;
     double scale, offset;
 };
+
+/* The measure's terms, then its divisors. */
+const struct selection *measure_selection(const struct measure *measure, size_t position);
+size_t measure_selection_count(const struct measure *measure);
+/* Sums do, unless the measure keeps them, or its `by` has more than host and job_id. */
+bool measure_leaves_out_stacked(const struct measure *measure, size_t position);
+bool measure_is_by(const struct measure *measure, const char *label);

@@ -67,22 +67,6 @@ bool scope_has_host(const struct scope *scope, const char *host)
     return !scope->hosts.count;
 }
 
-bool measure_sums_stacked(const struct measure *measure)
-{
-    EACH (label, measure->by)
-        if (!text_is_among(text_of(*label), LABELS("host", "job_id")))
-            return true;
-    return measure->keeps_stacked;
-}
-
-bool measure_is_by(const struct measure *measure, const char *label)
-{
-    EACH (each, measure->by)
-        if (strcmp(*each, label) == 0)
-            return true;
-    return false;
-}
-
 int64_t scope_slot_s(const struct scope *scope)
 {
     return scope->step_s % 60 ? scope->step_s : 60;
@@ -132,14 +116,17 @@ struct store_line *store_lines_add(struct store_lines *lines, string_list keys, 
     return line;
 }
 
+int store_line_compare(const struct store_line *one, const struct store_line *other, size_t keys)
+{
+    int order = 0;
+    for (size_t i = 0; !order && i < keys; i++)
+        order = strverscmp(one->keys.items[i], other->keys.items[i]);
+    return order;
+}
+
 static int compare_lines(const void *a, const void *b)
 {
-    const string_list *one = &((const struct store_line *)a)->keys;
-    const string_list *other = &((const struct store_line *)b)->keys;
-    int order = 0;
-    for (size_t i = 0; !order && i < one->count; i++)
-        order = strverscmp(one->items[i], other->items[i]);
-    return order;
+    return store_line_compare(a, b, ((const struct store_line *)a)->keys.count);
 }
 
 void store_lines_sort(struct store_lines *lines)

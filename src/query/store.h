@@ -7,7 +7,7 @@
 
 /* What one request may ask for. Values are steps times lines. */
 #define STORE_MAX_STEPS 10000
-#define STORE_MAX_LINES 20000
+#define STORE_MAX_LINES 100000
 #define STORE_MAX_VALUES 1000000
 #define STORE_MAX_DAYS 3660
 #define STORE_MAX_JOBS 10000
@@ -66,9 +66,6 @@ size_t scope_steps(const struct scope *scope);
 int64_t scope_first_s(const struct scope *scope);
 bool scope_has_host(const struct scope *scope, const char *host);
 
-/* Sums leave stacked series out, unless it keeps them or has `by` other than host and job_id. */
-bool measure_sums_stacked(const struct measure *measure);
-bool measure_is_by(const struct measure *measure, const char *label);
 /* Of what series are added up in, before overlapping recordings are: a minute, or else the step. */
 int64_t scope_slot_s(const struct scope *scope);
 
@@ -77,6 +74,8 @@ bool store_flame_count(struct flame *flame, uint32_t node, enum stack_kind kind,
                        double period_s, struct error *why);
 void store_flame_finish(struct flame *flame, const struct scope *scope);
 
+/* By so many of their first keys. */
+int store_line_compare(const struct store_line *one, const struct store_line *other, size_t keys);
 void store_lines_sort(struct store_lines *lines);
 /* Adds a line that has no values yet, and takes its keys over. NULL if there are too many. */
 struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why);

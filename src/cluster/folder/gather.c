@@ -79,7 +79,7 @@ static void find_uses(struct file_pass *pass, const struct origin *origin,
         const struct point_series *series = matching_may_take(measure, &snapshot->series.items[id])
                                                 ? points_series(description->names, snapshot, id)
                                                 : NULL;
-        for (size_t i = 0; series && i < matching_selection_count(measure); i++) {
+        for (size_t i = 0; series && i < measure_selection_count(measure); i++) {
             struct slot *window = matching_takes(measure, i, pass->gathering->scope, origin, series)
                                       ? window_of(pass->gathering, i, origin, series, &scratch)
                                       : NULL;

@@ -4,7 +4,7 @@
 #include "cluster/folder/track.h"
 
 struct gathered {
-    size_t position;     /* of its selection; see matching.h */
+    size_t position;     /* of its selection; see measure_selection */
     string_list keys;    /* of its line */
     struct tally *steps; /* with overlapping recordings counted once */
 };

@@ -4,23 +4,11 @@
 
 #include "query/levels.h"
 
-const struct selection *matching_selection(const struct measure *measure, size_t position)
-{
-    return position < measure->terms.count
-               ? &measure->terms.items[position]
-               : &measure->divisors.items[position - measure->terms.count];
-}
-
-size_t matching_selection_count(const struct measure *measure)
-{
-    return measure->terms.count + measure->divisors.count;
-}
-
 bool matching_may_take(const struct measure *measure, const struct series *series)
 {
     size_t length = series->name ? strlen(series->name) : 0;
-    for (size_t i = 0; length && i < matching_selection_count(measure); i++)
-        if (strncmp(matching_selection(measure, i)->metric, series->name, length) == 0)
+    for (size_t i = 0; length && i < measure_selection_count(measure); i++)
+        if (strncmp(measure_selection(measure, i)->metric, series->name, length) == 0)
             return true;
     return false;
 }
@@ -60,10 +48,9 @@ static bool is_among(const char *value, const string_list *values)
 bool matching_takes(const struct measure *measure, size_t position, const struct scope *scope,
                     const struct origin *origin, const struct point_series *series)
 {
-    const struct selection *selection = matching_selection(measure, position);
-    bool is_summed = measure->across == ACROSS_SUM || position >= measure->terms.count;
+    const struct selection *selection = measure_selection(measure, position);
     if (strcmp(selection->metric, series->metric) != 0 ||
-        (series->stacked && is_summed && !measure_sums_stacked(measure)))
+        (series->stacked && measure_leaves_out_stacked(measure, position)))
         return false;
     struct buffer scratch = {0};
     const char *gpu = scope->gpus.count ? label_of(origin, series, "gpu", &scratch) : "";

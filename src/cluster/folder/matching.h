@@ -5,10 +5,6 @@
 #include "query/points.h"
 #include "query/store.h"
 
-/* The measure's terms, then its divisors. */
-const struct selection *matching_selection(const struct measure *measure, size_t position);
-size_t matching_selection_count(const struct measure *measure);
-
 /* A quick first test, which needs no point_series. */
 bool matching_may_take(const struct measure *measure, const struct series *series);
 bool matching_takes(const struct measure *measure, size_t position, const struct scope *scope,

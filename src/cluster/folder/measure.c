@@ -40,7 +40,7 @@ static double combine(enum across across, double so_far, double value, double du
 static bool add_series(struct drawing *drawing, struct gathered *series, struct error *why)
 {
     const struct measure *measure = drawing->measure;
-    double weight = matching_selection(measure, series->position)->weight;
+    double weight = measure_selection(measure, series->position)->weight;
     size_t position = SIZE_MAX;
     for (size_t step = 0; step < drawing->out->steps; step++) {
         struct tally tally = series->steps[step];

@@ -1,0 +1,89 @@
+#include "cluster/clickhouse/sql.h"
+
+#include "cluster/clickhouse/client.h"
+#include "cluster/clickhouse/sql_parts.h"
+#include "query/store.h"
+
+void sql_quote(struct buffer *out, const char *text)
+{
+    buffer_append_byte(out, '\'');
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        if (*byte < ' ' || *byte == '$' || *byte == '[' || *byte == '\'' || *byte == '\\')
+            buffer_printf(out, "\\x%02X", *byte);
+        else
+            buffer_append_byte(out, *byte);
+    }
+    buffer_append_byte(out, '\'');
+}
+
+const char *sql_database(const struct sql_scope *scope)
+{
+    return scope->database ? scope->database : CLICKHOUSE_DATABASE;
+}
+
+void sql_put_and(struct buffer *out, const char *condition)
+{
+    if (condition)
+        buffer_printf(out, " AND (%s)", condition);
+}
+
+void sql_put_times(struct buffer *out, const struct sql_scope *scope)
+{
+    buffer_printf(out, "WITH toInt64(%s) AS step_s, if(step_s %% 60 = 0, 60, step_s) AS slot_s, ",
+                  scope->step ? scope->step : "0");
+    if (scope->step && scope->widens)
+        buffer_printf(out,
+                      "intDiv(toInt64(%s), step_s) * step_s AS from_s, "
+                      "intDiv(toInt64(%s) + step_s - 1, step_s) * step_s AS to_s",
+                      scope->from, scope->to);
+    else
+        buffer_printf(out, "toInt64(%s) AS from_s, toInt64(%s) AS to_s", scope->from, scope->to);
+}
+
+void sql_put_keys(struct buffer *out, const struct measure *measure)
+{
+    for (size_t i = 0; i < measure->by.count; i++)
+        buffer_printf(out, "k%zu, ", i);
+}
+
+/* A row for each series and step. */
+static void put_series(struct buffer *out, const struct measure *measure,
+                       const struct sql_scope *scope)
+{
+    sql_put_times(out, scope);
+    buffer_printf(out, "\nSELECT ");
+    sql_put_keys(out, measure);
+    buffer_printf(out, "toUInt32(%s) AS t, pick <= %zu AS is_term, sum(seconds) AS span,\n[",
+                  scope->step ? "intDiv(toInt64(slot), step_s) * step_s" : "from_s",
+                  measure->terms.count);
+    for (size_t i = 0; i < measure_selection_count(measure); i++)
+        buffer_printf(out, "%stoFloat64(%.17g)", i ? ", " : "",
+                      measure_selection(measure, i)->weight);
+    buffer_printf(out, "][pick] * (sum(amount) / span) AS mean\nFROM (\n");
+    sql_put_slots(out, measure, scope);
+    buffer_printf(out, "\n) GROUP BY ");
+    sql_put_keys(out, measure);
+    buffer_printf(out, "pick, series%s", scope->step ? ", t" : "");
+}
+
+char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
+{
+    static const char *const across[] = {
+        [ACROSS_SUM] = "sumIf(mean, is_term)",
+        [ACROSS_MEAN] = "sumIf(mean * span, is_term) / covered",
+        [ACROSS_LEAST] = "minIf(mean, is_term)",
+        [ACROSS_MOST] = "maxIf(mean, is_term)",
+    };
+    struct buffer out = {0};
+    buffer_printf(&out, "SELECT t, ");
+    sql_put_keys(&out, measure);
+    buffer_printf(&out, "%s%s * %.17g + %.17g AS value, sumIf(span, is_term) AS covered\nFROM (\n",
+                  across[measure->across],
+                  measure->divisors.count ? " / sumIf(mean, NOT is_term)" : "", measure->scale,
+                  measure->offset);
+    put_series(&out, measure, scope);
+    buffer_printf(&out, "\n) GROUP BY ");
+    sql_put_keys(&out, measure);
+    buffer_printf(&out, "t HAVING covered > 0 AND isFinite(value)");
+    return out.bytes;
+}

@@ -1,0 +1,195 @@
+#include "insight/fleet.h"
+
+#include <string.h>
+
+#include "insight/figures.h"
+#include "insight/fleet_heat_map.h"
+#include "insight/fleet_measures.h"
+
+#define HOUR_S 3600.0
+
+struct gpu_time {
+    double known_s, busy_s;
+};
+
+struct fleet {
+    struct store *store;
+    struct scope whole;
+    json_t *hosts; /* their rows, by name */
+    size_t boards;
+    bool has_instances;
+    struct error *why;
+};
+
+static bool ask(const struct fleet *fleet, struct measure measure, struct store_lines *out)
+{
+    return fleet->store->methods->measure(fleet->store, &measure, &fleet->whole, out, fleet->why);
+}
+
+static json_t *count_boards(const json_t *gpus)
+{
+    json_int_t count = 0;
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        count += !json_is_true(json_object_get(json_array_get(gpus, i), "is_instance"));
+    return json_integer(count);
+}
+
+/* A new array of their rows, as yet without figures. */
+static json_t *list_hosts(struct fleet *fleet)
+{
+    json_t *known = fleet->store->methods->hosts(fleet->store, fleet->why), *host;
+    json_t *rows = known ? json_array() : NULL;
+    size_t index;
+    json_array_foreach (known, index, host) {
+        if (!scope_has_host(&fleet->whole, json_string_at(host, "host")))
+            continue;
+        json_t *row = json_pack("{s:o}", "gpus", count_boards(json_object_get(host, "gpus")));
+        for (const char *const *key = LABELS("host", "cpus", "memory_bytes"); *key; key++)
+            figure_copy(row, host, *key);
+        figure_put(row, "last_seen", json_number_at(host, "last"));
+        for (const char *const *key =
+                 LABELS("cpu_utilization", "memory_utilization", "gpu_utilization",
+                        "gpu_sm_activity", "gpu_hours", "idle_gpu_hours", "idle_cost");
+             *key; key++)
+            figure_put(row, *key, NAN);
+        json_object_set(fleet->hosts, json_string_at(host, "host"), row);
+        json_array_append_new(rows, row);
+    }
+    json_decref(known);
+    return rows;
+}
+
+static bool put_column(const struct fleet *fleet, const char *key, struct measure measure)
+{
+    struct store_lines found;
+    if (!ask(fleet, measure, &found))
+        return false;
+    EACH (line, found.lines)
+        figure_put(json_object_get(fleet->hosts, line->keys.items[0]), key, line->values[0]);
+    store_lines_free(&found);
+    return true;
+}
+
+static void add_line(struct gpu_time *time, const struct store_line *line)
+{
+    time->known_s += line->covered_s[0];
+    time->busy_s += line->covered_s[0] * line->values[0];
+}
+
+/* Both lists are in order. */
+struct devices {
+    const struct store_line *loads, *loads_end, *activities, *activities_end;
+};
+
+/* NULL at the end. */
+static const struct store_line *next_device(const struct devices *devices)
+{
+    if (devices->activities == devices->activities_end)
+        return devices->loads == devices->loads_end ? NULL : devices->loads;
+    return devices->loads == devices->loads_end ||
+                   store_line_compare(devices->loads, devices->activities, FLEET_BY_DEVICE) > 0
+               ? devices->activities
+               : devices->loads;
+}
+
+/* Instances run side by side, so together they stand for their board, once. Where there is no
+ * utilisation, as in MIG mode, SM activity takes its place. */
+static struct gpu_time take_board(struct fleet *fleet, struct devices *devices,
+                                  struct gpu_time *activity)
+{
+    const struct store_line *first = next_device(devices), *line;
+    struct gpu_time whole = {0}, parts = {0};
+    double longest_part_s = 0;
+    while ((line = next_device(devices)) && store_line_compare(line, first, FLEET_BY_GPU) == 0) {
+        bool is_load = line == devices->loads;
+        if (devices->activities != devices->activities_end &&
+            store_line_compare(line, devices->activities, FLEET_BY_DEVICE) == 0)
+            add_line(activity, devices->activities++);
+        devices->loads += is_load;
+        struct text uuid = text_of(line->keys.items[2]);
+        bool is_part = !is_load || text_skip_prefix(&uuid, FLEET_INSTANCE_PREFIX);
+        add_line(is_part ? &parts : &whole, line);
+        longest_part_s = fmax(longest_part_s, is_part ? line->covered_s[0] : 0);
+    }
+    double rest_s = (double)(fleet->whole.to_s - fleet->whole.from_s) - whole.known_s;
+    double parts_s = fmin(longest_part_s, rest_s);
+    if (parts_s > 0) {
+        whole.known_s += parts_s;
+        whole.busy_s += parts_s * parts.busy_s / parts.known_s;
+        fleet->has_instances = true;
+    }
+    fleet->boards++;
+    return whole;
+}
+
+static void put_gpu_time(json_t *out, struct gpu_time time, double price)
+{
+    double idle_hours = fmax(time.known_s - time.busy_s, 0) / HOUR_S;
+    figure_put(out, "gpu_utilization", time.busy_s / time.known_s);
+    figure_put(out, "gpu_hours", time.known_s / HOUR_S);
+    figure_put(out, "idle_gpu_hours", idle_hours);
+    figure_put(out, "idle_cost", idle_hours * price);
+}
+
+static struct gpu_time put_hosts_gpus(struct fleet *fleet, struct devices devices, double price)
+{
+    struct gpu_time all = {0};
+    for (const struct store_line *first, *line; (first = next_device(&devices));) {
+        struct gpu_time time = {0}, activity = {0};
+        while ((line = next_device(&devices)) && !store_line_compare(line, first, FLEET_BY_HOST)) {
+            struct gpu_time board = take_board(fleet, &devices, &activity);
+            time.known_s += board.known_s;
+            time.busy_s += board.busy_s;
+        }
+        json_t *row = json_object_get(fleet->hosts, first->keys.items[0]);
+        put_gpu_time(row, time, price);
+        figure_put(row, "gpu_sm_activity", activity.busy_s / activity.known_s);
+        all.known_s += time.known_s;
+        all.busy_s += time.busy_s;
+    }
+    return all;
+}
+
+static const struct store_line *end_of(const struct store_lines *lines)
+{
+    return lines->lines.count ? lines->lines.items + lines->lines.count : lines->lines.items;
+}
+
+static bool put_gpus(json_t *out, struct fleet *fleet, double price)
+{
+    struct store_lines loads = {0}, activities = {0};
+    bool sound = ask(fleet, fleet_gpu_utilization(FLEET_BY_DEVICE), &loads) &&
+                 ask(fleet, fleet_gpu_sm_activity(FLEET_BY_DEVICE), &activities);
+    struct devices devices = {loads.lines.items, end_of(&loads), activities.lines.items,
+                              end_of(&activities)};
+    put_gpu_time(out, put_hosts_gpus(fleet, devices, price), price);
+    store_lines_free(&loads);
+    store_lines_free(&activities);
+    return sound;
+}
+
+json_t *fleet_json(struct store *store, const struct scope *scope, double price_per_gpu_hour,
+                   struct error *why)
+{
+    struct fleet fleet = {.store = store, .whole = *scope, .why = why};
+    fleet.whole.step_s = 0;
+    if (!scope_check(&fleet.whole, why))
+        return NULL;
+    fleet.whole.from_s -= scope->from_s % 60;
+    fleet.whole.to_s = (scope->to_s + 59) / 60 * 60;
+    fleet.hosts = json_object();
+    json_t *out = json_pack("{s:I, s:I, s:o}", "from", (json_int_t)fleet.whole.from_s, "to",
+                            (json_int_t)fleet.whole.to_s, "price_per_gpu_hour",
+                            json_measure(price_per_gpu_hour));
+    bool sound = json_object_set_new(out, "hosts", list_hosts(&fleet)) == 0 &&
+                 put_column(&fleet, "cpu_utilization", fleet_cpu_utilization()) &&
+                 put_column(&fleet, "memory_utilization", fleet_memory_utilization()) &&
+                 put_gpus(out, &fleet, price_per_gpu_hour) &&
+                 json_object_set_new(out, "heat_map",
+                                     fleet_heat_map(store, &fleet.whole, fleet.boards,
+                                                    fleet.has_instances, why)) == 0;
+    json_decref(fleet.hosts);
+    if (!sound)
+        json_decref(out);
+    return sound ? out : NULL;
+}

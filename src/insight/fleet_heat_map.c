@@ -1,0 +1,106 @@
+#include "insight/fleet_heat_map.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "insight/fleet.h"
+#include "insight/fleet_measures.h"
+
+struct row {
+    const struct store_line *line;
+    double mean;
+    size_t position;
+};
+
+typedef ARRAY(struct row) row_list;
+
+static void add_row(row_list *rows, const struct store_line *line, size_t steps)
+{
+    double sum = 0, count = 0;
+    for (size_t step = 0; step < steps; step++) {
+        sum += isnan(line->values[step]) ? 0 : line->values[step];
+        count += !isnan(line->values[step]);
+    }
+    struct row row = {line, sum / count, rows->count};
+    *ARRAY_ADD(*rows) = row;
+}
+
+/* SM activity fills in where there is no utilisation. Both are in order. */
+static row_list merge(struct store_lines *loads, const struct store_lines *activities, size_t keys)
+{
+    row_list rows = {0};
+    for (size_t i = 0, j = 0; i < loads->lines.count || j < activities->lines.count;) {
+        int order = i == loads->lines.count ? 1
+                    : j == activities->lines.count
+                        ? -1
+                        : store_line_compare(&loads->lines.items[i], &activities->lines.items[j],
+                                             keys);
+        for (size_t step = 0; order == 0 && step < loads->steps; step++)
+            if (isnan(loads->lines.items[i].values[step]))
+                loads->lines.items[i].values[step] = activities->lines.items[j].values[step];
+        add_row(&rows, order > 0 ? &activities->lines.items[j] : &loads->lines.items[i],
+                loads->steps);
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return rows;
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+    const struct row *one = a, *other = b;
+    return (one->position > other->position) - (one->position < other->position);
+}
+
+static int compare_means(const void *a, const void *b)
+{
+    const struct row *one = a, *other = b;
+    int order = (one->mean > other->mean) - (one->mean < other->mean);
+    return order ? order : compare_positions(a, b);
+}
+
+static json_t *rows_json(row_list *rows, size_t steps)
+{
+    if (rows->count > FLEET_HEAT_MAP_ROWS) {
+        qsort(rows->items, rows->count, sizeof *rows->items, compare_means);
+        rows->count = FLEET_HEAT_MAP_ROWS;
+        qsort(rows->items, rows->count, sizeof *rows->items, compare_positions);
+    }
+    json_t *out = json_array();
+    EACH (row, *rows) {
+        const string_list *keys = &row->line->keys;
+        json_t *values = json_array();
+        for (size_t step = 0; step < steps; step++) /* halves round up, whatever the last bit is */
+            json_array_append_new(values,
+                                  json_measure(floor(row->line->values[step] * 100 + 0.5 + 1e-9)));
+        json_array_append_new(out,
+                              json_pack("{s:o, s:o, s:o}", "host", json_printable(keys->items[0]),
+                                        "gpu", json_printable(keys->count > 1 ? keys->items[1] : NULL),
+                                        "values", values));
+    }
+    return out;
+}
+
+json_t *fleet_heat_map(struct store *store, const struct scope *scope, size_t boards,
+                       bool has_instances, struct error *why)
+{
+    enum fleet_detail detail = boards <= FLEET_HEAT_MAP_ROWS ? FLEET_BY_GPU : FLEET_BY_HOST;
+    struct measure load = fleet_gpu_utilization(detail), activity = fleet_gpu_sm_activity(detail);
+    struct scope stepped = *scope;
+    scope_fit_steps(&stepped, FLEET_HEAT_MAP_STEPS, 60);
+    struct store_lines loads = {0}, activities = {0};
+    json_t *out = NULL;
+    if (store->methods->measure(store, &load, &stepped, &loads, why) &&
+        (!has_instances || store->methods->measure(store, &activity, &stepped, &activities, why))) {
+        row_list rows = merge(&loads, &activities, detail);
+        json_int_t left_out = at_least_zero((int64_t)rows.count - FLEET_HEAT_MAP_ROWS);
+        out = json_pack("{s:I, s:I, s:I, s:s, s:I, s:o}", "first", (json_int_t)loads.first_s, "step",
+                        (json_int_t)stepped.step_s, "steps", (json_int_t)loads.steps, "by",
+                        detail == FLEET_BY_GPU ? "gpu" : "host", "rows_left_out", left_out, "rows",
+                        rows_json(&rows, loads.steps));
+        free(rows.items);
+    }
+    store_lines_free(&loads);
+    store_lines_free(&activities);
+    return out;
+}

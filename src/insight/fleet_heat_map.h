@@ -1,0 +1,8 @@
+/* The `heat_map` of insight/fleet.h. */
+#pragma once
+
+#include "query/store.h"
+
+/* A new object, or NULL on failure. `boards` is the number that have data in the scope. */
+json_t *fleet_heat_map(struct store *store, const struct scope *scope, size_t boards,
+                       bool has_instances, struct error *why);
