@@ -26,6 +26,11 @@ endforeach()
 add_executable(workload support/workload.c)
 target_link_libraries(workload PRIVATE Threads::Threads)
 
+if(builds_cluster)
+  add_executable(ask_store support/ask_store.c)
+  target_link_libraries(ask_store PRIVATE jobvitals_cluster)
+endif()
+
 target_link_libraries(test_counters PRIVATE pfm)
 
 add_library(fake_nvml SHARED support/fake_nvml.c)

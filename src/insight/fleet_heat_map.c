@@ -30,11 +30,11 @@ static row_list merge(struct store_lines *loads, const struct store_lines *activ
 {
     row_list rows = {0};
     for (size_t i = 0, j = 0; i < loads->lines.count || j < activities->lines.count;) {
-        int order = i == loads->lines.count ? 1
-                    : j == activities->lines.count
-                        ? -1
-                        : store_line_compare(&loads->lines.items[i], &activities->lines.items[j],
-                                             keys);
+        int order =
+            i == loads->lines.count ? 1
+            : j == activities->lines.count
+                ? -1
+                : store_line_compare(&loads->lines.items[i], &activities->lines.items[j], keys);
         for (size_t step = 0; order == 0 && step < loads->steps; step++)
             if (isnan(loads->lines.items[i].values[step]))
                 loads->lines.items[i].values[step] = activities->lines.items[j].values[step];
@@ -73,10 +73,10 @@ static json_t *rows_json(row_list *rows, size_t steps)
         for (size_t step = 0; step < steps; step++) /* halves round up, whatever the last bit is */
             json_array_append_new(values,
                                   json_measure(floor(row->line->values[step] * 100 + 0.5 + 1e-9)));
-        json_array_append_new(out,
-                              json_pack("{s:o, s:o, s:o}", "host", json_printable(keys->items[0]),
-                                        "gpu", json_printable(keys->count > 1 ? keys->items[1] : NULL),
-                                        "values", values));
+        json_array_append_new(
+            out,
+            json_pack("{s:o, s:o, s:o}", "host", json_printable(keys->items[0]), "gpu",
+                      json_printable(keys->count > 1 ? keys->items[1] : NULL), "values", values));
     }
     return out;
 }
@@ -94,8 +94,8 @@ json_t *fleet_heat_map(struct store *store, const struct scope *scope, size_t bo
         (!has_instances || store->methods->measure(store, &activity, &stepped, &activities, why))) {
         row_list rows = merge(&loads, &activities, detail);
         json_int_t left_out = at_least_zero((int64_t)rows.count - FLEET_HEAT_MAP_ROWS);
-        out = json_pack("{s:I, s:I, s:I, s:s, s:I, s:o}", "first", (json_int_t)loads.first_s, "step",
-                        (json_int_t)stepped.step_s, "steps", (json_int_t)loads.steps, "by",
+        out = json_pack("{s:I, s:I, s:I, s:s, s:I, s:o}", "first", (json_int_t)loads.first_s,
+                        "step", (json_int_t)stepped.step_s, "steps", (json_int_t)loads.steps, "by",
                         detail == FLEET_BY_GPU ? "gpu" : "host", "rows_left_out", left_out, "rows",
                         rows_json(&rows, loads.steps));
         free(rows.items);

@@ -1,6 +1,9 @@
 #include "insight/fleet_measures.h"
 
-#define LIST(array) {.items = (array), .count = COUNT_OF(array)}
+#define LIST(array)                                                                                \
+    {                                                                                              \
+        .items = (array), .count = COUNT_OF(array)                                                 \
+    }
 
 static struct measure measure_of(struct selection *term, struct selection *divisor,
                                  enum fleet_detail detail)

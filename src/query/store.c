@@ -72,6 +72,16 @@ int64_t scope_slot_s(const struct scope *scope)
     return scope->step_s % 60 ? scope->step_s : 60;
 }
 
+json_t *store_describe_host(const char *name, int64_t first_s, int64_t last_s, double cpus,
+                            double memory_bytes, json_t *gpus, json_t *unavailable)
+{
+    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o}", "host", json_printable(name), "first",
+                     (json_int_t)first_s, "last", (json_int_t)last_s, "cpus", json_measure(cpus),
+                     "memory_bytes", json_measure(memory_bytes), "gpus",
+                     json_is_array(gpus) ? json_incref(gpus) : json_array(), "unavailable",
+                     json_is_object(unavailable) ? json_incref(unavailable) : json_object());
+}
+
 static enum stack_source source_of(enum stack_kind kind)
 {
     return kind == STACK_NATIVE ? SOURCE_NATIVE : SOURCE_PYTHON;
@@ -92,11 +102,20 @@ void store_flame_finish(struct flame *flame, const struct scope *scope)
 {
     flame_add_span(flame, 0, (scope->to_s - scope->from_s) * 1000000);
     flame->is_profiled = flame->counts.count;
-    EACH (count, flame->counts)
-        for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++)
-            if (count->of[kind] > 0) /* rounded, so that whole numbers of samples come back whole */
-                count->of[kind] =
-                    rint(count->of[kind] / flame->period_s[source_of(kind)] * 1e3) / 1e3;
+    size_t kept = 0;
+    EACH (count, flame->counts) {
+        for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++) {
+            /* Rounded, so that whole numbers of samples come back whole. */
+            double samples = rint(count->of[kind] / flame->period_s[source_of(kind)] * 1e3) / 1e3;
+            count->of[kind] = samples > 0 ? samples : 0;
+            if (count->node == FLAME_ROOT)
+                flame->spans.items[0].lost[source_of(kind)] += count->of[kind];
+        }
+        if (count->node != FLAME_ROOT)
+            flame->counts.items[kept++] = *count;
+        flame->latest_counts.items[count->node] = 0;
+    }
+    flame->counts.count = kept;
 }
 
 struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why)

@@ -69,9 +69,15 @@ bool scope_has_host(const struct scope *scope, const char *host);
 /* Of what series are added up in, before overlapping recordings are: a minute, or else the step. */
 int64_t scope_slot_s(const struct scope *scope);
 
-/* A store counts in seconds, since recordings differ in frequency, and ends with the second. */
+/* A new object, as `hosts` gives them. `gpus` and `unavailable` are borrowed, and may be NULL. */
+json_t *store_describe_host(const char *name, int64_t first_s, int64_t last_s, double cpus,
+                            double memory_bytes, json_t *gpus, json_t *unavailable);
+
+/* A store counts in seconds, since recordings differ in frequency. FLAME_ROOT stands for lost
+ * samples. False if the flame has grown too large. */
 bool store_flame_count(struct flame *flame, uint32_t node, enum stack_kind kind, double seconds,
                        double period_s, struct error *why);
+/* Turns those into samples, and adds the span. */
 void store_flame_finish(struct flame *flame, const struct scope *scope);
 
 /* By so many of their first keys. */

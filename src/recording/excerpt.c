@@ -35,9 +35,9 @@ static bool read_head(struct reader *reader)
     return reader->key_frames.count;
 }
 
-static void read_tail(struct scanner *scanner, int64_t first_epoch_us, struct outline *out)
+static void read_tail(struct scanner *scanner, struct outline *out)
 {
-    int64_t latest_epoch_us = first_epoch_us, epoch_us;
+    int64_t latest_epoch_us = out->start_epoch_us, epoch_us;
     uint64_t index, time_us = 0;
     for (struct scanned found; scanner_next(scanner, &found);) {
         struct text payload = found.record.payload;
@@ -62,15 +62,15 @@ struct reader *excerpt_outline(int fd, const char *name, struct outline *out, st
     struct stat status;
     out->has_samples = read_head(reader) && fstat(fd, &status) == 0;
     if (out->has_samples) {
-        int64_t start_epoch_us = reader->snapshot.first_start_epoch_us;
+        out->start_epoch_us = reader->snapshot.first_start_epoch_us;
         /* Samples before a damaged first key frame are recovered from the next. */
         const struct key_frame *first = &reader->key_frames.items[0];
-        out->first_s = second_at(start_epoch_us, first->index ? 0 : first->time_us);
+        out->first_s = second_at(out->start_epoch_us, first->index ? 0 : first->time_us);
         off_t from = NO_OFFSET;
         for (off_t bytes = FIRST_TAIL_BYTES; !out->last_key_frame && from > first->offset;
              bytes *= 8) {
             reader->scanner.position = from = max64(first->offset, status.st_size - bytes);
-            read_tail(&reader->scanner, start_epoch_us, out);
+            read_tail(&reader->scanner, out);
         }
     }
     excerpt_pause(reader);

@@ -9,13 +9,15 @@
 struct outline {
     bool has_samples, has_end;
     int64_t first_s, last_s; /* no sample's wall-clock second lies outside these */
+    int64_t start_epoch_us;  /* as of the first sample */
     off_t last_key_frame;
 };
 
 /* Reads just the file's start and its end. The snapshot has metadata, but no series. `name` stands
  * for the file in messages. NULL on failure. */
 struct reader *excerpt_outline(int fd, const char *name, struct outline *out, struct error *why);
-/* One whose snapshot has every series and the latest metadata. It gives no samples. */
+/* One whose snapshot has every series and the latest metadata. It gives no samples, and its
+ * first_* members mean nothing. */
 struct reader *excerpt_describe(int fd, const struct outline *outline, struct error *why);
 /* Brings such a reader up to the end of a file that has grown. */
 void excerpt_catch_up(struct reader *described, int fd);

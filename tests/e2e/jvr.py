@@ -42,7 +42,8 @@ def mark(seconds, name):
 
 def stacks(samples, source=0, generation=0):
     """The two records for `samples`: (seconds, count, frames), by time, each in a slice of its own.
-    The first frame is the command. Others are a name, or (name, file, module, line, offset)."""
+    The first frame is the command, or (command, job). Others are a name, or (name, file, module,
+    line, offset)."""
     ids = {}
 
     def define(tag, body):
@@ -53,7 +54,9 @@ def stacks(samples, source=0, generation=0):
 
     slices = b""
     for seconds, count, (command, *frames) in samples:
-        stack = define(3, unsigned(string(command)) + unsigned(0))
+        command, job = (command, None) if isinstance(command, str) else command
+        flags = unsigned(2) + unsigned(string(job)) if job else unsigned(0)
+        stack = define(3, unsigned(string(command)) + flags)
         for frame in frames:
             *texts, line, offset = (frame, "", "", 0, 0) if isinstance(frame, str) else frame
             fields = b"".join(map(unsigned, [*map(string, texts), line, offset]))

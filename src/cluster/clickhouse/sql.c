@@ -16,6 +16,16 @@ void sql_quote(struct buffer *out, const char *text)
     buffer_append_byte(out, '\'');
 }
 
+void sql_put_among(struct buffer *out, const char *column, const string_list *values)
+{
+    buffer_printf(out, "%s IN (", column);
+    EACH (value, *values) {
+        buffer_printf(out, "%s", value == values->items ? "" : ", ");
+        sql_quote(out, *value);
+    }
+    buffer_append_byte(out, ')');
+}
+
 const char *sql_database(const struct sql_scope *scope)
 {
     return scope->database ? scope->database : CLICKHOUSE_DATABASE;

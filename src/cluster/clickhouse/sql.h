@@ -26,10 +26,16 @@ struct sql_scope {
 /* Appends a string literal. It holds nothing that Grafana would take for a variable or a macro. */
 void sql_quote(struct buffer *out, const char *text);
 
+/* Appends "COLUMN IN (values)". There must be some. */
+void sql_put_among(struct buffer *out, const char *column, const string_list *values);
+
 /* Columns: t (where the step starts, in seconds), k0, k1, ... (the values of the measure's `by`),
  * value, covered. The rows are in no order, so that it can serve as a subquery. */
 char *sql_measure(const struct measure *measure, const struct sql_scope *scope);
 
+/* A row for each stack and kind. Columns: kind, node_wide, seconds, finest_s (the shortest period),
+ * and the arrays names, paths, objects, line_numbers and parts (the roles), outermost first. */
+char *sql_stacks(const struct sql_scope *scope);
 /* For Grafana's flame graph: level, value, self and label, depth first. Values are in seconds. */
 char *sql_flame_graph(const struct sql_scope *scope, enum flame_kind kind);
 /* One row for each job that ran in the range, the most wasteful first. Columns: job, user, name,

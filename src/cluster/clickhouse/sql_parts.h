@@ -11,7 +11,9 @@ void sql_put_and(struct buffer *out, const char *condition);
 const char *sql_database(const struct sql_scope *scope);
 
 /* A row for each series and slot of time, with overlapping recordings counted once. Columns: the
- * keys, pick (its selection among the terms and divisors, from 1), series, slot, amount, seconds. */
-void sql_put_slots(struct buffer *out, const struct measure *measure, const struct sql_scope *scope);
+ * keys, pick (its selection among the terms and divisors, from 1), series, slot, amount, seconds.
+ */
+void sql_put_slots(struct buffer *out, const struct measure *measure,
+                   const struct sql_scope *scope);
 /* Appends "k0, k1, ", as far as the measure has keys. */
 void sql_put_keys(struct buffer *out, const struct measure *measure);

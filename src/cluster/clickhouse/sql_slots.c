@@ -8,16 +8,6 @@
 #define QUOTED_VALUE "\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\""
 #define RUN_LABEL "run=\"[0-9a-f]+\""
 
-/* Appends " IN (values)". */
-static void put_among(struct buffer *out, const string_list *values)
-{
-    EACH (value, *values) {
-        buffer_printf(out, "%s", value == values->items ? " IN (" : ", ");
-        sql_quote(out, *value);
-    }
-    buffer_append_byte(out, ')');
-}
-
 /* NULL for one that is in `labels`. */
 static const char *column_of(const char *label)
 {
@@ -45,7 +35,7 @@ static void put_filter(struct buffer *out, const struct label_filter *filter)
     }
     buffer_printf(out, " AND %s(", filter->excludes ? "NOT " : "");
     put_label(out, filter->label);
-    put_among(out, &filter->values);
+    sql_put_among(out, "", &filter->values);
     buffer_append_byte(out, ')');
 }
 
@@ -59,7 +49,8 @@ static void put_rough_filter(struct buffer *out, const struct label_filter *filt
         return;
     EACH (value, filter->values) {
         char *pair = alloc_format("%s=\"%s\"", filter->label, *value);
-        buffer_printf(out, "%sposition(labels, ", value == filter->values.items ? " AND (" : " OR ");
+        buffer_printf(out, "%sposition(labels, ",
+                      value == filter->values.items ? " AND (" : " OR ");
         sql_quote(out, pair);
         buffer_printf(out, ") > 0");
         free(pair);
@@ -143,7 +134,8 @@ static void put_recordings(struct buffer *out, const struct measure *measure,
         out,
         "WITH replaceRegexpOne(concat(',', labels), ',(job_id=" QUOTED_VALUE "(," RUN_LABEL
         ")?|" RUN_LABEL "|)$', '') AS own,\n"
-        "arrayMap(p -> replaceAll(replaceAll(p, '\\x01', '\\\\'), '\\x02', '\"'), splitByChar('\"', "
+        "arrayMap(p -> replaceAll(replaceAll(p, '\\x01', '\\\\'), '\\x02', '\"'), "
+        "splitByChar('\"', "
         "concat('\"', replaceAll(replaceAll(own, '\\\\\\\\', '\\x01'), '\\\\\"', '\\x02')))) AS "
         "parts,\n"
         "arrayMap((p, i) -> if(i %% 2 = 0, p, ''), parts, arrayEnumerate(parts)) AS names,\n"
@@ -177,12 +169,13 @@ void sql_put_slots(struct buffer *out, const struct measure *measure, const stru
     buffer_printf(out, "\nSELECT ");
     sql_put_keys(out, measure);
     buffer_printf(
-        out, "pick, identity AS series, slot,\n"
-             "if(min(recording) = 0, sumIf(part_seconds, recording = 0), if(min(recording) = "
-             "max(recording), sum(part_seconds), least(sum(part_seconds), toFloat64(least(slot + "
-             "slot_s, to_s) - greatest(toInt64(slot), from_s))))) AS seconds,\n"
-             "if(min(recording) = 0, sumIf(part_amount, recording = 0), sum(part_amount) * (seconds "
-             "/ sum(part_seconds))) AS amount\nFROM (\nSELECT ");
+        out,
+        "pick, identity AS series, slot,\n"
+        "if(min(recording) = 0, sumIf(part_seconds, recording = 0), if(min(recording) = "
+        "max(recording), sum(part_seconds), least(sum(part_seconds), toFloat64(least(slot + "
+        "slot_s, to_s) - greatest(toInt64(slot), from_s))))) AS seconds,\n"
+        "if(min(recording) = 0, sumIf(part_amount, recording = 0), sum(part_amount) * (seconds "
+        "/ sum(part_seconds))) AS amount\nFROM (\nSELECT ");
     sql_put_keys(out, measure);
     buffer_printf(out, "arrayJoin(arrayFilter(i -> takes[i] = 1, arrayEnumerate(takes))) AS pick, "
                        "identity, recording, slots, amounts, lengths\nFROM (\n");

@@ -11,7 +11,8 @@ static void put_monitors(struct buffer *out, const struct sql_scope *scope)
         out,
         "SELECT job, host, argMax(user, last) AS m_user, argMax(name, last) AS m_name, "
         "toInt64(min(start)) AS m_start, toInt64(max(last)) AS m_last,\n"
-        "arrayMap(x -> if(isFinite(x), x, 0), [argMax(cpu_seconds, last), argMax(idle_core_seconds, "
+        "arrayMap(x -> if(isFinite(x), x, 0), [argMax(cpu_seconds, last), "
+        "argMax(idle_core_seconds, "
         "last), sum(gpu_seconds), sum(idle_gpu_seconds), max(if(isFinite(memory_peak_bytes), "
         "memory_peak_bytes, 0)), argMax(gpus, last)]) AS m\nFROM `%s`.jobs FINAL\n"
         "WHERE job GLOBAL IN (SELECT job FROM `%s`.jobs WHERE first < toDateTime(toInt64(%s)) AND "
@@ -33,7 +34,8 @@ char *sql_jobs(const struct sql_scope *scope, size_t limit)
         "cpu_efficiency, sum(h_most[5]) AS memory_peak_bytes, sum(h_most[6]) AS gpus,\n"
         "1 - sum(h[4]) / sum(h[3]) AS gpu_utilization, sum(h[2]) / 3600 AS idle_core_hours, "
         "sum(h[4]) / 3600 AS idle_gpu_hours,\nidle_core_hours + %d * idle_gpu_hours AS waste\n"
-        "FROM (\nSELECT job, max(m_user) AS h_user, max(m_name) AS h_name, min(m_start) AS h_start, "
+        "FROM (\nSELECT job, max(m_user) AS h_user, max(m_name) AS h_name, min(m_start) AS "
+        "h_start, "
         "max(m_last) AS h_last,\nsum(m_last - m_start) > h_last - h_start AS overlaps, "
         "argMax(m, m_last - m_start) AS longest,\nif(overlaps, longest, sumForEach(m)) AS h, "
         "if(overlaps, longest, maxForEach(m)) AS h_most\nFROM (\n",
@@ -60,7 +62,8 @@ static void put_boards(struct buffer *out, const struct sql_scope *scope)
         out,
         "\nSELECT t, k0, k1, sumIf(device_s, NOT is_part) AS whole_s,\n"
         "greatest(least(maxIf(device_s, is_part), toFloat64(%s) - whole_s), 0) AS parts_s, "
-        "whole_s + parts_s AS known_s,\nsumIf(device_busy_s, NOT is_part) + if(parts_s > 0, parts_s "
+        "whole_s + parts_s AS known_s,\nsumIf(device_busy_s, NOT is_part) + if(parts_s > 0, "
+        "parts_s "
         "* sumIf(device_busy_s, is_part) / sumIf(device_s, is_part), 0) AS busy_s,\n"
         "sum(device_sm_s) AS sm_s, sum(device_sm_busy_s) AS sm_busy_s\nFROM (\n"
         "SELECT t, k0, k1, max(is_load) AS has_load, NOT has_load OR position(k2, '%s') = 1 AS "

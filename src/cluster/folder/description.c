@@ -53,3 +53,12 @@ struct cached *description_take(struct folder *folder, const struct folder_file 
     file_close(&fd);
     return cached;
 }
+
+json_t *description_copy_meta(struct folder *folder, const struct folder_file *file)
+{
+    struct cached *cached = description_take(folder, file);
+    const struct description *description = cached->value;
+    json_t *meta = description ? json_deep_copy(reader_snapshot(description->reader)->meta) : NULL;
+    cache_give_back(folder->cache, cached);
+    return meta;
+}

@@ -11,3 +11,5 @@ struct description {
 
 /* Its value is a description, or NULL if the file cannot be read. Give it back to the cache. */
 struct cached *description_take(struct folder *folder, const struct folder_file *file);
+/* A new object with the file's latest metadata, or NULL. */
+json_t *description_copy_meta(struct folder *folder, const struct folder_file *file);

@@ -4,8 +4,11 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "cluster/folder/folder.h"
+#include "cluster/folder/description.h"
+#include "query/flame_stacks.h"
+#include "recording/scanner.h"
 
+/* Stacks can come a little before a file's first sample, and after its last. */
 #define STACKS_MARGIN_S 60
 #define NOT_COPIED 0
 #define LEFT_OUT UINT32_MAX
@@ -15,6 +18,7 @@ struct merger {
     const struct scope *scope;
     pthread_mutex_t lock; /* for all that follows */
     struct flame *out;
+    bool takes_node_wide; /* recordings, or else the others */
     bool has_added, has_failed;
     struct error *why;
 };
@@ -61,9 +65,9 @@ static void merge(struct merger *merger, const struct folder_file *file, const s
             if (count->of[kind] <= 0)
                 continue;
             merger->has_added = true;
-            merger->out->is_node_wide |= from->is_node_wide;
+            merger->out->is_node_wide |= merger->takes_node_wide;
             merger->has_failed |= !store_flame_count(
-                merger->out, node, kind, count->of[kind] * period_s, period_s, merger->why);
+                merger->out, node, kind, count->of[kind], period_s, merger->why);
         }
     }
     pthread_mutex_unlock(&merger->lock);
@@ -76,43 +80,56 @@ static void destroy(void *value)
     free(value);
 }
 
-/* NULL if the file cannot be read. */
-static struct flame *read_stacks(struct folder *folder, const struct folder_file *file,
-                                 int64_t from_s, int64_t to_s)
+/* A file's stacks in a range, in seconds. */
+struct reading {
+    struct flame *flame;
+    int64_t start_epoch_us, from_s, to_s;
+};
+
+static void take_sighting(void *context, const struct stack_sighting *seen)
 {
-    int fd = catalog_open_file(folder->catalog, file);
-    struct outline outline;
-    struct error why;
-    struct reader *reader = fd < 0 ? NULL : excerpt_outline(fd, "it", &outline, &why);
-    struct flame *flame = reader ? alloc_zeroed(1, sizeof *flame) : NULL;
-    if (flame) {
-        const struct snapshot *snapshot = reader_snapshot(reader);
-        uint64_t start_us = (uint64_t)snapshot->first_start_epoch_us;
-        char *path = alloc_format("/proc/self/fd/%d", fd);
-        flame_init(flame);
-        flame_add_span(flame, (int64_t)((uint64_t)from_s * 1000000 - start_us),
-                       (int64_t)((uint64_t)to_s * 1000000 - start_us));
-        flame_read_stacks(flame, 0, path, snapshot);
-        free(path);
-    }
-    reader_close(reader);
-    file_close(&fd);
-    return flame;
+    const struct reading *reading = context;
+    int64_t second = points_second_at(reading->start_epoch_us, seen->time_us);
+    struct error ignored; /* the merged flame is checked */
+    if (second >= reading->from_s && second < reading->to_s)
+        store_flame_count(reading->flame, seen->node, seen->kind, seen->samples * seen->period_s,
+                          seen->period_s, &ignored);
 }
 
-static void merge_file(void *context, const struct folder_file *file)
+static void read_stacks(struct folder *folder, const struct folder_file *file, json_t *meta,
+                        struct reading *reading)
 {
-    struct merger *merger = context;
+    int fd = catalog_open_file(folder->catalog, file);
+    struct scanner scanner;
+    struct error why;
+    if (fd >= 0 && scanner_borrow(&scanner, fd, "it", &why)) {
+        reading->flame = alloc_zeroed(1, sizeof *reading->flame);
+        flame_init(reading->flame);
+        struct stack_reader *reader = stack_reader_new(
+            reading->flame, &(struct snapshot){.meta = meta}, take_sighting, reading);
+        for (struct scanned found; scanner_next(&scanner, &found);)
+            stack_reader_take(reader, &found.record);
+        stack_reader_free(reader);
+        scanner_let_go(&scanner);
+    }
+    file_close(&fd);
+}
+
+static void merge_stacks(struct merger *merger, const struct folder_file *file, json_t *meta)
+{
     const struct scope *scope = merger->scope;
-    /* Stacks can come a little before a file's first sample, and after its last. */
-    int64_t from_s = max64(scope->from_s, file->outline.first_s - STACKS_MARGIN_S);
-    int64_t to_s = min64(scope->to_s, file->outline.last_s + STACKS_MARGIN_S);
-    const int64_t key[] = {(int64_t)file->serial, CACHED_STACKS, file->size, from_s, to_s};
-    bool is_kept = file->outline.has_end && from_s > scope->from_s && to_s < scope->to_s;
+    struct reading reading = {.start_epoch_us = file->outline.start_epoch_us,
+                              .from_s =
+                                  max64(scope->from_s, file->outline.first_s - STACKS_MARGIN_S),
+                              .to_s = min64(scope->to_s, file->outline.last_s + STACKS_MARGIN_S)};
+    bool is_kept =
+        file->outline.has_end && reading.from_s > scope->from_s && reading.to_s < scope->to_s;
+    const uint64_t key[] = {file->serial, CACHED_STACKS, is_kept};
     struct cached *cached =
         cache_take(merger->folder->cache, (struct text){(const char *)key, sizeof key});
-    struct flame *flame =
-        cached->value ? cached->value : read_stacks(merger->folder, file, from_s, to_s);
+    if (!(reading.flame = cached->value))
+        read_stacks(merger->folder, file, meta, &reading);
+    struct flame *flame = reading.flame;
     if (flame) {
         merge(merger, file, flame);
         size_t bytes = flame->strings.bytes + flame->functions.bytes + flame->nodes.bytes +
@@ -124,17 +141,17 @@ static void merge_file(void *context, const struct folder_file *file)
     cache_give_back(merger->folder->cache, cached);
 }
 
-static void merge_files(struct merger *merger, const struct folder_file *first,
-                        const struct folder_file *end, bool of_jobs)
+static void merge_file(void *context, const struct folder_file *file)
 {
+    struct merger *merger = context;
     const char *job = merger->scope->job;
-    file_selection chosen = {0}; /* it borrows their strings */
-    for (const struct folder_file *file = first; file < end; file++)
-        if (of_jobs ? *file->origin.job && (!job || strcmp(job, file->origin.job) == 0)
-                    : !*file->origin.job)
-            *ARRAY_ADD(chosen) = *file;
-    folder_for_each(chosen.items, chosen.count, merge_file, merger);
-    free(chosen.items);
+    if (job && *file->origin.job && strcmp(job, file->origin.job) != 0)
+        return;
+    json_t *meta = description_copy_meta(merger->folder, file);
+    const json_t *profile = json_object_get(meta, "profile");
+    if (profile && json_is_true(json_object_get(profile, "node_wide")) == merger->takes_node_wide)
+        merge_stacks(merger, file, meta);
+    json_decref(meta);
 }
 
 bool folder_flame(struct store *store, const struct scope *scope, struct flame *out,
@@ -156,9 +173,10 @@ bool folder_flame(struct store *store, const struct scope *scope, struct flame *
     for (size_t first = 0, end; first < files.count && !merger.has_failed; first = end) {
         end = file_selection_end_of_host(&files, first);
         merger.has_added = false;
-        merge_files(&merger, files.items + first, files.items + end, scope->job != NULL);
-        if (!merger.has_added)
-            merge_files(&merger, files.items + first, files.items + end, scope->job == NULL);
+        for (int turn = 0; turn < 2 && !merger.has_added; turn++) {
+            merger.takes_node_wide = turn == (scope->job != NULL);
+            folder_for_each(files.items + first, end - first, merge_file, &merger);
+        }
     }
     file_selection_free(&files);
     store_flame_finish(out, scope);

@@ -6,36 +6,17 @@
 
 #define CACHE_BYTES ((size_t)(256 * MIB))
 
-static json_t *copy_or(const json_t *member, json_t *otherwise)
+static json_t *describe_host(struct folder *folder, const struct folder_file *earliest,
+                             const struct folder_file *latest)
 {
-    if (!member || json_typeof(member) != json_typeof(otherwise))
-        return otherwise;
-    json_decref(otherwise);
-    return json_deep_copy(member);
-}
-
-static void describe_host(json_t *host, struct folder *folder, const struct folder_file *file)
-{
-    struct cached *cached = description_take(folder, file);
-    const struct description *description = cached->value;
-    const json_t *meta = description ? reader_snapshot(description->reader)->meta : NULL;
+    json_t *meta = description_copy_meta(folder, latest);
     const json_t *system = json_object_get(json_object_get(meta, "levels"), LEVEL_SYSTEM);
-    json_object_set_new(host, "cpus", json_measure(json_number_at(system, "cpu_limit")));
-    json_object_set_new(host, "memory_bytes",
-                        json_measure(json_number_at(system, "memory_limit_bytes")));
-    json_object_set_new(host, "gpus", copy_or(json_object_get(meta, "gpus"), json_array()));
-    json_object_set_new(host, "unavailable",
-                        copy_or(json_object_get(meta, "unavailable"), json_object()));
-    cache_give_back(folder->cache, cached);
-}
-
-/* The agent's recording of a job knows less of the node than its recording of the node. */
-static bool describes_better(const struct folder_file *file, const struct folder_file *other)
-{
-    bool is_partial = *file->origin.job && !*file->origin.run;
-    bool other_is_partial = *other->origin.job && !*other->origin.run;
-    return is_partial != other_is_partial ? other_is_partial
-                                          : file->outline.last_s >= other->outline.last_s;
+    json_t *host = store_describe_host(
+        latest->origin.host, earliest->outline.first_s, latest->outline.last_s,
+        json_number_at(system, "cpu_limit"), json_number_at(system, "memory_limit_bytes"),
+        json_object_get(meta, "gpus"), json_object_get(meta, "unavailable"));
+    json_decref(meta);
+    return host;
 }
 
 static json_t *list_hosts(struct store *store, struct error *why)
@@ -47,17 +28,16 @@ static json_t *list_hosts(struct store *store, struct error *why)
     json_t *hosts = json_array();
     for (size_t first = 0, end; first < files.count; first = end) {
         end = file_selection_end_of_host(&files, first);
-        const struct folder_file *best = &files.items[first];
-        int64_t last_s = best->outline.last_s;
-        for (const struct folder_file *file = best; file < files.items + end; file++) {
-            last_s = max64(last_s, file->outline.last_s);
-            best = describes_better(file, best) ? file : best;
+        const struct folder_file *earliest = NULL, *latest = NULL;
+        for (const struct folder_file *file = files.items + first; file < files.items + end;
+             file++) {
+            if (*file->origin.job && !*file->origin.run)
+                continue; /* an agent's recording of a job does not describe the node */
+            earliest = earliest ? earliest : file;
+            latest = latest && latest->outline.last_s > file->outline.last_s ? latest : file;
         }
-        json_t *host =
-            json_pack("{s:o, s:I, s:I}", "host", json_printable(best->origin.host), "first",
-                      (json_int_t)files.items[first].outline.first_s, "last", (json_int_t)last_s);
-        describe_host(host, folder, best);
-        json_array_append_new(hosts, host);
+        if (latest)
+            json_array_append_new(hosts, describe_host(folder, earliest, latest));
     }
     file_selection_free(&files);
     return hosts;

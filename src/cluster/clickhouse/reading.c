@@ -1,0 +1,104 @@
+#include "cluster/clickhouse/reading.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cluster/clickhouse/schema.h"
+
+#define MAX_REPLY_BYTES ((size_t)(256 * MIB))
+
+static void take_scope(struct reading *reading, const struct scope *scope)
+{
+    snprintf(reading->from, sizeof reading->from, "%" PRId64, scope->from_s);
+    snprintf(reading->to, sizeof reading->to, "%" PRId64, scope->to_s);
+    snprintf(reading->step, sizeof reading->step, "%" PRId64, scope->step_s);
+    if (scope->hosts.count)
+        sql_put_among(&reading->hosts, "host", &scope->hosts);
+    if (scope->gpus.count)
+        sql_put_among(&reading->gpus, "gpu", &scope->gpus);
+    if (scope->job) {
+        buffer_printf(&reading->job, "job = ");
+        sql_quote(&reading->job, scope->job);
+    }
+    reading->scope = (struct sql_scope){.from = reading->from,
+                                        .to = reading->to,
+                                        .step = scope->step_s ? reading->step : NULL,
+                                        .hosts = reading->hosts.bytes,
+                                        .gpus = reading->gpus.bytes,
+                                        .job = reading->job.bytes};
+}
+
+bool reading_start(struct reading *reading, struct store *store, const struct scope *scope,
+                   struct error *why)
+{
+    *reading = (struct reading){.store = (struct clickhouse_store *)store, .why = why};
+    if (scope && !scope_check(scope, why))
+        return false;
+    if (scope)
+        take_scope(reading, scope);
+    reading->scope.database = clickhouse_database(reading->store->client);
+    if (!reading->store->has_schema && !schema_check(reading->store->client, why))
+        return false;
+    reading->store->has_schema = true;
+    return true;
+}
+
+bool reading_run(struct reading *reading, char *sql)
+{
+    char *statement = alloc_format("%s FORMAT RowBinary", sql);
+    enum clickhouse_status status = clickhouse_query(
+        reading->store->client, statement, MAX_REPLY_BYTES, &reading->reply, reading->why);
+    free(statement);
+    free(sql);
+    reading->in = (struct wire_input){.rest = buffer_text(&reading->reply)};
+    return status == CLICKHOUSE_DONE;
+}
+
+bool reading_has_row(const struct reading *reading)
+{
+    return reading->in.rest.length && !reading->in.failed;
+}
+
+bool reading_check(const struct reading *reading)
+{
+    return !reading->in.failed ||
+           error_set(reading->why, "the reply of ClickHouse at %s broke off, or is not as asked",
+                     clickhouse_url(reading->store->client));
+}
+
+void reading_free(struct reading *reading)
+{
+    buffer_free(&reading->hosts);
+    buffer_free(&reading->gpus);
+    buffer_free(&reading->job);
+    buffer_free(&reading->reply);
+}
+
+double reading_real(struct reading *reading)
+{
+    uint64_t bits = wire_get_fixed(&reading->in, sizeof bits);
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
+struct text reading_text(struct reading *reading)
+{
+    size_t length = wire_get_unsigned(&reading->in);
+    const unsigned char *bytes = wire_get_bytes(&reading->in, length);
+    return bytes ? (struct text){(const char *)bytes, length} : text_of("");
+}
+
+char *reading_string(struct reading *reading)
+{
+    struct text text = reading_text(reading);
+    return text_make_printable(alloc_format("%.*s", (int)text.length, text.start));
+}
+
+json_t *reading_json(struct reading *reading)
+{
+    struct text text = reading_text(reading);
+    return json_loadb(text.start, text.length, 0, NULL);
+}

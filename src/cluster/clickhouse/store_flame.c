@@ -1,0 +1,96 @@
+/* A flame from the rows of sql_stacks. */
+#include "cluster/clickhouse/reading.h"
+
+/* A job, a command and a note that frames are missing can stand above the deepest stack. */
+#define MAX_DEPTH (STACK_MAX_FRAMES + 3)
+
+enum {
+    NAME,
+    FILE_NAME,
+    MODULE,
+    STRINGS,
+};
+
+struct stored_frame {
+    struct text strings[STRINGS];
+    uint32_t line;
+    enum flame_role role;
+};
+
+static void expect_length(struct reading *reading, size_t depth)
+{
+    reading->in.failed |= wire_get_unsigned(&reading->in) != depth;
+}
+
+/* Returns their number. */
+static size_t read_frames(struct reading *reading, struct stored_frame *frames)
+{
+    struct wire_input ahead = reading->in;
+    size_t depth = wire_get_unsigned(&ahead);
+    depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
+    for (size_t column = 0; column < STRINGS; column++) {
+        expect_length(reading, depth);
+        for (size_t i = 0; i < depth; i++)
+            frames[i].strings[column] = reading_text(reading);
+    }
+    expect_length(reading, depth);
+    for (size_t i = 0; i < depth; i++)
+        frames[i].line = (uint32_t)wire_get_fixed(&reading->in, 4);
+    expect_length(reading, depth);
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t role = wire_get_fixed(&reading->in, 1);
+        frames[i].role = role <= ROLE_JOB ? (enum flame_role)role : ROLE_PLACEHOLDER;
+    }
+    return depth;
+}
+
+static uint32_t add_frame(struct flame *flame, uint32_t parent, const struct stored_frame *frame)
+{
+    char strings[STRINGS][STACK_MAX_STRING_BYTES + sizeof "+0x0123456789abcdef"];
+    for (size_t i = 0; i < STRINGS; i++) {
+        text_copy(frame->strings[i], strings[i], sizeof strings[i]);
+        text_make_printable(strings[i]);
+    }
+    uint32_t function =
+        flame_add_function(flame, strings[NAME], strings[FILE_NAME], strings[MODULE], frame->role);
+    return flame_add_node(flame, parent, function, frame->line);
+}
+
+static bool read_stack(struct reading *reading, struct stored_frame *frames, bool is_of_job,
+                       struct flame *out)
+{
+    struct text kind = reading_text(reading);
+    out->is_node_wide |= wire_get_fixed(&reading->in, 1) != 0;
+    double seconds = reading_real(reading), period_s = reading_real(reading);
+    size_t depth = read_frames(reading, frames);
+    if (!(seconds > 0 && period_s > 0))
+        return true;
+    uint32_t node = FLAME_ROOT;
+    for (size_t i = 0; i < depth; i++)
+        if (!is_of_job || frames[i].role != ROLE_JOB)
+            node = add_frame(out, node, &frames[i]);
+    if (!depth && !text_is_among(kind, LABELS("native-lost", "python-lost")))
+        node = flame_add_node(out, node,
+                              flame_add_function(out, "[unknown]", "", "", ROLE_PLACEHOLDER), 0);
+    enum stack_kind counted = text_equals(kind, "python-waiting") ? STACK_PYTHON_WAITING
+                              : text_skip_prefix(&kind, "python") ? STACK_PYTHON_RUNNING
+                                                                  : STACK_NATIVE;
+    return store_flame_count(out, node, counted, seconds, period_s, reading->why);
+}
+
+bool clickhouse_flame(struct store *store, const struct scope *scope, struct flame *out,
+                      struct error *why)
+{
+    struct reading reading;
+    struct stored_frame *frames = alloc_zeroed(MAX_DEPTH, sizeof *frames);
+    bool sound = reading_start(&reading, store, scope, why) &&
+                 reading_run(&reading, sql_stacks(&reading.scope));
+    while (sound && reading_has_row(&reading))
+        sound = read_stack(&reading, frames, scope->job != NULL, out);
+    sound = sound && reading_check(&reading);
+    if (sound)
+        store_flame_finish(out, scope);
+    free(frames);
+    reading_free(&reading);
+    return sound;
+}
