@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "cli/cluster/amounts.h"
 #include "cli/cluster/commands.h"
+#include "cli/cluster/database_setup.h"
 #include "cli/cluster/prometheus_options.h"
 #include "cli/look.h"
 #include "cli/profiling.h"
@@ -34,7 +35,9 @@ static const char help[] =
     "      --profile-stack BYTES  copy this much of each stack (default 16384)\n"
     "      --profile-node=CGROUP  only the stacks of this cgroup's folder\n"
     "      --root DIR          read DIR/proc and DIR/sys instead of this machine's\n"
-    "      --config DIR        a further folder with a collectors.yaml\n" PROMETHEUS_HELP;
+    "      --config DIR        a further folder with a collectors.yaml and a "
+    "findings.yaml\n" PROMETHEUS_HELP "\nTo send it all to ClickHouse too:\n" SETUP_HELP
+    "      --flush TIME                     send what is new so often (default 60s)\n";
 
 /* Always on, and on every core, so a fifth of a job's rate. */
 #define DEFAULT_PROFILE_HZ 19
@@ -48,6 +51,7 @@ enum agent_option {
     OPTION_JOBS,
     OPTION_ROOT,
     OPTION_CONFIG,
+    OPTION_FLUSH,
 };
 
 static const struct option long_options[] = {{"dir", required_argument, NULL, OPTION_DIR},
@@ -59,6 +63,8 @@ static const struct option long_options[] = {{"dir", required_argument, NULL, OP
                                              {"jobs", required_argument, NULL, OPTION_JOBS},
                                              {"root", required_argument, NULL, OPTION_ROOT},
                                              {"config", required_argument, NULL, OPTION_CONFIG},
+                                             {"flush", required_argument, NULL, OPTION_FLUSH},
+                                             SETUP_OPTIONS,
                                              PROFILING_LONG_OPTIONS,
                                              PROMETHEUS_LONG_OPTIONS,
                                              {"help", no_argument, NULL, 'h'},
@@ -67,6 +73,7 @@ static const struct option long_options[] = {{"dir", required_argument, NULL, OP
 struct request {
     struct agent_options agent;
     const char *pattern, *config;
+    struct database_setup database;
 };
 
 static void take_option(struct request *request, int option)
@@ -92,6 +99,9 @@ static void take_option(struct request *request, int option)
         agent->root = look_parse_root(optarg);
     if (option == OPTION_CONFIG)
         request->config = optarg;
+    if (option == OPTION_FLUSH)
+        agent->shipping.flush_ns = amounts_parse_time_ns(optarg, "--flush");
+    database_setup_take_option(&request->database, option);
 }
 
 static void check_host(const char *host)
@@ -120,6 +130,7 @@ int command_agent(int argc, char **argv)
                   .profile = {.frequency_hz = DEFAULT_PROFILE_HZ,
                               .is_node_wide = true,
                               .job_namer = {finder_name_job, &finder}},
+                  .shipping = {.wishes = &request.database.wishes, .flush_ns = 60 * NS_PER_SECOND},
                   .say = cli_warn},
         .pattern = DEFAULT_JOBS};
     struct agent_options *agent = &request.agent;
@@ -130,6 +141,8 @@ int command_agent(int argc, char **argv)
     if (!agent->directory || !*agent->directory)
         cli_usage_error("--dir must name the folder for the recordings");
     check_host(agent->host);
+    if ((agent->shipping.client = database_setup_open(&request.database)))
+        agent->shipping.thresholds = cli_load_thresholds(request.config);
 
     struct error why;
     if (!finder_open(&finder, agent->root, request.pattern, &why))

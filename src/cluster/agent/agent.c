@@ -221,8 +221,8 @@ static bool run_sampler(struct agent *agent)
 bool agent_run(const struct agent_options *options, struct error *why)
 {
     struct agent agent = {.options = options, .stop_fd = watch_open_stop_signals()};
-    agent.folder =
-        folder_open(options->directory, options->host, options->limits, options->say, why);
+    agent.folder = folder_open(options->directory, options->host, options->limits,
+                               &options->shipping, options->say, why);
     if (!agent.folder)
         return false;
     agent.jobs = (struct jobs){.finder = options->finder,

@@ -17,6 +17,7 @@ struct agent_options {
     bool profiles;
     struct profile_options profile;
     struct prometheus_options prometheus;
+    struct shipper_options shipping;
     say_function *say;
 };
 

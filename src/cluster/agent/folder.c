@@ -16,6 +16,7 @@
 #define FOLDER_MODE 0750
 #define FILE_CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
+#define SHIPPING_WAIT_NS (20 * NS_PER_SECOND)
 #define LONGEST_PRUNE_PAUSE_NS (60 * NS_PER_SECOND)
 
 typedef ARRAY(struct segment *) segment_list;
@@ -25,6 +26,7 @@ struct folder {
     char *path;
     struct folder_limits limits;
     say_function *say;
+    struct shipper *shipper; /* may be NULL */
     int lock_fd;
     bool is_failing; /* the tick's own */
     /* Under the lock. Only the tick changes `open`. */
@@ -54,16 +56,29 @@ static void prune(struct folder *folder)
     int64_t oldest_ns = clock_read_ns(CLOCK_REALTIME) - folder->limits.age_ns;
     EACH (file, files)
         bytes += file->is_open ? 0 : file->bytes;
+    size_t unsent = 0;
+    const char *newest_unsent = NULL;
+    bool is_full = bytes > room;
     EACH (file, files) {
         if (file->is_open || (bytes <= room && file->written_ns >= oldest_ns))
             continue;
         char *path = alloc_format("%s/%s", folder->path, file->name);
-        if (unlink(path) == 0 || errno == ENOENT)
+        bool was_sent = shipper_has_sent(folder->shipper, file->name);
+        if (unlink(path) == 0 || errno == ENOENT) {
             bytes -= file->bytes;
-        else
+            unsent += !was_sent;
+            newest_unsent = was_sent ? newest_unsent : file->name;
+            shipper_release(folder->shipper, file->name);
+        } else {
             folder->say("cannot remove %s: %s", path, strerror(errno));
+        }
         free(path);
     }
+    if (unsent)
+        folder->say(
+            "%s: dropped the oldest %zu recording(s), up to %s, before ClickHouse had all of them",
+            is_full ? "the folder is full (--max-size)" : "--max-age is reached", unsent,
+            newest_unsent);
     stock_free(&files);
 }
 
@@ -74,10 +89,14 @@ static bool close_files(struct folder *folder, segment_list segments)
     int64_t deadline_ns = clock_now_ns() + FILE_CLOSE_WAIT_NS;
     EACH (segment, segments) {
         struct error why;
-        if (!segment_close(*segment, max64(deadline_ns, clock_now_ns() + 100 * NS_PER_MS), &why)) {
+        char *name = alloc_string((*segment)->name);
+        if (segment_close(*segment, max64(deadline_ns, clock_now_ns() + 100 * NS_PER_MS), &why)) {
+            shipper_release(folder->shipper, name); /* a stalled file may yet grow */
+        } else {
             folder->say("%s", why.text);
             is_whole = false;
         }
+        free(name);
     }
     free(segments.items);
     return is_whole;
@@ -112,6 +131,7 @@ static void keep(void *state)
 static void destroy(void *state)
 {
     struct folder *folder = state;
+    shipper_free(folder->shipper);
     file_close(&folder->lock_fd);
     free(folder->open.items);
     free(folder->path);
@@ -143,12 +163,15 @@ static bool claim(struct folder *folder, const char *top, struct error *why)
 }
 
 struct folder *folder_open(const char *top, const char *host, struct folder_limits limits,
-                           say_function *say, struct error *why)
+                           const struct shipper_options *shipping, say_function *say,
+                           struct error *why)
 {
     struct folder *folder = alloc_zeroed(1, sizeof *folder);
     *folder = (struct folder){
         .path = alloc_format("%s/%s", top, host), .limits = limits, .say = say, .lock_fd = -1};
-    if (!claim(folder, top, why)) {
+    if (!claim(folder, top, why) ||
+        (shipping->client &&
+         !(folder->shipper = shipper_start(folder->path, shipping, say, why)))) {
         destroy(folder);
         return NULL;
     }
@@ -172,6 +195,7 @@ struct segment *folder_start_file(struct folder *folder, const char *stem,
                                   enum segment_timing timing, bool continues)
 {
     struct segment *segment = segment_open(folder->path, stem, timing, continues);
+    shipper_hold(folder->shipper, segment->name); /* the file is made at its first flush */
     worker_lock(&folder->worker);
     *ARRAY_ADD(folder->open) = segment;
     worker_unlock(&folder->worker);
@@ -217,6 +241,7 @@ bool folder_close(struct folder *folder)
     worker_unlock(&folder->worker);
     if (!closed)
         folder->say("cannot finish the files in %s: it does not answer", folder->path);
+    shipper_stop(folder->shipper, clock_now_ns() + SHIPPING_WAIT_NS);
     worker_release(&folder->worker);
     return is_whole;
 }

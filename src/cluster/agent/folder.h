@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cluster/agent/segment.h"
-#include "cluster/say.h"
+#include "cluster/ship/shipper.h"
 
 struct folder_limits {
     int64_t age_ns, bytes;
@@ -15,9 +15,11 @@ struct folder_limits {
 
 struct folder;
 
-/* Makes TOP/HOST, and locks it against other agents. NULL on failure. */
+/* Makes TOP/HOST, locks it against other agents, and ships it if `shipping` has a client. NULL on
+ * failure. */
 struct folder *folder_open(const char *top, const char *host, struct folder_limits limits,
-                           say_function *say, struct error *why);
+                           const struct shipper_options *shipping, say_function *say,
+                           struct error *why);
 /* Whether a file there was written to in the last two seconds. */
 bool folder_was_just_in_use(const struct folder *folder);
 struct segment *folder_start_file(struct folder *folder, const char *stem,

@@ -1,0 +1,194 @@
+/* The file has a line with its format and the target, then for each recording a line with 1 if it
+ * is whole, the two numbers of its position, and its name. */
+#include "cluster/ship/cursor.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define HEADING "jobvitals cursor 1 "
+
+static struct shipment *find(const struct cursor *cursor, const char *name)
+{
+    struct shipment *shipment;
+    HASH_FIND_STR(cursor->shipments, name, shipment);
+    return shipment;
+}
+
+static void add(struct cursor *cursor, const char *name, struct progress sent)
+{
+    if (find(cursor, name))
+        return;
+    struct shipment *shipment = alloc_zeroed(1, sizeof *shipment);
+    shipment->name = alloc_string(name);
+    shipment->sent = sent;
+    HASH_ADD_KEYPTR(hh, cursor->shipments, shipment->name, strlen(name), shipment);
+}
+
+static void destroy(struct shipment *shipment)
+{
+    feed_close(shipment->feed);
+    free(shipment->name);
+    free(shipment);
+}
+
+static void load_line(struct cursor *cursor, struct text line)
+{
+    struct feed_position position;
+    int64_t is_whole;
+    if (!text_integer(&line, &is_whole) || !text_integer(&line, &position.second) ||
+        !text_integer(&line, &position.stacks_offset) || !text_skip_prefix(&line, " "))
+        return;
+    char *name = alloc_format("%.*s", (int)line.length, line.start);
+    add(cursor, name, (struct progress){position, is_whole == 1});
+    free(name);
+}
+
+/* A killed agent leaves them, and one with our process id would keep us from saving. */
+static void remove_drafts(const char *folder)
+{
+    string_list drafts = file_list(CURSOR_FILE ".*.part", "%s", folder);
+    EACH (name, drafts) {
+        char *path = alloc_format("%s/%s", folder, *name);
+        unlink(path);
+        free(path);
+    }
+    string_list_free(&drafts);
+}
+
+void cursor_load(struct cursor *cursor, const char *folder, const char *target)
+{
+    *cursor = (struct cursor){.folder = alloc_string(folder), .target = alloc_string(target)};
+    pthread_mutex_init(&cursor->lock, NULL);
+    remove_drafts(folder);
+    struct buffer content = {0};
+    file_read(&content, "%s/" CURSOR_FILE, folder);
+    struct text rest = buffer_text(&content), line;
+    if (text_split(&rest, '\n', &line) && text_skip_prefix(&line, HEADING) &&
+        text_equals(line, target))
+        while (text_split(&rest, '\n', &line))
+            load_line(cursor, line);
+    buffer_free(&content);
+}
+
+bool cursor_save(const struct cursor *cursor, struct error *why)
+{
+    struct buffer content = {0};
+    buffer_printf(&content, HEADING "%s\n", cursor->target);
+    EACH_SHIPMENT (shipment, cursor) {
+        const struct progress *sent = &shipment->sent;
+        if ((sent->is_whole || sent->position.second > 0) && !strchr(shipment->name, '\n'))
+            buffer_printf(&content, "%d %" PRId64 " %" PRId64 " %s\n", sent->is_whole,
+                          sent->is_whole ? 0 : sent->position.second, sent->position.stacks_offset,
+                          shipment->name);
+    }
+    char *path = alloc_format("%s/" CURSOR_FILE, cursor->folder);
+    bool is_saved = file_replace(path, buffer_text(&content), why);
+    free(path);
+    buffer_free(&content);
+    return is_saved;
+}
+
+/* An agent's names end in their time. The oldest go first, since they are the first to be pruned.
+ */
+static int compare_ages(const struct shipment *left, const struct shipment *right)
+{
+    const char *a = strrchr(left->name, '-'), *b = strrchr(right->name, '-');
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+/* An empty listing may be a file system's failure, so each absence is checked. */
+static bool is_gone(const struct cursor *cursor, const char *name, string_list listed)
+{
+    if (listed.count &&
+        bsearch(&name, listed.items, listed.count, sizeof *listed.items, file_compare_names))
+        return false;
+    return !file_exists("%s/%s", cursor->folder, name) && errno == ENOENT;
+}
+
+void cursor_refresh(struct cursor *cursor)
+{
+    string_list listed = file_list("*.jvr", "%s", cursor->folder);
+    struct shipment *shipment, *next;
+    HASH_ITER (hh, cursor->shipments, shipment, next) {
+        if (!is_gone(cursor, shipment->name, listed))
+            continue;
+        pthread_mutex_lock(&cursor->lock);
+        HASH_DEL(cursor->shipments, shipment); // NOLINT(clang-analyzer-unix.Malloc)
+        pthread_mutex_unlock(&cursor->lock);
+        destroy(shipment);
+    }
+    pthread_mutex_lock(&cursor->lock);
+    EACH (name, listed)
+        add(cursor, *name, (struct progress){FEED_START, false});
+    HASH_SORT(cursor->shipments, compare_ages);
+    pthread_mutex_unlock(&cursor->lock);
+    string_list_free(&listed);
+}
+
+void cursor_confirm(struct cursor *cursor, struct shipment *shipment, struct progress sent)
+{
+    pthread_mutex_lock(&cursor->lock);
+    shipment->sent = sent;
+    pthread_mutex_unlock(&cursor->lock);
+}
+
+bool cursor_has_sent(struct cursor *cursor, const char *name)
+{
+    pthread_mutex_lock(&cursor->lock);
+    const struct shipment *shipment = find(cursor, name);
+    bool is_whole = shipment && shipment->sent.is_whole;
+    pthread_mutex_unlock(&cursor->lock);
+    return is_whole;
+}
+
+static char **find_held(const struct cursor *cursor, const char *name)
+{
+    EACH (held, cursor->held)
+        if (strcmp(*held, name) == 0)
+            return held;
+    return NULL;
+}
+
+void cursor_hold(struct cursor *cursor, const char *name)
+{
+    pthread_mutex_lock(&cursor->lock);
+    *ARRAY_ADD(cursor->held) = alloc_string(name);
+    pthread_mutex_unlock(&cursor->lock);
+}
+
+void cursor_release(struct cursor *cursor, const char *name)
+{
+    pthread_mutex_lock(&cursor->lock);
+    char **held = find_held(cursor, name);
+    if (held) {
+        free(*held);
+        *held = cursor->held.items[--cursor->held.count];
+    }
+    pthread_mutex_unlock(&cursor->lock);
+}
+
+bool cursor_is_held(struct cursor *cursor, const char *name)
+{
+    pthread_mutex_lock(&cursor->lock);
+    bool is_held = find_held(cursor, name);
+    pthread_mutex_unlock(&cursor->lock);
+    return is_held;
+}
+
+void cursor_free(struct cursor *cursor)
+{
+    struct shipment *first = cursor->shipments;
+    HASH_CLEAR(hh, cursor->shipments);
+    for (struct shipment *next; first; first = next) {
+        next = first->hh.next;
+        destroy(first);
+    }
+    string_list_free(&cursor->held);
+    pthread_mutex_destroy(&cursor->lock);
+    free(cursor->folder);
+    free(cursor->target);
+}
