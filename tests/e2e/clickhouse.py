@@ -53,9 +53,16 @@ def reserve_port():
     return holder
 
 
+def scratch_space():
+    """Tables are thousands of small files, which can take a disk a minute to remove."""
+    has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2**30
+    return "/dev/shm" if has_room else "/var/tmp"
+
+
 class Engine:
-    def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="jobvitals-clickhouse-", dir="/var/tmp"))
+    def __init__(self, parent=None):
+        parent = parent or scratch_space()
+        self.folder = Path(tempfile.mkdtemp(prefix="jobvitals-clickhouse-", dir=parent))
         self.holder = reserve_port()
         self.port = self.holder.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
@@ -116,8 +123,8 @@ class Server(Engine):
 
     is_modern = False
 
-    def __init__(self, extra=""):
-        super().__init__()
+    def __init__(self, extra="", parent=None):
+        super().__init__(parent)
         self.extra = extra
 
     def start(self):

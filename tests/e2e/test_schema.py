@@ -1,0 +1,185 @@
+"""Making, migrating, expiring and sharding the database; and TLS."""
+
+import ssl
+import subprocess
+import time
+
+import jvr
+import points
+import pytest
+from clickhouse import Server, reserve_port
+from conftest import wait_for
+from relay import Relay
+
+TABLES = ("samples", "rollups", "stacks", "profile", "jobs", "hosts")
+DAY = 86400
+
+
+def write_job(shell, name="job.jvr", host="n1", days_ago=0):
+    stacks = b"".join(jvr.stacks([(0.5, 3, ["solver", f"on_{host}"])]))
+    meta = {"command": "solver", "host": host, "interval_seconds": 1, "profile": {}}
+    epoch_us = (int(time.time()) - days_ago * DAY) * 10**6
+    samples = [(t, [t * t]) for t in range(5)]
+    jvr.write(
+        shell.folder / name, meta, [jvr.series("n_total")], samples, stacks, epoch_us=epoch_us
+    )
+    return shell.folder / name
+
+
+def property_of(database, name):
+    return database.value(f"SELECT value FROM properties FINAL WHERE name = '{name}'")
+
+
+def test_many_writers_start_at_once(shell, database):
+    files = [write_job(shell, f"{n}.jvr", f"n{n}") for n in range(6)]
+    flags = (*database.flags, "--retention", 30, "-q")
+    for process in [shell.start("jobvitals", "push", *flags, file) for file in files]:
+        assert (process.communicate()[1], process.returncode) == ("", 0)
+    points.assert_holds_exactly(database, files)
+    assert property_of(database, "retention_days") == "30"
+
+
+def test_an_older_schema_is_migrated_and_a_newer_one_refused(shell, database):
+    old, new = write_job(shell, "old.jvr", "n1"), write_job(shell, "new.jvr", "n2")
+    database.push(shell, "--retention", 30, old)
+    latest = int(property_of(database, "schema_version"))
+    for table in (*TABLES[2:], "properties"):
+        database.query(f"RENAME TABLE {table} TO former_{table}")
+    database.query("CREATE TABLE properties AS former_properties")
+    database.query("INSERT INTO properties VALUES ('schema_version', '1', 1)")
+    database.query("INSERT INTO properties VALUES ('retention_days', '30', 1)")
+
+    database.push(shell, new)
+    points.assert_holds_exactly(database, [old, new])
+    assert int(property_of(database, "schema_version")) == latest
+    assert all(database.value(f"SELECT count() FROM {table}") for table in TABLES)
+    assert ("TTL" in database.query("SHOW CREATE TABLE profile")) == database.engine.is_modern
+
+    database.query("INSERT INTO properties VALUES ('schema_version', '99', 99)")
+    said = database.push(shell, write_job(shell, host="n3"), status=1).stderr
+    assert f"schema version 99, which is newer than this jobvitals knows ({latest})" in said
+    points.assert_holds_exactly(database, [old, new])
+
+
+def test_retention_drops_old_days_and_says_what_it_will_not_take(shell, database):
+    ages = {"recent": 0, "old": 10, "ancient": 100}
+    files = [write_job(shell, f"{host}.jvr", host, days) for host, days in ages.items()]
+
+    def hosts(table):
+        return {row["host"] for row in database.rows(f"SELECT DISTINCT host FROM {table}")}
+
+    database.push(shell, *files)
+    assert hosts("samples") == set(ages)
+    database.push(shell, "--setup", "--retention", 5, "--rollup-retention", 50)
+    for table in TABLES[:4] if database.engine.is_modern else ():
+        database.query(f"OPTIMIZE TABLE {table} FINAL")  # the server would do so within hours
+    wait_for(lambda: hosts("samples") == hosts("profile") == {"recent"})
+    wait_for(lambda: hosts("rollups") == {"recent", "old"})
+    assert database.value("SELECT uniqExact(stack_id) FROM stacks") == 1
+    assert hosts("jobs") == set(ages)
+
+    said = database.push(shell, *files, status=1).stderr
+    assert said.count("4 points were not sent: they are older than the 5 days") == 2
+    assert hosts("samples") == hosts("profile") == {"recent"}
+    database.push(shell, "--retention", "forever", "--rollup-retention", "forever", *files)
+    points.assert_holds_exactly(database, files)
+    assert "TTL" not in database.query("SHOW CREATE TABLE samples")
+
+
+def test_a_host_keeps_its_first_and_last_time_in_any_order(shell, database):
+    files = [write_job(shell, f"{days}.jvr", days_ago=days) for days in (5, 0, 9, 3)]
+    database.push(shell, *files)
+    database.query("OPTIMIZE TABLE hosts FINAL")
+    seconds = [key[-1] for key in points.of_files(files)]
+    sql = "SELECT count(), toUInt32(min(first)), toUInt32(max(last)) FROM hosts"
+    assert list(database.rows(sql)[0].values()) == [2, min(seconds) - 1, max(seconds)]
+
+
+def certify(folder, name):
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test"
+    words = ("-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate)
+    subprocess.run([*request.split(), *words], check=True, capture_output=True)
+    return certificate, key
+
+
+@pytest.fixture(scope="module")
+def shards(old_clickhouse, tmp_path_factory):
+    """Two servers that make up the cluster "pair". The first speaks TLS too."""
+    certificate, key = certify(tmp_path_factory.mktemp("tls"), "IP:127.0.0.1")
+    holders = [reserve_port() for _ in range(3)]
+    *ports, tls_port = (holder.getsockname()[1] for holder in holders)
+    shard = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+    cluster = f"<remote_servers><pair>{''.join(map(shard.format, ports))}</pair></remote_servers>"
+    tls = f"""<https_port>{tls_port}</https_port><openSSL><server>
+        <certificateFile>{certificate}</certificateFile><privateKeyFile>{key}</privateKeyFile>
+        <verificationMode>none</verificationMode></server></openSSL>"""
+    extras = [f"<tcp_port>{port}</tcp_port>{cluster}" for port in ports]
+    with Server(extras[0] + tls) as first, Server(extras[1]) as second:
+        first.tls_port, first.certificate = tls_port, certificate.read_text()
+        yield first, second
+    for holder in holders:
+        holder.close()
+
+
+def test_tls_is_verified(shell, shards):
+    server, file = shards[0], write_job(shell)
+    database = server.database()
+    shell.write("ca.pem", server.certificate)
+
+    flags = ("--clickhouse", f"https://127.0.0.1:{server.tls_port}", file)
+    assert "--clickhouse-ca names an authority" in database.push(shell, *flags, status=1).stderr
+
+    elsewhere = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    elsewhere.load_cert_chain(*certify(shell.folder, "DNS:elsewhere.invalid"))
+    with Relay(database, tls=elsewhere) as relay:
+        words = (*relay.flags, "--clickhouse-ca", "certificate.pem", file)
+        assert "subject name" in database.push(shell, *words, status=1).stderr
+    assert not database.has_table("samples")
+    database.push(shell, "--clickhouse-ca", "ca.pem", *flags)
+    points.assert_holds_exactly(database, [file])
+
+
+def test_each_host_has_one_shard_whichever_server_takes_it(shell, shards):
+    first = shards[0].database()
+    second = shards[1].database(first.name)
+    files = [write_job(shell, f"{n}.jvr", f"n{n}") for n in range(6)]
+    first.push(shell, "--cluster", "pair", "--shard", second.url, "--retention", 30, *files)
+    points.assert_holds_exactly(second, files)
+    second.push(shell, *files)
+    points.assert_holds_exactly(first, files)
+    for table, key in zip(
+        TABLES, ("host", "host", "stack_id", "host", "host", "host"), strict=True
+    ):
+        counts = [
+            side.value(f"SELECT uniqExact({key}) FROM {table}_local") for side in (first, second)
+        ]
+        assert all(counts) and sum(counts) == len(files), table
+    assert property_of(second, "retention_days") == "30"
+
+
+def test_an_insert_is_not_confirmed_while_its_shard_is_down(shell, shards):
+    database = shards[0].database()
+    files = [write_job(shell, f"{n}.jvr", f"n{n}") for n in range(6)]
+    database.push(shell, "--setup", "--cluster", "pair", "--shard", shards[1].url)
+    shards[1].stop()
+    with (shell.folder / "log").open("w") as log:
+        push = shell.start("jobvitals", "push", *database.flags, *files, stderr=log)
+    wait_for(
+        lambda: "trying again" in (shell.folder / "log").read_text() or push.poll() is not None
+    )
+    shards[1].start()
+    said = (shell.folder / "log").read_text()
+    assert "trying again" in said
+    if push.wait():  # the shard was too slow to start
+        database.push(shell, *files)
+    points.assert_holds_exactly(database, files)
+
+
+def test_sharding_needs_the_cluster_and_a_new_database(shell, shards):
+    database = shards[0].database()
+    said = database.push(shell, "--setup", "--cluster", "trio", status=1).stderr
+    assert 'has no cluster "trio" in its remote_servers' in said
+    database.push(shell, "--setup")
+    said = database.push(shell, "--setup", "--cluster", "pair", status=1).stderr
+    assert 'exists, and is not sharded over "pair"' in said
