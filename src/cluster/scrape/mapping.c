@@ -1,6 +1,8 @@
 #include "cluster/scrape/mapping.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <string.h>
 
 #define PERCENT 0.01
 #define MHZ 1e6
@@ -81,11 +83,18 @@ const struct mapping mappings[] = {
 
 const size_t mapping_count = COUNT_OF(mappings);
 
+/* Extended patterns are slow. Those that start with a choice are all PCM's, which has capitals. */
+static bool may_match(const char *pattern, const char *name)
+{
+    return *pattern == '@'
+               ? isupper((unsigned char)*name)
+               : *pattern == *name && strncmp(pattern, name, strcspn(pattern, "*?@")) == 0;
+}
+
 const struct mapping *mapping_find(const char *name)
 {
     for (const struct mapping *row = mappings; row < mappings + mapping_count; row++)
-        if ((*row->pattern == *name || *row->pattern == '@') &&
-            fnmatch(row->pattern, name, FNM_EXTMATCH) == 0)
+        if (may_match(row->pattern, name) && fnmatch(row->pattern, name, FNM_EXTMATCH) == 0)
             return row;
     return NULL;
 }

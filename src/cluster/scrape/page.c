@@ -1,7 +1,6 @@
 #include "cluster/scrape/page.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -85,9 +84,9 @@ static void add_type(struct page *page, const struct prometheus_line *line)
     buffer_resize(&page->name, 0);
 }
 
-static bool matches(const char *pattern, const char *name)
+static bool has_start(const char *name, const char *start)
 {
-    return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+    return strncmp(name, start, strlen(start)) == 0;
 }
 
 static bool has_ending(const char *name, const char *ending)
@@ -103,10 +102,11 @@ static void learn_name(struct page *page, const char *name)
     buffer_resize(&page->name, 0);
     buffer_append(&page->name, name, strlen(name));
     uint32_t declared = intern_find(&page->declared, name, strlen(name));
-    bool is_ours = !matches("node_*", name) && metric_find(name) != METRIC_COUNT;
     page->row = mapping_find(name);
-    page->is_reserved = is_ours && matches("@(up|scrape_*|job_*|jobvitals_*)", name);
-    page->is_of_node = matches("node_*", name) || (is_ours && !page->is_reserved);
+    bool is_ours = !has_start(name, "node_") && metric_find(name) != METRIC_COUNT;
+    page->is_reserved = is_ours && (strcmp(name, "up") == 0 || has_start(name, "scrape_") ||
+                                    has_start(name, "job_") || has_start(name, "jobvitals_"));
+    page->is_of_node = has_start(name, "node_") || (is_ours && !page->is_reserved);
     if (page->row && page->row->metric == METRIC_COUNT)
         page->kind = page->row->kind;
     else if (declared != INTERN_NONE)
@@ -238,6 +238,9 @@ bool page_add(struct page *page, struct text piece)
 void page_close(struct page *page)
 {
     struct harvest *harvest = page->harvest;
+    if (!page->lines && page->partial.length &&
+        memchr(page->partial.bytes, '\r', page->partial.length - 1))
+        harvest_fail(harvest, TROUBLE_FORMAT, "its lines end in CR alone, and not in LF");
     if (page->partial.length && !harvest->failure)
         add_line(page, buffer_text(&page->partial));
     if (page->bad_lines > harvest->samples)
