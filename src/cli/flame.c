@@ -216,7 +216,8 @@ int command_flame(int argc, char **argv)
         cli_fail(&why);
     const struct snapshot *snapshot = reader_snapshot(reader);
     if (!json_object_get(snapshot->meta, "profile")) {
-        error_set(&why, "%s has no stacks; record with --profile", request.path);
+        bool is_agents_job = json_object_get(snapshot->meta, "job");
+        error_set(&why, "%s has no stacks; %s", request.path, is_agents_job ? "an agent with --profile keeps them in the node's files" : "record with --profile");
         cli_fail(&why);
     }
     flame_init(&flame);

@@ -83,6 +83,19 @@ pid_t slurm_job_script(const struct slurm_job *job)
     return session == getpid() || getsid(getppid()) == session ? getppid() : 0;
 }
 
+/* Any program can take its name. */
+bool slurm_is_step_daemon(const char *root, pid_t pid, const struct proc_stat *stat)
+{
+    if (strcmp(stat->name, "slurmstepd") != 0)
+        return false;
+    struct buffer status = {0};
+    int64_t uid = 0;
+    if (file_read(&status, "%s/proc/%d/status", root, pid))
+        text_keyed_integer(buffer_text(&status), "Uid", &uid);
+    buffer_free(&status);
+    return uid == 0;
+}
+
 /* They are the other children of slurmstepd, and each finds its own pid in its environment. */
 pid_list slurm_list_fellow_tasks(const struct slurm_job *job)
 {

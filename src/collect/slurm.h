@@ -32,6 +32,8 @@ const char *slurm_job_variable(const struct slurm_job *job, const char *name);
 /* The process whose end is the job's or the step's end: Slurm's task if we descend from it (we may
  * be it), else our parent; or 0 if that has ended. */
 pid_t slurm_job_script(const struct slurm_job *job);
+/* Slurm's daemon sits in some of a job's groups, and is not the job. */
+bool slurm_is_step_daemon(const char *root, pid_t pid, const struct proc_stat *stat);
 /* The other tasks of our step on this node. The caller frees `items`. */
 pid_list slurm_list_fellow_tasks(const struct slurm_job *job);
 /* A new object, for the recording's metadata. */

@@ -63,7 +63,7 @@
     X(FILESYSTEM_AVAILABLE, "node_filesystem_avail_bytes", GAUGE, "bytes", 1, "Space that ordinary users may fill") \
     X(FILESYSTEM_FILES, "node_filesystem_files", GAUGE, "", 1, "Inodes") \
     X(FILESYSTEM_FILES_FREE, "node_filesystem_files_free", GAUGE, "", 1, "Free inodes") \
-    X(FILESYSTEM_READ_ONLY, "node_filesystem_readonly", GAUGE, "", 1, "1 if it is mounted read-only") \
+    X(FILESYSTEM_READ_ONLY, "node_filesystem_readonly", GAUGE, "", 1, "1 if the file system is read-only, and not only this mount of it") \
     X(FILESYSTEM_ERROR, "node_filesystem_device_error", GAUGE, "", 1, "1 if it fails or does not answer") \
     X(NET_RECEIVE_BYTES, "node_network_receive_bytes_total", COUNTER, "bytes", 1, "Bytes received") \
     X(NET_RECEIVE_PACKETS, "node_network_receive_packets_total", COUNTER, "", 1, "Packets received") \

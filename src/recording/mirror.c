@@ -1,5 +1,7 @@
 #include "recording/mirror.h"
 
+#include "recording/series_index.h"
+
 static size_t copy_one(struct mirror *mirror, const struct snapshot *from, size_t id,
                        struct snapshot *to)
 {
@@ -12,9 +14,10 @@ static size_t copy_one(struct mirror *mirror, const struct snapshot *from, size_
                                 .kind = theirs->kind,
                                 .unit = theirs->unit,
                                 .scale = theirs->scale};
-        *place = to->series.count + 1;
-        snapshot_define_at(to, *place - 1, &metric, (const char *const *)theirs->labels)->stacked =
-            theirs->stacked;
+        const char *const *labels = (const char *const *)theirs->labels;
+        size_t ours = mirror->reuses_series ? snapshot_intern(to, &metric, labels) : SIZE_MAX;
+        *place = (ours == SIZE_MAX ? to->series.count : ours) + 1;
+        snapshot_define_at(to, *place - 1, &metric, labels)->stacked = theirs->stacked;
     }
     if (theirs->present)
         snapshot_set(to, *place - 1, theirs->value);

@@ -5,7 +5,8 @@
 
 /* Zero is a valid one. It serves one pair of snapshots. */
 struct mirror {
-    ARRAY(size_t) ids; /* by the source's ids: the copy's, plus 1 */
+    ARRAY(size_t) ids;  /* by the source's ids: the copy's, plus 1 */
+    bool reuses_series; /* those that an earlier mirror of this kind has defined in the copy */
 };
 
 /* Copies the value of a series that is present, and that of its clock. */

@@ -1,4 +1,4 @@
-"""A second writer of format version 1, and a reader of its JSON, made from docs/recording-format.md alone."""
+"""A second writer of format 1, and a reader of its JSON, from docs/recording-format.md alone."""
 
 import json
 import struct

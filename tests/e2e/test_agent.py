@@ -48,6 +48,21 @@ def test_files_follow_each_other_without_a_gap_or_a_shared_second(shell):
     assert {file.stat().st_mode & 0o777 for file in files} == {0o640}
 
 
+def test_rotation_goes_on_at_the_shortest_interval(shell):
+    agent = Agent(shell, "--rotate", "1s", interval=0.01)
+    agent.wait_for(lambda: len(agent.files()) >= 4)
+    assert max(shell.summary(file)["wall_seconds"] for file in agent.stop().files()) < 10
+
+
+def test_a_removed_folder_is_made_again(shell):
+    agent = Agent(shell, "--max-age", "10s").wait_for_samples(1)
+    agent.folder.rename(shell.folder / "gone")
+    shutil.rmtree(shell.folder / "gone")
+    agent.wait_for_samples(2)
+    assert "store/n1 was removed; starting it again" in agent.said
+    shell.run("jobvitals", "agent", "--dir", "store", "--host", "n1", status=1)
+
+
 def test_a_killed_agent_leaves_its_samples_and_no_lock(shell):
     agent = Agent(shell).wait_for_samples(3)
     refused = shell.run("jobvitals", "agent", "--dir", "store", "--host", "n1", status=1)

@@ -1,6 +1,8 @@
 """How the agent finds and measures jobs. Real Slurm is in test_slurm.py."""
 
 import os
+import resource
+
 import shutil
 
 import pytest
@@ -53,6 +55,36 @@ def test_a_tree_is_one_job_with_its_whole_use_over_rotation_and_restart(shell, t
     assert (summary["host"], summary["command"]) == ("n1", trainer)
     assert "cpu_seconds" in summary["lower_bounds"]
     assert not any(row["metric"].startswith("job_") for row in shell.series(agent.files()[-1]))
+
+
+def test_no_process_counts_in_two_jobs(shell, trainer):
+    def until(name):
+        return f"until [ -e {name} ]; do sleep 0.2; done"
+
+    shell.write("orphan.sh", f"workload burn 0.5; touch burnt; {until('end')}")
+    shell.write("first.sh", f"./{trainer} orphan.sh & {until('leave')}")
+    shell.write("second.sh", until("end"))
+    shell.start("sh", "-c", f"./{trainer} first.sh & {until('leave')}; exec ./{trainer} second.sh")
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    agent.wait_for((shell.folder / "burnt").exists)
+    shell.write("leave", "")
+    agent.wait_for(lambda: len(agent.files("job")) >= 2)
+    agent.wait_for_samples(shell.samples(agent.files()[0]) + 10)
+    shell.write("end", "")
+    agent.wait_for(lambda: all(map(read_end, agent.files("job"))))
+    second, first = sorted(shell.summary(file)["cpu_seconds"] for file in agent.files("job"))
+    assert second < 0.4 and first > 0.45
+
+
+def test_jobs_beyond_the_descriptors_wait_and_are_told_of(shell, trainer):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256 + 4 * 48,) * 2)
+
+    for _ in range(3):
+        shell.start(f"./{trainer}", "-c", "sleep 100; true")
+    agent = Agent(shell, jobs=trainer, preexec_fn=limit)
+    agent.wait_for(lambda: "there is room for 4 jobs, half of them outside Slurm" in agent.said)
+    assert len(agent.stop().files("job")) == 2
 
 
 def test_a_job_gets_the_gpus_that_it_uses_and_only_its_own_share(shell, trainer):
@@ -136,6 +168,17 @@ def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, n
     assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (4, 8 * GIB)
     assert (summary["cpu_seconds"], summary["cpu_source"]) == (12, "cgroup")
     assert b"hunter2" not in file.read_bytes()
+
+
+def test_a_job_keeps_its_user_between_steps_whatever_it_calls_itself(shell):
+    node = Node(shell, "job_42")
+    node.add_process(102, "slurmstepd", 54321, "step_0/user/task_0")
+    agent = Agent(shell, "--root", "root")
+    agent.wait_for(lambda: latest(agent).get("job", {}).get("uid") == 54321)
+    node.add_process(101, "sleep", 0, "step_extern/user/task_special")
+    shutil.rmtree(shell.folder / f"root/sys/fs/cgroup{node.path}/step_0")
+    agent.wait_for_samples(shell.samples(agent.files()[0]) + 8)
+    assert latest(agent.stop())["job"]["uid"] == 54321
 
 
 def test_a_folder_of_format_1_still_opens_whole(shell):

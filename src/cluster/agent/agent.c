@@ -1,5 +1,6 @@
 #include "cluster/agent/agent.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@
 /* A new sampler finds new devices and drivers, and forgets the series of those that have gone. */
 #define LONGEST_SAMPLER_LIFE_NS (86400 * NS_PER_SECOND)
 #define SHORTEST_SAMPLER_LIFE_NS (60 * NS_PER_SECOND)
+/* Drivers can still be loading until then. */
+#define BOOTED_NS (300 * NS_PER_SECOND)
 #define MOST_DEAD_SERIES 4096
 #define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
 
@@ -28,7 +31,8 @@ struct agent {
     struct sampler *sampler;
     struct profiler *profiler;
     struct segment *file;
-    int64_t flushed_ns, open_bytes;
+    int64_t flushed_ns;
+    bool has_started_at_boot; /* of the sampler */
 };
 
 static int64_t wall_clock_ns(void)
@@ -70,6 +74,7 @@ static void start_sampler(struct agent *agent)
                                       .mode = JOB_NONE,
                                       .settings = options->settings,
                                       .monitor = getpid()};
+    agent->has_started_at_boot = clock_read_ns(CLOCK_BOOTTIME) < BOOTED_NS;
     agent->sampler = sampler_open(&agent->env);
     describe_node(agent);
     agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, false);
@@ -118,14 +123,14 @@ static void take_sample(struct agent *agent, bool last)
     int64_t now_ns = clock_now_ns();
     if (now_ns + agent->env.interval_ns - agent->flushed_ns >= LONGEST_UNFLUSHED_NS) {
         agent->flushed_ns = now_ns;
-        agent->open_bytes = folder_flush(agent->folder);
+        folder_flush(agent->folder);
     }
 }
 
 static void rotate_node(struct agent *agent)
 {
     struct segment *old = agent->file;
-    agent->open_bytes = 0;
+
     agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, true);
     segment_add(agent->file, sampler_snapshot(agent->sampler));
     if (agent->profiler)
@@ -136,27 +141,32 @@ static void rotate_node(struct agent *agent)
         continue;
 }
 
-/* Two files must not have samples of one second, since their points would replace each other. */
-static bool is_last_sample_of_second(const struct agent *agent)
+static int64_t second_of(const struct agent *agent, int64_t monotonic_ns)
 {
-    int64_t next_ns = wall_clock_ns() + sampler_next_tick_ns(agent->sampler) - clock_now_ns();
-    return next_ns / NS_PER_SECOND > wall_clock_ns() / NS_PER_SECOND;
+    int64_t start_ns = sampler_snapshot(agent->sampler)->start_epoch_us * NS_PER_US;
+    return (start_ns + monotonic_ns - sampler_origin_ns(agent->sampler)) / NS_PER_SECOND;
 }
 
-/* Returns whether any file was. */
-static bool rotate_if_due(struct agent *agent)
+/* Two files must not have samples of one second, since their points would replace each other. So
+ * this waits for a second's last sample, and returns the second that the next must be after. */
+static int64_t rotate_if_due(struct agent *agent)
 {
     const struct agent_options *options = agent->options;
-    if (!is_last_sample_of_second(agent))
-        return false;
+    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
+    int64_t second =
+        second_of(agent, sampler_origin_ns(agent->sampler) + snapshot->time_us * NS_PER_US);
+    if (second_of(agent, sampler_next_tick_ns(agent->sampler)) == second &&
+        options->interval_ns < NS_PER_SECOND)
+        return 0;
     int64_t now_ns = clock_now_ns(), longest_ns = options->limits.age_ns / FOLDER_PARTS;
-    bool is_full = agent->open_bytes >= options->limits.bytes / FOLDER_PARTS;
-    bool has_rotated_jobs = jobs_rotate(&agent->jobs, is_full ? now_ns : now_ns - longest_ns);
+    bool is_for_all = folder_takes_new_files(agent->folder);
+    bool has_rotated_jobs = jobs_rotate(&agent->jobs, is_for_all ? now_ns : now_ns - longest_ns);
     int64_t age_ns = now_ns - agent->file->opened_ns + options->interval_ns / 2;
-    if (!is_full && age_ns < min64(options->rotation_ns, longest_ns))
-        return has_rotated_jobs;
-    rotate_node(agent);
-    return true;
+    bool is_due = is_for_all || age_ns >= min64(options->rotation_ns, longest_ns);
+    if (is_due)
+        rotate_node(agent);
+    /* Jobs are sampled a moment after the node. */
+    return has_rotated_jobs ? second_of(agent, now_ns) : is_due ? second : 0;
 }
 
 /* Scraped ones have limits of their own, so that a target cannot interrupt the node each minute. */
@@ -175,7 +185,11 @@ static bool needs_new_sampler(const struct agent *agent)
     if (age_ns < min64(SHORTEST_SAMPLER_LIFE_NS, agent->options->rotation_ns))
         return false;
     bool has_lost_profiler = agent->profiler && profiler_has_ended(agent->profiler);
-    return age_ns >= LONGEST_SAMPLER_LIFE_NS || sampler_has_lost_helper(agent->sampler) ||
+    int64_t uptime_ns = clock_read_ns(CLOCK_BOOTTIME);
+    bool is_from_boot =
+        agent->has_started_at_boot && uptime_ns > BOOTED_NS && age_ns >= SHORTEST_SAMPLER_LIFE_NS;
+    return age_ns >= LONGEST_SAMPLER_LIFE_NS || is_from_boot ||
+           sampler_has_lost_helper(agent->sampler) ||
            ((has_lost_profiler || scraper_is_crowded(agent->prometheus.scraper)) &&
             age_ns >= agent->options->rotation_ns) ||
            count_dead_series(snapshot) > MOST_DEAD_SERIES;
@@ -207,8 +221,7 @@ static bool run_sampler(struct agent *agent)
     while ((goes_on = await_tick(agent)) && !needs_new_sampler(agent)) {
         sleep_past_second(rotated_second);
         take_sample(agent, false);
-        if (rotate_if_due(agent))
-            rotated_second = wall_clock_ns() / NS_PER_SECOND;
+        rotated_second = rotate_if_due(agent);
     }
     sleep_past_second(rotated_second);
     take_sample(agent, true);
@@ -221,6 +234,8 @@ static bool run_sampler(struct agent *agent)
 bool agent_run(const struct agent_options *options, struct error *why)
 {
     struct agent agent = {.options = options, .stop_fd = watch_open_stop_signals()};
+    /* What a service is granted is not for users' collectors. */
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
     agent.folder = folder_open(options->directory, options->host, options->limits,
                                &options->shipping, options->say, why);
     if (!agent.folder)

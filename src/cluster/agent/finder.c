@@ -159,7 +159,7 @@ pid_list finder_list_members(const char *root, const char *group)
     EACH (pid, pids) {
         struct proc_stat stat;
         if (proc_stat_read(root, *pid, &stat) && !proc_stat_has_exited(&stat) &&
-            strcmp(stat.name, "slurmstepd") != 0)
+            !slurm_is_step_daemon(root, *pid, &stat))
             *ARRAY_ADD(members) = (struct member){*pid, stat.start_ticks};
     }
     if (members.count)

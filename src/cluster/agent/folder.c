@@ -23,6 +23,7 @@ typedef ARRAY(struct segment *) segment_list;
 
 struct folder {
     struct worker worker;
+    const char *top;
     char *path;
     struct folder_limits limits;
     say_function *say;
@@ -31,7 +32,7 @@ struct folder {
     bool is_failing; /* the tick's own */
     /* Under the lock. Only the tick changes `open`. */
     segment_list open, finished;
-    bool closing, closed, lost_some;
+    bool was_restored, closing, closed, lost_some;
 };
 
 static bool is_among(segment_list segments, const char *name)
@@ -102,11 +103,49 @@ static bool close_files(struct folder *folder, segment_list segments)
     return is_whole;
 }
 
+static bool make_folder(const char *path, struct error *why)
+{
+    return mkdir(path, FOLDER_MODE) == 0 || errno == EEXIST ||
+           error_system(why, "cannot make the folder %s", path);
+}
+
+/* Some shared file systems have no locks, which must not keep the agent from running. */
+static bool claim(struct folder *folder, struct error *why)
+{
+    file_make_directories(folder->top);
+    if (!make_folder(folder->top, why) || !make_folder(folder->path, why))
+        return false;
+    char *path = alloc_format("%s/lock", folder->path);
+    file_close(&folder->lock_fd);
+    folder->lock_fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    free(path);
+    if (folder->lock_fd < 0)
+        return error_system(why, "cannot write in %s", folder->path);
+    if (flock(folder->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_set(why, "another agent is recording to %s", folder->path);
+    return true;
+}
+
+/* The open files went with it, so they must be started again. */
+static void restore_if_removed(struct folder *folder)
+{
+    struct stat lock;
+    struct error why;
+    if (fstat(folder->lock_fd, &lock) == 0 && lock.st_nlink)
+        return;
+    bool is_back = claim(folder, &why);
+    folder->say("%s was removed; %s", folder->path, is_back ? "starting it again" : why.text);
+    worker_lock(&folder->worker);
+    folder->was_restored |= is_back;
+    worker_unlock(&folder->worker);
+}
+
 static void keep(void *state)
 {
     struct folder *folder = state;
     int64_t pause_ns = min64(folder->limits.age_ns / FOLDER_PARTS, LONGEST_PRUNE_PAUSE_NS);
     for (bool last = false; !last;) {
+        restore_if_removed(folder);
         prune(folder);
         int64_t deadline_ns = clock_now_ns() + pause_ns;
         worker_lock(&folder->worker);
@@ -138,40 +177,19 @@ static void destroy(void *state)
     free(folder);
 }
 
-static bool make_folder(const char *path, struct error *why)
-{
-    return mkdir(path, FOLDER_MODE) == 0 || errno == EEXIST ||
-           error_system(why, "cannot make the folder %s", path);
-}
-
-/* Some shared file systems have no locks, which must not keep the agent from running. */
-static bool claim(struct folder *folder, const char *top, struct error *why)
-{
-    mode_t mask = umask(0);
-    umask(mask | (0777 & ~FOLDER_MODE));
-    file_make_directories(top);
-    if (!make_folder(top, why) || !make_folder(folder->path, why))
-        return false;
-    char *path = alloc_format("%s/lock", folder->path);
-    folder->lock_fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    free(path);
-    if (folder->lock_fd < 0)
-        return error_system(why, "cannot write in %s", folder->path);
-    if (flock(folder->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return error_set(why, "another agent is recording to %s", folder->path);
-    return true;
-}
-
 struct folder *folder_open(const char *top, const char *host, struct folder_limits limits,
                            const struct shipper_options *shipping, say_function *say,
                            struct error *why)
 {
     struct folder *folder = alloc_zeroed(1, sizeof *folder);
-    *folder = (struct folder){
-        .path = alloc_format("%s/%s", top, host), .limits = limits, .say = say, .lock_fd = -1};
-    if (!claim(folder, top, why) ||
-        (shipping->client &&
-         !(folder->shipper = shipper_start(folder->path, shipping, say, why)))) {
+    *folder = (struct folder){.top = top,
+                              .path = alloc_format("%s/%s", top, host),
+                              .limits = limits,
+                              .say = say,
+                              .lock_fd = -1};
+    umask(umask(0) | (0777 & ~FOLDER_MODE));
+    if (!claim(folder, why) || (shipping->client && !(folder->shipper = shipper_start(
+                                                          folder->path, shipping, say, why)))) {
         destroy(folder);
         return NULL;
     }
@@ -212,20 +230,29 @@ void folder_finish_file(struct folder *folder, struct segment *segment)
     worker_unlock_and_wake(&folder->worker);
 }
 
-int64_t folder_flush(struct folder *folder)
+void folder_flush(struct folder *folder)
 {
-    int64_t bytes = 0;
     bool is_failing = false;
     struct error why;
     EACH (segment, folder->open) {
         is_failing |= writer_is_failing((*segment)->writer, &why);
         writer_flush((*segment)->writer);
-        bytes += (int64_t)writer_size((*segment)->writer);
     }
     if (is_failing && !folder->is_failing)
         folder->say("%s; samples are kept in memory until the file is rotated", why.text);
     folder->is_failing = is_failing;
-    return bytes;
+}
+
+bool folder_takes_new_files(struct folder *folder)
+{
+    int64_t bytes = 0;
+    EACH (segment, folder->open)
+        bytes += (int64_t)writer_size((*segment)->writer);
+    worker_lock(&folder->worker);
+    bool was_restored = folder->was_restored;
+    folder->was_restored = false;
+    worker_unlock(&folder->worker);
+    return was_restored || bytes >= folder->limits.bytes / FOLDER_PARTS;
 }
 
 bool folder_close(struct folder *folder)

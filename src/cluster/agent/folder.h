@@ -26,7 +26,9 @@ struct segment *folder_start_file(struct folder *folder, const char *stem,
                                   enum segment_timing timing, bool continues);
 /* Takes over the segment. */
 void folder_finish_file(struct folder *folder, struct segment *segment);
-/* Has the open files written out, says if that fails, and returns their size. */
-int64_t folder_flush(struct folder *folder);
+/* Has the open files written out, and says if that fails. */
+void folder_flush(struct folder *folder);
+/* True when all open files are to be rotated now: they are too large, or were removed. */
+bool folder_takes_new_files(struct folder *folder);
 /* Call once all files are finished. Frees it; false if anything was ever lost. */
 bool folder_close(struct folder *folder);

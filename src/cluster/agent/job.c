@@ -32,7 +32,9 @@ static bool take_answer(struct agent_job *job, int64_t deadline_ns)
 {
     if (!job->asking || !inquiry_wait(job->asking, deadline_ns))
         return false;
-    bool is_news = job->asking->uid >= 0;
+    /* Between a user's steps, only a process of root's is left. */
+    bool is_news = job->asking->uid > 0 || job->asking->found_slurm ||
+                   (job->asking->uid == 0 && !job->answered);
     inquiry_release(is_news ? job->answered : job->asking);
     job->answered = is_news ? job->asking : job->answered;
     job->asking = NULL;
@@ -117,26 +119,26 @@ struct agent_job *agent_job_open(const struct found_job *found, const struct col
     return job;
 }
 
+/* A tree lasts while any of its processes does, or they would be found again as new jobs. */
 static bool has_ended(const struct agent_job *job)
 {
-    if (!job->found.group)
-        return !sampler_has_process(job->sampler, job->found.root);
     const struct snapshot *snapshot = sampler_snapshot(job->sampler);
     size_t id = snapshot_find(snapshot, 0, METRIC_JOB_PROCESSES, NULL);
     if (id != SIZE_MAX && snapshot->series.items[id].value > 0)
         return false;
-    pid_list pids = list_processes(&job->found, job->env.root);
+    pid_list pids = job->found.group ? list_processes(&job->found, job->env.root) : (pid_list){0};
     free(pids.items);
     return !pids.count;
 }
 
 static void note_unseen_end(struct snapshot *snapshot)
 {
+    const char *reason = "what the job did after its last sample can be missed";
     json_t *meta = snapshot_edit_meta(snapshot);
     json_t *level = json_object_at(json_object_at(meta, "levels"), json_string_at(meta, "level"));
-    json_t *reason =
-        json_pack("{s:s}", "cpu_seconds", "what the job did after its last sample can be missed");
-    json_object_update_missing_new(json_object_at(level, "lower_bounds"), reason);
+    json_object_update_missing_new(
+        json_object_at(level, "lower_bounds"),
+        json_pack("{s:s, s:s}", "cpu_seconds", reason, "memory_peak_bytes", reason));
 }
 
 static void start_file(struct agent_job *job, struct folder *folder, bool continues)
@@ -193,6 +195,7 @@ void agent_job_close(struct agent_job *job, struct folder *folder)
     job_gpus_free(&job->gpus);
     inquiry_release(job->asking);
     inquiry_release(job->answered);
+    free(job->env.strangers.items);
     free(job->found.group);
     free(job);
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/humanize.h"
 #include "base/number.h"
-#include "collect/job_limits.h"
 
 void gpu_series_update(struct gpu_series *series, const struct snapshot *node)
 {
@@ -53,13 +53,13 @@ static bool add_by_uuid(struct job_gpus *gpus, struct text uuid, const struct sn
     return false;
 }
 
-static void add_by_index(struct job_gpus *gpus, int index, const struct snapshot *node,
-                         struct snapshot *out)
+static void add_by_numbers(struct job_gpus *gpus, struct text list, const struct snapshot *node,
+                           struct snapshot *out)
 {
     size_t i;
     const json_t *described;
     json_array_foreach (json_object_get(node->meta, "gpus"), i, described)
-        if (json_number_at(described, "index") == index &&
+        if (text_list_has(list, ',', humanize_number(json_number_at(described, "index"), 0).text) &&
             !json_is_true(json_object_get(described, "is_instance")))
             add(gpus, described, out);
 }
@@ -77,10 +77,8 @@ static void add_granted(struct job_gpus *gpus, const struct slurm_job *slurm,
         has_uuids |= add_by_uuid(gpus, entry, node, out);
     const char *list =
         slurm_job_variable(slurm, slurm->in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS");
-    core_list indices = limits_parse_cores(text_of(list && !has_uuids ? list : ""));
-    EACH (index, indices)
-        add_by_index(gpus, *index, node, out);
-    free(indices.items);
+    if (list && !has_uuids)
+        add_by_numbers(gpus, text_of(list), node, out);
 }
 
 static bool is_of_job(const struct series *series, const struct sampler *job)
@@ -117,6 +115,7 @@ void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struc
                      const struct snapshot *node, const struct gpu_series *series)
 {
     struct snapshot *out = sampler_edit_snapshot(job);
+    gpus->mirror.reuses_series = true;
     if (gpus->node_revision != node->meta_revision)
         add_granted(gpus, slurm, node, out);
     gpus->node_revision = node->meta_revision;

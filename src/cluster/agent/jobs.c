@@ -1,13 +1,20 @@
 #include "cluster/agent/jobs.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 
 /* Under a second, so that a tick's jitter skips no search. */
 #define SEARCH_PAUSE_NS (900 * NS_PER_MS)
 /* For all the new jobs of a tick. A later answer still gives their users, but not their limits. */
 #define PATIENCE_NS (50 * NS_PER_MS)
+
+#define COMPLAINT_PAUSE_NS (3600 * NS_PER_SECOND)
+/* Those of a job's levels, and its file. The rest are for the node. */
+#define DESCRIPTORS_PER_JOB 48
+#define DESCRIPTORS_OF_NODE 256
 
 /* A tree keeps the id that it was found under, even if it changes its name. */
 static bool is_running(const struct jobs *jobs, const struct found_job *found)
@@ -19,6 +26,39 @@ static bool is_running(const struct jobs *jobs, const struct found_job *found)
     return false;
 }
 
+/* Any user can start many trees, which must leave room for Slurm's jobs. */
+static bool has_room(struct jobs *jobs, const struct found_job *found)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int64_t usable = limit.rlim_cur > INT32_MAX ? INT32_MAX : (int64_t)limit.rlim_cur;
+    int64_t most =
+        min64(at_least_zero(usable - DESCRIPTORS_OF_NODE) / DESCRIPTORS_PER_JOB, JOBS_MAX);
+    int64_t all = (int64_t)jobs->running.count, trees = 0;
+    EACH (job, jobs->running)
+        trees += !(*job)->found.group;
+    if (all < most && (found->group || trees < most / 2))
+        return true;
+    if (clock_now_ns() >= jobs->next_complaint_ns) {
+        jobs->next_complaint_ns = clock_now_ns() + COMPLAINT_PAUSE_NS;
+        jobs->say("job %s is not recorded for now: there is room for %d jobs, half of them outside "
+                  "Slurm%s",
+                  found->id, (int)most,
+                  most < JOBS_MAX ? "; a higher `ulimit -Hn` gives more" : "");
+    }
+    return false;
+}
+
+/* A shell can start one job, and then become another. */
+static pid_list list_trees(const struct jobs *jobs)
+{
+    pid_list roots = {0};
+    EACH (job, jobs->running)
+        if ((*job)->found.root)
+            *ARRAY_ADD(roots) = (*job)->found.root;
+    return roots;
+}
+
 static void add_new_jobs(struct jobs *jobs)
 {
     int64_t now_ns = clock_now_ns();
@@ -28,19 +68,15 @@ static void add_new_jobs(struct jobs *jobs)
     found_jobs all = {0};
     finder_list_slurm_jobs(jobs->finder, &all);
     finder_list_trees(jobs->finder, &all);
-    jobs->is_full &= jobs->running.count > JOBS_MAX / 2;
     EACH (found, all) {
-        if (is_running(jobs, found))
+        if (is_running(jobs, found) || !has_room(jobs, found))
             continue;
-        if (jobs->running.count == JOBS_MAX) {
-            if (!jobs->is_full)
-                jobs->say("more than %d jobs are running; the rest wait to be recorded", JOBS_MAX);
-            jobs->is_full = true;
-            break;
-        }
         struct agent_job *job = agent_job_open(found, jobs->node, jobs->host, now_ns + PATIENCE_NS);
-        if (job)
-            *ARRAY_ADD(jobs->running) = job;
+        if (!job)
+            continue;
+        if (found->root)
+            job->env.strangers = list_trees(jobs);
+        *ARRAY_ADD(jobs->running) = job;
     }
     found_jobs_free(&all);
 }

@@ -15,8 +15,7 @@ struct jobs {
 
     ARRAY(struct agent_job *) running;
     struct gpu_series gpu_series;
-    int64_t searched_ns;
-    bool is_full;
+    int64_t searched_ns, next_complaint_ns;
 };
 
 /* Call after the node's sample: finds new jobs, samples all, and lets go of those that ended. */

@@ -127,9 +127,10 @@ static void admit_listed(struct process_set *set, const pid_list *pids, const st
     for (size_t i = 0; i < pids->count; i++) {
         pid_t pid = pids->items[i];
         struct proc_stat stat;
-        /* Slurm's daemon sits in some of the job's groups, and is not the job. */
+
         if (!is_known(set, pid) && proc_stat_read(set->env->root, pid, &stat) &&
-            (set->membership != MEMBERS_OF_CGROUP || strcmp(stat.name, "slurmstepd") != 0))
+            (set->membership != MEMBERS_OF_CGROUP ||
+             !slurm_is_step_daemon(set->env->root, pid, &stat)))
             *ARRAY_ADD(candidates) = (struct candidate){pid, stat.parent, stat.start_ticks};
     }
     if (candidates.count)

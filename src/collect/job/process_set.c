@@ -5,7 +5,7 @@
 /* Swapping and reclaim change a process that does not run, so one idle one is read each pass. */
 #define IDLE_REFRESH_NS (10 * NS_PER_SECOND)
 
-#define SHARERS_OF_DESCRIPTORS 128
+#define SHARERS_OF_DESCRIPTORS 512
 
 void process_set_init(struct process_set *set, const struct collect_env *env,
                       enum membership membership, const char *cgroup_path)

@@ -23,6 +23,7 @@ static const char *const dull_places[] = {"/dev", "/proc", "/sys", "/run/credent
 struct question {
     struct worker worker;
     char *point, *source, *type, *path;
+    bool is_read_only; /* itself: a service sees every mount so */
     bool is_listed, is_answered, has_failed;
     struct statvfs answer;
 };
@@ -83,6 +84,7 @@ static void add_mount(struct filesystems *all, const struct mount_entry *mount)
     free(question->type);
     question->source = alloc_string(mount->source);
     question->type = alloc_format("%.*s", (int)mount->type.length, mount->type.start);
+    question->is_read_only = text_list_has(mount->options, ',', "ro");
     question->is_listed = true;
 }
 
@@ -103,7 +105,7 @@ static void put_question(const struct question *question, struct snapshot *out)
                  (int64_t)(answer->f_bavail * answer->f_frsize));
     snapshot_put(out, METRIC_FILESYSTEM_FILES, labels, (int64_t)answer->f_files);
     snapshot_put(out, METRIC_FILESYSTEM_FILES_FREE, labels, (int64_t)answer->f_ffree);
-    snapshot_put(out, METRIC_FILESYSTEM_READ_ONLY, labels, (answer->f_flag & ST_RDONLY) != 0);
+    snapshot_put(out, METRIC_FILESYSTEM_READ_ONLY, labels, question->is_read_only);
 }
 
 /* False if it is still unanswered. */
