@@ -53,6 +53,7 @@ bench:
 	$(PYTHON) bench/cost.py
 	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/report.py
 	$(PYTHON) bench/profile.py
+	PYTHONPATH=tests/e2e $(PYTHON) bench/ingest.py
 	scripts/make-python-env
 	build/python-env/bin/python bench/notebook.py
 

@@ -24,7 +24,9 @@ dd if=/dev/urandom of=file bs=64k count=$((RANDOM % 99)) conv=fsync status=none;
 def record(folder: Path, seconds: int) -> Path:
     limit = ("timeout", str(seconds))
     work = subprocess.Popen(
-        [*limit, "bash", "-c", WORK, BUILD / "tests/workload"], cwd=folder, stdout=subprocess.DEVNULL
+        [*limit, "bash", "-c", WORK, BUILD / "tests/workload"],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
     )
     words = ("agent", "--dir", str(folder), "--host", "real", "--jobs", "")
     subprocess.run([*limit, BUILD / "bin/jobvitals", *words], check=False)
@@ -58,7 +60,7 @@ def measure(engine: Any, title: str, files: list[Path]) -> None:
     count = database.value("SELECT count() FROM samples")
     samples, rollups = (merged_bytes(database, table) / count for table in ("samples", "rollups"))
     print(
-        f"  {title}: {count:,} points at {count / wall:,.0f} a second, {len(files) / wall:.1f} files"
+        f"  {title}: {count:,} points, at {count / wall:,.0f} and {len(files) / wall:.1f} files"
         f" a second; CPU per point: writer {1e6 * writers / count:.2f} µs, server"
         f" {1e6 * server / count:.2f} µs; bytes per point: {samples:.2f}, and {rollups:.2f} in"
         f" rollups; load {os.getloadavg()[0]:.1f}",

@@ -29,7 +29,9 @@ class Model:
         self.is_counter = [series[i].is_counter for i in self.ids]
         self.times = [time_us for _, time_us, _ in samples[2:-1]]
         self.rows = [[values[i] for i in self.ids] for *_, values in samples[2:-1]]
-        self.moving = [k for k, each in enumerate(zip(*self.rows, strict=True)) if len(set(each)) > 1]
+        self.moving = [
+            k for k, each in enumerate(zip(*self.rows, strict=True)) if len(set(each)) > 1
+        ]
         self.definitions = b"".join(
             jvr.series(series[i].name, series[i].scale, **dict(series[i].labels)) for i in self.ids
         )

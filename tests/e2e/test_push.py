@@ -13,7 +13,7 @@ import jvr
 import points
 import pytest
 from clickhouse import PASSWORD, READER, WRITER
-from conftest import REPOSITORY
+from conftest import REPOSITORY, wait_for
 from pytest import approx
 from relay import CUT, DROP_REPLY, PASS, Relay
 
@@ -40,16 +40,19 @@ def series_of(database, metric):
 
 def test_two_live_jobs_of_one_host_stay_apart_however_often_they_are_pushed(shell, database):
     words = ("jobvitals", "run", "-i", 0.1, "-o")
-    first = shell.start(*words, "a.jvr", "workload", "burn", 0.1, env=shell.fake_gpus("g"))
+    script = "until [ -e end ]; do sleep 0.1; done"
+    first = shell.start(*words, "a.jvr", "bash", "-c", script, env=shell.fake_gpus("g"))
+    wait_for(lambda: shell.samples("a.jvr") and shell.summary("a.jvr")["gpu_utilization_mean"])
     shell.run(*words, "b.jvr", "sleep", 0.3)
+    shell.write("end", "")
     first.communicate()
     said = database.push(shell, "a.jvr", "b.jvr", "a.jvr").stderr
     expected = points.assert_holds_exactly(database, [shell.folder / f"{n}.jvr" for n in "ab"])
     assert f"b.jvr: sent {sum(key[3].startswith('sleep-') for key in expected)} points" in said
 
     jobs = {row["name"]: row for row in database.rows("SELECT * FROM jobs FINAL")}
-    assert jobs.keys() == {"workload", "sleep"}
-    summary, job = shell.summary("a.jvr"), jobs["workload"]
+    assert jobs.keys() == {"bash", "sleep"}
+    summary, job = shell.summary("a.jvr"), jobs["bash"]
     for key in ("cpu_seconds", "memory_peak_bytes", "wall_seconds", "cpu_limit"):
         assert job[key] == json.loads(job["json"])[key] == approx(summary[key])
     assert (job["ended"], job["gpus"]) == (1, 1)
@@ -73,6 +76,17 @@ def test_points_are_reduced_as_documented(shell, database):
     assert series_of(database, "n_total:rate") == [(0, 60, 0.5), (1, 100, 1), (60, 10, 57.4)]
     assert series_of(database, "level") == [(0, 8, 1), (1, 1, 1), (2, 2, 1.0985), (60, 3, 0.5)]
     assert series_of(database, "odd") == [(0, 1, 1), (60, 0.1, 0.5)]
+
+
+def test_no_growth_is_lost_when_the_wall_clock_is_set_back(shell, old_clickhouse):
+    database = old_clickhouse.database()
+    file = write_series(shell, [jvr.series("n_total")], [(0, [0]), (1, [10])], end=None)
+    with file.open("ab") as out:
+        for t in range(2, 6):
+            head = jvr.unsigned(t) + jvr.signed(jvr.START_EPOCH_US - 3 * 10**6)
+            out.write(jvr.record(jvr.KEY_FRAME, head + jvr.difference(t * 10**6, [10 * t], None)))
+    database.push(shell, file)
+    assert series_of(database, "n_total:rate") == [(1, 10, 4), (2, 10, 1)]
 
 
 def test_a_series_that_is_defined_twice_is_one(shell, database):

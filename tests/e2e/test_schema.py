@@ -61,6 +61,14 @@ def test_an_older_schema_is_migrated_and_a_newer_one_refused(shell, database):
     points.assert_holds_exactly(database, [old, new])
 
 
+def test_a_dropped_table_is_made_again(shell, old_clickhouse):
+    database, file = old_clickhouse.database(), write_job(shell)
+    database.push(shell, "--setup")
+    database.query("DROP TABLE samples")
+    database.push(shell, file)
+    points.assert_holds_exactly(database, [file])
+
+
 def test_retention_drops_old_days_and_says_what_it_will_not_take(shell, database):
     ages = {"recent": 0, "old": 10, "ancient": 100}
     files = [write_job(shell, f"{host}.jvr", host, days) for host, days in ages.items()]

@@ -38,20 +38,29 @@ def test_a_node_and_its_jobs_through_rotation_lost_replies_and_a_kill(shell, dat
     name = f"fit{os.getpid()}"
     shutil.copy("/bin/sleep", shell.folder / name)
     jobs = [shell.start(f"./{name}", 1000) for _ in range(2)]
+    shell.write("gpu-users", f"{jobs[0].pid}\n")
+    shell.write("config/findings.yaml", "findings: {all: {min_seconds: 0, min_coverage_ratio: 0}}")
     fates = {"samples": [HANG, PASS, DROP_REPLY], "rollups": [DROP_REPLY]}
     with Relay(database, lambda request: (fates.get(request.table) or [PASS]).pop()) as relay:
-        flags = (*relay.flags, *OFTEN, "--rotate", "1s")
+        flags = (*relay.flags, *OFTEN, "--rotate", "1s", "--config", "config")
         agent = Agent(shell, *flags, jobs=name, env=shell.fake_gpus("g"))
         agent.wait_for(lambda: relay.count(HANG))
         agent.kill()
         assert agent.said.count("cannot reach ClickHouse") == 1
 
-        agent = Agent(shell, *flags, jobs=name).wait_for_samples(4, "job")
+        restart = int(time.time())
+        agent = Agent(shell, *flags, jobs=name, env=shell.fake_gpus("g"))
+        is_judged = f"toUInt32(first) >= {restart} AND has(findings, 'gpu-underused')"
+        agent.wait_for(lambda: count(database, "jobs", is_judged))
         jobs[0].kill()
         jobs[0].wait()
         agent.wait_for(lambda: count(database, "jobs", "ended"))
         assert agent.stop().said == ""
     points.assert_holds_exactly(database, recordings(agent))
+    pushed = database.engine.database()
+    pushed.push(shell, "--config", "config", *agent.files("job"))
+    sql = "SELECT json FROM jobs FINAL ORDER BY source"
+    assert database.rows(sql) == pushed.rows(sql)
     rows = database.rows("SELECT job, any(user) AS u, max(ended) AS e FROM jobs FINAL GROUP BY job")
     assert {(int(row["job"].split("-")[1]), row["u"], row["e"]) for row in rows} == {
         (jobs[0].pid, USER.pw_name, 1),

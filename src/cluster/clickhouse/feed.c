@@ -14,8 +14,13 @@ struct feed {
     struct row_context context; /* it has its origin from the first sample on */
     struct point_rows points;
     struct stack_rows *stacks; /* NULL until the recording is known to have any */
-    struct analysis analysis;  /* of a job's recording */
-    bool has_news;             /* since the rows of its job and host */
+    /* Of a job's recording. While it grows, only the totals are kept, and findings come from
+     * reading it anew now and then: a whole analysis for each of a node's jobs is too large. */
+    struct analysis analysis;
+    bool was_growing;
+    json_t *findings;
+    uint64_t judged_samples;
+    bool has_news; /* since the rows of its job and host */
 };
 
 struct feed *feed_open(const char *path, struct feed_position from, const json_t *thresholds,
@@ -43,7 +48,9 @@ static bool read_samples(struct feed *feed)
         if (!context->origin.host)
             origin_of(&context->origin, context->snapshot);
         point_rows_add(&feed->points, context);
-        if (*context->origin.job)
+        if (*context->origin.job && feed->was_growing)
+            totals_add(&feed->analysis.totals, context->snapshot);
+        else if (*context->origin.job)
             analysis_add(&feed->analysis, context->snapshot);
         feed->has_news = true;
     }
@@ -63,11 +70,37 @@ static enum feed_status read_stacks(struct feed *feed, struct error *why)
     return FEED_FAILED;
 }
 
+/* Each time it has grown by a quarter, which adds up to five readings of the file. */
+static void update_findings(struct feed *feed, bool is_final)
+{
+    uint64_t samples = feed->analysis.totals.steps.samples;
+    struct error gone;
+    if (!is_final && samples < feed->judged_samples + feed->judged_samples / 4)
+        return;
+    struct reader *reader = reader_open(feed->path, &gone);
+    if (!reader)
+        return;
+    struct analysis analysis = {0};
+    while (reader_next(reader))
+        analysis_add(&analysis, reader_snapshot(reader));
+    json_t *job = job_row_build(reader, &analysis, feed->thresholds);
+    json_decref(feed->findings);
+    feed->findings = json_incref(json_object_get(job, "findings"));
+    feed->judged_samples = samples;
+    json_decref(job);
+    analysis_free(&analysis);
+    reader_close(reader);
+}
+
 /* An agent's file of a job knows less of the host than the node's file does. */
-static void describe(struct feed *feed)
+static void describe(struct feed *feed, bool is_final)
 {
     const struct row_context *context = &feed->context;
     json_t *job = job_row_build(feed->reader, &feed->analysis, feed->thresholds);
+    if (job && feed->was_growing)
+        update_findings(feed, is_final);
+    if (job && feed->findings)
+        json_object_set(job, "findings", feed->findings);
     if (job)
         rows_put_job(context, job);
     if (!job || *context->origin.run)
@@ -81,6 +114,7 @@ enum feed_status feed_read(struct feed *feed, struct batch *batch, const struct 
 {
     struct row_context *context = &feed->context;
     context->batch = batch;
+    feed->was_growing |= !is_final;
     for (enum retention retention = 0; retention < RETENTIONS; retention++)
         context->kept_from_s[retention] = schema_kept_from_s(schema, retention);
     bool is_at_end = read_samples(feed), is_readable = reader_check(feed->reader, feed->path, why);
@@ -92,7 +126,7 @@ enum feed_status feed_read(struct feed *feed, struct batch *batch, const struct 
         return FEED_AT_END;
     enum feed_status status = read_stacks(feed, why);
     if (status == FEED_AT_END && (feed->has_news || is_final))
-        describe(feed);
+        describe(feed, is_final);
     return status;
 }
 
@@ -135,6 +169,7 @@ void feed_close(struct feed *feed)
     stack_rows_close(feed->stacks);
     point_rows_free(&feed->points);
     analysis_free(&feed->analysis);
+    json_decref(feed->findings);
     origin_free(&feed->context.origin);
     reader_close(feed->reader);
     free(feed->path);

@@ -197,6 +197,20 @@ static bool migrate(struct server *server)
     return true;
 }
 
+/* Whoever has dropped a table wanted its rows gone, not every writer stopped. */
+static bool restore_dropped(struct server *server)
+{
+    if (!RUN(server, "SELECT name FROM system.tables WHERE database = '%s'",
+             clickhouse_database(server->client)))
+        return false;
+    char *present = alloc_string(server->reply.bytes);
+    bool works = true;
+    for (const struct table *table = tables; works && table < tables + TABLES; table++)
+        works = text_list_has(text_of(present), '\n', table->name) || create_table(server, table);
+    free(present);
+    return works;
+}
+
 static bool expire_by_hand(struct server *server, const struct table *table)
 {
     time_t kept_from = (time_t)schema_kept_from_s(&server->schema, table->retention);
@@ -240,7 +254,7 @@ static bool prepare_once(struct server *server, const struct schema_wishes *wish
     return read_release(server) && read_properties(server) &&
            check_cluster(server, wishes->cluster) &&
            (number_of(server, PROPERTY_VERSION) || create_database(server, wishes->cluster)) &&
-           migrate(server) &&
+           migrate(server) && restore_dropped(server) &&
            retain(server, RETENTION_OF_SAMPLES, wishes->retention_days[RETENTION_OF_SAMPLES]) &&
            retain(server, RETENTION_OF_ROLLUPS, wishes->retention_days[RETENTION_OF_ROLLUPS]);
 }

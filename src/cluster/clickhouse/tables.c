@@ -11,7 +11,7 @@
                PLAIN("stacked", "UInt8"), TS
 #define BY_HOST "cityHash64(host)"
 
-/* rows.c writes the columns in this order. */
+/* rows_*.c write the columns in this order. */
 const struct table tables[TABLES] = {
     [TABLE_SAMPLES] = {
         "samples",

@@ -7,7 +7,8 @@
 #include "cluster/clickhouse/backoff.h"
 #include "cluster/ship/fork_guard.h"
 
-#define BATCH_BYTES ((size_t)(768 * KIB))
+/* Some 100,000 points. Its buffer doubles, and this mostly keeps it from doing so once more. */
+#define BATCH_BYTES ((size_t)(400 * KIB))
 /* So often it learns of a new retention or schema, and an old server drops expired days. */
 #define PREPARE_PERIOD_NS (3600 * NS_PER_SECOND)
 #define LONGEST_ASIDE_NS (3600 * NS_PER_SECOND)
