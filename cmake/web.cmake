@@ -30,7 +30,7 @@ endif()
 
 set(web_script "${web}/bundle.js")
 set(web_styles "${web}/bundle.css")
-file(GLOB web_sources CONFIGURE_DEPENDS web/src/* web/build.mjs)
+file(GLOB web_sources CONFIGURE_DEPENDS web/src/* web/src/dashboard/* web/build.mjs)
 add_custom_command(
   OUTPUT "${web_script}" "${web_styles}"
   COMMAND node "${PROJECT_SOURCE_DIR}/web/build.mjs"

@@ -22,14 +22,23 @@ function places(finding: Finding, summary: Summary): string {
 }
 
 export function findings(summary: Summary, reveal: (finding: Finding) => void): HTMLElement {
-  const items = summary.findings.map((finding) => {
+  return findingList(summary.findings, (finding) => places(finding, summary), reveal);
+}
+
+/** `where` gives what follows a finding's time. */
+export function findingList<One extends Finding>(
+  all: One[],
+  where: (finding: One) => string,
+  reveal: (finding: One) => void,
+): HTMLElement {
+  const items = all.map((finding) => {
     const when = `${duration(finding.from_seconds)} to ${duration(finding.to_seconds)}`;
     const head = box(
       "jv-head",
       element("span", { className: "jv-tag" }, finding.severity === "note" ? "Note" : "Problem"),
       element("h3", {}, finding.title),
       element("code", {}, finding.id),
-      button(`Show ${when}${places(finding, summary)}`, () => reveal(finding), "jv-link"),
+      button(`Show ${when}${where(finding)}`, () => reveal(finding), "jv-link"),
     );
     return element(
       "li",

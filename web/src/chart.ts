@@ -15,6 +15,7 @@ import {
 } from "./painters";
 import { lineColor, paletteOf, type Palette } from "./palette";
 import { pointTimes, pointValues } from "./rows";
+import { cursorOptions, followKey, followMouse, placeCursor, zoomToSelection } from "./steering";
 import type { Timeline } from "./timeline";
 
 const HEIGHT = 190;
@@ -25,8 +26,6 @@ const TIME_STEPS = [
   ...[1, 60].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
   ...[1, 2, 3, 6, 12, 24, 48, 168, 720, 8760].map((hours) => hours * 3600),
 ];
-const CURSOR_STEPS = 50;
-const SHORTEST_DRAG = 4;
 const DEVICE_LABELS = 7;
 const SHADING = 0.35;
 
@@ -83,7 +82,7 @@ export class Chart {
       [times, ...(lines.length ? lines : [times.map(() => null)])],
       this.area,
     );
-    this.listenToMouse();
+    followMouse(this.plot, timeline, (height) => this.chooseDevice(Math.floor(height)));
     timeline.onRange.add(this.showRange);
     timeline.onCursor.add(this.showCursor);
     this.resizing.observe(this.area);
@@ -143,11 +142,7 @@ export class Chart {
       height: HEIGHT,
       padding: [this.bands.length ? BAND_LABEL_HEIGHT : 8, 30, 0, 0],
       legend: { show: false },
-      cursor: {
-        y: false,
-        points: { show: false },
-        drag: { x: true, y: false, setScale: false, dist: SHORTEST_DRAG },
-      },
+      cursor: cursorOptions(),
       scales: {
         x: { time: false, range: () => [timeline.from, timeline.to] },
         y: { range: () => (panel.heat_map ? [0, panel.lines.length] : [panel.y_min, panel.y_max]) },
@@ -160,7 +155,7 @@ export class Chart {
           (plot) =>
             panel.limit !== null && !panel.heat_map && paintLimit(plot, panel.limit, palette),
         ],
-        setSelect: [(plot) => this.zoomToSelection(plot)],
+        setSelect: [(plot) => zoomToSelection(plot, timeline)],
       },
     };
   }
@@ -183,55 +178,18 @@ export class Chart {
     paintGaps(plot, level.rows, palette);
   }
 
-  private zoomToSelection(plot: uPlot): void {
-    const { left, width } = plot.select;
-    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    if (width >= SHORTEST_DRAG)
-      this.timeline.show(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
-  }
-
-  private listenToMouse(): void {
-    const { over } = this.plot;
-    over.addEventListener("mousemove", (event) => {
-      const { left, top } = over.getBoundingClientRect();
-      this.chooseDevice(Math.floor(this.plot.posToVal(event.clientY - top, "y")));
-      this.timeline.point(this.plot.posToVal(event.clientX - left, "x"));
-    });
-    over.addEventListener("mouseleave", () => this.timeline.point(null));
-    over.addEventListener("dblclick", () => this.timeline.showAll());
-  }
-
   private chooseDevice(device: number): void {
     this.device = Math.min(Math.max(device, 0), this.panel.lines.length - 1);
   }
 
   private press(event: KeyboardEvent): void {
     const { timeline } = this;
-    const move = (direction: number): void =>
-      event.shiftKey
-        ? timeline.pan(direction / 4)
-        : timeline.point(
-            (timeline.cursor ?? timeline.from) + (direction * timeline.span) / CURSOR_STEPS,
-          );
     const climb = (direction: number): void => {
       this.chooseDevice(this.device + direction);
       timeline.point(timeline.cursor ?? timeline.from);
     };
-    const actions: Record<string, () => void> = {
-      ArrowLeft: () => move(-1),
-      ArrowRight: () => move(1),
-      Home: () => timeline.point(timeline.from),
-      End: () => timeline.point(timeline.to),
-      "+": () => timeline.zoom(0.5),
-      "=": () => timeline.zoom(0.5),
-      "-": () => timeline.zoom(2),
-      Escape: () => timeline.showAll(),
-      ...(this.panel.heat_map && { ArrowUp: () => climb(1), ArrowDown: () => climb(-1) }),
-    };
-    const action = actions[event.key];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action();
+    const climbs = { ArrowUp: () => climb(1), ArrowDown: () => climb(-1) };
+    followKey(event, timeline, this.panel.heat_map ? climbs : {});
   }
 
   private resize(): void {
@@ -248,12 +206,7 @@ export class Chart {
 
   private readonly showCursor = (): void => {
     const { cursor, span, length } = this.timeline;
-    // uPlot follows the mouse itself, and would take a cursor of ours for part of a drag.
-    if (!this.plot.over.matches(":active"))
-      this.plot.setCursor(
-        { left: cursor === null ? -10 : this.plot.valToPos(cursor, "x"), top: 0 },
-        false,
-      );
+    placeCursor(this.plot, cursor);
     this.time.textContent = cursor === null ? "" : moment(cursor, span / 500, length);
     this.legend.show(cursor, this.device);
   };

@@ -13,7 +13,7 @@ export function bar(share: number): HTMLElement {
   return box("jv-bar", fill);
 }
 
-function tile(label: string, headline: string, detail: string, share?: Figure): HTMLElement {
+export function tile(label: string, headline: string, detail: string, share?: Figure): HTMLElement {
   return box(
     "jv-tile",
     element("h3", {}, label),

@@ -6,9 +6,8 @@ export type Kind = "native" | "python-cpu" | "python-wall";
 export const enum Role {
   Function,
   Command,
-    Placeholder,
+  Placeholder,
   Job,
-
 }
 
 export interface Slice extends Span {
@@ -48,6 +47,7 @@ export interface Call {
   name: string;
   value: number;
   children: Call[];
+  /** Tells it from its siblings, in any model. */
   key: string;
   func: Func;
   /** The one with the most samples. */
@@ -132,11 +132,11 @@ export function addUp(model: FlameModel, kind: Kind, range: Span | null, byLine:
   model.nodes.forEach(([parent, id, ownLine], node) => {
     const func = functions[id] as Func;
     const line = byLine ? ownLine : 0;
-    const key = `${id}:${line}`;
-    const place = `${merged[parent]}/${key}`;
+    const place = `${merged[parent]}/${id}:${line}`;
     let entry = known.get(place);
     if (!entry) {
       const name = line ? `${func.name}:${line}` : func.name || "?";
+      const key = [name, func.file, func.module].join("\n");
       entry = { call: { name, value: 0, children: [], key, func, line }, id: node, most: 0 };
       known.set(place, entry);
       calls[parent]?.children.push(entry.call);

@@ -52,6 +52,7 @@ export class FlameGraph {
   private kind: Kind | null = null;
   /** The keys of the frames down to the one that fills the width. */
   private zoom: string[] = [];
+  private keepsPlace = false;
   private width = 0;
   private request = 0;
   readonly node: HTMLElement;
@@ -85,25 +86,38 @@ export class FlameGraph {
   /** Keeps the search, and the kind if one was picked. `place` says whose stacks they are. */
   show(model: FlameModel, range: Span | null = null, place = ""): void {
     if (model !== this.model) {
-      this.model = model;
       this.zoom = [];
-      const kinds = Object.keys(model.kinds) as Kind[];
-      const names = kinds.map((kind) => KIND_NAMES[kind]);
-      this.kindSlot.replaceChildren(
-        picker("Stacks", names, kinds.indexOf(this.kindOf(model)), (position) => {
-          this.kind = kinds[position] ?? null;
-          this.resetZoom();
-        }),
-      );
+      this.adopt(model);
     }
     this.range = range;
     this.place = place;
     this.drawSoon();
   }
 
+  /** For newer stacks of the same place: what the user has zoomed or scrolled to stays. */
+  update(model: FlameModel): void {
+    this.keepsPlace = this.model !== null;
+    this.adopt(model);
+    this.drawSoon();
+  }
+
   destroy(): void {
     cancelAnimationFrame(this.request);
     this.resizes.disconnect();
+  }
+
+  private adopt(model: FlameModel): void {
+    const kinds = Object.keys(model.kinds) as Kind[];
+    const hasSameKinds = kinds.join() === Object.keys(this.model?.kinds ?? {}).join();
+    this.model = model;
+    if (hasSameKinds) return;
+    const names = kinds.map((kind) => KIND_NAMES[kind]);
+    this.kindSlot.replaceChildren(
+      picker("Stacks", names, kinds.indexOf(this.kindOf(model)), (position) => {
+        this.kind = kinds[position] ?? null;
+        this.resetZoom();
+      }),
+    );
   }
 
   private kindOf(model: FlameModel): Kind {
@@ -142,7 +156,10 @@ export class FlameGraph {
     const listed = sums.functions.filter(
       (func) => func.role === Role.Function && func.total > 0 && (!term || matches(func)),
     );
-    this.top.replaceChildren(listed.length ? this.tabulate(listed, all, period) : "");
+    const before = this.keepsPlace ? this.top.querySelectorAll("tbody tr").length : 0;
+    const rows = before > FUNCTIONS_AT_FIRST ? listed.length : FUNCTIONS_AT_FIRST;
+    this.top.replaceChildren(listed.length ? this.tabulate(listed, all, period, rows) : "");
+    this.keepsPlace = false;
   }
 
   private describe(model: FlameModel, sums: Sums, period: number): string {
@@ -206,10 +223,11 @@ export class FlameGraph {
       call = call.children[0]
     )
       shared++;
-    if (!this.zoom.length) this.graph.scrollTop = (shared - TRUNK_ROWS_SHOWN) * ROW_PIXELS;
+    if (!this.zoom.length && !this.keepsPlace)
+      this.graph.scrollTop = (shared - TRUNK_ROWS_SHOWN) * ROW_PIXELS;
   }
 
-  private tabulate(functions: Func[], all: number, period: number): HTMLElement {
+  private tabulate(functions: Func[], all: number, period: number, rows: number): HTMLElement {
     const find = (func: Func): void => {
       this.search.value = this.search.value === func.name ? "" : func.name;
       this.drawSoon();
@@ -229,7 +247,7 @@ export class FlameGraph {
         ["Total", (func) => barred(share(func.total, all), func.total / all)],
         ["Total time", (func) => duration(func.total * period)],
       ],
-      FUNCTIONS_AT_FIRST,
+      rows,
     );
   }
 }

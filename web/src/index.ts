@@ -2,11 +2,15 @@
 import "uplot/dist/uPlot.min.css";
 import "./styles.css";
 import "./flame.css";
+import "./dashboard/frame.css";
+import "./dashboard/panels.css";
+import "./dashboard/editor.css";
 import type { FlamePage, Report } from "./model";
 import { showFlamePage, showReport } from "./report";
 
 export { findings, nextRun, verdict } from "./advice";
 export { Chart } from "./chart";
+export { showDashboard } from "./dashboard/app";
 export { efficiency } from "./efficiency";
 export { Explorer } from "./explorer";
 export { FlameGraph } from "./flame";

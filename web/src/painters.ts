@@ -132,7 +132,7 @@ export function paintHeatMap(
   plot: uPlot,
   rows: Rows,
   columns: Column[],
-  panel: Panel,
+  panel: Pick<Panel, "factor" | "y_min" | "y_max">,
   palette: Palette,
 ): void {
   const { left, top, width, height } = plot.bbox;

@@ -1,7 +1,7 @@
 // The report: the components, in the order in which a reader needs them.
 import { findings, nextRun, verdict } from "./advice";
 import { caveats } from "./caveats";
-import { box, type Child, element, picker, section } from "./dom";
+import { box, type Child, element, section } from "./dom";
 import { efficiency } from "./efficiency";
 import { Explorer, type Place } from "./explorer";
 import { FlameGraph } from "./flame";
@@ -9,8 +9,7 @@ import { bytes, duration } from "./format";
 import type { FlamePage, Gpu, Report, Source, Summary } from "./model";
 import type { Band } from "./painters";
 import { gpuTable, phaseTable, type Ranked, ranking, recordingTable } from "./tables";
-
-const THEMES = ["Auto", "Light", "Dark"];
+import { themePicker } from "./theme";
 
 function recordingsOf(summary: Summary): Summary[] {
   return summary.recordings ?? [summary];
@@ -116,24 +115,6 @@ function flames(report: Report, explorer: Explorer): Child {
     graph.node.style.display = source.flame ? "" : "none";
   });
   return section("Code that ran in this range", graph.node);
-}
-
-/** Also applies the system's theme to `root`. */
-function themePicker(root: HTMLElement, redraw?: () => void): HTMLElement {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  let theme = "Auto";
-  const applyTheme = (): void => {
-    root.classList.toggle("jv-dark", theme === "Auto" ? system.matches : theme === "Dark");
-    redraw?.();
-  };
-  system.addEventListener("change", applyTheme);
-  const themes = picker("Theme", THEMES, 0, (position) => {
-    theme = THEMES[position] ?? theme;
-    applyTheme();
-  });
-  root.classList.add("jv");
-  applyTheme();
-  return themes;
 }
 
 export function showFlamePage(root: HTMLElement, { title, flame }: FlamePage): void {

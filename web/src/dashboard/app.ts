@@ -1,0 +1,207 @@
+// The dashboards' frame: the views' tabs, the toolbar, and loading whatever the address says.
+import { box, button, element } from "../dom";
+import { themePicker } from "../theme";
+import { explain, Failure, get, SIGNED_OUT } from "./api";
+import { timeOfDay } from "./clock";
+import { FleetView } from "./fleet-view";
+import { HostView } from "./host-view";
+import { icon } from "./icons";
+import { JobView } from "./job-view";
+import { JobsView } from "./jobs-view";
+import { LiveTimeline } from "./live-timeline";
+import { recall, remember } from "./memory";
+import type { Host, Hosts, PanelInfo, Range, Settings } from "./model";
+import { RangePicker, relativeWish, type Wish } from "./range-picker";
+import { Refresher } from "./refresher";
+import { currentState, forgetToken, link, onStateChange, type State, toView } from "./state";
+import type { ViewName } from "./state";
+import type { View } from "./view";
+
+const TABS: [ViewName, string][] = [
+  ["host", "Host"],
+  ["fleet", "Fleet"],
+  ["jobs", "Jobs"],
+];
+const FILES_NAMED = 20;
+
+function signInForm(): HTMLElement {
+  const kept = [...new URLSearchParams(location.search)].map(([name, value]) =>
+    element("input", { type: "hidden", name, value }),
+  );
+  return element(
+    "form",
+    { className: "jv-row" },
+    ...kept,
+    element("input", { type: "password", name: "token", ariaLabel: "Token", required: true }),
+    element("button", {}, "Sign in"),
+  );
+}
+
+function leftOutNotice(files: Hosts["left_out"]): HTMLElement {
+  const count = files.length === 1 ? "1 file" : `${files.length} files`;
+  const named = files.slice(0, FILES_NAMED);
+  return element(
+    "details",
+    { className: "jv-notice jv-unknown" },
+    element("summary", {}, `${count} could not be read, or only in part`),
+    ...named.map(({ file, reason }) => element("p", {}, element("code", {}, file), ` ${reason}`)),
+  );
+}
+
+class App {
+  private readonly timeline = new LiveTimeline();
+  private readonly rangePicker = new RangePicker(this.timeline);
+  private readonly refresher = new Refresher(() => void this.load(false));
+  private readonly tabs = element("nav", { ariaLabel: "Views" });
+  private readonly updated = element("span", { className: "jv-muted jv-updated" });
+  private readonly pickers = box("jv-row");
+  private readonly actions = box("jv-row");
+  private readonly trouble = box("");
+  private readonly remarks = box("");
+  private readonly stage = box("");
+  private views: Record<ViewName, View> | null = null;
+  private view: View | null = null;
+  private loading = new AbortController();
+  private isCurrent = false;
+  private troubleText = "";
+  private remarked = "";
+
+  constructor(private readonly root: HTMLElement) {
+    const changeTheme = (theme: string): void => {
+      remember("theme", theme);
+      this.view?.redraw?.();
+    };
+    const themes = themePicker(root, changeTheme, recall("theme"));
+    const brand = element("strong", { className: "jv-brand" }, icon("pulse"), "jobvitals");
+    const range = box("jv-row", this.rangePicker.node, this.refresher.node, this.actions);
+    const toolbar = box("jv-controls", this.pickers, range);
+    root.classList.add("jv-page", "jv-dash");
+    root.append(
+      element("header", {}, brand, this.tabs, this.updated, themes),
+      toolbar,
+      element("main", {}, this.trouble, this.remarks, this.stage),
+    );
+    new ResizeObserver(() =>
+      root.style.setProperty("--jv-controls-height", `${toolbar.offsetHeight}px`),
+    ).observe(toolbar);
+    onStateChange.add(() => void this.load(true));
+    addEventListener("popstate", () => void this.load(true));
+  }
+
+  async load(isNewState: boolean): Promise<void> {
+    this.loading.abort();
+    const { signal } = (this.loading = new AbortController());
+    const state = currentState();
+    this.isCurrent &&= !isNewState;
+    this.refresher.pause(state.refresh);
+    if (!this.isCurrent) this.showTabs(state);
+    try {
+      const view = (this.views ??= await this.makeViews(signal))[state.view];
+      if (!this.isCurrent) this.enter(view);
+      await this.visit(view, state, signal);
+      if (signal.aborted) return;
+      this.isCurrent = true;
+      this.updated.textContent = `Updated ${timeOfDay(Date.now() / 1000)}`;
+      this.showTrouble(null);
+    } catch (trouble) {
+      if (signal.aborted) return;
+      this.showTrouble(trouble);
+    }
+    this.refresher.resume();
+  }
+
+  private async makeViews(signal: AbortSignal): Promise<Record<ViewName, View>> {
+    const [settings, { panels }] = await Promise.all([
+      get<Settings>("settings", {}, signal),
+      get<{ panels: PanelInfo[] }>("library", {}, signal),
+    ]);
+    const library = new Map(panels.map((panel) => [panel.key, panel]));
+    const surroundings = { settings, library, timeline: this.timeline };
+    return {
+      host: new HostView(surroundings),
+      fleet: new FleetView(surroundings),
+      jobs: new JobsView(),
+      job: new JobView(surroundings),
+    };
+  }
+
+  private showTabs({ view: current, job }: State): void {
+    const hadFocus = this.tabs.matches(":focus-within");
+    const tabs = TABS.map(([view, name]) => {
+      const tab = link(toView(view), name);
+      tab.ariaCurrent = view === (current === "job" ? "jobs" : current) ? "page" : null;
+      return tab;
+    });
+    this.tabs.replaceChildren(...tabs);
+    const tab = tabs.find(({ ariaCurrent }) => ariaCurrent);
+    if (hadFocus) tab?.focus();
+    document.title = `${current === "job" ? `Job ${job ?? ""}` : tab?.text} - jobvitals`;
+  }
+
+  private enter(view: View): void {
+    view.expect();
+    if (view === this.view) return;
+    this.view = view;
+    this.timeline.point(null);
+    this.pickers.replaceChildren(...view.pickers);
+    this.actions.replaceChildren(...view.actions);
+    this.stage.replaceChildren(view.node);
+    view.redraw?.();
+  }
+
+  private async visit(view: View, state: State, signal: AbortSignal): Promise<void> {
+    const [known, { to: now }] = await Promise.all([
+      get<Hosts>("hosts", { brief: 1 }, signal),
+      get<Range>("range", {}, signal),
+    ]);
+    this.remark(known);
+    const latest = (seconds: number, hosts: Host[]): Wish => {
+      const last = hosts.reduce((time, host) => Math.max(time, host.last), 0);
+      const first = hosts.reduce((time, host) => Math.min(time, host.first), last);
+      return !last || last > now - seconds
+        ? relativeWish(seconds)
+        : { from: `${Math.floor(Math.max(first, last - seconds))}`, to: `${Math.floor(last) + 1}` };
+    };
+    const settle = async (otherwise: Wish): Promise<Range> => {
+      const wish = state.from ? { from: state.from, to: state.to ?? "now" } : otherwise;
+      const range = await get<Range>("range", { ...wish }, signal);
+      this.rangePicker.show(wish, range);
+      this.timeline.adopt(range);
+      return range;
+    };
+    await view.load({ state, hosts: known.hosts, signal, settle, latest });
+  }
+
+  private remark({ hosts, left_out }: Hosts): void {
+    const remarked = JSON.stringify([hosts.length > 0, left_out]);
+    if (remarked === this.remarked) return;
+    this.remarked = remarked;
+    const start = "Nothing is recorded yet. Start jobvitals agent on a node, with the same store.";
+    this.remarks.replaceChildren(
+      hosts.length ? "" : box("jv-notice jv-note", element("p", {}, start)),
+      left_out.length ? leftOutNotice(left_out) : "",
+    );
+  }
+
+  /** What was shown stays only if it is of the address that is current. */
+  private showTrouble(trouble: unknown): void {
+    const isSignedOut = trouble instanceof Failure && trouble.status === SIGNED_OUT;
+    const cause = isSignedOut ? "The server needs its token again." : explain(trouble);
+    const text = trouble ? `${this.isCurrent ? "This is out of date. " : ""}${cause}` : "";
+    this.stage.hidden = Boolean(trouble) && !this.isCurrent;
+    if (text === this.troubleText) return;
+    this.troubleText = text;
+    const way = isSignedOut ? signInForm() : button("Try again", () => void this.load(false));
+    const notice = box("jv-notice jv-problem", element("p", {}, text), way);
+    notice.role = "alert";
+    this.trouble.replaceChildren(text && notice);
+  }
+}
+
+/** For the page of `jobvitals serve`. */
+export function showDashboard(): void {
+  const { key } = document.body.dataset;
+  if (key) remember("key", key);
+  forgetToken();
+  void new App(document.body).load(true);
+}

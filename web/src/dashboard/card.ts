@@ -1,0 +1,125 @@
+// One panel of a dashboard: its heading, and its figures or the reason that there are none.
+import { box, element } from "../dom";
+import { FlameGraph } from "../flame";
+import type { Timeline } from "../timeline";
+import { explain, get, type Query } from "./api";
+import { icon, iconButton, type IconName } from "./icons";
+import { Lines } from "./lines";
+import type { Absence, PanelData, PanelInfo } from "./model";
+import { scoreCard } from "./score";
+import { fitsBesideNumbers } from "./units";
+
+// The same for all panels, so that their steps line up.
+const POINTS = 400;
+const ICONS: Record<Absence["cause"], IconName> = {
+  no_hardware: "chip",
+  no_permission: "lock",
+  not_collected: "off",
+  failed: "warning",
+  no_data: "clock",
+};
+
+/** In place of what cannot be shown. */
+export function blank(name: IconName, title: string, detail: string | null): HTMLElement {
+  return box("jv-blank", icon(name), element("strong", {}, title), element("p", {}, detail));
+}
+
+export class Card {
+  readonly node = element("article", { className: "jv-card" });
+  /** For the editor's buttons. */
+  readonly tools = box("jv-tools");
+  private readonly body = box("jv-body");
+  private lines: Lines | null = null;
+  private flame: FlameGraph | null = null;
+  private data: PanelData | null = null;
+  private place = "";
+
+  /** Without `info`, the key is not in the library. */
+  constructor(
+    readonly key: string,
+    private readonly info: PanelInfo | undefined,
+    private readonly timeline: Timeline,
+  ) {
+    const about = element("p", { className: "jv-about", hidden: true }, info?.description);
+    const ask = iconButton("about", `About ${this.title}`, () => {
+      about.hidden = !about.hidden;
+      ask.ariaExpanded = String(!about.hidden);
+    });
+    ask.title = info?.description ?? "";
+    ask.ariaExpanded = "false";
+    const unit = info && !fitsBesideNumbers(info.unit) && element("span", {}, info.unit);
+    const heading = box(
+      "jv-card-head",
+      element("h2", {}, this.title),
+      unit,
+      info && ask,
+      this.tools,
+    );
+    this.node.append(heading, about, this.body);
+    Object.assign(this.node.dataset, { key, type: info?.type ?? "lines" });
+    if (!info)
+      this.body.append(
+        blank("warning", "Not in this library", "It stays in the dashboard until it is removed."),
+      );
+  }
+
+  get title(): string {
+    return this.info?.title ?? this.key;
+  }
+
+  /** What is shown is out of date until the next `load` is done. */
+  expect(): void {
+    if (this.info) this.node.ariaBusy = "true";
+  }
+
+  async load(query: Query, signal: AbortSignal): Promise<void> {
+    if (!this.info) return;
+    const route = `panels/${encodeURIComponent(this.key)}`;
+    try {
+      const data = await get<PanelData>(route, { ...query, points: POINTS, fill: 1 }, signal);
+      const place = JSON.stringify([query.host, query.job]);
+      const isSame = JSON.stringify(data) === JSON.stringify(this.data);
+      if (place !== this.place) this.dropFlame();
+      [this.data, this.place] = [data, place];
+      if (!isSame || (data.type === "flame" && !this.flame)) this.redraw();
+    } catch (trouble) {
+      if (signal.aborted) return;
+      this.data = null;
+      this.put(blank("warning", "Could not be loaded", explain(trouble))).role = "alert";
+    }
+    this.node.ariaBusy = "false";
+  }
+
+  redraw(): void {
+    const { data } = this;
+    if (!data) return;
+    if (data.empty) {
+      this.put(blank(ICONS[data.empty.cause], data.empty.title, data.empty.detail));
+    } else if (data.type === "score") {
+      this.put(scoreCard(data, data));
+    } else if (data.type === "flame") {
+      this.put((this.flame ??= new FlameGraph()).node);
+      this.flame.update(data.flame);
+    } else {
+      this.put((this.lines ??= new Lines(data, this.timeline)).node);
+      this.lines.show(data);
+    }
+  }
+
+  destroy(): void {
+    this.lines?.destroy();
+    this.dropFlame();
+    this.node.remove();
+  }
+
+  private dropFlame(): void {
+    this.flame?.destroy();
+    this.flame = null;
+  }
+
+  /** What is there already stays, with its focus. */
+  private put(content: HTMLElement): HTMLElement {
+    if (content.parentNode !== this.body) this.body.replaceChildren(content);
+    return content;
+  }
+}

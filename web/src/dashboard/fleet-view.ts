@@ -1,0 +1,128 @@
+// All hosts at once: what idle GPUs cost, a heat map, and a table.
+import { box, element } from "../dom";
+import { tile } from "../efficiency";
+import { ABSENT, amount, bytes, percent } from "../format";
+import { barred } from "../tables";
+import { get } from "./api";
+import { blank } from "./card";
+import { graded, hours, money } from "./cells";
+import { stamp, stampRange } from "./clock";
+import { HeatMap } from "./heat-map";
+import type { Fleet, FleetHost } from "./model";
+import { type Field, SortedTable } from "./sorted-table";
+import { go, link, toView } from "./state";
+import type { Surroundings, View, Visit } from "./view";
+
+const DEFAULT_SECONDS = 3600;
+
+type FigureKey = Exclude<keyof FleetHost, "host">;
+
+function fields(currency: string): Field<FleetHost>[] {
+  const figure = (
+    key: FigureKey,
+    heading: string,
+    show: (value: number) => ReturnType<Field<FleetHost>["cell"]>,
+  ): Field<FleetHost> => ({
+    key,
+    heading,
+    value: (host) => host[key],
+    cell: ({ [key]: value }) => (value === null ? ABSENT : show(value)),
+  });
+  return [
+    {
+      key: "host",
+      heading: "Host",
+      isText: true,
+      value: ({ host }) => host,
+      cell: ({ host }) => link(toView("host", { host }), host),
+    },
+    figure("gpus", "GPUs", amount),
+    figure("gpu_utilization", "GPU use", graded),
+    figure("gpu_sm_activity", "SM activity", graded),
+    figure("idle_gpu_hours", "Idle GPU-hours", hours),
+    figure("idle_cost", "Idle cost", (cost) => money(cost, currency)),
+    figure("cpus", "CPUs", amount),
+    figure("cpu_utilization", "CPU use", (share) => barred(percent(share), share)),
+    figure("memory_bytes", "Memory", bytes),
+    figure("memory_utilization", "Memory use", (share) => barred(percent(share), share)),
+    figure("last_seen", "Last seen", stamp),
+  ];
+}
+
+export class FleetView implements View {
+  private readonly price = element("input", { type: "number", min: "0", step: "any" });
+  private readonly tiles = box("jv-tiles");
+  private readonly remark = element("span");
+  private readonly heatBody = box("jv-body");
+  private readonly heatMap: HeatMap;
+  private readonly table: SortedTable<FleetHost>;
+  private fleet: Fleet | null = null;
+  private readonly currency: string;
+  readonly node: HTMLElement;
+  readonly pickers: HTMLElement[];
+  readonly actions = [];
+
+  constructor({ settings, timeline }: Surroundings) {
+    this.currency = settings.currency;
+    this.heatMap = new HeatMap(timeline);
+    this.table = new SortedTable("Hosts", fields(settings.currency), "host");
+    this.price.onchange = () => {
+      if (this.price.reportValidity()) go({ price: this.price.value || undefined });
+    };
+    const label = element("span", {}, `Price of a GPU-hour, in ${settings.currency}`);
+    this.pickers = [element("label", { className: "jv-joined" }, label, this.price)];
+    const scale = box("jv-entry jv-heat-scale", "0%", box("jv-heat"), "100%");
+    const heading = box("jv-card-head", element("h2", {}, "GPU Utilization"), this.remark, scale);
+    const heatCard = element("article", { className: "jv-card" }, heading, this.heatBody);
+    this.node = box("jv-stack", this.tiles, heatCard, this.table.node);
+  }
+
+  expect(): void {
+    this.node.ariaBusy = "true";
+  }
+
+  async load({ state, hosts, signal, settle, latest }: Visit): Promise<void> {
+    const range = await settle(latest(DEFAULT_SECONDS, hosts));
+    const fleet = await get<Fleet>("fleet", { ...range, price: state.price }, signal);
+    this.fleet = fleet;
+    if (this.node.ariaBusy === "true" || !this.price.matches(":focus"))
+      this.price.value = String(fleet.price_per_gpu_hour ?? "");
+    this.showTiles(fleet);
+    this.showHeatMap(fleet, false);
+    this.table.show(fleet.hosts);
+    this.node.ariaBusy = "false";
+  }
+
+  redraw(): void {
+    if (this.fleet) this.showHeatMap(this.fleet, true);
+  }
+
+  private showTiles(fleet: Fleet): void {
+    const gpus = fleet.hosts.reduce((sum, host) => sum + (host.gpus ?? 0), 0);
+    const price = money(fleet.price_per_gpu_hour, this.currency);
+    this.tiles.replaceChildren(
+      tile("Hosts", amount(fleet.hosts.length), `With ${gpus} ${gpus === 1 ? "GPU" : "GPUs"}`),
+      tile("GPU utilization", percent(fleet.gpu_utilization), stampRange(fleet.from, fleet.to)),
+      tile("Idle GPU-hours", hours(fleet.idle_gpu_hours), `Of ${hours(fleet.gpu_hours)} measured`),
+      tile("Cost of idle GPUs", money(fleet.idle_cost, this.currency), `At ${price} a GPU-hour`),
+    );
+  }
+
+  private showHeatMap({ heat_map, hosts }: Fleet, isRestyled: boolean): void {
+    const { rows, by, rows_left_out } = heat_map;
+    const leftOut = rows_left_out ? `, but for the ${rows_left_out} busiest` : "";
+    this.remark.textContent = rows.length
+      ? `A row for each ${by.replace("gpu", "GPU")}${leftOut}`
+      : "";
+    if (!rows.length) {
+      this.heatBody.replaceChildren(
+        hosts.length && hosts.every((host) => !host.gpus)
+          ? blank("chip", "No such hardware", "No host has a GPU that it can read.")
+          : blank("clock", "No data in this range", null),
+      );
+      return;
+    }
+    if (!this.heatMap.node.parentNode) this.heatBody.replaceChildren(this.heatMap.node);
+    this.heatMap.show(heat_map, isRestyled);
+  }
+}

@@ -1,0 +1,107 @@
+// One job: what it used, its findings, and its dashboard.
+import { findingList } from "../advice";
+import { box, type Child, element } from "../dom";
+import { tile } from "../efficiency";
+import { amount, bytes, duration, percent } from "../format";
+import type { Timeline } from "../timeline";
+import { get } from "./api";
+import { Board } from "./board";
+import { hours } from "./cells";
+import { stamp } from "./clock";
+import { stateOf } from "./jobs-view";
+import type { Job } from "./model";
+import { link, toView } from "./state";
+import type { Surroundings, View, Visit } from "./view";
+
+const HOSTS_LINKED = 16;
+
+function spanOf({ start, last }: Job): { from: string; to: string } {
+  return { from: String(Math.floor(start)), to: String(Math.floor(last) + 1) };
+}
+
+function heading(job: Job): HTMLElement {
+  const hosts = job.hosts
+    .slice(0, HOSTS_LINKED)
+    .flatMap((host, at) => [at > 0 && ", ", link(toView("host", { host, ...spanOf(job) }), host)]);
+  const more = job.hosts.length - HOSTS_LINKED;
+  const facts = [job.name, job.user, `started ${stamp(job.start)} on `].filter(Boolean);
+  return box(
+    "jv-job-head",
+    box("jv-row", element("h1", {}, `Job ${job.job}`), stateOf(job)),
+    element("p", {}, facts.join(" · "), ...hosts, more > 0 && ` and ${more} more`),
+  );
+}
+
+function tiles(job: Job): HTMLElement {
+  const idle = [
+    job.idle_core_seconds !== null && `cores for ${duration(job.idle_core_seconds)}`,
+    job.idle_gpu_seconds && `GPUs for ${duration(job.idle_gpu_seconds)}`,
+  ].filter(Boolean);
+  const cpuTime = `${duration(job.cpu_seconds)} of CPU time`;
+  return box(
+    "jv-tiles",
+    tile("Waste", `${hours(job.waste)} core-h`, idle.length ? `Idle: ${idle.join(", ")}` : ""),
+    tile("Wall time", duration(job.wall_seconds), cpuTime),
+    tile("CPU", percent(job.cpu_efficiency), `Of ${amount(job.cpu_limit)}`, job.cpu_efficiency),
+    Boolean(job.gpus) &&
+      tile(
+        "GPU",
+        percent(job.gpu_utilization),
+        `Of ${job.gpus} × ${job.gpu_name}`,
+        job.gpu_utilization,
+      ),
+    tile("Peak memory", bytes(job.memory_peak_bytes), `Of ${bytes(job.memory_limit_bytes)}`),
+    tile("Disk writes", bytes(job.io_write_bytes), `Reads: ${bytes(job.io_read_bytes)}`),
+  );
+}
+
+export class JobView implements View {
+  private readonly summary = box("jv-stack");
+  private readonly board: Board;
+  private readonly timeline: Timeline;
+  private readonly back = box("");
+  private shown = "";
+  readonly node: HTMLElement;
+  readonly pickers = [this.back];
+  readonly actions: HTMLElement[];
+
+  constructor({ library, timeline }: Surroundings) {
+    this.timeline = timeline;
+    this.board = new Board("job", library, timeline);
+    this.actions = [this.board.editor.opener];
+    this.node = box("jv-stack", this.summary, this.board.node);
+  }
+
+  expect(): void {
+    this.summary.ariaBusy = "true";
+    this.board.expect();
+    this.back.replaceChildren(link(toView("jobs"), "All jobs"));
+  }
+
+  redraw(): void {
+    this.board.redraw();
+  }
+
+  async load({ state, signal, settle }: Visit): Promise<void> {
+    const job = await get<Job>("job", { job: state.job }, signal);
+    if (JSON.stringify(job) !== this.shown)
+      this.summary.replaceChildren(box("jv-stack", heading(job), tiles(job), this.findings(job)));
+    this.shown = JSON.stringify(job);
+    this.summary.ariaBusy = "false";
+    const range = await settle(spanOf(job));
+    await this.board.load({ ...range, job: job.job }, signal);
+  }
+
+  private findings(job: Job): Child {
+    if (!job.findings.length)
+      return box("jv-notice jv-unknown", element("p", {}, "There are no findings for this job."));
+    return findingList(
+      job.findings,
+      ({ host }) => (job.hosts.length > 1 ? ` on ${host}` : ""),
+      ({ from_seconds, to_seconds }) => {
+        this.timeline.show(job.start + from_seconds, job.start + to_seconds);
+        this.board.node.scrollIntoView();
+      },
+    );
+  }
+}

@@ -1,0 +1,98 @@
+// The library of panels, to search and to add from.
+import { box, button, element } from "../dom";
+import type { PanelInfo } from "./model";
+
+function sectionOf({ group, section }: PanelInfo): string {
+  return section ? `${group} / ${section}` : group;
+}
+
+export class LibraryDialog {
+  private readonly search = element("input", { type: "search", placeholder: "Search the library" });
+  private readonly count = element("output", { className: "jv-muted" });
+  private readonly list = box("jv-shelves");
+  readonly node: HTMLDialogElement;
+
+  constructor(
+    private readonly panels: PanelInfo[],
+    private readonly isShown: (key: string) => boolean,
+    private readonly toggle: (key: string) => void,
+  ) {
+    this.search.ariaLabel = this.search.placeholder;
+    this.search.oninput = () => this.fill();
+    this.search.onkeydown = ({ key }) => {
+      const first = this.list.querySelector("button");
+      if (key === "Enter" && first?.ariaPressed === "false") first.click();
+    };
+    this.node = element(
+      "dialog",
+      { className: "jv-library", ariaLabel: "Panel library" },
+      box(
+        "jv-library-head",
+        this.search,
+        this.count,
+        button("Done", () => this.node.close(), "jv-primary"),
+      ),
+      this.list,
+    );
+  }
+
+  open(): void {
+    this.search.value = "";
+    this.fill();
+    this.node.showModal();
+  }
+
+  /** Those with the words in their title come first. */
+  private find(): Map<string, PanelInfo[]> {
+    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const holds = (text: string): boolean =>
+      words.every((word) => text.toLowerCase().includes(word));
+    const shelves = new Map<string, PanelInfo[]>(words.length ? [["Best matches", []]] : []);
+    for (const panel of this.panels) {
+      if (!holds([panel.title, panel.key, sectionOf(panel), panel.description].join(" "))) continue;
+      const shelf = words.length && holds(panel.title) ? "Best matches" : sectionOf(panel);
+      shelves.set(shelf, [...(shelves.get(shelf) ?? []), panel]);
+    }
+    return shelves;
+  }
+
+  private fill(): void {
+    const shelves = [...this.find()].filter(([, panels]) => panels.length);
+    const found = shelves.reduce((sum, [, panels]) => sum + panels.length, 0);
+    this.count.value = `${found} of ${this.panels.length} panels`;
+    this.list.replaceChildren(
+      ...shelves.flatMap(([name, panels]) => [
+        element("h3", {}, name),
+        ...panels.map((panel) => this.entry(panel)),
+      ]),
+      found ? "" : element("p", { className: "jv-muted" }, "No panel has all of these words."),
+    );
+    this.list.scrollTop = 0;
+  }
+
+  private entry({ key, title, unit, type, description }: PanelInfo): HTMLElement {
+    const state = element("em");
+    const node = element(
+      "button",
+      { type: "button" },
+      box(
+        "",
+        element("strong", {}, title),
+        element("span", {}, type === "lines" ? unit : type),
+        state,
+      ),
+      element("p", {}, description),
+    );
+    const showState = (): void => {
+      node.ariaPressed = String(this.isShown(key));
+      state.textContent = this.isShown(key) ? "Added" : "Add";
+    };
+    node.dataset.key = key;
+    node.onclick = () => {
+      this.toggle(key);
+      showState();
+    };
+    showState();
+    return node;
+  }
+}

@@ -1,0 +1,42 @@
+// A timeline of the time of day, whose range is changed through the address.
+import { Timeline } from "../timeline";
+import type { Range } from "./model";
+import { currentState, go, type State } from "./state";
+
+const NARROWEST_SECONDS = 2;
+
+export class LiveTimeline extends Timeline {
+  /** The range before the first of a series of zooms, and where that series has led. */
+  private zoomed: { before: Partial<State>; from: string } | null = null;
+
+  constructor() {
+    super(1);
+  }
+
+  /** For when the server has said what the address's range is. */
+  adopt({ from, to }: Range): void {
+    [this.from, this.to] = [from, to];
+    this.onRange.forEach((listener) => listener());
+  }
+
+  override show(from: number, to: number): void {
+    const state = currentState();
+    const start = Math.max(Math.round(from), 0);
+    const end = Math.max(Math.round(to), start + NARROWEST_SECONDS);
+    const before = this.unzoomed() ?? { from: state.from, to: state.to };
+    this.zoomed = { before, from: String(start) };
+    this.adopt({ from: start, to: end });
+    go({ from: String(start), to: String(end) });
+  }
+
+  /** Undoes the zooms, or else zooms out. */
+  override showAll(): void {
+    const before = this.unzoomed();
+    if (before) go(before);
+    else this.zoom(2);
+  }
+
+  private unzoomed(): Partial<State> | null {
+    return this.zoomed && this.zoomed.from === currentState().from ? this.zoomed.before : null;
+  }
+}

@@ -1,0 +1,131 @@
+// What the server gives us. docs/dashboards.md describes it.
+import type { FlameModel } from "../flame-model";
+import type { Figure, Finding } from "../model";
+
+/** In seconds since 1970. */
+export interface Range {
+  from: number;
+  to: number;
+}
+
+export interface Settings {
+  gpu_hour_price: number;
+  currency: string;
+}
+
+export interface Host {
+  host: string;
+  first: number;
+  last: number;
+  cpus: Figure;
+  memory_bytes: Figure;
+  gpus: { index: number; name: string; is_instance?: boolean }[];
+}
+
+export interface Hosts {
+  hosts: Host[];
+  left_out: { file: string; reason: string }[];
+}
+
+export interface PanelInfo {
+  key: string;
+  title: string;
+  description: string;
+  group: string;
+  section: string;
+  unit: string;
+  type: "lines" | "score" | "flame";
+  stacks_lines: boolean;
+  y_min: Figure;
+  y_max: Figure;
+}
+
+export interface Absence {
+  cause: "no_hardware" | "no_permission" | "not_collected" | "failed" | "no_data";
+  title: string;
+  detail: string | null;
+}
+
+export interface LinesData {
+  first: number;
+  step: number;
+  lines: { label: string; color: string | null; last: number; values: Figure[] }[];
+  lines_left_out: number;
+}
+
+export interface ScoreData {
+  score: Figure;
+  gpus: { host: string; gpu: string; score: Figure }[];
+}
+
+export type PanelData = PanelInfo & { empty: Absence | null } & (
+    | ({ type: "lines" } & LinesData)
+    | ({ type: "score" } & ScoreData)
+    | { type: "flame"; flame: FlameModel }
+  );
+
+export interface Saved {
+  panels: string[];
+  default_panels: string[];
+  revision: string;
+  problem: string | null;
+}
+
+interface GpuUse {
+  gpu_utilization: Figure;
+  gpu_hours: Figure;
+  idle_gpu_hours: Figure;
+  idle_cost: Figure;
+}
+
+export interface FleetHost extends GpuUse {
+  host: string;
+  last_seen: Figure;
+  cpus: Figure;
+  memory_bytes: Figure;
+  gpus: Figure;
+  cpu_utilization: Figure;
+  memory_utilization: Figure;
+  gpu_sm_activity: Figure;
+}
+
+export interface HeatMapData {
+  first: number;
+  step: number;
+  steps: number;
+  by: "gpu" | "host";
+  rows_left_out: number;
+  rows: { host: string; gpu: string | null; values: Figure[] }[];
+}
+
+export interface Fleet extends Range, GpuUse {
+  price_per_gpu_hour: Figure;
+  hosts: FleetHost[];
+  heat_map: HeatMapData;
+}
+
+export interface Job {
+  job: string;
+  user: string;
+  name: string;
+  hosts: string[];
+  state: "running" | "ended" | "unknown";
+  exit_code: Figure;
+  start: number;
+  last: number;
+  wall_seconds: Figure;
+  cpu_limit: Figure;
+  cpu_seconds: Figure;
+  cpu_efficiency: Figure;
+  idle_core_seconds: Figure;
+  memory_peak_bytes: Figure;
+  memory_limit_bytes: Figure;
+  io_read_bytes: Figure;
+  io_write_bytes: Figure;
+  gpus: Figure;
+  gpu_name: string | null;
+  gpu_utilization: Figure;
+  idle_gpu_seconds: Figure;
+  waste: Figure;
+  findings: (Finding & { host: string })[];
+}

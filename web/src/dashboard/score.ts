@@ -1,0 +1,52 @@
+// A score from 0 to 100 as a dial, beside those of its GPUs.
+import { box, element } from "../dom";
+import { bar } from "../efficiency";
+import { ABSENT } from "../format";
+import type { Figure } from "../model";
+import { shape } from "./icons";
+import type { PanelInfo, ScoreData } from "./model";
+
+const ARC = "M 19.3 83.5 A 47 47 0 1 1 100.7 83.5";
+const FAIR_FROM = 30;
+const GOOD_FROM = 70;
+const ROWS_IN_ONE_COLUMN = 4;
+
+function whole(score: Figure): string {
+  return score === null ? ABSENT : String(Math.round(score));
+}
+
+export function toneOf(score: Figure): string {
+  if (score === null) return "jv-unknown";
+  const shown = Math.round(score);
+  return shown < FAIR_FROM ? "jv-low" : shown < GOOD_FROM ? "jv-fair" : "jv-high";
+}
+
+function dial(title: string, score: Figure): HTMLElement {
+  const filled = { d: ARC, pathLength: "100", "stroke-dasharray": `${score ?? 0} 200` };
+  const node = box(
+    `jv-dial ${toneOf(score)}`,
+    shape("svg", { viewBox: "0 0 120 92" }, shape("path", { d: ARC }), shape("path", filled)),
+    element("strong", {}, whole(score)),
+    element("span", {}, "of 100"),
+  );
+  return Object.assign(node, { role: "meter", ariaLabel: title, ariaValueNow: whole(score) });
+}
+
+export function scoreCard(info: PanelInfo, { score, gpus }: ScoreData): HTMLElement {
+  const hasOneHost = gpus.every(({ host }) => host === gpus[0]?.host);
+  const parts = gpus.map((part) =>
+    box(
+      `jv-part ${toneOf(part.score)}`,
+      element("span", {}, `${hasOneHost ? "" : `${part.host} `}GPU ${part.gpu}`),
+      bar((part.score ?? 0) / 100),
+      element("b", {}, whole(part.score)),
+    ),
+  );
+  return box(
+    "jv-score",
+    dial(info.title, score),
+    parts.length
+      ? box(parts.length > ROWS_IN_ONE_COLUMN ? "jv-parts jv-many" : "jv-parts", ...parts)
+      : element("p", { className: "jv-muted" }, info.description),
+  );
+}

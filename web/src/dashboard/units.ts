@@ -1,0 +1,26 @@
+// A value with its panel's unit.
+import { ABSENT, amount, bytes } from "../format";
+import type { Figure } from "../model";
+
+const SHORT_UNIT = 3;
+
+export function isInBytes(unit: string): boolean {
+  return unit === "bytes" || unit === "bytes/s";
+}
+
+export function inUnit(value: Figure | undefined, unit: string): string {
+  if (value == null) return ABSENT;
+  if (isInBytes(unit))
+    return (value < 0 ? "-" : "") + bytes(Math.abs(value)) + unit.slice("bytes".length);
+  if (unit.startsWith("1/")) return amount(value) + unit.slice(1);
+  return amount(value) + (unit === "" || unit.startsWith("%") ? "" : " ") + unit;
+}
+
+/** Whether the numbers of an axis or a legend have room for it. Otherwise the heading has it. */
+export function fitsBesideNumbers(unit: string): boolean {
+  return isInBytes(unit) || unit.length <= SHORT_UNIT;
+}
+
+export function briefly(value: Figure | undefined, unit: string): string {
+  return inUnit(value, fitsBesideNumbers(unit) ? unit : "");
+}
