@@ -1,0 +1,127 @@
+"""A small cluster's recordings, and the dashboards' pages in Chromium."""
+
+import contextlib
+import shutil
+import subprocess
+import time
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import jvr
+from agents import Agent
+from conftest import IS_ROOT, USER
+from playwright.sync_api import expect
+
+HOSTILE = "<img src=x onerror=alert(1)>&'\"é"
+# Of the made-up job: two hours ago, on a whole minute.
+PAST = int(time.time()) // 60 * 60 - 7200
+
+
+def write_past_job(path):
+    """Ten minutes on one of 16 cores. Its GPU is 20% busy in load(), and then 80% in solve()."""
+    meta = {"command": HOSTILE, "host": "past", "interval_seconds": 1}
+    meta["levels"] = {"process": {"cpu_limit": 16, "cpu_limit_source": "cgroup"}}
+    meta["gpus"] = [{"index": 0, "uuid": "GPU-0", "name": HOSTILE, "job_position": 0}]
+    meta["profile"] = {"frequency_hz": 100}
+    series = [
+        jvr.series("job_cpu_seconds_total", level="process"),
+        jvr.series("gpu_utilization_ratio", 0.01, gpu=0, uuid="GPU-0"),
+    ]
+    samples = ((t, [t, 20 if t < 300 else 80]) for t in range(600))
+    stacks = jvr.stacks([(100, 30, ["solver", "load"]), (450, 70, ["solver", "solve", HOSTILE])])
+    jvr.write(path, meta, series, samples, b"".join(stacks), epoch_us=PAST * 10**6)
+
+
+def record_cluster(shell):
+    """Fills the folder `store` from real agents. Their GPUs are the fake library's, where GPU N is
+    (N + 1) * 10 percent busy. gpu-a has a job, and stacks if we are root; gpu-b is denied its SM
+    activity. Returns the job's id."""
+    store = shell.folder / "store"
+    shell.run("mkdir", store)
+    write_past_job(store / "past.jvr")
+    trainer = f"t{shell.folder.name[-8:]}"
+    shutil.copy(shell.programs / "workload", shell.folder / trainer)
+    job = shell.start(f"./{trainer}", "idle-threads", 1, 600)
+    shell.write("gpu-users", f"{job.pid}\n")
+    profiled = {"as_root": True, "perf": True} if IS_ROOT else {}
+    flags = ["--profile"] if IS_ROOT else []
+    agents = [
+        Agent(shell, *flags, host="gpu-a", jobs=trainer, env=shell.fake_gpus("gggg"), **profiled),
+        Agent(shell, host="gpu-b", env=shell.fake_gpus("dd")),
+        Agent(shell, host=HOSTILE, env=shell.fake_gpus("g")),
+        Agent(shell, host="plain", env=shell.fake_gpus("")),
+    ]
+    agents[0].wait_for_samples(1, "job")
+    shell.run("workload", "burn", 0.5)
+    for agent in agents:
+        agent.wait_for_samples(15)
+    for agent in agents:
+        agent.stop()
+    job.kill()
+    if IS_ROOT:
+        subprocess.run(["chown", "-R", USER.pw_name, store], check=True)
+    return jvr.read_meta(agents[0].files("job")[0])["job"]["id"]
+
+
+class Dashboard:
+    """One tab."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+
+    def open(self, start=None, end=None, **state):
+        state |= {"from": start, "to": end} if start else {}
+        query = urlencode({"token": self.server.token} | state, True)
+        self.page.goto(f"{self.server.url}/?{query}")
+        expect(self.page.locator(".jv-updated")).to_contain_text("Updated")
+        return self
+
+    @property
+    def state(self):
+        return {key: ",".join(v) for key, v in parse_qs(urlsplit(self.page.url).query).items()}
+
+    def card(self, key):
+        return self.page.locator(f".jv-card[data-key={key}]")
+
+    def score(self, key="gpu_utilization_score"):
+        return self.card(key).locator(".jv-dial strong")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def expect_panels(self, keys):
+        self.page.wait_for_function(
+            """keys => JSON.stringify(keys) == JSON.stringify(
+                   [...document.querySelectorAll(".jv-board > *")].map(card => card.dataset.key))""",
+            arg=keys,
+        )
+
+    def point(self, plot, share, height=0.5):
+        area = plot.locator(".u-over")
+        area.scroll_into_view_if_needed()
+        box = area.bounding_box()
+        x, y = box["x"] + share * box["width"], box["y"] + height * box["height"]
+        self.page.mouse.move(x, y, steps=3)
+
+    def drag(self, plot, start, end):
+        self.point(plot, start)
+        self.page.mouse.down()
+        self.point(plot, end)
+        self.page.mouse.up()
+
+
+@contextlib.contextmanager
+def browsing(browser):
+    """A fresh profile. A script's error, a breach of the policy or a dialog fails the test."""
+    context = browser.new_context(viewport={"width": 1300, "height": 900}, timezone_id="Asia/Tokyo")
+    context.set_default_timeout(120_000)
+    trouble = []
+
+    def watch(page):
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: "Failed to load" in line.text or trouble.append(line.text))
+
+    context.on("page", watch)
+    yield context
+    context.close()
+    assert trouble == []

@@ -1,0 +1,132 @@
+"""Editing dashboards in Chromium."""
+
+import json
+
+import pytest
+from agents import Agent
+from dashboards import HOSTILE, Dashboard, browsing
+from playwright.sync_api import expect
+from servers import Server
+
+SAVED = ["gpu_utilization_score", "cpu_utilization", "from_elsewhere"]
+PANELS = f"""
+subsets:
+  Ours:
+    ours:
+      type: single_series
+      title: {json.dumps(HOSTILE)}
+      unit: "<b>"
+      metric: node_load1
+      description: {json.dumps(HOSTILE)}
+"""
+
+
+@pytest.fixture(scope="module")
+def flags(shared_shell):
+    agent = Agent(shared_shell, env=shared_shell.fake_gpus("g"))
+    agent.wait_for_samples(8).stop()
+    shared_shell.write("config/panels.yaml", PANELS)
+    return ("--dir", "store", "--config", "config", "--dashboards", "saved")
+
+
+@pytest.fixture(scope="module")
+def server(shared_shell, flags):
+    return Server(shared_shell, *flags)
+
+
+@pytest.fixture
+def tab(browser, server):
+    assert server.save(SAVED).status == 200
+    with browsing(browser) as context:
+        tab = Dashboard(context.new_page(), server).open()
+        tab.button("Edit").click()
+        yield tab
+
+
+def save(tab):
+    tab.button("Save dashboard").click()
+    expect(tab.button("Edit")).to_be_enabled()
+    return tab.server.get("dashboards/host")["panels"]
+
+
+def test_panels_are_found_added_moved_removed_and_there_after_a_restart(shared_shell, flags, tab):
+    page = tab.page
+    expect(tab.card("from_elsewhere")).to_contain_text("Not in this library")
+    tab.button("Add panel").click()
+    search, found = page.get_by_label("Search the library"), page.locator(".jv-shelves button")
+    assert found.count() > 120
+    search.fill("no such words")
+    expect(found).to_have_count(0)
+    search.fill("MODE cpu time")
+    search.press("Enter")
+    search.fill("onerror")
+    expect(found).to_contain_text([HOSTILE])
+    found.click()
+    tab.button("Done").click()
+    expect(tab.card("ours").locator("h2")).to_have_text(HOSTILE)
+    expect(tab.card("cpu_modes").locator(".jv-keys")).to_contain_text("Kernel")
+
+    tab.button("Remove CPU Utilization").click()
+    tab.card("ours").locator(".jv-grip button").focus()
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("ArrowLeft")
+    tab.expect_panels(["gpu_utilization_score", "ours", "from_elsewhere", "cpu_modes"])
+    tab.button("Move GPU Utilization later").click()
+    tab.card("cpu_modes").locator(".jv-grip").drag_to(tab.card("ours"))
+    edited = ["cpu_modes", "ours", "gpu_utilization_score", "from_elsewhere"]
+    tab.button("Refresh now").click()
+    tab.expect_panels(edited)
+    assert tab.server.get("dashboards/host")["panels"] == SAVED
+    assert save(tab) == edited
+    expect(tab.button("Remove GPU Utilization")).to_be_hidden()
+
+    Dashboard(page.context.new_page(), Server(shared_shell, *flags)).open().expect_panels(edited)
+    page.reload()
+    tab.expect_panels(edited)
+
+
+def test_cancel_drops_the_edit_and_the_default_can_be_had_back(tab):
+    tab.button("Remove CPU Utilization").click()
+    tab.button("Cancel").click()
+    tab.expect_panels(SAVED)
+    tab.button("Edit").click()
+    tab.button("Use the default").click()
+    assert save(tab) == tab.server.get("dashboards/host")["default_panels"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "result"),
+    [
+        ("Combine both", ["from_elsewhere", "cpu_modes"]),
+        ("Replace theirs", ["gpu_utilization_score", "from_elsewhere"]),
+        ("Discard mine", ["cpu_utilization", "from_elsewhere", "cpu_modes"]),
+    ],
+)
+def test_a_concurrent_edit_is_refused_and_not_lost(tab, choice, result):
+    tab.button("Remove CPU Utilization").click()
+    theirs = tab.server.save(["cpu_utilization", "from_elsewhere", "cpu_modes"]).json
+    with tab.page.expect_response("**/api/panels/*"):
+        tab.button("Refresh now").click()
+    tab.button("Save dashboard").click()
+    expect(tab.page.get_by_role("alert")).to_contain_text(
+        "someone else has added CPU Time by Mode and removed GPU Utilization"
+    )
+    tab.expect_panels(["gpu_utilization_score", "from_elsewhere"])
+    assert tab.server.get("dashboards/host") == theirs
+    tab.button(choice).click()
+    if choice == "Combine both":
+        tab.button("Save dashboard").click()
+    expect(tab.button("Edit")).to_be_enabled()
+    tab.expect_panels(result)
+    assert tab.server.get("dashboards/host")["panels"] == result
+
+
+def test_an_edit_that_cannot_be_saved_stays_until_it_can(shared_shell, tab):
+    file = shared_shell.folder / "saved/host.json"
+    good = file.read_text()
+    file.write_text('{"format": 9}')
+    tab.button("Remove CPU Utilization").click()
+    tab.button("Save dashboard").click()
+    expect(tab.page.get_by_role("alert")).to_contain_text("from a newer jobvitals")
+    file.write_text(good)
+    assert save(tab) == ["gpu_utilization_score", "from_elsewhere"]
