@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build install demo test test-build lint format bench hardware-kit clean
+.PHONY: build install demo demo-dashboard test test-build lint format bench hardware-kit clean
 
 build:
 	cmake -S . -B build $(CMAKE_FLAGS)
@@ -19,6 +19,11 @@ demo:
 	@scripts/install-packages build web plot
 	@$(MAKE) build
 	@scripts/demo build/demo
+
+demo-dashboard:
+	@scripts/install-packages build web
+	@$(MAKE) build CMAKE_FLAGS="$(CMAKE_FLAGS) -DJOBVITALS_WEB=ON -DJOBVITALS_CLUSTER=ON"
+	@scripts/demo-dashboard build/demo-dashboard
 
 test-build:
 	cmake -S . -B build $(CHECKED)

@@ -172,6 +172,16 @@ def target():
         yield lambda page: targets.enter_context(contextlib.closing(Target(page)))
 
 
+@pytest.fixture(scope="module")
+def shared_shell(programs):
+    """One for all the tests of a file."""
+    previous = os.umask(0o022)
+    shell = Shell(programs, public_folder())
+    yield shell
+    shell.close()
+    os.umask(previous)
+
+
 def own_v1_cgroup(controller):
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)

@@ -1,5 +1,6 @@
 #include "cluster/server/api.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cluster/server/absence.h"
@@ -10,6 +11,7 @@
 
 #define DEFAULT_LINES 100
 #define DEFAULT_JOBS 1000
+#define LONGEST_RANGE_S (STORE_MAX_DAYS * INT64_C(86400))
 
 struct call {
     const struct api *api;
@@ -121,6 +123,21 @@ static void get_jobs(struct call *call)
     reply_from_store(call, out, &why);
 }
 
+/* Up to the latest data, since a node's clock may be ahead of ours. */
+static bool widen_to_all_time(struct store *store, struct scope *scope, struct error *why)
+{
+    json_t *hosts = store->methods->hosts(store, why);
+    if (!hosts)
+        return false;
+    double last_s = (double)scope->to_s;
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        last_s = fmax(last_s, json_number_at(json_array_get(hosts, i), "last"));
+    json_decref(hosts);
+    scope->to_s = (int64_t)fmin(last_s, (double)(scope->to_s + LONGEST_RANGE_S / 2)) + 1;
+    scope->from_s = scope->to_s - LONGEST_RANGE_S;
+    return true;
+}
+
 static void get_job(struct call *call)
 {
     struct store *store = call->api->store;
@@ -129,8 +146,8 @@ static void get_job(struct call *call)
         reply_with_error(call->reply, HTTP_BAD_REQUEST, "give job=ID");
         return;
     }
-    arguments_widen_to_all_time(&call->scope);
-    json_t *jobs = store->methods->jobs(store, &call->scope, 1, &why);
+    json_t *jobs = widen_to_all_time(store, &call->scope, &why)
+        ? store->methods->jobs(store, &call->scope, 1, &why) : NULL;
     if (jobs && !json_array_size(jobs))
         reply_with_error(call->reply, HTTP_NOT_FOUND, "there is no job \"%.200s\"",
                          call->scope.job);

@@ -112,12 +112,6 @@ bool arguments_steps(const struct request *request, struct scope *scope, struct 
     return check_scope(scope, reply);
 }
 
-void arguments_widen_to_all_time(struct scope *scope)
-{
-    scope->to_s += DAY_S;
-    scope->from_s = scope->to_s - STORE_MAX_DAYS * DAY_S;
-}
-
 void arguments_free_scope(struct scope *scope)
 {
     string_list_free(&scope->hosts);

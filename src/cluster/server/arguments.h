@@ -17,8 +17,6 @@ bool arguments_count(const struct request *, const char *name, size_t most, size
 bool arguments_scope(const struct request *, struct scope *out, struct reply *);
 /* Cuts a scope into steps, by step or points. */
 bool arguments_steps(const struct request *, struct scope *scope, struct reply *);
-/* The longest range there can be, up to a day past its end, as a node's clock may be ahead. */
-void arguments_widen_to_all_time(struct scope *scope);
 void arguments_free_scope(struct scope *scope);
 /* A new object, with from and to. */
 json_t *arguments_describe_scope(const struct scope *scope);

@@ -7,11 +7,11 @@ const SECONDS: Record<string, number> = {
   off: 0,
   "1s": 1,
   "5s": 5,
-  "30s": 30,
+  "10s": 10, "30s": 30,
   "1m": 60,
   "5m": 300,
 };
-const DEFAULT = "30s";
+const DEFAULT = "10s";
 const RETRY_MS = 300;
 
 export class Refresher {
