@@ -6,11 +6,13 @@
 #include "base/clock.h"
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
+#include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
 #include "cluster/server/saved.h"
 #include "cluster/server/server.h"
 
 #define DEFAULT_PORT "8471"
+#define GRACE_S 5
 
 // clang-format off
 static const char help[] =
@@ -103,7 +105,7 @@ static void take_option(struct wishes *wishes, int option)
     }
 }
 
-static struct store *open_store(struct wishes *wishes)
+static struct store *open_folder(const struct wishes *wishes)
 {
     struct error why;
     json_t *thresholds = cli_load_thresholds(wishes->config);
@@ -181,10 +183,15 @@ int command_serve(int argc, char **argv)
     struct error why;
     if (!library_load(&library, wishes.config, &why))
         cli_fail(&why);
-    wishes.api.store = open_store(&wishes);
+    /* A query that nobody waits for any more should soon give up its place. */
+    wishes.database.options.timeout_s = (int)(wishes.server.timeout_ns / NS_PER_SECOND) + GRACE_S;
+    struct clickhouse *client = database_open(&wishes.database);
+    wishes.api.store = client ? store_open_clickhouse(client) : open_folder(&wishes);
     if (!serve(socket_fd, &wishes))
         cli_exit(EXIT_SUCCESS);
     wishes.api.store->methods->close(wishes.api.store);
+    if (client)
+        clickhouse_close(client);
     library_free(&library);
     string_list_free(&wishes.server.host_names);
     free(default_folder);

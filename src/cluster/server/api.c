@@ -7,6 +7,7 @@
 #include "cluster/server/arguments.h"
 #include "cluster/server/panel_data.h"
 #include "cluster/server/saved.h"
+#include "insight/fleet.h"
 #include "jobvitals/version.h"
 
 #define DEFAULT_LINES 100
@@ -110,6 +111,14 @@ static void get_panel(struct call *call)
     }
 }
 
+static void get_fleet(struct call *call)
+{
+    double price = call->api->gpu_hour_price;
+    struct error why;
+    if (arguments_number(call->request, "price", 0, API_HIGHEST_PRICE, &price, call->reply))
+        reply_from_store(call, fleet_json(call->api->store, &call->scope, price, &why), &why);
+}
+
 static void get_jobs(struct call *call)
 {
     struct store *store = call->api->store;
@@ -147,7 +156,8 @@ static void get_job(struct call *call)
         return;
     }
     json_t *jobs = widen_to_all_time(store, &call->scope, &why)
-        ? store->methods->jobs(store, &call->scope, 1, &why) : NULL;
+                       ? store->methods->jobs(store, &call->scope, 1, &why)
+                       : NULL;
     if (jobs && !json_array_size(jobs))
         reply_with_error(call->reply, HTTP_NOT_FOUND, "there is no job \"%.200s\"",
                          call->scope.job);
@@ -206,6 +216,7 @@ static const struct route {
     {"/api/range", "from to", false, get_range, NULL},
     {"/api/hosts", "brief", true, get_hosts, NULL},
     {"/api/panels/", "from to host gpu job step points limit fill", true, get_panel, NULL},
+    {"/api/fleet", "from to host price", true, get_fleet, NULL},
     {"/api/jobs", "from to host job limit", true, get_jobs, NULL},
     {"/api/job", "job", true, get_job, NULL},
     {"/api/dashboards/", "", false, get_dashboard, put_dashboard},

@@ -7,7 +7,8 @@ const SECONDS: Record<string, number> = {
   off: 0,
   "1s": 1,
   "5s": 5,
-  "10s": 10, "30s": 30,
+  "10s": 10,
+  "30s": 30,
   "1m": 60,
   "5m": 300,
 };
