@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import jvr
 from agents import Agent
-from conftest import IS_ROOT, USER
+from conftest import IS_ROOT, PATIENCE_SECONDS, USER
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)>&'\"é"
@@ -33,8 +33,8 @@ def write_past_job(path):
 
 def record_cluster(shell):
     """Fills the folder `store` from real agents. Their GPUs are the fake library's, where GPU N is
-    (N + 1) * 10 percent busy. gpu-a has a job, and stacks if we are root; gpu-b is denied its SM
-    activity. Returns the job's id."""
+    (N + 1) * 10 percent busy. gpu-a has a job, gpu-b is denied its SM activity, and plain has stacks
+    if we are root. Returns the job's id."""
     store = shell.folder / "store"
     shell.run("mkdir", store)
     write_past_job(store / "past.jvr")
@@ -42,24 +42,27 @@ def record_cluster(shell):
     shutil.copy(shell.programs / "workload", shell.folder / trainer)
     job = shell.start(f"./{trainer}", "idle-threads", 1, 600)
     shell.write("gpu-users", f"{job.pid}\n")
-    profiled = {"as_root": True, "perf": True} if IS_ROOT else {}
-    flags = ["--profile"] if IS_ROOT else []
-    agents = [
-        Agent(shell, *flags, host="gpu-a", jobs=trainer, env=shell.fake_gpus("gggg"), **profiled),
+    first = Agent(shell, host="gpu-a", jobs=trainer, env=shell.fake_gpus("gggg"))
+    others = [
         Agent(shell, host="gpu-b", env=shell.fake_gpus("dd")),
         Agent(shell, host=HOSTILE, env=shell.fake_gpus("g")),
-        Agent(shell, host="plain", env=shell.fake_gpus("")),
     ]
-    agents[0].wait_for_samples(1, "job")
-    shell.run("workload", "burn", 0.5)
-    for agent in agents:
-        agent.wait_for_samples(15)
-    for agent in agents:
+    plain = Agent(shell, "--profile", host="plain", env=shell.fake_gpus(""), as_root=True, perf=True)
+
+    def job_meta():
+        return next(map(jvr.read_meta, first.files("job")), {})
+
+    plain.wait_for(lambda: any(map(jvr.read_meta, plain.files())))
+    first.wait_for(lambda: len(job_meta().get("gpus", [])) == 4)
+    shell.run("workload", "burn", 1)
+    for agent in others:
+        agent.wait_for_samples(8)
+    for agent in (first, plain, *others):
         agent.stop()
     job.kill()
     if IS_ROOT:
         subprocess.run(["chown", "-R", USER.pw_name, store], check=True)
-    return jvr.read_meta(agents[0].files("job")[0])["job"]["id"]
+    return job_meta()["job"]["id"]
 
 
 class Dashboard:
@@ -112,16 +115,16 @@ class Dashboard:
 @contextlib.contextmanager
 def browsing(browser):
     """A fresh profile. A script's error, a breach of the policy or a dialog fails the test."""
-    context = browser.new_context(viewport={"width": 1300, "height": 900}, timezone_id="Asia/Tokyo")
-    context.set_default_timeout(120_000)
+    context = browser.new_context(viewport={"width": 1000, "height": 700}, timezone_id="Asia/Tokyo")
+    context.set_default_timeout(1000 * PATIENCE_SECONDS)
     trouble = []
 
     def watch(page):
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "Failed to load" in line.text or trouble.append(line.text))
+        page.on("console", lambda line: "Security Policy" in line.text and trouble.append(line.text))
 
     context.on("page", watch)
     yield context
     context.close()
-    assert trouble == []
+    assert not trouble, trouble

@@ -6,7 +6,6 @@ import zoneinfo
 
 import pytest
 from agents import Agent
-from conftest import IS_ROOT
 from dashboards import HOSTILE, PAST, Dashboard, browsing, record_cluster
 from playwright.sync_api import expect
 from pytest import approx
@@ -143,6 +142,14 @@ def test_dragging_zooms_every_panel_the_scores_and_the_flame_graph(tab):
     chart.locator(".u-over").dblclick()
     expect(tab.score()).to_have_text("50")
 
+    expect(frames(tab)).to_have_count(5)
+    tab.card("profile").locator("g[name=load]").click()
+    expect(frames(tab)).to_have_text(["all", "solver", "load"])
+    graph = tab.card("profile").locator(".d3-flame-graph").element_handle()
+    tab.button("Zoom out").click()
+    graph.wait_for_element_state("hidden")
+    expect(frames(tab)).to_have_text(["all", "solver", "load"])
+
 
 def test_jobs_are_sorted_by_waste_and_lead_to_their_pages(tab, job):
     check_jobs(tab, job)
@@ -185,11 +192,9 @@ def test_the_same_pages_work_on_clickhouse(shared_shell, browser, job, old_click
 
 
 def test_an_agents_stacks_are_the_hosts_flame_graph(tab, server):
-    if server.get("panels/profile", host="gpu-a")["empty"]:
-        [host] = [one for one in server.get("hosts")["hosts"] if one["host"] == "gpu-a"]
-        assert "native_stacks" in host["unavailable"] or not IS_ROOT
+    if (server.get("panels/profile", host="plain")["empty"] or {}).get("cause") == "no_permission":
         pytest.skip("sampling a whole node's stacks needs root, and perf events")
-    tab.open(host="gpu-a").page.get_by_label("Search functions and files").fill("burn")
+    tab.open(host="plain").page.get_by_label("Search functions and files").fill("burn")
     expect(tab.card("profile").locator(".jv-found")).to_have_text(re.compile(r"[1-9].*% match"))
 
 
@@ -235,19 +240,8 @@ def test_refreshing_brings_new_data_and_keeps_what_the_user_picked(shell, browse
         expect(keys.last).to_be_focused()
 
 
-def test_a_flame_graph_keeps_its_zoom_through_a_refresh(tab):
-    tab.open(host="past", start=PAST, end=PAST + 600)
-    frames(tab).filter(has_text="load").click()
-    expect(frames(tab)).to_have_text(["all", "solver", "load"])
-    tab.button("Zoom out").click()
-    expect(tab.page.locator(".jv-range-menu")).to_contain_text(stamp(PAST - 300))
-    expect(tab.card("profile")).to_have_attribute("aria-busy", "false")
-    tab.page.evaluate("new Promise(requestAnimationFrame)")
-    expect(frames(tab)).to_have_text(["all", "solver", "load"])
-
-
 def test_a_late_reply_never_replaces_a_newer_one(tab):
-    page, held = tab.open(host="plain").page, []
+    page, held = tab.open(host="past").page, []
     # The reply then still arrives, as one does that is already under way.
     page.evaluate("() => { const ask = fetch; fetch = (url, o) => ask(url, {...o, signal: null}) }")
     page.route(re.compile("gpu_utilization_score.*host=gpu-b"), lambda route: held.append(route))
@@ -302,7 +296,11 @@ def test_signing_in_keeps_the_link_and_leaves_no_token_behind(tab, server):
     expect(tab.score()).to_have_text("40")
 
 
-def test_no_view_is_wider_than_a_phone(tab, job):
-    tab.page.set_viewport_size({"width": 390, "height": 800})
-    for state in ({"host": "gpu-a"}, {"view": "fleet"}, {"view": "jobs"}, {"view": "job", "job": job}):
-        assert tab.open(**state).page.evaluate("document.documentElement.scrollWidth") == 390, state
+def test_no_view_is_wider_than_a_phone(tab):
+    page = tab.page
+    page.set_viewport_size({"width": 390, "height": 800})
+    tab.open(view="fleet")
+    for name, shown in (("Host", ".jv-keys"), ("Jobs", "tbody"), ("img", "h1"), ("Fleet", "tbody")):
+        page.get_by_role("link", name=name).click()
+        expect(page.locator(shown).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, name

@@ -85,43 +85,41 @@ def test_panels_are_found_added_moved_removed_and_there_after_a_restart(shared_s
     tab.expect_panels(edited)
 
 
-def test_cancel_drops_the_edit_and_the_default_can_be_had_back(tab):
-    tab.button("Remove CPU Utilization").click()
+def test_a_concurrent_edit_is_refused_and_not_lost(tab):
+    for choice, result in {
+        "Combine both": ["from_elsewhere", "cpu_modes"],
+        "Replace theirs": ["gpu_utilization_score", "from_elsewhere"],
+        "Discard mine": ["cpu_utilization", "from_elsewhere", "cpu_modes"],
+    }.items():
+        tab.button("Remove CPU Utilization").click()
+        theirs = tab.server.save(["cpu_utilization", "from_elsewhere", "cpu_modes"]).json
+        with tab.page.expect_response("**/api/panels/*"):
+            tab.button("Refresh now").click()
+        tab.button("Save dashboard").click()
+        expect(tab.page.get_by_role("alert")).to_contain_text(
+            "someone else has added CPU Time by Mode and removed GPU Utilization"
+        )
+        tab.expect_panels(["gpu_utilization_score", "from_elsewhere"])
+        assert tab.server.get("dashboards/host") == theirs
+        tab.button(choice).click()
+        if choice == "Combine both":
+            tab.button("Save dashboard").click()
+        expect(tab.button("Edit")).to_be_enabled()
+        tab.expect_panels(result)
+        assert tab.server.get("dashboards/host")["panels"] == result
+
+        tab.server.save(SAVED)
+        tab.button("Refresh now").click()
+        tab.expect_panels(SAVED)
+        tab.button("Edit").click()
+
+
+def test_an_edit_goes_when_it_is_cancelled_but_not_when_saving_fails(shared_shell, tab):
+    tab.button("Use the default").click()
+    tab.expect_panels(tab.server.get("dashboards/host")["default_panels"])
     tab.button("Cancel").click()
     tab.expect_panels(SAVED)
     tab.button("Edit").click()
-    tab.button("Use the default").click()
-    assert save(tab) == tab.server.get("dashboards/host")["default_panels"]
-
-
-@pytest.mark.parametrize(
-    ("choice", "result"),
-    [
-        ("Combine both", ["from_elsewhere", "cpu_modes"]),
-        ("Replace theirs", ["gpu_utilization_score", "from_elsewhere"]),
-        ("Discard mine", ["cpu_utilization", "from_elsewhere", "cpu_modes"]),
-    ],
-)
-def test_a_concurrent_edit_is_refused_and_not_lost(tab, choice, result):
-    tab.button("Remove CPU Utilization").click()
-    theirs = tab.server.save(["cpu_utilization", "from_elsewhere", "cpu_modes"]).json
-    with tab.page.expect_response("**/api/panels/*"):
-        tab.button("Refresh now").click()
-    tab.button("Save dashboard").click()
-    expect(tab.page.get_by_role("alert")).to_contain_text(
-        "someone else has added CPU Time by Mode and removed GPU Utilization"
-    )
-    tab.expect_panels(["gpu_utilization_score", "from_elsewhere"])
-    assert tab.server.get("dashboards/host") == theirs
-    tab.button(choice).click()
-    if choice == "Combine both":
-        tab.button("Save dashboard").click()
-    expect(tab.button("Edit")).to_be_enabled()
-    tab.expect_panels(result)
-    assert tab.server.get("dashboards/host")["panels"] == result
-
-
-def test_an_edit_that_cannot_be_saved_stays_until_it_can(shared_shell, tab):
     file = shared_shell.folder / "saved/host.json"
     good = file.read_text()
     file.write_text('{"format": 9}')

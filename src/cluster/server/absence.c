@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "metric/derived.h"
 
 enum cause {
@@ -107,12 +106,14 @@ static struct absence explain_host(const struct library_panel *panel, const json
     return found;
 }
 
-static bool is_in_scope(const json_t *host, const struct scope *scope)
+static bool is_in_scope(const json_t *host, const struct scope *scope, const json_t *job)
 {
-    bool is_chosen = !scope->hosts.count;
-    EACH (name, scope->hosts)
-        is_chosen |= text_equals(text_of(*name), json_string_at(host, "host"));
-    return is_chosen && json_number_at(host, "first") < (double)scope->to_s &&
+    const json_t *own = json_object_get(job, "hosts");
+    bool is_jobs = !job;
+    for (size_t i = 0; i < json_array_size(own); i++)
+        is_jobs |= json_equal(json_array_get(own, i), json_object_get(host, "host"));
+    return is_jobs && scope_has_host(scope, json_string_at(host, "host")) &&
+           json_number_at(host, "first") < (double)scope->to_s &&
            json_number_at(host, "last") >= (double)scope->from_s;
 }
 
@@ -129,6 +130,15 @@ static bool is_only_from_exporters(const struct library_panel *panel)
     return !is_ours;
 }
 
+static bool is_of_gpus(const struct library_panel *panel)
+{
+    bool all_are = panel->measures.count;
+    EACH (measure, panel->measures)
+        EACH (term, measure->terms)
+            all_are &= strstr(term->metric, "gpu_") != NULL;
+    return all_are;
+}
+
 static const char *hint_for(const struct library_panel *panel)
 {
     if (panel->type == LIBRARY_FLAME)
@@ -140,19 +150,21 @@ static const char *hint_for(const struct library_panel *panel)
 }
 
 json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
-                        const json_t *hosts)
+                        const json_t *hosts, const json_t *job)
 {
     struct absence found = {NO_DATA, NULL};
     bool has_host = false, is_explained = true;
     for (size_t i = 0; i < json_array_size(hosts); i++) {
-        if (!is_in_scope(json_array_get(hosts, i), scope))
+        if (!is_in_scope(json_array_get(hosts, i), scope, job))
             continue;
         struct absence own = explain_host(panel, json_array_get(hosts, i));
         has_host = true;
         is_explained &= own.cause != NO_DATA;
         found = choose(found, own);
     }
-    if (!has_host || !is_explained)
+    if (!(has_host && is_explained) && json_number_at(job, "gpus") == 0 && is_of_gpus(panel))
+        found = (struct absence){NO_HARDWARE, "the job has no GPU"};
+    else if (!has_host || !is_explained)
         found = (struct absence){NO_DATA, has_host ? hint_for(panel) : "nothing was recorded then"};
     return json_pack("{s:s, s:s, s:o}", "cause", causes[found.cause].key, "title",
                      causes[found.cause].title, "detail", json_printable(found.reason));

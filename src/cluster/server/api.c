@@ -74,22 +74,32 @@ static void get_hosts(struct call *call)
         &why);
 }
 
+/* NULL on failure. */
+static json_t *explain_absence(struct store *store, const struct library_panel *panel,
+                               const struct scope *scope, struct error *why)
+{
+    json_t *hosts = store->methods->hosts(store, why);
+    json_t *jobs = hosts && scope->job ? store->methods->jobs(store, scope, 1, why) : json_array();
+    json_t *out =
+        hosts && jobs ? absence_explain(panel, scope, hosts, json_array_get(jobs, 0)) : NULL;
+    json_decref(hosts);
+    json_decref(jobs);
+    return out;
+}
+
 static json_t *read_panel(struct call *call, const struct library_panel *panel,
                           struct panel_wishes wishes, struct error *why)
 {
     struct store *store = call->api->store;
-    json_t *out = panel_data_describe(panel), *hosts = NULL;
+    json_t *out = panel_data_describe(panel), *absence = NULL;
     json_object_update_new(out, arguments_describe_scope(&call->scope));
     bool is_empty;
-    if (!panel_data_add(out, store, panel, &call->scope, wishes, &is_empty, why) ||
-        (is_empty && !(hosts = store->methods->hosts(store, why)))) {
-        json_decref(out);
-        return NULL;
-    }
-    json_object_set_new(out, "empty",
-                        is_empty ? absence_explain(panel, &call->scope, hosts) : json_null());
-    json_decref(hosts);
-    return out;
+    if (panel_data_add(out, store, panel, &call->scope, wishes, &is_empty, why))
+        absence = is_empty ? explain_absence(store, panel, &call->scope, why) : json_null();
+    if (json_object_set_new(out, "empty", absence) == 0)
+        return out;
+    json_decref(out);
+    return NULL;
 }
 
 static void get_panel(struct call *call)

@@ -74,14 +74,16 @@ static void fill_steps(struct store_line *line, size_t steps, int64_t step_s)
     }
 }
 
-static json_t *describe_line(const struct ranked *one, size_t steps, const char *otherwise)
+static json_t *describe_line(const struct ranked *one, size_t steps, const char *job,
+                             const char *otherwise)
 {
     struct buffer label = {0};
     json_t *labels = json_object(), *values = json_array();
     buffer_printf(&label, "%s", one->measure->label);
     for (size_t i = 0; i < one->line->keys.count; i++) {
         const char *key = one->line->keys.items[i];
-        if (*key)
+        bool is_given = job && strcmp(one->measure->by.items[i], "job_id") == 0;
+        if (*key && !is_given)
             buffer_printf(&label, "%s%s", label.length ? " " : "", key);
         json_object_set_new(labels, one->measure->by.items[i], json_printable(key));
     }
@@ -109,7 +111,7 @@ static int by_place(const void *left, const void *right)
 
 /* `found` has an item for each measure. Returns how many lines have a value. */
 static size_t put_lines(json_t *out, const struct library_panel *panel, struct store_lines *found,
-                        int64_t step_s, struct panel_wishes wishes)
+                        const struct scope *scope, struct panel_wishes wishes)
 {
     ARRAY(struct ranked) ranking = {0};
     size_t steps = 0;
@@ -119,7 +121,7 @@ static size_t put_lines(json_t *out, const struct library_panel *panel, struct s
             steps = found[i].steps;
             json_object_set_new(out, "first", json_integer(found[i].first_s));
             if (wishes.fills_steps)
-                fill_steps(line, steps, step_s);
+                fill_steps(line, steps, scope->step_s);
             for (size_t step = 0; step < steps; step++) {
                 one.most = fmax(one.most, line->values[step]);
                 one.last = isnan(line->values[step]) ? one.last : line->values[step];
@@ -136,8 +138,8 @@ static size_t put_lines(json_t *out, const struct library_panel *panel, struct s
     }
     json_t *lines = json_array();
     EACH (one, ranking)
-        json_array_append_new(lines, describe_line(one, steps, panel->title));
-    json_object_set_new(out, "step", json_integer(step_s));
+        json_array_append_new(lines, describe_line(one, steps, scope->job, panel->title));
+    json_object_set_new(out, "step", json_integer(scope->step_s));
     json_object_set_new(out, "lines", lines);
     json_object_set_new(out, "lines_left_out", json_integer((json_int_t)(all - ranking.count)));
     free(ranking.items);
@@ -155,7 +157,7 @@ static bool add_lines(json_t *out, struct store *store, const struct library_pan
         asked++;
     bool is_done = asked == panel->measures.count;
     if (is_done)
-        *is_empty = !put_lines(out, panel, found, scope->step_s, wishes);
+        *is_empty = !put_lines(out, panel, found, scope, wishes);
     for (size_t i = 0; i < asked; i++)
         store_lines_free(&found[i]);
     free(found);

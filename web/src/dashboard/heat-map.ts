@@ -22,7 +22,7 @@ const CLICK_PIXELS = 4;
 type Row = HeatMapData["rows"][number];
 
 function nameOf({ host, gpu }: Row): string {
-  return gpu === null ? host : `${host} · ${gpu}`;
+  return gpu ? `${host} · ${gpu}` : host;
 }
 
 export class HeatMap {
@@ -113,7 +113,7 @@ export class HeatMap {
       element("time", {}, stampRange(start, start + data.step)),
       box(
         "jv-tip-row",
-        element("span", {}, row.gpu === null ? row.host : `${row.host}, GPU ${row.gpu}`),
+        element("span", {}, row.gpu ? `${row.host}, GPU ${row.gpu}` : row.host),
         element("b", {}, inUnit(row.values[step], "%")),
       ),
     ];
@@ -121,6 +121,6 @@ export class HeatMap {
 
   private open(): void {
     const row = this.rows[Math.floor(this.plot.level)];
-    if (row) go(toView("host", { host: row.host, gpu: row.gpu === null ? [] : [row.gpu] }));
+    if (row) go(toView("host", { host: row.host, gpu: row.gpu ? [row.gpu] : [] }));
   }
 }

@@ -37,12 +37,13 @@ function tiles(job: Job): HTMLElement {
     job.idle_core_seconds !== null && `cores for ${duration(job.idle_core_seconds)}`,
     job.idle_gpu_seconds && `GPUs for ${duration(job.idle_gpu_seconds)}`,
   ].filter(Boolean);
+  const cores = `Of ${amount(job.cpu_limit)} ${job.cpu_limit === 1 ? "core" : "cores"}`;
   const cpuTime = `${duration(job.cpu_seconds)} of CPU time`;
   return box(
     "jv-tiles",
     tile("Waste", `${hours(job.waste)} core-h`, idle.length ? `Idle: ${idle.join(", ")}` : ""),
     tile("Wall time", duration(job.wall_seconds), cpuTime),
-    tile("CPU", percent(job.cpu_efficiency), `Of ${amount(job.cpu_limit)}`, job.cpu_efficiency),
+    tile("CPU", percent(job.cpu_efficiency), cores, job.cpu_efficiency),
     Boolean(job.gpus) &&
       tile(
         "GPU",

@@ -14,7 +14,7 @@ const COLORS = [
   ...["#c9a400", "#d360b5", "#7a9a2e", "#9a6a4f", "#5b6fd6", "#7d8a99"],
 ];
 const TIP_LINES = 10;
-const FILLED_LINES = 4;
+const FILLED_LINES = 2;
 const FILL_STRENGTH = 0.32;
 const STACK_STRENGTH = 0.4;
 const HEADROOM = 1.08;

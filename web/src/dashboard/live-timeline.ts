@@ -15,6 +15,7 @@ export class LiveTimeline extends Timeline {
 
   /** For when the server has said what the address's range is. */
   adopt({ from, to }: Range): void {
+    if (from === this.from && to === this.to) return;
     [this.from, this.to] = [from, to];
     this.onRange.forEach((listener) => listener());
   }

@@ -44,14 +44,16 @@ export class TimePlot {
 
   /** `isRestyled` says that the drawing's options have changed. */
   draw(data: uPlot.AlignedData, isRestyled: boolean): void {
-    if (this.plot && !isRestyled) {
-      this.plot.setData(data);
+    const { plot } = this;
+    if (plot && !isRestyled) {
+      plot.batch(() => plot.setData(data));
+      this.showCursor();
     } else {
-      this.plot?.destroy();
+      plot?.destroy();
       this.plot = new uPlot(this.options(), data, this.node);
       followMouse(this.plot, this.timeline, (level) => (this.level = level));
+      this.showRange();
     }
-    this.showRange();
   }
 
   destroy(): void {
