@@ -33,8 +33,8 @@ def write_past_job(path):
 
 def record_cluster(shell):
     """Fills the folder `store` from real agents. Their GPUs are the fake library's, where GPU N is
-    (N + 1) * 10 percent busy. gpu-a has a job, gpu-b is denied its SM activity, and plain has stacks
-    if we are root. Returns the job's id."""
+    (N + 1) * 10 percent busy. gpu-a has a job, gpu-b is denied its SM activity, and plain has
+    stacks if we are root. Returns the job's id."""
     store = shell.folder / "store"
     shell.run("mkdir", store)
     write_past_job(store / "past.jvr")
@@ -47,7 +47,9 @@ def record_cluster(shell):
         Agent(shell, host="gpu-b", env=shell.fake_gpus("dd")),
         Agent(shell, host=HOSTILE, env=shell.fake_gpus("g")),
     ]
-    plain = Agent(shell, "--profile", host="plain", env=shell.fake_gpus(""), as_root=True, perf=True)
+    plain = Agent(
+        shell, "--profile", host="plain", env=shell.fake_gpus(""), as_root=True, perf=True
+    )
 
     def job_meta():
         return next(map(jvr.read_meta, first.files("job")), {})
@@ -94,7 +96,7 @@ class Dashboard:
     def expect_panels(self, keys):
         self.page.wait_for_function(
             """keys => JSON.stringify(keys) == JSON.stringify(
-                   [...document.querySelectorAll(".jv-board > *")].map(card => card.dataset.key))""",
+                [...document.querySelectorAll(".jv-board > *")].map(card => card.dataset.key))""",
             arg=keys,
         )
 
@@ -122,7 +124,9 @@ def browsing(browser):
     def watch(page):
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "Security Policy" in line.text and trouble.append(line.text))
+        page.on(
+            "console", lambda line: "Security Policy" in line.text and trouble.append(line.text)
+        )
 
     context.on("page", watch)
     yield context

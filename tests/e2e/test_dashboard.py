@@ -18,7 +18,8 @@ CHARTS = [
 ]
 COLOURED_PIXELS = """canvas => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return data.filter((red, at) => at % 4 == 0 && data[at + 3] > 200 && data[at + 2] - red > 35).length;
+    const isBlue = (red, at) => at % 4 == 0 && data[at + 3] > 200 && data[at + 2] - red > 35;
+    return data.filter(isBlue).length;
 }"""
 
 

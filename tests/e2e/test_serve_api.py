@@ -36,7 +36,9 @@ def server(shared_shell):
     write_node(shell, "slow", [*range(0, 50, 10), *range(200, 250, 10)], [lambda t: 40])
     write_node(shell, "plain", range(120), unavailable=LACKS)
     jobs.write(shell.folder / "idle.jvr", host="a", seconds=300, gpus=1, util=0, cores=0.1)
-    jobs.write(shell.folder / "good.jvr", host="b", seconds=200, cores=4, epoch_us=(START + 1) * 10**6)
+    jobs.write(
+        shell.folder / "good.jvr", host="b", seconds=200, cores=4, epoch_us=(START + 1) * 10**6
+    )
     server = Server(shell, "--dir", ".", "--gpu-hour-price", 3, "--currency", "EUR")
     yield server
     assert server.stop().said == ""
