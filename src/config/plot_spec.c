@@ -27,6 +27,19 @@ static bool get_optional(struct yaml_file *file, const yaml_entries *fields, con
     return !node || yaml_get_string(file, node, key, value);
 }
 
+static bool check_keys(struct yaml_file *file, const yaml_entries *fields, const char *const *keys)
+{
+    int position;
+    if (yaml_find(fields, "metric"))
+        return yaml_file_fail(file, yaml_find(fields, "metric"),
+                              "a plot names a \"column\"; a dashboard's panel, which names a "
+                              "\"metric\", goes in panels.yaml");
+    EACH (field, *fields)
+        if (!yaml_get_choice(file, field->key_node, "key", keys, &position))
+            return false;
+    return true;
+}
+
 struct plot_line *plot_spec_add_line(struct plot_spec *spec, const char *column, const char *label)
 {
     struct plot_line *line = ARRAY_ADD(spec->lines);
@@ -61,7 +74,8 @@ static bool parse_composite_line(struct yaml_file *file, const yaml_node_t *node
 {
     yaml_entries fields = {0};
     const char *column = NULL, *label = NULL;
-    bool sound = yaml_get_mapping(file, node, "an item of series", line_keys, &fields) &&
+    bool sound = yaml_get_mapping(file, node, "an item of series", NULL, &fields) &&
+                 check_keys(file, &fields, line_keys) &&
                  get_optional(file, &fields, "column", &column) &&
                  get_optional(file, &fields, "label", &label);
     if (sound)
@@ -146,8 +160,8 @@ bool plot_spec_parse(struct yaml_file *file, const struct yaml_entry *entry, str
     if (file->is_on_disk)
         spec->origin = alloc_format("%s:%zu", file->name, entry->key_node->start_mark.line + 1);
     yaml_entries fields = {0};
-    bool sound = yaml_get_mapping(file, entry->value, entry->key, panel_keys, &fields) &&
-                 parse_fields(file, entry, &fields, spec);
+    bool sound = yaml_get_mapping(file, entry->value, entry->key, NULL, &fields) &&
+                 check_keys(file, &fields, panel_keys) && parse_fields(file, entry, &fields, spec);
     free(fields.items);
     return sound;
 }
