@@ -40,7 +40,7 @@ def mark(seconds, name):
     return record(MARK, unsigned(round(seconds * 1e6)) + f"{name}\0".encode())
 
 
-def stacks(samples, source=0, generation=0):
+def stacks(samples, source=0, generation=0, waiting=False):
     """The two records for `samples`: (seconds, count, frames), by time, each in a slice of its own.
     The first frame is the command, or (command, job). Others are a name, or (name, file, module,
     line, offset)."""
@@ -61,7 +61,7 @@ def stacks(samples, source=0, generation=0):
             *texts, line, offset = (frame, "", "", 0, 0) if isinstance(frame, str) else frame
             fields = b"".join(map(unsigned, [*map(string, texts), line, offset]))
             stack = define(4, unsigned(stack) + unsigned(define(2, fields)))
-        slices += b"".join(map(unsigned, [round(seconds * 10), 2 * stack, count, 0]))
+        slices += b"".join(map(unsigned, [round(seconds * 10), 2 * stack + waiting, count, 0]))
     head, plain = bytes([source]) + unsigned(generation), b"".join(ids)
     table = unsigned(1) + unsigned(len(plain)) + zlib.compress(plain)
     times = b"".join(map(unsigned, [10**7, 0, round(seconds * 1e6) + 10**5, 0]))

@@ -15,7 +15,7 @@ static const struct {
 
     {"serve", command_serve},
 
-    // {"grafana", command_grafana},
+    {"grafana", command_grafana},
     {"", NULL},
 };
 

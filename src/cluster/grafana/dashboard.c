@@ -1,0 +1,155 @@
+#include "cluster/grafana/dashboard.h"
+
+#include <string.h>
+
+#define SCHEMA_VERSION 41
+#define REFRESH_WITH_RANGE 2
+#define SORT_NONE 0
+#define SORT_NATURAL 7
+#define SHARED_CROSSHAIR 1
+#define MAX_JOB_ROWS 200
+
+/* Grafana's schema wants all these members, in a table's links too. */
+static json_t *new_link(const char *title, const char *type)
+{
+    return json_pack("{s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:b, s:b}", "title", title, "type", type,
+                     "tags", "icon", "dashboard", "tooltip", "", "asDropdown", false, "targetBlank",
+                     false, "includeVars", false, "keepTime", false);
+}
+
+void dashboard_start(struct dashboard *board, struct grafana_context context, const char *uid,
+                     const char *title, const char *description)
+{
+    json_t *others = new_link("jobvitals", "dashboards");
+    json_object_update_new(others,
+                           json_pack("{s:[s], s:b}", "tags", "jobvitals", "keepTime", true));
+    json_t *model = json_pack(
+        "{s:s, s:s, s:s, s:[s], s:i, s:b, s:i, s:s, s:s, s:{s:s, s:s}, s:[o], s:{s:[]}, s:{s:[]}, "
+        "s:[]}",
+        "uid", uid, "title", title, "description", description, "tags", "jobvitals",
+        "schemaVersion", SCHEMA_VERSION, "editable", true, "graphTooltip", SHARED_CROSSHAIR,
+        "timezone", "browser", "refresh", "1m", "time", "from",
+        context.place == GRAFANA_ON_HOST ? "now-1h" : "now-24h", "to", "now", "links", others,
+        "annotations", "list", "templating", "list", "panels");
+    *board = (struct dashboard){
+        .model = model, .context = context, .panels = json_object_get(model, "panels")};
+}
+
+static void end_row(struct dashboard *board)
+{
+    board->y += board->row_height;
+    board->x = board->row_height = 0;
+}
+
+json_t *dashboard_place(struct dashboard *board, json_t *panel, int width, int height)
+{
+    if (board->x + width > GRAFANA_COLUMNS || height != board->row_height)
+        end_row(board);
+    json_object_set_new(panel, "id", json_integer(++board->last_id));
+    json_object_set_new(
+        panel, "gridPos",
+        json_pack("{s:i, s:i, s:i, s:i}", "x", board->x, "y", board->y, "w", width, "h", height));
+    json_array_append_new(board->panels, panel);
+    board->x += width;
+    board->row_height = height;
+    return panel;
+}
+
+void dashboard_place_library(struct dashboard *board, const struct library *library,
+                             const string_list *keys)
+{
+    static const int heights[] = {[LIBRARY_SCORE] = 6, [LIBRARY_LINES] = 8, [LIBRARY_FLAME] = 16};
+    EACH (key, *keys) {
+        const struct library_panel *panel = library_find(library, *key);
+        dashboard_place(board, grafana_panel(&board->context, panel),
+                        panel->type == LIBRARY_FLAME ? GRAFANA_COLUMNS : GRAFANA_COLUMNS / 2,
+                        heights[panel->type]);
+    }
+}
+
+void dashboard_fold(struct dashboard *board, const char *title)
+{
+    json_t *row = json_pack("{s:s, s:s, s:b, s:[]}", "type", "row", "title", title, "collapsed",
+                            true, "panels");
+    board->panels = json_object_get(board->model, "panels");
+    board->panels = json_object_get(dashboard_place(board, row, GRAFANA_COLUMNS, 1), "panels");
+}
+
+static void add_variable(struct dashboard *board, json_t *variable)
+{
+    json_array_append_new(json_object_get(json_object_at(board->model, "templating"), "list"),
+                          variable);
+}
+
+void dashboard_add_choice(struct dashboard *board, const char *column, const char *label,
+                          bool allows_many, char *rows)
+{
+    char *sql = grafana_options_sql(column, rows);
+    json_t *variable =
+        json_pack("{s:s, s:s, s:s, s:o, s:s, s:i, s:i, s:b, s:b, s:b}", "type", "query", "name",
+                  column, "label", label, "datasource",
+                  grafana_source_reference(&board->context.source), "query", sql, "refresh",
+                  REFRESH_WITH_RANGE, "sort", strcmp(column, "job") ? SORT_NATURAL : SORT_NONE,
+                  "multi", allows_many, "includeAll", allows_many, "allowCustomValue", false);
+    if (allows_many)
+        json_object_set_new(variable, "current",
+                            json_pack("{s:[s], s:[s]}", "text", "All", "value", "$__all"));
+    add_variable(board, variable);
+    free(sql);
+    free(rows);
+}
+
+void dashboard_add_setting(struct dashboard *board, const char *type, const char *name,
+                           const char *label, const char *query, const char *value)
+{
+    add_variable(board, json_pack("{s:s, s:s, s:o, s:s, s:{s:s, s:s}}", "type", type, "name", name,
+                                  "label", grafana_text(label), "query", query, "current", "text",
+                                  value, "value", value));
+}
+
+/* Those that have gone silent are listed too, so that the chosen one stays chosen. */
+char *dashboard_hosts_sql(const struct dashboard *board)
+{
+    return alloc_format("SELECT host FROM `%s`.hosts ORDER BY host",
+                        board->context.source.database);
+}
+
+void dashboard_link(json_t *table, const char *title, const char *url)
+{
+    json_t *link = new_link(title, "link");
+    json_object_set_new(link, "url", json_string(url));
+    json_object_set_new(grafana_defaults(table), "links", json_pack("[o]", link));
+}
+
+void dashboard_draw_share(json_t *table, const char *column)
+{
+    json_object_update_new(grafana_defaults(table), json_pack("{s:i, s:i}", "min", 0, "max", 100));
+    grafana_set_column(table, column, "color", json_pack("{s:s}", "mode", "continuous-RdYlGr"));
+    grafana_set_column(table, column, "custom.cellOptions",
+                       json_pack("{s:s, s:s}", "type", "gauge", "mode", "basic"));
+}
+
+json_t *dashboard_jobs_table(const struct dashboard *board, const struct library_panel *about)
+{
+    struct sql_scope scope = grafana_scope(&board->context);
+    char *jobs = sql_jobs(&scope, MAX_JOB_ROWS), *name = grafana_name_sql("job");
+    json_t *table = grafana_table(
+        &board->context, about,
+        alloc_format("SELECT %s AS `Job`, user AS `User`, name AS `Name`, hosts AS `Hosts`,\n"
+                     "  toDateTime(started) AS `Started`, toDateTime(ended) AS `Last seen`,\n"
+                     "  hours AS `Hours`, 100 * cpu_efficiency AS `CPU %%`,\n"
+                     "  memory_peak_bytes / 1073741824 AS `Peak GiB`, gpus AS `GPUs`,\n"
+                     "  100 * gpu_utilization AS `GPU %%`, idle_core_hours AS `Idle core-hours`,\n"
+                     "  idle_gpu_hours AS `Idle GPU-hours`, waste AS `Waste`\n"
+                     "FROM (\n%s\n) ORDER BY waste DESC, job",
+                     name, jobs));
+    dashboard_draw_share(table, "CPU %");
+    dashboard_draw_share(table, "GPU %");
+    dashboard_link(table, "Show this job",
+                   "/d/" GRAFANA_JOB_UID "?var-job=${__data.fields.Job:percentencode}"
+                   "&from=${__data.fields.Started.numeric}"
+                   "&to=${__data.fields[\"Last seen\"].numeric}");
+    free(name);
+    free(jobs);
+    return table;
+}

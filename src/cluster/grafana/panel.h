@@ -1,0 +1,31 @@
+/* Grafana's models of panels. Each function returns a new one, with no id and no place yet. */
+#pragma once
+
+#include "cluster/grafana/queries.h"
+
+json_t *grafana_panel(const struct grafana_context *context, const struct library_panel *panel);
+
+/* Those below take over `sql`. */
+json_t *grafana_chart(const struct grafana_context *context, const struct library_panel *about,
+                      char *sql);
+json_t *grafana_score(const struct grafana_context *context, const struct library_panel *about,
+                      char *sql);
+json_t *grafana_number(const struct grafana_context *context, const struct library_panel *about,
+                       char *sql);
+json_t *grafana_heat_map(const struct grafana_context *context, const struct library_panel *about,
+                         char *sql);
+json_t *grafana_table(const struct grafana_context *context, const struct library_panel *about,
+                      char *sql);
+json_t *grafana_flame(const struct grafana_context *context, const struct library_panel *about,
+                      enum flame_kind kind);
+
+/* Takes over `value`. It must be an object, since Grafana's published schema allows no other: so
+ * units and links can be set only for a whole panel. */
+void grafana_set_column(json_t *panel, const char *column, const char *property, json_t *value);
+/* The panel's fieldConfig.defaults, which belongs to it. */
+json_t *grafana_defaults(json_t *panel);
+json_t *grafana_source_reference(const struct grafana_source *source);
+/* The name of a unit of the library in Grafana. */
+json_t *grafana_unit(const char *unit);
+/* Text in which Grafana finds no variable. */
+json_t *grafana_text(const char *text);

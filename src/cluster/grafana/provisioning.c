@@ -1,0 +1,83 @@
+#include "cluster/grafana/provisioning.h"
+
+#include <string.h>
+
+#include "cluster/http.h"
+
+#define HEADING "# Written by `jobvitals grafana export`.\napiVersion: 1\n"
+#define MAX_PORT 65535
+
+/* libcurl has a parser for URLs only from 7.62 on. */
+bool grafana_parse_upstream(struct grafana_upstream *out, const char *url, struct error *why)
+{
+    *out = (struct grafana_upstream){.is_secure = strncmp(url, "https:", strlen("https:")) == 0};
+    if (http_url_has_secrets(url))
+        return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters");
+    const char *host = http_is_url(url) ? strstr(url, "//") + 2 : "";
+    size_t length = *host == '[' ? strcspn(host, "]/") : strcspn(host, ":/");
+    length += *host == '[' && host[length] == ']';
+    char *rest = (char *)host + length;
+    long port = out->is_secure ? 443 : 80;
+    if (*rest == ':')
+        port = strtol(rest + 1, &rest, 10);
+    if (!length || (*host == '[' && host[length - 1] != ']') || port < 1 || port > MAX_PORT ||
+        (*rest && *rest != '/'))
+        return error_set(why,
+                         "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
+    out->port = (int)port;
+    out->host = alloc_format("%.*s", (int)length, host);
+    out->path = http_base_url(rest + (*rest == '/'));
+    return true;
+}
+
+void grafana_upstream_free(struct grafana_upstream *upstream)
+{
+    free(upstream->host);
+    free(upstream->path);
+}
+
+/* A JSON string is one in YAML too. Grafana takes $NAME from its environment, and $$ for $. */
+static void write_text(struct buffer *out, const char *key, const char *text)
+{
+    json_t *string = json_printable(text);
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+    buffer_printf(out, "%s: ", key);
+    for (const char *at = quoted; *at; at++)
+        buffer_printf(out, *at == '$' ? "$%c" : "%c", *at);
+    buffer_append_byte(out, '\n');
+    free(quoted);
+    json_decref(string);
+}
+
+void grafana_write_source(struct buffer *out, const struct grafana_export *options)
+{
+    const struct grafana_upstream *upstream = &options->upstream;
+    buffer_printf(out, HEADING "datasources:\n"
+                               "  - name: jobvitals\n"
+                               "    type: " GRAFANA_SOURCE_TYPE "\n");
+    write_text(out, "    uid", options->source.uid);
+    buffer_printf(out, "    access: proxy\n"
+                       "    jsonData:\n"
+                       "      protocol: http\n");
+    write_text(out, "      host", upstream->host);
+    buffer_printf(out, "      port: %d\n      secure: %s\n", upstream->port,
+                  upstream->is_secure ? "true" : "false");
+    if (*upstream->path)
+        write_text(out, "      path", upstream->path);
+    write_text(out, "      username", options->user);
+    write_text(out, "      defaultDatabase", options->source.database);
+    /* With braces, Grafana would go on to expand a $ in the password. */
+    buffer_printf(out, "    secureJsonData:\n"
+                       "      password: $" GRAFANA_PASSWORD_VARIABLE "\n");
+}
+
+void grafana_write_provider(struct buffer *out, const char *dashboards_path)
+{
+    buffer_printf(out, HEADING "providers:\n"
+                               "  - name: jobvitals\n"
+                               "    type: file\n"
+                               "    folder: jobvitals\n"
+                               "    allowUiUpdates: true\n"
+                               "    options:\n");
+    write_text(out, "      path", dashboards_path);
+}

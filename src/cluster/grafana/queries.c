@@ -1,0 +1,92 @@
+#include "cluster/grafana/queries.h"
+
+#define HOST_IS_CHOSEN "host IN (${host:singlequote})"
+
+struct sql_scope grafana_scope(const struct grafana_context *context)
+{
+    struct sql_scope scope = {.database = context->source.database,
+                              .from = "toUInt32($__fromTime)",
+                              .to = "toUInt32($__toTime)",
+                              .hosts = HOST_IS_CHOSEN};
+    if (context->place == GRAFANA_ON_HOST)
+        scope.gpus = "$__conditionalAll(gpu IN (${gpu:singlequote}), $gpu)";
+    if (context->place == GRAFANA_ON_JOB || context->place == GRAFANA_ON_FLEET)
+        scope.hosts = "$__conditionalAll(" HOST_IS_CHOSEN ", $host)";
+    /* Whole minutes, which the rollups hold. */
+    if (context->place == GRAFANA_ON_FLEET) {
+        scope.from = "intDiv(toUInt32($__fromTime), 60) * 60";
+        scope.to = "intDiv(toUInt32($__toTime) + 59, 60) * 60";
+    }
+    /* With no job to choose, the variable is empty, which is the job of the node's own series. */
+    if (context->place == GRAFANA_ON_JOB)
+        scope.job = "(job = ${job:singlequote} AND job != '')";
+    return scope;
+}
+
+struct sql_scope grafana_stepped_scope(const struct grafana_context *context)
+{
+    struct sql_scope scope = grafana_scope(context);
+    scope.step = context->place == GRAFANA_ON_FLEET ? SQL_GRAFANA_MINUTES : SQL_GRAFANA_STEP;
+    scope.widens = true;
+    return scope;
+}
+
+/* Grafana draws a line through times that have no row, so a gap needs a row of its own. */
+char *grafana_chart_sql(const struct grafana_context *context, const char *rows, const char *column)
+{
+    const char *step = grafana_stepped_scope(context).step;
+    return alloc_format(
+        "SELECT toDateTime(start + is_gap * (%s)) AS time, line, if(is_gap, NULL, mean) AS %s\n"
+        "FROM (\n"
+        "SELECT line, start, mean,\n"
+        "  arrayJoin(range(toUInt8(1 + (following > start + greatest(%s, %d))))) AS is_gap\n"
+        "FROM (\n"
+        "SELECT line, arraySort(groupArray(t)) AS starts,\n"
+        "  arrayPushBack(arrayPopFront(starts), 0) AS followers,\n"
+        "  arraySort((mean, start) -> start, groupArray(value), groupArray(t)) AS means\n"
+        "FROM (\n%s\n) GROUP BY line\n"
+        ") ARRAY JOIN starts AS start, followers AS following, means AS mean\n"
+        ") ORDER BY time, line",
+        step, column, step, GRAFANA_JOINED_GAP_S, rows);
+}
+
+char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
+                        const char *column)
+{
+    struct sql_scope scope = grafana_stepped_scope(context);
+    struct buffer rows = {0};
+    char *measured = sql_measure(measure, &scope);
+    buffer_printf(&rows, "SELECT t, arrayStringConcat(arrayFilter(word -> word != '', [");
+    sql_quote(&rows, measure->label);
+    for (size_t i = 0; i < measure->by.count; i++)
+        buffer_printf(&rows, ", k%zu", i);
+    buffer_printf(&rows, "]), ' ') AS line, value FROM (\n%s\n)", measured);
+    char *sql = grafana_chart_sql(context, rows.bytes, column);
+    buffer_free(&rows);
+    free(measured);
+    return sql;
+}
+
+char *grafana_score_sql(const struct grafana_context *context, const struct measure *measure)
+{
+    struct sql_scope scope = grafana_scope(context);
+    char *measured = sql_measure(measure, &scope);
+    char *sql = alloc_format("SELECT value FROM (\n%s\n)", measured);
+    free(measured);
+    return sql;
+}
+
+char *grafana_name_sql(const char *column)
+{
+    return alloc_format("replaceAll(replaceAll(replaceAll(%s, '\\x5c', '\\x5cx5c'), "
+                        "'\\x27', '\\x5cx27'), '\\x24', '\\x5cx24')",
+                        column);
+}
+
+char *grafana_options_sql(const char *column, const char *rows)
+{
+    char *name = grafana_name_sql(column);
+    char *sql = alloc_format("SELECT DISTINCT %s AS option FROM (\n%s\n)", name, rows);
+    free(name);
+    return sql;
+}
