@@ -164,9 +164,15 @@ def node_series(shell):
 
 
 def job_series(shell):
-    script = "echo $$ >users; mv users gpu-users; workload burn 0.4; true"
-    shell.record(script, "-i", 0.1, env=shell.fake_gpus("g"))
-    rows = {(row["metric"], row["labels"]) for row in shell.series()}
+    def once():
+        script = "echo $$ >users; mv users gpu-users; workload burn 0.4; true"
+        shell.record(script, "-i", 0.1, env=shell.fake_gpus("g"))
+        rows = {(row["metric"], row["labels"]) for row in shell.series()}
+        # On a busy machine, so short a job can end before its GPU was read.
+        slowest = {"job_gpu_utilization_ratio", "job_command_cpu_seconds_total"}
+        return rows if slowest <= {name for name, _ in rows} else None
+
+    rows = wait_for(once)
     return [
         Series(name + ":rate" * name.endswith("_total"), dict(LABEL.findall(labels)))
         for name, labels in rows
