@@ -4,6 +4,7 @@ import "./styles.css";
 import "./flame.css";
 import "./dashboard/frame.css";
 import "./dashboard/panels.css";
+import "./dashboard/tables.css";
 import "./dashboard/editor.css";
 import type { FlamePage, Report } from "./model";
 import { showFlamePage, showReport } from "./report";

@@ -152,7 +152,8 @@ static bool widen_to_all_time(struct store *store, struct scope *scope, struct e
     for (size_t i = 0; i < json_array_size(hosts); i++)
         last_s = fmax(last_s, json_number_at(json_array_get(hosts, i), "last"));
     json_decref(hosts);
-    scope->to_s = (int64_t)fmin(last_s, (double)(scope->to_s + LONGEST_RANGE_S / 2)) + 1;
+    int64_t furthest_s = scope->to_s + LONGEST_RANGE_S / 2;
+    scope->to_s = (int64_t)fmin(last_s, (double)furthest_s) + 1;
     scope->from_s = scope->to_s - LONGEST_RANGE_S;
     return true;
 }
