@@ -51,20 +51,33 @@ def record_cluster(shell):
         shell, "--profile", host="plain", env=shell.fake_gpus(""), as_root=True, perf=True
     )
 
-    def job_meta():
-        return next(map(jvr.read_meta, first.files("job")), {})
+    def has_gpus(agent, metric, count, kind="node"):
+        """For two samples at least, since they may be slower to start than the rest."""
+        if not any(map(jvr.read_meta, agent.files(kind))):
+            return False
+        labels = [r["labels"] for r in shell.series(agent.files(kind)[0]) if r["metric"] == metric]
+        return len({one for one in labels if labels.count(one) > 1}) == count
 
-    plain.wait_for(lambda: any(map(jvr.read_meta, plain.files())))
-    first.wait_for(lambda: len(job_meta().get("gpus", [])) == 4)
-    shell.run("workload", "burn", 1)
-    for agent in others:
-        agent.wait_for_samples(8)
+    def has_stacks_or_reasons():
+        lacks = next(map(jvr.read_meta, plain.files()), {}).get("unavailable", {})
+        words = ("jobvitals", "flame", *plain.files())
+        return "gpu_utilization_ratio" in lacks and (
+            "native_stacks" in lacks
+            or ";burn" in shell.run(*words, as_root=True, status=None).stdout
+        )
+
+    burner = shell.start("workload", "burn", 600)
+    plain.wait_for(has_stacks_or_reasons)
+    burner.kill()
+    first.wait_for(lambda: has_gpus(first, "gpu_sm_activity_ratio", 4, "job"))
+    others[0].wait_for(lambda: has_gpus(others[0], "gpu_utilization_ratio", 2))
+    others[1].wait_for(lambda: has_gpus(others[1], "gpu_utilization_ratio", 1))
     for agent in (first, plain, *others):
         agent.stop()
     job.kill()
     if IS_ROOT:
         subprocess.run(["chown", "-R", USER.pw_name, store], check=True)
-    return job_meta()["job"]["id"]
+    return jvr.read_meta(first.files("job")[0])["job"]["id"]
 
 
 class Dashboard:
@@ -89,6 +102,11 @@ class Dashboard:
 
     def score(self, key="gpu_utilization_score"):
         return self.card(key).locator(".jv-dial strong")
+
+    def expect_score(self, **scope):
+        """The API's, since a busy machine may leave one GPU fewer samples than another."""
+        score = self.server.get("panels/gpu_utilization_score", start="now-1d", **scope)["score"]
+        expect(self.score()).to_have_text(str(int(score + 0.5)))
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

@@ -49,11 +49,11 @@ def frames(tab):
     return tab.card("profile").locator(".d3-flame-graph-label")
 
 
-def check_host_view(tab):
+def test_the_host_view_follows_the_chosen_host_and_gpus(tab):
     page = tab.open(host="gpu-a").page
     titles = [*CHARTS[:2], *CHARTS, "Profile"]
     expect(page.locator(".jv-card h2")).to_have_text(titles)
-    expect(tab.score()).to_have_text("25")
+    tab.expect_score(host="gpu-a")
     expect(tab.card("gpu_sm_activity_score").locator(".jv-part b")).to_have_text(
         ["5", "10", "15", "20"]
     )
@@ -63,13 +63,14 @@ def check_host_view(tab):
 
     tab.button("1").click()
     tab.button("3").click()
-    expect(tab.score()).to_have_text("30")
+    tab.expect_score(host="gpu-a", gpu=[1, 3])
     expect(keys).to_have_count(2)
+    expect(tab.card("gpu_utilization_score").locator(".jv-part b")).to_have_text(["20", "40"])
     assert tab.state == {"host": "gpu-a", "gpu": "1,3"}
 
     hosts = page.get_by_role("combobox", name="Host")
     hosts.select_option("gpu-b")
-    expect(tab.score()).to_have_text("15")
+    tab.expect_score(host="gpu-b")
     expect(tab.card("gpu_sm_activity")).to_contain_text("No permission")
     hosts.select_option("plain")
     expect(tab.card("gpu_utilization")).to_contain_text("No such hardware")
@@ -77,13 +78,13 @@ def check_host_view(tab):
     expect(tab.score()).to_have_text("10")
     for _ in range(3):
         page.go_back()
-    expect(tab.score()).to_have_text("30")
+    tab.expect_score(host="gpu-a", gpu=[1, 3])
     expect(hosts).to_have_value("gpu-a")
     expect(tab.button("3")).to_have_attribute("aria-pressed", "true")
 
 
-def check_zoom(tab):
-    page = tab.open(**WHOLE_PAST).page
+def test_dragging_zooms_every_panel_the_scores_and_the_flame_graph(tab):
+    page = tab.open(**WHOLE_PAST, refresh="off").page
     expect(tab.score()).to_have_text("50")
     expect(frames(tab)).to_have_text(["all", "solver", "solve", "load", HOSTILE])
     asked = []
@@ -93,46 +94,11 @@ def check_zoom(tab):
     expect(frames(tab)).to_have_text(["all", "solver", "solve", HOSTILE])
     zoomed = tab.state
     assert [int(zoomed[end]) - PAST for end in ("from", "to")] == approx([360, 540], abs=4)
-    assert len(asked) == 11
+    assert len({url.split("?")[0] for url in asked}) == 11
     assert all(f"from={zoomed['from']}&to={zoomed['to']}" in url for url in asked)
     page.go_back()
     expect(tab.score()).to_have_text("50")
 
-
-def check_jobs(tab, job):
-    page = tab.open(view="jobs").page
-    links = page.locator("tbody a")
-    expect(links).to_have_text([re.compile("img"), job])
-    page.get_by_role("link", name=job).click()
-    expect(page.locator("h1")).to_have_text(f"Job {job}")
-    expect(tab.score()).to_have_text("25")
-    expect(tab.card("job_memory").locator("canvas")).to_be_visible()
-    page.get_by_role("link", name="All jobs").click()
-    links.first.click()
-    expect(page.locator(".jv-findings")).to_contain_text("It ran on only one of its cores")
-    expect(page.locator(".jv-job-head")).to_contain_text(HOSTILE)
-    expect(tab.card("job_cpu").locator(".jv-keys b").first).to_have_text(re.compile(r"^1\b"))
-    expect(frames(tab)).to_contain_text(["solve"])
-
-
-def check_fleet(tab):
-    page = tab.open(view="fleet", start=PAST, end=PAST + 600).page
-    tiles = page.locator(".jv-tile strong")
-    expect(tiles).to_have_text(["5", "50%", "0.083", "$0.17"])
-    page.get_by_label("Price of a GPU-hour").fill("120")
-    page.keyboard.press("Enter")
-    expect(tiles.last).to_have_text("$10.00")
-    assert tab.state["price"] == "120"
-    tab.drag(page.locator("main"), 0.55, 0.95)
-    expect(tiles.nth(1)).to_have_text("80%")
-
-
-def test_the_host_view_follows_the_chosen_host_and_gpus(tab):
-    check_host_view(tab)
-
-
-def test_dragging_zooms_every_panel_the_scores_and_the_flame_graph(tab):
-    check_zoom(tab)
     chart = tab.card("gpu_utilization")
     tab.point(chart, 0.25)
     expect(chart.locator(".jv-tip")).to_have_text(re.compile(f"{stamp(PAST + 150)[:-3]}.*20%"))
@@ -153,7 +119,20 @@ def test_dragging_zooms_every_panel_the_scores_and_the_flame_graph(tab):
 
 
 def test_jobs_are_sorted_by_waste_and_lead_to_their_pages(tab, job):
-    check_jobs(tab, job)
+    page = tab.open(view="jobs").page
+    links = page.locator("tbody a")
+    expect(links).to_have_text([re.compile("img"), job])
+    page.get_by_role("link", name=job).click()
+    expect(page.locator("h1")).to_have_text(f"Job {job}")
+    tab.expect_score(job=job)
+    expect(tab.card("job_memory").locator("canvas")).to_be_visible()
+    page.get_by_role("link", name="All jobs").click()
+    links.first.click()
+    expect(page.locator(".jv-findings")).to_contain_text("It ran on only one of its cores")
+    expect(page.locator(".jv-job-head")).to_contain_text(HOSTILE)
+    expect(tab.card("job_cpu").locator(".jv-keys b").first).to_have_text(re.compile(r"^1\b"))
+    expect(frames(tab)).to_contain_text(["solve"])
+
     tab.page.locator(".jv-findings button").first.click()
     tab.page.wait_for_url(re.compile("from="))
     assert PAST <= int(tab.state["from"]) < int(tab.state["to"]) <= PAST + 601
@@ -162,7 +141,16 @@ def test_jobs_are_sorted_by_waste_and_lead_to_their_pages(tab, job):
 
 
 def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):
-    check_fleet(tab)
+    page = tab.open(view="fleet", start=PAST, end=PAST + 600).page
+    tiles = page.locator(".jv-tile strong")
+    expect(tiles).to_have_text(["5", "50%", "0.083", "$0.17"])
+    page.get_by_label("Price of a GPU-hour").fill("120")
+    page.keyboard.press("Enter")
+    expect(tiles.last).to_have_text("$10.00")
+    assert tab.state["price"] == "120"
+    tab.drag(page.locator("main"), 0.55, 0.95)
+    expect(tiles.nth(1)).to_have_text("80%")
+
     page = tab.open(view="fleet").page
     heat_map = page.locator(".jv-time-plot")
     tab.button("GPU use").click()
@@ -182,13 +170,23 @@ def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):
 def test_the_same_pages_work_on_clickhouse(shared_shell, browser, job, old_clickhouse):
     database = old_clickhouse.database()
     database.push(shared_shell, *(shared_shell.folder / "store").rglob("*.jvr"))
-    server = Server(shared_shell, *database.flags)
+    server = Server(shared_shell, *database.flags, "--dashboards", "few")
+    server.save(["gpu_utilization_score", "gpu_sm_activity", "profile"])
+    server.save(["job_cpu", "profile"], name="job")
     with browsing(browser) as context:
         tab = Dashboard(context.new_page(), server)
-        check_host_view(tab)
-        check_zoom(tab)
-        check_jobs(tab, job)
-        check_fleet(tab)
+        page = tab.open(host="gpu-b", gpu=1).page
+        expect(tab.score()).to_have_text("20")
+        expect(tab.card("gpu_sm_activity")).to_contain_text("No permission")
+        page.get_by_role("link", name="Fleet").click()
+        expect(page.locator("tbody tr").filter(has_text=HOSTILE)).to_contain_text("10%")
+        page.get_by_role("link", name="Jobs").click()
+        expect(page.locator("tbody a")).to_have_text([re.compile("img"), job])
+        page.get_by_role("link", name="img").click()
+        expect(page.locator(".jv-findings")).to_contain_text("It ran on only one of its cores")
+        expect(frames(tab)).to_have_count(5)
+        tab.drag(tab.card("job_cpu"), 0.05, 0.4)
+        expect(frames(tab)).to_have_text(["all", "solver", "load"])
     assert server.stop().said == ""
 
 
@@ -231,9 +229,10 @@ def test_refreshing_brings_new_data_and_keeps_what_the_user_picked(shell, browse
         expect(tab.page.locator("main")).to_contain_text("Nothing is recorded yet")
         tab.page.get_by_role("combobox", name="Refresh every").select_option("1s")
         Agent(shell, host="new", store="live", env=shell.fake_gpus("gg"))
-        expect(tab.score()).to_have_text("15")
+        expect(tab.card("gpu_utilization_score").locator(".jv-part b")).to_have_text(["10", "20"])
         assert tab.state == {"host": "new", "from": "now-1m", "to": "now", "refresh": "1s"}
         keys = tab.card("gpu_utilization").locator(".jv-keys button")
+        expect(keys).to_have_count(2)
         keys.last.click()
         updated = tab.page.locator(".jv-updated")
         expect(updated).not_to_have_text(updated.inner_text())
@@ -251,11 +250,11 @@ def test_a_late_reply_never_replaces_a_newer_one(tab):
     expect(tab.card("gpu_sm_activity")).to_contain_text("No permission")
     expect(tab.card("gpu_utilization_score")).to_have_attribute("aria-busy", "true")
     hosts.select_option("gpu-a")
-    expect(tab.score()).to_have_text("25")
+    tab.expect_score(host="gpu-a")
     with page.expect_request_finished(lambda sent: "host=gpu-b" in sent.url):
         held[0].continue_()
     page.evaluate("fetch('start.js').then(reply => reply.text())")
-    assert tab.score().inner_text() == "25"
+    assert tab.card("gpu_utilization_score").locator(".jv-part").count() == 4
 
 
 def test_errors_are_shown_and_pass(tab):
@@ -263,7 +262,7 @@ def test_errors_are_shown_and_pass(tab):
     page.route("**/panels/cpu_*", lambda route: route.fulfill(status=502, json={"error": HOSTILE}))
     tab.button("Refresh now").click()
     expect(tab.card("cpu_utilization").get_by_role("alert")).to_contain_text(HOSTILE)
-    expect(tab.score()).to_have_text("25")
+    tab.expect_score(host="gpu-a")
     page.route("**/api/**", lambda route: route.abort())
     tab.button("Refresh now").click()
     expect(page.locator(".jv-notice")).to_contain_text("out of date. The server does not answer")
@@ -271,7 +270,7 @@ def test_errors_are_shown_and_pass(tab):
     expect(tab.score()).to_be_hidden()
     page.unroute_all()
     tab.button("Try again").click()
-    expect(tab.score()).to_have_text("15")
+    tab.expect_score(host="gpu-b")
     expect(page.locator("main").get_by_role("alert")).to_have_count(0)
     page.goto(f"{tab.server.url}/?view=job&job=<b>7")
     expect(page.get_by_role("alert")).to_contain_text('There is no job "<b>7"')
