@@ -68,8 +68,10 @@ export class HeatMap {
     this.plot.draw([times, [null, null]], isRestyled);
   }
 
+  /** No row gets less than a pixel, or it might not be drawn. */
   private height(): number {
-    return Math.min(Math.max(this.rows.length * ROW_PIXELS, LOWEST_PIXELS), HIGHEST_PIXELS);
+    const rows = this.rows.length;
+    return Math.max(Math.min(rows * ROW_PIXELS, HIGHEST_PIXELS), LOWEST_PIXELS, rows);
   }
 
   private labelled(): number[] {

@@ -16,7 +16,7 @@ const COLORS = [
 const TIP_LINES = 10;
 const FILLED_LINES = 2;
 const FILL_STRENGTH = 0.32;
-const STACK_STRENGTH = 0.4;
+const STACK_STRENGTH = 0.75;
 const HEADROOM = 1.08;
 const BINARY_STEPS = Array.from({ length: 64 }, (_, power) => 2 ** power);
 
@@ -35,6 +35,16 @@ function fade({ ctx, bbox }: uPlot, rgb: string, strength: number): CanvasGradie
   gradient.addColorStop(0, faint(rgb, strength));
   gradient.addColorStop(1, faint(rgb, strength / 8));
   return gradient;
+}
+
+/** A line with no value lies on the one below, which keeps a floor under those above it. */
+function stacked(columns: Figure[][]): Figure[][] {
+  let tops: Figure[] = (columns[0] ?? []).map((_, at) =>
+    columns.some((values) => values[at] !== null) ? 0 : null,
+  );
+  return columns.map(
+    (values) => (tops = tops.map((top, at) => (top === null ? null : top + (values[at] ?? 0)))),
+  );
 }
 
 /** A value with no neighbour has no line to lie on. */
@@ -111,12 +121,8 @@ export class Lines {
     const { first, step, lines } = this.data;
     const shown = this.shown();
     const times = (lines[0]?.values ?? []).map((_, at) => first + (at + 0.5) * step);
-    const floor = times.map(() => 0);
-    const stack = (value: Figure, at: number): Figure =>
-      value === null ? null : (floor[at] = (floor[at] ?? 0) + value);
-    const columns = shown
-      .map((at) => lines[at]?.values ?? [])
-      .map((values) => (this.info.stacks_lines ? values.map(stack) : values));
+    const own = shown.map((at) => lines[at]?.values ?? []);
+    const columns = this.info.stacks_lines ? stacked(own) : own;
     this.legend
       .querySelectorAll("button")
       .forEach((key, at) => (key.ariaPressed = String(shown.includes(at))));
@@ -130,7 +136,8 @@ export class Lines {
       const color = this.colors[at] ?? "";
       return {
         stroke: color,
-        width: shown.length > COLORS.length ? 1 : 1.6,
+        // In a stack, the line of a series that is 0 would hide the one below it.
+        width: stacks_lines ? 0 : shown.length > COLORS.length ? 1 : 1.6,
         fill: stacks_lines
           ? faint(color, STACK_STRENGTH)
           : shown.length <= FILLED_LINES
