@@ -37,12 +37,24 @@ expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("lengthy") is None)
+
+
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    """Asks less and less often, since asking may take the cores from what is awaited."""
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE_SECONDS, "the condition never came true"
+        time.sleep(min(0.02 + waited / 8, 0.25))
     return result
+
+
+def until_logged(rows, kind="cpu", pattern="^[0-9]"):
+    """A line for a job's script, which waits until jobstats has logged that many such rows."""
+    count = f"cat stats_{kind}.*.log */stats_{kind}.*.log 2>/dev/null | grep -cP '{pattern}'"
+    return f'until [ "$({count})" -ge {rows} ]; do sleep 0.1; done'
 
 
 def public_folder():
@@ -100,6 +112,30 @@ class Shell:
         words = ("jobvitals", "run", *flags, "-o", "job.jvr", "--", "bash", "-c", script)
         result = self.run(*words, **options)
         return self.summary(), result.stdout
+
+    def record_until(self, is_enough, *flags, script="", **options):
+        """Like `record`, but after the script the job idles until `is_enough()` finds what the test
+        needs in the growing job.jvr."""
+        path, sizes = self.folder / "job.jvr", {0}
+        path.unlink(missing_ok=True)
+        words = ("jobvitals", "run", *flags, "-o", path, "--", "bash", "-c", f"{script}\nread")
+        monitor = self.start(*words, stdin=subprocess.PIPE, **options)
+
+        def has_grown_enough():
+            assert monitor.poll() is None, monitor.stderr.read()
+            size = path.stat().st_size if path.exists() else 0
+            is_new = size not in sizes
+            sizes.add(size)
+            return is_new and self.samples() > 2 and is_enough()
+
+        wait_for(has_grown_enough)
+        out, err = monitor.communicate("\n", timeout=PATIENCE_SECONDS)
+        assert monitor.returncode == 0, err
+        return self.summary(), out
+
+    def column(self, name, *flags):
+        """The values of a column of job.jvr, without the absent ones."""
+        return [row[name] for row in self.export(*flags) if row.get(name) is not None]
 
     def summary(self, *files):
         return json.loads(
@@ -252,10 +288,12 @@ def database(engine):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
+    # The shell has no windows to draw, and opens a page in under half the time.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not program:
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="session")

@@ -91,6 +91,16 @@ class Kernel:
         self.unseen(f"%perfmonitor_export_perfdata {flags}")
         return self.rows("perfdata_df")
 
+    def wait_for_columns(self, *columns, without=(), flags=""):
+        """The latest sample, once it has them all. Each collector and GPU has its own thread."""
+
+        def latest():
+            row = self.samples(flags)[-1]
+            present = {column for column, value in row.items() if value is not None}
+            return present >= set(columns) and not present & set(without) and row
+
+        return wait_for(latest)
+
 
 class Python:
     def __init__(self, shell, environment):

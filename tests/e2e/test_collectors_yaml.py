@@ -4,9 +4,9 @@ import pytest
 from exposition import parse, values
 
 
-def recorded(shell, text, script="sleep 0.3"):
+def recorded(shell, text, samples=6):
     shell.write("mine/collectors.yaml", text)
-    shell.record(script, "--config", "mine", "-i", 0.05)
+    shell.record_until(lambda: shell.samples() >= samples, "--config", "mine", "-i", 0.05)
     return {row["metric"] for row in shell.series()}
 
 
@@ -34,8 +34,7 @@ def test_later_folders_are_merged_over_earlier_ones(shell):
 
 
 def test_a_collector_keeps_a_pace_of_its_own(shell):
-    script = "for n in {1..40}; do sleep 0.05; done"
-    recorded(shell, "collectors: {vmstat: {enabled: true, interval: 0.5}}", script)
+    recorded(shell, "collectors: {vmstat: {enabled: true, interval: 0.5}}", samples=40)
     faults = [row["value"] for row in shell.series() if row["metric"] == "node_vmstat_pgfault"]
     assert 2 <= len(set(faults)) <= 2 + shell.summary()["wall_seconds"] / 0.45 < len(faults)
 

@@ -1,6 +1,7 @@
 """NVIDIA GPUs, against tests/support/fake_nvml.c, which explains the letters that make a node."""
 
 import re
+from subprocess import PIPE
 
 import pytest
 from conftest import GIB, IS_ROOT, MIB, wait_for
@@ -11,9 +12,20 @@ def uuid(index, slot=0, kind="GPU"):
     return f"{kind}-{index:02}aaaaaa-{slot:04}-1111-2222-333333333333"
 
 
-def record(shell, node, visible=None, script="sleep 0.5", **more):
+def record(shell, node, visible=None, samples=3, until=None, script="", **more):
+    """Runs until the summary satisfies `until`, or else until that many samples have readings."""
     env = shell.fake_gpus(node) | ({} if visible is None else {"CUDA_VISIBLE_DEVICES": visible})
-    return shell.record(script, "-i", 0.1, env=env | more)[0]
+
+    def is_enough():
+        if until:
+            return until(shell.summary())
+        return len(shell.column("gpu_mem_max", "--level", "system")) >= samples
+
+    return shell.record_until(is_enough, "-i", 0.1, script=script, env=env | more)[0]
+
+
+def complaint(summary):
+    return summary["unavailable"].get("gpu_utilization_ratio", "")
 
 
 def loads(summary):
@@ -31,7 +43,7 @@ def test_each_gpu_has_its_load_and_memory(shell):
 
 
 def test_eight_gpus_are_read_in_depth(shell):
-    summary = record(shell, "g" * 8, script="sleep 1")
+    summary = record(shell, "g" * 8, samples=8)
     assert len(summary["gpus"]) == 8
     for number, gpu in enumerate(summary["gpus"], 1):
         exact = {
@@ -62,14 +74,14 @@ def test_eight_gpus_are_read_in_depth(shell):
 
 
 def test_heat_and_memory_errors_reach_the_summary(shell):
-    (gpu,) = record(shell, "t", script="sleep 1")["gpus"]
+    (gpu,) = record(shell, "t", samples=8)["gpus"]
     assert (gpu["throttled_ratio"], gpu["throttle_reasons"]) == (1, {"thermal": 1})
     assert (gpu["ecc_corrected"], gpu["ecc_uncorrected"]) == (2, 2)
     assert "up to 91 C, slowed by heat 100%" in shell.run("jobvitals", "summary", "job.jvr").stdout
 
 
 def test_an_older_model_has_energy_from_its_power_and_pcie_from_the_slow_call(shell):
-    summary = record(shell, "o", script="sleep 1")
+    summary = record(shell, "o", samples=8)
     (gpu,) = summary["gpus"]
     assert (gpu["energy_is_estimate"], gpu["sm_activity_mean"]) == (True, None)
     assert gpu["energy_joules"] == approx(50 * gpu["energy_covers_seconds"])
@@ -88,14 +100,14 @@ def test_what_is_not_supported_is_absent_and_not_zero(shell):
 
 
 def test_a_denied_profile_costs_only_the_profile(shell):
-    summary = record(shell, "dg", script="sleep 1")
+    summary = record(shell, "dg", samples=8)
     assert [gpu["sm_activity_mean"] for gpu in summary["gpus"]] == [None, approx(0.1)]
     assert loads(summary) == approx([0.1, 0.2])
     assert "Permissions" in summary["unavailable"]["gpu_sm_activity_ratio"]
 
 
 def test_counters_that_are_reset_make_no_spike_and_no_fall(shell):
-    summary = record(shell, "r", script="sleep 1.5")
+    summary = record(shell, "r", samples=14)
     (gpu,) = summary["gpus"]
     assert gpu["energy_joules"] == approx(50 * gpu["energy_covers_seconds"], rel=0.05)
     assert "gpu_energy_joules" in summary["lower_bounds"]
@@ -105,8 +117,11 @@ def test_counters_that_are_reset_make_no_spike_and_no_fall(shell):
 
 def test_the_jobs_use_is_told_apart_from_a_strangers(shell):
     stranger = shell.start("sleep", 100)
-    script = f"sleep 1 & printf '%s\\n' $! $$ {stranger.pid} >users; mv users gpu-users; wait"
-    (gpu,) = record(shell, "g", script=script)["gpus"]
+    script = f"trap 'kill $!' EXIT; sleep 600 & printf '%s\\n' $! $$ {stranger.pid} >users"
+    script += "; mv users gpu-users"
+    (gpu,) = record(shell, "g", script=script, until=lambda _: 6 in shell.column("gpu_job_util_0"))[
+        "gpus"
+    ]
     assert gpu["job_memory_peak_bytes"] == GIB / 2
     assert 6 in [row["gpu_job_util_0"] for row in shell.export()]
     named = {row["labels"] for row in shell.series() if row["metric"] == "gpu_process_memory_bytes"}
@@ -152,7 +167,7 @@ def test_numbers_are_cudas_where_nvml_has_another_order(shell, node, variables, 
 
 
 def test_attaching_follows_the_targets_own_choice_of_gpus(shell):
-    job = shell.start("workload", "report-signals", env={"CUDA_VISIBLE_DEVICES": "2"}, stdin=-1)
+    job = shell.start("workload", "report-signals", env={"CUDA_VISIBLE_DEVICES": "2"}, stdin=PIPE)
     job.stdout.readline()
     words = ("record", "-i", 0.1, "--pid", job.pid, "-o", "job.jvr")
     shell.start("jobvitals", *words, env=shell.fake_gpus("ggg"))
@@ -162,7 +177,7 @@ def test_attaching_follows_the_targets_own_choice_of_gpus(shell):
 
 @pytest.mark.parametrize("visible", [uuid(1, 2, "MIG"), f"MIG-{uuid(1)}/9/0"])
 def test_a_mig_instance_has_its_own_memory_and_activity_and_no_load(shell, visible):
-    summary = record(shell, "gm", visible, script="sleep 1")
+    summary = record(shell, "gm", visible, samples=8)
     (gpu,) = summary["gpus"]
     assert (gpu["uuid"], gpu["utilization_mean"]) == (uuid(1, 2, "MIG"), None)
     assert (gpu["memory_peak_bytes"], gpu["memory_total_bytes"]) == (4 * GIB, 10 * GIB)
@@ -172,7 +187,7 @@ def test_a_mig_instance_has_its_own_memory_and_activity_and_no_load(shell, visib
 
 
 def test_a_lost_gpu_costs_only_its_own_metrics(shell):
-    summary = record(shell, "lgLU", ",".join(map(uuid, range(4))), script="sleep 1")
+    summary = record(shell, "lgLU", ",".join(map(uuid, range(4))), samples=8)
     assert loads(summary) == [None, approx(0.2), approx(0.3), approx(0.4)]
     assert [gpu["was_lost"] for gpu in summary["gpus"]] == [True, False, True, True]
     assert re.search("GPU is lost|Unknown", summary["unavailable"]["gpu_memory_used_bytes"])
@@ -184,40 +199,43 @@ def test_a_lost_gpu_costs_only_its_own_metrics(shell):
     [("mismatch", "version mismatch"), ("hang", "not answered"), ("", "no NVIDIA")],
 )
 def test_a_driver_that_does_not_start_costs_only_the_gpu_metrics(shell, node, cause):
-    summary = record(shell, node)
-    assert cause in summary["unavailable"]["gpu_utilization_ratio"]
+    # A hang is only told at the end.
+    summary = record(shell, node, until=lambda so_far: node == "hang" or cause in complaint(so_far))
+    assert cause in complaint(summary)
     assert (summary["gpus"], summary["complete"], summary["processes_peak"]) == ([], True, 1)
 
 
 def test_a_gpu_that_hangs_leaves_a_gap_and_holds_up_nothing(shell):
-    summary = record(shell, "hg", script="sleep 2")
-    rows = shell.export()
-    assert 10 in [row["gpu_util_0"] for row in rows]
-    assert [(row["gpu_util_0"], row["gpu_util_1"]) for row in rows[-3:]] == [(None, 20)] * 3
-    assert summary["unavailable"]["gpu_utilization_ratio"] == "GPU 0: it did not answer in time"
+    def readings():
+        return [(row.get("gpu_util_0"), row.get("gpu_util_1")) for row in shell.export()]
+
+    summary = record(shell, "hg", until=lambda _: readings()[-3:] == [(None, 20)] * 3)
+    assert 10 in shell.column("gpu_util_0")
+    assert readings()[-3:] == [(None, 20)] * 3
+    assert complaint(summary) == "GPU 0: it did not answer in time"
     assert "gpu_energy_joules" in summary["lower_bounds"]
 
 
 def test_a_gpu_that_hangs_when_opened_does_not_keep_back_the_others(shell):
-    assert loads(record(shell, "Hg", script="sleep 3.5")) == [None, approx(0.2)]
+    assert loads(record(shell, "Hg")) == [None, approx(0.2)]
 
 
 def test_a_slow_gpu_is_still_read_and_takes_no_samples_away(shell):
-    summary = record(shell, "s", script="sleep 2")
+    summary = record(shell, "s", samples=15)
     assert loads(summary) == approx([0.1])
     # It can answer 3 times a second.
     assert summary["samples"] > 5 * summary["wall_seconds"]
 
 
 def test_a_driver_that_crashes_takes_neither_the_job_nor_the_recording(shell):
-    summary = record(shell, "c", script="sleep 1")
+    summary = record(shell, "c", until=lambda summary: "crashed" in complaint(summary))
     assert (summary["complete"], summary["exit_code"]) == (True, 0)
-    assert "crashed" in summary["unavailable"]["gpu_utilization_ratio"]
+    assert "crashed" in complaint(summary)
 
 
 @pytest.mark.parametrize(("node", "visible"), [("gS", uuid(1)), ("Pg", "0")])
 def test_a_gpu_that_answers_late_takes_its_place(shell, node, visible):
-    (gpu,) = record(shell, node, visible, script="sleep 4.5")["gpus"]
+    (gpu,) = record(shell, node, visible, until=lambda summary: any(loads(summary)))["gpus"]
     assert (gpu["uuid"], gpu["utilization_mean"], gpu["was_lost"]) == (uuid(1), approx(0.2), False)
 
 
@@ -225,8 +243,13 @@ def test_a_hosts_process_ids_make_the_jobs_share_unavailable_and_not_zero(shell)
     if not IS_ROOT:
         pytest.skip("a PID namespace needs root")
     words = ["unshare", "-pf", "--mount-proc", "jobvitals", "run", "-i", 0.1, "-o", "job.jvr"]
-    script = "sleep 0.3; echo 987654 >gpu-users; sleep 0.5"
-    shell.run(*words, "sh", "-c", script, env=shell.fake_gpus("g"), as_root=True)
+    monitor = shell.start(*words, "cat", env=shell.fake_gpus("g"), as_root=True, stdin=PIPE)
+    wait_for(lambda: shell.samples() and shell.column("gpu_util_0"))
+    shell.write("users", "987654\n").rename(shell.folder / "gpu-users")
+    before = shell.samples()
+    wait_for(lambda: len(shell.column("gpu_util_0")) > before + 10)
+    monitor.communicate()
+    assert monitor.returncode == 0
     summary = shell.summary()
     assert summary["gpus"][0]["job_memory_peak_bytes"] is None
     assert "container" in summary["unavailable"]["job_gpu_memory_bytes"]

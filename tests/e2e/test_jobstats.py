@@ -9,11 +9,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import MIB, wait_for
+from conftest import MIB, until_logged, wait_for
 from pictures import pdf_text, png_size, script_lines
 from pytest import approx
 
 JOB = str(os.getpid())
+BUSY_GPU_5 = r"\t5\t(.*\t)?60\t"
 
 
 def job(shell, script, env=None, interpreter="bash", **options):
@@ -33,7 +34,9 @@ def log(shell, kind):
 
 def test_the_two_calls_leave_logs_a_graph_and_a_summary(shell):
     env = {"SLURM_CPUS_ON_NODE": "1", "SLURM_MEM_PER_NODE": "512"}
-    result = job(shell, "jobstats -i 0.2 &\nsleep 0.3\nworkload hold 100 1\njobstats", env)
+    result = job(
+        shell, f"jobstats -i 0.2 &\n{until_logged(2)}\nworkload hold 100 1.5\njobstats", env
+    )
     assert files(shell.folder) == {
         "stats.ID.jvr",
         "stats.ID.html",
@@ -145,7 +148,7 @@ def test_a_tmpdir_in_memory_has_no_disk_figures_and_says_why(shell):
 )
 def test_only_the_jobs_gpus_are_drawn_and_over_four_make_a_pdf(shell, visible, ending):
     env = shell.fake_gpus("gggggggg") | {"CUDA_VISIBLE_DEVICES": visible}
-    job(shell, "jobstats -i 0.1 &\nsleep 0.5\njobstats", env)
+    job(shell, f"jobstats -i 0.1 &\n{until_logged(3, 'gpu', BUSY_GPU_5)}\njobstats", env)
     assert {name for name in files(shell.folder) if "gpu" in name} == {
         "stats_gpu.ID.log",
         f"stats_gpu.ID.{ending}",
@@ -159,7 +162,7 @@ def test_only_the_jobs_gpus_are_drawn_and_over_four_make_a_pdf(shell, visible, e
 
 
 def test_p_draws_points_in_the_gpu_graph_only(shell):
-    job(shell, "jobstats -i 0.1 &\nsleep 0.3\njobstats -p -s", shell.fake_gpus("g"))
+    job(shell, f"jobstats -i 0.1 &\n{until_logged(3, 'gpu')}\njobstats -p -s", shell.fake_gpus("g"))
     assert "with points" in (shell.folder / f"stats_gpu.{JOB}.gnuplot").read_text()
     assert "with points" not in (shell.folder / f"stats_cpu.{JOB}.gnuplot").read_text()
 
@@ -203,7 +206,7 @@ def test_outside_slurm_it_says_what_to_use(shell):
 @pytest.fixture
 def logs_alone(shell):
     """The text of a CPU log, and a function that draws any bytes in its place."""
-    job(shell, "jobstats -i 0.1 -o made &\nsleep 0.6\njobstats")
+    job(shell, f"jobstats -i 0.1 -o made &\n{until_logged(6)}\njobstats")
     text = (shell.folder / f"made/stats_cpu.{JOB}.log").read_text()
     shutil.rmtree(shell.folder / "made")
 
@@ -259,7 +262,7 @@ def test_a_call_that_finds_no_monitor_starts_one_and_says_so(shell):
 
 
 def test_the_last_call_draws_what_a_killed_monitor_left(shell):
-    script = "jobstats -i 0.1 &\nwait\nsleep 0.3\necho started\nread\njobstats"
+    script = f"jobstats -i 0.1 &\nwait\n{until_logged(3)}\necho started\nread\njobstats"
     (shell.folder / "job.sh").write_text(script)
     running = shell.start("bash", "job.sh", env={"SLURM_JOB_ID": JOB}, stdin=subprocess.PIPE)
     running.stdout.readline()

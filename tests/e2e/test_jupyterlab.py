@@ -10,6 +10,8 @@ import pytest
 from conftest import BUILD, PATIENCE_SECONDS, REPOSITORY, wait_for
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.lengthy
+
 HOSTILE = "# <img src=x onerror=alert(1)>"
 
 

@@ -1,5 +1,7 @@
 """`jobvitals mark`, and the phases that it gives."""
 
+import subprocess
+
 import jobs
 import pytest
 from conftest import IS_ROOT, MIB, wait_for
@@ -29,7 +31,7 @@ def test_phases_have_exact_figures_however_long_the_interval(shell):
 
 
 def test_a_peak_that_was_sampled_belongs_to_its_phase(shell):
-    script = "jobvitals mark hold; workload hold 200 0.5; jobvitals mark rest; sleep 0.3"
+    script = "jobvitals mark hold; workload hold 200 1; jobvitals mark rest; sleep 0.3"
     *_, hold, rest = shell.record(script, "-i", 0.05)[0]["phases"]
     assert hold["memory_peak_bytes"] == approx(200 * MIB, rel=0.1)
     assert rest["memory_peak_bytes"] < 20 * MIB
@@ -74,11 +76,11 @@ def test_without_a_monitor_a_script_carries_on(shell):
 
 
 def test_marks_outlast_a_killed_monitor(shell):
-    monitor = shell.start(
-        "jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "sh", "-c", "jobvitals mark a; sleep 2"
-    )
+    words = ("run", "-i", 0.05, "-o", "job.jvr", "sh", "-c", "jobvitals mark a; cat")
+    monitor = shell.start("jobvitals", *words, stdin=subprocess.PIPE)
     wait_for(lambda: shell.samples() and names(shell.summary()))
     monitor.kill()
+    monitor.communicate()
     assert (names(shell.summary()), shell.summary()["complete"]) == (["a"], False)
 
 

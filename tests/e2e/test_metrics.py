@@ -13,8 +13,6 @@ from exporters import reference
 from exposition import parse, values
 from pytest import approx
 
-pytestmark = pytest.mark.alone
-
 # Families whose series can only rise, though node_exporter does not name them so.
 RISING = re.compile(r"_total$|^node_vmstat_|^node_netstat_(?!Tcp_CurrEstab|.*Forwarding)")
 STEADY = re.compile(r"MemTotal|SwapTotal|mtu|network_up|filefd_max|filesystem_(size|readonly)")
@@ -62,6 +60,7 @@ def scrape():
     server.wait()
 
 
+@pytest.mark.alone
 def test_this_node_reads_as_debians_node_exporter_reads_it(shell, scrape):
     before = scrape()
     ours = parse(shell.run("jobvitals", "metrics").stdout)

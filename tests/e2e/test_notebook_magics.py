@@ -5,6 +5,7 @@ import re
 import time
 
 from conftest import REPOSITORY
+from pytest import approx
 
 JUMPER_MAGICS = """perfmonitor_start perfmonitor_stop perfmonitor_fast_setup perfmonitor_resources
     perfmonitor_perfreport perfmonitor_enable_perfreports perfmonitor_disable_perfreports
@@ -83,9 +84,12 @@ def test_automatic_reports_are_of_the_cell_that_ran(python):
     (long,) = kernel.run("time.sleep(1.1)").shown
     assert "Cell 1, process level" in long["text/html"]
     assert "CPU-BOUND" not in long["text/html"]
-    python.shell.write(".config/jobvitals/findings.yaml", "tags: {cpu_ratio: 0.1}")
+    python.shell.write(".config/jobvitals/findings.yaml", "tags: {cpu_ratio: 0.01}")
     (short,) = kernel.run("burn(0.05)").shown
-    assert re.search(r"Cell 2, .*CPU-BOUND\nDuration .*, CPU time [56]\d", short["text/plain"])
+    shown = re.search(
+        r"Cell 2, .*CPU-BOUND\nDuration .*, CPU time ([\d.]+) ms", short["text/plain"]
+    )
+    assert 50 <= float(shown[1]) == approx(1000 * kernel.cells()[2]["cpu_seconds"], abs=1)
     assert not kernel.run("# nothing\n%perfmonitor_resources").shown
     assert kernel.run("%time burn(0.01)").shown
     assert "raised an exception" in kernel.run("1 / 0", fails=True).shown[0]["text/html"]
@@ -154,11 +158,13 @@ def test_cells_inside_cells_and_odd_source_make_one_row_each(python):
 
 def test_gpus_are_reported_once_they_have_been_read_in_the_cell(python):
     env = python.shell.fake_gpus("gg")
-    kernel = python.kernel("%perfmonitor_start 0.1", "time.sleep(1)", env=env)
+    kernel = python.kernel("%perfmonitor_start 0.1", env=env)
+    kernel.wait_for_columns("gpu_util_0", "gpu_util_1")
+    kernel.run("time.sleep(1)")
     assert re.search(r"GPUs: 2\n.*80 GiB", kernel.run("%perfmonitor_resources").out)
     report = kernel.run("%perfmonitor_perfreport --text").out
     assert re.search(r"GPU Util .* 15 +15 +15 +100\nGPU Memory .* 1.5 +1.5 +1.5 +80", report)
-    assert kernel.samples()[-1]["gpu_util_1"] == 20
+    assert {row["gpu_util_1"] for row in kernel.samples()} - {None} == {20}
     assert "each GPU" in kernel.run("%perfmonitor_plot --level process").shown[0]["text/plain"]
     kernel.run("%perfmonitor_stop\n%perfmonitor_start 600")
     kernel.run("time.sleep(0.2)")

@@ -76,9 +76,9 @@ def test_a_pickle_has_jumpers_keys_and_idle_time_is_cut_out(python):
 
 
 def test_many_devices_are_a_heat_map(python):
-    kernel = python.kernel(
-        "%perfmonitor_start 0.1", "time.sleep(1)", env=python.shell.fake_gpus("n" * 9)
-    )
+    kernel = python.kernel("%perfmonitor_start 0.1", env=python.shell.fake_gpus("n" * 9))
+    kernel.wait_for_columns(*(f"gpu_util_{n}" for n in range(9)))
+    kernel.run("time.sleep(1)")
     pickled(kernel, "--metrics gpu_util")
-    heat = kernel.value("saved['axes'][0].collections[0].get_array()[:, -2:].max(axis=1).tolist()")
+    heat = kernel.value("saved['axes'][0].collections[0].get_array().max(axis=1).tolist()")
     assert heat == approx(list(range(10, 100, 10)))

@@ -74,10 +74,12 @@ def test_every_built_in_panel_draws(shell):
     texts = plot(shell, "--metrics", "all", "--level", "system")
     jobs.write(shell.folder / "job.jvr", held_back=1, waiting=1)
     texts += plot(shell, "--metrics", "tasks")
-    (shell.folder / "job.jvr").unlink()
     shell.write("collectors.yaml", "collectors: {all: {enabled: true, detail: true}}")
-    shell.record(
-        "echo $$ >gpu-users; sleep 0.6", "-i", 0.1, "--config", ".", env=shell.fake_gpus("gggggggg")
+    shell.record_until(
+        lambda: all(len(shell.column(f"gpu_job_util_{n}")) > 4 for n in range(8)),
+        *("-i", 0.1, "--config", "."),
+        script="echo $$ >gpu-users",
+        env=shell.fake_gpus("gggggggg"),
     )
     listed = shell.run("jobvitals", "plot", "--list").stdout.splitlines()[1:]
     texts += plot(shell, "--metrics", "all", "--level", "system")

@@ -55,10 +55,6 @@ def configure(shell, **entries):
     shell.write(".config/jobvitals/collectors.yaml", json.dumps({"collectors": entries}))
 
 
-def latest_with(kernel, column, flags=""):
-    return wait_for(lambda: (row := kernel.samples(flags)[-1]).get(column) is not None and row)
-
-
 def test_the_whole_protocol_reaches_tables_plots_and_the_recording(python):
     probe = {
         "inject": ["pid", "process", "uid", "slurm_job", "node_info"],
@@ -78,13 +74,15 @@ def test_the_whole_protocol_reaches_tables_plots_and_the_recording(python):
         off=entry("mine.Fixed", settings={"enabled": False}, column="off"),
     )
     kernel = python.kernel("%perfmonitor_start 0.1")
-    latest_with(kernel, "probe_rss")
-    row = latest_with(kernel, "fan_a_avg", "--level user")
+    kernel.wait_for_columns("probe_rss")
+    row = kernel.wait_for_columns("fan_a_avg", "probe_rss", flags="--level user")
     assert (row["probe_letters"], row["probe_setups"], row["probe_rss"] > MIB) == (4, 1, True)
     assert [row[f"fan_{name}"] for name in ("a_0", "a_1", "a_avg", "b_max")] == [1, 5, 3, 30]
     assert "off" not in row
-    assert kernel.samples("--all-columns")[-1]["processes"] == 1
     kernel.run("time.sleep(0.3)")
+    # Not the latest sample: while the kernel exports, the program that reads for it is its child.
+    in_cell = [row for row in kernel.samples("--all-columns") if row["cell_index"] == 1]
+    assert {row["processes"] for row in in_cell} == {1}
     titles = kernel.run("%perfmonitor_plot --metrics custom").shown[0]["text/plain"]
     assert set(titles.split("; ")) == {
         "fan_a",
@@ -106,7 +104,7 @@ def test_jumpers_network_entry_works(python):
         network=entry(target, "CumulativeRateHandler", {"inject": []}, columns=columns),
     )
     kernel = python.kernel("%perfmonitor_start 0.1")
-    assert latest_with(kernel, "net_bytes_recv")["net_bytes_recv"] == 0
+    assert kernel.wait_for_columns("net_bytes_recv")["net_bytes_recv"] == 0
 
     def shows_traffic():
         with socket.socket(type=socket.SOCK_DGRAM) as link:
@@ -127,7 +125,7 @@ def test_a_collector_can_run_in_the_kernel(python, module, flags):
         "sys.modules['made'] = sys.modules['__main__']",
         f"%perfmonitor_start 0.1 {flags}",
     )
-    assert latest_with(kernel, "loss")["loss"] == 0.25
+    assert kernel.wait_for_columns("loss")["loss"] == 0.25
     kernel.run("%perfmonitor_stop\nimport threading")
     wait_for(lambda: "jobvitals" not in kernel.value("str(threading.enumerate())"))
 
@@ -138,16 +136,15 @@ def test_one_that_fails_or_hangs_costs_only_its_own_columns(python):
 
     configure(
         python.shell,
-        hangs=fixed("hangs", "time.sleep(600)"),
-        fails=fixed("fails", "1 / 0"),
+        hangs=fixed("hangs", "open('hung', 'w'); time.sleep(600)"),
+        fails=fixed("fails", "open('failed', 'w'); 1 / 0"),
         absent=entry("nowhere.Thing", column="absent"),
         good=fixed("good"),
     )
     kernel = python.kernel("%perfmonitor_start 0.1")
-    latest_with(kernel, "good")
-    wait_for(lambda: kernel.samples()[-1]["hangs"] is None)
-    row = latest_with(kernel, "good")
-    assert (row["good"], row["fails"], "absent" in row) == (42, None, False)
+    wait_for(lambda: all((python.shell.folder / name).exists() for name in ("hung", "failed")))
+    row = kernel.wait_for_columns("good", without=("hangs", "fails"))
+    assert (row["good"], "absent" in row) == (42, False)
     complaints = kernel.run("pass", warns=True).err
     assert "collector fails: ZeroDivisionError" in complaints
     assert "collector absent: ModuleNotFoundError: No module named 'nowhere'" in complaints
@@ -160,10 +157,9 @@ def test_they_work_for_commands_too_but_not_from_the_working_directory(python):
         shell, good=entry("mine.Fixed", column="good"), near=entry("near.Fixed", column="near")
     )
     shell.write("near.py", CLASSES)
-    wait = (
-        "until jobvitals export job.jvr 2>/dev/null | grep -q ,42,; do sleep 0.1; done; sleep 0.7"
+    summary, _ = shell.record_until(
+        lambda: 42 in shell.column("good") and "near" in shell.summary()["unavailable"], "-i", 0.1
     )
-    summary, _ = shell.record(wait, "-i", 0.1)
     assert "No module named 'near'" in summary["unavailable"]["near"]
 
 

@@ -43,8 +43,11 @@ def test_a_signal_ends_the_recording_and_spares_the_process(shell, number):
 
 
 def test_recording_ones_own_shell_leaves_the_monitor_out(shell):
-    shell.bash("jobvitals record -i 0.05 -o job.jvr --pid $$ & sleep 1; kill $!; wait")
-    assert {top["command"] for top in shell.summary()["top_memory"]} <= {"bash", "sleep"}
+    script = "jobvitals record -i 0.05 -o job.jvr --pid $$ & cat; kill $!; wait"
+    job = shell.start("bash", "-c", script, stdin=subprocess.PIPE)
+    wait_for(lambda: shell.samples() > 10)
+    job.communicate()
+    assert {top["command"] for top in shell.summary()["top_memory"]} == {"bash", "cat"}
 
 
 def test_what_cannot_be_recorded_is_refused(shell):
@@ -90,7 +93,7 @@ def test_a_cgroup_of_its_own_counts_children_that_nobody_waits_for(shell, group)
 
 def test_a_cgroup_of_its_own_counts_dev_shm_and_keeps_page_cache_apart(shell, group):
     shared = f"/dev/shm/{shell.folder.name}"
-    script = f"""workload write-file 100 {shared}; workload write-file 300 data; sleep 0.3
+    script = f"""workload write-file 100 {shared}; workload write-file 300 data; sleep 1
         fincore -bno RES data >cached; rm {shared}"""
     summary, _ = shell.record(script, "-i", 0.1, **group[1])
     assert summary["memory_peak_bytes"] == approx(100 * MIB, rel=0.1)

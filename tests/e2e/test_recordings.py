@@ -8,6 +8,7 @@ import json
 import random
 import shutil
 import signal
+import subprocess
 import time
 
 import jvr
@@ -100,14 +101,16 @@ def test_a_name_that_is_not_utf8_or_holds_escapes_is_made_printable(shell):
     assert summary["top_cpu"][0]["command"] == "café?[2J?"
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("interval", [0.01, 0.2])
 def test_sigkill_loses_under_a_second(shell, interval):
-    monitor = shell.start("jobvitals", "run", "-i", interval, "-o", "job.jvr", "sleep", 4)
+    words = ("run", "-i", interval, "-o", "job.jvr", "cat")
+    monitor = shell.start("jobvitals", *words, stdin=subprocess.PIPE)
     wait_for(shell.samples)
     time.sleep(2)
     killed = time.time()
     monitor.kill()
-    monitor.wait()
+    monitor.communicate()
     summary = shell.summary()
     assert killed - (summary["start_time"] + summary["wall_seconds"]) < 1
     assert (summary["complete"], summary["exit_code"]) == (False, None)
@@ -126,7 +129,8 @@ def offset_of_sample(data, number):
 
 
 def test_a_cut_or_damaged_file_says_what_is_missing(shell):
-    whole, _ = shell.record("workload burn 1", "-i", 0.01)
+    script = "workload burn 1"
+    whole, _ = shell.record_until(lambda: shell.samples() > 90, "-i", 0.01, script=script)
     path = shell.folder / "job.jvr"
     data, rows = path.read_bytes(), shell.export()
     middle = offset_of_sample(data, 30)  # well clear of the definitions, which are repeated at 64
@@ -146,7 +150,7 @@ def test_a_cut_or_damaged_file_says_what_is_missing(shell):
 
 
 def test_damage_that_takes_the_last_samples_makes_the_totals_lower_bounds(shell):
-    shell.record("workload burn 0.5", "-i", 0.05)
+    shell.record_until(lambda: shell.samples() > 10, "-i", 0.05, script="workload burn 0.5")
     path = shell.folder / "job.jvr"
     data = path.read_bytes()
     last_metadata = data.rindex(b'{"jobvitals"') - 5
@@ -195,15 +199,19 @@ def test_a_file_of_false_frames_is_given_up_on(shell):
 
 
 def test_a_stopped_monitor_leaves_a_gap_and_exact_totals(shell):
-    words = ("run", "-i", 0.05, "-o", "job.jvr", "bash", "-c", "workload burn 1.5; echo >burnt")
-    monitor = shell.start("jobvitals", *words)
+    script = "read; workload burn 1.5; echo >burnt"
+    words = ("run", "-i", 0.05, "-o", "job.jvr", "bash", "-c", script)
+    monitor = shell.start("jobvitals", *words, stdin=subprocess.PIPE)
     wait_for(lambda: shell.samples() > 1)
     monitor.send_signal(signal.SIGSTOP)
+    print(file=monitor.stdin, flush=True)
     wait_for((shell.folder / "burnt").exists)
     monitor.send_signal(signal.SIGCONT)
     truth = float(monitor.communicate()[0])
     assert shell.summary()["cpu_seconds"] == approx(truth, rel=0.02)
-    assert shell.summary()["samples"] < 25
+    times = shell.column("time")
+    assert max(now - before for before, now in itertools.pairwise(times)) > 1.25
+    assert len(times) < (times[-1] - 1.25) / 0.05 + 3  # the missed ticks are not made up for
 
 
 def test_several_recordings_add_up(shell):

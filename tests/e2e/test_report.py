@@ -150,7 +150,12 @@ def test_a_real_job_has_levels_commands_and_users_own_panels(shell, show):
         ".config/jobvitals/plots.yaml",
         "subsets: {mine: {own: {type: single_series, column: threads, title: My panel}}}",
     )
-    shell.record("workload burn 1; true", "-i", 0.1, env=shell.fake_gpus("gg"))
+    shell.record_until(
+        lambda: all(len(shell.column(name)) > 2 for name in ("answer", "gpu_util_0")),
+        *("-i", 0.1),
+        script="workload burn 1",
+        env=shell.fake_gpus("gg"),
+    )
     page = show()
     expect(page.get_by_role("row", name="workload")).to_have_count(2)
     expect(page.locator("[data-key=answer], [data-key=gpu_util]")).to_have_count(2)

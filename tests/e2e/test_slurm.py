@@ -16,6 +16,7 @@ from conftest import (
     cached_bytes,
     need_v1_cgroups,
     public_folder,
+    until_logged,
     wait_for,
 )
 from flames import folded, samples_in
@@ -23,6 +24,7 @@ from jvr import read_end, read_meta
 from pictures import png_size, script_lines
 from pytest import approx
 
+LOGGED = until_logged(3)
 # Runs inside the lab's namespaces, and does there what it is asked.
 RELAY = """
 import json, os, subprocess, sys
@@ -109,7 +111,7 @@ def overtime(lab, programs):
     shell.close()
 
 
-pytestmark = pytest.mark.usefixtures("overtime")
+pytestmark = [pytest.mark.usefixtures("overtime"), pytest.mark.lengthy]
 
 
 def test_a_job_with_a_step_is_measured_whole(cluster):
@@ -192,13 +194,13 @@ def test_a_cancelled_job_can_be_drawn(cluster):
 
 
 def test_a_job_that_ran_out_of_memory_can_be_drawn(cluster):
-    job = cluster.submit("set -e\njobstats -i 0.05 &\nsleep 1\nworkload hold 2000 5\njobstats")
+    job = cluster.submit(f"set -e\njobstats -i 0.05 &\n{LOGGED}\nworkload hold 2000 5\njobstats")
     assert cluster.finish(job) == "OUT_OF_MEMORY"
     cluster.check_redraw(job)
 
 
 def test_a_step_that_ran_out_of_memory_is_advised_more(cluster):
-    job = cluster.submit("jobstats -i 0.2 &\nsleep 1\nsrun workload hold 2000 5\njobstats")
+    job = cluster.submit(f"jobstats -i 0.2 &\n{LOGGED}\nsrun workload hold 2000 5\njobstats")
     cluster.finish(job)
     assert "Verdict: It ran out of memory" in cluster.output(job)
     assert "#SBATCH --mem=1200M" in cluster.output(job)
@@ -215,7 +217,8 @@ def test_a_warning_signal_to_the_whole_job_spares_the_monitor(cluster):
 
 
 def test_run_and_record_see_steps_at_the_slurm_level(cluster):
-    script = """jobvitals record -i 0.1 -o record.jvr & sleep 0.5
+    script = """jobvitals record -i 0.1 -o record.jvr &
+        until [ -s record.jvr ]; do sleep 0.1; done
         jobvitals run -o run.jvr srun workload burn 1
         kill $!; wait"""
     cluster.complete(script)
@@ -253,7 +256,7 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
 def test_run_lowers_memory_only_if_it_saw_all_of_the_job(cluster, beside, advised):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
     command = "sh -c 'workload write-file 200 data; workload hold 100 2'"
-    job = cluster.complete(f"workload hold {beside} 3 &\njobvitals run -- {command}\nwait")
+    job = cluster.complete(f"workload hold {beside} 600 &\njobvitals run -- {command}\nkill $!")
     assert f"#SBATCH --mem={advised}M" in cluster.output(job)
 
 
@@ -266,7 +269,9 @@ def test_a_job_that_hit_its_time_limit_can_be_drawn(overtime):
 
 
 def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
-    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
+    # Others may take most of the busy task's core.
+    findings = "findings: {all: {min_seconds: 1}, node-imbalance: {min_gap_ratio: 0.02}}"
+    cluster.shell.write(".config/jobvitals/findings.yaml", findings)
     task = "jobvitals mark work; [ $SLURM_PROCID = 1 ] && exec workload burn 3 >truth; sleep 2"
     script = f"srun jobvitals run --per-node -i 0.2 -- bash -c '{task}'"
     job = cluster.complete(script, "-N2", "--ntasks-per-node=2")
