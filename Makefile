@@ -4,9 +4,11 @@ JOBS ?= $(shell nproc)
 # The system's Python, which is the one that apt installs pytest for.
 PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
+SANITIZED := $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build install demo demo-dashboard test test-build lint format bench hardware-kit clean
+.PHONY: build install demo demo-dashboard test test-setup test-build references pythons python-env
+.PHONY: lint format bench hardware-kit clean
 
 build:
 	cmake -S . -B build $(CMAKE_FLAGS)
@@ -27,24 +29,27 @@ demo-dashboard:
 
 test-build:
 	cmake -S . -B build $(CHECKED)
-	cmake --build build --parallel $(JOBS)
+	MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
-test:
+references pythons:
+	scripts/fetch-$@
+
+python-env:
+	scripts/make-python-env tools
+
+test-setup:
 	@scripts/install-packages build web plot test browser slurm
-	scripts/fetch-references
-	scripts/fetch-pythons
-	@$(MAKE) test-build
-	cmake -S . -B build/sanitized $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
-	cmake --build build/sanitized --parallel $(JOBS)
-	cd build/sanitized && ctest --output-on-failure
+	@$(MAKE) --jobs=4 test-build references pythons python-env
+
+test: test-setup
 	scripts/make-python-env
-	$(PYTHON) -m pytest -m alone
-	$(PYTHON) -m pytest -m "not alone" --numprocesses 3 --dist loadfile
+	cmake -S . -B build/sanitized $(SANITIZED)
+	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/run-tests
 
 lint:
 	@scripts/install-packages build web test lint
 	scripts/fetch-references
-	cmake -S . -B build $(CHECKED)
+	cmake -S . -B build/lint $(CHECKED) -DJOBVITALS_WEB=OFF
 	scripts/make-python-env tools
 	scripts/lint
 

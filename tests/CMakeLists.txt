@@ -46,3 +46,6 @@ add_library(software_pmu MODULE support/software_pmu.c)
 target_link_libraries(software_pmu PRIVATE ${CMAKE_DL_LIBS})
 
 include(python_stacks.cmake)
+
+# The longest starts first.
+set_tests_properties(test_recording PROPERTIES COST 100)

@@ -16,6 +16,8 @@ foreach(source ${native_tests})
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE profile_run)
   add_test(NAME ${name} COMMAND ${name})
+  # A user's rings share one allowance of locked memory.
+  set_tests_properties(${name} PROPERTIES RESOURCE_LOCK rings)
 endforeach()
 
 # Setting the options, rather than adding to them, leaves the sanitizers out.
