@@ -5,12 +5,29 @@ import signal
 from contextlib import contextmanager
 
 import pytest
-from conftest import MIB, need_v1_cgroups, own_v1_cgroup, wait_for
+from conftest import IS_ROOT, MIB, need_v1_cgroups, own_v1_cgroup, wait_for
 
 pytestmark = pytest.mark.alone
 
 BRIEF = "findings: {all: {min_seconds: 1}}"
 GROW = "perl -e 'for (1..30) { push @kept, q(x) x (6<<20) if $_ <= %d; select $a,$a,$a,0.1 }'"
+
+
+@pytest.fixture
+def first_claim(shell):
+    """The start of a script that, if we may grant it, has the cores whenever it wants them. The
+    rules judge what a job got, and that must not depend on what else the machine is doing."""
+    parent = own_v1_cgroup("cpu")
+    if not (IS_ROOT and parent and os.access(parent, os.W_OK)):
+        yield ""
+        return
+    group = parent / f"{shell.folder.name}-first"
+    group.mkdir()
+    (group / "cpu.shares").write_text("100000")
+    (group / "cgroup.procs").chmod(0o666)
+    yield f"echo 0 >{group}/cgroup.procs; "
+    wait_for(lambda: not (group / "cgroup.procs").read_text())
+    group.rmdir()
 
 
 @pytest.fixture
@@ -68,26 +85,26 @@ def test_a_job_that_exits_well_when_told_to_end_has_not_finished(shell, warning)
     assert shell.record("true")[0]["finished"]
 
 
-def test_one_busy_core_of_two_is_serial_and_two_are_not(found, two_cores):
-    assert "serial-on-many-cores" in found("workload burn 2", **two_cores)
-    both = found("workload burn 3 & workload burn 3; wait", **two_cores)
+def test_one_busy_core_of_two_is_serial_and_two_are_not(found, two_cores, first_claim):
+    assert "serial-on-many-cores" in found(f"{first_claim}workload burn 2", **two_cores)
+    both = found(f"{first_claim}workload burn 3 & workload burn 3; wait", **two_cores)
     assert not {"serial-on-many-cores", "low-cpu"} & both
 
 
-def test_a_full_core_is_cpu_bound_and_a_half_used_one_is_not(shell, found):
+def test_a_full_core_is_cpu_bound_and_a_half_used_one_is_not(shell, found, first_claim):
     # Others may take part of the core, so the threshold is set well below full.
     lenient = BRIEF.replace("}}", "}, cpu-bound: {efficiency_ratio: 0.5}}")
     shell.write(".config/jobvitals/findings.yaml", lenient)
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])}
-    assert "cpu-bound" in found("workload burn 1.5", **one_core)
+    assert "cpu-bound" in found(f"{first_claim}workload burn 1.5", **one_core)
     assert "cpu-bound" not in found("workload burn 0.6; sleep 1", **one_core)
 
 
-def test_waiting_for_the_disk_is_told_from_sleeping(found):
-    writes = (
-        "timeout 4 sh -c 'while :; do dd if=/dev/zero of=data bs=4k count=9999 oflag=dsync; done'"
-    )
-    assert {"io-bound", "low-cpu"} & found(f"{writes}; true") == {"io-bound"}
+def test_waiting_for_the_disk_is_told_from_sleeping(found, first_claim):
+    # On a busy machine, one writer is often caught waiting for a core and not for the disk.
+    write = "timeout 3 dd if=/dev/zero of=data$n bs=4k oflag=dsync"
+    writes = f"for n in 1 2 3 4 5 6; do {write} & done; wait"
+    assert {"io-bound", "low-cpu"} & found(f"{first_claim}{writes}") == {"io-bound"}
     assert {"io-bound", "low-cpu"} & found("workload write-file 5 data; sleep 2") == {"low-cpu"}
 
 
