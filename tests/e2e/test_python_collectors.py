@@ -33,7 +33,9 @@ class Naming:
     def transform(self, raw, level): return {self.prefix + key: raw[key] for key in raw}
 
 class Devices:
-    def collect(self, level, context): return [1, context["shared"]], [10, 30]
+    def collect(self, level, context):
+        # A reading goes on without a collector that is slow to start or to take its snapshot.
+        return [1, context.get("shared", float("nan"))], [10, 30]
 
 class Fixed:
     def __init__(self, then=None): self.then, self.calls = then, 0
@@ -75,7 +77,7 @@ def test_the_whole_protocol_reaches_tables_plots_and_the_recording(python):
     )
     kernel = python.kernel("%perfmonitor_start 0.1")
     kernel.wait_for_columns("probe_rss")
-    row = kernel.wait_for_columns("fan_a_avg", "probe_rss", flags="--level user")
+    row = kernel.wait_for_columns("fan_a_1", "probe_rss", flags="--level user")
     assert (row["probe_letters"], row["probe_setups"], row["probe_rss"] > MIB) == (4, 1, True)
     assert [row[f"fan_{name}"] for name in ("a_0", "a_1", "a_avg", "b_max")] == [1, 5, 3, 30]
     assert "off" not in row

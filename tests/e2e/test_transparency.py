@@ -10,7 +10,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from conftest import IS_ROOT, USER, wait_for
+from conftest import IS_ROOT, PATIENCE_SECONDS, USER, wait_for
 
 RUN = ("jobvitals", "run", "-o", "job.jvr", "--")
 
@@ -86,6 +86,10 @@ def test_closed_streams_do_not_become_the_recording(shell):
 def test_a_pipe_closes_when_the_command_closes_it(shell):
     monitor = shell.start(*RUN, "bash", "-c", "exec <&- >&-; sleep 600", stdin=subprocess.PIPE)
     assert monitor.stdout.read() == ""
+    # The two are not closed at once.
+    broken = select.poll()
+    broken.register(monitor.stdin, select.POLLERR)
+    assert broken.poll(1000 * PATIENCE_SECONDS)
     with pytest.raises(BrokenPipeError):
         os.write(monitor.stdin.fileno(), b"x")
     assert monitor.poll() is None
