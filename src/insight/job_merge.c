@@ -83,6 +83,17 @@ static void fold(json_t *into, const json_t *from, const char *const *keys,
         figure_put(into, *keys, combine(json_number_at(into, *keys), json_number_at(from, *keys)));
 }
 
+/* An agent that was started again may not know of processes that ended before. */
+static void keep_earlier_totals(json_t *latest, const json_t *before)
+{
+    double forgotten_s =
+        fmax(json_number_at(before, "cpu_seconds") - json_number_at(latest, "cpu_seconds"), 0);
+    double idle_s = json_number_at(latest, "idle_core_seconds") - forgotten_s;
+    figure_put(latest, "idle_core_seconds", idle_s < 0 ? 0 : idle_s);
+    fold(latest, before,
+         LABELS("cpu_seconds", "io_read_bytes", "io_write_bytes", "memory_peak_bytes"), fmax);
+}
+
 /* One row for each monitor on each host. */
 static json_t *join_files(const json_t *rows)
 {
@@ -92,7 +103,7 @@ static json_t *join_files(const json_t *rows)
         json_t *latest = json_copy(row);
         if (before && !compare_text(before, row, "host") && !compare_text(before, row, "run")) {
             fold(latest, before, of_one_file, add);
-            fold(latest, before, LABELS("memory_peak_bytes"), fmax);
+            keep_earlier_totals(latest, before);
             fold(latest, before, LABELS("start", "first"), fmin);
             json_array_remove(joined, json_array_size(joined) - 1);
         }

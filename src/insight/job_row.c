@@ -17,7 +17,10 @@ static void put_identity(json_t *row, const struct origin *origin, const json_t 
     const char *name = json_string_at(job, "name");
     json_object_set_new(row, "job", json_string(origin->job));
     json_object_set_new(row, "host", json_string(origin->host));
-    json_object_set_new(row, "run", json_string(origin->run));
+    json_int_t instance = json_integer_value(json_object_get(job, "instance"));
+    json_object_set_new(row, "run",
+                        instance && !*origin->run ? json_sprintf("%" JSON_INTEGER_FORMAT, instance)
+                                                  : json_string(origin->run));
     json_object_set_new(row, "source", json_sprintf("%016" PRIx64, origin->source));
     json_object_set_new(row, "user",
                         first_string(json_string_at(job, "user"), json_string_at(meta, "user")));

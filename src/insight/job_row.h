@@ -1,7 +1,8 @@
 /* One recording of a job as a row of a table of jobs, and a whole job from its rows.
  *
  * Times are in seconds since 1970, and what is unknown is null. A row has:
- *   job, host, run, source   its origin (query/points.h); source is 16 hexadecimal digits
+ *   job, host, run, source   its origin (query/points.h); source is 16 hexadecimal digits. Under
+ *                            an agent, run is the job's instance, which a requeue changes
  *   user, name               "" if unknown
  *   start                    the job's start
  *   first, last              this file's first and last sample
@@ -9,7 +10,7 @@
  *   ended, exit_code         whether the job ended in this file, and how
  *   interval_seconds
  *   cpu_limit, memory_limit_bytes, gpus (their number), gpu_name
- * These count from the job's start, so of an agent's files only the latest counts:
+ * These count from the job's start, so an agent's files of one run do not add up:
  *   wall_seconds, cpu_seconds, idle_core_seconds, memory_peak_bytes, io_read_bytes, io_write_bytes
  *   findings                 as in the summary
  * These cover this file alone, and add up. They are 0 without GPUs:

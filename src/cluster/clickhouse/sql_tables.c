@@ -11,10 +11,11 @@ static void put_monitors(struct buffer *out, const struct sql_scope *scope)
         out,
         "SELECT job, host, argMax(user, last) AS m_user, argMax(name, last) AS m_name, "
         "toInt64(min(start)) AS m_start, toInt64(max(last)) AS m_last,\n"
-        "arrayMap(x -> if(isFinite(x), x, 0), [argMax(cpu_seconds, last), "
-        "argMax(idle_core_seconds, "
-        "last), sum(gpu_seconds), sum(idle_gpu_seconds), max(if(isFinite(memory_peak_bytes), "
-        "memory_peak_bytes, 0)), argMax(gpus, last)]) AS m\nFROM `%s`.jobs FINAL\n"
+        "max(if(isFinite(cpu_seconds), cpu_seconds, 0)) AS m_used, "
+        "argMax(idle_core_seconds + cpu_seconds, last) - m_used AS m_idle,\n"
+        "arrayMap(x -> if(x > 0, x, 0), [m_used, m_idle, sum(gpu_seconds), sum(idle_gpu_seconds), "
+        "max(if(isFinite(memory_peak_bytes), memory_peak_bytes, 0)), argMax(gpus, last)]) AS m\n"
+        "FROM `%s`.jobs FINAL\n"
         "WHERE job GLOBAL IN (SELECT job FROM `%s`.jobs WHERE first < toDateTime(toInt64(%s)) AND "
         "last >= toDateTime(toInt64(%s))",
         sql_database(scope), sql_database(scope), scope->to, scope->from);
