@@ -132,7 +132,7 @@ const struct point_series *points_series(struct points *points, const struct sna
     return slot ? &slot->series : NULL;
 }
 
-static double without_jitter(double duration_s)
+double points_without_jitter(double duration_s)
 {
     double whole_s = rint(duration_s);
     return whole_s >= 1 && fabs(duration_s - whole_s) < JITTER_S + 5e-7
@@ -143,7 +143,7 @@ static double without_jitter(double duration_s)
 /* False if the slot covers no time. */
 static bool give_point(const struct slot *slot, int64_t second, point_list *out)
 {
-    double duration_s = slot->duration_s > 0 ? without_jitter(slot->duration_s) : 0;
+    double duration_s = slot->duration_s > 0 ? points_without_jitter(slot->duration_s) : 0;
     if (duration_s == 0)
         return false;
     double value = slot->is_counter ? slot->amount / duration_s : slot->amount;

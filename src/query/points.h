@@ -43,6 +43,9 @@ static inline int64_t points_second_at(int64_t start_epoch_us, int64_t time_us)
     return (int64_t)((uint64_t)start_epoch_us + (uint64_t)time_us) / 1000000;
 }
 
+/* A duration as points have it. */
+double points_without_jitter(double duration_s);
+
 /* Series that have the same name and labels give their points under the first one's id. */
 struct points *points_new(const struct snapshot *snapshot);
 /* Appends the points of the seconds that this sample shows to be over. All values are finite. */

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "recording/reader_state.h"
+#include "recording/sample_choice.h"
 
 #define FIRST_TAIL_BYTES (128 * KIB)
 #define NO_OFFSET ((off_t)INT64_MAX)
@@ -133,7 +134,7 @@ struct reader *excerpt_narrow(const struct reader *described, const size_t *ids,
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->scanner = (struct scanner){.fd = -1, .position = WIRE_HEADER_BYTES};
     reader->described_until = NO_OFFSET;
-    reader->state = (struct sample_state){.chosen = ids, .chosen_count = count};
+    reader->state.choice = sample_choice_new(ids, count);
     snapshot_init(&reader->snapshot);
     json_object_update(reader->snapshot.meta, described->snapshot.meta);
     for (size_t i = 0; i < count; i++) {
@@ -151,6 +152,11 @@ struct reader *excerpt_narrow(const struct reader *described, const size_t *ids,
         series->clock = clock ? (size_t)(clock - ids) : 0;
     }
     return reader;
+}
+
+const struct sample_state *excerpt_state(const struct reader *narrow)
+{
+    return &narrow->state;
 }
 
 void excerpt_resume(struct reader *reader, int fd)

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "recording/reader.h"
+#include "recording/sample_codec.h"
 
 struct outline {
     bool has_samples, has_end;
@@ -25,8 +26,10 @@ void excerpt_catch_up(struct reader *described, int fd);
 /* One that gives all that reader_open's does. */
 struct reader *excerpt_whole(int fd, struct error *why);
 /* One whose snapshot has only these series, under their positions in `ids` as ids. The ids must
- * rise, include their series' clocks, and outlast the reader. */
+ * rise, and include their series' clocks. It leaves each sample's values in its state, for
+ * sample_state_publish. */
 struct reader *excerpt_narrow(const struct reader *described, const size_t *ids, size_t count);
+const struct sample_state *excerpt_state(const struct reader *narrow);
 /* Calls of reader_next go between these two. */
 void excerpt_resume(struct reader *reader, int fd);
 void excerpt_pause(struct reader *reader);

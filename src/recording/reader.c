@@ -224,7 +224,10 @@ static bool publish_if_new(struct reader *reader)
     }
     reader->undecoded_samples = 0;
     reader->started = true;
-    sample_state_publish(state, snapshot);
+    snapshot->index = state->index;
+    snapshot->time_us = (int64_t)state->time_us;
+    if (!state->choice)
+        sample_state_publish(state, snapshot);
     return true;
 }
 

@@ -1,9 +1,8 @@
 #include "recording/sample_codec.h"
 
-#include <endian.h>
 #include <string.h>
 
-#include "recording/wire.h"
+#include "recording/sample_choice.h"
 
 #define FLAG_HAS_TOGGLES 1U
 
@@ -77,69 +76,6 @@ void sample_encode_key(struct buffer *out, struct sample_state *state,
     put_difference(out, state, snapshot);
 }
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-static uint64_t word_at(const unsigned char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return le64toh(word);
-}
-
-static size_t sum_of_bytes(uint64_t word)
-{
-    return word * EACH_BYTE(1) >> 56;
-}
-
-/* The builtin is a call, unless the build is for a known CPU. */
-static size_t count_bits(uint64_t word)
-{
-    word -= word >> 1 & EACH_BYTE(0x55);
-    word = (word & EACH_BYTE(0x33)) + (word >> 2 & EACH_BYTE(0x33));
-    return sum_of_bytes((word + (word >> 4)) & EACH_BYTE(0x0F));
-}
-
-static size_t count_bits_between(const unsigned char *bitmap, size_t from, size_t to)
-{
-    size_t count = 0;
-    for (; from + 64 <= to; from += 56)
-        count += count_bits(word_at(bitmap + from / 8) >> from % 8 << 8);
-    for (; from < to; from += 8 - from % 8) {
-        size_t length = to - from < 8 ? to - from : 8;
-        count += count_bits(bitmap[from / 8] >> from % 8 & ((1U << length) - 1));
-    }
-    return count;
-}
-
-/* Each varint has one byte without the high bit. */
-static void skip_varints(struct wire_input *in, size_t count)
-{
-    const unsigned char *next = (const unsigned char *)in->rest.start;
-    const unsigned char *end = next + in->rest.length;
-    for (; count >= 8 && end - next >= 8; next += 8)
-        count -= sum_of_bytes(~word_at(next) >> 7 & EACH_BYTE(1));
-    for (; count && next < end; next++)
-        count -= *next < 0x80;
-    in->rest = (struct text){(const char *)next, (size_t)(end - next)};
-}
-
-static void apply_to_chosen(struct wire_input *in, struct sample_state *state, uint64_t sign,
-                            size_t count, const unsigned char *toggled,
-                            const unsigned char *changed)
-{
-    extend(state, state->chosen_count);
-    for (size_t i = 0, passed = 0; i < state->chosen_count && state->chosen[i] < count; i++) {
-        size_t id = state->chosen[i];
-        state->values.items[i].present ^= has_bit(toggled, id);
-        if (!has_bit(changed, id))
-            continue;
-        if (passed < id)
-            skip_varints(in, count_bits_between(changed, passed, id));
-        state->values.items[i].steps += sign * (uint64_t)wire_get_signed(in);
-        passed = id + 1;
-    }
-}
-
 static bool apply_difference(struct wire_input *in, struct sample_state *state, uint64_t sign)
 {
     state->time_us += sign * wire_get_unsigned(in);
@@ -153,8 +89,9 @@ static bool apply_difference(struct wire_input *in, struct sample_state *state, 
     const unsigned char *changed = wire_get_bytes(in, bitmap_bytes);
     if (in->failed)
         return false;
-    if (state->chosen) {
-        apply_to_chosen(in, state, sign, count, toggled, changed);
+    if (state->choice) {
+        extend(state, state->choice->count);
+        sample_choice_apply(state->choice, in, count, toggled, changed, sign, state->values.items);
         return !in->failed;
     }
     extend(state, count);
@@ -224,6 +161,7 @@ void sample_state_publish(const struct sample_state *state, struct snapshot *sna
 
 void sample_state_free(struct sample_state *state)
 {
+    sample_choice_free(state->choice);
     free(state->values.items);
     *state = (struct sample_state){0};
 }

@@ -18,9 +18,8 @@ struct sample_state {
     uint64_t time_us;
     int64_t start_epoch_us;
     ARRAY(struct sample_value) values;
-    /* If set, only the series with these rising ids are decoded, and `values` holds just them. */
-    const size_t *chosen;
-    size_t chosen_count;
+    /* If set, only its series are decoded, and `values` holds just them. The state owns it. */
+    struct sample_choice *choice;
 };
 
 enum sample_direction {

@@ -66,8 +66,8 @@ static void merge(struct merger *merger, const struct folder_file *file, const s
                 continue;
             merger->has_added = true;
             merger->out->is_node_wide |= merger->takes_node_wide;
-            merger->has_failed |= !store_flame_count(
-                merger->out, node, kind, count->of[kind], period_s, merger->why);
+            merger->has_failed |=
+                !store_flame_count(merger->out, node, kind, count->of[kind], period_s, merger->why);
         }
     }
     pthread_mutex_unlock(&merger->lock);

@@ -5,16 +5,18 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "cluster/folder/description.h"
+#include "cluster/folder/thinner.h"
 
 /* Beyond about this, a track keeps only its latest slots. */
 #define KEPT_BYTES (8 * MIB)
 #define BASE_BYTES 32768
-#define SERIES_BYTES 512
+#define SERIES_BYTES 768
 
 struct track {
-    size_t *ids, columns;
+    size_t columns;
     int64_t slot_s;
     struct reader *reader;
+    struct thinner thinner;
     struct points *points;
     point_list scratch;
     int64_t reached_s; /* the seconds before it are in the tallies */
@@ -30,7 +32,7 @@ static void destroy(void *value)
     reader_close(track->reader);
     free(track->scratch.items);
     free(track->tallies.items);
-    free(track->ids);
+    thinner_free(&track->thinner);
     free(track);
 }
 
@@ -43,10 +45,9 @@ static struct track *start(struct folder *folder, const struct track_request *re
         request->ids[request->id_count - 1] < reader_snapshot(description->reader)->series.count) {
         track = alloc_zeroed(1, sizeof *track);
         track->columns = request->id_count;
-        track->ids = alloc_zeroed(track->columns, sizeof *track->ids);
-        memcpy(track->ids, request->ids, track->columns * sizeof *track->ids);
         track->slot_s = request->slot_s;
-        track->reader = excerpt_narrow(description->reader, track->ids, track->columns);
+        track->reader = excerpt_narrow(description->reader, request->ids, track->columns);
+        thinner_init(&track->thinner, reader_snapshot(track->reader), track->slot_s);
         track->points = points_new(reader_snapshot(track->reader));
         track->reached_s = track->first_slot = -1;
     }
@@ -98,6 +99,14 @@ static void keep_points(struct track *track, int64_t to_s)
     track->scratch.count = 0;
 }
 
+static bool add_sample(struct track *track, const struct snapshot *snapshot, int64_t to_s)
+{
+    if (snapshot)
+        points_add(track->points, snapshot, &track->scratch);
+    keep_points(track, to_s);
+    return snapshot;
+}
+
 static void replay(struct folder *folder, struct track *track, const struct folder_file *file,
                    int64_t to_s)
 {
@@ -106,13 +115,16 @@ static void replay(struct folder *folder, struct track *track, const struct fold
     int fd = catalog_open_file(folder->catalog, file);
     if (fd < 0)
         return;
-    const struct snapshot *snapshot = reader_snapshot(track->reader);
     excerpt_resume(track->reader, fd);
     while (track->reached_s < to_s && reader_next(track->reader)) {
-        points_add(track->points, snapshot, &track->scratch);
-        keep_points(track, to_s);
-        track->reached_s = points_second(track->points);
+        const struct sample_state *state = excerpt_state(track->reader);
+        int64_t second = points_second_at(state->start_epoch_us, (int64_t)state->time_us);
+        bool is_later = second > track->reached_s;
+        track->reached_s = max64(track->reached_s, second);
+        add_sample(track, thinner_add(&track->thinner, state, track->reached_s, is_later), to_s);
     }
+    while (add_sample(track, thinner_drain(&track->thinner), to_s))
+        continue;
     if (track->reached_s < to_s)
         track->size_at_end = file->size;
     excerpt_pause(track->reader);
