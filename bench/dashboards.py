@@ -1,0 +1,172 @@
+"""How long the stores take for a panel: of one host over a day, and of 1,000 hosts over an hour.
+
+dashboards.py [folder] [old] [new] [--keep DIR]. The last two are ClickHouse 18.16 and chdb."""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+import zlib
+from pathlib import Path
+from typing import Any
+
+import clickhouse
+import jvr
+from stores import Series, Store, difference
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+START = 20834 * 86400 + 7 * 3600
+HOUR, DAY = 3600, 86400
+ROUNDS = 5
+CYCLE = 64
+MODES = {"user": 70, "system": 8, "idle": 20, "iowait": 1, "softirq": 1}
+RESTING_MODES = ("nice", "irq", "steal")
+PANELS = ("gpu_utilization_score", "gpu_utilization", "network_bandwidth", "cpu_utilization")
+
+
+def node(cores: int, gpus: int, others: int) -> list[Series]:
+    """Each `value` is the most that the series gains or holds in a second."""
+    series = [
+        Series("node_cpu_seconds_total", most, {"cpu": str(cpu), "mode": mode}, 0.01)
+        for cpu in range(cores)
+        for mode, most in (MODES | dict.fromkeys(RESTING_MODES, 0)).items()
+    ]
+    series += [Series(f"other_{n}" + "_total" * (n % 2), 50 ** (n % 4) - 1) for n in range(others)]
+    series += [
+        Series(f"node_network_{way}_bytes_total", 10**9, {"device": f"eth{n}"})
+        for way in ("receive", "transmit")
+        for n in range(min(others, 2))
+    ]
+    return series + [
+        Series(name, 100, {"gpu": str(n), "uuid": f"GPU-{n:036}"}, 0.01)
+        for n in range(gpus)
+        for name in ("gpu_utilization_ratio", "gpu_sm_activity_ratio")
+    ]
+
+
+class Hour:
+    """An hour of an agent's samples, made quickly: their noise repeats after each key frame."""
+
+    def __init__(self, series: list[Series]) -> None:
+        self.series = series
+        draws = [[random.randint(0, s.value) for s in series] for _ in range(CYCLE)]
+        values, cycle = draws[-1], []
+        state = [(value, True) for value in values]
+        for drawn in draws:
+            values = [v * s.is_counter + d for s, v, d in zip(series, values, drawn, strict=True)]
+            cycle.append(difference(10**6, values, state))
+        self.first = draws[-1]
+        self.gains = [last - first for last, first in zip(values, self.first, strict=True)]
+        self.samples = [
+            jvr.record(jvr.SAMPLE, bytes([(n + 1) % 256]) + cycle[n % CYCLE]) for n in range(256)
+        ]
+        count = HOUR // CYCLE + 1
+        self.keys = [self.key(n) for n in range(count)]
+
+    def key(self, cycles: int) -> bytes:
+        values = [first + cycles * gain for first, gain in zip(self.first, self.gains, strict=True)]
+        payload: bytes = difference(cycles * CYCLE * 10**6, values, [])
+        return payload
+
+    def write(self, path: Path, host: str, start: int) -> None:
+        plain = b"".join(series.definition() for series in self.series)
+        meta = {"host": host, "mode": "node", "interval_seconds": 1, "agent": {"continues": True}}
+        described = jvr.record(jvr.META, json.dumps(meta).encode()) + jvr.record(
+            jvr.SERIES, jvr.unsigned(0) + jvr.unsigned(len(plain)) + zlib.compress(plain)
+        )
+        epoch, parts = jvr.signed(start * 10**6 - 500000), [jvr.HEADER, described]
+        for index in range(HOUR + 1):
+            if index:
+                parts.append(self.samples[(index - 1) % 256])
+            if index % CYCLE == 0:
+                key = jvr.unsigned(index) + epoch + self.keys[index // CYCLE]
+                parts.append(jvr.record(jvr.KEY_FRAME, key))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"".join([*parts, described, jvr.record(jvr.END, b"{}")]))
+
+
+def write_data(folder: Path) -> None:
+    if folder.joinpath("fleet").exists():
+        return
+    large, small = Hour(node(128, 8, 460)), Hour(node(0, 8, 0)[::2])
+    for hour in range(24):
+        large.write(folder / f"day/node-{hour:02}.jvr", "large", START + hour * HOUR)
+    for host in range(1000):
+        small.write(folder / f"fleet/{host}.jvr", f"node{host:04}", START + DAY)
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
+    return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def time_once(store: Store, requests: list[Any], pids: list[int]) -> tuple[float, float]:
+    """Milliseconds of wall time and of CPU time. A panel's measures are asked for in turn."""
+    pids = [store.process.pid, *pids]
+    before, start = cpu_seconds(pids), time.perf_counter()
+    answers = [store.send(request) for request in requests]
+    spent = 1000 * (time.perf_counter() - start), 1000 * (cpu_seconds(pids) - before)
+    assert "'values'" in str(answers) and "'error'" not in str(answers), answers
+    return spent
+
+
+def report(name: str, words: list[Any], requests: list[Any], pids: list[int]) -> None:
+    with Store(BUILD / "tests/ask_store", *words) as store:
+        store.ask("left_out")
+        first, *rest = (time_once(store, requests, pids) for _ in range(1 + ROUNDS))
+    wall, cpu = map(statistics.median, zip(*rest, strict=True))
+    print(f"| {name} | {first[0]:.0f} | {first[1]:.0f} | {wall:.0f} | {cpu:.0f} |", flush=True)
+
+
+def requests_for(measures: list[Any], is_score: bool, scope: dict[str, Any]) -> list[Any]:
+    """A score's range starts within a minute, so that it needs samples too."""
+    exact = {"step": 0, "from": scope["from"] + 17} if is_score else {}
+    return [{"ask": "measure", "measure": m, "quiet": True} | scope | exact for m in measures]
+
+
+def measure(label: str, words: list[Any], pids: list[int], has_fleet: bool) -> None:
+    with Store(BUILD / "tests/ask_store", *words) as store:
+        panels = store.ask("library")
+    day = {"from": START, "to": START + DAY, "step": 300, "hosts": ["large"]}
+    every = []
+    for key in PANELS:
+        requests = requests_for(panels[key], key.endswith("_score"), day)
+        report(f"{label}, one host, 24 h: {key}", words, requests, pids)
+        every += requests
+    report(f"{label}, one host, 24 h: those at once", words, [every], pids)
+    if has_fleet:
+        hour = {"from": START + DAY, "to": START + DAY + HOUR, "step": 60}
+        for by in ([], ["host"]):
+            load = {"terms": [{"metric": "gpu_utilization_ratio"}], "across": "mean", "by": by}
+            name = f"{label}, 8,000 GPUs, 1 h: {'a line for each host' if by else 'one line'}"
+            report(name, words, requests_for([load], False, hour), pids)
+        report(f"{label}, 8,000 GPUs, 1 h: fleet page", words, [{"ask": "fleet"} | hour], pids)
+
+
+def main() -> None:
+    engines = {"old": clickhouse.Server, "new": clickhouse.Chdb}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stores", nargs="*", default=["folder", *engines])
+    parser.add_argument("--keep", type=Path, help="where the recordings stay between runs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        folder = options.keep or Path(scratch)
+        write_data(folder)
+        print("| ms | First: wall | CPU | Again: wall | CPU |\n|---|---|---|---|---|")
+        if "folder" in options.stores:
+            measure("Folder", [folder / "day"], [], False)
+        for name in (name for name in engines if name in options.stores):
+            with engines[name]() as engine:
+                database, files = engine.database(), sorted(folder.glob("*/*.jvr"))
+                push = [BUILD / "bin/jobvitals", "push", *database.flags, *files]
+                subprocess.run(push, check=True, capture_output=True)
+                version = engine.query("SELECT version()").strip()
+                measure(version, [database.url, database.name], [engine.process.pid], True)
+
+
+if __name__ == "__main__":
+    main()
