@@ -217,7 +217,9 @@ int command_flame(int argc, char **argv)
     const struct snapshot *snapshot = reader_snapshot(reader);
     if (!json_object_get(snapshot->meta, "profile")) {
         bool is_agents_job = json_object_get(snapshot->meta, "job");
-        error_set(&why, "%s has no stacks; %s", request.path, is_agents_job ? "an agent with --profile keeps them in the node's files" : "record with --profile");
+        error_set(&why, "%s has no stacks; %s", request.path,
+                  is_agents_job ? "an agent with --profile keeps them in the node's files"
+                                : "record with --profile");
         cli_fail(&why);
     }
     flame_init(&flame);

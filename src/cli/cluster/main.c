@@ -10,13 +10,9 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"agent", command_agent},
-
     {"push", command_push},
-
     {"serve", command_serve},
-
     {"grafana", command_grafana},
-    {"", NULL},
 };
 
 int main(int argc, char **argv)
