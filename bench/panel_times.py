@@ -1,6 +1,6 @@
 """How long the stores take for a panel: of one host over a day, and of 1,000 hosts over an hour.
 
-dashboards.py [folder] [old] [new] [--keep DIR]. The last two are ClickHouse 18.16 and chdb."""
+panel_times.py [folder] [old] [new] [--keep DIR]. The last two are ClickHouse 18.16 and chdb."""
 
 import argparse
 import json
