@@ -34,6 +34,9 @@ wait_seconds_count 4
 pause{quantile="0.5"} 0.25
 pause_sum 9
 pause_count 2
+# TYPE slots counter
+# TYPE slots_total gauge
+slots_total 4
 # TYPE opened counter
 # UNIT opened bytes
 opened_total 17.0 1520879607.789
@@ -56,6 +59,7 @@ QUIRKS_GAUGES = {
     "pause quantile=0.5": 0.25,
     "queue_bucket le=+Inf": 6,
     "odd_total": 3,
+    "slots_total": 4,
     "exported_up": 0,
     "exported_job_memory_bytes exported___name__=x exported_instance=far": 7,
     "last": 12,
@@ -91,7 +95,7 @@ def test_the_whole_format_is_read_however_it_is_sent(shell, target):
     for each in targets:
         assert agent.scraped(each) == QUIRKS_GAUGES | QUIRKS_COUNTERS
     series = parse(get(agent.url))
-    assert values(series, "scrape_samples_scraped") == [24] * 4
+    assert values(series, "scrape_samples_scraped") == [25] * 4
     assert min(values(series, "scrape_duration_seconds")) > 0
     assert "gzip" in targets[0].requests[0].headers["Accept-Encoding"]
 

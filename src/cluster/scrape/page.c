@@ -12,6 +12,11 @@
 /* OpenMetrics counts seconds, and Prometheus milliseconds. This is the year 5138, or 1973. */
 #define LEAST_MILLISECONDS 1e11
 
+struct declaration {
+    enum metric_kind kind;
+    bool is_implied; /* by the TYPE of another name, as x_count by the summary x */
+};
+
 struct page {
     struct harvest *harvest;
     struct dcgm dcgm;
@@ -19,7 +24,7 @@ struct page {
     struct buffer partial; /* the line so far, up to one byte over the limit */
     struct buffer strings; /* of the sample in hand */
     struct intern declared;
-    ARRAY(enum metric_kind) kinds; /* by declared name */
+    ARRAY(struct declaration) declarations; /* by declared name */
     /* What follows from a name is kept, since a metric's lines come together. */
     struct buffer name;
     const struct mapping *row;
@@ -66,8 +71,12 @@ static void declare(struct page *page, struct text name, const char *suffix, enu
     buffer_resize(&page->strings, 0);
     append_name(&page->strings, name, true);
     buffer_append(&page->strings, suffix, strlen(suffix));
-    if (intern_add(&page->declared, page->strings.bytes, page->strings.length) == page->kinds.count)
-        *ARRAY_ADD(page->kinds) = kind;
+    struct declaration declaration = {kind, *suffix != '\0'};
+    uint32_t place = intern_add(&page->declared, page->strings.bytes, page->strings.length);
+    if (place == page->declarations.count)
+        *ARRAY_ADD(page->declarations) = declaration;
+    else if (page->declarations.items[place].is_implied && !declaration.is_implied)
+        page->declarations.items[place] = declaration;
     if (page->declared.bytes > SCRAPE_MAX_KEYS_BYTES)
         harvest_fail(page->harvest, TROUBLE_SERIES, "its TYPE lines take over %d MiB",
                      (int)(SCRAPE_MAX_KEYS_BYTES / MIB));
@@ -110,7 +119,7 @@ static void learn_name(struct page *page, const char *name)
     if (page->row && page->row->metric == METRIC_COUNT)
         page->kind = page->row->kind;
     else if (declared != INTERN_NONE)
-        page->kind = page->kinds.items[declared];
+        page->kind = page->declarations.items[declared].kind;
     else
         page->kind = has_ending(name, "_total") || has_ending(name, "_bucket") ? METRIC_COUNTER
                                                                                : METRIC_GAUGE;
@@ -251,6 +260,6 @@ void page_close(struct page *page)
     buffer_free(&page->strings);
     buffer_free(&page->name);
     intern_free(&page->declared);
-    free(page->kinds.items);
+    free(page->declarations.items);
     free(page);
 }
