@@ -88,8 +88,11 @@ int cli_next_option(int argc, char **argv, const char *short_options,
         cli_usage_error("%s needs a value", argv[optind - 1]);
     if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
         cli_usage_error("unknown option -%c", optopt);
-    if (option == '?')
-        cli_usage_error("unknown option %s", argv[optind - 1]);
+    if (option == '?') {
+        const char *word = argv[optind - 1];
+        size_t length = strcspn(word, "="); /* its value may be a password */
+        cli_usage_error("unknown option %.*s%s", (int)length, word, word[length] ? "=..." : "");
+    }
     return option;
 }
 

@@ -205,7 +205,7 @@ def test_a_recording_of_more_days_than_an_insert_may_span(shell, new_clickhouse)
 
 
 def test_lost_replies_and_cut_connections_are_tried_again(shell, database):
-    fates = {"samples": [DROP_REPLY], "rollups": [(503, b"busy"), DROP_REPLY]}
+    fates = {"samples": [DROP_REPLY], "rollups": [(500, b"Code: 745. Overloaded"), DROP_REPLY]}
     file = write_job(shell)
     with Relay(database, lambda request: (fates.get(request.table) or [PASS]).pop()) as relay:
         said = shell.run("jobvitals", "push", *relay.flags, file).stderr
@@ -225,7 +225,7 @@ def test_a_refused_file_does_not_stop_the_rest(shell, old_clickhouse):
 
 def test_passwords(shell, old_clickhouse):
     database, file = old_clickhouse.database(), write_job(shell)
-    shell.write("right", f"{PASSWORD}\n")
+    shell.write("right", f"\ufeff{PASSWORD}\r\n")
     wrong = {"CLICKHOUSE_USER": WRITER, "CLICKHOUSE_PASSWORD": "hunter2"}
     said = database.push(shell, file, env=wrong, status=1).stderr
     assert 'the password of user "writer" is wrong' in said and "hunter2" not in said
@@ -236,8 +236,14 @@ def test_passwords(shell, old_clickhouse):
     assert "readonly" in said and PASSWORD not in said
     assert not database.has_table("samples")
     database.push(shell, *flags, env=wrong)
-    database.push(shell, file, env=wrong | {"CLICKHOUSE_PASSWORD": PASSWORD})
+    database.push(shell, file, env=wrong | {"CLICKHOUSE_PASSWORD": f"{PASSWORD}\r"})
     points.assert_holds_exactly(database, [file])
+
+    shell.write("wide", PASSWORD.encode("utf-16"))
+    said = database.push(shell, "--clickhouse-password-file", "wide", file, status=1).stderr
+    assert "the password in wide is in UTF-16" in said
+    said = database.push(shell, "--clickhouse-password", "hunter2", file, status=1).stderr
+    assert "not the password itself" in said and "hunter2" not in said
 
 
 @pytest.mark.parametrize(
@@ -246,11 +252,13 @@ def test_passwords(shell, old_clickhouse):
         ((302, b""), "redirects, which is not followed"),
         ((200, b"<html>It works</html>"), "is not ClickHouse"),
         ((502, b"\x1b[2J no way for hunter2"), "HTTP status 502: ?[2J no way for *******"),
+        ((503, b"Authorization: Basic ZGVmYXVsdDpodW50ZXIy."), f"Basic {'*' * 20}."),
+        ((500, b"Code: 164. No table hunter2"), "says: Code: 164. No table hunter2"),
         (CUT, "cannot reach ClickHouse at http://127.0.0.1:"),
     ],
-    ids=["redirect", "web-server", "echo", "cut"],
+    ids=["redirect", "web-server", "echo", "header", "own-words", "cut"],
 )
-def test_what_is_not_clickhouse(shell, old_clickhouse, answer, words):
+def test_answers_that_are_of_no_use(shell, old_clickhouse, answer, words):
     with Relay(old_clickhouse.database(), lambda _: answer) as relay:
         env = {"CLICKHOUSE_PASSWORD": "hunter2"}
         result = shell.run("jobvitals", "push", *relay.flags, "--setup", env=env, status=1)
@@ -273,6 +281,7 @@ def test_proxy_variables_are_not_used(shell, old_clickhouse):
         ("--clickhouse ADDRESS f.jvr", "must be like http://HOST:8123"),
         ("--clickhouse http://me:hunter2@ADDRESS f.jvr", "must not hold a user, a password"),
         ("--clickhouse URL/?password=hunter2 f.jvr", "must not hold a user, a password"),
+        ("--clickhouse URL --password=hunter2 f.jvr", "unknown option --password=..."),
         ("--clickhouse URL --clickhouse-database a;b f.jvr", "letters, digits and _"),
         ("--clickhouse URL --retention 0 f.jvr", "a number of days from 1"),
         ("--clickhouse URL --cluster a'b f.jvr", "letters, digits, _ and -"),

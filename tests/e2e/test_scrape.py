@@ -282,7 +282,7 @@ def test_passwords_reach_the_target_alone_and_targets_stay_apart(shell, target):
 
     guarded = target(page)
     host = guarded.instance
-    shell.write("netrc", "machine 127.0.0.1 login bob password s3cret\n")
+    shell.write("netrc", "machine 127.0.0.1 login bob password s3cret\r\n")
     urls = [f"http://ann:s3cret%2F%40@{host}", f"{host}/b?s3cret=1", f"{host}/b?s3cret=2"]
     urls.append(f"http://eve:s3cret@{host}/c")
     proxy = target("")
@@ -292,7 +292,7 @@ def test_passwords_reach_the_target_alone_and_targets_stay_apart(shell, target):
     agent.wait_for_value("seen", instance=f"{host}/b", path="/b", user="bob")
     agent.wait_for_value("seen", instance=f"{host}/b#2", path="/b", user="bob")
     agent.wait_for_value("up", 0, instance=f"{host}/c")
-    assert ":s3cret" not in Path(f"/proc/{agent.process.pid}/cmdline").read_text()
+    assert "s3cret" not in Path(f"/proc/{agent.process.pid}/cmdline").read_text()
     served, file = get(agent.url), agent.stop().files()[0]
     assert "status 401; check the user and the password" in agent.said
     assert "s3cret" not in f"{served}{agent.said}{shell.series(file)}{shell.summary(file)}"
@@ -316,6 +316,15 @@ def test_a_bad_url_is_refused_without_being_quoted(shell, urls, message):
     flags = [f"--scrape={url}" for url in urls]
     said = shell.run("jobvitals", "agent", *flags, status=2).stderr
     assert message in said and "s3cret" not in said
+
+
+def test_a_stray_url_is_not_quoted_and_a_netrc_that_would_be_ignored_is_refused(shell):
+    words = ("jobvitals", "agent", "--scrape", "127.0.0.1:1")
+    said = shell.run(*words, "ann:s3cret@127.0.0.1:2", status=2).stderr
+    assert "each needs an option of its own" in said and "s3cret" not in said
+    shell.write("marked", "\ufeffmachine 127.0.0.1 login bob password s3cret\n")
+    for file, message in (("marked", "has a byte order mark"), (".", "must be a regular file")):
+        assert message in shell.run(*words, "--scrape-netrc", file, status=1).stderr
 
 
 def test_the_real_node_exporter_adds_only_what_the_agent_lacks(shell):

@@ -172,6 +172,7 @@ def test_a_wrong_password_says_so_and_no_collector_sees_one(shell, old_clickhous
     seen = shell.folder / "seen"
     environment = agent.wait_for(lambda: seen.exists() and seen.read_text())
     agent.wait_for(lambda: 'the password of user "writer" is wrong' in agent.said)
+    environment += shell.run("cat", f"/proc/{agent.process.pid}/environ").stdout
     assert "hunter2" not in agent.stop().said + environment
     assert not any(b"hunter2" in path.read_bytes() for path in agent.folder.iterdir())
     agent = Agent(shell, *flags, env={"CLICKHOUSE_PASSWORD": PASSWORD}).wait_for_samples(1).stop()

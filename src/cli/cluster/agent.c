@@ -13,6 +13,7 @@
 #include "cli/cluster/prometheus_options.h"
 #include "cli/look.h"
 #include "cli/profiling.h"
+#include "cluster/http.h"
 
 #define DEFAULT_JOBS "python[0-9.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|julia|R|MATLAB"
 #define LEAST_BYTES MIB
@@ -136,6 +137,8 @@ int command_agent(int argc, char **argv)
     struct agent_options *agent = &request.agent;
     for (int option; (option = cli_next_option(argc, argv, "i:", long_options, help)) != -1;)
         take_option(&request, option);
+    if (optind < argc && http_url_has_secrets(argv[optind]))
+        cli_usage_error("unexpected URL; each needs an option of its own, such as --scrape");
     if (optind < argc)
         cli_usage_error("unexpected \"%s\"", argv[optind]);
     if (!agent->directory || !*agent->directory)

@@ -21,12 +21,11 @@ struct clickhouse *database_open(struct database *database)
     if (!options->url) {
         if (options->database || options->user || options->ca_file || database->password_file)
             cli_usage_error("the other --clickhouse options need --clickhouse URL");
-        unsetenv(PASSWORD_VARIABLE);
+        secret_forget(PASSWORD_VARIABLE);
         return NULL;
     }
     options->password = secret_read("password", database->password_file, PASSWORD_VARIABLE);
-    /* Users' collectors would inherit it. */
-    unsetenv(PASSWORD_VARIABLE);
+    secret_forget(PASSWORD_VARIABLE);
     if (!options->user)
         options->user = getenv("CLICKHOUSE_USER");
     struct error why;

@@ -1,5 +1,6 @@
 #include "cluster/clickhouse/refusal.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -8,17 +9,19 @@
 
 /* The numbers of ClickHouse's ErrorCodes.cpp. Each list ends with 0. */
 static const long wrong_credentials[] = {192, 193, 194, 516, 0};
-static const long no_schema[] = {60, 81, 0};
+static const long no_schema[] = {60, 81, 218, 0};
 static const long not_the_requests_fault[] = {
     32,  /* ATTEMPT_TO_READ_AFTER_EOF, as when a shard goes away */
     75,  /* CANNOT_WRITE_TO_FILE_DESCRIPTOR */
     76,  /* CANNOT_OPEN_FILE */
     159, /* TIMEOUT_EXCEEDED */
     164, /* READONLY */
+    173, /* CANNOT_ALLOCATE_MEMORY */
     195, /* IP_ADDRESS_NOT_ALLOWED */
     198, /* DNS_ERROR */
     201, /* QUOTA_EXCEEDED */
     202, /* TOO_MANY_SIMULTANEOUS_QUERIES */
+    203, /* NO_FREE_CONNECTION */
     209, /* SOCKET_TIMEOUT */
     210, /* NETWORK_ERROR */
     236, /* ABORTED */
@@ -29,7 +32,9 @@ static const long not_the_requests_fault[] = {
     279, /* ALL_CONNECTION_TRIES_FAILED */
     291, /* DATABASE_ACCESS_DENIED */
     394, /* QUERY_WAS_CANCELLED */
+    439, /* CANNOT_SCHEDULE_TASK */
     497, /* ACCESS_DENIED */
+    745, /* SERVER_OVERLOADED */
     0,
 };
 
@@ -40,17 +45,23 @@ static bool is_among(long code, const long *codes)
     return *codes;
 }
 
-/* A proxy's page may quote the request. */
-static void hide(char *text, const char *secret)
+/* A proxy's page may quote the request, whose header holds the password in base64. ClickHouse's own
+ * messages do not, and stars in them would give away a password that is also a name. */
+static void hide_password(char *page, const char *password)
 {
-    size_t length = strlen(secret);
-    for (char *at = text; length && (at = strstr(at, secret)); at += length)
+    for (char *at = page; (at = strstr(at, "Basic"));) {
+        at += strlen("Basic");
+        at += *at == ' ';
+        for (; isalnum((unsigned char)*at) || (*at && strchr("+/=%\\", *at)); at++)
+            *at = '*';
+    }
+    size_t length = strlen(password);
+    for (char *at = page; length && (at = strstr(at, password)); at += length)
         memset(at, '*', length);
 }
 
-static const char *shorten(struct buffer *body, const char *password)
+static const char *shorten(struct buffer *body)
 {
-    hide(body->bytes, password);
     if (body->length > SHOWN_BYTES)
         buffer_resize(body, SHOWN_BYTES);
     char *noise = strstr(body->bytes, ", e.what() = ");
@@ -83,13 +94,15 @@ enum clickhouse_status refusal_explain(const struct clickhouse_options *options,
                   options->url);
         return CLICKHOUSE_UNAVAILABLE;
     }
-    const char *message = shorten(body, options->password);
     if (!code) {
+        hide_password(body->bytes, options->password);
         error_set(why, "ClickHouse at %s answers with HTTP status %ld: %s", options->url,
-                  http_status, message);
+                  http_status, shorten(body));
         return http_status == 413 ? CLICKHOUSE_REFUSED : CLICKHOUSE_UNAVAILABLE;
     }
-    error_set(why, "ClickHouse at %s says: %s", options->url, message);
+    bool is_of_shard = is_among(code, no_schema) && strstr(body->bytes, "Received from ");
+    error_set(why, "ClickHouse at %s says: %s%s", options->url, shorten(body),
+              is_of_shard ? "; set every shard up, with --cluster and --shard" : "");
     return is_among(code, no_schema)                ? CLICKHOUSE_NO_SCHEMA
            : is_among(code, not_the_requests_fault) ? CLICKHOUSE_UNAVAILABLE
                                                     : CLICKHOUSE_REFUSED;
