@@ -138,6 +138,18 @@ def test_a_refused_or_unreadable_file_holds_no_other_up(shell, old_clickhouse):
     points.assert_holds_exactly(database, set(recordings(agent)) - {junk})
 
 
+def test_a_file_that_is_set_aside_is_tried_again_at_the_stop(shell, old_clickhouse):
+    database = old_clickhouse.database()
+    leave_file(shell, "old")
+    refusal = (500, b"Code: 1. DB::Exception: Out of sorts")
+    with Relay(database, lambda request: refusal if b'"old"' in request.rows else PASS) as relay:
+        agent = Agent(shell, *relay.flags, "--flush", "1h")
+        agent.wait_for(lambda: "is set aside" in agent.said)
+        relay.rule = lambda _: PASS
+        agent.wait_for_samples(1).stop()
+    points.assert_holds_exactly(database, recordings(agent))
+
+
 def test_a_full_spool_drops_the_oldest_and_says_so_only_if_they_were_not_sent(
     shell, old_clickhouse
 ):

@@ -207,6 +207,12 @@ bool courier_make_round(struct courier *courier, struct error *why)
     return load_all(courier, why) && (!courier->has_suspects || load_all(courier, why));
 }
 
+void courier_recall(struct courier *courier)
+{
+    EACH_SHIPMENT (shipment, &courier->cursor)
+        shipment->retry_ns = 0;
+}
+
 size_t courier_count_unsent(const struct courier *courier)
 {
     size_t count = 0;

@@ -21,5 +21,7 @@ void courier_init(struct courier *courier, const char *folder,
 /* False if the server is out of reach. A file that cannot be read, or that the server refuses, is
  * only set aside for a while. */
 bool courier_make_round(struct courier *courier, struct error *why);
+/* The next round tries the files that are set aside too. */
+void courier_recall(struct courier *courier);
 size_t courier_count_unsent(const struct courier *courier);
 void courier_free(struct courier *courier);

@@ -89,6 +89,7 @@ static void send_remainder(struct shipper *shipper)
 {
     struct courier *courier = &shipper->courier;
     struct error why;
+    courier_recall(courier);
     bool works = courier_make_round(courier, &why);
     for (int attempt = 1; attempt < LAST_ATTEMPTS && !works; attempt++) {
         clock_sleep_ns(backoff_ns(attempt, LAST_RETRY_NS, LONGEST_RETRY_NS));
