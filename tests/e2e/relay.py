@@ -28,12 +28,13 @@ class Handler(BaseHTTPRequestHandler):
         request = SimpleNamespace(
             table=statement.split()[2] if statement else None,
             rows=gzip.decompress(body) if statement else b"",
+            sql=None if statement else body.decode(),
             size=length,
             headers=self.headers,
         )
         request.fate = relay.rule(request)
         if request.fate in (PASS, DROP_REPLY, HANG):
-            answer = self.pass_on(body)
+            answer = self.pass_on(body if statement else request.sql.encode())
         relay.requests.append(request)
         if request.fate == HANG:
             relay.closed.wait()
@@ -49,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
         port = self.server.target_port
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
         try:
-            connection.request("POST", self.path, body, dict(self.headers))
+            headers = dict(self.headers) | {"Content-Length": len(body)}
+            connection.request("POST", self.path, body, headers)
             response = connection.getresponse()
             return response.status, response.read()
         finally:
@@ -61,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Relay(ThreadingHTTPServer):
     """`rule` gives each request's fate: one of those above, or a status and a body to answer with.
-    A request's `table` is None unless it inserts rows."""
+    A request's `table` is None unless it inserts rows. Then it has `sql`, which may be changed."""
 
     def __init__(self, database, rule=lambda _: PASS, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)

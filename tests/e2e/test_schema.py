@@ -9,7 +9,7 @@ import points
 import pytest
 from clickhouse import Server, reserve_port
 from conftest import wait_for
-from relay import Relay
+from relay import PASS, Relay
 
 TABLES = ("samples", "rollups", "stacks", "profile", "jobs", "hosts")
 DAY = 86400
@@ -28,6 +28,11 @@ def write_job(shell, name="job.jvr", host="n1", days_ago=0):
 
 def property_of(database, name):
     return database.value(f"SELECT value FROM properties FINAL WHERE name = '{name}'")
+
+
+def is_changing(database, tables):
+    sql = f"SELECT table FROM system.mutations WHERE database = '{database.name}' AND NOT is_done"
+    return any(row["table"] in tables for row in database.rows(sql))
 
 
 def test_many_writers_start_at_once(shell, database):
@@ -79,6 +84,7 @@ def test_retention_drops_old_days_and_says_what_it_will_not_take(shell, database
     database.push(shell, *files)
     assert hosts("samples") == set(ages)
     database.push(shell, "--setup", "--retention", 5, "--rollup-retention", 50)
+    wait_for(lambda: not is_changing(database, TABLES))
     for table in TABLES[:4] if database.engine.is_modern else ():
         database.query(f"OPTIMIZE TABLE {table} FINAL")  # the server would do so within hours
     wait_for(lambda: hosts("samples") == hosts("profile") == {"recent"})
@@ -92,6 +98,38 @@ def test_retention_drops_old_days_and_says_what_it_will_not_take(shell, database
     database.push(shell, "--retention", "forever", "--rollup-retention", "forever", *files)
     points.assert_holds_exactly(database, files)
     assert "TTL" not in database.query("SHOW CREATE TABLE samples")
+
+
+def pretending(old, new):
+    """A relay's rule, for a server that answers as if it had been asked otherwise."""
+
+    def rule(request):
+        request.sql = request.sql and request.sql.replace(old, new)
+        return PASS
+
+    return rule
+
+
+def test_a_writer_whose_clock_is_ahead_expires_nothing(shell, old_clickhouse):
+    database = old_clickhouse.database()
+    files = [write_job(shell, f"{host}.jvr", host, days_ago=100) for host in ("n1", "n2")]
+    database.push(shell, files[0])
+    with Relay(database, pretending("now()", f"(now() - {100 * DAY})")) as relay:
+        shell.run("jobvitals", "push", *relay.flags, "--retention", 5, files[1])
+    points.assert_holds_exactly(database, files)
+
+
+def test_the_retention_outlasts_an_upgrade_and_waits_for_no_table(shell, new_clickhouse):
+    database = new_clickhouse.database()
+    with Relay(database, pretending("version()", "'21.8.1'")) as relay:
+        shell.run("jobvitals", "push", *relay.flags, "--retention", 5, write_job(shell))
+    assert "TTL" not in database.query("SHOW CREATE TABLE samples")
+    database.query("SYSTEM STOP MERGES samples")  # as slow to change as a huge one
+    database.push(shell, "--setup")
+    assert "toIntervalDay(6)" in database.query("SHOW CREATE TABLE samples")
+    assert is_changing(database, ["samples"])
+    database.push(shell, "--setup", "--retention", "forever")
+    assert not is_changing(database, ["samples"])
 
 
 def test_a_host_keeps_its_first_and_last_time_in_any_order(shell, database):
@@ -154,6 +192,7 @@ def test_each_host_has_one_shard_whichever_server_takes_it(shell, shards):
     files = [write_job(shell, f"{n}.jvr", f"n{n}") for n in range(6)]
     first.push(shell, "--cluster", "pair", "--shard", second.url, "--retention", 30, *files)
     points.assert_holds_exactly(second, files)
+    second.query("DROP TABLE hosts_local")
     second.push(shell, *files)
     points.assert_holds_exactly(first, files)
     for table, key in zip(
@@ -166,9 +205,11 @@ def test_each_host_has_one_shard_whichever_server_takes_it(shell, shards):
     assert property_of(second, "retention_days") == "30"
 
 
-def test_an_insert_is_not_confirmed_while_its_shard_is_down(shell, shards):
+def test_an_insert_is_not_confirmed_while_a_shard_is_not_set_up_or_down(shell, shards):
     database = shards[0].database()
     files = [write_job(shell, f"{n}.jvr", f"n{n}") for n in range(6)]
+    said = database.push(shell, "--cluster", "pair", *files, status=1).stderr
+    assert "set every shard up" in said
     database.push(shell, "--setup", "--cluster", "pair", "--shard", shards[1].url)
     shards[1].stop()
     with (shell.folder / "log").open("w") as log:

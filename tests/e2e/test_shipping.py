@@ -150,6 +150,18 @@ def test_a_file_that_is_set_aside_is_tried_again_at_the_stop(shell, old_clickhou
     points.assert_holds_exactly(database, recordings(agent))
 
 
+def test_an_agent_sets_its_retention_once_for_each_database(shell, old_clickhouse):
+    database = old_clickhouse.database()
+    sql = "SELECT name, value FROM properties FINAL WHERE name LIKE '%retention_days' ORDER BY name"
+    agent = Agent(shell, *database.flags, *OFTEN, "--retention", 30, "--rollup-retention", 90)
+    agent.wait_for(lambda: count(database, "hosts"))
+    database.query("DROP TABLE properties")
+    database.push(shell, "--setup", "--rollup-retention", 365)
+    database.query("DROP TABLE samples")
+    agent.stop()
+    assert database.query(sql).split() == ["retention_days", "30", "rollup_retention_days", "365"]
+
+
 def test_a_full_spool_drops_the_oldest_and_says_so_only_if_they_were_not_sent(
     shell, old_clickhouse
 ):

@@ -11,6 +11,8 @@
 #define FIRST_MODERN_RELEASE 22
 #define MAX_REPLY_BYTES ((size_t)MIB)
 #define ATTEMPTS 4
+/* A new TTL has the server go over every part, which can outlast any request. */
+#define WITHOUT_WAITING " SETTINGS replication_alter_partitions_sync = 0"
 
 /* Rows of the table `properties`, which each server has for itself. */
 enum property_id {
@@ -68,16 +70,19 @@ static const char *suffix_of(const struct server *server)
     return *server->properties[PROPERTY_CLUSTER].value ? TABLE_LOCAL_SUFFIX : "";
 }
 
-static bool read_release(struct server *server)
+static bool read_clock_and_release(struct server *server)
 {
-    if (!ADMINISTER(server, "SELECT version()"))
+    if (!ADMINISTER(server, "SELECT toUInt32(now()), version()"))
         return false;
     char *end;
-    long major = strtol(server->reply.bytes, &end, 10);
+    int64_t now_s = strtoll(server->reply.bytes, &end, 10);
+    long major = strtol(end, &end, 10);
+    if (now_s <= 0 || now_s > UINT32_MAX || major <= 0 || *end != '.')
+        return error_set(server->why, "what answers at %s is not ClickHouse",
+                         clickhouse_url(server->client));
     server->schema.is_modern = major >= FIRST_MODERN_RELEASE;
-    return (major > 0 && *end == '.') ||
-           error_set(server->why, "what answers at %s is not ClickHouse",
-                     clickhouse_url(server->client));
+    server->schema.clock_lead_s = now_s - clock_now_ns() / NS_PER_SECOND;
+    return true;
 }
 
 /* A database that does not exist has none. */
@@ -151,29 +156,10 @@ static bool create_database(struct server *server, const char *cluster)
            (!cluster || set_property(server, PROPERTY_CLUSTER, cluster, 1));
 }
 
-/* TTL drops a day once it is over by that many days, as expire_by_hand does. */
-static bool set_expiry(struct server *server, const struct table *table, int days)
-{
-    if (!server->schema.is_modern)
-        return true;
-    if (days)
-        return RUN(server,
-                   "ALTER TABLE %s%s MODIFY TTL toStartOfDay(ts, 'UTC') + toIntervalDay(%d)",
-                   table->name, suffix_of(server), days + 1);
-    return RUN(server, "SHOW CREATE TABLE %s%s", table->name, suffix_of(server)) &&
-           (!strstr(server->reply.bytes, "TTL ") ||
-            RUN(server, "ALTER TABLE %s%s REMOVE TTL", table->name, suffix_of(server)));
-}
-
 static bool create_table(struct server *server, const struct table *table)
 {
     table_write_create(&server->sql, table, suffix_of(server), server->schema.is_modern);
     if (!run_written(server))
-        return false;
-    int days = table->retention == KEPT_FOR_GOOD
-                   ? 0
-                   : number_of(server, (enum property_id)table->retention);
-    if (days && !set_expiry(server, table, days))
         return false;
     if (!*suffix_of(server))
         return true;
@@ -205,8 +191,13 @@ static bool restore_dropped(struct server *server)
         return false;
     char *present = alloc_string(server->reply.bytes);
     bool works = true;
-    for (const struct table *table = tables; works && table < tables + TABLES; table++)
-        works = text_list_has(text_of(present), '\n', table->name) || create_table(server, table);
+    for (const struct table *table = tables; works && table < tables + TABLES; table++) {
+        char *local = alloc_format("%s%s", table->name, suffix_of(server));
+        works = (text_list_has(text_of(present), '\n', table->name) &&
+                 text_list_has(text_of(present), '\n', local)) ||
+                create_table(server, table);
+        free(local);
+    }
     free(present);
     return works;
 }
@@ -232,18 +223,48 @@ static bool expire_by_hand(struct server *server, const struct table *table)
     return works;
 }
 
-static bool retain(struct server *server, enum retention retention, int wished_days)
+/* The server's pass for a TTL that has gone would fail for good. It is seldom still going on, so a
+ * user who may not stop it is not held up. */
+static bool remove_ttl(struct server *server, const struct table *table)
+{
+    if (!RUN(server, "ALTER TABLE %s%s REMOVE TTL", table->name, suffix_of(server)))
+        return false;
+    (void)RUN(server,
+              "KILL MUTATION WHERE database = '%s' AND table = '%s%s' AND command LIKE "
+              "'%%MATERIALIZE TTL%%'",
+              clickhouse_database(server->client), table->name, suffix_of(server));
+    return true;
+}
+
+/* TTL drops a day once it is over by that many days, as expire_by_hand does. A table lacks it if it
+ * is new, or was made before its server was upgraded. */
+static bool expire_by_ttl(struct server *server, const struct table *table, int days, bool is_new)
+{
+    if (!RUN(server, "SHOW CREATE TABLE %s%s", table->name, suffix_of(server)))
+        return false;
+    bool has_ttl = strstr(server->reply.bytes, "TTL ");
+    if (!days)
+        return !has_ttl || remove_ttl(server, table);
+    return (has_ttl && !is_new) || RUN(server,
+                                       "ALTER TABLE %s%s MODIFY TTL toStartOfDay(ts, 'UTC') + "
+                                       "toIntervalDay(%d)" WITHOUT_WAITING,
+                                       table->name, suffix_of(server), days + 1);
+}
+
+static bool retain(struct server *server, enum retention retention,
+                   const struct schema_wishes *wishes)
 {
     enum property_id id = (enum property_id)retention;
+    bool stands = wishes->yields && server->properties[id].revision;
+    int wished_days = stands ? 0 : wishes->retention_days[retention];
     int days = wished_days ? (int)at_least_zero(wished_days) : number_of(server, id);
     bool is_new = days != number_of(server, id);
     server->schema.retention_days[retention] = days ? days : RETENTION_FOREVER;
     for (const struct table *table = tables; table < tables + TABLES; table++) {
-        if (table->retention != retention)
+        if (table->retention != retention || (!days && !is_new))
             continue;
-        if (is_new && !set_expiry(server, table, days))
-            return false;
-        if (days && !server->schema.is_modern && !expire_by_hand(server, table))
+        if (server->schema.is_modern ? !expire_by_ttl(server, table, days, is_new)
+                                     : days && !expire_by_hand(server, table))
             return false;
     }
     return !is_new || set_number(server, id, days, server->properties[id].revision + 1);
@@ -251,12 +272,12 @@ static bool retain(struct server *server, enum retention retention, int wished_d
 
 static bool prepare_once(struct server *server, const struct schema_wishes *wishes)
 {
-    return read_release(server) && read_properties(server) &&
+    return read_clock_and_release(server) && read_properties(server) &&
            check_cluster(server, wishes->cluster) &&
            (number_of(server, PROPERTY_VERSION) || create_database(server, wishes->cluster)) &&
            migrate(server) && restore_dropped(server) &&
-           retain(server, RETENTION_OF_SAMPLES, wishes->retention_days[RETENTION_OF_SAMPLES]) &&
-           retain(server, RETENTION_OF_ROLLUPS, wishes->retention_days[RETENTION_OF_ROLLUPS]);
+           retain(server, RETENTION_OF_SAMPLES, wishes) &&
+           retain(server, RETENTION_OF_ROLLUPS, wishes);
 }
 
 static void server_free(struct server *server)
@@ -307,7 +328,8 @@ bool schema_check(struct clickhouse *client, struct error *why)
 int64_t schema_kept_from_s(const struct schema *schema, enum retention retention)
 {
     int days = retention == KEPT_FOR_GOOD ? 0 : schema->retention_days[retention];
-    return days > 0 ? at_least_zero(time(NULL) / SECONDS_PER_DAY - days) * SECONDS_PER_DAY : 0;
+    int64_t today = (clock_now_ns() / NS_PER_SECOND + schema->clock_lead_s) / SECONDS_PER_DAY;
+    return days > 0 ? at_least_zero(today - days) * SECONDS_PER_DAY : 0;
 }
 
 /* A Distributed table would otherwise only queue the rows, and so would async_insert. */

@@ -192,9 +192,8 @@ static bool prepare(struct courier *courier, struct error *why)
     if (!is_ready)
         return false;
     courier->prepared_until_ns = clock_now_ns() + backoff_jitter_ns(PREPARE_PERIOD_NS, 0.25);
-    /* Set only once, so that agents with different wishes do not undo each other every hour. */
-    for (enum retention retention = 0; retention < RETENTIONS; retention++)
-        courier->wishes.retention_days[retention] = 0;
+    /* Agents with different wishes must not undo each other every hour. */
+    courier->wishes.yields = true;
     return true;
 }
 

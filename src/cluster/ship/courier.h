@@ -8,8 +8,8 @@ struct courier {
     struct shipper_options options;
     say_function *say;
     struct cursor cursor;
-    struct batch batch;          /* one that could not be sent stays for the next round */
-    struct schema_wishes wishes; /* those that still stand */
+    struct batch batch; /* one that could not be sent stays for the next round */
+    struct schema_wishes wishes;
     struct schema schema;
     int64_t prepared_until_ns;
     bool cannot_save;
