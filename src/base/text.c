@@ -139,3 +139,15 @@ char *text_make_printable(char *string)
     }
     return string;
 }
+
+char *text_trim(char *string)
+{
+    static const char blanks[] = " \t\r\n";
+    const char *start = string + strspn(string, blanks);
+    size_t length = strlen(start);
+    while (length && strchr(blanks, start[length - 1]))
+        length--;
+    memmove(string, start, length);
+    string[length] = '\0';
+    return string;
+}

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 struct text {
     const char *start;
     size_t length;
@@ -28,5 +30,7 @@ bool text_list_has(struct text list, char separator, const char *item);
 bool text_is_among(struct text text, const char *const *words);
 /* Copies as much as fits, and terminates it. */
 void text_copy(struct text text, char *out, size_t size);
+/* Drops blanks and line ends from both ends, in place. */
+char *text_trim(char *string);
 /* Replaces control characters and bytes that are not UTF-8 with '?', in place. */
 char *text_make_printable(char *string);

@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 enum prometheus_line_kind {
     PROMETHEUS_NOTHING, /* blank, or a comment */
     PROMETHEUS_TYPE,

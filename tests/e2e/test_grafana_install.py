@@ -112,7 +112,7 @@ def test_long_and_equal_names_and_keys_stay_apart(shell, api):
 
 
 def test_the_token_can_come_from_a_file(shell, api):
-    shell.write("token", f"{TOKEN}\r\n")
+    shell.write("token", f"\ufeff{TOKEN} \r\n")
     api.before = lambda *_: (403, {"message": "Access denied"})
     assert "role Editor" in install(shell, api.url, "--token-file", "token", token="x", status=1)
     assert "cannot read the token" in install(shell, api.url, "--token-file", "none", status=1)

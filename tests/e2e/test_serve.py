@@ -76,7 +76,7 @@ def test_each_start_makes_its_own_token_and_a_given_one_is_never_printed(shell):
     assert first.get("hosts")["hosts"] == []
     assert first.ask("/", headers={"Authorization": f"Bearer {second.token}"}).status == 401
     assert len(Server(shell, "--dir", ".", token=None, env={"JOBVITALS_TOKEN": ""}).token) >= 32
-    given = Server(shell, "--dir", ".", token="base+64/=")
+    given = Server(shell, "--dir", ".", token=" base+64/=\r")
     assert given.ask("/?token=base+64/=", signed=False).status == 200
     assert "base" not in given.printed + given.stop().said
 
@@ -207,12 +207,20 @@ def test_a_slow_query_holds_up_neither_others_nor_the_stop(shell, silent_store):
 
 def test_queries_and_half_sent_requests_have_a_deadline(shell, silent_store):
     server = Server(shell, "--clickhouse", silent_store[1], "--timeout", 1)
-    with socket.create_connection((server.host, server.port), PATIENCE_SECONDS) as dawdler:
+    address = (server.host, server.port)
+    with socket.create_connection(address) as dawdler, socket.create_connection(address) as other:
         dawdler.sendall(b"GET / HTTP/1.1\r\nHost: loc")
+        # A neighbour's server may have been sent the cookie.
+        cookie = sign_in(server)[0].split(";")[0]
+        head = f"GET /start.js HTTP/1.1\r\nHost: localhost:{server.port}\r\nCookie: {cookie}"
+        with contextlib.suppress(ConnectionError):
+            other.sendall(f"{head}\r\n\r\n".encode())
         assert "no answer came within 1 s" in server.get("hosts", 504)["error"]
-        dawdler.settimeout(45)  # before it would count as idle
-        with contextlib.suppress(ConnectionResetError):
-            assert dawdler.recv(1) == b""
+        for connection in (dawdler, other):
+            connection.settimeout(45)  # before it would count as idle
+            with contextlib.suppress(ConnectionResetError):
+                while connection.recv(4096):
+                    pass
     server.stop()
 
 

@@ -103,6 +103,16 @@ def test_a_folder_that_cannot_be_written_is_named_and_the_file_stays(server, fil
     assert file.read_text() == before
 
 
+def test_a_byte_order_mark_and_another_users_lock_are_no_obstacle(server, file):
+    file.write_text('{"format": 1, "panels": ["by_hand"]}', "utf-8-sig")
+    assert server.get("dashboards/host")["panels"] == ["by_hand"]
+    lock = file.with_name("lock")
+    lock.chmod(0o444)
+    saved = server.save(["mine"])
+    lock.unlink()
+    assert saved.status == 200
+
+
 def test_without_a_home_it_serves_and_says_how_to_save(shell):
     server = Server(shell, "--dir", ".", env={"HOME": ""})
     assert "--dashboards DIR" in server.save(["mine"]).json["error"]

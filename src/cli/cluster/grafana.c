@@ -155,7 +155,7 @@ static int install_at(const char *url, const char *const *given)
                                      .url = url,
                                      .ca_file = given[CA],
                                      .folder_uid = parse_uid(given, FOLDER)};
-    char *token = secret_read("token", given[TOKEN_FILE], TOKEN_VARIABLE);
+    char *token = text_trim(secret_read("token", given[TOKEN_FILE], TOKEN_VARIABLE));
     if (!*token)
         cli_usage_error("there is no token: make one for a service account with the role Editor, "
                         "and put it in $" TOKEN_VARIABLE " or on the first line of --token-file");

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
-#include "collect/prometheus_text.h"
 
 #define MAX_SECRET_BYTES 4096
 #define MAX_LINE_BYTES (sizeof BYTE_ORDER_MARK + MAX_SECRET_BYTES + 1)

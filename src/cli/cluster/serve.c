@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
+#include "cli/cluster/secret.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
 #include "cluster/server/saved.h"
@@ -166,11 +167,12 @@ static bool serve(int socket_fd, struct wishes *wishes)
 
 int command_serve(int argc, char **argv)
 {
-    const char *token = getenv("JOBVITALS_TOKEN");
+    /* No header could carry blanks at its ends. */
+    char *token = text_trim(secret_read("token", NULL, "JOBVITALS_TOKEN"));
     char *default_folder = saved_default_folder();
     struct library library = {0};
     struct wishes wishes = {
-        .server = {.token = token && *token ? token : NULL, .timeout_ns = 30 * NS_PER_SECOND},
+        .server = {.token = *token ? token : NULL, .timeout_ns = 30 * NS_PER_SECOND},
         .api = {.library = &library,
                 .saved_folder = default_folder,
                 .gpu_hour_price = 2,
@@ -195,5 +197,6 @@ int command_serve(int argc, char **argv)
     library_free(&library);
     string_list_free(&wishes.server.host_names);
     free(default_folder);
+    free(token);
     return EXIT_SUCCESS;
 }

@@ -54,6 +54,7 @@ static void parse(struct saved *out, struct text bytes, const char *path)
     const Bytef *start = (const Bytef *)bytes.start;
     snprintf(out->revision, sizeof out->revision, "%08lx%08lx", crc32(0, start, (uInt)bytes.length),
              adler32(1, start, (uInt)bytes.length));
+    text_skip_prefix(&bytes, BYTE_ORDER_MARK);
     json_error_t syntax;
     json_t *content = json_loadb(bytes.start, bytes.length, JSON_REJECT_DUPLICATES, &syntax);
     double format = json_number_at(content, "format");
@@ -108,13 +109,20 @@ json_t *saved_read(const struct saved_place *place)
     return out;
 }
 
+/* In a shared folder, the file may be another user's. Only NFS wants it open for writing. */
+static int open_lock(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (fd >= 0 || errno != EACCES)
+        return fd;
+    return open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+}
+
 /* flock holds between threads too, as each opens the file anew. -1 on failure. */
 static int lock_folder(const char *folder, struct error *why)
 {
     char *path = alloc_format("%s/lock", folder);
-    int fd = file_make_directories(folder)
-                 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)
-                 : -1;
+    int fd = file_make_directories(folder) ? open_lock(path) : -1;
     if (fd < 0)
         error_system(why, "cannot write in %s", folder);
     int64_t deadline_ns = clock_now_ns() + LOCK_PATIENCE_NS;

@@ -89,7 +89,7 @@ static bool admit(struct server *server, struct MHD_Connection *link, const stru
     if (!guard_check_host(&server->guard, request, reply))
         return false;
     enum access access = guard_access(&server->guard, request);
-    if (access != ACCESS_NONE)
+    if (access == ACCESS_ALL)
         connections_trust(
             &server->connections,
             MHD_get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context);
