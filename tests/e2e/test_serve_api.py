@@ -5,6 +5,7 @@ import re
 import jobs
 import jvr
 import pytest
+from agents import Agent
 from conftest import REPOSITORY
 from pytest import approx
 from servers import Server
@@ -15,7 +16,11 @@ LACKS = {
     "gpu_utilization_ratio": "no NVIDIA driver (libnvidia-ml.so.1: cannot open shared object file)",
     "cpu_l2_hit_ratio": "kernel.perf_event_paranoid is 2, which forbids counting the whole node",
     "memory_bandwidth_bytes_per_second": "hardware counters are off; --counters turns them on",
+    "memory_bandwidth_estimate_bytes_per_second": "hardware counters are off",
     "node_disk_read_bytes_total": "cannot read /proc/diskstats: Input/output error",
+    "node_nfs_rpcs_total": "the NFS client is not in use",
+    "node_lustre_read_bytes_total": "no Lustre file system is mounted",
+    "node_infiniband_port_data_received_bytes_total": "/sys/class/infiniband lists no adapter",
     "native_stacks": "perf_event_open failed: Operation not permitted",
 }
 
@@ -39,6 +44,8 @@ def server(shared_shell):
     jobs.write(
         shell.folder / "good.jvr", host="b", seconds=200, cores=4, epoch_us=(START + 1) * 10**6
     )
+    own = "subsets: {Own: {requests: {type: single_series, metric: requests_total}}}"
+    shell.write(".config/jobvitals/panels.yaml", own)
     server = Server(shell, "--dir", ".", "--gpu-hour-price", 3, "--currency", "EUR")
     yield server
     assert server.stop().said == ""
@@ -69,6 +76,11 @@ def test_lines_have_a_value_for_each_step_and_the_highest_are_kept(server):
     assert ([line["label"] for line in panel["lines"]], panel["lines_left_out"]) == (["GPU 1"], 1)
 
 
+def test_a_number_after_a_name_says_what_it_counts(server):
+    panel = server.get("panels/job_gpus_utilization", host="busy", **ALL)
+    assert [line["label"] for line in panel["lines"]] == ["busy GPU 0", "busy GPU 1"]
+
+
 def test_filling_joins_slow_samples_but_leaves_a_gap_as_it_is(server):
     def seconds_with_value(fill):
         panel = server.get("panels/gpu_utilization", host="slow", step=1, fill=fill, **ALL)
@@ -87,16 +99,32 @@ def test_filling_joins_slow_samples_but_leaves_a_gap_as_it_is(server):
         ("profile", {}, "no_permission", "not permitted"),
         ("memory_bandwidth", {}, "not_collected", "--counters"),
         ("storage_bandwidth", {}, "failed", "Input/output error"),
+        ("infiniband_traffic", {}, "no_hardware", "lists no adapter"),
+        ("network_bandwidth", {}, "no_data", ""),
         ("l2_hit_ratio", {"start": START + 500}, "no_data", "nothing was recorded"),
         ("l2_hit_ratio", {"host": ["plain", "busy"]}, "no_data", ""),
         ("l2_hit_ratio", {"host": "it's\\"}, "no_data", "nothing was recorded"),
         ("profile", {"host": "busy"}, "no_data", "--profile"),
-        ("go_goroutines", {}, "no_data", "--scrape"),
+        ("go_goroutines", {}, "no_data", "go_goroutines has no values; agent --scrape"),
+        ("scrape_up", {}, "no_data", "--scrape"),
+        ("requests", {}, "no_data", "write requests_total:rate"),
+        ("gpu_process_memory", {"host": "busy"}, "no_data", "an agent does not"),
     ],
 )
 def test_an_empty_panel_says_why(server, panel, scope, cause, detail):
     empty = server.get(f"panels/{panel}", **{"host": "plain"} | ALL | scope)["empty"]
     assert empty["cause"] == cause and detail in (empty["detail"] or "")
+
+
+def test_gpus_that_an_agent_may_not_open_are_not_called_missing(shell):
+    agent = Agent(shell, store=".", env=shell.fake_gpus("pp"))
+    server = Server(shell, "--dir", ".")
+
+    def cause():
+        return server.get("panels/gpu_utilization")["empty"]["cause"]
+
+    agent.wait_for(lambda: cause() != "no_data")
+    assert cause() == "no_permission"
 
 
 def test_every_panel_of_the_library_has_figures_or_a_reason(server):
@@ -125,6 +153,7 @@ def test_jobs_come_by_waste_and_each_is_found_by_its_id_alone(server):
     assert [line["label"] for line in panel["lines"]] == ["b"]
     panel = server.get("panels/job_gpus_power", job=good["job"], **ALL)
     assert panel["empty"]["detail"] == "the job has no GPU"
+    assert "the job's hosts" in server.get("panels/load", job=good["job"], **ALL)["empty"]["detail"]
     assert "no job" in server.get("job", 404, job="' OR 1")["error"]
 
 

@@ -4,11 +4,12 @@
 
 #include "metric/derived.h"
 
+/* Those that somebody can do more about come first. */
 enum cause {
     NO_PERMISSION,
     NOT_COLLECTED,
-    NO_HARDWARE,
     FAILED,
+    NO_HARDWARE,
     NO_DATA,
 };
 
@@ -24,12 +25,12 @@ static const struct {
     [NOT_COLLECTED] = {"not_collected",
                        "Not collected",
                        {METRIC_TURNED_OFF, METRIC_COUNTERS_ARE_OFF, "turned off"}},
+    [FAILED] = {"failed", "Cannot be measured", {NULL}},
     [NO_HARDWARE] = {"no_hardware",
                      "No such hardware",
                      {METRIC_NO_NVIDIA, "has no GPU", "offers no", "lists no", "is listed",
                       "there is no", "not in use", "is mounted", "no cpufreq", "only Hopper",
                       "not supported", "does not offer", "gives no"}},
-    [FAILED] = {"failed", "Cannot be measured", {NULL}},
     [NO_DATA] = {"no_data", "No data in this range", {NULL}},
 };
 
@@ -67,7 +68,7 @@ struct absence {
 
 static struct absence classify(const char *reason)
 {
-    for (enum cause cause = 0; reason && cause < FAILED; cause++)
+    for (enum cause cause = 0; reason && cause < NO_DATA; cause++)
         for (const char *const *sign = causes[cause].signs; *sign; sign++)
             if (strcasestr(reason, *sign))
                 return (struct absence){cause, reason};
@@ -88,10 +89,25 @@ static const char *reason_for(const char *stored_name, const json_t *unavailable
     return reason;
 }
 
-/* Of two reasons, the one that somebody can do more about. */
 static struct absence choose(struct absence a, struct absence b)
 {
     return b.cause < a.cause ? b : a;
+}
+
+/* Network Bandwidth is not empty for want of InfiniBand, so each part needs a reason. */
+static struct absence join(struct absence a, struct absence b)
+{
+    return a.cause == NO_DATA ? a : b.cause == NO_DATA ? b : choose(a, b);
+}
+
+static struct absence explain_selections(const selection_list *all, const json_t *unavailable)
+{
+    struct absence found = {NO_DATA, NULL};
+    EACH (one, *all) {
+        struct absence own = classify(reason_for(one->metric, unavailable));
+        found = one == all->items ? own : join(found, own);
+    }
+    return found;
 }
 
 static struct absence explain_host(const struct library_panel *panel, const json_t *host)
@@ -100,9 +116,11 @@ static struct absence explain_host(const struct library_panel *panel, const json
     struct absence found = {NO_DATA, NULL};
     if (panel->type == LIBRARY_FLAME)
         return classify(json_string_at(unavailable, stack_source_key(SOURCE_NATIVE)));
-    EACH (measure, panel->measures)
-        EACH (term, measure->terms)
-            found = choose(found, classify(reason_for(term->metric, unavailable)));
+    EACH (measure, panel->measures) {
+        struct absence own = choose(explain_selections(&measure->terms, unavailable),
+                                    explain_selections(&measure->divisors, unavailable));
+        found = measure == panel->measures.items ? own : join(found, own);
+    }
     return found;
 }
 
@@ -123,7 +141,9 @@ static bool is_only_from_exporters(const struct library_panel *panel)
     EACH (measure, panel->measures) {
         EACH (term, measure->terms) {
             char *name = alloc_format("%.*s", (int)strcspn(term->metric, ":"), term->metric);
-            is_ours |= metric_describe(name, METRIC_GAUGE) || metric_describe(name, METRIC_COUNTER);
+            bool is_of_scrape = strcmp(name, "up") == 0 || strstr(name, "scrape_") == name;
+            is_ours |= !is_of_scrape && (metric_describe(name, METRIC_GAUGE) ||
+                                         metric_describe(name, METRIC_COUNTER));
             free(name);
         }
     }
@@ -139,33 +159,47 @@ static bool is_of_gpus(const struct library_panel *panel)
     return all_are;
 }
 
-static const char *hint_for(const struct library_panel *panel)
+/* For when no collector gave a reason. NULL, or for the caller to free. */
+static char *hint_for(const struct library_panel *panel, const struct scope *scope)
 {
     if (panel->type == LIBRARY_FLAME)
-        return "no stacks were sampled; --profile records them";
+        return alloc_string("no stacks were sampled; --profile records them");
     if (panel->is_of_job)
-        return "no job has recorded this";
-    return is_only_from_exporters(panel) ? "it comes from an exporter, which `agent --scrape` reads"
-                                         : NULL;
+        return alloc_string(scope->job ? "this job has not recorded it" : "no job has recorded it");
+    const char *metric = panel->measures.items->terms.items->metric;
+    const char *suffix = strrchr(metric, '_');
+    if (strstr(metric, "gpu_process_") == metric)
+        return alloc_string("jobvitals run and record store it, but an agent does not");
+    if (scope->job && !is_of_gpus(panel))
+        return alloc_string("it is not among this job's series; see the job's hosts");
+    if (!is_only_from_exporters(panel))
+        return NULL;
+    if (suffix && strcmp(suffix, "_total") == 0)
+        return alloc_format("%s has no values; for a counter, write %s:rate", metric, metric);
+    return alloc_format("%s has no values; agent --scrape reads exporters' metrics", metric);
 }
 
 json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
                         const json_t *hosts, const json_t *job)
 {
-    struct absence found = {NO_DATA, NULL};
-    bool has_host = false, is_explained = true;
+    struct absence found = {NO_DATA, "nothing was recorded then"};
+    bool has_host = false;
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         if (!is_in_scope(json_array_get(hosts, i), scope, job))
             continue;
         struct absence own = explain_host(panel, json_array_get(hosts, i));
+        found = has_host ? join(found, own) : own;
         has_host = true;
-        is_explained &= own.cause != NO_DATA;
-        found = choose(found, own);
     }
-    if (!(has_host && is_explained) && json_number_at(job, "gpus") == 0 && is_of_gpus(panel))
+    char *hint = NULL;
+    /* To be denied the GPUs of other jobs is no fault. */
+    if ((found.cause == NO_DATA || strstr(found.reason, METRIC_NO_NVIDIA_GPU)) &&
+        json_number_at(job, "gpus") == 0 && is_of_gpus(panel))
         found = (struct absence){NO_HARDWARE, "the job has no GPU"};
-    else if (!has_host || !is_explained)
-        found = (struct absence){NO_DATA, has_host ? hint_for(panel) : "nothing was recorded then"};
-    return json_pack("{s:s, s:s, s:o}", "cause", causes[found.cause].key, "title",
-                     causes[found.cause].title, "detail", json_printable(found.reason));
+    else if (!found.reason)
+        found.reason = hint = hint_for(panel, scope);
+    json_t *out = json_pack("{s:s, s:s, s:o}", "cause", causes[found.cause].key, "title",
+                            causes[found.cause].title, "detail", json_printable(found.reason));
+    free(hint);
+    return out;
 }

@@ -74,17 +74,27 @@ static void fill_steps(struct store_line *line, size_t steps, int64_t step_s)
     }
 }
 
+/* A number after a name needs a word of its own, as in "node7 GPU 0". */
+static void add_word(struct buffer *label, const char *name, const char *value, bool follows_value)
+{
+    bool is_number = !value[strspn(value, "0123456789")];
+    if (follows_value && is_number && strcmp(name, "job_id") != 0)
+        buffer_printf(label, " %s", strcmp(name, "gpu") == 0 ? "GPU" : name);
+    buffer_printf(label, "%s%s", label->length ? " " : "", value);
+}
+
 static json_t *describe_line(const struct ranked *one, size_t steps, const char *job,
                              const char *otherwise)
 {
     struct buffer label = {0};
     json_t *labels = json_object(), *values = json_array();
     buffer_printf(&label, "%s", one->measure->label);
+    size_t before_values = label.length;
     for (size_t i = 0; i < one->line->keys.count; i++) {
         const char *key = one->line->keys.items[i];
         bool is_given = job && strcmp(one->measure->by.items[i], "job_id") == 0;
         if (*key && !is_given)
-            buffer_printf(&label, "%s%s", label.length ? " " : "", key);
+            add_word(&label, one->measure->by.items[i], key, label.length > before_values);
         json_object_set_new(labels, one->measure->by.items[i], json_printable(key));
     }
     for (size_t i = 0; i < steps; i++)

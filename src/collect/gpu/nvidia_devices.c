@@ -158,7 +158,7 @@ bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *w
     worker_unlock(&census->shared);
     if (out->count)
         return true;
-    error_set(why, METRIC_NO_NVIDIA_GPU);
+    error_set(why, METRIC_NO_NVIDIA_GPU "%s", count ? " (permission denied)" : "");
     return error_advise(why, "in Slurm, ask for GPUs with --gpus or --gres");
 }
 
