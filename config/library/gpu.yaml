@@ -16,7 +16,8 @@ subsets:
       scale: 100
       description: >
         How much the GPUs were used: the share of time with a kernel running, as a mean over the
-        GPUs and the range. Missing data is left out. A low score means that they waited for work.
+        GPUs and the range. Missing data is left out, as are GPUs in MIG mode, which do not report it.
+        A low score means that they waited for work.
     gpu_sm_activity_score:
       type: score
       title: GPU SM Activity
@@ -26,7 +27,8 @@ subsets:
       scale: 100
       description: >
         How well the work fills the GPUs: the share of their multiprocessors that was busy, as a mean
-        over the GPUs and the range. Far below GPU Utilization, the kernels are too small.
+        over the GPUs and the range, in which each MIG instance counts as a GPU. Far below GPU
+        Utilization, the kernels are too small.
     gpu_utilization:
       <<: *each_share
       title: GPU Utilization
@@ -61,7 +63,8 @@ subsets:
       scale: 100
       stack: true
       description: >
-        Which programs keep the GPUs busy, added up over GPUs and over processes of one name.
+        Which programs keep the GPUs busy, added up over GPUs and over processes of one name. It needs a
+        job's own recording; from an agent, see Job's Own GPU Utilization.
     gpu_core_clock:
       <<: *each_gpu
       title: GPU Clock
@@ -223,7 +226,8 @@ subsets:
       by: command
       stack: true
       description: >
-        Which programs hold device memory, over all GPUs. It shows what a finished job left behind.
+        Which programs hold device memory, over all GPUs. It needs a job's own recording; from an agent,
+        see Job's Own GPU Memory.
     gpu_memory_busy:
       <<: *each_share
       title: GPU Memory Busy Time

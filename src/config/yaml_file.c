@@ -5,20 +5,27 @@
 
 #include "base/file.h"
 
+static const char *advise(const yaml_parser_t *parser, struct text content)
+{
+    bool has_place = parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer;
+    int found = has_place ? *parser->buffer.pointer : 0;
+    if (found == '\t')
+        return "; indent with spaces, not tabs";
+    if (found == '%' || found == '@')
+        return "; quote text that starts with % or @";
+    if (memmem(content.start, content.length, ":\xC2\xA0", 3))
+        return "; a no-break space follows a colon in this file";
+    return found == ':' ? "; check the indentation, and quote text that holds \": \"" : "";
+}
+
 static bool explain(const yaml_parser_t *parser, const char *name, struct text content,
                     struct error *why)
 {
     size_t line = parser->problem_mark.line + 1;
     const char *problem = parser->problem ? parser->problem : "cannot be parsed";
-    bool is_tab = parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer &&
-                  *parser->buffer.pointer == '\t';
     if (parser->error != YAML_READER_ERROR)
         return error_set(why, "%s:%zu: %s%s%s%s", name, line, problem, parser->context ? " " : "",
-                         parser->context ? parser->context : "",
-                         is_tab ? "; indent with spaces, not tabs"
-                         : memmem(content.start, content.length, ":\xC2\xA0", 3)
-                             ? "; a no-break space follows a colon in this file"
-                             : "");
+                         parser->context ? parser->context : "", advise(parser, content));
     for (size_t i = 0; i < parser->problem_offset && i < content.length; i++)
         line += content.start[i] == '\n';
     return error_set(why, "%s:%zu: %s; save the file as UTF-8", name, line, problem);

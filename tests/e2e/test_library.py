@@ -281,6 +281,8 @@ def test_a_mistake_in_a_panel_names_its_line_and_cause(shell, fields, cause):
         ("dashboards: {host: [gpu_powr]}", "did you mean gpu_power?"),
         ("dashboards: {job: [load, load]}", '"load" is given twice'),
         ("dashboards: {fleet: []}", "use host, job"),
+        ("unit: %", "quote text that starts with %"),
+        ("title: Disks: all", 'quote text that holds ": "'),
     ],
 )
 def test_a_mistake_in_the_file_names_its_cause(shell, content, cause):
