@@ -167,6 +167,11 @@ def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):
     expect(tab.score()).to_have_text("40")
 
 
+def test_an_empty_heat_map_says_why(tab):
+    page = tab.open(view="fleet", start=PAST - 600, end=PAST - 300).page
+    expect(page.locator(".jv-blank")).to_contain_text("nothing was recorded then")
+
+
 def test_the_same_pages_work_on_clickhouse(shared_shell, browser, job, old_clickhouse):
     database = old_clickhouse.database()
     database.push(shared_shell, *(shared_shell.folder / "store").rglob("*.jvr"))
@@ -290,6 +295,9 @@ def test_signing_in_keeps_the_link_and_leaves_no_token_behind(tab, server):
     expect(page.locator("body")).to_have_class(re.compile("jv-dark"))
     page.context.clear_cookies()
     tab.button("Refresh now").click()
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
     page.get_by_label("Token").fill(TOKEN)
     page.keyboard.press("Enter")
     expect(page.get_by_label("Token")).to_have_count(0)

@@ -1,6 +1,7 @@
 """Editing dashboards in Chromium."""
 
 import json
+import time
 
 import pytest
 from agents import Agent
@@ -18,13 +19,22 @@ subsets:
       unit: "<b>"
       metric: node_load1
       description: {json.dumps(HOSTILE)}
+    twins:
+      type: composite_series
+      title: {"W" * 128}
+      unit: s
+      series: [{{metric: gpu_up, scale: 0.002}}, {{metric: gpu_up, scale: 0.00003}}]
 """
 
 
 @pytest.fixture(scope="module")
 def flags(shared_shell):
     agent = Agent(shared_shell, env=shared_shell.fake_gpus("g"))
-    agent.wait_for_samples(8).stop()
+    agent.wait_for_samples(8)
+    agent.wait_for(
+        lambda: any(r["metric"] == "gpu_up" for r in shared_shell.series(*agent.files()))
+    )
+    agent.stop()
     shared_shell.write("config/panels.yaml", PANELS)
     return ("--dir", "store", "--config", "config", "--dashboards", "saved")
 
@@ -49,7 +59,7 @@ def save(tab):
     return tab.server.get("dashboards/host")["panels"]
 
 
-def test_panels_are_found_added_moved_removed_and_there_after_a_restart(shared_shell, flags, tab):
+def test_panels_are_found_added_moved_removed_and_saved(tab):
     page = tab.page
     expect(tab.card("from_elsewhere")).to_contain_text("Not in this library")
     tab.button("Add panel").click()
@@ -80,9 +90,32 @@ def test_panels_are_found_added_moved_removed_and_there_after_a_restart(shared_s
     assert save(tab) == edited
     expect(tab.button("Remove GPU Utilization")).to_be_hidden()
 
-    Dashboard(page.context.new_page(), Server(shared_shell, *flags)).open().expect_panels(edited)
     page.reload()
     tab.expect_panels(edited)
+
+
+def test_an_edit_outlasts_a_restart_of_the_server_and_so_does_what_was_saved(
+    shared_shell, flags, browser
+):
+    first = Server(shared_shell, *flags)
+    first.save(["load", "twins"])
+    with browsing(browser) as context:
+        tab = Dashboard(context.new_page(), first).open(
+            "now-1h", int(time.time()) + 60, refresh="off", gpu=0
+        )
+        keys = tab.card("twins").locator(".jv-keys button")
+        expect(keys).to_have_text(["gpu_up2 ms", "gpu_up (2)30 µs"])
+        assert tab.card("twins").locator(".jv-card-head").bounding_box()["height"] < 50
+        expect(tab.button("0")).to_have_attribute("aria-pressed", "true")
+        tab.button("Edit").click()
+        tab.button("Remove Load Average").click()
+        tab.server = Server(shared_shell, *flags, listen=first.stop().port)
+        assert tab.server.get("dashboards/host")["panels"] == ["load", "twins"]
+        tab.button("Save dashboard").click()
+        tab.page.get_by_label("Token").fill(first.token)
+        tab.page.keyboard.press("Enter")
+        expect(tab.button("Edit")).to_be_enabled()
+        assert tab.server.get("dashboards/host")["panels"] == ["twins"]
 
 
 def test_a_concurrent_edit_is_refused_and_not_lost(tab):

@@ -3,7 +3,7 @@ import { recall } from "./memory";
 
 export type Query = Record<string, string | number | string[] | undefined>;
 
-export const SIGNED_OUT = 401;
+const SIGNED_OUT = 401;
 export const CONFLICT = 409;
 
 export class Failure extends Error {
@@ -15,6 +15,10 @@ export class Failure extends Error {
   ) {
     super(message);
   }
+}
+
+export function isSignedOut(trouble: unknown): boolean {
+  return trouble instanceof Failure && trouble.status === SIGNED_OUT;
 }
 
 export function queryText(query: Query): string {

@@ -1,7 +1,7 @@
 // The dashboards' frame: the views' tabs, the toolbar, and loading whatever the address says.
 import { box, button, element } from "../dom";
 import { themePicker } from "../theme";
-import { explain, Failure, get, SIGNED_OUT } from "./api";
+import { explain, get, isSignedOut } from "./api";
 import { timeOfDay } from "./clock";
 import { FleetView } from "./fleet-view";
 import { HostView } from "./host-view";
@@ -13,6 +13,7 @@ import { recall, remember } from "./memory";
 import type { Host, Hosts, PanelInfo, Range, Settings } from "./model";
 import { RangePicker, relativeWish, type Wish } from "./range-picker";
 import { Refresher } from "./refresher";
+import { NEEDS_TOKEN, rememberKey, signInForm } from "./sign-in";
 import { currentState, forgetToken, link, onStateChange, type State, toView } from "./state";
 import type { ViewName } from "./state";
 import type { View } from "./view";
@@ -23,19 +24,6 @@ const TABS: [ViewName, string][] = [
   ["jobs", "Jobs"],
 ];
 const FILES_NAMED = 20;
-
-function signInForm(): HTMLElement {
-  const kept = [...new URLSearchParams(location.search)].map(([name, value]) =>
-    element("input", { type: "hidden", name, value }),
-  );
-  return element(
-    "form",
-    { className: "jv-row" },
-    ...kept,
-    element("input", { type: "password", name: "token", ariaLabel: "Token", required: true }),
-    element("button", {}, "Sign in"),
-  );
-}
 
 function leftOutNotice(files: Hosts["left_out"]): HTMLElement {
   const count = files.length === 1 ? "1 file" : `${files.length} files`;
@@ -72,7 +60,12 @@ class App {
       this.view?.redraw?.();
     };
     const themes = themePicker(root, changeTheme, recall("theme"));
-    const brand = element("strong", { className: "jv-brand" }, icon("pulse"), "jobvitals");
+    const brand = element(
+      "strong",
+      { className: "jv-brand" },
+      icon("pulse"),
+      element("span", {}, "jobvitals"),
+    );
     const range = box("jv-row", this.rangePicker.node, this.refresher.node, this.actions);
     const toolbar = box("jv-controls", this.pickers, range);
     root.classList.add("jv-page", "jv-dash");
@@ -185,13 +178,14 @@ class App {
 
   /** What was shown stays only if it is of the address that is current. */
   private showTrouble(trouble: unknown): void {
-    const isSignedOut = trouble instanceof Failure && trouble.status === SIGNED_OUT;
-    const cause = isSignedOut ? "The server needs its token again." : explain(trouble);
+    const cause = isSignedOut(trouble) ? NEEDS_TOKEN : explain(trouble);
     const text = trouble ? `${this.isCurrent ? "This is out of date. " : ""}${cause}` : "";
     this.stage.hidden = Boolean(trouble) && !this.isCurrent;
     if (text === this.troubleText) return;
     this.troubleText = text;
-    const way = isSignedOut ? signInForm() : button("Try again", () => void this.load(false));
+    const way = isSignedOut(trouble)
+      ? signInForm()
+      : button("Try again", () => void this.load(false));
     const notice = box("jv-notice jv-problem", element("p", {}, text), way);
     notice.role = "alert";
     this.trouble.replaceChildren(text && notice);
@@ -200,8 +194,7 @@ class App {
 
 /** For the page of `jobvitals serve`. */
 export function showDashboard(): void {
-  const { key } = document.body.dataset;
-  if (key) remember("key", key);
+  rememberKey(document);
   forgetToken();
   void new App(document.body).load(true);
 }

@@ -24,6 +24,10 @@ export function blank(name: IconName, title: string, detail: string | null): HTM
   return box("jv-blank", icon(name), element("strong", {}, title), element("p", {}, detail));
 }
 
+export function blankFor({ cause, title, detail }: Absence): HTMLElement {
+  return blank(ICONS[cause], title, detail);
+}
+
 export class Card {
   readonly node = element("article", { className: "jv-card" });
   /** For the editor's buttons. */
@@ -50,9 +54,9 @@ export class Card {
     const unit = info && !fitsBesideNumbers(info.unit) && element("span", {}, info.unit);
     const heading = box(
       "jv-card-head",
-      element("h2", {}, this.title),
+      element("h2", { title: this.title }, this.title),
       unit,
-      info && ask,
+      Boolean(info?.description) && ask,
       this.tools,
     );
     this.node.append(heading, about, this.body);
@@ -94,7 +98,7 @@ export class Card {
     const { data } = this;
     if (!data) return;
     if (data.empty) {
-      this.put(blank(ICONS[data.empty.cause], data.empty.title, data.empty.detail));
+      this.put(blankFor(data.empty));
     } else if (data.type === "score") {
       this.put(scoreCard(data, data));
     } else if (data.type === "flame") {

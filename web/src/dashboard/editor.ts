@@ -1,12 +1,14 @@
 // Editing a dashboard. The draft is dropped only when it is saved, or when the user says so.
 import { box, button, type Child, element } from "../dom";
-import { CONFLICT, explain, Failure, put } from "./api";
+import { CONFLICT, explain, Failure, isSignedOut, put } from "./api";
 import type { Card } from "./card";
 import { iconButton } from "./icons";
 import { LibraryDialog } from "./library-dialog";
 import type { PanelInfo, Saved } from "./model";
+import { NEEDS_TOKEN, signInForm } from "./sign-in";
 
 const MOVES: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
+const NOT_SAVED = "Not saved, but your changes are still here.";
 
 export class Editor {
   readonly opener = button("Edit", () => this.begin());
@@ -166,7 +168,12 @@ export class Editor {
     } catch (trouble) {
       const theirs = trouble instanceof Failure && trouble.status === CONFLICT && trouble.content;
       if (theirs && !(theirs as Saved).problem) this.offerChoices(theirs as Saved);
-      else this.warn(`Not saved, but your changes are still here. ${explain(trouble)}`);
+      else if (isSignedOut(trouble))
+        this.warn(
+          `${NOT_SAVED} ${NEEDS_TOKEN}`,
+          signInForm(() => void this.save()),
+        );
+      else this.warn(`${NOT_SAVED} ${explain(trouble)}`);
     }
     this.bar.disabled = false;
   }

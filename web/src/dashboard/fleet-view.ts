@@ -4,11 +4,11 @@ import { tile } from "../efficiency";
 import { ABSENT, amount, bytes, percent } from "../format";
 import { barred } from "../tables";
 import { get } from "./api";
-import { blank } from "./card";
+import { blank, blankFor } from "./card";
 import { graded, hours, money } from "./cells";
 import { stamp, stampRange } from "./clock";
 import { HeatMap } from "./heat-map";
-import type { Fleet, FleetHost } from "./model";
+import type { Absence, Fleet, FleetHost, PanelData } from "./model";
 import { type Field, SortedTable } from "./sorted-table";
 import { go, link, toView } from "./state";
 import type { Surroundings, View, Visit } from "./view";
@@ -57,6 +57,7 @@ export class FleetView implements View {
   private readonly heatMap: HeatMap;
   private readonly table: SortedTable<FleetHost>;
   private fleet: Fleet | null = null;
+  private absence: Absence | null = null;
   private readonly currency: string;
   readonly node: HTMLElement;
   readonly pickers: HTMLElement[];
@@ -72,7 +73,12 @@ export class FleetView implements View {
     const label = element("span", {}, `Price of a GPU-hour, in ${settings.currency}`);
     this.pickers = [element("label", { className: "jv-joined" }, label, this.price)];
     const scale = box("jv-entry jv-heat-scale", "0%", box("jv-heat"), "100%");
-    const heading = box("jv-card-head", element("h2", {}, "GPU Utilization"), this.remark, scale);
+    const heading = box(
+      "jv-card-head jv-heat-head",
+      element("h2", {}, "GPU Utilization"),
+      this.remark,
+      scale,
+    );
     const heatCard = element("article", { className: "jv-card" }, heading, this.heatBody);
     this.node = box("jv-stack", this.tiles, heatCard, this.table.node);
   }
@@ -84,6 +90,9 @@ export class FleetView implements View {
   async load({ state, hosts, signal, settle, latest }: Visit): Promise<void> {
     const range = await settle(latest(DEFAULT_SECONDS, hosts));
     const fleet = await get<Fleet>("fleet", { ...range, price: state.price }, signal);
+    this.absence = fleet.heat_map.rows.length
+      ? null
+      : (await get<PanelData>("panels/gpu_utilization_score", { ...range }, signal)).empty;
     this.fleet = fleet;
     if (this.node.ariaBusy === "true" || !this.price.matches(":focus"))
       this.price.value = String(fleet.price_per_gpu_hour ?? "");
@@ -108,7 +117,7 @@ export class FleetView implements View {
     );
   }
 
-  private showHeatMap({ heat_map, hosts }: Fleet, isRestyled: boolean): void {
+  private showHeatMap({ heat_map }: Fleet, isRestyled: boolean): void {
     const { rows, by, rows_left_out } = heat_map;
     const leftOut = rows_left_out ? `, but for the ${rows_left_out} busiest` : "";
     this.remark.textContent = rows.length
@@ -116,9 +125,7 @@ export class FleetView implements View {
       : "";
     if (!rows.length) {
       this.heatBody.replaceChildren(
-        hosts.length && hosts.every((host) => !host.gpus)
-          ? blank("chip", "No such hardware", "No host has a GPU that it can read.")
-          : blank("clock", "No data in this range", null),
+        this.absence ? blankFor(this.absence) : blank("clock", "No data in this range", null),
       );
       return;
     }

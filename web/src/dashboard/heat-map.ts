@@ -12,7 +12,7 @@ import { inUnit } from "./units";
 
 const ROW_PIXELS = 22;
 const LABEL_PIXELS = 14;
-const LABEL_LETTERS = 28;
+const LABEL_END_LETTERS = 14;
 const FRAME_PIXELS = 36;
 const LOWEST_PIXELS = 66;
 const HIGHEST_PIXELS = 520;
@@ -83,7 +83,9 @@ export class HeatMap {
   private labelAt(level: number): string {
     const row = this.rows[Math.floor(level)];
     const name = row ? nameOf(row) : "";
-    return name.length > LABEL_LETTERS ? `…${name.slice(-LABEL_LETTERS)}` : name;
+    // Hosts differ at the start of a name with a domain, and at the end of one without.
+    const [start, end] = [name.slice(0, LABEL_END_LETTERS), name.slice(-LABEL_END_LETTERS)];
+    return name.length > 2 * LABEL_END_LETTERS ? `${start}…${end}` : name;
   }
 
   private paint(plot: uPlot, palette: Palette): void {

@@ -58,7 +58,7 @@ export class HostView implements View {
     // Otherwise a new host that sorts first would take over at the next refresh.
     if (state.host === undefined && name !== undefined) amend({ host: name });
     const host = hosts.find((one) => one.host === name);
-    this.offer(hosts, name ?? "", host);
+    this.offer(hosts, name ?? "", host, state.gpu);
     this.markGpus(state.gpu);
     const range = await settle(latest(DEFAULT_SECONDS, host ? [host] : hosts));
     this.pointToData(name, host, range);
@@ -66,9 +66,11 @@ export class HostView implements View {
   }
 
   /** Only when they change, since that would close an open list. */
-  private offer(hosts: Host[], name: string, host: Host | undefined): void {
+  private offer(hosts: Host[], name: string, host: Host | undefined, chosen: string[]): void {
     const names = [...new Set(["", ...hosts.map((one) => one.host), name])];
-    const gpus = [...new Set(host?.gpus.map((gpu) => String(gpu.index)))];
+    // A choice from the address is always shown, or it would narrow the figures unseen.
+    const own = host?.gpus.map((gpu) => String(gpu.index)) ?? [];
+    const gpus = [...new Set([...own, ...chosen])];
     const listed = JSON.stringify([names, gpus]);
     if (listed !== this.listed) {
       this.select.replaceChildren(
@@ -86,7 +88,7 @@ export class HostView implements View {
     }
     this.listed = listed;
     this.select.value = name;
-    this.gpus.hidden = gpus.length < 2;
+    this.gpus.hidden = gpus.length < 2 && !chosen.length;
     this.facts.textContent = host ? describe(host) : "";
   }
 

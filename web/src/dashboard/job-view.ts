@@ -41,7 +41,7 @@ function tiles(job: Job): HTMLElement {
   const cpuTime = `${duration(job.cpu_seconds)} of CPU time`;
   return box(
     "jv-tiles",
-    tile("Waste", `${hours(job.waste)} core-h`, idle.length ? `Idle: ${idle.join(", ")}` : ""),
+    tile("Wasted core-hours", hours(job.waste), idle.length ? `Idle: ${idle.join(", ")}` : ""),
     tile("Wall time", duration(job.wall_seconds), cpuTime),
     tile("CPU", percent(job.cpu_efficiency), cores, job.cpu_efficiency),
     Boolean(job.gpus) &&

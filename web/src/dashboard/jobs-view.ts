@@ -37,7 +37,12 @@ function firstProblem(job: Job): Child {
   const [first, ...others] = problemsOf(job);
   const title = problemsOf(job).join("\n");
   return first
-    ? element("span", { title }, first, others.length > 0 && ` +${others.length}`)
+    ? element(
+        "div",
+        { title, className: "jv-problems" },
+        first,
+        others.length > 0 && ` +${others.length}`,
+      )
     : ABSENT;
 }
 
@@ -53,14 +58,6 @@ const FIELDS: Field<Job>[] = [
     value: ({ job, name }) => `${job} ${name}`,
     cell: ({ job, name }) => twoLines(link(toView("job", { job }), job), name),
   },
-  {
-    key: "user",
-    heading: "User and hosts",
-    isText: true,
-    value: ({ user, hosts }) => [user, ...hosts].join(" "),
-    cell: (job) => twoLines(job.user || ABSENT, hostsOf(job)),
-  },
-  { key: "state", heading: "State", isText: true, value: ({ state }) => state, cell: stateOf },
   {
     key: "waste",
     heading: "Waste",
@@ -92,6 +89,14 @@ const FIELDS: Field<Job>[] = [
     value: (job) => job.wall_seconds,
     cell: (job) => twoLines(duration(job.wall_seconds), `from ${stamp(job.start).slice(0, -3)}`),
   },
+  {
+    key: "user",
+    heading: "User and hosts",
+    isText: true,
+    value: ({ user, hosts }) => [user, ...hosts].join(" "),
+    cell: (job) => twoLines(job.user || ABSENT, hostsOf(job)),
+  },
+  { key: "state", heading: "State", isText: true, value: ({ state }) => state, cell: stateOf },
   {
     key: "problem",
     heading: "Problem",

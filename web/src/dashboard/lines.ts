@@ -47,6 +47,16 @@ function stacked(columns: Figure[][]): Figure[][] {
   );
 }
 
+/** Lines are picked and coloured by their labels, so equal ones are numbered. */
+function toldApart(lines: LinesData["lines"]): LinesData["lines"] {
+  const seen = new Map<string, number>();
+  return lines.map((line) => {
+    const count = (seen.get(line.label) ?? 0) + 1;
+    seen.set(line.label, count);
+    return count > 1 ? { ...line, label: `${line.label} (${count})` } : line;
+  });
+}
+
 /** A value with no neighbour has no line to lie on. */
 function lonePoints(plot: uPlot, series: number): number[] {
   const values = [...(plot.data[series] ?? [])];
@@ -87,8 +97,8 @@ export class Lines {
     timeline.onCursor.add(this.showValues);
   }
 
-  show(data: LinesData): void {
-    this.data = data;
+  show(given: LinesData): void {
+    const data = (this.data = { ...given, lines: toldApart(given.lines) });
     const palette = paletteOf(document.body);
     const labels = data.lines.map((line) => line.label);
     this.picked = new Set(labels.filter((label) => this.picked.has(label)));
@@ -148,7 +158,11 @@ export class Lines {
     });
     const range = (_: uPlot, least: Figure, most: Figure): [number, number] => {
       const low = y_min ?? Math.min(HEADROOM * (least ?? 0), 0);
-      const high = Math.max(y_max ?? HEADROOM * (most ?? 0), most ?? 0);
+      // A limit gives way a little, so that a line at 100.3% stays in sight.
+      const high =
+        y_max === null
+          ? HEADROOM * (most ?? 0)
+          : Math.min(Math.max(y_max, most ?? y_max), low + HEADROOM * (y_max - low));
       return [low, high > low ? high : low + 1];
     };
     return {

@@ -1,7 +1,7 @@
 // A score from 0 to 100 as a dial, beside those of its GPUs.
 import { box, element } from "../dom";
 import { bar } from "../efficiency";
-import { ABSENT } from "../format";
+import { amount } from "../format";
 import type { Figure } from "../model";
 import { shape } from "./icons";
 import type { PanelInfo, ScoreData } from "./model";
@@ -12,7 +12,7 @@ const GOOD_FROM = 70;
 const ROWS_IN_ONE_COLUMN = 4;
 
 function whole(score: Figure): string {
-  return score === null ? ABSENT : String(Math.round(score));
+  return amount(score === null ? null : Math.round(score));
 }
 
 export function toneOf(score: Figure): string {
@@ -22,7 +22,11 @@ export function toneOf(score: Figure): string {
 }
 
 function dial(title: string, score: Figure): HTMLElement {
-  const filled = { d: ARC, pathLength: "100", "stroke-dasharray": `${score ?? 0} 200` };
+  const filled = {
+    d: ARC,
+    pathLength: "100",
+    "stroke-dasharray": `${Math.max(score ?? 0, 0)} 200`,
+  };
   const node = box(
     `jv-dial ${toneOf(score)}`,
     shape("svg", { viewBox: "0 0 120 92" }, shape("path", { d: ARC }), shape("path", filled)),

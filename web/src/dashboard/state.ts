@@ -21,7 +21,7 @@ export interface State {
 }
 
 const VIEWS: ViewName[] = ["host", "fleet", "jobs", "job"];
-const TEXTS = ["host", "job", "from", "to", "refresh", "price", "sort", "search"] as const;
+const TEXTS = ["job", "from", "to", "refresh", "price", "sort", "search"] as const;
 
 export const onStateChange = new Set<() => void>();
 
@@ -29,9 +29,10 @@ export function currentState(): State {
   const given = new URLSearchParams(location.search);
   const state: State = {
     view: VIEWS.find((view) => view === given.get("view")) ?? "host",
-    gpu: given.getAll("gpu"),
+    gpu: given.getAll("gpu").filter(Boolean),
   };
-  for (const name of TEXTS) state[name] = given.get(name) ?? undefined;
+  for (const name of TEXTS) state[name] = given.get(name) || undefined;
+  state.host = given.get("host") ?? undefined;
   return state;
 }
 

@@ -83,7 +83,7 @@ export class TimePlot {
     const own = drawing.options(palette);
     return {
       ...this.size(),
-      padding: [10, 24, 0, 0],
+      padding: [10, 28, 0, 0],
       legend: { show: false },
       cursor: cursorOptions(),
       series: [],
@@ -92,8 +92,9 @@ export class TimePlot {
       axes: [
         {
           ...common,
-          size: 26,
-          space: 62,
+          size: 28,
+          gap: 8,
+          space: 72,
           values: (_, splits, __, ___, step) =>
             splits.map((split) => (split % 1 ? "" : tick(split, step))),
         },

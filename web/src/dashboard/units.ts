@@ -12,6 +12,8 @@ export function inUnit(value: Figure | undefined, unit: string): string {
   if (value == null) return ABSENT;
   if (isInBytes(unit))
     return (value < 0 ? "-" : "") + bytes(Math.abs(value)) + unit.slice("bytes".length);
+  if (unit === "s" && value !== 0 && Math.abs(value) < 1)
+    return Math.abs(value) < 1e-3 ? `${amount(1e6 * value)} µs` : `${amount(1e3 * value)} ms`;
   if (unit.startsWith("1/")) return amount(value) + unit.slice(1);
   return amount(value) + (unit === "" || unit.startsWith("%") ? "" : " ") + unit;
 }

@@ -1,0 +1,36 @@
+// Signs in again without leaving the page, which may hold an edit.
+import { element } from "../dom";
+import { queryText } from "./api";
+import { remember } from "./memory";
+import { go } from "./state";
+
+export const NEEDS_TOKEN = "The server needs its token again.";
+
+/** The server gives the key only with the page that it signs in. */
+export function rememberKey(page: Document): void {
+  const { key } = page.body.dataset;
+  if (key) remember("key", key);
+}
+
+export function signInForm(proceed?: () => void): HTMLElement {
+  const token = element("input", { type: "password", ariaLabel: "Token", required: true });
+  const mistake = element("output", { className: "jv-mistake" });
+  const form = element("form", { className: "jv-row" }, mistake, token);
+  const signIn = async (): Promise<void> => {
+    const reply = await fetch(`.${queryText({ token: token.value.trim() })}`).catch(() => null);
+    if (!reply?.ok) {
+      mistake.value = reply ? "That token is wrong." : "The server does not answer.";
+      return;
+    }
+    rememberKey(new DOMParser().parseFromString(await reply.text(), "text/html"));
+    go({});
+    proceed?.();
+  };
+  token.placeholder = "Token";
+  form.append(element("button", {}, "Sign in"));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    void signIn();
+  };
+  return form;
+}
