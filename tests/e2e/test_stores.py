@@ -383,18 +383,36 @@ def test_the_sql_for_grafana_agrees(filled, folder, name):
     assert found == approx(expected_stacks(UNEVEN))
 
 
-@pytest.mark.parametrize("name", ["folder", "old", "new"])
-def test_every_panel_of_the_library(lab, request, name):
-    words = [lab.folder / "library"]
-    if name != "folder":
-        database = request.getfixturevalue(f"{name}_clickhouse").database()
-        database.push(lab, "library/all.jvr")
-        words = [database.url, database.name]
+def library_measures(lab):
+    return [measure for measures in lab.panels.values() for measure in measures]
+
+
+def check_library(lab, measures, *words):
     scope = {"from": START + 25, "to": START + 135, "step": 60}
-    measures = [(key, measure) for key, measures in lab.panels.items() for measure in measures]
-    assert len(measures) >= 120
     with Store(ASK_STORE, *words) as store:
-        for key, measure in measures:
+        for measure in measures:
             expected = expect([lab.library], measure, scope)
-            assert expected, key
-            assert store.measure(measure, scope) == approx(expected), key
+            assert expected, measure
+            assert store.measure(measure, scope) == approx(expected), measure
+
+
+def test_every_panel_of_the_library_from_a_folder(lab):
+    assert len(lab.panels) >= 120
+    check_library(lab, library_measures(lab), lab.folder / "library")
+
+
+def form_of(measure):
+    """What decides the form of its SQL."""
+    selections = measure["terms"] + measure["divisors"]
+    filters = {each["excludes"] for selection in selections for each in selection["where"]}
+    counts = min(len(measure["terms"]), 2), bool(measure["divisors"]), len(measure["by"])
+    return measure["across"], *counts, *sorted(filters)
+
+
+def test_every_form_of_panel_on_the_old_server(lab, old_clickhouse):
+    """test_grafana_sql.py runs them all on the new one."""
+    database = old_clickhouse.database()
+    database.push(lab, "library/all.jvr")
+    forms = {form_of(measure): measure for measure in library_measures(lab)}
+    assert len(forms) >= 10
+    check_library(lab, forms.values(), database.url, database.name)

@@ -56,27 +56,38 @@ void sql_put_keys(struct buffer *out, const struct measure *measure)
         buffer_printf(out, "k%zu, ", i);
 }
 
+static void put_step(struct buffer *out, const struct sql_scope *scope)
+{
+    sql_put_times(out, scope);
+    buffer_printf(out, "\nSELECT toUInt32(%s) AS t, ",
+                  scope->step ? "intDiv(toInt64(slot), step_s) * step_s" : "from_s");
+}
+
+static void put_weight(struct buffer *out, const struct measure *measure)
+{
+    for (size_t i = 0; i < measure_selection_count(measure); i++)
+        buffer_printf(out, "%stoFloat64(%.17g)", i ? ", " : "[",
+                      measure_selection(measure, i)->weight);
+    buffer_printf(out, "][pick]");
+}
+
 /* A row for each series and step. */
 static void put_series(struct buffer *out, const struct measure *measure,
                        const struct sql_scope *scope)
 {
-    sql_put_times(out, scope);
-    buffer_printf(out, "\nSELECT ");
+    put_step(out, scope);
     sql_put_keys(out, measure);
-    buffer_printf(out, "toUInt32(%s) AS t, pick <= %zu AS is_term, sum(seconds) AS span,\n[",
-                  scope->step ? "intDiv(toInt64(slot), step_s) * step_s" : "from_s",
-                  measure->terms.count);
-    for (size_t i = 0; i < measure_selection_count(measure); i++)
-        buffer_printf(out, "%stoFloat64(%.17g)", i ? ", " : "",
-                      measure_selection(measure, i)->weight);
-    buffer_printf(out, "][pick] * (sum(amount) / span) AS mean\nFROM (\n");
+    buffer_printf(out, "pick <= %zu AS is_term, sum(seconds) AS span,\n", measure->terms.count);
+    put_weight(out, measure);
+    buffer_printf(out, " * (sum(amount) / span) AS mean\nFROM (\n");
     sql_put_slots(out, measure, scope);
     buffer_printf(out, "\n) GROUP BY ");
     sql_put_keys(out, measure);
     buffer_printf(out, "pick, series%s", scope->step ? ", t" : "");
 }
 
-char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
+static void put_from_series(struct buffer *out, const struct measure *measure,
+                            const struct sql_scope *scope)
 {
     static const char *const across[] = {
         [ACROSS_SUM] = "sumIf(mean, is_term)",
@@ -84,14 +95,35 @@ char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
         [ACROSS_LEAST] = "minIf(mean, is_term)",
         [ACROSS_MOST] = "maxIf(mean, is_term)",
     };
-    struct buffer out = {0};
-    buffer_printf(&out, "SELECT t, ");
-    sql_put_keys(&out, measure);
-    buffer_printf(&out, "%s%s * %.17g + %.17g AS value, sumIf(span, is_term) AS covered\nFROM (\n",
+    buffer_printf(out, "SELECT t, ");
+    sql_put_keys(out, measure);
+    buffer_printf(out, "%s%s * %.17g + %.17g AS value, sumIf(span, is_term) AS covered\nFROM (\n",
                   across[measure->across],
                   measure->divisors.count ? " / sumIf(mean, NOT is_term)" : "", measure->scale,
                   measure->offset);
-    put_series(&out, measure, scope);
+    put_series(out, measure, scope);
+}
+
+/* A mean over time and series needs no mean of each series first. */
+static void put_from_slots(struct buffer *out, const struct measure *measure,
+                           const struct sql_scope *scope)
+{
+    put_step(out, scope);
+    sql_put_keys(out, measure);
+    buffer_printf(out, "sum(amount * ");
+    put_weight(out, measure);
+    buffer_printf(out, ") / covered * %.17g + %.17g AS value, sum(seconds) AS covered\nFROM (\n",
+                  measure->scale, measure->offset);
+    sql_put_slots(out, measure, scope);
+}
+
+char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
+{
+    struct buffer out = {0};
+    if (measure->across == ACROSS_MEAN && !measure->divisors.count)
+        put_from_slots(&out, measure, scope);
+    else
+        put_from_series(&out, measure, scope);
     buffer_printf(&out, "\n) GROUP BY ");
     sql_put_keys(&out, measure);
     buffer_printf(&out, "t HAVING covered > 0 AND isFinite(value)");

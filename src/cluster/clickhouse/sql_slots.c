@@ -1,17 +1,31 @@
 /* From the tables to series, as cluster/folder/ does it from files. Labels are taken apart only
  * after each recording's rows have been gathered into arrays, since that is slow. */
+#include <ctype.h>
 #include <string.h>
 
 #include "cluster/clickhouse/sql_parts.h"
 #include "query/store.h"
 
-#define QUOTED_VALUE "\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\""
+/* Regular expressions. */
+#define VALUE "(?:[^\"\\\\]|\\\\.)*"
 #define RUN_LABEL "run=\"[0-9a-f]+\""
+#define RECORDING_LABELS ",(job_id=\"" VALUE "\"(," RUN_LABEL ")?|" RUN_LABEL "|)$"
 
 /* NULL for one that is in `labels`. */
 static const char *column_of(const char *label)
 {
     return strcmp(label, "host") == 0 ? "host" : strcmp(label, "job_id") == 0 ? "job" : NULL;
+}
+
+/* Earlier values are passed over whole, since one of them may hold the name. */
+static char *pattern_of(const char *label)
+{
+    struct buffer pattern = {0};
+    buffer_printf(&pattern, "^(?:[^\"]*\"" VALUE "\",)*?");
+    for (const unsigned char *byte = (const unsigned char *)label; *byte; byte++)
+        buffer_printf(&pattern, "%s%c", ispunct(*byte) && *byte != '_' ? "\\" : "", *byte);
+    buffer_printf(&pattern, "=\"(" VALUE ")\"");
+    return pattern.bytes;
 }
 
 static void put_label(struct buffer *out, const char *label)
@@ -20,11 +34,13 @@ static void put_label(struct buffer *out, const char *label)
         buffer_printf(out, "%s", column_of(label));
         return;
     }
-    char *name = alloc_format(",%s=", label);
-    buffer_printf(out, "parts[indexOf(names, ");
-    sql_quote(out, name);
-    buffer_printf(out, ") + 1]");
-    free(name);
+    char *pattern = pattern_of(label);
+    /* `run` only keeps recordings apart, and is no label of the series. */
+    buffer_printf(out, "replaceRegexpAll(extract(%s, ",
+                  strcmp(label, "run") == 0 ? "substring(labels, 1, 0)" : "labels");
+    sql_quote(out, pattern);
+    buffer_printf(out, "), '\\\\\\\\(.)', '\\\\1')");
+    free(pattern);
 }
 
 static void put_filter(struct buffer *out, const struct label_filter *filter)
@@ -125,42 +141,50 @@ static void put_rows(struct buffer *out, const struct measure *measure,
     buffer_printf(out, ")\nGROUP BY metric, host, labels, job, stacked, row_slot");
 }
 
-/* Labels are printable, so two control characters can stand in for the escapes meanwhile. A name's
- * position in `names` is that before its value in `parts`, whose first is empty. */
+/* What the copies of a series in several recordings have in common. */
+static void put_identity(struct buffer *out, const struct measure *measure)
+{
+    buffer_printf(out, "cityHash64(host, replaceRegexpOne(concat(',', labels), ");
+    sql_quote(out, RECORDING_LABELS);
+    buffer_printf(out, ", '') AS own, ");
+    if (measure_is_by(measure, "job_id")) {
+        buffer_printf(out, "job)");
+        return;
+    }
+    buffer_printf(out, "if(substring(metric, 1, 4) = 'job_' OR ");
+    put_label(out, "level");
+    buffer_printf(out, " NOT IN ('', 'system'), job, ''))");
+}
+
+/* A row for each recording of a series, and each selection that takes it. */
 static void put_recordings(struct buffer *out, const struct measure *measure,
                            const struct sql_scope *scope)
 {
-    buffer_printf(
-        out,
-        "WITH replaceRegexpOne(concat(',', labels), ',(job_id=" QUOTED_VALUE "(," RUN_LABEL
-        ")?|" RUN_LABEL "|)$', '') AS own,\n"
-        "arrayMap(p -> replaceAll(replaceAll(p, '\\x01', '\\\\'), '\\x02', '\"'), "
-        "splitByChar('\"', "
-        "concat('\"', replaceAll(replaceAll(own, '\\\\\\\\', '\\x01'), '\\\\\"', '\\x02')))) AS "
-        "parts,\n"
-        "arrayMap((p, i) -> if(i %% 2 = 0, p, ''), parts, arrayEnumerate(parts)) AS names,\n"
-        "parts[indexOf(names, ',gpu=') + 1] AS gpu\nSELECT ");
+    if (scope->gpus) {
+        buffer_printf(out, "WITH ");
+        put_label(out, "gpu");
+        buffer_printf(out, " AS gpu\n");
+    }
+    buffer_printf(out, "SELECT ");
     EACH (label, measure->by) {
         put_label(out, *label);
-        buffer_printf(out, " AS k%td, ", label - measure->by.items);
+        buffer_printf(out, " AS k%td,\n", label - measure->by.items);
     }
-    buffer_printf(out, "[");
+    buffer_printf(out, "arrayJoin(arrayFilter((place, takes) -> takes, [");
+    for (size_t i = 0; i < measure_selection_count(measure); i++)
+        buffer_printf(out, "%s%zu", i ? ", " : "", i + 1);
+    buffer_printf(out, "], [");
     put_selections(out, measure, ", ", put_filter);
-    buffer_printf(out, "] AS takes,\ncityHash64(host, own, ");
-    if (measure_is_by(measure, "job_id"))
-        buffer_printf(out, "job");
-    else
-        buffer_printf(out, "if(substring(metric, 1, 4) = 'job_' OR parts[indexOf(names, ',level=') "
-                           "+ 1] NOT IN ('', 'system'), job, '')");
-    buffer_printf(out, ") AS identity,\nif(length(own) >= length(labels) AND job = '', 0, "
-                       "cityHash64(labels)) AS recording, slots, amounts, lengths\n"
-                       "FROM (\nSELECT metric, host, labels, job, stacked, groupArray(row_slot) AS "
-                       "slots, groupArray(row_amount) AS amounts, groupArray(row_seconds) AS "
-                       "lengths\nFROM (\n");
+    buffer_printf(out, "])) AS pick,\n");
+    put_identity(out, measure);
+    buffer_printf(out, " AS series,\nif(length(own) >= length(labels) AND job = '', 0, "
+                       "cityHash64(labels)) AS recording,\ngroupArray(row_slot) AS slots, "
+                       "groupArray(row_amount) AS amounts, groupArray(row_seconds) AS lengths\n"
+                       "FROM (\n");
     put_rows(out, measure, scope);
-    buffer_printf(out, "\n) GROUP BY metric, host, labels, job, stacked\n)");
+    buffer_printf(out, "\n) GROUP BY metric, host, labels, job, stacked");
     if (scope->gpus)
-        buffer_printf(out, " WHERE gpu = '' OR (%s)", scope->gpus);
+        buffer_printf(out, " HAVING gpu = '' OR (%s)", scope->gpus);
 }
 
 void sql_put_slots(struct buffer *out, const struct measure *measure, const struct sql_scope *scope)
@@ -170,18 +194,15 @@ void sql_put_slots(struct buffer *out, const struct measure *measure, const stru
     sql_put_keys(out, measure);
     buffer_printf(
         out,
-        "pick, identity AS series, slot,\n"
+        "pick, series, slot,\n"
         "if(min(recording) = 0, sumIf(part_seconds, recording = 0), if(min(recording) = "
         "max(recording), sum(part_seconds), least(sum(part_seconds), toFloat64(least(slot + "
         "slot_s, to_s) - greatest(toInt64(slot), from_s))))) AS seconds,\n"
         "if(min(recording) = 0, sumIf(part_amount, recording = 0), sum(part_amount) * (seconds "
-        "/ sum(part_seconds))) AS amount\nFROM (\nSELECT ");
-    sql_put_keys(out, measure);
-    buffer_printf(out, "arrayJoin(arrayFilter(i -> takes[i] = 1, arrayEnumerate(takes))) AS pick, "
-                       "identity, recording, slots, amounts, lengths\nFROM (\n");
+        "/ sum(part_seconds))) AS amount\nFROM (\n");
     put_recordings(out, measure, scope);
-    buffer_printf(out, "\n)\n) ARRAY JOIN slots AS slot, amounts AS part_amount, lengths AS "
+    buffer_printf(out, "\n) ARRAY JOIN slots AS slot, amounts AS part_amount, lengths AS "
                        "part_seconds\nGROUP BY ");
     sql_put_keys(out, measure);
-    buffer_printf(out, "pick, identity, slot");
+    buffer_printf(out, "pick, series, slot");
 }
