@@ -124,6 +124,11 @@ static bool overlaps_any(const json_t *rows, const json_t *row)
     return false;
 }
 
+static bool is_note(const json_t *finding)
+{
+    return strcmp(text_at(finding, "severity"), "note") == 0;
+}
+
 static void add_findings(json_t *job, const json_t *row)
 {
     json_t *findings = json_object_get(job, "findings"), *finding;
@@ -133,7 +138,10 @@ static void add_findings(json_t *job, const json_t *row)
             continue;
         json_t *copy = json_deep_copy(finding);
         figure_copy(copy, row, "host");
-        json_array_append_new(findings, copy);
+        size_t place = json_array_size(findings);
+        while (place && !is_note(copy) && is_note(json_array_get(findings, place - 1)))
+            place--;
+        json_array_insert_new(findings, place, copy);
     }
 }
 

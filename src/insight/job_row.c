@@ -48,11 +48,26 @@ static struct coverage cover(const struct figures *figures, const json_t *gpus,
     return sum;
 }
 
+/* A MIG instance has its board's index, and stands in for the board. */
+static size_t count_devices(const json_t *gpus)
+{
+    size_t count = 0, index, place;
+    const json_t *gpu, *other;
+    json_array_foreach (gpus, index, gpu) {
+        bool is_split = false;
+        json_array_foreach (gpus, place, other)
+            is_split |= json_is_true(json_object_get(other, "is_instance")) &&
+                        json_number_at(other, "index") == json_number_at(gpu, "index");
+        count += !is_split || json_is_true(json_object_get(gpu, "is_instance"));
+    }
+    return count;
+}
+
 static void put_gpus(json_t *row, const struct figures *figures, const json_t *gpus)
 {
     struct coverage kernels = cover(figures, gpus, METRIC_GPU_UTILIZATION);
     struct coverage multiprocessors = cover(figures, gpus, METRIC_GPU_SM_ACTIVITY);
-    figure_put(row, "gpus", (double)json_array_size(gpus));
+    figure_put(row, "gpus", (double)count_devices(gpus));
     json_object_set_new(row, "gpu_name",
                         json_printable(json_string_at(json_array_get(gpus, 0), "name")));
     figure_put(row, "gpu_seconds", kernels.known_s);

@@ -42,7 +42,8 @@ json_t *job_row_build(const struct reader *reader, const struct analysis *analys
  *   cpu_seconds, idle_core_seconds, io_read_bytes, io_write_bytes, and the five of the GPUs
  *   cpu_efficiency, gpu_utilization, gpu_sm_activity         from 0 to 1
  *   waste                    idle core-hours, with idle GPU-hours weighed in
- *   findings                 one for each id, each with the `host` that it is from */
+ *   findings                 one for each id, problems first, each with the `host` that it is from
+ */
 json_t *job_row_merge(const json_t *rows, double now_s);
 /* A new array of at most `limit` such objects from the rows of many jobs, most wasteful first. */
 json_t *job_row_merge_all(const json_t *rows, double now_s, size_t limit);

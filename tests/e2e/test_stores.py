@@ -5,8 +5,20 @@ from collections import defaultdict
 
 import pytest
 from conftest import BUILD, Shell, public_folder
-from store_world import MIDNIGHT, ODD_HOST, ODD_JOB, ODD_VALUES, START, for_library, requeued, world
-from stores import CLOCK, Store, expect, flatten
+from store_world import (
+    MIDNIGHT,
+    ODD_HOST,
+    ODD_JOB,
+    ODD_VALUES,
+    START,
+    for_library,
+    gpu,
+    limits,
+    requeued,
+    ticks,
+    world,
+)
+from stores import CLOCK, Recording, Store, expect, flatten
 
 ASK_STORE = BUILD / "tests/ask_store"
 ALL = {"from": START - 60, "to": START + 900}
@@ -188,6 +200,8 @@ def test_hosts(store):
     laptop, first, second = store.ask("hosts")
     assert (laptop["host"], laptop["first"], laptop["last"]) == (ODD_HOST, START + 20, START + 500)
     assert (first["host"], first["first"], first["last"]) == ("node2", START, START + 800)
+    # Its latest recording is a job's, which may see less than the agent.
+    assert first["unavailable"] == {"l3": "no counters at 455"}
     [agents] = [r for r in world() if r.host == "node10" and not r.job]
     assert second == {"host": "node10", "first": START + 3, "last": START + 853, "cpus": 4} | {
         "memory_bytes": 2**30,
@@ -241,6 +255,14 @@ def test_a_requeued_job_adds_up_and_a_restart_forgets_nothing(shell, request, na
         scope = {key: str(second) for key, second in ALL.items()}
         [row] = database.rows(store.ask("sql", scope, measure=SCORE)["jobs"])
     assert (row["cpu_efficiency"], row["waste"]) == approx((130 / 300, 170 / 3600))
+
+
+def test_a_board_does_not_count_beside_its_instances(shell):
+    series = gpu("a", 0) + gpu("a", 1) + gpu("a", 1, "MIG-1") + gpu("a", 1, "MIG-2")
+    recording = Recording("a", series, ticks(0, 9), job="1", meta=limits(1, series))
+    recording.write(shell.folder / "a.jvr")
+    with Store(ASK_STORE, shell.folder) as store:
+        assert [job["gpus"] for job in store.ask("jobs", ALL)] == [3]
 
 
 def expected_stacks(scope):

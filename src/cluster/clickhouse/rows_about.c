@@ -46,7 +46,7 @@ void rows_put_host(const struct row_context *context)
     /* A time from a broken clock would stay the host's earliest or latest for good. */
     if (first_s < 0 || first_s > FIELD_LAST_SECOND || last_s < 0 || last_s > FIELD_LAST_SECOND)
         return;
-    for (unsigned edge = 0; edge < 2; edge++) {
+    for (unsigned edge = 0; edge < (*context->origin.run ? 2U : 3U); edge++) {
         struct buffer *row = batch_row(context->batch, TABLE_HOSTS);
         field_put_string(row, context->origin.host);
         buffer_append_byte(row, edge);

@@ -92,10 +92,11 @@ static json_t *list_hosts(struct store *store, struct error *why)
     ARRAY(json_t *) found = {0};
     bool sound =
         reading_start(&reading, store, NULL, why) &&
-        reading_run(&reading, alloc_string("SELECT host, min(first), max(last), "
-                                           "argMax(cpus, last), argMax(memory_bytes, last), "
-                                           "argMax(gpus, last), argMax(unavailable, last) "
-                                           "FROM hosts GROUP BY host"));
+        reading_run(&reading,
+                    alloc_string("WITH (edge, last) AS rank SELECT host, min(first), max(last), "
+                                 "argMax(cpus, rank), argMax(memory_bytes, rank), "
+                                 "argMax(gpus, rank), argMax(unavailable, rank) "
+                                 "FROM hosts GROUP BY host"));
     while (sound && reading_has_row(&reading))
         *ARRAY_ADD(found) = read_host(&reading);
     if (found.count)

@@ -53,8 +53,8 @@ const struct table tables[TABLES] = {
                 PLAIN("sm_seconds", "Float64"), PLAIN("sm_busy_seconds", "Float64"),
                 PLAIN("findings", "Array(String)"), PLAIN("json", "String")),
         "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, 2},
-    /* Merging leaves two rows for a host, in whatever order its recordings came: the earliest
-     * (edge 0) and the latest (edge 1). Read min(first), max(last) and argMax(..., last). */
+    /* Merging leaves three rows for a host, in whatever order its recordings came: the earliest
+     * (edge 0), the latest (edge 1), and an agent's latest (edge 2), which sees the whole node. */
     [TABLE_HOSTS] = {
         "hosts",
         COLUMNS(PLAIN("host", "String"), PLAIN("edge", "UInt8"), PLAIN("version", "UInt64"),

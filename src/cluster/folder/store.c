@@ -7,9 +7,9 @@
 #define CACHE_BYTES ((size_t)(256 * MIB))
 
 static json_t *describe_host(struct folder *folder, const struct folder_file *earliest,
-                             const struct folder_file *latest)
+                             const struct folder_file *latest, const struct folder_file *agents)
 {
-    json_t *meta = description_copy_meta(folder, latest);
+    json_t *meta = description_copy_meta(folder, agents ? agents : latest);
     const json_t *system = json_object_get(json_object_get(meta, "levels"), LEVEL_SYSTEM);
     json_t *host = store_describe_host(
         latest->origin.host, earliest->outline.first_s, latest->outline.last_s,
@@ -17,6 +17,12 @@ static json_t *describe_host(struct folder *folder, const struct folder_file *ea
         json_object_get(meta, "gpus"), json_object_get(meta, "unavailable"));
     json_decref(meta);
     return host;
+}
+
+static const struct folder_file *later(const struct folder_file *known,
+                                       const struct folder_file *file)
+{
+    return known && known->outline.last_s > file->outline.last_s ? known : file;
 }
 
 static json_t *list_hosts(struct store *store, struct error *why)
@@ -28,16 +34,17 @@ static json_t *list_hosts(struct store *store, struct error *why)
     json_t *hosts = json_array();
     for (size_t first = 0, end; first < files.count; first = end) {
         end = file_selection_end_of_host(&files, first);
-        const struct folder_file *earliest = NULL, *latest = NULL;
+        const struct folder_file *earliest = NULL, *latest = NULL, *agents = NULL;
         for (const struct folder_file *file = files.items + first; file < files.items + end;
              file++) {
             if (*file->origin.job && !*file->origin.run)
                 continue; /* an agent's recording of a job does not describe the node */
             earliest = earliest ? earliest : file;
-            latest = latest && latest->outline.last_s > file->outline.last_s ? latest : file;
+            latest = later(latest, file);
+            agents = *file->origin.run ? agents : later(agents, file);
         }
         if (latest)
-            json_array_append_new(hosts, describe_host(folder, earliest, latest));
+            json_array_append_new(hosts, describe_host(folder, earliest, latest, agents));
     }
     file_selection_free(&files);
     return hosts;

@@ -82,12 +82,30 @@ static void the_most_wasteful_come_first_and_silence_is_not_running(void **state
     json_decref(rows);
 }
 
+static json_t *found(const char *id, const char *severity)
+{
+    return json_pack("{s:[{s:s, s:s}]}", "findings", "id", id, "severity", severity);
+}
+
+static void a_problem_on_any_host_comes_before_the_notes(void **state)
+{
+    (void)state;
+    json_t *job = merge(json_pack("[o, o]", row("n1", "", 0, 0, 9, found("small", "note")),
+                                  row("n2", "", 0, 0, 9, found("large", "problem"))),
+                        9);
+    const json_t *findings = json_object_get(job, "findings");
+    assert_string_equal(json_string_at(json_array_get(findings, 0), "id"), "large");
+    assert_string_equal(json_string_at(json_array_get(findings, 1), "id"), "small");
+    json_decref(job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_latest_file_has_the_totals_and_hosts_add_up),
         cmocka_unit_test(two_monitors_count_once_but_a_requeued_run_adds_up),
         cmocka_unit_test(the_most_wasteful_come_first_and_silence_is_not_running),
+        cmocka_unit_test(a_problem_on_any_host_comes_before_the_notes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
