@@ -44,6 +44,14 @@ void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
     return moved;
 }
 
+bool string_list_has(const string_list *strings, const char *wanted)
+{
+    EACH (string, *strings)
+        if (strcmp(*string, wanted) == 0)
+            return true;
+    return false;
+}
+
 void string_list_free(string_list *strings)
 {
     for (size_t i = 0; i < strings->count; i++)

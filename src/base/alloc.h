@@ -1,6 +1,7 @@
 /* Allocation that aborts when memory runs out. The caller frees what is returned. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -35,4 +36,5 @@ void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
 /* It owns its strings. */
 typedef ARRAY(char *) string_list;
 
+bool string_list_has(const string_list *strings, const char *wanted);
 void string_list_free(string_list *strings);

@@ -20,7 +20,7 @@ static const char *const built_in_keys[] = {"enabled", "detail", "interval", NUL
 struct merge {
     struct collector_settings *settings;
     enum collect_purpose purpose;
-    struct yaml_file file;
+    struct yaml_file *file;
     size_t custom_count;
 };
 
@@ -46,17 +46,17 @@ static bool get_switch(struct merge *merge, const yaml_node_t *node, const char 
     bool is_word = !yaml_is_null(node) && node->type == YAML_SCALAR_NODE;
     *out = merge->purpose == COLLECT_FOR_NODE;
     return (is_word && strcasecmp((const char *)node->data.scalar.value, "node") == 0) ||
-           yaml_get_boolean(&merge->file, node, what, out) ||
-           yaml_file_fail(&merge->file, node, "%s must be true, false or node", what);
+           yaml_get_boolean(merge->file, node, what, out) ||
+           yaml_file_fail(merge->file, node, "%s must be true, false or node", what);
 }
 
 static bool get_interval(struct merge *merge, const yaml_node_t *node, int64_t *out)
 {
     double seconds;
-    if (!yaml_get_number(&merge->file, node, "interval", &seconds))
+    if (!yaml_get_number(merge->file, node, "interval", &seconds))
         return false;
     if (seconds != 0 && (seconds < SHORTEST_INTERVAL_SECONDS || seconds > LONGEST_INTERVAL_SECONDS))
-        return yaml_file_fail(&merge->file, node,
+        return yaml_file_fail(merge->file, node,
                               "interval must be %g to %d seconds, or 0 for every sample",
                               SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS);
     *out = llround(seconds * (double)NS_PER_SECOND);
@@ -71,7 +71,7 @@ static bool apply(struct merge *merge, const struct yaml_entry *entry,
         return get_switch(merge, entry->value, entry->key, &setting->enabled);
     bool is_custom = setting->custom && strcmp(entry->key, EVERY_COLLECTOR) != 0;
     yaml_entries fields = {0};
-    bool sound = yaml_get_mapping(&merge->file, entry->value, entry->key,
+    bool sound = yaml_get_mapping(merge->file, entry->value, entry->key,
                                   is_custom ? custom_keys : built_in_keys, &fields);
     bool defines = false;
     for (size_t i = 0; sound && i < fields.count; i++) {
@@ -87,7 +87,7 @@ static bool apply(struct merge *merge, const struct yaml_entry *entry,
     }
     if (sound && defines) {
         custom_source_free(setting->custom);
-        sound = (setting->custom = custom_source_parse(&merge->file, entry, &fields));
+        sound = (setting->custom = custom_source_parse(merge->file, entry, &fields));
     }
     free(fields.items);
     return sound;
@@ -109,14 +109,14 @@ static bool check_name(struct merge *merge, const struct yaml_entry *entry)
 {
     if (!collectors_find(merge->settings, entry->key) &&
         (strcmp(entry->key, "gpu") == 0 || strcmp(entry->key, "io") == 0))
-        return yaml_file_fail(&merge->file, entry->key_node, "unknown collector \"%s\"; use %s",
+        return yaml_file_fail(merge->file, entry->key_node, "unknown collector \"%s\"; use %s",
                               entry->key, *entry->key == 'g' ? "nvidia and amd" : "disk");
     const char **names = alloc_zeroed(merge->settings->of.count + 2, sizeof *names);
     names[0] = EVERY_COLLECTOR;
     for (size_t i = 0; i < merge->settings->of.count; i++)
         names[i + 1] = merge->settings->of.items[i].name;
     int position;
-    bool known = yaml_get_choice(&merge->file, entry->key_node, "collector", names, &position);
+    bool known = yaml_get_choice(merge->file, entry->key_node, "collector", names, &position);
     free(names);
     return known;
 }
@@ -131,7 +131,7 @@ static struct collector_setting *add_setting(struct merge *merge, const char *na
 /* An entry with more than the keys of a built-in collector defines one, which apply() fills in. */
 static bool admit(struct merge *merge, const struct yaml_entry *entry)
 {
-    struct yaml_file *file = &merge->file;
+    struct yaml_file *file = merge->file;
     yaml_entries fields = {0};
     bool sound = entry->value->type != YAML_MAPPING_NODE ||
                  yaml_get_mapping(file, entry->value, entry->key, NULL, &fields);
@@ -167,7 +167,7 @@ static json_t *python_entries(const struct merge *merge)
 static bool add_python(struct merge *merge, const struct yaml_entry *entry)
 {
     json_t *parsed;
-    if (!python_entry_parse(&merge->file, entry, &parsed))
+    if (!python_entry_parse(merge->file, entry, &parsed))
         return false;
     json_object_del(python_entries(merge), entry->key);
     if (!parsed)
@@ -179,7 +179,7 @@ static bool add_python(struct merge *merge, const struct yaml_entry *entry)
     collectors_find(merge->settings, COLLECTORS_PYTHON)->enabled = true;
     return (json_object_size(all) <= COLLECTORS_MAX_CUSTOM &&
             json_dumpb(all, NULL, 0, JSON_COMPACT) <= PYTHON_ENTRIES_MAX_BYTES) ||
-           yaml_file_fail(&merge->file, entry->key_node,
+           yaml_file_fail(merge->file, entry->key_node,
                           "over %d collectors in Python, or %d bytes of their settings",
                           COLLECTORS_MAX_CUSTOM, PYTHON_ENTRIES_MAX_BYTES);
 }
@@ -191,9 +191,8 @@ static bool take_python(struct merge *merge, yaml_entries *entries)
     EACH (entry, *entries) {
         bool is_on;
         if (strcmp(entry->key, COLLECTORS_PYTHON) == 0)
-            return yaml_file_fail(&merge->file, entry->key_node, "the name %s is taken",
-                                  entry->key);
-        if (python_entry_is(&merge->file, entry)) {
+            return yaml_file_fail(merge->file, entry->key_node, "the name %s is taken", entry->key);
+        if (python_entry_is(merge->file, entry)) {
             if (!add_python(merge, entry))
                 return false;
         } else if (json_object_get(python_entries(merge), entry->key)) {
@@ -212,10 +211,11 @@ static bool take_python(struct merge *merge, yaml_entries *entries)
 }
 
 /* The built-in file says which collectors there are. `all` goes first, wherever it stands. */
-static bool merge_and_close(struct merge *merge)
+static bool merge_and_close(void *target, struct yaml_file *file)
 {
     static const char *const top_keys[] = {"collectors", NULL};
-    struct yaml_file *file = &merge->file;
+    struct merge *merge = target;
+    merge->file = file;
     yaml_entries top = {0}, entries = {0};
     bool sound =
         yaml_get_top(file, top_keys, &top) &&
@@ -234,16 +234,18 @@ static bool merge_and_close(struct merge *merge)
     free(top.items);
     free(entries.items);
     yaml_file_close(file);
+    merge->file = NULL;
     return sound;
 }
 
 static void load_built_in(struct merge *merge)
 {
+    struct yaml_file file;
     struct error why;
     *merge->settings = (struct collector_settings){0};
-    if (!yaml_file_parse(&merge->file, "built-in collectors.yaml",
-                         text_of(built_in_collectors_yaml), &why) ||
-        !merge_and_close(merge))
+    if (!yaml_file_parse(&file, "built-in collectors.yaml", text_of(built_in_collectors_yaml),
+                         &why) ||
+        !merge_and_close(merge, &file))
         abort();
 }
 
@@ -251,12 +253,8 @@ bool collectors_load(struct collector_settings *out, enum collect_purpose purpos
                      const char *chosen, struct error *why)
 {
     struct merge merge = {.settings = out, .purpose = purpose};
-    string_list paths = {0};
     load_built_in(&merge);
-    bool sound = config_find_files("collectors.yaml", chosen, &paths, why);
-    for (size_t i = 0; sound && i < paths.count; i++)
-        sound = yaml_file_read(&merge.file, paths.items[i], why) && merge_and_close(&merge);
-    string_list_free(&paths);
+    bool sound = config_merge_files("collectors.yaml", chosen, merge_and_close, &merge, why);
     if (!sound) {
         collectors_free(out);
         load_built_in(&merge);

@@ -10,7 +10,7 @@ static void add_if_there(string_list *out, const char *base, const char *folder,
         *ARRAY_ADD(*out) = alloc_format("%s%s/%s", base, folder, name);
 }
 
-bool config_find_files(const char *name, const char *chosen, string_list *out, struct error *why)
+static bool find_files(const char *name, const char *chosen, string_list *out, struct error *why)
 {
     const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     add_if_there(out, "/etc", "/jobvitals", name);
@@ -29,4 +29,16 @@ bool config_find_files(const char *name, const char *chosen, string_list *out, s
         return error_set(why, "%s/%.*s.yml is not read; rename it to %s", chosen, stem, name, name);
     return file_exists("%s/", chosen) ||
            error_system(why, "cannot use %s as the configuration folder", chosen);
+}
+
+bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,
+                        struct error *why)
+{
+    string_list paths = {0};
+    struct yaml_file file;
+    bool sound = find_files(name, chosen, &paths, why);
+    EACH (path, paths)
+        sound = sound && yaml_file_read(&file, *path, why) && merge(target, &file);
+    string_list_free(&paths);
+    return sound;
 }

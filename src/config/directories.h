@@ -1,9 +1,12 @@
 /* Where configuration is looked for. Never the working directory, unless that is asked for. */
 #pragma once
 
-#include "base/alloc.h"
-#include "base/error.h"
+#include "config/yaml_file.h"
 
-/* The files called `name` that exist, each to be merged over the one before. `chosen` is the
- * folder from --config, or NULL. The caller frees the list, also on failure. */
-bool config_find_files(const char *name, const char *chosen, string_list *out, struct error *why);
+/* Merges the file over what `target` holds, and closes it. */
+typedef bool config_merger(void *target, struct yaml_file *file);
+
+/* Gives `merge` each file called `name`, up to the first that fails. `chosen` is the folder from
+ * --config, or NULL. */
+bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,
+                        struct error *why);

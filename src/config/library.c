@@ -130,7 +130,7 @@ static bool replace_dashboard(struct library *library, struct yaml_file *file,
     return sound;
 }
 
-static bool merge_and_close(struct library *library, struct yaml_file *file)
+static bool merge_and_close(void *library, struct yaml_file *file)
 {
     yaml_entries top = {0}, subsets = {0}, dashboards = {0};
     bool sound = yaml_get_top(file, top_keys, &top) &&
@@ -151,16 +151,12 @@ static bool merge_and_close(struct library *library, struct yaml_file *file)
 bool library_load(struct library *library, const char *config, struct error *why)
 {
     struct yaml_file file;
-    string_list paths = {0};
     bool sound = true;
     *library = (struct library){0};
     for (const struct built_in_file *part = built_in_library; sound && part->name; part++)
         sound = yaml_file_parse(&file, part->name, text_of(part->content), why) &&
                 merge_and_close(library, &file);
-    sound = sound && config_find_files("panels.yaml", config, &paths, why);
-    for (size_t i = 0; sound && i < paths.count; i++)
-        sound = yaml_file_read(&file, paths.items[i], why) && merge_and_close(library, &file);
-    string_list_free(&paths);
+    sound = sound && config_merge_files("panels.yaml", config, merge_and_close, library, why);
     if (!sound)
         library_free(library);
     return sound;

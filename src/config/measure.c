@@ -25,8 +25,5 @@ bool measure_leaves_out_stacked(const struct measure *measure, size_t position)
 
 bool measure_is_by(const struct measure *measure, const char *label)
 {
-    EACH (each, measure->by)
-        if (strcmp(*each, label) == 0)
-            return true;
-    return false;
+    return string_list_has(&measure->by, label);
 }

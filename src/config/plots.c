@@ -74,7 +74,7 @@ static bool replace_defaults(struct plots *plots, struct yaml_file *file, const 
     return sound;
 }
 
-static bool merge_and_close(struct plots *plots, struct yaml_file *file)
+static bool merge_and_close(void *plots, struct yaml_file *file)
 {
     yaml_entries top = {0}, subsets = {0};
     bool sound = yaml_get_top(file, top_keys, &top) &&
@@ -97,15 +97,8 @@ bool plots_merge_text(struct plots *plots, const char *name, const char *content
 
 bool plots_load(struct plots *plots, const char *chosen, struct error *why)
 {
-    string_list paths = {0};
-    bool sound = plots_merge_text(plots, "built-in plots.yaml", built_in_plots_yaml, why) &&
-                 config_find_files("plots.yaml", chosen, &paths, why);
-    for (size_t i = 0; sound && i < paths.count; i++) {
-        struct yaml_file file;
-        sound = yaml_file_read(&file, paths.items[i], why) && merge_and_close(plots, &file);
-    }
-    string_list_free(&paths);
-    return sound;
+    return plots_merge_text(plots, "built-in plots.yaml", built_in_plots_yaml, why) &&
+           config_merge_files("plots.yaml", chosen, merge_and_close, plots, why);
 }
 
 static void add_once(plot_selection *selection, const struct plot_spec *spec)

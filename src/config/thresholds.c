@@ -69,7 +69,7 @@ static bool merge_values(struct yaml_file *file, const yaml_node_t *node, const 
     return sound;
 }
 
-static bool merge_and_close(json_t *thresholds, struct yaml_file *file)
+static bool merge_and_close(void *thresholds, struct yaml_file *file)
 {
     static const char *const top_keys[] = {"findings", "headroom", "tags", NULL};
     json_t *rules = json_object_at(thresholds, "findings");
@@ -103,13 +103,8 @@ static json_t *load_built_in(void)
 
 bool thresholds_load(json_t **out, const char *chosen, struct error *why)
 {
-    string_list paths = {0};
-    struct yaml_file file;
     *out = load_built_in();
-    bool sound = config_find_files("findings.yaml", chosen, &paths, why);
-    EACH (path, paths)
-        sound = sound && yaml_file_read(&file, *path, why) && merge_and_close(*out, &file);
-    string_list_free(&paths);
+    bool sound = config_merge_files("findings.yaml", chosen, merge_and_close, *out, why);
     if (!sound) {
         json_decref(*out);
         *out = load_built_in();

@@ -16,19 +16,11 @@ void gpu_series_update(struct gpu_series *series, const struct snapshot *node)
     }
 }
 
-static bool has(const struct job_gpus *gpus, const char *uuid)
-{
-    EACH (known, gpus->uuids)
-        if (strcmp(*known, uuid) == 0)
-            return true;
-    return false;
-}
-
 /* `described` is one of the node's "gpus". */
 static void add(struct job_gpus *gpus, const json_t *described, struct snapshot *out)
 {
     const char *uuid = json_string_at(described, "uuid");
-    if (!uuid || has(gpus, uuid))
+    if (!uuid || string_list_has(&gpus->uuids, uuid))
         return;
     json_t *copy = json_deep_copy(described), *meta = snapshot_edit_meta(out);
     json_object_set_new(copy, "job_position", json_integer((json_int_t)gpus->uuids.count));
@@ -127,7 +119,7 @@ void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struc
     EACH (id, series->ids) {
         const struct series *one = &node->series.items[*id];
         if (!gpus->uuids.count || !one->present || series_label(one, "pid") ||
-            !has(gpus, series_label(one, "uuid")))
+            !string_list_has(&gpus->uuids, series_label(one, "uuid")))
             continue;
         mirror_copy(&gpus->mirror, node, *id, out);
         if (one->metric == METRIC_GPU_MEMORY_USED)

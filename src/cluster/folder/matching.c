@@ -37,14 +37,6 @@ static const char *label_of(const struct origin *origin, const struct point_seri
     return "";
 }
 
-static bool is_among(const char *value, const string_list *values)
-{
-    EACH (each, *values)
-        if (strcmp(*each, value) == 0)
-            return true;
-    return false;
-}
-
 bool matching_takes(const struct measure *measure, size_t position, const struct scope *scope,
                     const struct origin *origin, const struct point_series *series)
 {
@@ -54,10 +46,10 @@ bool matching_takes(const struct measure *measure, size_t position, const struct
         return false;
     struct buffer scratch = {0};
     const char *gpu = scope->gpus.count ? label_of(origin, series, "gpu", &scratch) : "";
-    bool takes = !*gpu || is_among(gpu, &scope->gpus);
+    bool takes = !*gpu || string_list_has(&scope->gpus, gpu);
     EACH (filter, selection->where)
-        takes = takes && is_among(label_of(origin, series, filter->label, &scratch),
-                                  &filter->values) != filter->excludes;
+        takes = takes && string_list_has(&filter->values, label_of(origin, series, filter->label,
+                                                                   &scratch)) != filter->excludes;
     buffer_free(&scratch);
     return takes;
 }
