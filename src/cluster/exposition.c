@@ -1,6 +1,5 @@
 #include "cluster/exposition.h"
 
-#include <microhttpd.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -10,16 +9,11 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "cluster/mhd.h"
 
 #define TEXT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_MEMORY_LEVEL 8
-
-#if MHD_VERSION >= 0x00097002
-typedef enum MHD_Result mhd_result;
-#else
-typedef int mhd_result;
-#endif
 
 struct exposition {
     struct MHD_Daemon *daemon;

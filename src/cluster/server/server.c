@@ -1,9 +1,9 @@
 #include "cluster/server/server.h"
 
-#include <microhttpd.h>
 #include <string.h>
 
 #include "base/number.h"
+#include "cluster/mhd.h"
 #include "cluster/server/connections.h"
 #include "cluster/server/pages.h"
 #include "cluster/server/queries.h"
@@ -13,12 +13,6 @@
 #define CONNECTION_BYTES (128 * KIB)
 #define IDLE_SECONDS 60
 #define STACK_BYTES (2 * MIB)
-
-#if MHD_VERSION >= 0x00097002
-typedef enum MHD_Result mhd_result;
-#else
-typedef int mhd_result;
-#endif
 
 struct server {
     struct MHD_Daemon *daemon;
