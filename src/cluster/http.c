@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cluster/authorities.h"
 #include "jobvitals/version.h"
 
 #define CONNECT_TIMEOUT_S 10L
@@ -34,7 +35,7 @@ bool http_check_authority(const char *ca_file, struct error *why)
     return !ca_file || access(ca_file, R_OK) == 0 || error_system(why, "cannot read %s", ca_file);
 }
 
-CURL *http_new_handle(int timeout_s, const char *ca_file)
+CURL *http_new_plain_handle(void)
 {
     CURL *handle = curl_easy_init();
     if (!handle)
@@ -43,6 +44,13 @@ CURL *http_new_handle(int timeout_s, const char *ca_file)
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "jobvitals/" JOBVITALS_VERSION);
+    authorities_use_system(handle);
+    return handle;
+}
+
+CURL *http_new_handle(int timeout_s, const char *ca_file)
+{
+    CURL *handle = http_new_plain_handle();
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)timeout_s);
     if (ca_file) {

@@ -1,5 +1,4 @@
-/* What the clients of ClickHouse and Grafana share: URLs, and libcurl set up for sending secrets.
- */
+/* What the HTTP clients share: URLs, and libcurl set up for sending secrets. */
 #pragma once
 
 #include <curl/curl.h>
@@ -13,7 +12,9 @@ bool http_is_url(const char *url);
 char *http_base_url(const char *url);
 /* `ca_file` may be NULL, here and below, for the system's authorities. */
 bool http_check_authority(const char *ca_file, struct error *why);
-/* It uses no proxy, and follows no redirect. */
+/* It uses no proxy, follows no redirect, and trusts the system's authorities. */
+CURL *http_new_plain_handle(void);
+/* The same, with time limits. */
 CURL *http_new_handle(int timeout_s, const char *ca_file);
 /* Whether the failure is that of a certificate. */
 bool http_is_untrusted(CURLcode result);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cluster/http.h"
 #include "cluster/scrape/page.h"
-#include "jobvitals/version.h"
 
 #define HTTP_OK 200
 
@@ -86,9 +86,7 @@ struct fetch *fetch_open(const struct scrape_target *target, int64_t timeout_ns,
                          const atomic_bool *is_cancelled)
 {
     struct fetch *fetch = alloc_zeroed(1, sizeof *fetch);
-    CURL *curl = fetch->curl = curl_easy_init();
-    if (!curl)
-        abort();
+    CURL *curl = fetch->curl = http_new_plain_handle();
     fetch->place = target->place;
     fetch->timeout_ns = timeout_ns;
     fetch->is_cancelled = is_cancelled;
@@ -96,10 +94,7 @@ struct fetch *fetch_open(const struct scrape_target *target, int64_t timeout_ns,
         NULL, "Accept: text/plain;version=0.0.4,application/openmetrics-text;q=0.5,*/*;q=0.1");
     curl_easy_setopt(curl, CURLOPT_URL, target->url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, fetch->headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "jobvitals/" JOBVITALS_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* a node's http_proxy is for the way out */
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)max64(timeout_ns / NS_PER_MS, 1));
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, fetch->message);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
