@@ -12,7 +12,9 @@ endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 # Libraries from a module or a conda environment are still found after installing.
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT DEFINED CMAKE_INSTALL_RPATH)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-std=c17 -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
@@ -57,7 +59,7 @@ embed("${web_styles}" built_in_styles)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
 file(GLOB jobstats_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/cli/jobstats/*.c)
-list(REMOVE_ITEM sources src/cli/main.c ${jobstats_sources})
+list(REMOVE_ITEM sources src/cli/main.c src/api/jobvitals.c ${jobstats_sources})
 include(cmake/profiler.cmake)
 include(cmake/cluster.cmake)
 
@@ -83,14 +85,18 @@ if(builds_cluster)
 endif()
 
 if(SKBUILD)
+  include(cmake/manual.cmake)
   include(cmake/wheel.cmake)
-else()
+elseif(NOT JOBVITALS_SANITIZE)
+  include(cmake/manual.cmake)
+  include(cmake/api.cmake)
   install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
-  install(DIRECTORY include/jobvitals DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(FILES config/plots.yaml config/collectors.yaml config/findings.yaml
           DESTINATION "${CMAKE_INSTALL_DATADIR}/jobvitals")
-  install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-  install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  # Laid out as in the source, so that the pages' links hold. Compose's own files hold passwords.
+  install(DIRECTORY docs deploy examples DESTINATION "${CMAKE_INSTALL_DOCDIR}"
+          PATTERN .env EXCLUDE PATTERN grafana EXCLUDE)
+  install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 endif()
 
 if(JOBVITALS_TESTS)

@@ -35,7 +35,7 @@ static void print_help(FILE *out)
                  "Records what a job does with its CPUs, memory, GPUs, disks and network.\n\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
-    fprintf(out, "\nEach command has --help. Start with: jobvitals run -- YOUR-COMMAND\n"
+    fprintf(out, "\nEach command has --help. Start with `jobvitals run -- YOUR-COMMAND`.\n"
                  "In a Slurm script, see also jobstats.\n");
 }
 

@@ -1,9 +1,6 @@
-"""Help, mistakes on the command line, and installing."""
-
-import subprocess
+"""Help, and mistakes on the command line."""
 
 import pytest
-from conftest import BUILD
 
 
 @pytest.mark.parametrize("command", ["run", "record", "summary", "export", "plot"])
@@ -40,11 +37,3 @@ def test_each_command_has_help(shell, command):
 def test_a_usage_error_exits_2_and_names_the_cause(shell, line, cause):
     assert cause in shell.run(*line.split(), status=2).stderr
     assert list(shell.folder.iterdir()) == []
-
-
-def test_an_installed_copy_works_outside_the_checkout(shell):
-    prefix = shell.folder / "my prefix"
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True)
-    shell.run(prefix / "bin/jobvitals", "run", "-o", "job.jvr", "true")
-    shell.run(prefix / "bin/jobvitals", "plot", "-o", "out.png", "job.jvr")
-    assert "jobvitals" in shell.run(prefix / "bin/jobstats", "--version").stdout

@@ -1,0 +1,97 @@
+"""What `make install` leaves, used from outside the checkout after a move."""
+
+import ctypes
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD
+
+
+@pytest.fixture(scope="module")
+def prefix(shared_shell):
+    first = shared_shell.folder / "first"
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", first], check=True)
+    return first.rename(shared_shell.folder / "my prefix")
+
+
+def test_the_executables_need_no_other_file(shared_shell, prefix):
+    shared_shell.run(prefix / "bin/jobvitals", "run", "-o", "job.jvr", "true")
+    shared_shell.run(prefix / "bin/jobvitals", "plot", "-o", "out.png", "job.jvr")
+    assert "jobvitals" in shared_shell.run(prefix / "bin/jobstats", "--version").stdout
+
+
+def test_the_c_example_marks_its_phases(shared_shell, prefix):
+    shell = shared_shell
+    env = {"PKG_CONFIG_PATH": str(next(prefix.glob("lib*/**/pkgconfig")))}
+    flags = shlex.split(shell.run("pkg-config", "--cflags", "--libs", "jobvitals", env=env).stdout)
+    shell.run("cc", prefix / "share/doc/jobvitals/examples/phases.c", "-o", "phases", *flags)
+    summary, out = shell.record("./phases")
+    assert [phase["name"] for phase in summary["phases"]][-2:] == ["fill", "sort"]
+    release = shell.run("pkg-config", "--modversion", "jobvitals", env=env).stdout
+    assert out == f"median 500000, with jobvitals {release}"
+
+
+def test_the_library_brings_nothing_else_into_a_program(shared_shell, prefix):
+    library = next(prefix.glob("lib*/**/libjobvitals.so"))
+    assert not re.search("jansson|yaml|libz", shared_shell.run("ldd", library).stdout)
+    symbols = shared_shell.run("nm", "-D", "--defined-only", library).stdout
+    assert re.findall(r" T ([a-z]\w+)", symbols) == ["jobvitals_mark", "jobvitals_version"]
+
+
+@pytest.mark.parametrize("name", [None, b"", b"x" * 201])
+def test_the_library_refuses_a_bad_name_within_the_room_given(prefix, name):
+    mark = ctypes.CDLL(next(prefix.glob("lib*/**/libjobvitals.so"))).jobvitals_mark
+    why = ctypes.create_string_buffer(b"." * 20)
+    assert mark(name, why, ctypes.c_size_t(15)) == mark(name, None, ctypes.c_size_t(15)) == -1
+    assert why.raw == b"a phase's name\0.....\0"
+
+
+def test_the_man_pages_have_every_word_of_every_help(shared_shell, prefix):
+    def help_of(*words):
+        return shared_shell.run(*words, "--help").stdout
+
+    commands = re.findall(r"^  (\w+)  ", help_of("jobvitals"), re.M)
+    assert {"run", "serve"} < set(commands)
+    helps = {"jobvitals": [[], *([name] for name in commands)], "jobstats": [[]]}
+    for program, calls in helps.items():
+        page = prefix / f"share/man/man1/{program}.1"
+        shown = re.sub(r"\\f[BIR]|\\[&:]|^\.[A-Za-z]+( 10| 0)?", "", page.read_text(), flags=re.M)
+        shown = shown.replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\(ti", "~")
+        for call in calls:
+            words = help_of(program, *call).removeprefix("Usage:").replace("`", "").split()
+            assert " ".join(words) in " ".join(shown.replace("DESCRIPTION", "").split())
+        if shutil.which("groff"):
+            assert shared_shell.run("groff", "-man", "-ww", "-z", "-Tutf8", page).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "offers"),
+    [
+        ("jobvitals re", "record report"),
+        ("jobvitals run --profile-", "--profile-node --profile-rate --profile-stack"),
+        ("jobvitals export --level s", "slurm system"),
+        ("jobvitals flame --format = sp", "speedscope"),
+        ("jobvitals grafana ", "export install"),
+        ("jobvitals grafana export ", "default"),
+        ("jobvitals summary --json ", "default"),
+        ("jobvitals agent --listen a : 1 --dir ", "dirnames"),
+        ("jobvitals run -i ", ""),
+        ("jobvitals run -i 1 -- jobst", "default jobstats"),
+        ("jobvitals run ls --prof", "default"),
+        ("jobvitals unknown -", ""),
+        ("jobstats --s", "--status"),
+    ],
+)
+def test_bash_completes(shared_shell, prefix, line, offers):
+    """`default` and `dirnames` leave it to bash to offer files and folders."""
+    words = line.split(" ")
+    script = f"""source {shlex.quote(str(prefix))}/share/bash-completion/completions/{words[0]}
+        compopt() {{ echo $2; }}
+        COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+        $(complete -p {words[0]} | cut -d' ' -f3)
+        echo "${{COMPREPLY[@]}}" """
+    done = shared_shell.bash(script)
+    assert (sorted(set(done.stdout.split())), done.stderr) == (offers.split(), "")
