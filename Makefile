@@ -9,13 +9,20 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: build install demo demo-dashboard test test-setup test-build references pythons python-env
 .PHONY: lint format bench hardware-kit clean
+.PHONY: dist test-dist
 
 build:
 	cmake -S . -B build $(CMAKE_FLAGS)
-	cmake --build build --parallel $(JOBS) --target jobvitals jobstats
+	cmake --build build --parallel $(JOBS) --target jobvitals jobstats jobvitals_api manual
 
 install: build
 	cmake --install build --prefix "$(PREFIX)"
+
+dist:
+	JOBS=$(JOBS) scripts/make-dist
+
+test-dist: dist
+	scripts/test-dist
 
 demo:
 	@scripts/install-packages build web plot

@@ -5,6 +5,14 @@ set_target_properties(jobvitals jobstats PROPERTIES INSTALL_RPATH "$ORIGIN/../li
 install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 install(TARGETS jobvitals RUNTIME DESTINATION jobvitals/bin)
 
+set(JOBVITALS_BUNDLE "" CACHE PATH "Libraries for the wheel, in place of this machine's")
+if(JOBVITALS_BUNDLE)
+  foreach(place jobvitals "${SKBUILD_DATA_DIR}")
+    install(DIRECTORY "${JOBVITALS_BUNDLE}/" DESTINATION "${place}/lib/jobvitals")
+  endforeach()
+  return()
+endif()
+
 install(CODE "set(places \"\${CMAKE_INSTALL_PREFIX}/jobvitals\" \"${SKBUILD_DATA_DIR}\")")
 install(CODE [[
   # The C library must be the machine's own.
