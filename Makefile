@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
 SANITIZED := $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
+BENCHES ?= cost slowdown accuracy reading report notebook profile agent ingest panel_times
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build install demo demo-dashboard test test-setup test-build references pythons python-env
@@ -65,14 +66,14 @@ format:
 
 bench:
 	@scripts/install-packages build web test browser bench
-	@$(MAKE) test-build
-	scripts/fetch-references
-	$(PYTHON) bench/cost.py
-	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/report.py
-	$(PYTHON) bench/profile.py
-	PYTHONPATH=tests/e2e $(PYTHON) bench/ingest.py
+	@$(MAKE) test-build references
+	cmake --build build --target bench
 	scripts/make-python-env
-	build/python-env/bin/python bench/notebook.py
+	@$(MAKE) --jobs=1 $(BENCHES:%=run-bench-%)
+
+run-bench-notebook: PYTHON = build/python-env/bin/python
+run-bench-%:
+	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/$*.py
 
 hardware-kit: build
 	tests/hardware/make-kit build/hardware-kit

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from cost import BUILD, cpu_us, descendants, resident_mib, started
+from harness import BUILD, JOBVITALS, WORKLOAD, cpu_us, descendants, resident_mib, started
 
 # Those of node_exporter's collectors whose metrics the agent has too.
 SAME_COLLECTORS = """cpu cpufreq diskstats filesystem hwmon infiniband loadavg meminfo meminfo_numa
@@ -53,9 +53,9 @@ def measure(samples: int, jobs: int, flags: list[str]) -> Round:
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         for _ in range(jobs):
-            stack.enter_context(started(BUILD / "tests/workload", "idle-processes", "4", "3600"))
+            stack.enter_context(started(WORKLOAD, "idle-processes", "4", "3600"))
         words = ("agent", "--dir", folder, "--jobs", "workload", *flags)
-        agent = stack.enter_context(started(BUILD / "bin/jobvitals", *words))
+        agent = stack.enter_context(started(JOBVITALS, *words))
         exporter = stack.enter_context(
             started(
                 BUILD / "references/prometheus-node-exporter",
@@ -79,7 +79,7 @@ def measure(samples: int, jobs: int, flags: list[str]) -> Round:
             resident_mib(ours),
             proportional_mib(ours),
         )
-    own = subprocess.run([BUILD / "bin/jobvitals", "metrics"], capture_output=True, check=True)
+    own = subprocess.run([JOBVITALS, "metrics"], capture_output=True, check=True)
     print(f"  node_* series: {count_series(own.stdout)}, and {count_series(text)} of theirs")
     return found
 

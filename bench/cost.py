@@ -1,114 +1,140 @@
-"""What `jobvitals run` costs, beside pidstat watching the same processes at the same time."""
+"""What `jobvitals run` costs, beside other monitors watching the same processes at the same time."""
 
 import argparse
-import os
-import signal
+import json
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+import peers
+from harness import (
+    BUILD,
+    JOBVITALS,
+    WORK,
+    WORKLOAD,
+    Words,
+    cpu_us,
+    descendants,
+    is_apart,
+    move_apart,
+    resident_mib,
+    spread,
+    started,
+    verdict,
+)
+
 SETTLING_SECONDS = 2.5
 LIFETIME_SECONDS = "3600"
-
-
-@dataclass
-class Cost:
-    """Microseconds of CPU time for each sample."""
-
-    ours: float
-    pidstat: float
-
-
-def cpu_us(pids: list[int]) -> float:
-    """From the processes' CPU clocks, which include all their threads."""
-    return sum(time.clock_gettime_ns((~pid << 3) | 2) for pid in pids) / 1e3
-
-
-def resident_mib(pids: list[int]) -> float:
-    pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
-    return pages * os.sysconf("SC_PAGESIZE") / 2**20
-
-
-def descendants(pid: int) -> list[int]:
-    children = [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-    return [found for child in children for found in (child, *descendants(child))]
+FEW_DESCRIPTORS = ["prlimit", "--nofile=1024"]
+# Each job, and the most that a sample may cost beside a peer's.
+JOBS: dict[str, tuple[Words, dict[str, float]]] = {
+    "1 process, idle": ([WORKLOAD, "idle-processes", "1"], {"pidstat": 1}),
+    "1 process, busy": ([WORKLOAD, "one-busy", "1"], {"pidstat": 1}),
+    "500 processes, 1 busy": ([WORKLOAD, "one-busy", "500"], {"pidstat": 1 / 20, "JUmPER": 1 / 15}),
+    "500 processes, all waking": ([WORK, "waking-processes", "500"], {"pidstat": 1 / 4}),
+}
 
 
 @contextmanager
-def started(*words: str | Path) -> Iterator[int]:
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, start_new_session=True)
-    try:
-        yield process.pid
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-@contextmanager
-def monitored(mode: str, count: int, interval: str) -> Iterator[tuple[list[int], list[int]]]:
-    """Gives the monitor's own processes, and the job's."""
+def monitored(job: Words, interval: str = "1") -> Iterator[tuple[list[int], list[int], Path]]:
+    """Gives the monitor's own processes, the job's, and the recording."""
     with tempfile.TemporaryDirectory() as folder:
-        run = [str(BUILD / "bin/jobvitals"), "run", "-i", interval, "-o", f"{folder}/job.jvr"]
-        with started(*run, BUILD / "tests/workload", mode, str(count), LIFETIME_SECONDS) as monitor:
+        file = Path(folder, "job.jvr")
+        run: Words = [*FEW_DESCRIPTORS, JOBVITALS, "run", "-i", interval, "-o", file]
+        with started(*run, *job, LIFETIME_SECONDS) as monitor:
             time.sleep(SETTLING_SECONDS)
-            witness, *job = descendants(monitor)
-            yield [monitor, witness], job
+            witness, *members = descendants(monitor)
+            yield [monitor, witness], members, file
 
 
-def measure(mode: str, count: int, samples: int) -> Cost:
-    with (
-        monitored(mode, count, "1") as (ours, job),
-        started("pidstat", "-u", "-r", "-d", "-h", "-p", ",".join(map(str, job)), "1") as pidstat,
-    ):
-        time.sleep(SETTLING_SECONDS - 0.25)
-        before = cpu_us(ours), cpu_us([pidstat])
-        time.sleep(samples)
-        return Cost((cpu_us(ours) - before[0]) / samples, (cpu_us([pidstat]) - before[1]) / samples)
+def cost_of_sample(monitors: dict[str, list[int]], samples: int) -> dict[str, float]:
+    before = {name: cpu_us(pids) for name, pids in monitors.items()}
+    time.sleep(samples)
+    return {name: (cpu_us(pids) - before[name]) / samples for name, pids in monitors.items()}
 
 
-def report_cpu(label: str, goal: float, costs: list[Cost]) -> None:
-    ratios = [cost.ours / cost.pidstat for cost in costs]
-    ratio = statistics.median(ratios)
-    print(
-        f"{label:<28}{statistics.median(cost.ours for cost in costs):>10.0f}"
-        f"{statistics.median(cost.pidstat for cost in costs):>10.0f}"
-        f"   {ratio:.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
-        f"   {goal:<5}{'met' if ratio <= goal else 'MISSED'}",
-        flush=True,
-    )
+def measure_beside_peers(job: Words, samples: int) -> dict[str, float]:
+    with monitored(job) as (ours, members, file), ExitStack() as stack:
+        commands = {
+            "bare reads": [BUILD / "bench/bare_reads", *map(str, members)],
+            "pidstat": peers.pidstat("-p", ",".join(map(str, members))),
+            "top": peers.top(members),
+            "psrecord": peers.psrecord(members[0], file.with_suffix(".log")),
+        } | ({"JUmPER": peers.jumper(members[0])} if is_apart() else {})
+        monitors = {"jobvitals": ours}
+        for name, words in commands.items():
+            # Apart in time, so that none finds the caches warmed by another.
+            time.sleep(1 / (len(commands) + 1))
+            monitors[name] = [stack.enter_context(started(*words))]
+        time.sleep(SETTLING_SECONDS)
+        return cost_of_sample(monitors, samples)
 
 
-def report_memory(seconds: int) -> None:
-    with monitored("idle-processes", 1, "0.01") as (ours, _):
+def report_peers(rounds: int, samples: int) -> None:
+    print("CPU time of a sample, and that of jobvitals beside it")
+    for label, (job, goals) in JOBS.items():
+        costs = [measure_beside_peers(job, samples) for _ in range(rounds)]
+        print(label)
+        for name in costs[0]:
+            ratios = [cost["jobvitals"] / cost[name] for cost in costs]
+            goal = verdict(statistics.median(ratios), goals[name]) if name in goals else ""
+            cost_us = statistics.median(cost[name] for cost in costs)
+            beside = "" if name == "jobvitals" else spread(ratios)
+            print(f"  {name:<12}{cost_us:>9,.0f} µs   {beside:<30}{goal}", flush=True)
+
+
+def measure_alone(mode: str, count: int, samples: int) -> tuple[float, float, float]:
+    """The cost of a sample, the threads that it saw, and its CPU total beside the truth."""
+    with monitored([WORK, mode, str(count)]) as (ours, members, file):
+        time.sleep(SETTLING_SECONDS)
+        cost_us = cost_of_sample({"jobvitals": ours}, samples)["jobvitals"]
+        subprocess.run(["kill", "-STOP", *map(str, members)], check=True)
+        time.sleep(SETTLING_SECONDS)
+        summary = json.loads(subprocess.check_output([JOBVITALS, "summary", "--json", file]))
+        return cost_us, summary["threads_peak"], 1e6 * summary["cpu_seconds"] / cpu_us(members)
+
+
+def report_scale(rounds: int, samples: int) -> None:
+    print("\n5,000 beside 500, all waking, with 1,024 descriptors")
+    for mode in ("waking-processes", "waking-threads"):
+        few, many = (
+            [measure_alone(mode, count, samples) for _ in range(rounds)] for count in (500, 5000)
+        )
+        ratios = [large[0] / small[0] for small, large in zip(few, many, strict=True)]
+        costs, seen, totals = zip(*many, strict=True)
+        print(
+            f"  {mode}: {statistics.median(costs):,.0f} µs a sample, {spread(ratios)} times as"
+            f" much, {verdict(statistics.median(ratios), 10)}; saw {spread(seen, '.0f')};"
+            f" CPU total beside the truth {spread(totals, '.4f')}",
+            flush=True,
+        )
+
+
+def report_memory(rounds: int, samples: int) -> None:
+    with monitored(JOBS["1 process, idle"][0], "0.01") as (ours, _, _):
         first = resident_mib(ours)
-        time.sleep(seconds)
+        time.sleep(rounds * samples)
         last = resident_mib(ours)
     print(
         f"\nResident with 1 process, helper included: {first:.2f} MiB, and {last:.2f} MiB "
-        f"{100 * seconds} samples later. Goal 5 MiB: {'met' if last <= 5 else 'MISSED'}"
+        f"{100 * rounds * samples} samples later; {verdict(last, 5)}"
     )
 
 
 def main() -> None:
+    parts = {"peers": report_peers, "scale": report_scale, "memory": report_memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--samples", type=int, default=15, help="in each round")
+    parser.add_argument("--samples", type=int, default=12, help="in each round")
+    parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
-    print(f"{'CPU us per sample':<28}{'jobvitals':>10}{'pidstat':>10}   {'ratio (range)':<25}goal")
-    for label, mode, count, goal in [
-        ("1 process, idle", "idle-processes", 1, 1.5),
-        ("1 process, busy", "one-busy", 1, 1.5),
-        ("500 processes, 1 busy", "one-busy", 500, 0.1),
-    ]:
-        costs = [measure(mode, count, options.samples) for _ in range(options.rounds)]
-        report_cpu(label, goal, costs)
-    report_memory(options.rounds * options.samples)
+    move_apart()
+    for name in options.only or parts:
+        parts[name](options.rounds, options.samples)
 
 
 if __name__ == "__main__":

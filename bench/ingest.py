@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import clickhouse
-from cost import BUILD
+from harness import JOBVITALS, WORKLOAD
 from simulated_nodes import Model, load
 
 ENGINES: dict[str, Any] = {"18.16": clickhouse.Server, "chdb": clickhouse.Chdb}
@@ -24,12 +24,12 @@ dd if=/dev/urandom of=file bs=64k count=$((RANDOM % 99)) conv=fsync status=none;
 def record(folder: Path, seconds: int) -> Path:
     limit = ("timeout", str(seconds))
     work = subprocess.Popen(
-        [*limit, "bash", "-c", WORK, BUILD / "tests/workload"],
+        [*limit, "bash", "-c", WORK, WORKLOAD],
         cwd=folder,
         stdout=subprocess.DEVNULL,
     )
     words = ("agent", "--dir", str(folder), "--host", "real", "--jobs", "")
-    subprocess.run([*limit, BUILD / "bin/jobvitals", *words], check=False)
+    subprocess.run([*limit, JOBVITALS, *words], check=False)
     work.wait()
     return next(folder.glob("real/node-*.jvr"))
 

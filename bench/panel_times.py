@@ -16,9 +16,9 @@ from typing import Any
 
 import clickhouse
 import jvr
+from harness import BUILD, JOBVITALS
 from stores import Series, Store, difference
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
 START = 20834 * 86400 + 7 * 3600
 HOUR, DAY = 3600, 86400
 ROUNDS = 5
@@ -162,7 +162,7 @@ def main() -> None:
         for name in (name for name in engines if name in options.stores):
             with engines[name]() as engine:
                 database, files = engine.database(), sorted(folder.glob("*/*.jvr"))
-                push = [BUILD / "bin/jobvitals", "push", *database.flags, *files]
+                push = [JOBVITALS, "push", *database.flags, *files]
                 subprocess.run(push, check=True, capture_output=True)
                 version = engine.query("SELECT version()").strip()
                 measure(version, [database.url, database.name], [engine.process.pid], True)

@@ -12,10 +12,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from cost import BUILD, descendants, resident_mib, started
+import peers
+from harness import JOBVITALS, descendants, resident_mib, started
 
-JOBVITALS = str(BUILD / "bin/jobvitals")
-PY_SPY = "py-spy==0.4.2"
 PR_SET_CHILD_SUBREAPER = 36
 CPU_GOAL = 0.015
 SIZE_GOAL = 1 / 50
@@ -43,11 +42,7 @@ class Cost:
 
 
 def fetch_py_spy() -> str:
-    folder = BUILD / "references/py-spy"
-    if not (folder / "bin/py-spy").exists():
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(folder), PY_SPY]
-        subprocess.run(pip, check=True)
-    return str(folder / "bin/py-spy")
+    return str(peers.fetch("py-spy", "0.4.2") / "bin/py-spy")
 
 
 def cpu_seconds_of_all(words: list[str], folder: Path) -> float:
@@ -98,7 +93,7 @@ def compare(label: str, work: list[str], profilers: dict[str, list[str]], rounds
 def report_memory(seconds: int) -> None:
     rate = 5000
     with tempfile.TemporaryDirectory() as folder:
-        run = [JOBVITALS, "run", "--profile-rate", str(rate), "-o", f"{folder}/out"]
+        run = [str(JOBVITALS), "run", "--profile-rate", str(rate), "-o", f"{folder}/out"]
         with started(*run, sys.executable, "-c", ENDLESS_NEW_STACKS) as monitor:
             sizes = []
             for _ in range(4 * seconds):
@@ -129,7 +124,7 @@ def main() -> None:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     perf = "perf record -F 99 -e cpu-clock:u --user-callchains --call-graph dwarf -N -o out"
     spy = "record --rate 99 --nonblocking --subprocesses --format raw -o out"
-    both = {"jobvitals": [JOBVITALS, "run", "--profile", "-o", "out"], "perf": perf.split()}
+    both = {"jobvitals": [str(JOBVITALS), "run", "--profile", "-o", "out"], "perf": perf.split()}
     seconds = str(options.seconds)
     if options.rounds:
         compare("xz", ["timeout", seconds, "xz", "-T1", "-c", "/dev/urandom"], both, options.rounds)

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jvr
+from harness import JOBVITALS
 from playwright.sync_api import Browser, sync_playwright
 
-JOBVITALS = Path(__file__).resolve().parents[1] / "build/bin/jobvitals"
 DAY_SECONDS = 86400
 ROUNDS = 5
 AFTER_THE_NEXT_FRAME = (
@@ -48,7 +48,7 @@ def write_day(path: Path, cores: int, gpus: int) -> None:
 
 def seconds_to_run(*words: str | Path) -> float:
     start = time.perf_counter()
-    subprocess.run([JOBVITALS, *words], check=True)
+    subprocess.run([JOBVITALS, *words], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
 
 
@@ -66,6 +66,7 @@ def measure(browser: Browser, folder: Path, cores: int, gpus: int) -> None:
     empty.write_text("<!doctype html>")
     rounds = [
         (
+            seconds_to_run("summary", day),
             seconds_to_run("report", "-o", page, day),
             seconds_to_run("plot", "-o", folder / "day.png", day),
             seconds_to_draw(browser, page),
@@ -73,10 +74,10 @@ def measure(browser: Browser, folder: Path, cores: int, gpus: int) -> None:
         )
         for _ in range(ROUNDS)
     ]
-    written, plotted, drawn, blank = map(statistics.median, zip(*rounds, strict=True))
+    summed, written, plotted, drawn, blank = map(statistics.median, zip(*rounds, strict=True))
     megabytes = page.stat().st_size / 1e6
     print(
-        f"{cores} cores, {gpus} GPUs: {megabytes:.1f} MB; "
+        f"{cores} cores, {gpus} GPUs: summary in {summed:.2f} s; report of {megabytes:.1f} MB, "
         f"written in {written:.2f} s, {written / plotted:.2f} times `plot`; "
         f"drawn in {drawn:.2f} s, {drawn / blank:.1f} times an empty page. "
         f"Goals 5 MB and 1 s to draw: {'met' if megabytes <= 5 and drawn <= 1 else 'MISSED'}",

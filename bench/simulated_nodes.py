@@ -11,7 +11,7 @@ from pathlib import Path
 
 import jvr
 import points
-from cost import BUILD
+from harness import JOBVITALS
 
 SCENE_SECONDS = 10
 LARGE = 1000
@@ -62,7 +62,9 @@ class Model:
             first[k] = self.vary(first[k])
         plain = self.definitions
         epoch = jvr.signed(start_s * 10**6 - 500000)
-        meta = self.meta | {"host": host, "agent": {"continues": True}}
+        meta = self.meta | {"host": host}
+        if "agent" in meta:
+            meta["agent"] = {"continues": True}
         parts = [
             jvr.HEADER,
             jvr.record(jvr.META, json.dumps(meta).encode()),
@@ -84,7 +86,7 @@ class Model:
 
 def load(flags: tuple[str, ...], files: list[Path], writers: int = 2) -> None:
     """`flags` name the database. Each file goes in batches of its own, as from its node's agent."""
-    words = [str(BUILD / "bin/jobvitals"), "push", "--quiet", *flags]
+    words = [str(JOBVITALS), "push", "--quiet", *flags]
     shares = [files[first::writers] for first in range(min(writers, len(files)))]
     pushes = [subprocess.Popen([*words, *map(str, share)]) for share in shares]
     if any([push.wait() for push in pushes]):  # noqa: C419 (each must be waited for)

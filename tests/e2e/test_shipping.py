@@ -50,7 +50,7 @@ def test_a_node_and_its_jobs_through_rotation_lost_replies_and_a_kill(shell, dat
 
         restart = int(time.time())
         agent = Agent(shell, *flags, jobs=name, env=shell.fake_gpus("g"))
-        is_judged = f"toUInt32(first) >= {restart} AND has(findings, 'gpu-underused')"
+        is_judged = f"toUInt32(first) > {restart} AND has(findings, 'gpu-underused')"
         agent.wait_for(lambda: count(database, "jobs", is_judged))
         jobs[0].kill()
         jobs[0].wait()

@@ -226,6 +226,7 @@ bool catalog_select(struct catalog *catalog, const struct scope *scope, file_sel
     /* Requests that had to wait share one look. */
     bool sound = catalog->looked_ns > asked_ns || look(catalog, why);
     for (const struct entry *entry = catalog->entries; sound && entry; entry = entry->hh.next) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
         if (!entry->file.serial || !catalog_is_in_scope(&entry->file, scope))
             continue;
         struct folder_file *copy = ARRAY_ADD(*out);

@@ -88,10 +88,9 @@ static void keep_points(struct track *track, int64_t to_s)
         if (!row || point->second != second) {
             second = point->second;
             size_t place = (size_t)(second / track->slot_s - track->first_slot) * track->columns;
-            if (track->tallies.count < place + track->columns) {
+            if (track->tallies.count < place + track->columns)
                 track->tallies.count = place + track->columns;
-                ARRAY_RESERVE(track->tallies, track->tallies.count);
-            }
+            ARRAY_RESERVE(track->tallies, track->tallies.count);
             row = track->tallies.items + place;
         }
         add_to_row(row, point);

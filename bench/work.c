@@ -1,0 +1,124 @@
+/* Work for the benchmarks: work MODE COUNT [SECONDS]
+ * The steady modes repeat one step COUNT times. The waking ones last for SECONDS. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FAULTED_BYTES ((size_t)64 * 1024 * 1024)
+#define SMALL_STACK_BYTES ((size_t)128 * 1024)
+#define WAKINGS_A_SECOND 2
+
+static long count, seconds;
+
+static void check(int succeeded, const char *what)
+{
+    if (!succeeded) {
+        perror(what);
+        _exit(1);
+    }
+}
+
+static int in_child(void)
+{
+    pid_t pid = fork();
+    check(pid >= 0, "fork");
+    return pid == 0;
+}
+
+static void compute(void)
+{
+    unsigned long state = 1;
+    for (long i = 0; i < count; i++)
+        state = state * state + 1;
+    printf("%lu\n", state);
+}
+
+static void fork_and_wait(void)
+{
+    for (long i = 0; i < count; i++) {
+        if (in_child())
+            _exit(0);
+        wait(NULL);
+    }
+}
+
+static void switch_contexts(void)
+{
+    int there[2], back[2];
+    char byte = 0;
+    check(pipe(there) == 0 && pipe(back) == 0, "pipe");
+    int is_child = in_child();
+    int in = is_child ? there[0] : back[0], out = is_child ? back[1] : there[1];
+    check(is_child || write(out, &byte, 1) == 1, "write");
+    for (long i = 0; i < count; i++)
+        check(read(in, &byte, 1) == 1 && write(out, &byte, 1) == 1, "passing a byte");
+    wait(NULL);
+}
+
+/* A parent that shares the address space's layout makes the monitor measure their shares. */
+static void fault_pages(void)
+{
+    for (long i = in_child() ? 0 : count; i < count; i++) {
+        volatile char *memory =
+            mmap(NULL, FAULTED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        check(memory != MAP_FAILED, "mmap");
+        madvise((void *)memory, FAULTED_BYTES, MADV_NOHUGEPAGE);
+        for (size_t offset = 0; offset < FAULTED_BYTES; offset += 4096)
+            memory[offset] = 1;
+        munmap((void *)memory, FAULTED_BYTES);
+    }
+    wait(NULL);
+}
+
+static void *keep_waking(void *unused)
+{
+    for (long i = 0; i < seconds * WAKINGS_A_SECOND; i++)
+        usleep(1000000 / WAKINGS_A_SECOND);
+    return unused;
+}
+
+static void waking_processes(void)
+{
+    for (long i = 1; i < count && !in_child(); i++)
+        continue;
+    keep_waking(NULL);
+}
+
+static void waking_threads(void)
+{
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
+    for (long i = 1; i < count; i++)
+        check(pthread_create(&(pthread_t){0}, &small, keep_waking, NULL) == 0, "pthread_create");
+    keep_waking(NULL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {
+        {"compute", compute},
+        {"forks", fork_and_wait},
+        {"switches", switch_contexts},
+        {"faults", fault_pages},
+        {"waking-processes", waking_processes},
+        {"waking-threads", waking_threads},
+    };
+    for (size_t i = 0; argc > 2 && i < sizeof modes / sizeof *modes; i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
+            count = strtol(argv[2], NULL, 10);
+            seconds = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
+            modes[i].run();
+            return 0;
+        }
+    }
+    fputs("work: unknown mode, or no count\n", stderr);
+    return 2;
+}
