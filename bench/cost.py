@@ -40,11 +40,13 @@ JOBS: dict[str, tuple[Words, dict[str, float]]] = {
 
 
 @contextmanager
-def monitored(job: Words, interval: str = "1") -> Iterator[tuple[list[int], list[int], Path]]:
+def monitored(
+    job: Words, interval: str = "1", wrapper: Words = ()
+) -> Iterator[tuple[list[int], list[int], Path]]:
     """Gives the monitor's own processes, the job's, and the recording."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "job.jvr")
-        run: Words = [*FEW_DESCRIPTORS, JOBVITALS, "run", "-i", interval, "-o", file]
+        run: Words = [*wrapper, JOBVITALS, "run", "-i", interval, "-o", file]
         with started(*run, *job, LIFETIME_SECONDS) as monitor:
             time.sleep(SETTLING_SECONDS)
             witness, *members = descendants(monitor)
@@ -89,7 +91,7 @@ def report_peers(rounds: int, samples: int) -> None:
 
 def measure_alone(mode: str, count: int, samples: int) -> tuple[float, float, float]:
     """The cost of a sample, the threads that it saw, and its CPU total beside the truth."""
-    with monitored([WORK, mode, str(count)]) as (ours, members, file):
+    with monitored([WORK, mode, str(count)], wrapper=FEW_DESCRIPTORS) as (ours, members, file):
         time.sleep(SETTLING_SECONDS)
         cost_us = cost_of_sample({"jobvitals": ours}, samples)["jobvitals"]
         subprocess.run(["kill", "-STOP", *map(str, members)], check=True)

@@ -66,7 +66,7 @@ def report_speed(command: Words, goal_seconds: float, day: Path, ten_days: Path)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=120, help="of the real job")
+    parser.add_argument("--seconds", type=int, default=600, help="of the real job")
     parser.add_argument("--keep", type=Path, help="where the recordings stay between runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:

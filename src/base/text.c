@@ -62,16 +62,20 @@ void text_skip_words(struct text *rest, int count)
 
 bool text_integer(struct text *rest, int64_t *value)
 {
-    struct text word = text_word(rest);
-    bool negative = text_skip_prefix(&word, "-");
+    /* In one pass and in locals, since a tick parses some forty of these for each process. */
+    const char *at = rest->start, *end = rest->length ? at + rest->length : at;
+    while (at != end && is_blank(*at))
+        at++;
+    bool negative = at != end && *at == '-';
+    const char *digits = negative ? ++at : at;
     uint64_t magnitude = 0;
-    for (size_t i = 0; i < word.length; i++) {
-        if (word.start[i] < '0' || word.start[i] > '9')
-            return false;
-        magnitude = magnitude * 10 + (uint64_t)(word.start[i] - '0');
-    }
-    if (word.length == 0)
+    for (; at != end && *at >= '0' && *at <= '9'; at++)
+        magnitude = magnitude * 10 + (uint64_t)(*at - '0');
+    if (at == digits || (at != end && !is_blank(*at))) {
+        text_word(rest);
         return false;
+    }
+    *rest = (struct text){at, (size_t)(end - at)};
     *value = (int64_t)(negative ? 0 - magnitude : magnitude);
     return true;
 }

@@ -19,7 +19,7 @@ struct proc_stat {
     int64_t cpu_ns, system_ns, children_cpu_ns, children_system_ns;
     int64_t threads;
     int64_t start_ticks; /* since boot; with the pid, it identifies the process */
-    int64_t resident_pages;
+    int64_t virtual_bytes, resident_pages;
     int64_t stack_address; /* random for each exec, and kept by fork */
     uint64_t ignored_signals;
     int core;

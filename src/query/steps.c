@@ -26,10 +26,8 @@ static double advance_real_baseline(struct step *step, const struct series *seri
 }
 
 /* A counter with a clock keeps its baseline while it is absent, since the span stays known. */
-static void advance(struct step *step, const struct series *series, const struct snapshot *snapshot)
+static void advance(struct step *step, const struct series *series, double now_s)
 {
-    double now_s = series->has_clock ? series_value(&snapshot->series.items[series->clock])
-                                     : (double)snapshot->time_us / 1e6;
     if (!series->present || isnan(now_s)) {
         step->growth = step->rate = step->span_s = NAN;
         step->has_baseline &= series->has_clock;
@@ -54,15 +52,19 @@ void steps_advance(struct steps *steps, const struct snapshot *snapshot)
 {
     while (steps->of.count < snapshot->series.count)
         *ARRAY_ADD(steps->of) = (struct step){.growth = NAN, .span_s = NAN, .rate = NAN};
+    const struct series *all = snapshot->series.items;
+    double now_s = (double)snapshot->time_us / 1e6;
     for (size_t id = 0; id < snapshot->series.count; id++)
-        if (snapshot->series.items[id].kind == METRIC_COUNTER)
-            advance(&steps->of.items[id], &snapshot->series.items[id], snapshot);
+        if (all[id].kind == METRIC_COUNTER)
+            advance(&steps->of.items[id], &all[id],
+                    all[id].has_clock ? series_value(&all[all[id].clock]) : now_s);
 
     steps->elapsed_s = steps->samples ? (double)(snapshot->time_us - steps->time_us) / 1e6 : 0;
-    steps->after_gap =
-        steps->samples &&
-        (snapshot->index != steps->index + 1 ||
-         steps_is_gap(steps->elapsed_s, json_number_at(snapshot->meta, "interval_seconds")));
+    if (!steps->samples || steps->meta_revision != snapshot->meta_revision)
+        steps->interval_s = json_number_at(snapshot->meta, "interval_seconds");
+    steps->meta_revision = snapshot->meta_revision;
+    steps->after_gap = steps->samples && (snapshot->index != steps->index + 1 ||
+                                          steps_is_gap(steps->elapsed_s, steps->interval_s));
     steps->samples++;
     steps->index = snapshot->index;
     steps->time_us = snapshot->time_us;

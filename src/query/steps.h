@@ -19,6 +19,8 @@ struct steps {
     bool after_gap;        /* samples are missing just before this one */
     uint64_t samples, index;
     int64_t time_us;
+    double interval_s; /* from the metadata of this revision */
+    unsigned meta_revision;
 };
 
 void steps_advance(struct steps *steps, const struct snapshot *snapshot);

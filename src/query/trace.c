@@ -17,8 +17,8 @@ static void merge_cell(struct trace_cell *into, const struct trace_cell *from)
         *into = *from;
         return;
     }
-    into->least = fmin(into->least, from->least);
-    into->most = fmax(into->most, from->most);
+    into->least = from->least < into->least ? from->least : into->least;
+    into->most = from->most > into->most ? from->most : into->most;
     into->weight_s += from->weight_s;
     into->mean += (from->mean - into->mean) * from->weight_s / into->weight_s;
 }

@@ -64,20 +64,22 @@ static double ratio_of(const struct formula *formula, const struct steps *steps)
 static double aggregate_of(const struct formula *formula, const struct view *view,
                            const struct snapshot *snapshot)
 {
-    double sum = 0, least = NAN, most = NAN, count = 0;
+    double sum = 0, least = INFINITY, most = -INFINITY, count = 0;
     EACH (term, formula->terms) {
         double value = formula->is_over_series
                            ? term->weight * series_value(&snapshot->series.items[term->source])
                            : view->columns.items[term->source].value;
         if (!isnan(value)) {
             sum += value;
-            least = fmin(least, value);
-            most = fmax(most, value);
+            least = value < least ? value : least;
+            most = value > most ? value : most;
             count++;
         }
     }
+    if (count == 0)
+        return NAN;
     if (formula->kind == FORMULA_MEAN)
-        return count > 0 ? sum / count : NAN;
+        return sum / count;
     return formula->kind == FORMULA_LEAST ? least : most;
 }
 
@@ -109,7 +111,8 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
 const struct formula *view_find(const struct view *view, const char *name)
 {
     for (size_t i = 0; i < view->columns.count; i++)
-        if (strcmp(view->columns.items[i].column.name, name) == 0)
+        if (*view->columns.items[i].column.name == *name &&
+            strcmp(view->columns.items[i].column.name, name) == 0)
             return &view->columns.items[i];
     return NULL;
 }

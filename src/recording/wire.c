@@ -3,9 +3,11 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/number.h"
 #include "jobvitals/version.h"
 
 #define CRC_BYTES 4
+#define LONGEST_INTEGER_BYTES 10
 
 static uint32_t checksum(const char *bytes, size_t length)
 {
@@ -14,7 +16,7 @@ static uint32_t checksum(const char *bytes, size_t length)
 
 void wire_put_unsigned(struct buffer *out, uint64_t value)
 {
-    unsigned char bytes[10];
+    unsigned char bytes[LONGEST_INTEGER_BYTES];
     size_t length = 0;
     for (; value >= 0x80; value >>= 7)
         bytes[length++] = (unsigned char)(value | 0x80);
@@ -79,14 +81,15 @@ const unsigned char *wire_get_bytes(struct wire_input *in, size_t count)
 
 uint64_t wire_get_unsigned(struct wire_input *in)
 {
+    const unsigned char *bytes = (const unsigned char *)in->rest.start;
+    size_t most = in->failed ? 0 : (size_t)min64((int64_t)in->rest.length, LONGEST_INTEGER_BYTES);
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        const unsigned char *byte = wire_get_bytes(in, 1);
-        if (!byte)
-            break;
-        value |= (uint64_t)(*byte & 0x7F) << shift;
-        if (*byte < 0x80)
+    for (size_t i = 0; i < most; i++) {
+        value |= (uint64_t)(bytes[i] & 0x7F) << (7 * i);
+        if (bytes[i] < 0x80) {
+            in->rest = (struct text){in->rest.start + i + 1, in->rest.length - i - 1};
             return value;
+        }
     }
     in->failed = true;
     return 0;

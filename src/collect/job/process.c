@@ -8,8 +8,10 @@
 #include "base/file.h"
 #include "base/number.h"
 
-/* A process that is read this often is worth its descriptors; most idle ones never are. */
+/* A file that is read this often is worth a descriptor; those of most idle processes never are. */
 #define READINGS_BEFORE_KEEPING 2
+/* stat's resident size misses changes of up to some hundred pages. */
+#define MEMORY_REFRESH_NS (30 * NS_PER_SECOND)
 
 void process_source_init(struct process_source *source, const char *root)
 {
@@ -28,23 +30,30 @@ static int open_file(const char *root, pid_t pid, enum process_file file)
     return file_open("%s/proc/%d/%s", root, pid, names[file]);
 }
 
+static bool earns_descriptor(const struct process_source *source, struct process *process,
+                             enum process_file file)
+{
+    if (process->readings[file] < READINGS_BEFORE_KEEPING && !process->is_forced)
+        process->readings[file]++;
+    return process->is_pinned ||
+           (process->readings[file] == READINGS_BEFORE_KEEPING && source->spare_descriptors > 0);
+}
+
 static bool read_file(struct process_source *source, struct process *process,
                       enum process_file file)
 {
     int *fd = &process->fds[file];
-    if (*fd < 0)
+    bool keeps = *fd >= 0;
+    if (!keeps) {
         *fd = open_file(source->root, process->pid, file);
+        keeps = *fd >= 0 && earns_descriptor(source, process, file);
+        source->spare_descriptors -= keeps;
+    }
     bool done = *fd >= 0 && (file == PROCESS_CHILDREN ? file_reread_table(*fd, &source->scratch)
                                                       : file_reread(*fd, &source->scratch));
-    if (!process->keeps_files)
+    if (!keeps)
         file_close(fd);
     return done;
-}
-
-static void keep_files(struct process_source *source, struct process *process)
-{
-    process->keeps_files = true;
-    source->spare_descriptors -= PROCESS_FILES;
 }
 
 static void list_threads(const char *root, pid_t pid, pid_list *out)
@@ -101,15 +110,27 @@ static bool read_stat(struct process_source *source, struct process *process, st
 {
     if (read_file(source, process, PROCESS_STAT))
         return proc_stat_parse(buffer_text(&source->scratch), out) && out->state != 'X' &&
-               (!process->readings || out->start_ticks == process->stat.start_ticks);
+               (!process->was_read || out->start_ticks == process->stat.start_ticks);
     *out = process->stat;
-    return errno != ESRCH && process->readings && process->has_clock &&
+    return errno != ESRCH && process->was_read && process->has_clock &&
            clock_read_ns(process->clock) >= process->own_cpu_ns;
+}
+
+/* status costs twice what stat and io do together, and stat shows when it can have changed. */
+static bool keeps_its_memory(const struct process *process, const struct proc_stat *before)
+{
+    const struct proc_stat *now = &process->stat;
+    return process->has_clock && !process->is_forced && !process->is_pinned && now->state != 'Z' &&
+           process->memory.high_water_bytes && now->faults == before->faults &&
+           now->resident_pages == before->resident_pages &&
+           now->virtual_bytes == before->virtual_bytes &&
+           now->stack_address == before->stack_address;
 }
 
 /* stat comes before status: an exec between the two then pairs the old address space's identity
  * with the new one's small size, never a parent's size with an identity of its own. */
-static bool read_all(struct process_source *source, struct process *process, int64_t clock_ns)
+static bool read_all(struct process_source *source, struct process *process, int64_t clock_ns,
+                     int64_t now_ns)
 {
     struct proc_stat stat, before = process->stat;
     if (!read_stat(source, process, &stat))
@@ -122,7 +143,11 @@ static bool read_all(struct process_source *source, struct process *process, int
         process->memory_before.high_water_bytes = 0;
         process->share = (struct process_share){0};
     }
-    read_memory(source, process);
+    if (!keeps_its_memory(process, &before) ||
+        now_ns - process->memory_read_ns > MEMORY_REFRESH_NS) {
+        read_memory(source, process);
+        process->memory_read_ns = now_ns;
+    }
 
     int64_t own_cpu_ns = max64(process->has_clock ? clock_ns : stat.cpu_ns, process->own_cpu_ns);
     struct usage total = process->total;
@@ -153,16 +178,13 @@ void process_refresh(struct process_source *source, struct process *process, boo
     if (process->has_clock && clock_ns == process->own_cpu_ns && !forced &&
         process->stat.state != 'Z')
         return;
-    if (!process->keeps_files && process->readings >= READINGS_BEFORE_KEEPING && !forced &&
-        source->spare_descriptors >= PROCESS_FILES)
-        keep_files(source, process);
-    if (clock_ns < 0 || !read_all(source, process, clock_ns)) {
+    process->is_forced = forced;
+    if (clock_ns < 0 || !read_all(source, process, clock_ns, now_ns)) {
         process->gone = true;
         return;
     }
-    process->changed = true;
+    process->changed = process->was_read = true;
     process->read_ns = now_ns;
-    process->readings += process->readings < READINGS_BEFORE_KEEPING;
 }
 
 struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns)
@@ -173,8 +195,7 @@ struct process *process_open(struct process_source *source, pid_t pid, bool pinn
         process->fds[file] = -1;
     /* Under another root, the pid is not one of this machine's. */
     process->has_clock = !*source->root && clock_getcpuclockid(pid, &process->clock) == 0;
-    if (pinned)
-        keep_files(source, process);
+    process->is_pinned = pinned;
     process_refresh(source, process, true, now_ns);
     if (process->gone) {
         process_close(source, process);
@@ -207,9 +228,9 @@ void process_close(struct process_source *source, struct process *process)
 {
     if (!process)
         return;
-    for (int file = 0; file < PROCESS_FILES; file++)
+    for (int file = 0; file < PROCESS_FILES; file++) {
+        source->spare_descriptors += process->fds[file] >= 0;
         file_close(&process->fds[file]);
-    if (process->keeps_files)
-        source->spare_descriptors += PROCESS_FILES;
+    }
     free(process);
 }

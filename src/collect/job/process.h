@@ -41,15 +41,17 @@ struct process {
     struct proc_memory memory;
     struct usage total; /* its own, and that of the children that it has waited for */
     bool gone, reaped_by_monitor, io_denied;
-    int64_t read_ns;
+    int64_t read_ns, memory_read_ns;
     int child_scans_owed;
+    bool has_unlisted_children; /* it may have, since it has run while the node forked */
 
     struct process_share share;
     int64_t unplaced_cpu_ns; /* not yet given to a core */
     int64_t counted_bytes;   /* its part of the job's memory */
 
-    bool keeps_files;
-    unsigned readings;
+    bool is_pinned, was_read;
+    bool is_forced;                        /* its latest reading was not because it had run */
+    unsigned char readings[PROCESS_FILES]; /* because it had run, up to what earns a descriptor */
     int fds[PROCESS_FILES];
     UT_hash_handle hh;
 };

@@ -12,6 +12,11 @@
 #define CHILD_SCANS 2
 /* Slurm moves a task into the job's cgroup a while after forking it. */
 #define SETTLING_NS (2 * NS_PER_SECOND)
+/* From this many lists on, new pids are tried instead. Reading one costs as much as trying some. */
+#define MANY_LISTS 64
+#define PIDS_PER_LIST 8
+/* The lists are still read this often, since a restored checkpoint chooses its own pids. */
+#define CATCH_UP_NS (60 * NS_PER_SECOND)
 
 struct candidate {
     pid_t pid, parent;
@@ -54,26 +59,6 @@ static void admit_children(struct process_set *set, struct process *parent, pid_
     process_list_children(&set->source, parent, children);
     for (size_t i = 0; i < children->count; i++)
         admit(set, children->items[i], tick);
-}
-
-/* Only a process that has run can have forked. New ones join the end of this loop. */
-static void follow_children(struct process_set *set, const struct tick *tick)
-{
-    pid_list children = {0};
-    bool forks = process_set_saw_forks(set);
-    if (set->env->mode == JOB_SUPERVISED && (forks || set->lost_some))
-        admit_children(set, set->monitor, &children, tick);
-    EACH_PROCESS (process, set) {
-        if (process->changed)
-            process->child_scans_owed = CHILD_SCANS;
-        if (process->child_scans_owed == 0)
-            continue;
-        process->child_scans_owed--;
-        bool was_idle = process->changed && process->own_cpu_step_ns == 0;
-        if (forks || process->is_new || was_idle)
-            admit_children(set, process, &children, tick);
-    }
-    free(children.items);
 }
 
 /* `command &` in a shell is an orphan before any glance. If the root leads a process group, as a
@@ -139,6 +124,52 @@ static void admit_listed(struct process_set *set, const pid_list *pids, const st
         if (set->membership != MEMBERS_OF_TREE || can_be_parent(set, candidates.items[i].parent))
             admit(set, candidates.items[i].pid, tick);
     free(candidates.items);
+}
+
+/* False if the lists of children are the cheaper way, or the only one. */
+static bool admit_births(struct process_set *set, const struct tick *tick)
+{
+    int64_t threads = 0, lists = 0;
+    EACH_PROCESS (process, set) {
+        threads += process->stat.threads;
+        lists += process->changed || process->child_scans_owed ? process->stat.threads : 0;
+    }
+    if (threads < MANY_LISTS || *set->env->root) {
+        set->births = (struct births){0};
+        return false;
+    }
+    births_advance(&set->births, &set->source.scratch);
+    pid_list born = {0};
+    bool is_done = lists >= MANY_LISTS && births_list(&set->births, lists * PIDS_PER_LIST, &born);
+    admit_listed(set, &born, tick);
+    free(born.items);
+    return is_done;
+}
+
+/* Only a process that has run can have forked. New ones join the end of this loop. */
+static void follow_children(struct process_set *set, const struct tick *tick)
+{
+    pid_list children = {0};
+    bool forks = process_set_saw_forks(set), catches_up = tick->now_ns >= set->catch_up_ns;
+    if (catches_up)
+        set->catch_up_ns = tick->now_ns + CATCH_UP_NS;
+    if (set->env->mode == JOB_SUPERVISED && (forks || set->lost_some))
+        admit_children(set, set->monitor, &children, tick);
+    bool has_births = forks && !tick->last && admit_births(set, tick);
+    EACH_PROCESS (process, set) {
+        if (process->changed)
+            process->child_scans_owed = CHILD_SCANS;
+        bool is_owed = process->child_scans_owed > 0;
+        process->child_scans_owed -= is_owed;
+        process->has_unlisted_children |= is_owed && forks;
+        bool was_idle = process->changed && process->own_cpu_step_ns == 0;
+        if ((is_owed && (process->is_new || was_idle || (forks && !has_births))) ||
+            (process->has_unlisted_children && (catches_up || tick->last))) {
+            process->has_unlisted_children = false;
+            admit_children(set, process, &children, tick);
+        }
+    }
+    free(children.items);
 }
 
 bool process_set_saw_forks(const struct process_set *set)

@@ -2,6 +2,7 @@
  * for during a pass is missed for a moment, and never counted twice. */
 #pragma once
 
+#include "collect/job/births.h"
 #include "collect/job/process.h"
 
 enum membership {
@@ -22,7 +23,8 @@ struct process_set {
     struct process *monitor; /* for the orphans that it adopts */
     bool has_children_files, has_root;
     bool blind; /* /proc cannot tell of our processes, so the set stays empty */
-    int64_t forks_total, fork_seen_ns;
+    int64_t forks_total, fork_seen_ns, catch_up_ns;
+    struct births births;
     int passes_since_fork;
 };
 

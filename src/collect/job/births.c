@@ -1,0 +1,27 @@
+#include "collect/job/births.h"
+
+#include <time.h>
+
+#include "base/file.h"
+
+void births_advance(struct births *births, struct buffer *scratch)
+{
+    int64_t last_pid = 0;
+    /* Not from loadavg, which LXCFS makes up. */
+    if (file_read(scratch, "/proc/sys/kernel/ns_last_pid"))
+        text_integer(&(struct text){scratch->bytes, scratch->length}, &last_pid);
+    *births = (struct births){{last_pid, births->last_pids[0], births->last_pids[1]}};
+}
+
+bool births_list(const struct births *births, int64_t most, pid_list *out)
+{
+    const int64_t *last = births->last_pids;
+    if (!last[2] || last[1] < last[2] || last[0] < last[1] || last[0] - last[2] > most)
+        return false;
+    /* A thread has no clock of this kind. */
+    clockid_t clock;
+    for (int64_t pid = last[2] + 1; pid <= last[0]; pid++)
+        if (clock_getcpuclockid((pid_t)pid, &clock) == 0)
+            *ARRAY_ADD(*out) = (pid_t)pid;
+    return true;
+}
