@@ -1,4 +1,4 @@
-"""What `jobvitals run` costs, beside other monitors watching the same processes at the same time."""
+"""What `jobvitals run` costs, beside peers that watch the same processes at the same time."""
 
 import argparse
 import json

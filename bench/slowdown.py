@@ -1,4 +1,4 @@
-"""How much longer work takes under `jobvitals run`, beside the noise between two runs without it."""
+"""How much longer work takes under `jobvitals run`, beside the noise between plain runs."""
 
 import argparse
 import math
