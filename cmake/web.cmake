@@ -17,6 +17,7 @@ set(installed "${web}/node_modules/.installed-${lock_hash}")
 if(NOT EXISTS "${installed}")
   message(STATUS "Fetching uPlot, d3-flame-graph and esbuild with npm")
   execute_process(COMMAND npm ci --omit=dev --ignore-scripts --no-audit --no-fund --fetch-retries=1
+                          --no-update-notifier
                   WORKING_DIRECTORY "${web}" TIMEOUT 120 RESULT_VARIABLE failure)
   if(failure AND JOBVITALS_WEB STREQUAL "AUTO")
     message(WARNING "`npm ci` failed (${failure}), so `jobvitals report` is left out. "
