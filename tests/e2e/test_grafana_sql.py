@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 
+import jvr
 import pytest
 from conftest import GIB, Shell, public_folder
 from grafana import ALL, expand, panels_of
@@ -227,3 +228,22 @@ def test_the_fleet_prices_idle_gpus(grafana):
     jobs = table("Jobs", host=ALL)
     assert sorted(row["Job"] for row in jobs) == sorted(grafana.options("job", "job"))
     assert [row["Waste"] for row in jobs] == sorted((row["Waste"] for row in jobs), reverse=True)
+
+
+def test_only_the_needed_days_and_tables_are_read(shell, database):
+    gpu = jvr.series("gpu_utilization_ratio", 0.01, gpu=0, uuid="GPU-0")
+    meta, samples = {"host": "n1", "interval_seconds": 1}, ((t, [t % 100]) for t in range(601))
+    jvr.write(shell.folder / "gpu.jvr", meta, [gpu], samples, epoch_us=START * 10**6)
+    database.push(shell, "gpu.jvr")
+    shell.run("jobvitals", "grafana", "export", "--clickhouse-database", database.name, ".")
+
+    def rows_read(panel, start, step):
+        [target] = json.loads((shell.folder / f"library/{panel}.json").read_text())["targets"]
+        sql = expand(target["rawSql"], START + start, START + start + 300, step, host="n1")
+        return json.loads(database.engine.query(f"{sql} FORMAT JSON"))["statistics"]["rows_read"]
+
+    assert 0 < rows_read("gpu_utilization", 0, 60) < 30
+    assert rows_read("gpu_utilization", 0, 1) >= 300
+    for panel in ("gpu_utilization", "gpu_utilization_score"):
+        for step in (1, 60):
+            assert rows_read(panel, 17 - 2 * 86400, step) < 5

@@ -39,8 +39,9 @@ void sql_put_and(struct buffer *out, const char *condition)
 
 void sql_put_times(struct buffer *out, const struct sql_scope *scope)
 {
-    buffer_printf(out, "WITH toInt64(%s) AS step_s, if(step_s %% 60 = 0, 60, step_s) AS slot_s, ",
-                  scope->step ? scope->step : "0");
+    buffer_printf(
+        out, "WITH toInt64(%s) AS step_s, step_s + (step_s %% 60 = 0) * (60 - step_s) AS slot_s, ",
+        scope->step ? scope->step : "0");
     if (scope->step && scope->widens)
         buffer_printf(out,
                       "intDiv(toInt64(%s), step_s) * step_s AS from_s, "

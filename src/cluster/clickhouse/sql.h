@@ -6,7 +6,8 @@
 #include "config/measure.h"
 #include "query/flame.h"
 
-/* All are SQL, so they can hold Grafana's macros and variables. */
+/* All are SQL, so they can hold Grafana's macros and variables. No time may depend on an `if`,
+ * which 18.16 does not take for a constant, so that it would read all days. */
 struct sql_scope {
     const char *database; /* NULL for jobvitals */
     /* Constant whole numbers of seconds, as in "toUInt32($__fromTime)". `to` is not included. */
@@ -20,7 +21,8 @@ struct sql_scope {
 };
 
 /* Only steps of whole minutes can be read from the rollups. The first suits one host or job. */
-#define SQL_GRAFANA_STEP "if($__interval_s <= 15, $__interval_s, " SQL_GRAFANA_MINUTES ")"
+#define SQL_GRAFANA_STEP                                                                           \
+    "($__interval_s <= 15) * $__interval_s + ($__interval_s > 15) * " SQL_GRAFANA_MINUTES
 #define SQL_GRAFANA_MINUTES "intDiv($__interval_s + 59, 60) * 60"
 
 /* Appends a string literal. It holds nothing that Grafana would take for a variable or a macro. */

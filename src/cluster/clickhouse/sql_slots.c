@@ -101,14 +101,14 @@ static void put_row_conditions(struct buffer *out, const struct measure *measure
 /* An empty range is moved to 1970, where the index shows that there is nothing to read. */
 static void put_range(struct buffer *out, const char *from, const char *to)
 {
-    buffer_printf(out, "ts >= toDateTime(%s) AND ts < toDateTime(if(%s < %s, %s, 0))", from, from,
-                  to, to);
+    buffer_printf(out, "ts >= toDateTime(%s) AND ts < toDateTime((%s < %s) * %s)", from, from, to,
+                  to);
 }
 
 static void put_table_times(struct buffer *out, const struct sql_scope *scope)
 {
     sql_put_times(out, scope);
-    buffer_printf(out, ",\nif(slot_s = 60, least(intDiv(from_s + 59, 60) * 60, to_s), to_s) AS "
+    buffer_printf(out, ",\nleast(intDiv(from_s + 59, 60) * 60 + (slot_s != 60) * to_s, to_s) AS "
                        "minutes_from_s,\ngreatest(to_s - to_s %% 60, minutes_from_s) AS "
                        "minutes_to_s\n");
 }
