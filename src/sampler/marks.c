@@ -128,9 +128,10 @@ static string_list find_monitors(const struct slurm_job *job)
     struct buffer part = {0};
     struct proc_stat stat;
     pid_t pid = getpid();
-    for (int depth = 0; depth < MAX_DEPTH && pid > 0 && proc_stat_read("", pid, &stat); depth++) {
-        write_tree(&part, pid = stat.parent);
+    for (int depth = 0; depth < MAX_DEPTH && pid > 0; depth++) {
+        write_tree(&part, pid);
         choose(&all, &part, &chosen);
+        pid = proc_stat_read("", pid, &stat) ? stat.parent : 0;
     }
     if (*job->id && !job->in_later_local_task) {
         if (job->in_step && !chosen.count) {

@@ -37,8 +37,9 @@ def test_a_peak_that_was_sampled_belongs_to_its_phase(shell):
     assert rest["memory_peak_bytes"] < 20 * MIB
 
 
-def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell):
-    job = shell.start("bash", "-c", "until [ -e go ]; do sleep 0.05; done; jobvitals mark a; true")
+@pytest.mark.parametrize("mark", ["jobvitals mark a; true", "exec jobvitals mark a"])
+def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell, mark):
+    job = shell.start("bash", "-c", f"until [ -e go ]; do sleep 0.05; done; {mark}")
     monitor = shell.start("jobvitals", "record", "--pid", job.pid, "-i", 0.1, "-o", "job.jvr")
     wait_for(shell.samples)
     shell.write("go", "")
