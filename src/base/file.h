@@ -36,8 +36,3 @@ bool file_replace_durably(const char *path, struct text content, struct error *w
 bool file_make_directories(const char *path);
 /* Closes an open descriptor, and marks it closed. */
 void file_close(int *fd);
-/* Closes every descriptor above standard error that is not close-on-exec: those inherited. */
-void file_close_inherited(void);
-/* Closes every descriptor above standard error but this one. */
-void file_close_all_but(int kept);
-void file_redirect_to_null(int fd);

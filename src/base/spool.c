@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -13,11 +14,13 @@
 struct spool {
     struct worker worker;
     char *path;
+    spool_opener *opener; /* may be NULL */
     /* Under the lock. */
     struct buffer queued;
     size_t waiting_bytes;
     int failure;
-    bool flush_wanted, closing, closed, dropped;
+    bool opened, flush_wanted, closing, closed, dropped, removed;
+    struct error refusal; /* the opener's */
     /* The thread's own. */
     int fd;
     struct buffer writing;
@@ -39,9 +42,31 @@ static int write_out(struct spool *spool)
     return 0;
 }
 
+static bool has_name(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) != 0 || status.st_nlink > 0;
+}
+
+static void call_opener(struct spool *spool)
+{
+    struct error why = {0};
+    spool->fd = spool->opener(spool->path, &why);
+    int failure = spool->fd < 0 ? errno : 0;
+    worker_lock(&spool->worker);
+    spool->refusal = why;
+    spool->failure = failure;
+    spool->opened = !failure;
+    spool->closed = failure;
+    worker_unlock_and_wake(&spool->worker);
+}
+
 static void write_until_closed(void *state)
 {
     struct spool *spool = state;
+    if (spool->opener)
+        call_opener(spool);
+    bool had_name = spool->opener && has_name(spool->fd);
     worker_lock(&spool->worker);
     while (!spool->closed) {
         while (!spool->flush_wanted && !spool->closing)
@@ -53,6 +78,7 @@ static void write_until_closed(void *state)
         worker_unlock(&spool->worker);
 
         int failure = write_out(spool);
+        bool removed = last && had_name && !has_name(spool->fd);
         /* NFS reports a full disk only on close. */
         if (last && spool->fd >= 0 && close(spool->fd) != 0 && !failure)
             failure = errno;
@@ -60,6 +86,7 @@ static void write_until_closed(void *state)
         worker_lock(&spool->worker);
         spool->waiting_bytes = spool->writing.length + spool->queued.length;
         spool->failure = failure;
+        spool->removed = removed;
         spool->closed = last;
     }
     worker_unlock_and_wake(&spool->worker);
@@ -74,11 +101,12 @@ static void destroy(void *state)
     free(spool);
 }
 
-struct spool *spool_open(const char *path, int fd)
+static struct spool *start(const char *path, int fd, spool_opener *opener)
 {
     struct spool *spool = alloc_zeroed(1, sizeof *spool);
     spool->path = alloc_string(path);
     spool->fd = fd;
+    spool->opener = opener;
     if (!worker_start(&spool->worker, write_until_closed, destroy, spool)) {
         spool->failure = errno;
         spool->closed = true;
@@ -86,6 +114,28 @@ struct spool *spool_open(const char *path, int fd)
             close(fd);
     }
     return spool;
+}
+
+struct spool *spool_open(const char *path, int fd)
+{
+    return start(path, fd, NULL);
+}
+
+struct spool *spool_open_with(const char *path, spool_opener *opener, int64_t deadline_ns,
+                              struct error *why)
+{
+    struct spool *spool = start(path, -1, opener);
+    worker_lock(&spool->worker);
+    while (!spool->opened && !spool->closed && worker_wait(&spool->worker, deadline_ns))
+        continue;
+    int failure = spool->failure;
+    worker_unlock(&spool->worker);
+    if (!failure)
+        return spool;
+    spool_is_failing(spool, why);
+    worker_release(&spool->worker);
+    errno = failure;
+    return NULL;
 }
 
 bool spool_append(struct spool *spool, struct text bytes)
@@ -125,9 +175,11 @@ bool spool_is_failing(struct spool *spool, struct error *why)
 {
     worker_lock(&spool->worker);
     int failure = spool->failure;
-    worker_unlock(&spool->worker);
-    if (failure)
+    if (*spool->refusal.text)
+        *why = spool->refusal;
+    else if (failure)
         error_set(why, "cannot write %s: %s", spool->path, strerror(failure));
+    worker_unlock(&spool->worker);
     return failure != 0;
 }
 
@@ -140,12 +192,14 @@ bool spool_close(struct spool *spool, int64_t deadline_ns, struct error *why)
     worker_lock(&spool->worker);
     while (!spool->closed && worker_wait(&spool->worker, deadline_ns))
         continue;
-    bool closed = spool->closed, dropped = spool->dropped;
+    bool closed = spool->closed, dropped = spool->dropped, removed = spool->removed;
     worker_unlock(&spool->worker);
 
     bool whole = !spool_is_failing(spool, why);
     if (whole && !closed)
         whole = error_set(why, "cannot finish %s: its file system does not answer", spool->path);
+    if (whole && removed)
+        whole = error_set(why, "%s was removed while it was written", spool->path);
     if (whole && dropped)
         whole = error_set(why, "%s has a gap: it could not be written for a while", spool->path);
     worker_release(&spool->worker);

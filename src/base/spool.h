@@ -11,6 +11,12 @@ struct spool;
 
 /* Takes over `fd`. With -1, the thread creates the file when it first has something to write. */
 struct spool *spool_open(const char *path, int fd);
+/* Gives a descriptor, or -1 with errno set. */
+typedef int spool_opener(const char *path, struct error *why);
+/* The thread opens the file at once. NULL, with errno set, if that fails before the deadline. After
+ * it, bytes wait for the file as they do for room. */
+struct spool *spool_open_with(const char *path, spool_opener *opener, int64_t deadline_ns,
+                              struct error *why);
 /* Queues all of the bytes or, when too much is waiting, none. */
 bool spool_append(struct spool *spool, struct text bytes);
 /* Starts writing what is queued. */

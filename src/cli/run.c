@@ -61,7 +61,6 @@ static void outlast_other_tasks(struct recorder *recorder)
     free(tasks.items);
 }
 
-/* Only one task on each node records. */
 static _Noreturn void become(char **words)
 {
     int cause = command_exec(words);
@@ -100,12 +99,15 @@ int command_run(int argc, char **argv)
         cli_usage_error("give a command to run");
 
     char **words = argv + optind;
+    /* Only one task on each node records. */
     if (recorder.env.whole_job && recorder.env.slurm.in_later_local_task)
         become(words);
     struct command command;
     struct error why;
-    if (!command_prepare(&command, words, &recorder.env, &why))
-        cli_fail(&why);
+    if (!command_prepare(&command, words, &recorder.env, &why)) {
+        cli_warn("%s; the command runs unmonitored", why.text);
+        become(words);
+    }
     if (!recorder_open(&recorder, WRITER_REPLACE, &why))
         cli_warn("%s; the command runs without a recording", why.text);
     sampler_describe(recorder.sampler, "command", json_printable(basename(words[0])));

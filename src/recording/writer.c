@@ -6,12 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/spool.h"
 #include "recording/sample_codec.h"
 #include "recording/series_codec.h"
 
 #define SERIES_PER_RECORD 1024
+#define OPEN_WAIT_NS (2 * NS_PER_SECOND)
 
 /* How much of the metadata, the definitions and the marks has been written. */
 struct described {
@@ -54,13 +56,26 @@ static int open_file(const char *path, enum writer_mode mode, struct error *why)
     return fd;
 }
 
+static int create_file(const char *path, struct error *why)
+{
+    return open_file(path, WRITER_NEW, why);
+}
+
+static int replace_file(const char *path, struct error *why)
+{
+    return open_file(path, WRITER_REPLACE, why);
+}
+
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
 {
-    int fd = -1;
-    if (mode != WRITER_LATER && (fd = open_file(path, mode, why)) < 0)
+    spool_opener *opener = mode == WRITER_NEW ? create_file : replace_file;
+    struct spool *spool = mode == WRITER_LATER
+                              ? spool_open(path, -1)
+                              : spool_open_with(path, opener, clock_now_ns() + OPEN_WAIT_NS, why);
+    if (!spool)
         return NULL;
     struct writer *writer = alloc_zeroed(1, sizeof *writer);
-    writer->spool = spool_open(path, fd);
+    writer->spool = spool;
     wire_put_header(&writer->records);
     writer->size = writer->records.length;
     spool_append(writer->spool, buffer_text(&writer->records));

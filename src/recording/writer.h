@@ -15,7 +15,8 @@ enum writer_mode {
     WRITER_LATER,   /* as WRITER_NEW, but its thread makes the file, so opening never fails */
 };
 
-/* NULL on failure, with errno set. */
+/* NULL on failure, with errno set. A file system that takes over 2 s to answer is not waited for.
+ */
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why);
 void writer_add(struct writer *writer, const struct snapshot *snapshot);
 /* It is written with the next sample. */

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "collect/job/reap.h"
 #include "sampler/watch.h"
@@ -72,8 +73,14 @@ bool command_prepare(struct command *command, char **argv, struct collect_env *e
     int gate[2];
     command->signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     if (command->signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
-        (command->pid = fork()) < 0)
-        return error_system(why, "cannot start %s", argv[0]);
+        (command->pid = fork()) < 0) {
+        error_system(why, "cannot start a process");
+        witness_stop(&command->witness);
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+        sigaction(SIGCHLD, &on_child, NULL);
+        sigprocmask(SIG_SETMASK, &mask, NULL);
+        return false;
+    }
     if (command->pid == 0) {
         close(gate[0]);
         exec_when_released(gate[1], argv, &mask, &on_child);
@@ -88,9 +95,9 @@ bool command_prepare(struct command *command, char **argv, struct collect_env *e
 void command_release(struct command *command)
 {
     /* A pipe's other end must see it close when the command closes it. */
-    file_close_inherited();
-    file_redirect_to_null(STDIN_FILENO);
-    file_redirect_to_null(STDOUT_FILENO);
+    descriptors_close_inherited();
+    descriptors_redirect_to_null(STDIN_FILENO);
+    descriptors_redirect_to_null(STDOUT_FILENO);
     shutdown(command->gate_fd, SHUT_WR);
     /* The gate closes at exec. Until then the command would be sampled under our name. */
     poll(&(struct pollfd){.fd = command->gate_fd, .events = POLLIN}, 1, EXEC_WAIT_MS);

@@ -24,7 +24,8 @@ struct command {
 int command_exec(char **argv);
 /* As a shell has it. */
 int command_status_of_exec_error(int cause);
-/* Forks it and holds it back. Call before any thread exists. Fills in whom `env` is about. */
+/* Forks it and holds it back. Call before any thread exists. Fills in whom `env` is about.
+ * After a failure, this process can still become the command. */
 bool command_prepare(struct command *command, char **argv, struct collect_env *env,
                      struct error *why);
 void command_release(struct command *command);

@@ -13,13 +13,13 @@
 #include "recording/wire.h"
 #include "sampler/helper_lane.h"
 #include "sampler/helper_process.h"
+#include "sampler/inbox.h"
 #include "sampler/side_process.h"
 
 /* GPU drivers and sensors have nothing new to say more often. */
 #define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 /* A reading this much later than its successor was due is from a source that has hung. */
 #define STALE_AFTER_NS (500 * NS_PER_MS)
-#define RECEIVE_BYTES 16384
 
 struct guest {
     const struct collector *collector;
@@ -32,7 +32,7 @@ struct helper {
     pid_t pid;
     int fd; /* -1 once the process has ended */
     ARRAY(struct guest) guests;
-    struct buffer inbox;
+    struct inbox inbox;
     struct helper_request request;
     int64_t scheduled_ns, ticking_since_ns;
 };
@@ -128,25 +128,14 @@ static void note_death(struct helper *helper, struct snapshot *out)
 
 static void receive(struct helper *helper, struct snapshot *out)
 {
-    struct buffer *inbox = &helper->inbox;
     if (helper->fd < 0)
         return;
-    ssize_t count;
-    while ((count = recv(helper->fd, buffer_reserve(inbox, RECEIVE_BYTES), RECEIVE_BYTES,
-                         MSG_DONTWAIT)) > 0)
-        buffer_resize(inbox, inbox->length + (size_t)count);
-    bool has_ended = count == 0 || errno != EAGAIN;
-
-    struct text rest = buffer_text(inbox);
+    while (inbox_receive(&helper->inbox, helper->fd))
+        continue;
     struct record record;
-    enum frame_status status = FRAME_SHORT;
-    while (rest.length && (status = wire_parse_record(rest, &record)) == FRAME_WHOLE) {
+    for (struct text frame; inbox_next(&helper->inbox, &record, &frame);)
         take_reply(helper, record.payload, out);
-        rest = (struct text){rest.start + record.size, rest.length - record.size};
-    }
-    memmove(inbox->bytes, rest.start, rest.length);
-    buffer_resize(inbox, rest.length);
-    if (has_ended || status == FRAME_BAD)
+    if (helper->inbox.has_ended)
         note_death(helper, out);
 }
 
@@ -260,6 +249,6 @@ void helper_stop(struct helper *helper)
         free(guest->lanes.items);
     }
     free(helper->guests.items);
-    buffer_free(&helper->inbox);
+    inbox_free(&helper->inbox);
     free(helper);
 }

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "sampler/inbox.h"
 #include "sampler/side_process.h"
 
 #define UNWINDER_NAME "jv-stacks"
@@ -24,11 +25,11 @@
 #define FINISH_WAIT_NS NS_PER_SECOND
 #define MOVE_WAIT_NS (250 * NS_PER_MS)
 #define STUCK_AFTER_NS (5 * NS_PER_SECOND)
-#define RECEIVE_BYTES 65536
 
 struct link {
     int fd; /* -1 once it has ended */
-    struct buffer inbox, outbox;
+    struct inbox inbox;
+    struct buffer outbox;
     int64_t unanswered, heard_ns;
     int64_t outdated; /* of the unanswered, those that were for the recording before */
     bool must_renew, has_told;
@@ -112,34 +113,24 @@ static void pass_on(struct profiler *profiler, struct link *link, struct text re
 
 static void receive(struct profiler *profiler, struct link *link)
 {
-    struct buffer *inbox = &link->inbox;
-    ssize_t count =
-        recv(link->fd, buffer_reserve(inbox, RECEIVE_BYTES), RECEIVE_BYTES, MSG_DONTWAIT);
-    if (count < 0 && errno == EAGAIN)
-        return;
-    link->heard_ns = clock_now_ns();
-    buffer_resize(inbox, inbox->length + (size_t)at_least_zero(count));
-    struct text rest = buffer_text(inbox);
+    if (inbox_receive(&link->inbox, link->fd))
+        link->heard_ns = clock_now_ns();
     struct record record;
-    enum frame_status status = FRAME_SHORT;
     bool has_passed_any = false;
-    while (rest.length && (status = wire_parse_record(rest, &record)) == FRAME_WHOLE) {
+    for (struct text frame; inbox_next(&link->inbox, &record, &frame);) {
         bool holds_stacks = !link->outdated && (record.type == RECORD_STACK_TABLE ||
                                                 record.type == RECORD_STACK_COUNTS);
         if (holds_stacks)
-            pass_on(profiler, link, (struct text){rest.start, record.size});
+            pass_on(profiler, link, frame);
         else if (record.type == FEED_NOTE)
             note(link, record.payload);
         has_passed_any |= holds_stacks;
         link->unanswered -= record.type == FEED_DONE;
         link->outdated -= record.type == FEED_DONE && link->outdated;
-        rest = (struct text){rest.start + record.size, rest.length - record.size};
     }
-    memmove(inbox->bytes, rest.start, rest.length);
-    buffer_resize(inbox, rest.length);
     if (has_passed_any)
         writer_flush(profiler->writer);
-    if (count <= 0 || status == FRAME_BAD) {
+    if (link->inbox.has_ended) {
         note(link, text_of("the process that sampled them has crashed or was killed"));
         file_close(&link->fd);
     }
@@ -305,7 +296,7 @@ void profiler_close(struct profiler *profiler)
 {
     EACH_LINK (link, profiler) {
         file_close(&link->fd);
-        buffer_free(&link->inbox);
+        inbox_free(&link->inbox);
         buffer_free(&link->outbox);
         free(link->note);
     }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/descriptors.h"
 
 #define EXIT_WAIT_NS (20 * NS_PER_MS)
 #define EXIT_POLL_NS (200 * NS_PER_US)
@@ -29,9 +29,9 @@ void side_process_let_go(const char *name, int kept_fd)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     side_process_rename(name);
-    file_close_all_but(kept_fd);
+    descriptors_close_all_but(kept_fd);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        file_redirect_to_null(stream);
+        descriptors_redirect_to_null(stream);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would overwrite the job's */
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "sampler/side_process.h"
 
@@ -39,7 +40,7 @@ static bool takes_signal(struct question question)
 static _Noreturn void answer_questions(int fd)
 {
     side_process_rename(WITNESS_NAME); /* else `pkill jobvitals` passes for a signal to the group */
-    file_close_inherited();
+    descriptors_close_inherited();
     prctl(PR_SET_DUMPABLE, 0); /* hides our executable from pidof */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)

@@ -165,6 +165,23 @@ def test_the_command_carries_on_when_the_recording_cannot_be_written(shell, sett
     assert "Wall time" in result.stderr
 
 
+def test_a_recording_that_is_removed_meanwhile_is_not_announced(shell):
+    words = ("jobvitals", "run", "-o", "out/job.jvr", "bash", "-c", "rm -r out; exit 5")
+    shell.run("mkdir", "out")
+    said = shell.run(*words, status=5).stderr
+    assert "out/job.jvr was removed while it was written" in said
+    assert said.count("job.jvr") == 1
+    assert "Wall time" in said
+
+
+@pytest.mark.parametrize("limit", ["--nproc=1", "--nofile=4"])
+def test_the_command_runs_where_the_monitor_has_no_room(shell, limit):
+    probe = ("grep", "^Sig[BI]", "/proc/self/status")
+    result = shell.run("prlimit", limit, *RUN, *probe)
+    assert result.stdout == shell.run(*probe).stdout
+    assert "the command runs unmonitored" in result.stderr
+
+
 def test_a_stalled_file_holds_up_neither_ticks_nor_the_exit(shell):
     os.mkfifo(shell.folder / "stalled")
     (shell.folder / "stalled").chmod(0o666)

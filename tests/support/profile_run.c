@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 
 #define NOBODY 65534
@@ -88,7 +89,7 @@ void profile_spawn(struct profile *profile, const char *const *command)
     profile->child = fork();
     if (profile->child == 0) {
         if (setresuid(getuid(), getuid(), getuid()) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0) {
-            file_redirect_to_null(STDOUT_FILENO);
+            descriptors_redirect_to_null(STDOUT_FILENO);
             raise(SIGSTOP);
             execvp(command[0], (char *const *)command);
         }

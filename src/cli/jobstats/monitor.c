@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "cli/jobstats/jobstats.h"
 #include "cli/jobstats/rendezvous.h"
@@ -84,11 +85,11 @@ static void sample(struct monitor *monitor, bool last)
 static void let_go_of_streams(void)
 {
     struct stat errors;
-    file_close_inherited();
-    file_redirect_to_null(STDIN_FILENO);
-    file_redirect_to_null(STDOUT_FILENO);
+    descriptors_close_inherited();
+    descriptors_redirect_to_null(STDIN_FILENO);
+    descriptors_redirect_to_null(STDOUT_FILENO);
     if (fstat(STDERR_FILENO, &errors) != 0 || !S_ISREG(errors.st_mode))
-        file_redirect_to_null(STDERR_FILENO);
+        descriptors_redirect_to_null(STDERR_FILENO);
 }
 
 /* Returns the connection of the last call, or -1 if the job ended without one. */

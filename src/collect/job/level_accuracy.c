@@ -1,10 +1,13 @@
 /* Says how a level is measured, and why any of its totals is only a lower bound. */
 #include "collect/job/level.h"
 
+#include <unistd.h>
+
 #include "base/number.h"
 
 #define NOTABLE_BYTES (32 * MIB)
 #define BLIND_REASON "/proc is missing or of another PID namespace, so live processes are missed"
+#define HIDDEN_REASON "hidepid hides one of its processes, such as a setuid program"
 #define SRUN_REASON "the tasks of srun are not its children; see the slurm level"
 
 /* A NULL value removes the note. The metadata is only touched if this changes it. */
@@ -25,7 +28,8 @@ static void set_note(const struct level *level, struct snapshot *out, const char
 }
 
 /* Why adding up processes can miss some; NULL if nothing suggests that it does. */
-static const char *why_processes_are_missed(const struct level *level, struct error *text)
+static const char *why_processes_are_missed(const struct level *level, const struct tick *tick,
+                                            struct error *text)
 {
     const struct ledger *ledger = &level->ledger;
     if (level->set.blind)
@@ -36,6 +40,9 @@ static const char *why_processes_are_missed(const struct level *level, struct er
         return "what srun tasks and orphans did after their last sample is missed";
     if (ledger->has_srun)
         return SRUN_REASON;
+    /* Once such a process is waited for, its counts do arrive. */
+    if (tick->last && level->set.source.hidden && getpgid(level->set.source.hidden) >= 0)
+        return HIDDEN_REASON;
     if (*ledger->ignorer) {
         error_set(text, "%s ignores SIGCHLD, so its short children are missed", ledger->ignorer);
         return text->text;
@@ -67,6 +74,8 @@ static const char *why_peak_is_low(const struct level *level, const struct tick 
         return BLIND_REASON;
     if (by_processes && level->ledger.has_srun)
         return SRUN_REASON;
+    if (by_processes && level->set.source.hidden)
+        return HIDDEN_REASON;
     if (by_processes &&
         (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED))
         return "a process that starts and ends between two samples is missed";
@@ -107,7 +116,7 @@ void level_note_accuracy(const struct level *level, const struct tick *tick)
     set_note(level, out, NULL, "memory_source", group->has_memory ? "cgroup" : "processes");
 
     struct error text;
-    const char *missed = why_processes_are_missed(level, &text);
+    const char *missed = why_processes_are_missed(level, tick, &text);
     set_note(level, out, "lower_bounds", "cpu_seconds", group->has_cpu ? NULL : missed);
     set_note(level, out, "lower_bounds", "memory_peak_bytes", why_peak_is_low(level, tick));
     /* Once such a process is waited for, its counts do arrive. */

@@ -112,8 +112,12 @@ static bool read_stat(struct process_source *source, struct process *process, st
         return proc_stat_parse(buffer_text(&source->scratch), out) && out->state != 'X' &&
                (!process->was_read || out->start_ticks == process->stat.start_ticks);
     *out = process->stat;
-    return errno != ESRCH && process->was_read && process->has_clock &&
-           clock_read_ns(process->clock) >= process->own_cpu_ns;
+    int cause = errno;
+    bool lives = cause != ESRCH && process->has_clock &&
+                 clock_read_ns(process->clock) >= process->own_cpu_ns;
+    if (lives && (cause == ENOENT || cause == EPERM))
+        source->hidden = process->pid;
+    return lives && process->was_read;
 }
 
 /* status costs twice what stat and io do together, and stat shows when it can have changed. */

@@ -74,9 +74,36 @@ static void what_a_full_disk_refused_is_written_once_there_is_room(void **state)
     free(path);
 }
 
+static int gate[2];
+
+static int open_when_let(const char *path, struct error *why)
+{
+    (void)why;
+    char byte;
+    return read(gate[0], &byte, 1) == 1 ? open(path, O_WRONLY | O_CREAT, 0600) : -1;
+}
+
+static void a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all(void **state)
+{
+    struct error why;
+    struct buffer content = {0};
+    char *path = alloc_format("%s/slow", ((struct fixture *)*state)->root);
+    assert_int_equal(pipe(gate), 0);
+    struct spool *spool = spool_open_with(path, open_when_let, clock_now_ns(), &why);
+    assert_true(spool_append(spool, text_of("early")));
+    spool_flush(spool);
+    assert_int_equal(write(gate[1], "", 1), 1);
+    assert_true(spool_close(spool, clock_now_ns() + 60 * NS_PER_SECOND, &why));
+    assert_true(file_read(&content, "%s", path));
+    assert_string_equal(content.bytes, "early");
+    buffer_free(&content);
+    free(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all),
         cmocka_unit_test(text_that_is_not_printable_utf8_is_replaced),
         cmocka_unit_test(a_key_matches_only_whole_and_at_a_line_start),
         cmocka_unit_test(a_stalled_file_holds_up_neither_appends_nor_the_end),
