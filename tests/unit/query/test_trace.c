@@ -46,11 +46,61 @@ static void rows_have_one_width_despite_jitter(void **state)
     trace_free(&trace);
 }
 
+#define SAMPLES 600
+
+struct sample {
+    double time_s, value;
+};
+
+static void add_random_samples(struct trace *trace, struct sample *samples, unsigned *seed)
+{
+    int gap_odds = 2 + rand_r(seed) % 200;
+    double time_s = 0;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        bool after_gap = rand_r(seed) % gap_odds == 0;
+        time_s += (1 + rand_r(seed) % 1000) * (after_gap ? 1 : 1e-3);
+        double value = rand_r(seed) % 10 ? ldexp(rand_r(seed) % 201 - 100, rand_r(seed) % 30) : NAN;
+        samples[i] = (struct sample){time_s, value};
+        trace_add(trace, time_s, after_gap, &value);
+    }
+}
+
+static bool is_same(double one, double other)
+{
+    return one == other || (isnan(one) && isnan(other));
+}
+
+static void each_row_of_any_trace_has_the_extremes_of_its_own_samples(void **state)
+{
+    (void)state;
+    for (unsigned round = 0; round < 100; round++) {
+        unsigned seed = round;
+        struct sample samples[SAMPLES], *next = samples;
+        struct trace trace = {.max_rows = 8 + round * 4};
+        *ARRAY_ADD(trace.columns) = (struct column){.name = "value"};
+        add_random_samples(&trace, samples, &seed);
+        assert_in_range(trace.rows.count, 1, trace.max_rows);
+        EACH (row, trace.rows) {
+            double least = NAN, most = NAN;
+            for (; next < samples + SAMPLES && next->time_s <= row->end_s; next++) {
+                assert_true(next->time_s >= row->begin_s);
+                least = fmin(least, next->value);
+                most = fmax(most, next->value);
+            }
+            if (!is_same(row->cells->least, least) || !is_same(row->cells->most, most))
+                fail_msg("seed %u, at %g s", round, row->end_s);
+        }
+        assert_ptr_equal(next, samples + SAMPLES);
+        trace_free(&trace);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_trace_keeps_its_spike_its_dip_its_gap_and_its_mean),
         cmocka_unit_test(rows_have_one_width_despite_jitter),
+        cmocka_unit_test(each_row_of_any_trace_has_the_extremes_of_its_own_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

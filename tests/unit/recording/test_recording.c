@@ -2,6 +2,8 @@
 #include "support/fixture.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -177,6 +179,83 @@ static void a_growing_file_can_be_followed(void **state)
     free(path);
 }
 
+/* The next sample of a random run: series come late and blink, and values jump by any amount. */
+static void advance_at_random(struct snapshot *snapshot, uint64_t index, unsigned *seed)
+{
+    snapshot->index = index;
+    snapshot->time_us += rand_r(seed) >> rand_r(seed) % 32;
+    for (int more = rand_r(seed) % 20 ? 0 : rand_r(seed) % 30; more > 0; more--) {
+        char label[16];
+        snprintf(label, sizeof label, "%d", rand_r(seed));
+        snapshot_define(snapshot, METRIC_JOB_CORE, LABELS("cpu", label));
+    }
+    EACH (series, snapshot->series) {
+        uint64_t jump = (uint64_t)rand_r(seed) << rand_r(seed) % 64;
+        series->present ^= rand_r(seed) % 16 == 0;
+        if (rand_r(seed) % 2)
+            series->value = (int64_t)((uint64_t)series->value + (rand_r(seed) % 2 ? jump : -jump));
+    }
+}
+
+static void write_at_random(const char *path, uint64_t samples, unsigned seed)
+{
+    struct snapshot snapshot;
+    struct error why;
+    struct writer *writer = writer_open(path, WRITER_REPLACE, &why);
+    snapshot_init(&snapshot);
+    for (uint64_t index = 0; index < samples; index++) {
+        advance_at_random(&snapshot, index, &seed);
+        writer_add(writer, &snapshot);
+    }
+    json_t *end = json_object();
+    assert_true(writer_close(writer, &snapshot, end, clock_now_ns() + 60 * NS_PER_SECOND, &why));
+    json_decref(end);
+    snapshot_free(&snapshot);
+}
+
+/* Returns how many samples there were. They must be the run's first, exactly. */
+static uint64_t compare_with_run(const char *path, unsigned seed)
+{
+    struct snapshot written;
+    struct error why;
+    struct reader *reader = reader_open(path, &why);
+    const struct snapshot *read = reader_snapshot(reader);
+    snapshot_init(&written);
+    uint64_t index = 0;
+    for (; reader_next(reader); index++) {
+        advance_at_random(&written, index, &seed);
+        assert_true(read->index == index && read->time_us == written.time_us);
+        assert_true(read->series.count >= written.series.count);
+        for (size_t id = 0; id < written.series.count; id++) {
+            const struct series *ours = &written.series.items[id], *found = &read->series.items[id];
+            assert_true(found->present == ours->present && found->value == ours->value);
+            assert_string_equal(series_label(found, "cpu"), series_label(ours, "cpu"));
+        }
+    }
+    snapshot_free(&written);
+    reader_close(reader);
+    return index;
+}
+
+static void any_run_comes_back_exactly_and_any_cut_leaves_its_start(void **state)
+{
+    char *path = alloc_format("%s/random.jvr", ((struct fixture *)*state)->root);
+    for (unsigned seed = 0; seed < 30; seed++) {
+        uint64_t samples = 1 + seed * 7;
+        struct stat status;
+        write_at_random(path, samples, seed);
+        assert_int_equal(compare_with_run(path, seed), samples);
+        for (unsigned cuts = 0, place = seed; cuts < 4 && stat(path, &status) == 0; cuts++) {
+            off_t lost = rand_r(&place) % (status.st_size - WIRE_HEADER_BYTES + 1) / 2;
+            assert_int_equal(truncate(path, status.st_size - lost), 0);
+            uint64_t left = compare_with_run(path, seed);
+            assert_true(left <= samples);
+            samples = left;
+        }
+    }
+    free(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +263,7 @@ int main(void)
         FIXTURE_TEST(one_wrong_byte_anywhere_costs_at_most_its_own_sample),
         FIXTURE_TEST(a_hole_of_any_size_costs_only_the_samples_in_it),
         FIXTURE_TEST(a_growing_file_can_be_followed),
+        FIXTURE_TEST(any_run_comes_back_exactly_and_any_cut_leaves_its_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
