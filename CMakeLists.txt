@@ -63,6 +63,11 @@ list(REMOVE_ITEM sources src/cli/main.c src/api/jobvitals.c ${jobstats_sources})
 include(cmake/profiler.cmake)
 include(cmake/cluster.cmake)
 
+# The kernel's counters wrap, and an emulated /proc can hold any number.
+set(collector_sources ${sources})
+list(FILTER collector_sources INCLUDE REGEX "^src/collect/")
+set_source_files_properties(${collector_sources} PROPERTIES COMPILE_OPTIONS -fwrapv)
+
 add_library(jobvitals_core STATIC ${sources} ${embedded_sources})
 target_include_directories(jobvitals_core PUBLIC src include)
 target_include_directories(jobvitals_core SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")

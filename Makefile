@@ -75,6 +75,22 @@ run-bench-notebook: PYTHON = build/python-env/bin/python
 run-bench-%:
 	PYTHONPATH=build/references/python:tests/e2e $(PYTHON) bench/$*.py
 
+.PHONY: fuzz stress
+fuzz:
+	@scripts/install-packages build web test fuzz
+	@$(MAKE) test-build
+	cmake -S . -B build/fuzz $(SANITIZED) -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzz
+	PYTHONPATH=tests/e2e $(PYTHON) tests/fuzz/run.py $(FUZZ)
+
+stress:
+	@scripts/install-packages build web plot test stress
+	@$(MAKE) test-build references python-env
+	scripts/make-python-env
+	cmake -S . -B build/threads $(CHECKED) -DJOBVITALS_WEB=OFF -DCMAKE_C_FLAGS=-fsanitize=thread
+	cmake --build build/threads --parallel $(JOBS) --target jobvitals jobstats
+	$(PYTHON) -m pytest tests/stress $(STRESS)
+
 hardware-kit: build
 	tests/hardware/make-kit build/hardware-kit
 

@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_FILES = 16384 };
+enum {
+    MOST_FILES = 16384
+};
 
 static int fds[MOST_FILES], count;
 

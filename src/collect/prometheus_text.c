@@ -16,7 +16,8 @@ static void skip_blanks(struct text *rest)
 static struct text take(struct text *rest, size_t length)
 {
     struct text taken = {rest->start, length};
-    *rest = (struct text){rest->start + length, rest->length - length};
+    if (length) /* an empty text may have no start */
+        *rest = (struct text){rest->start + length, rest->length - length};
     return taken;
 }
 

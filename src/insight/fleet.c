@@ -105,7 +105,8 @@ static struct gpu_time take_board(struct fleet *fleet, struct devices *devices,
         if (devices->activities != devices->activities_end &&
             store_line_compare(line, devices->activities, FLEET_BY_DEVICE) == 0)
             add_line(activity, devices->activities++);
-        devices->loads += is_load;
+        if (is_load)
+            devices->loads++;
         struct text uuid = text_of(line->keys.items[2]);
         bool is_part = !is_load || text_skip_prefix(&uuid, FLEET_INSTANCE_PREFIX);
         add_line(is_part ? &parts : &whole, line);

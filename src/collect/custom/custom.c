@@ -196,6 +196,14 @@ static void keep_stream_running(void *state)
     }
 }
 
+static void destroy(void *state)
+{
+    struct custom *custom = state;
+    readings_free(&custom->readings);
+    json_decref(custom->python_reading);
+    free(custom);
+}
+
 static void *open_custom(const struct collector *collector, struct error *why)
 {
     const struct collector_setting *setting = collector->setting;
@@ -205,7 +213,7 @@ static void *open_custom(const struct collector *collector, struct error *why)
     error_set(&custom->silence, "it gave no value");
     if (!setting->custom->is_long_running) {
         worker_init(&custom->stream);
-    } else if (!worker_start(&custom->stream, keep_stream_running, free, custom)) {
+    } else if (!worker_start(&custom->stream, keep_stream_running, destroy, custom)) {
         error_system(why, "cannot start a thread");
         worker_release(&custom->stream);
         return NULL;

@@ -331,3 +331,21 @@ const char *readings_find_missing(const struct readings *readings)
     }
     return NULL;
 }
+
+void readings_free(struct readings *readings)
+{
+    struct reading *reading = readings->values;
+    struct reading_metric *metric = readings->metrics;
+    HASH_CLEAR(hh, readings->values);
+    HASH_CLEAR(hh, readings->metrics);
+    for (struct reading *next; reading; reading = next) {
+        next = reading->hh.next;
+        free(reading->key);
+        free(reading);
+    }
+    for (struct reading_metric *next; metric; metric = next) {
+        next = metric->hh.next;
+        free(metric->name);
+        free(metric);
+    }
+}

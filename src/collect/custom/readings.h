@@ -30,3 +30,4 @@ void readings_add_lines(struct readings *readings, struct text lines, int64_t no
 bool readings_record(struct readings *readings, int64_t since_ns, struct snapshot *out);
 /* A metric that collectors.yaml names and that never came, or NULL. */
 const char *readings_find_missing(const struct readings *readings);
+void readings_free(struct readings *readings);

@@ -61,7 +61,8 @@ static void decode_sample(struct cursor *cursor, struct ring_record *out)
         out->user.registers.values[i] = values[SAMPLE_POSITION(i)];
     uint64_t room = take_64(cursor);
     if (room) {
-        const char *bytes = take(cursor, room, 1);
+        const char *bytes = take(cursor, room / sizeof(uint64_t), sizeof(uint64_t));
+        cursor->has_overrun |= room % sizeof(uint64_t) != 0;
         uint64_t filled = take_64(cursor);
         out->user.stack = (struct text){bytes, filled < room ? filled : room};
     }

@@ -1,0 +1,164 @@
+/* The files of /proc, /sys and cgroups. A part is a path, a line end and the file's content; a part
+ * without a line end is a tick. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "cluster/agent/finder.h"
+#include "collect/counters/cpu_models.h"
+#include "collect/counters/pmu.h"
+#include "collect/node/backing_device.h"
+#include "collect/table.h"
+#include "fuzz.h"
+#include "insight/summary.h"
+#include "render/prometheus.h"
+
+#define MOST_TICKS 8
+#define MONITOR 50
+#define JOB_ROOT 100
+
+struct bench {
+    struct collect_env env;
+    struct snapshot snapshot;
+    struct analysis analysis;
+    struct tick tick;
+    void *states[32];
+};
+
+/* False at the end. */
+static bool write_until_tick(struct text *input)
+{
+    bool has_any = input->length;
+    for (struct text part, path; fuzz_next_part(input, &part);) {
+        if (!memchr(part.start, '\n', part.length) || !text_split(&part, '\n', &path))
+            break;
+        char *name = alloc_format("%.*s", (int)path.length, path.start);
+        /* A mount or a cgroup with these would lead out of the folder. */
+        if (!memmem(part.start, part.length, "..", 2) &&
+            !memmem(part.start, part.length, "\\056", 4))
+            fuzz_write(name, part);
+        free(name);
+    }
+    return has_any;
+}
+
+static void sample(struct bench *bench, const struct collector *const *collectors)
+{
+    struct error why;
+    struct tick *tick = &bench->tick;
+    tick->out = &bench->snapshot;
+    tick->first = !tick->now_ns;
+    tick->elapsed_ns = tick->first ? 0 : 20 * NS_PER_SECOND;
+    tick->now_ns += 20 * NS_PER_SECOND;
+    bench->snapshot.index += !tick->first;
+    bench->snapshot.time_us += tick->elapsed_ns / NS_PER_US;
+    snapshot_clear_values(&bench->snapshot);
+    for (size_t i = 0; collectors[i]; i++) {
+        if (tick->first)
+            bench->states[i] = collector_open(collectors[i], &bench->env, &bench->snapshot, &why);
+        if (bench->states[i])
+            collectors[i]->sample(bench->states[i], tick, &why);
+    }
+    analysis_add(&bench->analysis, &bench->snapshot);
+}
+
+static void run(struct text input, struct collect_env env,
+                const struct collector *const *collectors)
+{
+    static struct collector_settings settings;
+    struct error why;
+    REQUIRE(settings.of.count || collectors_load(&settings, COLLECT_FOR_NODE, NULL, &why));
+    struct bench bench = {.env = env};
+    bench.env.root = ".";
+    bench.env.interval_ns = 20 * NS_PER_SECOND;
+    bench.env.settings = settings;
+    snapshot_init(&bench.snapshot);
+    for (int ticks = 0; ticks < MOST_TICKS && write_until_tick(&input); ticks++) {
+        bench.tick.last = !input.length;
+        sample(&bench, collectors);
+    }
+    struct buffer text = {0};
+    prometheus_write(&text, &bench.snapshot, &bench.analysis.totals);
+    fuzz_check_exposition(&text);
+    fuzz_check_json(json_incref(bench.snapshot.meta));
+    fuzz_check_json(
+        summary_build(&bench.snapshot, &bench.analysis, NULL, json_array(), fuzz_thresholds()));
+    for (size_t i = 0; collectors[i]; i++)
+        if (bench.states[i] && collectors[i]->close)
+            collectors[i]->close(bench.states[i]);
+    analysis_free(&bench.analysis);
+    snapshot_free(&bench.snapshot);
+    buffer_free(&bench.tick.scratch);
+    free(bench.tick.node.core_busy_ns.items);
+}
+
+void fuzz_node_files(struct text input)
+{
+    static const struct collector *const collectors[] = {&node_cpu_collector,
+                                                         &node_memory_collector,
+                                                         &node_tasks_collector,
+                                                         &node_disk_collector,
+                                                         &node_network_collector,
+                                                         &load_collector,
+                                                         &pressure_collector,
+                                                         &vmstat_collector,
+                                                         &numa_collector,
+                                                         &cpufreq_collector,
+                                                         &link_collector,
+                                                         &tcp_collector,
+                                                         &infiniband_collector,
+                                                         &nfs_collector,
+                                                         &lustre_collector,
+                                                         &zfs_collector,
+                                                         &temperature_collector,
+                                                         &rapl_collector,
+                                                         NULL};
+    run(input, (struct collect_env){.mode = JOB_NONE}, collectors);
+    struct perf_code code;
+    struct error why;
+    pmu_encode("sys/bus/event_source/devices/imc", "reads", &code);
+    cpu_recipe_of(cpu_design_read("."));
+    free(backing_device_of(".", "/", &why));
+}
+
+static void find_jobs(void)
+{
+    struct finder finder;
+    struct error why;
+    found_jobs jobs = {0};
+    char id[JOB_ID_SIZE];
+    REQUIRE(finder_open(&finder, ".", "a.*", &why));
+    finder_list_slurm_jobs(&finder, &jobs);
+    EACH (job, jobs)
+        free(finder_list_members(".", job->group).items);
+    finder_list_trees(&finder, &jobs);
+    finder_name_job(&finder, JOB_ROOT, id);
+    REQUIRE(!strchr(id, '/'));
+    found_jobs_free(&jobs);
+    finder_close(&finder);
+}
+
+/* The first part is the job's environment, a variable to a line. */
+void fuzz_job_files(struct text input)
+{
+    static const struct collector *const collectors[] = {
+        &node_cpu_collector, &node_memory_collector, &job_collector, NULL};
+    enum job_mode mode = (enum job_mode)(input.length % JOB_NONE);
+    struct collect_env env = {.mode = mode,
+                              .monitor = MONITOR,
+                              .job_root = JOB_ROOT,
+                              .whole_job = mode == JOB_SLURM,
+                              .from_job_start = mode == JOB_SLURM,
+                              .user_level = true,
+                              .is_one_of_many = true};
+    string_list variables = {0};
+    struct text lines = {0};
+    fuzz_next_part(&input, &lines);
+    for (struct text line; text_split(&lines, '\n', &line);)
+        *ARRAY_ADD(variables) = alloc_format("%.*s", (int)line.length, line.start);
+    *ARRAY_ADD(variables) = NULL;
+    slurm_job_from_variables(&env.slurm, variables.items);
+    fuzz_check_json(slurm_job_describe(&env.slurm));
+    run(input, env, collectors);
+    find_jobs();
+    string_list_free(&variables);
+}

@@ -1,0 +1,326 @@
+"""Each target's first inputs, from the golden files, the docs, the built-in YAML and live runs."""
+
+import json
+import re
+import shutil
+import struct
+import subprocess
+import tempfile
+import zipfile
+import zlib
+from functools import cache
+from pathlib import Path
+
+import jvr
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = REPOSITORY / "build"
+GOLDEN = REPOSITORY / "tests/data/format-1"
+SEPARATOR = b"\n%%%\n"
+USUAL_SCALES = (1e-6, 1e-3, 0.01, 0.1, 1, 512, 1024, 2**20, 2**30)
+SLURM = {"SLURM_JOB_ID": "42", "SLURM_JOB_NAME": "train", "SLURM_CPUS_ON_NODE": "8"}
+SLURM |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_NTASKS": "1", "SLURM_JOB_NUM_NODES": "2"}
+SLURM |= {"SLURM_JOB_START_TIME": "100", "SLURM_JOB_END_TIME": "160", "CUDA_VISIBLE_DEVICES": "0"}
+PAGE = r"""# TYPE "a.b" histogram
+{"a.b_bucket",le="1",instance="\\\""} 3 17 # {x="1"} 2
+# TYPE samples counter
+samples_total 12.5 1700000000000
+queue_length{name="a"} 3
+node_disk_reads_completed_total{device="dm-0"} 4
+DCGM_FI_DEV_FB_USED{gpu="0",UUID="GPU-a",GPU_I_ID="1",modelName="A"} 2
+DCGM_FI_DEV_FB_FREE{gpu="0",UUID="GPU-a"} 2
+DCGM_FI_DEV_CLOCK_THROTTLE_REASONS{gpu="0",UUID="GPU-a"} 4e1
+DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{gpu="0",UUID="GPU-a"} 40
+Package_Joules_Consumed{socket="0",source="uncore"} 1.5
+"""
+
+
+def parts(*all_parts):
+    return SEPARATOR.join(p.encode() if isinstance(p, str) else p for p in all_parts)
+
+
+def after_varint(data, at):
+    while data[at] & 0x80:
+        at += 1
+    return at + 1
+
+
+def unframed(data):
+    """A recording as recordings.c takes it, with few samples and no repeats."""
+    records, at, samples = {}, len(jvr.HEADER), 0
+    while at < len(data):
+        kind, start = data[at + 1], after_varint(data, at + 2) + 1
+        length = sum((b & 0x7F) << 7 * i for i, b in enumerate(data[at + 2 : start - 1]))
+        payload, at = data[start : start + length], start + length + 4
+        if kind in (jvr.SERIES, jvr.STACK_TABLE):
+            head = after_varint(payload, 0 if kind == jvr.SERIES else after_varint(payload, 1))
+            payload = payload[:head] + zlib.decompress(payload[after_varint(payload, head) :])
+        samples += kind == jvr.SAMPLE
+        if kind == jvr.META:
+            payload = json.dumps(json.loads(payload), separators=(",", ":")).encode()
+        if kind != jvr.SAMPLE or samples < 12 or len(payload) < 10:
+            key = kind if kind == jvr.META else at if kind == jvr.SAMPLE else payload
+            records[key] = bytes([kind]) + payload
+    return parts(*records.values())
+
+
+@cache
+def live_files():
+    """Of a Slurm job with GPUs, marks and collectors of its own."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "page").write_text(PAGE)
+        (folder / "collectors.yaml").write_text("collectors: {own: {file: page}}")
+        env = SLURM | {"PATH": f"{BUILD}/bin:{BUILD}/tests:/usr/bin:/bin", "FAKE_NVML": "tm"}
+        env["LD_LIBRARY_PATH"] = f"{BUILD}/tests/fake-nvml"
+        job = "workload burn 0.2; jobvitals mark solve; workload hold 20 0.5"
+        script = f"jobstats -i 1 & jobvitals run -i 0.1 --config . -o job.jvr sh -c '{job}'"
+        script += "; sleep 2; jobstats"
+        subprocess.run(["bash", "-c", script], cwd=folder, env=env, capture_output=True, check=True)
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def recordings():
+    files = [path.read_bytes() for path in sorted(GOLDEN.rglob("*.jvr"))]
+    files.append(zipfile.ZipFile(GOLDEN / "session.zip").read("recording_1.jvr"))
+    files += [content for name, content in live_files().items() if name.endswith(".jvr")]
+    with tempfile.NamedTemporaryFile() as file:
+        path = Path(file.name)
+        jvr.write_job(path, times=range(0, 100, 10), extra=jvr.mark(20, "solve"))
+        files.append(path.read_bytes())
+        column = jvr.series(
+            "jobvitals_column", 0, collector="imported", level="process", column="memory"
+        )
+        imported = {"mode": "imported", "host": "a", "levels": {"process": {}}}
+        jvr.write(path, imported, [column], ((t, [2**62 + t]) for t in range(850)))
+        files.append(path.read_bytes())
+        calls = [(1, 5, ["sh", "main", "f"]), (2, 7, [("py", "42"), ("g", "a.py", "m", 3, 16)])]
+        edges = (
+            {"index": 0, "start_us": 10**6, "source": "f()"},
+            {"index": 0, "end_us": 3 * 10**6},
+        )
+        cell = [jvr.record(7, json.dumps(edge).encode()) for edge in edges]
+        jvr.write_profile(path, *jvr.stacks(calls), *jvr.stacks(calls, 1), *cell, seconds=4)
+        files.append(path.read_bytes())
+    for seed in map(unframed, files):
+        yield seed
+        # No mutation finds a scale among the bytes, let alone all of them.
+        scales = b"|".join(re.escape(struct.pack("<d", usual)) for usual in USUAL_SCALES)
+        for odd in (0, -1, 1e300, 1e-300):
+            yield re.sub(scales, lambda _, odd=odd: struct.pack("<d", odd), seed)
+
+
+def tree(files):
+    """Two ticks, with the files written before each."""
+    written = [f"{path}\n{content}" for path, content in files.items()]
+    return parts(*written, "tick", *written, "tick", "tick")
+
+
+def of_this_node(*patterns):
+    found = (path for pattern in patterns for path in Path("/").glob(pattern))
+    return {str(path)[1:]: path.read_text()[:2000] for path in found if path.is_file()}
+
+
+def below(folder, **files):
+    return {f"{folder}/{name.replace('__', '/')}": f"{value}\n" for name, value in files.items()}
+
+
+def node_files():
+    nfs = "device filer:/my\\040home mounted on /home with fstype nfs4 statvers=1.1\n"
+    lustre = "read_bytes 3 samples [bytes] 4096 1048576 2101248 99\nopen 7 samples [regs]"
+    groups = [
+        of_this_node("proc/stat", "proc/loadavg", "proc/sys/fs/file-nr", "proc/pressure/*"),
+        of_this_node("proc/meminfo", "proc/vmstat", "sys/devices/system/node/node0/*mastat")
+        | of_this_node("sys/devices/system/node/node0/meminfo"),
+        of_this_node("proc/diskstats", "proc/self/mountinfo", "proc/cpuinfo"),
+        of_this_node("proc/net/dev", "proc/net/snmp*", "proc/net/netstat", "proc/net/sockstat*")
+        | below("sys/class/net/lo", operstate="up", mtu=1500, speed=100, carrier=1),
+        below("proc/self", mountstats=f"{nfs}\tbytes:\t1 2 3 4 5 6 7 8\n\txprt:\ttcp 0")
+        | below("proc/self", mountinfo="30 1 0:50 / /home rw - nfs4 filer:/my\\040home addr=a")
+        | below("proc/net/rpc", nfs="net 1 2 3 4\nrpc 5 6 7\nproc3 22 1 2 3\nproc4 60 1 2"),
+        below("proc/fs/lustre/llite/my-fs-ffff01", stats=lustre)
+        | below("proc/fs/lustre/osc/work-OST0000-osc-ffff01", stats=lustre)
+        | below("proc/spl/kstat/zfs", arcstats="6 1\nname type data\nhits 4 10\nsize 4 20"),
+        below("sys/class/infiniband/a/ports/1", state="4: ACTIVE", rate="2.5 Gb/sec (1X SDR)")
+        | below("sys/class/infiniband/a", fw_ver="1.2", ports__1__counters__port_rcv_data=9)
+        | below("sys/class/powercap/intel-rapl:0", name="package-0", energy_uj=5000)
+        | below("sys/class/powercap/intel-rapl:0", max_energy_range_uj=262143000000),
+        below("sys/class/hwmon/hwmon0", name="k10", temp1_input=4000, temp1_label="Tctl")
+        | below("sys/class/thermal/thermal_zone0", type="acpi", temp=3000)
+        | below("sys/devices/system/cpu/cpu0/cpufreq", scaling_cur_freq=9, scaling_max_freq=10)
+        | below("sys/bus/event_source/devices/imc", type=9, events__reads="event=0x04,edge")
+        | below("sys/bus/event_source/devices/imc/format", event="config:0-7,32", edge="config1:8"),
+    ]
+    return map(tree, groups)
+
+
+def process(pid, parent, cgroup):
+    stat = f"{pid} (app) S {parent} 1 1 0 -1 0 70 9 0 0 25 3 8 1 20 0 2 0 5 0 900 0 0 0 {pid}"
+    return below(
+        f"proc/{pid}",
+        stat=stat + " 0" * 14,
+        status="Uid: 7\nVmHWM: 900 kB\nRssAnon: 500 kB\nRssFile: 9 kB\nRssShmem: 90 kB\n"
+        "Cpus_allowed_list: 0-3",
+        io="wchar: 9\nsyscr: 1\nsyscw: 2\nread_bytes: 512\nwrite_bytes: 1024",
+        smaps_rollup="Pss: 400 kB\nPss_Anon: 300 kB\nPss_Shmem: 40 kB",
+        cgroup=cgroup,
+    )
+
+
+def job_files():
+    v1, v2 = "slurm/uid_7/job_42", "system.slice/slurmstepd.scope/job_42"
+    members = {"cgroup.procs": "100\n101"}
+    new = {"cpu.stat": "usage_usec 75\nsystem_usec 5\nthrottled_usec 3", "cpu.max": "150 100"}
+    new |= {"memory.stat": "anon 107\nfile 536\nshmem 214\npgfault 9", "memory.max": 8589934592}
+    new |= {"memory.current": 900, "memory.peak": 4096, "memory.events": "oom_kill 1"}
+    new |= {"io.stat": "8:0 rbytes=1 wbytes=2", "cpuset.cpus.effective": "2-3,6"}
+    old = {"cpuacct.usage": 75, "cpuacct.stat": "system 5", "cpu.cfs_quota_us": 150}
+    old |= {"cpu.cfs_period_us": 100, "memory.limit_in_bytes": 99, "memory.usage_in_bytes": 9}
+    old |= {"memory.stat": "total_rss 1\ntotal_cache 5\nhierarchical_memory_limit 77"}
+    layouts = [
+        (f"0::/{v2}/step_0", "cgroup2 none rw", below(f"c/{v2}", **new, **members)),
+        (
+            f"3:cpu,cpuacct,memory:/{v1}",
+            "cgroup none cpu,cpuacct,memory",
+            below(f"c/{v1}", **old, **members),
+        ),
+        (
+            "",
+            "tmpfs none rw",
+            {"proc/100/task/100/children": "101 ", "proc/50/task/50/children": "100 "},
+        ),
+    ]
+    for cgroup, mount, files in layouts:
+        files |= process(50, 1, cgroup) | process(100, 50, cgroup) | process(101, 100, cgroup)
+        files |= below("proc/self", mountinfo=f"30 24 0:26 / /c rw - {mount}", io="")
+        files |= below("proc", meminfo="MemTotal: 67108864 kB", stat="cpu0 1 2 3 4 5 6 7 8")
+        files |= below("sys", devices__system__cpu__online="0-7", **{"dev/block/8:0/device": ""})
+        variables = "\n".join(f"{name}={value}" for name, value in SLURM.items())
+        yield from (parts(variables + "\n" * mode, tree(files)) for mode in range(3))
+
+
+def as_loaded(elf):
+    """Each segment at its address."""
+    image, (offset,), (count,) = bytearray(), struct.unpack_from("<Q", elf, 32), elf[56:57]
+    for kind, _, start, address, _, size, _, _ in struct.iter_unpack(
+        "<IIQQQQQQ", elf[offset : offset + 56 * count]
+    ):
+        if kind == 1:
+            image = image.ljust(address, b"\0") + elf[start : start + size]
+    return bytes(image)
+
+
+def python_stacks():
+    yield parts(b"\0", as_loaded((BUILD / "tests/libstepped_clock.so").read_bytes()), "")
+    for minor in range(10, 15):
+        for is_free_threaded in (0, 1):
+            # _Py_DebugOffsets, in which neighbours differ.
+            offsets = [0x300 + minor << 16, is_free_threaded, *(24 + i % 12 * 8 for i in range(78))]
+            offsets[4] = 0x2F0
+            table = b"xdebugpy" + struct.pack("<80Q", *offsets) if minor > 12 else b""
+            yield parts(bytes([minor - 10, 0, 0, 2, 0, 0]), table, b"\xd9\x01\x02\xe8\x07")
+
+
+def native_stacks():
+    symbols = "ffffffff81000000 T _stext\nffffffff81000100 t work\t[module]\n"
+    sample = struct.pack("<6Q", 1, 2, 3, 1, 0xFFFFFFFF81000104, 2) + bytes(8 * 17)
+    sample += struct.pack("<4Q", 16, 0, 0, 16)
+    for kind, body in [(9, sample), *((kind, bytes(100)) for kind in (2, 3, 7, 10))]:
+        rule = bytes([0x77, 16, 0, 0x06, 0, 0, 0x31, 0, 0, 0x22, 0, 0])
+        yield parts(struct.pack("<IHH", kind, 0, 0) + body, rule, symbols)
+
+
+def examples(page):
+    return re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs" / page).read_text(), re.DOTALL)
+
+
+def built_in(name):
+    return (REPOSITORY / "config" / name).read_text()
+
+
+def collectors():
+    python = {"values": [["queue", "system", "length", 2.5]], "expires": 9, "failures": {"a": "b"}}
+    files = [
+        built_in("collectors.yaml"),
+        *examples("own-collectors.md"),
+        *examples("collectors.md"),
+    ]
+    files.append("x: &x {file: a, scale: 2}\ncollectors: {a: {<<: *x, columns: [b, c]}}")
+    return (parts(file, PAGE, "1.5 2\n3", json.dumps(python)) for file in files)
+
+
+def request(line, body=""):
+    headers = "Host=localhost:1;Origin=http://localhost:1;Content-Type=application/json"
+    return f"{line}\n{headers};Authorization=Bearer open-sesame\njobvitals-1=a\n{body}"
+
+
+def routes():
+    span = "from=1798288990&to=1798289020"
+    yield from (
+        "/?token=open-sesame",
+        "/?a=<x>",
+        "/start.js",
+        "/api/settings",
+        "/api/library",
+        "/api/hosts?brief=1",
+    )
+    yield from ("/api/range?from=now-15m&to=now", "/api/job?job=42", "/api/dashboards/host")
+    yield from (f"/api/fleet?{span}&price=3", f"/api/jobs?{span}&limit=5")
+    for key in re.findall(r"\w+_\w+|\bprofile\b", built_in("library/dashboards.yaml")):
+        yield f"/api/panels/{key}?{span}&host=n1&gpu=0&points=20&fill=1"
+        yield f"/api/panels/{key}?{span}&job=42&step=5&limit=2"
+
+
+def http():
+    saved = (REPOSITORY / "tests/data/dashboards-1/host.json").read_text()
+    edit = json.dumps({"revision": "default", "panels": ["a", "b"]})
+    yield parts(saved, request("PUT /api/dashboards/job", edit))
+    yield from (parts(saved, request(f"GET {route}")) for route in routes())
+
+
+def clickhouse():
+    def string(text):
+        return jvr.unsigned(len(text)) + text.encode()
+
+    job = {"job": "42", "host": "n1", "run": "", "source": "1", "user": "a", "name": "b"}
+    job |= {"start": 1, "first": 1, "last": 9, "samples": 9, "ended": True, "exit_code": 0}
+    job |= {"cpu_limit": 2, "gpus": 1, "wall_seconds": 8, "cpu_seconds": 4, "gpu_seconds": 8}
+    job["findings"] = [{"id": "low-cpu", "severity": "problem", "evidence": "a", "advice": "b"}]
+    gpus = json.dumps([{"index": 0, "uuid": "GPU-a", "name": "A"}])
+    host = string("n1") + struct.pack("<IIdd", 1, 1798289020, 8, 64) + string(gpus)
+    host += string('{"gpu_utilization_ratio": "no driver"}')
+    point = struct.pack("<I", 1798288990) + string("n1") + string("0") + struct.pack("<dd", 1, 5)
+    stack = string("native") + struct.pack("<Bdd", 1, 2, 0.01) + (b"\1" + string("f")) * 3
+    stack += struct.pack("<BIBB", 1, 7, 1, 0)
+    schema, job_row = "schema_version\t3\t3\n", string(json.dumps(job))
+    yield parts("", "1800000000\t24.1.2", schema, "samples\njobs\n")
+    yield parts("", "1800000000\t18.1", "!Code: 81. DB::Exception: no database (UNKNOWN_DATABASE)")
+    yield parts(request("GET /api/job?job=42"), schema, host, job_row + job_row)
+    for route in (route for route in routes() if route.startswith("/api/")):
+        for reply in (host, job_row, point, stack, b""):
+            yield parts(request(f"GET {route}"), schema, reply, host, job_row)
+
+
+OF_TARGET = dict.fromkeys(["summary", "export", "report", "cells", "stores"], recordings) | {
+    "node_files": node_files,
+    "job_files": job_files,
+    "python_stacks": python_stacks,
+    "native_stacks": native_stacks,
+    "plots": lambda: map(parts, [*examples("plots.md"), built_in("plots.yaml")]),
+    "collectors": collectors,
+    "findings": lambda: map(parts, [*examples("findings.md"), built_in("findings.yaml")]),
+    "panels": lambda: map(parts, [*examples("panels.md"), built_in("library/jobs.yaml")]),
+    "logs": lambda: (text for name, text in live_files().items() if name.endswith(".log")),
+    "marks": lambda: [parts("load", "résoudre" * 30)],
+    "scrape": lambda: [parts("http://a:b@[::1]:9400/metrics#local", PAGE, PAGE)],
+    "http": http,
+    "clickhouse": clickhouse,
+    "cursor": lambda: [b"jobvitals cursor 1 db\n1 0 12 node-1.jvr\n0 1700000000 0 job-2.jvr\n"],
+}
+
+
+def write(target, folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for number, seed in enumerate(OF_TARGET[target]()):
+        (folder / str(number)).write_bytes(seed)
