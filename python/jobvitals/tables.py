@@ -35,6 +35,7 @@ SAMPLE_COLUMNS = (
     "cpu_util_min",
     "cpu_util_max",
 )
+DEVICE_COLUMN = re.compile(r"(cpu_util|gpu_(util|band|mem))_(\d+|avg|min|max)")
 TEXT_COLUMNS = ("raw_cell", "cell_magics")
 # A spreadsheet runs a field that starts so, unless an apostrophe comes first.
 FORMULA = r"'*(?: *[-+=@]|[\t\r])"
@@ -165,6 +166,7 @@ def _parse(name: str, content: bytes, required: Sequence[str], what: str) -> Dat
             raise Error(f"{name} must be a JSON array with an object for each row")
         table = DataFrame(rows)
     known = {*SAMPLE_COLUMNS, *HISTORY_COLUMNS, *FIGURES}
+    known |= {key for key in map(str.lower, table.columns) if DEVICE_COLUMN.fullmatch(key)}
     table = table.rename(columns=lambda key: key.lower() if key.lower() in known else key)
     if missing := [column for column in required if column not in table]:
         raise Error(f"{name} is not {what}: it lacks the columns {', '.join(missing)}")

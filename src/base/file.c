@@ -14,17 +14,20 @@
 
 #include "base/alloc.h"
 
-static int open_formatted(int flags, const char *format, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
+__attribute__((format(printf, 2, 0))) static bool format_path(char path[PATH_MAX],
+                                                              const char *format, va_list arguments)
+{
+    bool fits = vsnprintf(path, PATH_MAX, format, arguments) < PATH_MAX;
+    if (!fits)
+        errno = ENAMETOOLONG;
+    return fits;
+}
 
-static int open_formatted(int flags, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static int open_formatted(int flags, const char *format,
+                                                                va_list arguments)
 {
     char path[PATH_MAX];
-    if (vsnprintf(path, sizeof path, format, arguments) >= (int)sizeof path) {
-        errno = ENAMETOOLONG;
-        return -1;
-    }
-    return open(path, flags | O_CLOEXEC);
+    return format_path(path, format, arguments) ? open(path, flags | O_CLOEXEC) : -1;
 }
 
 static bool read_from_start(int fd, struct buffer *out, bool until_empty)
@@ -131,11 +134,10 @@ bool file_exists(const char *path_format, ...)
 {
     va_list arguments;
     va_start(arguments, path_format);
-    int fd = open_formatted(O_PATH, path_format, arguments);
+    char path[PATH_MAX];
+    bool fits = format_path(path, path_format, arguments);
     va_end(arguments);
-    bool exists = fd >= 0;
-    file_close(&fd);
-    return exists;
+    return fits && stat(path, &(struct stat){0}) == 0;
 }
 
 bool file_is_on_path(const char *name)

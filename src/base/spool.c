@@ -110,6 +110,7 @@ static struct spool *start(const char *path, int fd, spool_opener *opener)
     if (!worker_start(&spool->worker, write_until_closed, destroy, spool)) {
         spool->failure = errno;
         spool->closed = true;
+        error_system(&spool->refusal, "cannot start a thread to write %s", path);
         if (fd >= 0)
             close(fd);
     }
@@ -193,9 +194,15 @@ bool spool_close(struct spool *spool, int64_t deadline_ns, struct error *why)
     while (!spool->closed && worker_wait(&spool->worker, deadline_ns))
         continue;
     bool closed = spool->closed, dropped = spool->dropped, removed = spool->removed;
+    bool is_opening = spool->opener && !spool->opened;
     worker_unlock(&spool->worker);
 
     bool whole = !spool_is_failing(spool, why);
+    if (whole && is_opening)
+        whole = error_set(why,
+                          "cannot open %s: its file system does not answer, so what is there may "
+                          "be from an earlier run",
+                          spool->path);
     if (whole && !closed)
         whole = error_set(why, "cannot finish %s: its file system does not answer", spool->path);
     if (whole && removed)

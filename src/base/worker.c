@@ -26,13 +26,18 @@ void worker_init(struct worker *worker)
     pthread_mutex_init(&worker->lock, NULL);
 }
 
-bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+void worker_init_owned(struct worker *worker, void (*destroy)(void *), void *state)
 {
     worker_init(worker);
-    worker->users = 2;
-    worker->run = run;
     worker->destroy = destroy;
     worker->state = state;
+}
+
+bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+{
+    worker_init_owned(worker, destroy, state);
+    worker->users = 2;
+    worker->run = run;
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

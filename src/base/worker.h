@@ -24,6 +24,8 @@ struct worker {
 bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state);
 /* Only the lock and the waiting, for state that lasts as long as the process. */
 void worker_init(struct worker *worker);
+/* The same for state that worker_release is to destroy. */
+void worker_init_owned(struct worker *worker, void (*destroy)(void *), void *state);
 void worker_lock(struct worker *worker);
 void worker_unlock(struct worker *worker);
 void worker_unlock_and_wake(struct worker *worker);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "config/directories.h"
 #include "config/thresholds.h"
 #include "query/levels.h"
 
@@ -161,6 +162,7 @@ json_t *cli_load_thresholds_for_job(const char *config)
 {
     json_t *thresholds;
     struct error why;
+    config_limit_waiting();
     if (!thresholds_load(&thresholds, config, &why))
         cli_warn("%s; the built-in findings.yaml is used alone", why.text);
     return thresholds;

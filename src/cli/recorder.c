@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/humanize.h"
+#include "config/directories.h"
 #include "insight/summary.h"
 
 /* So that a SIGKILL loses under a second, without a write for each 10 ms sample. */
@@ -102,6 +103,7 @@ static void choose_collectors(struct recorder *recorder)
 
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why)
 {
+    config_limit_waiting();
     choose_collectors(recorder);
     recorder->thresholds = cli_load_thresholds_for_job(recorder->config);
     if (recorder->output) {
@@ -161,7 +163,7 @@ void recorder_sample(struct recorder *recorder, bool last)
         return;
     struct error why;
     if (!recorder->warned && writer_is_failing(recorder->writer, &why)) {
-        cli_warn("%s; the job carries on, and samples are kept until there is room", why.text);
+        cli_warn("%s; the job carries on, and samples are kept in case that passes", why.text);
         recorder->warned = true;
     }
     writer_flush(recorder->writer);

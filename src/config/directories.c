@@ -2,43 +2,125 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/worker.h"
 
-static void add_if_there(string_list *out, const char *base, const char *folder, const char *name)
+#define FOLDERS 3
+/* Longer than a recording is waited for: a home may have to be mounted first. */
+#define PATIENCE_SECONDS 5
+
+/* The files of one name, as far as they could be read. */
+struct lookup {
+    struct worker worker;
+    char *name;
+    string_list folders, paths;
+    bool last_is_chosen;
+    struct yaml_file files[FOLDERS];
+    size_t parsed, merged;
+    bool is_sound, is_done;
+    struct error why;
+};
+
+static bool is_impatient, has_stalled;
+
+void config_limit_waiting(void)
 {
-    if (file_exists("%s%s/%s", base, folder, name))
-        *ARRAY_ADD(*out) = alloc_format("%s%s/%s", base, folder, name);
+    is_impatient = true;
 }
 
-static bool find_files(const char *name, const char *chosen, string_list *out, struct error *why)
+static struct lookup *lookup_new(const char *name, const char *chosen)
 {
+    struct lookup *lookup = alloc_zeroed(1, sizeof *lookup);
     const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    add_if_there(out, "/etc", "/jobvitals", name);
+    lookup->name = alloc_string(name);
+    *ARRAY_ADD(lookup->folders) = alloc_string("/etc/jobvitals");
     if (xdg && *xdg == '/')
-        add_if_there(out, xdg, "/jobvitals", name);
+        *ARRAY_ADD(lookup->folders) = alloc_format("%s/jobvitals", xdg);
     else if (home && *home == '/')
-        add_if_there(out, home, "/.config/jobvitals", name);
-
+        *ARRAY_ADD(lookup->folders) = alloc_format("%s/.config/jobvitals", home);
     if (!chosen)
         chosen = getenv("JOBVITALS_CONFIG");
-    if (!chosen || !*chosen)
-        return true;
-    add_if_there(out, chosen, "", name);
+    lookup->last_is_chosen = chosen && *chosen;
+    if (lookup->last_is_chosen)
+        *ARRAY_ADD(lookup->folders) = alloc_string(chosen);
+    return lookup;
+}
+
+static void lookup_free(void *state)
+{
+    struct lookup *lookup = state;
+    for (size_t i = lookup->merged; i < lookup->parsed; i++)
+        yaml_file_close(&lookup->files[i]);
+    string_list_free(&lookup->folders);
+    string_list_free(&lookup->paths);
+    free(lookup->name);
+    free(lookup);
+}
+
+static bool read_in(struct lookup *lookup, const char *folder)
+{
+    const char *name = lookup->name;
     int stem = (int)strcspn(name, ".");
-    if (!file_exists("%s/%s", chosen, name) && file_exists("%s/%.*s.yml", chosen, stem, name))
-        return error_set(why, "%s/%.*s.yml is not read; rename it to %s", chosen, stem, name, name);
-    return file_exists("%s/", chosen) ||
-           error_system(why, "cannot use %s as the configuration folder", chosen);
+    if (!file_exists("%s/%s", folder, name))
+        return !file_exists("%s/%.*s.yml", folder, stem, name) ||
+               error_set(&lookup->why, "%s/%.*s.yml is not read; rename it to %s", folder, stem,
+                         name, name);
+    char *path = alloc_format("%s/%s", folder, name);
+    *ARRAY_ADD(lookup->paths) = path;
+    bool is_read = yaml_file_read(&lookup->files[lookup->parsed], path, &lookup->why);
+    lookup->parsed += is_read;
+    return is_read;
+}
+
+static void read_files(void *state)
+{
+    struct lookup *lookup = state;
+    const char *last = lookup->folders.items[lookup->folders.count - 1];
+    bool is_sound = !lookup->last_is_chosen || file_exists("%s/", last) ||
+                    error_system(&lookup->why, "cannot use %s as the configuration folder", last);
+    EACH (folder, lookup->folders)
+        is_sound = is_sound && read_in(lookup, *folder);
+    worker_lock(&lookup->worker);
+    lookup->is_sound = is_sound;
+    lookup->is_done = true;
+    worker_unlock_and_wake(&lookup->worker);
+}
+
+static bool read_in_time(struct lookup *lookup)
+{
+    if (!is_impatient)
+        worker_init_owned(&lookup->worker, lookup_free, lookup);
+    if (!is_impatient || !worker_start(&lookup->worker, read_files, lookup_free, lookup))
+        read_files(lookup);
+    int64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
+    worker_lock(&lookup->worker);
+    while (!lookup->is_done && worker_wait(&lookup->worker, deadline_ns))
+        continue;
+    bool is_done = lookup->is_done;
+    worker_unlock(&lookup->worker);
+    return is_done;
 }
 
 bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,
                         struct error *why)
 {
-    string_list paths = {0};
-    struct yaml_file file;
-    bool sound = find_files(name, chosen, &paths, why);
-    EACH (path, paths)
-        sound = sound && yaml_file_read(&file, *path, why) && merge(target, &file);
-    string_list_free(&paths);
-    return sound;
+    struct lookup *lookup = has_stalled ? NULL : lookup_new(name, chosen);
+    if (lookup && !read_in_time(lookup)) {
+        has_stalled = true;
+        worker_release(&lookup->worker);
+    }
+    if (has_stalled)
+        return error_set(why, "a folder that may hold %s does not answer within %d s", name,
+                         PATIENCE_SECONDS);
+    bool is_sound = true;
+    while (is_sound && lookup->merged < lookup->parsed) {
+        struct yaml_file *file = &lookup->files[lookup->merged++];
+        file->why = why;
+        is_sound = merge(target, file);
+    }
+    if (is_sound && !lookup->is_sound)
+        is_sound = error_set(why, "%s", lookup->why.text);
+    worker_release(&lookup->worker);
+    return is_sound;
 }

@@ -6,6 +6,8 @@
 /* Merges the file over what `target` holds, and closes it. */
 typedef bool config_merger(void *target, struct yaml_file *file);
 
+/* From now on a folder that stalls is a failure, so that it holds up no job. */
+void config_limit_waiting(void);
 /* Gives `merge` each file called `name`, up to the first that fails. `chosen` is the folder from
  * --config, or NULL. */
 bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,

@@ -5,6 +5,13 @@
 
 #include "base/file.h"
 
+#define NO_BREAK_HINT "; a no-break space follows a colon in this file"
+
+static bool has_no_break_space(struct text content)
+{
+    return memmem(content.start, content.length, ":\xC2\xA0", 3);
+}
+
 static const char *advise(const yaml_parser_t *parser, struct text content)
 {
     bool has_place = parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer;
@@ -13,8 +20,8 @@ static const char *advise(const yaml_parser_t *parser, struct text content)
         return "; indent with spaces, not tabs";
     if (found == '%' || found == '@')
         return "; quote text that starts with % or @";
-    if (memmem(content.start, content.length, ":\xC2\xA0", 3))
-        return "; a no-break space follows a colon in this file";
+    if (has_no_break_space(content))
+        return NO_BREAK_HINT;
     return found == ':' ? "; check the indentation, and quote text that holds \": \"" : "";
 }
 
@@ -82,7 +89,8 @@ static bool check_shape(struct yaml_file *file, struct text content, struct erro
 bool yaml_file_parse(struct yaml_file *file, const char *name, struct text content,
                      struct error *why)
 {
-    *file = (struct yaml_file){.name = name, .why = why};
+    *file = (struct yaml_file){
+        .name = name, .why = why, .has_no_break_space = has_no_break_space(content)};
     if (!check_shape(file, content, why))
         return false;
     yaml_parser_t parser;
@@ -121,6 +129,6 @@ bool yaml_file_fail(struct yaml_file *file, const yaml_node_t *node, const char 
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return error_set(file->why, "%s:%zu: %s", file->name, node ? node->start_mark.line + 1 : 1,
-                     text_make_printable(cause));
+    return error_set(file->why, "%s:%zu: %s%s", file->name, node ? node->start_mark.line + 1 : 1,
+                     text_make_printable(cause), file->has_no_break_space ? NO_BREAK_HINT : "");
 }

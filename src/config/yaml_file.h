@@ -15,7 +15,7 @@
 
 struct yaml_file {
     const char *name;
-    bool is_on_disk;
+    bool is_on_disk, has_no_break_space;
     yaml_document_t document;
     size_t expanded;
     size_t anchor_count, anchors[YAML_FILE_MAX_ANCHORS]; /* where they stand, in characters */

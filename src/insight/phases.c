@@ -93,12 +93,12 @@ static void withhold_last_rise(const struct phases *phases, json_t *list)
     figure_put(json_array_get(list, count - 1), "memory_peak_bytes", phases->unraised_bytes);
     json_array_foreach (list, index, phase)
         json_object_set_new(
-            phase, "lower_bounds",
-            json_pack("{s:s}", "memory_peak_bytes",
-                      "the job's peak fell between samples, in a phase that is not known"));
+            json_object_at(phase, "lower_bounds"), "memory_peak_bytes",
+            json_string("the job's peak fell between samples, in a phase that is not known"));
 }
 
-json_t *phases_describe(const struct phases *phases, bool last_rise_has_no_time)
+json_t *phases_describe(const struct phases *phases, const json_t *lower_bounds,
+                        bool last_rise_has_no_time)
 {
     json_t *list = json_array();
     EACH (phase, phases->of) {
@@ -116,6 +116,8 @@ json_t *phases_describe(const struct phases *phases, bool last_rise_has_no_time)
         figure_put(out, "io_read_bytes", sum_of(phase, READ, 1));
         figure_put(out, "io_write_bytes", sum_of(phase, WRITTEN, 1));
         figure_put(out, "gpu_utilization_mean", phase->sums[GPU] / phase->covered_s[GPU]);
+        if (json_object_size(lower_bounds))
+            json_object_set_new(out, "lower_bounds", json_deep_copy(lower_bounds));
         json_array_append_new(list, out);
     }
     if (last_rise_has_no_time)

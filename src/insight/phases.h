@@ -13,6 +13,7 @@ struct phases {
 
 /* `signals` is a view of view_define_signals, at this sample. */
 void phases_add(struct phases *phases, const struct view *signals, const struct snapshot *snapshot);
-/* A new array; empty if there was no mark. */
-json_t *phases_describe(const struct phases *phases, bool last_rise_has_no_time);
+/* A new array; empty if there was no mark. Each phase gets the level's `lower_bounds`. */
+json_t *phases_describe(const struct phases *phases, const json_t *lower_bounds,
+                        bool last_rise_has_no_time);
 void phases_free(struct phases *phases);

@@ -126,6 +126,17 @@ static void put_setting(json_t *out, const json_t *meta)
     figure_copy(out, meta, "slurm");
 }
 
+/* What a level can miss, each of its phases can. */
+static json_t *describe_phases(const json_t *summary, const struct course *course,
+                               const struct snapshot *snapshot)
+{
+    const char *level = course->signals.view.level;
+    const json_t *figures = json_object_get(json_object_get(summary, "levels"), level);
+    return phases_describe(&course->phases,
+                           json_object_get(level_meta(snapshot, level), "lower_bounds"),
+                           figures_end_with_untimed_peak(summary, figures));
+}
+
 json_t *summary_build(const struct snapshot *snapshot, const struct analysis *analysis,
                       const json_t *end, json_t *losses, const json_t *thresholds)
 {
@@ -168,13 +179,8 @@ json_t *summary_build(const struct snapshot *snapshot, const struct analysis *an
                              : json_number_at(end, "exit_code") == 0;
     json_object_set_new(out, "finished", json_boolean(reaches_end && says_finished));
     const struct course *course = analysis_choose_course(analysis, snapshot);
-    json_object_set_new(
-        out, "phases",
-        course ? phases_describe(&course->phases,
-                                 figures_end_with_untimed_peak(
-                                     out, json_object_get(json_object_get(out, "levels"),
-                                                          course->signals.view.level)))
-               : json_array());
+    json_object_set_new(out, "phases",
+                        course ? describe_phases(out, course, snapshot) : json_array());
     findings_add(out, course, snapshot, thresholds);
     return out;
 }

@@ -123,15 +123,19 @@ static bool take_row(struct parser *parser)
 static bool take_header(struct parser *parser, const char *line, const char *path,
                         struct error *why)
 {
+    const char *carriage_return = strchr(line, '\r');
+    if (carriage_return && carriage_return[strspn(carriage_return, "\r\n")])
+        return error_set(why, "%s has CR alone as its line end; save it with LF or CRLF", path);
     snprintf(parser->header_line, sizeof parser->header_line, "%s", line);
     split(parser->header_line, &parser->header);
     if (position_of(&parser->header, "elapsed_s") != SIZE_MAX &&
         position_of(&parser->header, parser->columns[0].name) != SIZE_MAX)
         return true;
-    return error_set(why,
-                     "%s is not a log of this jobstats: its first line should name the columns "
-                     "elapsed_s and %s, in UTF-8, with tabs or spaces between them",
-                     path, parser->columns[0].name);
+    return error_set(
+        why,
+        "%s is not a log of this jobstats: its first line should name the columns "
+        "elapsed_s and %s, in UTF-8, without quotes, and with tabs or spaces between them",
+        path, parser->columns[0].name);
 }
 
 static bool take_lines(struct parser *parser, gzFile file, const char *path, size_t max_rows,
@@ -144,9 +148,9 @@ static bool take_lines(struct parser *parser, gzFile file, const char *path, siz
          number++) {
         bool garbled = !strchr(line, '\n') && !gzeof(file);
         if (garbled && parser->header.count == 0)
-            return error_set(why,
-                             "%s is not a log: its first line is not text, or is over %d bytes",
-                             path, STATS_LOG_MAX_LINE_BYTES - 2);
+            return error_set(
+                why, "%s is not a log: its first line is not text, or is over %d bytes up to an LF",
+                path, STATS_LOG_MAX_LINE_BYTES - 2);
         /* The rest of a garbled line comes in further pieces, which fail as rows of their own. */
         if (garbled)
             error_set(&parser->complaint, "it is not text, or is too long");

@@ -1,5 +1,6 @@
 #include "sampler/marks.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -147,8 +148,8 @@ static string_list find_monitors(const struct slurm_job *job)
 }
 
 /* Whether `parent` has a child, born just before `child`, that is or may become one of our
- * programs. */
-static bool has_starting_monitor(pid_t parent, pid_t child, int64_t since_ticks)
+ * programs. The workers of a pool never do. */
+static bool has_starting_monitor(pid_t parent, pid_t child, bool is_pool, int64_t since_ticks)
 {
     pid_list children = proc_list_children(parent);
     struct proc_stat stat;
@@ -156,7 +157,7 @@ static bool has_starting_monitor(pid_t parent, pid_t child, int64_t since_ticks)
     for (size_t i = 0; !has && i < children.count && children.items[i] != child; i++)
         has = proc_stat_read("", children.items[i], &stat) && !proc_stat_has_exited(&stat) &&
               stat.start_ticks >= since_ticks &&
-              (stat.has_not_executed || strcmp(stat.name, "jobstats") == 0 ||
+              ((stat.has_not_executed && !is_pool) || strcmp(stat.name, "jobstats") == 0 ||
                strcmp(stat.name, "jobvitals") == 0);
     free(children.items);
     return has;
@@ -169,30 +170,41 @@ static string_list await_monitors(const struct slurm_job *job)
         int64_t since_ticks = (clock_read_ns(CLOCK_BOOTTIME) / NS_PER_MS - START_WAIT_MS) *
                               sysconf(_SC_CLK_TCK) / 1000;
         struct proc_stat stat;
-        bool is_starting = false;
+        bool is_starting = false, is_pool = true;
         for (pid_t pid = getpid();
              !is_starting && proc_stat_read("", pid, &stat) && stat.start_ticks >= since_ticks;
-             pid = stat.parent)
-            is_starting = has_starting_monitor(stat.parent, pid, since_ticks);
+             pid = stat.parent) {
+            is_pool &= stat.has_not_executed;
+            is_starting = has_starting_monitor(stat.parent, pid, is_pool, since_ticks);
+        }
         string_list monitors = find_monitors(job);
         if (monitors.count || !is_starting || job->in_later_local_task)
             return monitors;
     }
 }
 
+/* The caller may be a program with signal handlers. */
+static bool await_link(int fd, short events)
+{
+    int64_t deadline_ns = clock_now_ns() + ANSWER_WAIT_MS * NS_PER_MS;
+    int ready = -1;
+    for (int64_t left_ns; ready < 0 && (left_ns = deadline_ns - clock_now_ns()) > 0;)
+        if ((ready = poll(&(struct pollfd){fd, events, 0}, 1, (int)(left_ns / NS_PER_MS))) < 0 &&
+            errno != EINTR)
+            break;
+    return ready > 0;
+}
+
 static bool send_to(const char *monitor, const char *name, struct error *why)
 {
     struct sockaddr_un address;
     socklen_t size = abstract_socket_address(monitor, &address);
-    struct pollfd link = {.fd = open_socket(), .events = POLLOUT};
+    int fd = open_socket();
     char answer = 0;
-    if (connect(link.fd, (struct sockaddr *)&address, size) == 0 &&
-        poll(&link, 1, ANSWER_WAIT_MS) > 0 && send(link.fd, name, strlen(name), MSG_NOSIGNAL) > 0) {
-        link.events = POLLIN;
-        if (poll(&link, 1, ANSWER_WAIT_MS) > 0)
-            recv(link.fd, &answer, 1, 0);
-    }
-    file_close(&link.fd);
+    if (connect(fd, (struct sockaddr *)&address, size) == 0 && await_link(fd, POLLOUT) &&
+        send(fd, name, strlen(name), MSG_NOSIGNAL) > 0 && await_link(fd, POLLIN))
+        recv(fd, &answer, 1, 0);
+    file_close(&fd);
     if (answer == FULL)
         return error_set(why, "a recording holds at most %d marks", SNAPSHOT_MAX_MARKS);
     return answer == TAKEN || error_set(why, "the job's monitor does not answer");

@@ -137,6 +137,15 @@ def test_a_proc_of_another_pid_namespace_is_not_believed(shell):
     assert "PID namespace" in summary["lower_bounds"]["memory_peak_bytes"]
 
 
+def test_a_cgroup_whose_other_members_a_pid_namespace_hides_is_not_believed(shell):
+    if not IS_ROOT:
+        pytest.skip("making a PID namespace needs root")
+    words = ("jobvitals", "run", "-o", "job.jvr", "true")
+    shell.run("unshare", "--pid", "--fork", "--mount-proc", *words, **dict.fromkeys(AS_USER))
+    summary = shell.summary()
+    assert (summary["cpu_source"], summary["memory_source"]) == ("processes", "processes")
+
+
 def test_a_spike_in_a_process_that_lives_on_is_seen(shell):
     script = "workload spike 512 5 >/dev/null 2>&1 & "
     script += "until grep -q 'VmHWM:.*5[2-9].... kB' /proc/$!/status; do sleep 0.1; done; sleep 0.5"

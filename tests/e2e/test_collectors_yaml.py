@@ -54,6 +54,7 @@ def test_metrics_says_which_collectors_gave_values(shell):
     [
         ("collectors:\n  presure: true", "pressure"),
         ("collectors:\u00a0a\n  load: true", "no-break space"),
+        ("collectors:\n  load:\u00a0true", "no-break space"),
         ("collectors:\n  gpu: false", "nvidia and amd"),
         ("collectors:\n\tload: true", "not tabs"),
         ("collectors:\n  load: maybe", "must be true, false or node"),
@@ -69,3 +70,10 @@ def test_a_mistake_is_named_and_stops_no_job(shell, text, message):
     assert message in failure
     result = shell.run("jobvitals", "run", "--config", ".", "-o", "job.jvr", "echo", "ran")
     assert (result.stdout, failure.strip() in result.stderr) == ("ran\n", True)
+
+
+def test_a_file_named_yml_is_pointed_out_in_the_users_own_folder_too(shell):
+    shell.write("own/jobvitals/collectors.yml", "collectors: {load: true}")
+    env = {"XDG_CONFIG_HOME": str(shell.folder / "own")}
+    said = shell.run("jobvitals", "run", "-o", "job.jvr", "true", env=env).stderr
+    assert "rename it to collectors.yaml" in said

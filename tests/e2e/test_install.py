@@ -49,6 +49,34 @@ def test_the_library_refuses_a_bad_name_within_the_room_given(prefix, name):
     assert why.raw == b"a phase's name\0.....\0"
 
 
+def in_program(shell, prefix, code, *before):
+    library = next(prefix.glob("lib*/**/libjobvitals.so"))
+    start = "import ctypes, os, resource, signal, sys, time\n"
+    start += "mark = lambda: ctypes.CDLL(sys.argv[1]).jobvitals_mark(b'a', None, None)\n"
+    return shell.run(*before, "/usr/bin/python3", "-c", start + code, library).stdout
+
+
+def test_a_mark_is_not_upset_by_the_programs_signals(shared_shell, prefix):
+    code = """signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
+print({mark() for _ in range(100)})
+signal.setitimer(signal.ITIMER_REAL, 0)"""
+    assert in_program(shared_shell, prefix, code, "jobvitals", "run", "-o", "job.jvr") == "{0}\n"
+
+
+def test_a_worker_does_not_wait_for_its_fellows_to_become_monitors(shared_shell, prefix):
+    code = """time.sleep(2.1)  # by when no ancestor's sibling counts as starting
+if not (idle := os.fork()):
+    signal.pause()
+if not os.fork():
+    print(mark(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw, flush=True)
+    os._exit(0)
+os.wait()
+os.kill(idle, signal.SIGKILL)"""
+    result, sleeps = map(int, in_program(shared_shell, prefix, code).split())
+    assert (result, sleeps < 50) == (-1, True)
+
+
 def test_the_man_pages_have_every_word_of_every_help(shared_shell, prefix):
     def help_of(*words):
         return shared_shell.run(*words, "--help").stdout

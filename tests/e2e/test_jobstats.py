@@ -282,4 +282,5 @@ def test_j_names_the_cause_when_a_log_cannot_be_drawn(logs_alone):
     assert "holds no samples" in draw(b"", status=1)[0]
     assert "should name the columns" in draw(text.replace("\t", ";").encode(), status=1)[0]
     assert "not a number like 1.5" in draw(text.replace(".", ",").encode(), status=1)[0]
+    assert "LF" in draw(text.replace("\n", "\r").encode(), status=1)[0]
     assert "over 4094 bytes" in draw(b"x" * 10**7, status=1)[0]

@@ -45,6 +45,7 @@ def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell, mark
     shell.write("go", "")
     monitor.wait()
     assert names(shell.summary()) == ["a"]
+    assert shell.summary()["phases"][-1]["lower_bounds"] == shell.summary()["lower_bounds"] != {}
     assert names(shell.record('env -i "$(command -v jobvitals)" mark b; true')[0]) == ["b"]
 
 

@@ -142,6 +142,9 @@ def test_files_as_people_save_them_load_alike_or_name_the_cause(python):
         tables.append(kernel.rows("loaded_perfdata_df"))
     assert tables == [tables[0]] * len(tables)
     assert tables[0][0]["cpu_util_avg"] == 10.25
+    python.shell.write("a.csv", f"{SAMPLES.upper()},CPU_UTIL_0,Own\n1,1,0,2,0.5,1,2,3,4,5,6\n")
+    kernel.run("%perfmonitor_load_perfdata a.csv")
+    assert kernel.rows("loaded_perfdata_df")[0].items() >= {"cpu_util_0": 5, "Own": 6}.items()
     for content, cause in refused.items():
         python.shell.write("a.csv", content)
         assert cause in kernel.run("%perfmonitor_load_perfdata a.csv", warns=True).err

@@ -1,5 +1,6 @@
 """Faults of the real kernel. Each test has mount and PID namespaces of its own, so it needs root."""
 
+import re
 import shlex
 import shutil
 import signal
@@ -21,7 +22,8 @@ def isolated(shell, script, **options):
     if not IS_ROOT:
         pytest.skip("namespaces need root")
     words = ("unshare", "--mount", "--pid", "--fork", "--mount-proc", "bash", "-ec")
-    return shell.run(*words, f"{script}\nexit", as_root=True, **options)
+    # The filter that denies perf would also turn setuid off.
+    return shell.run(*words, f"{script}\nexit", as_root=True, perf=True, **options)
 
 
 def test_a_disk_that_is_full_for_a_while_loses_no_sample(shell):
@@ -57,17 +59,33 @@ def test_a_disk_that_takes_nothing_changes_no_status(shell, options, cause):
     assert "Wall time" in of_run
 
 
+# Nobody reads the requests of this mount.
+DEAD_MOUNT = """mkdir dead; exec 7<>/dev/fuse
+    mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0,allow_other none dead"""
+
+
 def test_a_file_system_that_never_answers_holds_up_neither_the_start_nor_the_end(shell):
-    """Nobody reads the requests of this mount."""
-    options = "fd=7,rootmode=40000,user_id=0,group_id=0,allow_other"
-    result = isolated(
-        shell,
-        f"""mkdir dead; exec 7<>/dev/fuse; mount -i -t fuse -o {options} none dead
-        timeout -s KILL 60 {RUN} -o dead/job.jvr workload burn 0.3 7>&-""",
-    )
+    job = f"timeout -s KILL 60 {RUN} -o dead/job.jvr workload burn 0.3 7>&-"
+    result = isolated(shell, f"{DEAD_MOUNT}\n{job}")
     assert float(result.stdout) >= 0.3
     assert "dead/job.jvr: its file system does not answer" in result.stderr
+    assert "from an earlier run" in result.stderr
     assert "Wall time" in result.stderr
+
+
+def test_a_home_that_never_answers_does_not_keep_the_command_from_starting(shell):
+    job = f"XDG_CONFIG_HOME=$PWD/dead timeout -s KILL 60 {RUN} -o job.jvr workload burn 0.3 7>&-"
+    result = isolated(shell, f"{DEAD_MOUNT}\n{job}")
+    assert "collectors.yaml does not answer" in result.stderr
+    assert shell.summary()["cpu_seconds"] == approx(float(result.stdout), abs=0.05)
+
+
+@pytest.mark.parametrize("most", range(7, 26))
+def test_a_peak_is_right_or_a_lower_bound_however_few_descriptors_are_left(shell, most):
+    words = ("jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "workload", "hold", 100, 0.3)
+    said = shell.run("prlimit", f"--nofile={most}", *words).stderr
+    assert "this kernel" not in said
+    assert re.search(r"unmonitored|Peak memory +(10\d MiB|at least)", said), said
 
 
 def test_a_reused_pid_is_another_process(shell):
@@ -79,7 +97,7 @@ def test_a_reused_pid_is_another_process(shell):
     assert (shell.folder / "pids").read_text().split() == ["500"] * 6
     summary = shell.summary()
     assert summary["cpu_seconds"] == approx(sum(map(float, result.stdout.split())), rel=0.02)
-    seconds = {row["command"]: row["cpu_seconds"] for row in summary["top_commands"]["by_cpu"]}
+    seconds = {row["command"]: row["cpu_seconds"] for row in summary["top_cpu"]}
     assert (seconds["workload"], seconds["second"]) == approx((1.8, 0.9), abs=0.2)
 
 
@@ -140,7 +158,8 @@ def test_a_fork_storm_at_the_limit_of_processes_leaves_right_totals(shell, limit
     summary = shell.summary()
     assert refusals > 0
     assert summary["cpu_seconds"] == approx(seconds, rel=0.02)
-    assert 150 < summary["processes_peak"] <= 200
+    # While a sample is taken, one process can end and make room for another.
+    assert 150 < summary["processes_peak"] < 230
     assert (summary["complete"], summary["missing"]) == (True, [])
 
 
@@ -150,32 +169,55 @@ def test_the_command_runs_however_few_processes_are_left(shell, limited, most):
     assert isolated(shell, f"{limited(most)}; exec {job}", status=5).stdout == "done\n"
 
 
+def hiding(shell, hidepid, mode):
+    """Lines that set hidepid, and give another user own/workload with that mode."""
+    return f"""mount -o remount,hidepid={hidepid} /proc
+        mkdir own; mount -t tmpfs -o mode=755 none own
+        install -o 64123 -m {mode} {shell.programs}/workload own"""
+
+
 @pytest.mark.parametrize("hidepid", [0, 1, 2])
 @pytest.mark.parametrize("is_setuid", [False, True])
 def test_hidden_and_setuid_children_are_counted(shell, hidepid, is_setuid):
-    job = "own/workload burn 1; own/workload hold 200 0.5; stat -c %u /proc/1 2>/dev/null || true"
+    job = "own/workload burn 1; own/workload hold 200 0.5; ls -d /proc/1 2>/dev/null; times"
     result = isolated(
         shell,
-        f"""mount -o remount,hidepid={hidepid} /proc
-        mkdir own; mount -t tmpfs -o mode=755 none own
-        install -o 64123 -m {4755 if is_setuid else 755} {shell.programs}/workload own
+        f"""{hiding(shell, hidepid, 4755 if is_setuid else 755)}
         {RUN} --levels user -o job.jvr bash -c '{job}' """,
     )
-    truth, *owners = result.stdout.split()
-    assert owners == ([] if hidepid == 2 else ["0"])
+    assert ("/proc/1" in result.stdout) == (hidepid != 2)
+    truth = sum(map(float, re.findall(r"0m([\d.]+)s", result.stdout)))
     summary = shell.summary()
-    assert summary["cpu_seconds"] == approx(float(truth), abs=0.2)
+    assert summary["cpu_seconds"] == approx(truth, rel=0.02)
     assert summary["memory_peak_bytes"] == approx(200 * MIB, rel=0.05)
     is_hidden = hidepid and is_setuid
     assert ("hidepid" in summary["lower_bounds"].get("memory_peak_bytes", "")) == bool(is_hidden)
 
 
+def test_a_hidden_child_of_a_process_with_many_threads_is_noticed(shell):
+    shell.write(
+        "job.py",
+        """import subprocess, threading, time
+def wake():
+    while True:
+        time.sleep(0.02)
+for _ in range(100):
+    threading.Thread(target=wake, daemon=True).start()
+time.sleep(1)
+subprocess.run(["own/workload", "hold", "50", "0.5"])""",
+    )
+    isolated(
+        shell,
+        f"""{hiding(shell, 2, 4755)}
+        {RUN} -o job.jvr /usr/bin/python3 job.py""",
+    )
+    assert "hidepid" in shell.summary()["lower_bounds"]["memory_peak_bytes"]
+
+
 def test_a_hidden_process_that_outlives_the_command_makes_its_cpu_time_a_lower_bound(shell):
     isolated(
         shell,
-        f"""mount -o remount,hidepid=2 /proc
-        mkdir own; mount -t tmpfs -o mode=755 none own
-        install -o 64123 -m 4755 {shell.programs}/workload own
+        f"""{hiding(shell, 2, 4755)}
         {RUN} -o job.jvr bash -c 'own/workload burn 600 & sleep 1' """,
     )
     assert "hidepid" in shell.summary()["lower_bounds"]["cpu_seconds"]
@@ -244,5 +286,5 @@ def test_a_notebook_that_has_set_such_a_locale_exports_what_it_can_load(python, 
     kernel.run("%perfmonitor_start 0.05")
     kernel.run("burn(0.3)")
     kernel.run("%perfmonitor_stop\n%perfmonitor_export_perfdata --file data.csv")
-    kernel.run("%perfmonitor_load_perfdata --file data.csv")
-    assert 20 < kernel.value("perfdata_df.cpu_util_max.max()") <= 100
+    kernel.run("%perfmonitor_load_perfdata data.csv")
+    assert 20 < kernel.value("loaded_perfdata_df.cpu_util_max.max()") <= 100

@@ -45,7 +45,9 @@ YAML_LIMITS = {
     "classes": (
         "collectors",
         64,
-        lambda n: f"collectors: {{{many('aN: {_target_: m.C, enabled: false}', n)}}}",
+        lambda n: (
+            f"collectors: {{{many('aN: {_target_: m.C, handler: {_target_: m.H}}', n)}}}"
+        ),
     ),
     "series": (
         "panels",
@@ -95,7 +97,7 @@ def test_too_many_panels_for_a_picture(shell):
         ("run -i 0.009 true", "0.01"),
         ("run --profile-rate 10001 true", "10000"),
         ("run --profile-stack 65537 true", "65536"),
-        ("agent --dir store --max-size 1023K", "1M"),
+        ("agent --dir store --max-size 1023K", "1 MiB"),
         ("serve --dir . --timeout 3601", "3600"),
         ("push --clickhouse http://127.0.0.1:1 --retention 10001 job.jvr", "10000"),
         (f"mark {'x' * 201}", "200"),
@@ -189,4 +191,6 @@ LARGEST = {
 def test_the_largest_recordings_are_read_in_bounded_time_and_memory(shell, kind, command):
     LARGEST[kind](shell.folder / "job.jvr")
     result = shell.run(*BOUNDED, "jobvitals", *command.split(), "job.jvr")
-    assert result.stdout or (shell.folder / "job.html").stat().st_size < 5_000_000
+    # A line's name and fewest points are never left out.
+    most_bytes = 10_000_000 if kind == "devices" else 5_000_000
+    assert result.stdout or (shell.folder / "job.html").stat().st_size < most_bytes

@@ -8,6 +8,7 @@
 #define NOTABLE_BYTES (32 * MIB)
 #define BLIND_REASON "/proc is missing or of another PID namespace, so live processes are missed"
 #define HIDDEN_REASON "hidepid hides one of its processes, such as a setuid program"
+#define STARVED_REASON "the monitor ran out of file descriptors; raise ulimit -n"
 #define SRUN_REASON "the tasks of srun are not its children; see the slurm level"
 
 /* A NULL value removes the note. The metadata is only touched if this changes it. */
@@ -34,6 +35,8 @@ static const char *why_processes_are_missed(const struct level *level, const str
     const struct ledger *ledger = &level->ledger;
     if (level->set.blind)
         return BLIND_REASON;
+    if (level->set.source.lacked_descriptors)
+        return STARVED_REASON;
     if (level->set.membership == MEMBERS_OF_USER)
         return "processes that start and end between two samples can be missed";
     if (level->set.membership == MEMBERS_OF_CGROUP)
@@ -72,6 +75,8 @@ static const char *why_peak_is_low(const struct level *level, const struct tick 
         return NULL;
     if (level->set.blind)
         return BLIND_REASON;
+    if (by_processes && level->set.source.lacked_descriptors)
+        return STARVED_REASON;
     if (by_processes && level->ledger.has_srun)
         return SRUN_REASON;
     if (by_processes && level->set.source.hidden)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -41,6 +42,21 @@ static bool holds_only_tree(const char *path, const struct process_set *tree, si
     return only;
 }
 
+/* v1 lists no process from outside our PID namespace. So the group that the namespace began in may
+ * be shared, unless a container's runtime has mounted just that group. */
+static bool may_hide_strangers(const struct cgroup_directory *directory)
+{
+    pid_list members = {0};
+    bool holds_init = false;
+    cgroup_list_processes(directory->path, MAX_MEMBERS_AT_START, &members);
+    EACH (member, members)
+        holds_init |= *member == 1;
+    free(members.items);
+    bool is_mounted_alone = strlen(directory->path) <= directory->mount_length &&
+                            !file_exists("%s/release_agent", directory->path);
+    return holds_init && !is_mounted_alone;
+}
+
 void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree)
 {
     const struct collect_env *env = tree->env;
@@ -51,7 +67,10 @@ void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree)
     size_t limit = env->mode == JOB_SUPERVISED ? 3 : MAX_MEMBERS_AT_START;
     for (size_t i = 0; i < COUNT_OF(counting); i++) {
         struct cgroup_directory *directory = &all.in[counting[i]];
-        if (directory->path && holds_only_tree(directory->path, tree, limit, &own->holds_monitor)) {
+        bool holds_monitor = false;
+        if (directory->path && holds_only_tree(directory->path, tree, limit, &holds_monitor) &&
+            (counting[i] == CGROUP_UNIFIED || !may_hide_strangers(directory))) {
+            own->holds_monitor |= holds_monitor;
             own->cgroup.in[counting[i]] = *directory;
             directory->path = NULL;
         }

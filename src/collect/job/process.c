@@ -46,6 +46,7 @@ static bool read_file(struct process_source *source, struct process *process,
     bool keeps = *fd >= 0;
     if (!keeps) {
         *fd = open_file(source->root, process->pid, file);
+        source->lacked_descriptors |= *fd < 0 && (errno == EMFILE || errno == ENFILE);
         keeps = *fd >= 0 && earns_descriptor(source, process, file);
         source->spare_descriptors -= keeps;
     }

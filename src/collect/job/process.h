@@ -62,6 +62,7 @@ struct process_source {
     int spare_descriptors;
     pid_t informant; /* it has told us the exact CPU time of the children that it waited for */
     int64_t informant_children_cpu_ns;
+    bool lacked_descriptors;
     pid_t hidden; /* the latest that was alive, but that /proc would not show; 0 if none */
     struct buffer scratch;
 };

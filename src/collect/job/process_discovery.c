@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "collect/cgroup.h"
 #include "collect/job/process_set.h"
 
@@ -142,6 +143,10 @@ static bool admit_births(struct process_set *set, const struct tick *tick)
     pid_list born = {0};
     bool is_done = lists >= MANY_LISTS && births_list(&set->births, lists * PIDS_PER_LIST, &born);
     admit_listed(set, &born, tick);
+    /* Under hidepid, only the lists tell the parent of a setuid program. */
+    EACH (pid, born)
+        is_done &= is_known(set, *pid) || getsid(*pid) != getsid(set->env->job_root) ||
+                   file_exists("/proc/%d/stat", *pid);
     free(born.items);
     return is_done;
 }
