@@ -1,10 +1,11 @@
-"""Faults of the real kernel. Each test has mount and PID namespaces of its own, so it needs root."""
+"""Faults of the real kernel. Most tests have namespaces of their own, so they need root."""
 
 import re
 import shlex
 import shutil
 import signal
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import jvr
@@ -230,7 +231,7 @@ def test_a_stopped_agent_leaves_a_gap_and_goes_on(shell):
     agent.process.send_signal(signal.SIGCONT)
     agent.wait_for_samples(shell.samples(agent.files()[0]) + 5).stop()
     times = [row["time"] for row in shell.export(file=agent.files()[0])]
-    steps = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    steps = [later - earlier for earlier, later in pairwise(times)]
     assert max(steps) >= 3
     assert sum(step < 0.05 for step in steps) <= 2, "missed ticks are not made up for"
 

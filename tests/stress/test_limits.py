@@ -45,9 +45,7 @@ YAML_LIMITS = {
     "classes": (
         "collectors",
         64,
-        lambda n: (
-            f"collectors: {{{many('aN: {_target_: m.C, handler: {_target_: m.H}}', n)}}}"
-        ),
+        lambda n: f"collectors: {{{many('aN: {_target_: m.C, handler: {_target_: m.H}}', n)}}}",
     ),
     "series": (
         "panels",
