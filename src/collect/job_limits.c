@@ -1,5 +1,6 @@
 #include "collect/job_limits.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,9 +76,14 @@ void limits_of_node(struct limits *out, const char *root)
     struct buffer content = {0};
     for (int core = 0; core < LIMITS_MAX_CORES; core++)
         *ARRAY_ADD(out->cores) = core;
-    if (!file_read(&content, "%s/sys/devices/system/cpu/online", root))
-        buffer_printf(&content, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    keep_cores(out, buffer_text(&content), "node");
+    if (file_read(&content, "%s/sys/devices/system/cpu/online", root))
+        keep_cores(out, buffer_text(&content), "node");
+    /* An emulated /sys may have the file, but no list in it. */
+    if (!out->cpus_source) {
+        buffer_resize(&content, 0);
+        buffer_printf(&content, "0-%" PRId64, max64(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
+        keep_cores(out, buffer_text(&content), "node");
+    }
 
     int64_t kib = 0;
     if (file_read(&content, "%s/proc/meminfo", root))

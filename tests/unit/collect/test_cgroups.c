@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -218,6 +219,16 @@ static void affinity_counts_only_cores_that_are_online(void **state)
                         "affinity");
 }
 
+static void an_empty_list_of_online_cores_gives_way_to_the_c_librarys_count(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_42/step_batch\n");
+    write_in(fixture, SCOPE "job_42", "cgroup.procs", "100\n");
+    fixture_write(fixture, "sys/devices/system/cpu/online", "\n");
+    assert_true(fixture_sample(fixture, &job_collector));
+    assert_close(limit(fixture, "system", "cpu_limit"), (double)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +241,7 @@ int main(void)
         FIXTURE_TEST(another_jobs_cgroup_is_not_taken_for_ours),
         FIXTURE_TEST(v2_limits_are_the_least_over_all_ancestors),
         FIXTURE_TEST(v1_container_sees_its_own_group_mounted_as_the_top),
+        FIXTURE_TEST(an_empty_list_of_online_cores_gives_way_to_the_c_librarys_count),
         FIXTURE_TEST(affinity_counts_only_cores_that_are_online),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
