@@ -20,7 +20,8 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-std=c17 -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
                     -Wmissing-prototypes -Wno-sign-conversion -fstack-protector-strong
                     -ffunction-sections "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
-add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+# With symbols bound at the start, forked helpers never page in the loader and its tables.
+add_link_options(-Wl,--gc-sections -Wl,--as-needed -Wl,-z,now)
 if(JOBVITALS_WERROR)
   add_compile_options(-Werror)
 endif()
