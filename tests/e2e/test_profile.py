@@ -286,7 +286,8 @@ def test_an_agents_stacks_go_on_over_rotation_and_name_their_jobs(perf_group, na
     agent = Agent(native, *flags, jobs=name, perf=True, as_root=True)
     agent.wait_for(agent.files)
     join = f"echo $$ >{perf_group}/cgroup.procs"
-    script = f"{join}; ./split phases 1500; sleep 0.6; until [ -e end ]; do sleep 0.1; done"
+    # A file ends with a second's last sample, so it can last 2 s.
+    script = f"{join}; ./split phases 2500; sleep 0.6; until [ -e end ]; do sleep 0.1; done"
     job = native.start(f"./{name}", "-c", script, as_root=True)
     native.bash(f"{join}; exec workload burn 0.3", as_root=True)
     agent.wait_for(lambda: agent.files("job"))
@@ -299,7 +300,7 @@ def test_an_agents_stacks_go_on_over_rotation_and_name_their_jobs(perf_group, na
     lines = [line.rsplit(" ", 1) for text in by_file for line in text.splitlines()]
     top = f"job {read_meta(agent.files('job')[0])['job']['id']};split;"
     assert sum(top in text for text in by_file) >= 2
-    assert sum(int(n) for stack, n in lines if stack.startswith(top)) == approx(300, rel=0.2)
+    assert sum(int(n) for stack, n in lines if stack.startswith(top)) == approx(500, rel=0.2)
     assert sum(int(n) for stack, n in lines if stack.startswith("workload;")) == approx(60, rel=0.4)
 
 
