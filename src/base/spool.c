@@ -101,31 +101,29 @@ static void destroy(void *state)
     free(spool);
 }
 
-static struct spool *start(const char *path, int fd, spool_opener *opener)
+static struct spool *start(const char *path, spool_opener *opener)
 {
     struct spool *spool = alloc_zeroed(1, sizeof *spool);
     spool->path = alloc_string(path);
-    spool->fd = fd;
+    spool->fd = -1;
     spool->opener = opener;
     if (!worker_start(&spool->worker, write_until_closed, destroy, spool)) {
         spool->failure = errno;
         spool->closed = true;
         error_system(&spool->refusal, "cannot start a thread to write %s", path);
-        if (fd >= 0)
-            close(fd);
     }
     return spool;
 }
 
-struct spool *spool_open(const char *path, int fd)
+struct spool *spool_open(const char *path)
 {
-    return start(path, fd, NULL);
+    return start(path, NULL);
 }
 
 struct spool *spool_open_with(const char *path, spool_opener *opener, int64_t deadline_ns,
                               struct error *why)
 {
-    struct spool *spool = start(path, -1, opener);
+    struct spool *spool = start(path, opener);
     worker_lock(&spool->worker);
     while (!spool->opened && !spool->closed && worker_wait(&spool->worker, deadline_ns))
         continue;
@@ -191,9 +189,8 @@ bool spool_close(struct spool *spool, int64_t deadline_ns, struct error *why)
     worker_unlock_and_wake(&spool->worker);
 
     worker_lock(&spool->worker);
-    while (!spool->closed && worker_wait(&spool->worker, deadline_ns))
-        continue;
-    bool closed = spool->closed, dropped = spool->dropped, removed = spool->removed;
+    bool closed = worker_await(&spool->worker, &spool->closed, deadline_ns);
+    bool dropped = spool->dropped, removed = spool->removed;
     bool is_opening = spool->opener && !spool->opened;
     worker_unlock(&spool->worker);
 

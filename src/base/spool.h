@@ -9,8 +9,8 @@
 
 struct spool;
 
-/* Takes over `fd`. With -1, the thread creates the file when it first has something to write. */
-struct spool *spool_open(const char *path, int fd);
+/* The thread creates the file when it first has something to write. */
+struct spool *spool_open(const char *path);
 /* Gives a descriptor, or -1 with errno set. */
 typedef int spool_opener(const char *path, struct error *why);
 /* The thread opens the file at once. NULL, with errno set, if that fails before the deadline. After

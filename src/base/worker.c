@@ -80,6 +80,13 @@ bool worker_wait(struct worker *worker, int64_t deadline_ns)
     return pthread_cond_timedwait(&worker->changed, &worker->lock, &deadline) == 0;
 }
 
+bool worker_await(struct worker *worker, const bool *flag, int64_t deadline_ns)
+{
+    while (!*flag && worker_wait(worker, deadline_ns))
+        continue;
+    return *flag;
+}
+
 void worker_release(struct worker *worker)
 {
     worker_lock(worker);

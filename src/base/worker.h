@@ -31,4 +31,6 @@ void worker_unlock(struct worker *worker);
 void worker_unlock_and_wake(struct worker *worker);
 /* Call with the lock held. False once the monotonic deadline has passed. */
 bool worker_wait(struct worker *worker, int64_t deadline_ns);
+/* The same, until the flag is set. Returns the flag. */
+bool worker_await(struct worker *worker, const bool *flag, int64_t deadline_ns);
 void worker_release(struct worker *worker);

@@ -95,9 +95,7 @@ static bool read_in_time(struct lookup *lookup)
         read_files(lookup);
     int64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
     worker_lock(&lookup->worker);
-    while (!lookup->is_done && worker_wait(&lookup->worker, deadline_ns))
-        continue;
-    bool is_done = lookup->is_done;
+    bool is_done = worker_await(&lookup->worker, &lookup->is_done, deadline_ns);
     worker_unlock(&lookup->worker);
     return is_done;
 }

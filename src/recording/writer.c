@@ -70,7 +70,7 @@ struct writer *writer_open(const char *path, enum writer_mode mode, struct error
 {
     spool_opener *opener = mode == WRITER_NEW ? create_file : replace_file;
     struct spool *spool = mode == WRITER_LATER
-                              ? spool_open(path, -1)
+                              ? spool_open(path)
                               : spool_open_with(path, opener, clock_now_ns() + OPEN_WAIT_NS, why);
     if (!spool)
         return NULL;

@@ -79,7 +79,7 @@ void stats_log_writer_open(struct stats_log_writer *writer, char *const paths[ST
 {
     *writer = (struct stats_log_writer){0};
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
-        writer->spools[kind] = paths[kind] ? spool_open(paths[kind], -1) : NULL;
+        writer->spools[kind] = paths[kind] ? spool_open(paths[kind]) : NULL;
     view_init(&writer->job, snapshot, level_of_job(snapshot));
     view_init(&writer->node, snapshot, LEVEL_SYSTEM);
 }

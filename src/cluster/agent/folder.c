@@ -262,9 +262,8 @@ bool folder_close(struct folder *folder)
     folder->closing = true;
     worker_unlock_and_wake(&folder->worker);
     worker_lock(&folder->worker);
-    while (!folder->closed && worker_wait(&folder->worker, deadline_ns))
-        continue;
-    bool closed = folder->closed, is_whole = closed && !folder->lost_some;
+    bool closed = worker_await(&folder->worker, &folder->closed, deadline_ns);
+    bool is_whole = closed && !folder->lost_some;
     worker_unlock(&folder->worker);
     if (!closed)
         folder->say("cannot finish the files in %s: it does not answer", folder->path);

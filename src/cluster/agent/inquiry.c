@@ -75,9 +75,7 @@ struct inquiry *inquiry_start(const char *root, pid_list pids)
 bool inquiry_wait(struct inquiry *inquiry, int64_t deadline_ns)
 {
     worker_lock(&inquiry->worker);
-    while (!inquiry->is_done && worker_wait(&inquiry->worker, deadline_ns))
-        continue;
-    bool is_done = inquiry->is_done;
+    bool is_done = worker_await(&inquiry->worker, &inquiry->is_done, deadline_ns);
     worker_unlock(&inquiry->worker);
     return is_done;
 }

@@ -78,9 +78,7 @@ static bool rest(struct shipper *shipper, int64_t pause_ns)
 {
     int64_t deadline_ns = clock_now_ns() + pause_ns;
     worker_lock(&shipper->worker);
-    while (!shipper->stopping && worker_wait(&shipper->worker, deadline_ns))
-        continue;
-    bool goes_on = !shipper->stopping;
+    bool goes_on = !worker_await(&shipper->worker, &shipper->stopping, deadline_ns);
     worker_unlock(&shipper->worker);
     return goes_on;
 }
@@ -164,9 +162,7 @@ void shipper_stop(struct shipper *shipper, int64_t deadline_ns)
     shipper->stopping = true;
     worker_unlock_and_wake(&shipper->worker);
     worker_lock(&shipper->worker);
-    while (!shipper->stopped && worker_wait(&shipper->worker, deadline_ns))
-        continue;
-    bool has_stopped = shipper->stopped;
+    bool has_stopped = worker_await(&shipper->worker, &shipper->stopped, deadline_ns);
     worker_unlock(&shipper->worker);
     if (!has_stopped)
         shipper->courier.say("there was no time to send all to ClickHouse; the rest waits for the "

@@ -28,9 +28,7 @@ static void watch_until_stopped(void *state)
         int64_t next_ns = max64(clock_now_ns() + PERIOD_NS, paid_ns - NS_PER_SECOND);
         worker_lock(&watch->worker);
         watch->peak_bytes = max64(watch->peak_bytes, bytes);
-        while (!watch->stopping && worker_wait(&watch->worker, next_ns))
-            continue;
-        stopping = watch->stopping;
+        stopping = worker_await(&watch->worker, &watch->stopping, next_ns);
         worker_unlock(&watch->worker);
     }
     buffer_free(&scratch);

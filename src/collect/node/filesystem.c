@@ -112,9 +112,7 @@ static void put_question(const struct question *question, struct snapshot *out)
 static bool settle(struct question *question, int64_t deadline_ns, struct snapshot *out)
 {
     worker_lock(&question->worker);
-    while (!question->is_answered && worker_wait(&question->worker, deadline_ns))
-        continue;
-    bool is_answered = question->is_answered;
+    bool is_answered = worker_await(&question->worker, &question->is_answered, deadline_ns);
     if (question->is_listed)
         put_question(question, out);
     worker_unlock(&question->worker);

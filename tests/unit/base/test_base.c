@@ -30,20 +30,28 @@ static void a_key_matches_only_whole_and_at_a_line_start(void **state)
     assert_false(text_keyed_integer(lines, "max", &value));
 }
 
+static int never_read[2];
+
+static int open_stalled(const char *path, struct error *why)
+{
+    (void)path;
+    (void)why;
+    return never_read[1];
+}
+
 static void a_stalled_file_holds_up_neither_appends_nor_the_end(void **state)
 {
     (void)state;
     static char block[MIB];
-    int never_read[2];
+    struct error why;
     assert_int_equal(pipe(never_read), 0);
-    struct spool *spool = spool_open("stalled", never_read[1]);
+    struct spool *spool = spool_open_with("stalled", open_stalled, INT64_MAX, &why);
     size_t accepted = 0;
     for (int i = 0; i < 20; i++) {
         accepted += spool_append(spool, (struct text){block, sizeof block});
         spool_flush(spool);
     }
     assert_int_equal(accepted * sizeof block, SPOOL_LIMIT_BYTES);
-    struct error why;
     assert_false(spool_close(spool, clock_now_ns() + 50 * NS_PER_MS, &why));
     assert_non_null(strstr(why.text, "does not answer"));
     close(never_read[0]);
@@ -57,7 +65,7 @@ static void what_a_full_disk_refused_is_written_once_there_is_room(void **state)
     struct error why;
     getrlimit(RLIMIT_FSIZE, &before);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max});
-    struct spool *spool = spool_open(path, -1);
+    struct spool *spool = spool_open(path);
     spool_append(spool, text_of("one two "));
     spool_flush(spool);
     for (int i = 0; i < 5000 && !spool_is_failing(spool, &why); i++)
