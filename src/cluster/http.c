@@ -4,22 +4,42 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "cluster/authorities.h"
 #include "jobvitals/version.h"
 
 #define CONNECT_TIMEOUT_S 10L
+#define MAX_HOST_BYTES 255
 
 bool http_url_has_secrets(const char *url)
 {
     return strpbrk(url, "@?#") != NULL;
 }
 
-bool http_is_url(const char *url)
+bool http_split_place(const char *host, bool is_secure, struct http_place *out, struct error *why)
+{
+    size_t length = *host == '[' ? strcspn(host, "]/?#") : strcspn(host, ":/?#");
+    length += host[length] == ']';
+    *out = (struct http_place){{host, length}, is_secure ? 443 : 80, host + strcspn(host, "/?#")};
+    if (!length || length > MAX_HOST_BYTES || (*host == '[' && host[length - 1] != ']'))
+        return error_set(why, "it names no host");
+    const char *port = host + length;
+    if (port == out->path)
+        return true;
+    bool is_number = *port == ':' && port + 1 + strspn(port + 1, "0123456789") == out->path;
+    out->port = is_number ? strtol(port + 1, NULL, 10) : 0;
+    return (out->port > 0 && out->port <= UINT16_MAX) ||
+           error_set(why, "its port is no number from 1 to 65535");
+}
+
+bool http_split_url(const char *url, struct http_place *out, struct error *why)
 {
     struct text rest = text_of(url);
-    bool has_scheme = text_skip_prefix(&rest, "http://") || text_skip_prefix(&rest, "https://");
-    return has_scheme && rest.length && !strchr("/:", *rest.start) && !strpbrk(url, " \t\r\n");
+    bool is_secure = text_skip_prefix(&rest, "https://");
+    if (!is_secure && !text_skip_prefix(&rest, "http://"))
+        return error_set(why, "it starts with neither http:// nor https://");
+    if (strpbrk(url, " \t\r\n"))
+        return error_set(why, "it holds a blank");
+    return http_split_place(rest.start, is_secure, out, why);
 }
 
 char *http_base_url(const char *url)

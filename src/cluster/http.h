@@ -4,10 +4,22 @@
 #include <curl/curl.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* Such a URL must not be printed. */
 bool http_url_has_secrets(const char *url);
-bool http_is_url(const char *url);
+
+/* libcurl has a parser for URLs only from 7.62 on. These point into the URL. */
+struct http_place {
+    struct text host; /* with its brackets, if it has any */
+    long port;
+    const char *path;
+};
+
+/* From what follows the scheme and the user. The reason starts with "it" or "its". */
+bool http_split_place(const char *host, bool is_secure, struct http_place *out, struct error *why);
+/* The same from a whole URL that has no user. */
+bool http_split_url(const char *url, struct http_place *out, struct error *why);
 /* A copy without slashes at its end. */
 char *http_base_url(const char *url);
 /* `ca_file` may be NULL, here and below, for the system's authorities. */

@@ -141,6 +141,7 @@ def test_a_wrong_token_address_or_folder_says_so(shell, api):
     assert "there is no token" in install(shell, api.url, token="", status=2)
     assert "with its path" in install(shell, api.url.removesuffix("/grafana"), status=1)
     assert "must not hold" in install(shell, api.url.replace("//", f"//a:{TOKEN}@"), status=2)
+    assert "its port is no number" in install(shell, "http://127.0.0.1:3ooo", status=2)
     assert "must be like" in install(shell, api.url.removeprefix("http://"), status=2)
     assert api.requests == []
     assert "failed to get folder" in install(shell, api.url, "--folder", "none", status=1)

@@ -149,8 +149,12 @@ static int install_at(const char *url, const char *const *given)
     if (http_url_has_secrets(url))
         cli_usage_error("Grafana's URL must not hold a user, a password or parameters; the token "
                         "goes in $" TOKEN_VARIABLE " or --token-file");
-    if (!http_is_url(url))
-        cli_usage_error("Grafana's URL must be like http://HOST:3000 or https://HOST/grafana");
+    struct http_place place;
+    struct error cause;
+    if (!http_split_url(url, &place, &cause))
+        cli_usage_error(
+            "Grafana's URL must be like http://HOST:3000 or https://HOST/grafana, but %s",
+            cause.text);
     struct grafana_install wishes = {.source = parse_source(given),
                                      .url = url,
                                      .ca_file = given[CA],

@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 #include "cluster/clickhouse/refusal.h"
-#include "cluster/http.h"
 
 #define USUAL_TIMEOUT_S 120
 #define MAX_ERROR_BYTES 8192
@@ -40,6 +39,16 @@ bool clickhouse_is_identifier(const char *name)
     return *name && !*at && !isdigit((unsigned char)*name);
 }
 
+bool clickhouse_split_url(const char *url, struct http_place *out, struct error *why)
+{
+    struct error cause;
+    return http_split_url(url, out, &cause) ||
+           error_set(
+               why,
+               "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443, but %.200s",
+               cause.text);
+}
+
 /* No message quotes a faulty URL, which may hold a password. */
 static bool check_url(const char *url, struct error *why)
 {
@@ -47,10 +56,8 @@ static bool check_url(const char *url, struct error *why)
         return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters, "
                               "which every user of the machine could see; use --clickhouse-user "
                               "and --clickhouse-password-file");
-    if (!http_is_url(url))
-        return error_set(why,
-                         "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
-    return true;
+    struct http_place place;
+    return clickhouse_split_url(url, &place, why);
 }
 
 static char *keep(struct clickhouse *client, const char *string, const char *otherwise)

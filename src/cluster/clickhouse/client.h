@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "cluster/http.h"
 
 #define CLICKHOUSE_DATABASE "jobvitals"
 
@@ -27,6 +28,8 @@ struct clickhouse;
 /* Takes a piece of a reply, which may end anywhere. Returning false, with `why` set, ends it. */
 typedef bool clickhouse_sink(void *context, struct text piece, struct error *why);
 
+/* For a URL that holds no secrets. */
+bool clickhouse_split_url(const char *url, struct http_place *out, struct error *why);
 /* Checks the options, and sends nothing. NULL on failure. */
 struct clickhouse *clickhouse_open(const struct clickhouse_options *options, struct error *why);
 void clickhouse_close(struct clickhouse *client);

@@ -2,31 +2,21 @@
 
 #include <string.h>
 
-#include "cluster/http.h"
+#include "cluster/clickhouse/client.h"
 
 #define HEADING "# Written by `jobvitals grafana export`.\napiVersion: 1\n"
-#define MAX_PORT 65535
 
-/* libcurl has a parser for URLs only from 7.62 on. */
 bool grafana_parse_upstream(struct grafana_upstream *out, const char *url, struct error *why)
 {
     *out = (struct grafana_upstream){.is_secure = strncmp(url, "https:", strlen("https:")) == 0};
     if (http_url_has_secrets(url))
         return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters");
-    const char *host = http_is_url(url) ? strstr(url, "//") + 2 : "";
-    size_t length = *host == '[' ? strcspn(host, "]/") : strcspn(host, ":/");
-    length += *host == '[' && host[length] == ']';
-    char *rest = (char *)host + length;
-    long port = out->is_secure ? 443 : 80;
-    if (*rest == ':')
-        port = strtol(rest + 1, &rest, 10);
-    if (!length || (*host == '[' && host[length - 1] != ']') || port < 1 || port > MAX_PORT ||
-        (*rest && *rest != '/'))
-        return error_set(why,
-                         "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
-    out->port = (int)port;
-    out->host = alloc_format("%.*s", (int)length, host);
-    out->path = http_base_url(rest + (*rest == '/'));
+    struct http_place place;
+    if (!clickhouse_split_url(url, &place, why))
+        return false;
+    out->port = (int)place.port;
+    out->host = alloc_format("%.*s", (int)place.host.length, place.host.start);
+    out->path = http_base_url(place.path + (*place.path == '/'));
     return true;
 }
 

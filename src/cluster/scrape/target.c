@@ -3,37 +3,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cluster/http.h"
 #include "cluster/scrape/bounds.h"
 
-#define MAX_HOST_BYTES 255
 #define MAX_SHOWN_PATH_BYTES 100
 
-/* libcurl parses URLs for its users only from 7.62 on. */
 struct parts {
     bool is_secure;
     const char *authority, *path, *fragment;
-    struct text host;
-    long port;
+    struct http_place place;
 };
-
-static bool split_host(struct parts *parts, struct error *why)
-{
-    const char *at_sign = memrchr(parts->authority, '@', (size_t)(parts->path - parts->authority));
-    const char *host = at_sign ? at_sign + 1 : parts->authority;
-    size_t length = *host == '[' ? strcspn(host, "]/?#") : strcspn(host, ":/?#");
-    length += host[length] == ']';
-    parts->host = (struct text){host, length};
-    if (!length || length > MAX_HOST_BYTES || (*host == '[' && host[length - 1] != ']'))
-        return error_set(why, "it names no host");
-    const char *port = host + length;
-    parts->port = parts->is_secure ? 443 : 80;
-    if (port == parts->path)
-        return true;
-    bool is_number = *port == ':' && port + 1 + strspn(port + 1, "0123456789") == parts->path;
-    parts->port = is_number ? strtol(port + 1, NULL, 10) : 0;
-    return (parts->port > 0 && parts->port <= UINT16_MAX) ||
-           error_set(why, "its port is no number from 1 to 65535");
-}
 
 static bool split(const char *text, struct parts *parts, struct error *why)
 {
@@ -54,7 +33,9 @@ static bool split(const char *text, struct parts *parts, struct error *why)
                               "and %%23, and in a path write the @ as %%40");
     if (!text_is_among(text_of(parts->fragment), LABELS("", "#local", "#remote")))
         return error_set(why, "only #local or #remote may follow it");
-    return split_host(parts, why);
+    const char *at_sign = memrchr(parts->authority, '@', (size_t)(parts->path - parts->authority));
+    return http_split_place(at_sign ? at_sign + 1 : parts->authority, parts->is_secure,
+                            &parts->place, why);
 }
 
 static bool is_taken(const scrape_target_list *targets, const char *instance)
@@ -71,9 +52,9 @@ static char *name_instance(const scrape_target_list *targets, const struct parts
     int path_length = (int)min64((int64_t)strcspn(parts->path, "?#"), MAX_SHOWN_PATH_BYTES);
     for (int attempt = 0;; attempt++) {
         char *instance = text_make_printable(
-            alloc_format("%.*s:%ld%.*s%s%.0d", (int)parts->host.length, parts->host.start,
-                         parts->port, attempt ? path_length : 0, parts->path,
-                         attempt > 1 ? "#" : "", attempt > 1 ? attempt : 0));
+            alloc_format("%.*s:%ld%.*s%s%.0d", (int)parts->place.host.length,
+                         parts->place.host.start, parts->place.port, attempt ? path_length : 0,
+                         parts->path, attempt > 1 ? "#" : "", attempt > 1 ? attempt : 0));
         if (!is_taken(targets, instance))
             return instance;
         free(instance);
