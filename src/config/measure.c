@@ -27,3 +27,8 @@ bool measure_is_by(const struct measure *measure, const char *label)
 {
     return string_list_has(&measure->by, label);
 }
+
+const char *measure_word_for_number(const char *label)
+{
+    return strcmp(label, "job_id") == 0 ? "" : strcmp(label, "gpu") == 0 ? "GPU" : label;
+}

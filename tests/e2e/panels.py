@@ -99,6 +99,15 @@ DASHBOARDS = yaml.safe_load((REPOSITORY / "config/library/dashboards.yaml").read
 DASHBOARDS = DASHBOARDS["dashboards"]
 
 
+def name_line(measure, series):
+    values = []
+    for label in filter(series.label, measure.by):
+        if values and series.label(label).isdecimal() and label != "job_id":
+            values.append("GPU" if label == "gpu" else label)
+        values.append(series.label(label))
+    return " ".join(filter(None, [measure.label, *values]))
+
+
 def means(measure, selections, all_series, step_of):
     """For each line and step, the weighted mean and the covered time of each series."""
     found = defaultdict(list)
@@ -107,14 +116,13 @@ def means(measure, selections, all_series, step_of):
         for series in all_series:
             if not selection.takes(series) or (series.stacked and skips_stacked):
                 continue
-            words = [measure.label, *map(series.label, measure.by)]
             steps = defaultdict(list)
             for second, value, duration in series.points:
                 steps[step_of(second)].append((value * duration, duration))
             steps.pop(None, None)
             for step, parts in steps.items():
                 total, covered = map(sum, zip(*parts, strict=True))
-                line = " ".join(filter(None, words))
+                line = name_line(measure, series)
                 found[line, step].append((selection.weight * total / covered, covered))
     return found
 

@@ -50,6 +50,21 @@ char *grafana_chart_sql(const struct grafana_context *context, const char *rows,
         step, column, step, GRAFANA_JOINED_GAP_S, rows);
 }
 
+/* As in our own dashboard, a number after a name gets a word of its own: "node7 GPU 0". */
+static void put_word(struct buffer *out, const struct measure *measure, size_t place)
+{
+    const char *word = measure_word_for_number(measure->by.items[place]);
+    if (place && *word) {
+        buffer_printf(out, ", if(match(k%zu, '^\\\\d+\\\\z') AND (", place);
+        for (size_t i = 0; i < place; i++)
+            buffer_printf(out, "%sk%zu != ''", i ? " OR " : "", i);
+        buffer_printf(out, "), ");
+        sql_quote(out, word);
+        buffer_printf(out, ", '')");
+    }
+    buffer_printf(out, ", k%zu", place);
+}
+
 char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
                         const char *column)
 {
@@ -59,7 +74,7 @@ char *grafana_lines_sql(const struct grafana_context *context, const struct meas
     buffer_printf(&rows, "SELECT t, arrayStringConcat(arrayFilter(word -> word != '', [");
     sql_quote(&rows, measure->label);
     for (size_t i = 0; i < measure->by.count; i++)
-        buffer_printf(&rows, ", k%zu", i);
+        put_word(&rows, measure, i);
     buffer_printf(&rows, "]), ' ') AS line, value FROM (\n%s\n)", measured);
     char *sql = grafana_chart_sql(context, rows.bytes, column);
     buffer_free(&rows);

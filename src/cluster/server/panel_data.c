@@ -78,8 +78,9 @@ static void fill_steps(struct store_line *line, size_t steps, int64_t step_s)
 static void add_word(struct buffer *label, const char *name, const char *value, bool follows_value)
 {
     bool is_number = !value[strspn(value, "0123456789")];
-    if (follows_value && is_number && strcmp(name, "job_id") != 0)
-        buffer_printf(label, " %s", strcmp(name, "gpu") == 0 ? "GPU" : name);
+    const char *word = measure_word_for_number(name);
+    if (follows_value && is_number && *word)
+        buffer_printf(label, " %s", word);
     buffer_printf(label, "%s%s", label->length ? " " : "", value);
 }
 
