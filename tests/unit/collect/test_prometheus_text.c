@@ -29,6 +29,10 @@ static void a_label_may_hold_quotes_braces_and_commas(void **state)
 static void comments_types_and_special_values_are_told_apart(void **state)
 {
     (void)state;
+    struct prometheus_line startless;
+    struct error why;
+    assert_true(prometheus_parse_line((struct text){0}, &startless, &why));
+    assert_int_equal(startless.kind, PROMETHEUS_NOTHING);
     assert_int_equal(parse("").kind, PROMETHEUS_NOTHING);
     assert_int_equal(parse("# HELP a TYPE 1").kind, PROMETHEUS_NOTHING);
     assert_true(text_equals(parse("# TYPE a counter").type, "counter"));
