@@ -26,6 +26,7 @@ CYCLE = 64
 MODES = {"user": 70, "system": 8, "idle": 20, "iowait": 1, "softirq": 1}
 RESTING_MODES = ("nice", "irq", "steal")
 PANELS = ("gpu_utilization_score", "gpu_utilization", "network_bandwidth", "cpu_utilization")
+SLOWEST_PANEL = "cpu_each_core"
 
 
 def node(cores: int, gpus: int, others: int) -> list[Series]:
@@ -34,6 +35,11 @@ def node(cores: int, gpus: int, others: int) -> list[Series]:
         Series("node_cpu_seconds_total", most, {"cpu": str(cpu), "mode": mode}, 0.01)
         for cpu in range(cores)
         for mode, most in (MODES | dict.fromkeys(RESTING_MODES, 0)).items()
+    ]
+    series += [
+        Series("node_cpu_mode_seconds_total", most * cores, {"mode": mode}, 0.01)
+        for mode, most in (MODES | dict.fromkeys(RESTING_MODES, 0)).items()
+        if cores
     ]
     series += [Series(f"other_{n}" + "_total" * (n % 2), 50 ** (n % 4) - 1) for n in range(others)]
     series += [
@@ -138,6 +144,8 @@ def measure(label: str, words: list[Any], pids: list[int], has_fleet: bool) -> N
         report(f"{label}, one host, 24 h: {key}", words, requests, pids)
         every += requests
     report(f"{label}, one host, 24 h: those at once", words, [every], pids)
+    requests = requests_for(panels[SLOWEST_PANEL], False, day)
+    report(f"{label}, one host, 24 h: {SLOWEST_PANEL}", words, requests, pids)
     if has_fleet:
         hour = {"from": START + DAY, "to": START + DAY + HOUR, "step": 60}
         for by in ([], ["host"]):

@@ -1,10 +1,12 @@
-# The kernel counts guests' time in `user` and `nice` too, so node_cpu_seconds_total alone is the
-# whole. Counters of level "system" are the node's; the other levels are parts of it.
+# The kernel counts guests' time in `user` and `nice` too, so the modes alone are the whole.
+# Counters of level "system" are the node's; the other levels are parts of it.
 shared:
   - &percent {unit: "%", scale: 100, ylim: [0, 100]}
-  - &cpu node_cpu_seconds_total:rate
+  - &cpu node_cpu_mode_seconds_total:rate
+  - &core node_cpu_seconds_total:rate
   - &guest node_cpu_guest_seconds_total:rate
-  - &busy {name: *cpu, where: {mode: {not: [idle, iowait]}}}
+  - &working {mode: {not: [idle, iowait]}}
+  - &busy {name: *cpu, where: *working}
   - &of_node {where: {level: system}}
 
 subsets:
@@ -40,8 +42,8 @@ subsets:
       type: multi_series
       title: CPU Utilization of Each Core
       label: Core
-      metric: *busy
-      over: *cpu
+      metric: {name: *core, where: *working}
+      over: *core
       by: cpu
       description: >
         A few cores at 100% beside idle ones mean serial code, or threads that are pinned to the same
@@ -81,8 +83,8 @@ subsets:
       title: Interrupt Time of Each Core
       unit: "%"
       label: Core
-      metric: {name: *cpu, where: {mode: [irq, softirq]}}
-      over: *cpu
+      metric: {name: *core, where: {mode: [irq, softirq]}}
+      over: *core
       by: cpu
       scale: 100
       description: >

@@ -21,8 +21,8 @@ struct measure fleet_cpu_utilization(void)
 {
     static char *resting[] = {"idle", "iowait"};
     static struct label_filter works[] = {{"mode", LIST(resting), true}};
-    static struct selection busy = {"node_cpu_seconds_total:rate", LIST(works), 1};
-    static struct selection all = {.metric = "node_cpu_seconds_total:rate", .weight = 1};
+    static struct selection busy = {"node_cpu_mode_seconds_total:rate", LIST(works), 1};
+    static struct selection all = {.metric = "node_cpu_mode_seconds_total:rate", .weight = 1};
     return measure_of(&busy, &all, FLEET_BY_HOST);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "metric/counter_metrics.h"
 #include "metric/gpu_metrics.h"
@@ -56,6 +57,12 @@ static inline bool metric_is_measurement(enum metric_id metric)
 {
     return metric != METRIC_COLLECTOR_UP && metric != METRIC_GPU_UP && metric != METRIC_GPU_INFO &&
            metric != METRIC_READING_TIME;
+}
+
+/* iowait can fall a little. It is then held, so that the same time is not counted twice. */
+static inline bool counter_stepped_back(int64_t steps_before, double growth)
+{
+    return growth < 0 && -growth <= (double)steps_before / 100 + 2;
 }
 
 /* The entry for this name, or for its family; NULL if there is neither. */

@@ -4,6 +4,7 @@
 // clang-format off
 #define NODE_METRICS(X) \
     X(NODE_CPU, "node_cpu_seconds_total", COUNTER, "seconds", 0.01, "Time of one core in one mode") \
+    X(NODE_CPU_MODE, "node_cpu_mode_seconds_total", COUNTER, "seconds", 0.01, "Time of all cores in one mode") \
     X(NODE_CPU_GUEST, "node_cpu_guest_seconds_total", COUNTER, "seconds", 0.01, "Time of one core in virtual machines") \
     X(NODE_CONTEXT_SWITCHES, "node_context_switches_total", COUNTER, "", 1, "Context switches") \
     X(NODE_INTERRUPTS, "node_intr_total", COUNTER, "", 1, "Interrupts") \

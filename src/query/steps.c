@@ -2,13 +2,12 @@
 
 #include <math.h>
 
-/* iowait can step back a little. It is then held, so that the same time is not counted twice.
- * A large fall is a wrap or a new device: the growth is unknown, and counting starts afresh.
+/* A large fall is a wrap or a new device: the growth is unknown, and counting starts afresh.
  * Some drivers show 0 while they are reconfigured, and the way back from that is no growth. */
 static double advance_baseline(struct step *step, int64_t value)
 {
     double growth = (double)(int64_t)((uint64_t)value - (uint64_t)step->baseline);
-    if (step->has_baseline && growth < 0 && -growth <= (double)step->baseline / 100 + 2)
+    if (step->has_baseline && counter_stepped_back(step->baseline, growth))
         return 0;
     bool is_back = step->before_zero && value >= step->before_zero;
     if (value || step->baseline)

@@ -101,7 +101,7 @@ def steady(*rows):
 
 def write_plain(folder):
     """The host "plain", whose figures are easy to work out, and "gappy", which pauses."""
-    gib, cpu = 2**30, "node_cpu_seconds_total:rate"
+    gib, cpu, cores = 2**30, "node_cpu_seconds_total:rate", "node_cpu_mode_seconds_total:rate"
     board = [
         ("gpu_utilization_ratio", "gpu=0 uuid=GPU-a", lambda t: 0.75 if t < 120 else 0),
         ("gpu_sm_activity_ratio", "gpu=0 uuid=GPU-a", 0.25),
@@ -116,6 +116,10 @@ def write_plain(folder):
         (cpu, "cpu=0 mode=system", 0.25),
         (cpu, "cpu=1 mode=idle", 0.5),
         (cpu, "cpu=1 mode=iowait", 0.5),
+        (cores, "mode=user", 0.75),
+        (cores, "mode=system", 0.25),
+        (cores, "mode=idle", 0.5),
+        (cores, "mode=iowait", 0.5),
         ("node_cpu_guest_seconds_total:rate", "cpu=0 mode=user", 0.5),
         ("node_memory_MemTotal_bytes", "", 64 * gib),
         ("node_memory_MemAvailable_bytes", "", 48 * gib),

@@ -63,6 +63,12 @@ def node(host):
             for cpu in (2, 10)
             for mode, rate in modes.items()
         ),
+        *(
+            Series(
+                "node_cpu_mode_seconds_total", growth((host, mode), 2 * rate), {"mode": mode}, 0.01
+            )
+            for mode, rate in modes.items()
+        ),
         # So many that a reader skips whole words of them.
         *(Series("filler", noise(n % 3, 10 ** (n % 7)), {"n": str(n)}) for n in range(150)),
         Series("node_memory_MemTotal_bytes", lambda _: 1000, scale=2**20),

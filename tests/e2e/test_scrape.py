@@ -349,3 +349,16 @@ def test_the_real_node_exporter_adds_only_what_the_agent_lacks(shell):
     assert values(ours, f"remote_{total}") == approx(values(ours, total))
     assert any(r["rate"] for r in rows if r["metric"] == "node_vmstat_pgfault")
     assert "some lines" not in agent.said
+
+
+def test_node_exporter_can_stand_in_for_the_cpu_collector(shell):
+    shell.write("config/collectors.yaml", "collectors: {cpu: false}\n")
+    flags = ("--collector.disable-defaults", "--collector.cpu")
+    with real_server("prometheus-node-exporter", *flags) as at:
+        agent = ListeningAgent(shell, "--config", "config", scrape=[at], interval=0.2)
+        agent.wait_for(lambda: values(parse(get(agent.url)), "node_cpu_mode_seconds_total"))
+        ours = parse(get(agent.url))
+        agent.stop()
+    for mode in ("user", "system"):
+        each = values(ours, "node_cpu_seconds_total", mode=mode, instance=at)
+        assert values(ours, "node_cpu_mode_seconds_total", mode=mode) == [approx(sum(each))]

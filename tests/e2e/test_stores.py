@@ -18,7 +18,7 @@ from store_world import (
     ticks,
     world,
 )
-from stores import CLOCK, Recording, Store, expect, flatten
+from stores import CLOCK, Recording, Series, Store, expect, flatten
 
 ASK_STORE = BUILD / "tests/ask_store"
 ALL = {"from": START - 60, "to": START + 900}
@@ -322,7 +322,10 @@ def expected_boards(scope):
 def expected_hosts(scope):
     hosts = defaultdict(lambda: defaultdict(float))
     activity = of(ACTIVITY, across="mean", by=["host"])
-    columns = {"cpu_utilization": BUSY, "memory_utilization": MEMORY, "gpu_sm_activity": activity}
+    modes = "node_cpu_mode_seconds_total:rate"
+    working = term(modes, excludes=True, mode=["idle", "iowait"])
+    busy = of(working, divisors=[term(modes)], by=["host"])
+    columns = {"cpu_utilization": busy, "memory_utilization": MEMORY, "gpu_sm_activity": activity}
     for column, measure in columns.items():
         for ((host,), _, what), number in expect(world(), measure, scope).items():
             hosts[host][column] += number if what == "value" else 0
@@ -365,6 +368,15 @@ def test_a_fleet_without_data_keeps_its_hosts(store):
     fleet = store.ask("fleet", {"from": 6000, "to": 9000, "hosts": ["node2"]})
     assert [(host["host"], host["gpu_hours"]) for host in fleet["hosts"]] == [("node2", None)]
     assert (fleet["gpu_hours"], fleet["idle_cost"], fleet["heat_map"]["rows"]) == (0, None, [])
+
+
+def test_a_fleet_of_instances_alone_counts_their_activity(tmp_path):
+    instance = Series(ACTIVITY, lambda _: 25, {"gpu": "0", "uuid": "MIG-a"}, 0.01)
+    times = range(START, START + 120)
+    Recording("mig", [instance], times, agent={"continues": False}).write(tmp_path / "node.jvr")
+    with Store(ASK_STORE, tmp_path) as store:
+        fleet = store.ask("fleet", {"from": START, "to": START + 120})
+    assert (fleet["gpu_hours"], fleet["gpu_utilization"]) == approx((120 / 3600, 0.25))
 
 
 @pytest.mark.parametrize("name", ["old", "new"])

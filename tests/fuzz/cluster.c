@@ -6,6 +6,7 @@
 #include "cluster/clickhouse/refusal.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
+#include "cluster/scrape/cores.h"
 #include "cluster/scrape/lane.h"
 #include "cluster/scrape/page.h"
 #include "cluster/scrape/target.h"
@@ -33,6 +34,7 @@ void fuzz_scrape(struct text input)
     char *address = copy_of(part);
     bool is_taken = scrape_targets_add(&targets, address, &why);
     struct claims claims = {0};
+    struct core_sums sums = {0};
     struct lane *lane =
         lane_new((struct lane_setting){.instance = is_taken ? targets.items->instance : "a:1",
                                        .max_series = 50,
@@ -48,6 +50,7 @@ void fuzz_scrape(struct text input)
         page_add(page, (struct text){part.start, half});
         page_add(page, (struct text){part.start + half, part.length - half});
         page_close(page);
+        cores_add_sums(harvest, &sums);
         snapshot_clear_values(&snapshot);
         lane_bind(lane, harvest, &snapshot);
         lane_record(lane, harvest, &snapshot);
@@ -59,6 +62,7 @@ void fuzz_scrape(struct text input)
     snapshot_free(&snapshot);
     lane_free(lane);
     claims_free(&claims);
+    core_sums_free(&sums);
     scrape_targets_free(&targets);
     free(address);
 }

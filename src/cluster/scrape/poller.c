@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "cluster/scrape/cores.h"
 #include "cluster/scrape/fetch.h"
 
 /* dcgm-exporter reads its GPUs every 30 s. Values that stand for longer are really constant. */
@@ -20,6 +21,7 @@ struct poller {
     /* Of the values that the exporter caches: a digest, and when they were new. */
     unsigned long cached_digest;
     int64_t cached_ns;
+    struct core_sums core_sums;
 };
 
 /* Otherwise a counter would stand still for 29 s, and then grow at 30 times its rate. The order of
@@ -48,6 +50,7 @@ static void run(void *state)
         struct harvest *harvest = harvest_new(poller->max_series);
         fetch_scrape(poller->fetch, harvest);
         date_cached_values(poller, harvest);
+        cores_add_sums(harvest, &poller->core_sums);
         harvest_free(atomic_exchange(&poller->latest, harvest));
 
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
@@ -65,6 +68,7 @@ static void destroy(void *state)
     struct poller *poller = state;
     harvest_free(poller_take(poller));
     fetch_close(poller->fetch);
+    core_sums_free(&poller->core_sums);
     free(poller);
 }
 

@@ -6,13 +6,7 @@
 #include "base/number.h"
 #include "collect/collector.h"
 #include "collect/job_limits.h"
-
-/* In the order of the columns. Guest time is already part of user and nice. */
-static const struct {
-    const char *name;
-    bool busy;
-} modes[] = {{"user", true},    {"nice", true}, {"system", true},  {"idle", false},
-             {"iowait", false}, {"irq", true},  {"softirq", true}, {"steal", true}};
+#include "collect/node/core_sums.h"
 
 static const struct {
     const char *key;
@@ -31,6 +25,7 @@ struct node_cpu {
     int fd;
     bool in_detail;
     ARRAY(struct core) cores;
+    struct core_sums sums;
 };
 
 static void *open_cpu(const struct collect_env *env, struct snapshot *out, struct error *why)
@@ -74,14 +69,15 @@ static void sample_core(struct node_cpu *cpu, struct tick *tick, size_t number, 
         char label[24];
         snprintf(label, sizeof label, "%zu", number);
         core->first_series = tick->out->series.count;
-        for (size_t i = 0; i < COUNT_OF(modes); i++)
+        for (size_t i = 0; i < CORE_MODES; i++)
             snapshot_define(tick->out, METRIC_NODE_CPU,
-                            LABELS("cpu", label, "mode", modes[i].name));
+                            LABELS("cpu", label, "mode", core_modes[i].name));
     }
     int64_t busy_ticks = 0, ticks;
-    for (size_t i = 0; i < COUNT_OF(modes) && text_integer(&line, &ticks); i++) {
+    for (size_t i = 0; i < CORE_MODES && text_integer(&line, &ticks); i++) {
         snapshot_set(tick->out, core->first_series + i, ticks);
-        busy_ticks += modes[i].busy ? ticks : 0;
+        core_sums_add(&cpu->sums, number, i, ticks);
+        busy_ticks += core_modes[i].is_busy ? ticks : 0;
     }
     if (cpu->in_detail)
         put_guest_time(tick->out, number, line);
@@ -102,6 +98,7 @@ static bool sample_cpu(void *state, struct tick *tick, struct error *why)
     if (!file_reread(cpu->fd, &tick->scratch))
         return error_system(why, "cannot read /proc/stat");
     struct text lines = buffer_text(&tick->scratch);
+    core_sums_begin(&cpu->sums);
     for (struct text line; text_split(&lines, '\n', &line);) {
         struct text name = text_word(&line);
         int64_t number;
@@ -113,7 +110,12 @@ static bool sample_cpu(void *state, struct tick *tick, struct error *why)
                  number < LIMITS_MAX_CORES)
             sample_core(cpu, tick, (size_t)number, line);
     }
-    return tick->node.core_busy_ns.count || error_set(why, "/proc/stat lists no core");
+    if (!tick->node.core_busy_ns.count)
+        return error_set(why, "/proc/stat lists no core");
+    for (size_t i = 0; i < CORE_MODES; i++)
+        snapshot_put(tick->out, METRIC_NODE_CPU_MODE, LABELS("mode", core_modes[i].name),
+                     cpu->sums.ticks[i]);
+    return true;
 }
 
 static void close_cpu(void *state)
@@ -121,13 +123,14 @@ static void close_cpu(void *state)
     struct node_cpu *cpu = state;
     file_close(&cpu->fd);
     free(cpu->cores.items);
+    core_sums_free(&cpu->sums);
     free(cpu);
 }
 
 const struct collector node_cpu_collector = {
     .name = "cpu",
     .about = "time of each core in each mode",
-    .headline_metrics = METRICS(METRIC_NODE_CPU),
+    .headline_metrics = METRICS(METRIC_NODE_CPU, METRIC_NODE_CPU_MODE),
     .feeds_job = true,
     .open = open_cpu,
     .sample = sample_cpu,

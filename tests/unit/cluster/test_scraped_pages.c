@@ -1,7 +1,9 @@
 #include "support/fixture.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "cluster/scrape/cores.h"
 #include "cluster/scrape/fetch.h"
 #include "cluster/scrape/lane.h"
 #include "cluster/scrape/page.h"
@@ -91,6 +93,31 @@ static void what_other_series_hold_too_is_left_out_of_sums(void **state)
     snapshot_free(&out);
 }
 
+/* NaN if the harvest gains no sums. */
+static double summed_user_seconds(struct core_sums *sums, const char *page)
+{
+    struct harvest *harvest = read_in_pieces(text_of(page), 100);
+    size_t user = harvest->values.count;
+    cores_add_sums(harvest, sums);
+    const struct scraped_value *values = harvest->values.items;
+    double seconds = harvest->values.count > user ? values[user].number * values[user].unit : NAN;
+    harvest_free(harvest);
+    return seconds;
+}
+
+#define USER(core, seconds) "node_cpu_seconds_total{mode=\"user\",cpu=\"" #core "\"} " #seconds "\n"
+
+static void an_exporters_cores_are_summed_across_a_failed_scrape(void **state)
+{
+    (void)state;
+    struct core_sums sums = {0};
+    assert_close(summed_user_seconds(&sums, USER(0, 1.25) USER(1, 2.5)), 3.75);
+    assert_true(isnan(summed_user_seconds(&sums, "")));
+    assert_close(summed_user_seconds(&sums, USER(0, 2.25) USER(1, 4.5) USER(2, 900)), 6.75);
+    assert_true(isnan(summed_user_seconds(&sums, USER(-1, 5) USER(x, 5) USER(0, 1e300))));
+    core_sums_free(&sums);
+}
+
 static void only_loopback_and_our_own_address_are_this_machine(void **state)
 {
     (void)state;
@@ -105,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_damaged_page_is_read_alike_in_any_pieces_and_served_soundly),
         cmocka_unit_test(what_other_series_hold_too_is_left_out_of_sums),
+        cmocka_unit_test(an_exporters_cores_are_summed_across_a_failed_scrape),
         cmocka_unit_test(only_loopback_and_our_own_address_are_this_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

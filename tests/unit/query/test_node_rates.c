@@ -1,6 +1,7 @@
 /* From successive states of /proc to the system level's columns. */
 #include "support/fixture.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "query/view.h"
@@ -29,6 +30,45 @@ static void iowait_that_steps_back_makes_no_spike(void **state)
     assert_close(with_core(*state, &view, 1025, 1075, 4990), 25);
     assert_close(with_core(*state, &view, 1050, 1150, 5000), 25);
     assert_string_equal(view_find(&view, "cpu_util_0")->column.device, "core 3");
+    view_free(&view);
+}
+
+static double with_cores(struct fixture *fixture, const char *stat, const char *mode)
+{
+    fixture_write(fixture, "proc/stat", "%s", stat);
+    assert_true(fixture_sample(fixture, &node_cpu_collector));
+    return 100 * fixture_value(fixture, METRIC_NODE_CPU_MODE, LABELS("mode", mode));
+}
+
+static void the_sum_of_the_cores_grows_only_as_they_do(void **state)
+{
+    assert_close(with_cores(*state, "cpu 1\ncpu0 9000\ncpu1 50\n", "user"), 9050);
+    assert_close(with_cores(*state, "cpu0 9010\ncpu1 70\n", "user"), 9080);
+    /* One goes offline, and comes back beside one that is new. */
+    assert_close(with_cores(*state, "cpu0 9020\n", "user"), 9090);
+    assert_close(with_cores(*state, "cpu0 9030\ncpu1 7000\ncpu2 8000\n", "user"), 9100);
+    /* One steps back and recovers, and one starts afresh. */
+    assert_close(with_cores(*state, "cpu0 9020\ncpu1 7001\ncpu2 5\n", "user"), 9101);
+    assert_close(with_cores(*state, "cpu0 9032\ncpu1 7001\ncpu2 9\n", "user"), 9107);
+}
+
+static void each_mode_has_its_own_sum(void **state)
+{
+    static const char stat[] = "cpu0 1 2 3 4 5 6 7 8 1 1\ncpu1 10 20 30 40 50 60 70 80 1 1\n";
+    static const char *const modes[] = {"user",   "nice", "system",  "idle",
+                                        "iowait", "irq",  "softirq", "steal"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        assert_close(with_cores(*state, stat, modes[i]), 11 * (double)(i + 1));
+}
+
+static void counters_too_large_to_add_up_harm_no_later_rate(void **state)
+{
+    struct view view = {0};
+    fixture_write(*state, "proc/stat", "cpu3 %" PRId64 " 0 %" PRId64 " 0 0\n", INT64_MAX - 1,
+                  INT64_MAX - 1);
+    assert_true(isnan(next(*state, &node_cpu_collector, &view, "cpu_util_0")));
+    with_core(*state, &view, 1000, 1000, 0);
+    assert_close(with_core(*state, &view, 1025, 1075, 0), 25);
     view_free(&view);
 }
 
@@ -107,6 +147,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(iowait_that_steps_back_makes_no_spike),
+        FIXTURE_TEST(the_sum_of_the_cores_grows_only_as_they_do),
+        FIXTURE_TEST(each_mode_has_its_own_sum),
+        FIXTURE_TEST(counters_too_large_to_add_up_harm_no_later_rate),
         FIXTURE_TEST(disks_that_reset_come_and_go_make_no_spike),
         FIXTURE_TEST(partitions_volumes_and_hidden_paths_are_not_counted_again),
         FIXTURE_TEST(a_bond_and_the_loopback_are_not_network_traffic),
