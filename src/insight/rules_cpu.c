@@ -5,6 +5,8 @@
 #define ONE_CORE_AT_LEAST 0.5
 /* A job that uses less of a quota is not the one that fills it. */
 #define FAIR_PART_OF_QUOTA 0.25
+#define FREE_CORE_AT_LEAST 0.25
+#define CROWDED_TIME_AT_LEAST 0.5
 #define GPUS_DO_THE_WORK "The GPUs do the work, so the other cores are not needed."
 
 static void state_use(const struct inquiry *inquiry, struct buffer *out)
@@ -89,6 +91,27 @@ static bool has_busy_gpu(const struct inquiry *inquiry)
     return false;
 }
 
+static double is_crowded(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+{
+    (void)device;
+    double free_cores = rule_cell(inquiry, row, "node_idle").mean +
+                        fmax(rule_cell(inquiry, row, "node_iowait").mean, 0);
+    double unused = rule_figure(inquiry, "cpu_limit") - rule_cell(inquiry, row, "cpu_cores").mean;
+    return rule_truth(free_cores + unused,
+                      free_cores < FREE_CORE_AT_LEAST && unused >= ONE_CORE_AT_LEAST);
+}
+
+/* A job that gets no more cores looks like one that wants no more. Slurm sets its jobs' aside. */
+static void warn_of_crowding(const struct inquiry *inquiry, struct finding *out)
+{
+    double share = rule_find_stretch(inquiry, is_crowded, 0).share;
+    if (rule_is_slurm(inquiry) || !(share >= CROWDED_TIME_AT_LEAST))
+        return;
+    buffer_printf(&out->evidence, " Other work left the node no free core for %.0f%% of the time.",
+                  100 * share);
+    buffer_printf(&out->advice, "That may be the cause, so first try it on a quieter node. ");
+}
+
 static double is_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
                              size_t device)
 {
@@ -115,6 +138,7 @@ bool rule_serial(const struct inquiry *inquiry, struct finding *out)
         buffer_printf(&out->advice, GPUS_DO_THE_WORK);
         return true;
     }
+    warn_of_crowding(inquiry, out);
     buffer_printf(&out->advice,
                   "Make the program use them: look for a threads option or OMP_NUM_THREADS%s.",
                   rule_is_slurm(inquiry) ? ", and start MPI programs with srun"
@@ -143,6 +167,7 @@ bool rule_serial_stage(const struct inquiry *inquiry, struct finding *out)
         return false;
     state_use(inquiry, &out->evidence);
     buffer_printf(&out->evidence, ", but only one for %.0f%% of the time.", 100 * out->when.share);
+    warn_of_crowding(inquiry, out);
     buffer_printf(&out->advice, "More cores will not shorten that part. Make it parallel, or run "
                                 "it as a small job of its own.");
     return true;
@@ -166,6 +191,8 @@ bool rule_low_cpu(const struct inquiry *inquiry, struct finding *out)
     state_use(inquiry, &out->evidence);
     buffer_printf(&out->evidence, ".");
     out->is_note = has_busy_gpu(inquiry);
+    if (!out->is_note)
+        warn_of_crowding(inquiry, out);
     buffer_printf(&out->advice,
                   out->is_note ? GPUS_DO_THE_WORK
                   : rule_figure(inquiry, "cpu_cores_mean") < ONE_CORE_AT_LEAST

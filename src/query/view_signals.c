@@ -25,6 +25,11 @@ static const struct plain_column node_waiting[] = {
     {0},
 };
 
+static const struct plain_column node_idling[] = {
+    {"node_idle", "cores", METRIC_NODE_CPU_MODE, 1},
+    {0},
+};
+
 static const struct plain_column gpu_signals[] = {
     {"gpu_util_", "ratio", METRIC_GPU_UTILIZATION, 1},
     {"gpu_sm_", "ratio", METRIC_GPU_SM_ACTIVITY, 1},
@@ -37,5 +42,6 @@ void view_define_signals(struct view *view, const struct snapshot *snapshot)
     view_add_plain(view, snapshot, job_signals, LABELS("level", view->level));
     view_add_plain(view, snapshot, node_signals, NULL);
     view_add_plain(view, snapshot, node_waiting, LABELS("mode", "iowait"));
+    view_add_plain(view, snapshot, node_idling, LABELS("mode", "idle"));
     view_add_gpu_groups(view, snapshot, gpu_signals);
 }

@@ -8,7 +8,8 @@ GIB = 2**30
 def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0, **course):
     """Each of `course` is a number or a function of the time; those of GPUs take the GPU too.
 
-    cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled.
+    cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled;
+    the node's idle (cores).
     `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat` and `epoch_us` describe the run.
     """
     level = {"level": "process"}
@@ -42,6 +43,7 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
         "waiting": [("job_processes_blocked", 1, 1, "now", {})],
         "held_back": [("job_cpu_throttled_seconds_total", 1e-3, 1e3, "sum", {})],
         "kills": [("job_oom_kills_total", 1, 1, "now", {})],
+        "idle": [("node_cpu_mode_seconds_total", 0.01, 100, "sum", {"mode": "idle"})],
         "util": [("gpu_utilization_ratio", 0.01, 100, "now", {})],
         "sm": [("gpu_sm_activity_ratio", 0.01, 100, "now", {})],
         "throttled": [
