@@ -159,14 +159,14 @@ static json_t *ask_flame(const struct scope *scope, struct error *why)
 /* Here the scope's members are SQL. */
 static json_t *ask_sql(const json_t *request, const struct measure *measure)
 {
-    struct sql_scope scope = {database,
-                              json_string_at(request, "from"),
-                              json_string_at(request, "to"),
-                              json_string_at(request, "step"),
-                              json_is_true(json_object_get(request, "widens")),
-                              json_string_at(request, "hosts"),
-                              json_string_at(request, "gpus"),
-                              json_string_at(request, "job")};
+    struct sql_scope scope = {.database = database,
+                              .from = json_string_at(request, "from"),
+                              .to = json_string_at(request, "to"),
+                              .step = json_string_at(request, "step"),
+                              .widens = json_is_true(json_object_get(request, "widens")),
+                              .hosts = json_string_at(request, "hosts"),
+                              .gpus = json_string_at(request, "gpus"),
+                              .job = json_string_at(request, "job")};
     char *texts[] = {sql_measure(measure, &scope),
                      sql_jobs(&scope, 100),
                      sql_fleet_hosts(&scope),

@@ -22,12 +22,14 @@ static void take_scope(struct reading *reading, const struct scope *scope)
         buffer_printf(&reading->job, "job = ");
         sql_quote(&reading->job, scope->job);
     }
-    reading->scope = (struct sql_scope){.from = reading->from,
-                                        .to = reading->to,
-                                        .step = scope->step_s ? reading->step : NULL,
-                                        .hosts = reading->hosts.bytes,
-                                        .gpus = reading->gpus.bytes,
-                                        .job = reading->job.bytes};
+    reading->scope = (struct sql_scope){
+        .from = reading->from,
+        .to = reading->to,
+        .step = scope->step_s ? reading->step : NULL,
+        .has_whole_minutes = !(scope->from_s % 60 || scope->to_s % 60 || scope->step_s % 60),
+        .hosts = reading->hosts.bytes,
+        .gpus = reading->gpus.bytes,
+        .job = reading->job.bytes};
 }
 
 bool reading_start(struct reading *reading, struct store *store, const struct scope *scope,

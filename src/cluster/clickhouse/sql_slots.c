@@ -125,6 +125,8 @@ static void put_rows(struct buffer *out, const struct measure *measure,
     put_row_conditions(out, measure, scope);
     buffer_printf(out, " AND ");
     put_range(out, "minutes_from_s", "minutes_to_s");
+    if (scope->has_whole_minutes)
+        return;
 
     buffer_printf(out, "\nUNION ALL\n");
     put_table_times(out, scope);

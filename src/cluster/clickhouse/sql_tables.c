@@ -100,6 +100,7 @@ char *sql_fleet_hosts(const struct sql_scope *scope)
     whole.from = from;
     whole.to = to;
     whole.step = NULL;
+    whole.has_whole_minutes = true;
     struct buffer out = {0};
     buffer_printf(
         &out,
