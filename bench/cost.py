@@ -91,9 +91,11 @@ def report_peers(rounds: int, samples: int) -> None:
 
 def measure_alone(mode: str, count: int, samples: int) -> tuple[float, float, float]:
     """The cost of a sample, the threads that it saw, and its CPU total beside the truth."""
-    with monitored([WORK, mode, str(count)], wrapper=FEW_DESCRIPTORS) as (ours, members, file):
+    with monitored([WORK, mode, str(count)], wrapper=FEW_DESCRIPTORS) as (ours, _, file):
         time.sleep(SETTLING_SECONDS)
         cost_us = cost_of_sample({"jobvitals": ours}, samples)["jobvitals"]
+        # Listed anew, since thousands may not all have started when the job was first listed.
+        members = [pid for pid in descendants(ours[0]) if pid not in ours]
         subprocess.run(["kill", "-STOP", *map(str, members)], check=True)
         time.sleep(SETTLING_SECONDS)
         summary = json.loads(subprocess.check_output([JOBVITALS, "summary", "--json", file]))
