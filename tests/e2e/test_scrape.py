@@ -345,6 +345,7 @@ def test_the_real_node_exporter_adds_only_what_the_agent_lacks(shell):
         else:
             assert len(values(ours, name, instance=at)) == count, name
     assert not [r for r in rows if r["metric"] == "node_cpu_seconds_total" and at in r["labels"]]
+    assert not [r for r in rows if "cpu_mode" in r["metric"] and at in r["labels"]]
     total = "node_memory_MemTotal_bytes"
     assert values(ours, f"remote_{total}") == approx(values(ours, total))
     assert any(r["rate"] for r in rows if r["metric"] == "node_vmstat_pgfault")

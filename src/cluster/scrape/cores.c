@@ -8,27 +8,30 @@
 /* More than a core can have counted, and still few enough ticks to add up. */
 #define MOST_SECONDS 1e10
 
-/* False for any series but one core's time in a known mode. Labels are in order. */
+/* False for any series but one core's time in a known mode. */
 static bool find_core(struct text key, int64_t *core, size_t *mode)
 {
     const char *labels[2 * SERIES_MAX_LABELS + 1];
-    if (strcmp(harvest_split_key(key, labels), metric_catalogue[METRIC_NODE_CPU].name) != 0 ||
-        !labels[0] || !labels[2] || labels[4] || strcmp(labels[0], "cpu") != 0 ||
-        strcmp(labels[2], "mode") != 0)
+    if (strcmp(harvest_split_key(key, labels), metric_catalogue[METRIC_NODE_CPU].name) != 0)
         return false;
-    for (*mode = 0; *mode < CORE_MODES && strcmp(core_modes[*mode].name, labels[3]) != 0;)
+    const char *cpu = scraped_label(labels, "cpu"), *name = scraped_label(labels, "mode");
+    if (!cpu || !name)
+        return false;
+    for (*mode = 0; *mode < CORE_MODES && strcmp(core_modes[*mode].name, name) != 0;)
         ++*mode;
-    struct text number = text_of(labels[1]);
+    struct text number = text_of(cpu);
     return *mode < CORE_MODES && text_integer(&number, core) && *core >= 0 &&
            *core < LIMITS_MAX_CORES;
 }
 
 void cores_add_sums(struct harvest *harvest, struct core_sums *sums)
 {
+    if (harvest->is_remote || harvest->values.count + CORE_MODES > harvest->max_series)
+        return;
     const struct metric *metric = &metric_catalogue[METRIC_NODE_CPU_MODE];
     struct scraped sum = {.name = metric->name};
     bool has_cores = false;
-    for (uint32_t id = 0; id < harvest->values.count && !harvest->is_remote; id++) {
+    for (uint32_t id = 0; id < harvest->values.count; id++) {
         const struct scraped_value *value = &harvest->values.items[id];
         int64_t core;
         size_t mode;

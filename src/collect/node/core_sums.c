@@ -15,6 +15,8 @@ void core_sums_add(struct core_sums *sums, size_t core, size_t mode, int64_t tic
 {
     ARRAY_RESERVE(sums->cores, core + 1);
     struct core_times *times = &sums->cores.items[core];
+    if (times->reading[mode] == sums->readings)
+        return;
     /* In the first reading, all that a core has counted is growth. */
     bool was_there = times->reading[mode] + 1 == sums->readings;
     int64_t growth = ticks - times->ticks[mode];

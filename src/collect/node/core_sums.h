@@ -30,5 +30,6 @@ struct core_sums {
 
 /* Before the cores of each reading. */
 void core_sums_begin(struct core_sums *sums);
+/* Of two values in one reading, the first stands. */
 void core_sums_add(struct core_sums *sums, size_t core, size_t mode, int64_t ticks);
 void core_sums_free(struct core_sums *sums);

@@ -115,6 +115,12 @@ static void an_exporters_cores_are_summed_across_a_failed_scrape(void **state)
     assert_true(isnan(summed_user_seconds(&sums, "")));
     assert_close(summed_user_seconds(&sums, USER(0, 2.25) USER(1, 4.5) USER(2, 900)), 6.75);
     assert_true(isnan(summed_user_seconds(&sums, USER(-1, 5) USER(x, 5) USER(0, 1e300))));
+    static const char relayed[] =
+        "node_cpu_seconds_total{cpu=\"0\",host=\"a\",mode=\"user\"} 3.25\n";
+    char *twice = alloc_format("%s%s", relayed, USER(0, 70));
+    assert_close(summed_user_seconds(&sums, twice), 7.75);
+    assert_close(summed_user_seconds(&sums, USER(0, 4.25)), 8.75);
+    free(twice);
     core_sums_free(&sums);
 }
 
