@@ -91,24 +91,29 @@ static bool has_busy_gpu(const struct inquiry *inquiry)
     return false;
 }
 
-static double is_crowded(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+static bool is_crowded(const struct inquiry *inquiry, const struct trace_row *row)
 {
-    (void)device;
     double free_cores = rule_cell(inquiry, row, "node_idle").mean +
                         fmax(rule_cell(inquiry, row, "node_iowait").mean, 0);
-    double unused = rule_figure(inquiry, "cpu_limit") - rule_cell(inquiry, row, "cpu_cores").mean;
-    return rule_truth(free_cores + unused,
-                      free_cores < FREE_CORE_AT_LEAST && unused >= ONE_CORE_AT_LEAST);
+    double others = rule_cell(inquiry, row, "node_cores").mean - free_cores -
+                    rule_cell(inquiry, row, "cpu_cores").mean;
+    return free_cores < FREE_CORE_AT_LEAST && others >= ONE_CORE_AT_LEAST;
 }
 
 /* A job that gets no more cores looks like one that wants no more. Slurm sets its jobs' aside. */
-static void warn_of_crowding(const struct inquiry *inquiry, struct finding *out)
+static void warn_of_crowding(const struct inquiry *inquiry, row_test *holds, struct finding *out)
 {
-    double share = rule_find_stretch(inquiry, is_crowded, 0).share;
-    if (rule_is_slurm(inquiry) || !(share >= CROWDED_TIME_AT_LEAST))
+    double held_s = 0, crowded_s = 0;
+    EACH (row, inquiry->trace->rows) {
+        double span_s = holds(inquiry, row, 0) > 0 ? row->end_s - row->begin_s : 0;
+        held_s += span_s;
+        crowded_s += is_crowded(inquiry, row) ? span_s : 0;
+    }
+    if (rule_is_slurm(inquiry) || !(crowded_s / held_s >= CROWDED_TIME_AT_LEAST))
         return;
-    buffer_printf(&out->evidence, " Other work left the node no free core for %.0f%% of the time.",
-                  100 * share);
+    buffer_printf(&out->evidence,
+                  " For %.0f%% of that time, other work left the node no free core.",
+                  100 * crowded_s / held_s);
     buffer_printf(&out->advice, "That may be the cause, so first try it on a quieter node. ");
 }
 
@@ -138,7 +143,7 @@ bool rule_serial(const struct inquiry *inquiry, struct finding *out)
         buffer_printf(&out->advice, GPUS_DO_THE_WORK);
         return true;
     }
-    warn_of_crowding(inquiry, out);
+    warn_of_crowding(inquiry, is_on_one_core, out);
     buffer_printf(&out->advice,
                   "Make the program use them: look for a threads option or OMP_NUM_THREADS%s.",
                   rule_is_slurm(inquiry) ? ", and start MPI programs with srun"
@@ -167,7 +172,7 @@ bool rule_serial_stage(const struct inquiry *inquiry, struct finding *out)
         return false;
     state_use(inquiry, &out->evidence);
     buffer_printf(&out->evidence, ", but only one for %.0f%% of the time.", 100 * out->when.share);
-    warn_of_crowding(inquiry, out);
+    warn_of_crowding(inquiry, works_on_one_core, out);
     buffer_printf(&out->advice, "More cores will not shorten that part. Make it parallel, or run "
                                 "it as a small job of its own.");
     return true;
@@ -192,7 +197,7 @@ bool rule_low_cpu(const struct inquiry *inquiry, struct finding *out)
     buffer_printf(&out->evidence, ".");
     out->is_note = has_busy_gpu(inquiry);
     if (!out->is_note)
-        warn_of_crowding(inquiry, out);
+        warn_of_crowding(inquiry, is_low, out);
     buffer_printf(&out->advice,
                   out->is_note ? GPUS_DO_THE_WORK
                   : rule_figure(inquiry, "cpu_cores_mean") < ONE_CORE_AT_LEAST

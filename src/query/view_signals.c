@@ -17,6 +17,7 @@ static const struct plain_column job_signals[] = {
 static const struct plain_column node_signals[] = {
     {"node_read", "bytes/s", METRIC_DISK_READ_BYTES, 1},
     {"node_write", "bytes/s", METRIC_DISK_WRITE_BYTES, 1},
+    {"node_cores", "cores", METRIC_NODE_CPU_MODE, 1},
     {0},
 };
 

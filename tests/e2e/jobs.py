@@ -9,7 +9,7 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
     """Each of `course` is a number or a function of the time; those of GPUs take the GPU too.
 
     cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled;
-    the node's idle (cores).
+    the node's cores that are idle, busy or in iowait.
     `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat` and `epoch_us` describe the run.
     """
     level = {"level": "process"}
@@ -44,6 +44,8 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
         "held_back": [("job_cpu_throttled_seconds_total", 1e-3, 1e3, "sum", {})],
         "kills": [("job_oom_kills_total", 1, 1, "now", {})],
         "idle": [("node_cpu_mode_seconds_total", 0.01, 100, "sum", {"mode": "idle"})],
+        "busy": [("node_cpu_mode_seconds_total", 0.01, 100, "sum", {"mode": "user"})],
+        "iowait": [("node_cpu_seconds_total", 0.01, 100, "sum", {"mode": "iowait"})],
         "util": [("gpu_utilization_ratio", 0.01, 100, "now", {})],
         "sm": [("gpu_sm_activity_ratio", 0.01, 100, "now", {})],
         "throttled": [

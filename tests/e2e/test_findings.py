@@ -86,16 +86,13 @@ def test_missing_data_gives_no_finding(shell, rule):
 
 @pytest.mark.parametrize("rule", ["serial-on-many-cores", "serial-stage", "low-cpu"])
 def test_a_node_without_a_free_core_is_named_as_a_possible_cause(shell, rule):
-    job = (
-        CASES[rule][0] | {"cores": lambda t: 1 if t <= 40 else 4}
-        if "stage" in rule
-        else CASES[rule][0]
-    )
-    crowded = found(shell, **job, idle=0.1)[rule]
-    assert f"no free core for {67 if 'stage' in rule else 100}% of the time" in crowded["evidence"]
+    job = CASES[rule][0] | {"idle": 0.1, "busy": 3.9}
+    crowded = found(shell, **job)[rule]
+    assert "For 100% of that time, other work left" in crowded["evidence"]
     assert crowded["advice"].startswith("That may be the cause")
-    for other in ({"idle": 0.4}, {"idle": 0.1, "slurm": SLURM}):
-        assert "free core" not in found(shell, **job, **other)[rule]["evidence"]
+    only_later = {"idle": lambda t: 3 * (t <= 35)}
+    for other in ({"idle": 0.4}, {"iowait": 0.3}, {"busy": 0}, {"slurm": SLURM}, only_later):
+        assert "free core" not in found(shell, **job | other)[rule]["evidence"]
 
 
 def test_a_lower_bound_is_no_proof_of_waste(shell):
