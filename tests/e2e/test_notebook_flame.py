@@ -71,5 +71,6 @@ def test_what_the_kernel_does_for_a_cell_shows_and_its_idle_threads_do_not(pytho
     )
     kernel.unseen("get_ipython().events.unregister('post_execute', draw)")
     assert shares(kernel, "--kind python-cpu")["draw"] > 70
-    kernel.run("import zmq.utils.garbage as g; g.gc.start(); time.sleep(0.3)", warns=None)
+    kernel.run("import zmq.utils.garbage as g; g.gc.start()", warns=None)
+    kernel.run("time.sleep(0.3)", warns=None)
     assert not any("Garbage" in name for name in shares(kernel, "--kind python-wall"))
