@@ -24,7 +24,7 @@ HOUR, DAY = 3600, 86400
 ROUNDS = 5
 CYCLE = 64
 MODES = {"user": 70, "system": 8, "idle": 20, "iowait": 1, "softirq": 1}
-RESTING_MODES = ("nice", "irq", "steal")
+MODES |= dict.fromkeys(("nice", "irq", "steal"), 0)
 PANELS = ("gpu_utilization_score", "gpu_utilization", "network_bandwidth", "cpu_utilization")
 SLOWEST_PANEL = "cpu_each_core"
 
@@ -34,11 +34,11 @@ def node(cores: int, gpus: int, others: int) -> list[Series]:
     series = [
         Series("node_cpu_seconds_total", most, {"cpu": str(cpu), "mode": mode}, 0.01)
         for cpu in range(cores)
-        for mode, most in (MODES | dict.fromkeys(RESTING_MODES, 0)).items()
+        for mode, most in MODES.items()
     ]
     series += [
         Series("node_cpu_mode_seconds_total", most * cores, {"mode": mode}, 0.01)
-        for mode, most in (MODES | dict.fromkeys(RESTING_MODES, 0)).items()
+        for mode, most in MODES.items()
         if cores
     ]
     series += [Series(f"other_{n}" + "_total" * (n % 2), 50 ** (n % 4) - 1) for n in range(others)]

@@ -19,7 +19,10 @@ bool http_split_place(const char *host, bool is_secure, struct http_place *out, 
 {
     size_t length = *host == '[' ? strcspn(host, "]/?#") : strcspn(host, ":/?#");
     length += host[length] == ']';
-    *out = (struct http_place){{host, length}, is_secure ? 443 : 80, host + strcspn(host, "/?#")};
+    *out = (struct http_place){.host = {host, length},
+                               .port = is_secure ? 443 : 80,
+                               .path = host + strcspn(host, "/?#"),
+                               .is_secure = is_secure};
     if (!length || length > MAX_HOST_BYTES || (*host == '[' && host[length - 1] != ']'))
         return error_set(why, "it names no host");
     const char *port = host + length;

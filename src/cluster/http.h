@@ -14,6 +14,7 @@ struct http_place {
     struct text host; /* with its brackets, if it has any */
     long port;
     const char *path;
+    bool is_secure;
 };
 
 /* From what follows the scheme and the user. The reason starts with "it" or "its". */

@@ -103,13 +103,15 @@ static bool is_crowded(const struct inquiry *inquiry, const struct trace_row *ro
 /* A job that gets no more cores looks like one that wants no more. Slurm sets its jobs' aside. */
 static void warn_of_crowding(const struct inquiry *inquiry, row_test *holds, struct finding *out)
 {
+    if (rule_is_slurm(inquiry))
+        return;
     double held_s = 0, crowded_s = 0;
     EACH (row, inquiry->trace->rows) {
         double span_s = holds(inquiry, row, 0) > 0 ? row->end_s - row->begin_s : 0;
         held_s += span_s;
         crowded_s += is_crowded(inquiry, row) ? span_s : 0;
     }
-    if (rule_is_slurm(inquiry) || !(crowded_s / held_s >= CROWDED_TIME_AT_LEAST))
+    if (!(crowded_s / held_s >= CROWDED_TIME_AT_LEAST))
         return;
     buffer_printf(&out->evidence,
                   " For %.0f%% of that time, other work left the node no free core.",

@@ -116,13 +116,13 @@ def means(measure, selections, all_series, step_of):
         for series in all_series:
             if not selection.takes(series) or (series.stacked and skips_stacked):
                 continue
+            line = name_line(measure, series)
             steps = defaultdict(list)
             for second, value, duration in series.points:
                 steps[step_of(second)].append((value * duration, duration))
             steps.pop(None, None)
             for step, parts in steps.items():
                 total, covered = map(sum, zip(*parts, strict=True))
-                line = name_line(measure, series)
                 found[line, step].append((selection.weight * total / covered, covered))
     return found
 

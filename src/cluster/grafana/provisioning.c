@@ -1,19 +1,18 @@
 #include "cluster/grafana/provisioning.h"
 
-#include <string.h>
-
 #include "cluster/clickhouse/client.h"
 
 #define HEADING "# Written by `jobvitals grafana export`.\napiVersion: 1\n"
 
 bool grafana_parse_upstream(struct grafana_upstream *out, const char *url, struct error *why)
 {
-    *out = (struct grafana_upstream){.is_secure = strncmp(url, "https:", strlen("https:")) == 0};
+    *out = (struct grafana_upstream){0};
     if (http_url_has_secrets(url))
         return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters");
     struct http_place place;
     if (!clickhouse_split_url(url, &place, why))
         return false;
+    out->is_secure = place.is_secure;
     out->port = (int)place.port;
     out->host = alloc_format("%.*s", (int)place.host.length, place.host.start);
     out->path = http_base_url(place.path + (*place.path == '/'));
