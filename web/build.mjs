@@ -4,12 +4,16 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { URL, fileURLToPath } from "node:url";
 
-const { buildSync } = createRequire(resolve("package.json"))("esbuild");
+const require = createRequire(resolve("package.json"));
+const { buildSync } = require("esbuild");
+const { dependencies } = require("./package.json");
 
 const options = {
   entryPoints: [fileURLToPath(new URL("src/index.ts", import.meta.url))],
   outfile: "bundle.js",
-  nodePaths: [resolve("node_modules")],
+  // An alias is looked up in the working directory. A plain import would first find the linters'
+  // node_modules beside src/, which may be outdated or half installed.
+  alias: Object.fromEntries(Object.keys(dependencies).map((name) => [name, name])),
   bundle: true,
   minify: true,
   globalName: "jobvitals",
