@@ -9,7 +9,7 @@ BENCHES ?= cost slowdown accuracy reading report notebook profile agent ingest p
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build install demo demo-dashboard test test-setup test-build references pythons python-env
-.PHONY: lint format bench hardware-kit clean
+.PHONY: lint lint-setup linters format bench hardware-kit clean
 .PHONY: dist test-dist
 
 build:
@@ -39,7 +39,7 @@ test-build:
 	cmake -S . -B build $(CHECKED)
 	MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
-references pythons:
+references pythons linters:
 	scripts/fetch-$@
 
 python-env:
@@ -54,14 +54,15 @@ test: test-setup
 	cmake -S . -B build/sanitized $(SANITIZED)
 	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/run-tests
 
-lint:
+lint-setup:
 	@scripts/install-packages build web test lint
-	scripts/fetch-references
+	@$(MAKE) references python-env linters
 	cmake -S . -B build/lint $(CHECKED) -DJOBVITALS_WEB=OFF
-	scripts/make-python-env tools
+
+lint: lint-setup
 	scripts/lint
 
-format:
+format: linters
 	scripts/lint --fix
 
 bench:
