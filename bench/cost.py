@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -39,6 +40,14 @@ JOBS: dict[str, tuple[Words, dict[str, float]]] = {
 }
 
 
+def wait_until_all_started(monitor: int) -> None:
+    """Thousands of waking tasks slow the one that starts the rest."""
+    before, tasks = -1, 0
+    while tasks > before:
+        time.sleep(SETTLING_SECONDS)
+        before, tasks = tasks, sum(len(os.listdir(f"/proc/{n}/task")) for n in descendants(monitor))
+
+
 @contextmanager
 def monitored(
     job: Words, interval: str = "1", wrapper: Words = ()
@@ -48,7 +57,7 @@ def monitored(
         file = Path(folder, "job.jvr")
         run: Words = [*wrapper, JOBVITALS, "run", "-i", interval, "-o", file]
         with started(*run, *job, LIFETIME_SECONDS) as monitor:
-            time.sleep(SETTLING_SECONDS)
+            wait_until_all_started(monitor)
             witness, *members = descendants(monitor)
             yield [monitor, witness], members, file
 
@@ -91,11 +100,8 @@ def report_peers(rounds: int, samples: int) -> None:
 
 def measure_alone(mode: str, count: int, samples: int) -> tuple[float, float, float]:
     """The cost of a sample, the threads that it saw, and its CPU total beside the truth."""
-    with monitored([WORK, mode, str(count)], wrapper=FEW_DESCRIPTORS) as (ours, _, file):
-        time.sleep(SETTLING_SECONDS)
+    with monitored([WORK, mode, str(count)], wrapper=FEW_DESCRIPTORS) as (ours, members, file):
         cost_us = cost_of_sample({"jobvitals": ours}, samples)["jobvitals"]
-        # Listed anew, since thousands may not all have started when the job was first listed.
-        members = [pid for pid in descendants(ours[0]) if pid not in ours]
         subprocess.run(["kill", "-STOP", *map(str, members)], check=True)
         time.sleep(SETTLING_SECONDS)
         summary = json.loads(subprocess.check_output([JOBVITALS, "summary", "--json", file]))
