@@ -153,12 +153,15 @@ DISTINCT static void f(void)
     method(CPU_MS);
 }
 
+/* Looking at the clock costs as much as a read, so it is done seldom. */
 static void system_calls(void)
 {
     static char block[1 << 16];
     int fd = open("/dev/zero", O_RDONLY);
-    while (thread_cpu_ms() < CPU_MS && read(fd, block, sizeof block) > 0)
-        continue;
+    while (thread_cpu_ms() < CPU_MS)
+        for (int i = 0; i < 100; i++)
+            if (read(fd, block, sizeof block) <= 0)
+                exit(1);
 }
 
 /* A function with a frame pointer, which counts its argument down to zero. */
