@@ -89,6 +89,9 @@ static uint64_t find_version(const struct modules *modules)
         {"PyIter_Send", 0x030a00f0}, {"PyCMethod_New", 0x030900f0}, {"PyConfig_Clear", 0x030800f0},
         {"_PyRuntime", 0x030700f0},  {"PyOS_FSPath", 0x030600f0},   {"PyString_Type", 0x020700f0},
     };
+    /* While libpython is still loading, the executable's copies of its variables would mislead. */
+    if (!find_symbol(modules, "Py_GetVersion"))
+        return 0;
     uint64_t address = find_symbol(modules, "Py_Version"), version;
     if (address)
         return py_memory_word(modules->memory, address, &version) ? version : 0;

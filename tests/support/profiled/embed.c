@@ -1,7 +1,9 @@
 /* Runs Python from libpython: linked with it if LINKED is defined, and else loaded from the path
  * in the first argument, once a byte arrives. Tests build it against the library they find. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #ifdef LINKED
@@ -11,6 +13,10 @@ extern char PyCode_Type[], _PyRuntime[];
 
 #ifdef LIKE_DEBUG_BUILD
 char _Py_NegativeRefcount;
+#endif
+
+#ifdef LIKE_HALF_LOADED
+char _PyRuntime;
 #endif
 
 static void wait_for_test(void)
@@ -23,6 +29,11 @@ static void wait_for_test(void)
 
 int main(int count, char **arguments)
 {
+#ifdef LIKE_HALF_LOADED
+    /* The loader has mapped the library's start, but not yet its dynamic section. */
+    if (mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(arguments[1], O_RDONLY), 0) == MAP_FAILED)
+        return 1;
+#endif
     wait_for_test();
 #ifdef LINKED
     /* Using the library's variables makes the linker move them into the executable. */

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "profile/python/denial.h"
+#include "profile/python/runtime.h"
 #include "profile/python/tasks.h"
 #include "support/python_lab.h"
 
@@ -98,6 +99,18 @@ static void variables_copied_into_the_executable_are_used(void **state)
     wait_for_processes(lab, 1);
     lab_release(lab);
     lab_expect_parked(lab, 2);
+}
+
+static void a_half_loaded_library_is_not_taken_for_an_old_version(void **state)
+{
+    struct lab *lab = lab_of(state);
+    start_embedded(lab, "-DLIKE_HALF_LOADED -rdynamic", false);
+    free(lab_listen(lab));
+    struct py_memory *memory = py_memory_new();
+    struct py_runtime runtime;
+    struct error why;
+    assert_int_equal(py_runtime_find("", lab->pid, "", memory, &runtime, &why), PY_UNCLEAR);
+    free(memory);
 }
 
 static void threads_in_a_pid_namespace_are_found(void **state)
@@ -229,6 +242,7 @@ int main(void)
         LAB_TEST(libpython_that_is_loaded_later_is_found, "3.14"),
         LAB_TEST(variables_copied_into_the_executable_are_used, "3.10"),
         LAB_TEST(variables_copied_into_the_executable_are_used, "3.14"),
+        LAB_TEST(a_half_loaded_library_is_not_taken_for_an_old_version, "3.10"),
         LAB_TEST(threads_in_a_pid_namespace_are_found, "system"),
         FIXTURE_TEST(without_robust_lists_the_inner_id_is_matched),
         LAB_TEST(an_unknown_version_gets_a_note, "3.15"),
