@@ -79,8 +79,8 @@ def leaf(number):
     return number + 1
 
 
-def numbers():
-    for number in range(100):
+def numbers(count):
+    for number in range(count):
         yield leaf(number)
 
 
@@ -88,7 +88,11 @@ def restless():
     """Changes its stack far faster than it can be read."""
     announce("")
     while time.monotonic() < DEADLINE:
-        sum(numbers())
+        sum(numbers(40_000))
+        # These end before they can be read. With the GIL the next one takes the same address and
+        # stands in; without it most of their samples are lost, so they get a fifth of the time.
+        for _ in range(100):
+            sum(numbers(100))
 
 
 globals()[sys.argv[1]]()

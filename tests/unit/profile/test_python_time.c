@@ -69,9 +69,11 @@ static void seventy_and_thirty_come_out_within_five_points(void **state)
     struct lab *lab = start_busy(state, "mixed");
     struct tally tally = {.lab = lab, .shares = {marked_share("seventy"), marked_share("thirty")}};
     const struct share *seventy = &tally.shares[0], *thirty = &tally.shares[1];
-    while (seventy->running + thirty->running < 1500)
+    /* On a busy machine neighbouring samples are alike, so it takes many. */
+    const int enough = 5000;
+    while (seventy->running + thirty->running < enough)
         lab_sample(lab, count, &tally);
-    assert_in_range(seventy->running, 1500 * 65 / 100, 1500 * 75 / 100);
+    assert_in_range(seventy->running, enough * 65 / 100, enough * 75 / 100);
 }
 
 static void only_time_on_a_cpu_counts_as_running(void **state)
