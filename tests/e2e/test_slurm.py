@@ -154,9 +154,12 @@ def test_a_spike_between_samples_is_seen_and_a_deleted_file_is_not(cluster):
 
 
 def test_page_cache_does_not_hide_a_later_spike(cluster):
-    script = (
-        "jobstats -i 600 &\nworkload write-file 500 data\nrm data\nworkload spike 300 0\njobstats"
-    )
+    script = """jobstats -i 600 &
+        wait
+        workload write-file 500 data
+        rm data
+        workload spike 300 0
+        jobstats"""
     summary = cluster.summary(cluster.complete(script))
     assert summary["memory_peak_bytes"] == approx(300 * MIB, rel=0.1)
 
