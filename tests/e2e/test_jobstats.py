@@ -190,7 +190,7 @@ def test_the_saved_script_redraws_the_same_graph_and_names_stay_text(shell):
         ("jobstats &\nPATH=${PATH%%:*} jobstats", "gnuplot is not on the PATH"),
         ("ln -s /bin/false gnuplot\njobstats &\nPATH=.:$PATH jobstats", "gnuplot could not draw"),
         ("jobstats -o /proc/no &\nwait\njobstats -o /proc/no", "cannot write to the folder"),
-        ("jobstats &\nwait\nrm stats*\njobstats", "there is no stats_cpu"),
+        (f"jobstats -i 0.1 &\n{until_logged(2)}\nrm stats*\njobstats", "there is no stats_cpu"),
         ("jobstats &\njobstats >/dev/full\njobstats -j 1", "there is no stats_cpu.1.log"),
     ],
 )
