@@ -122,6 +122,16 @@ char *lab_listen(struct lab *lab)
     return line;
 }
 
+enum py_finding lab_find_runtime(struct lab *lab, struct py_runtime *out)
+{
+    free(lab_listen(lab));
+    struct py_memory *memory = py_memory_new();
+    struct error why;
+    enum py_finding finding = py_runtime_find("", lab->pid, "", memory, out, &why);
+    free(memory);
+    return finding;
+}
+
 void lab_release(const struct lab *lab)
 {
     assert_true(file_write_all(lab->input, "x", 1));

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "collect/proc_parse.h"
 #include "profile/python/python.h"
+#include "profile/python/runtime.h"
 #include "support/fixture.h"
 
 #define PARKED (PROFILED_DIR "/parked.py")
@@ -46,6 +47,8 @@ void lab_compile(struct lab *lab, const char *format, ...) __attribute__((format
 void lab_start_command(struct lab *lab, const char *const *command);
 /* Waits for the next announcement, and follows the process that made it. The caller frees it. */
 char *lab_listen(struct lab *lab);
+/* Waits for the next announcement, and searches the started process once. */
+enum py_finding lab_find_runtime(struct lab *lab, struct py_runtime *out);
 /* Lets one parked thread go on. */
 void lab_release(const struct lab *lab);
 void lab_follow(struct lab *lab);

@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 #include "profile/python/denial.h"
-#include "profile/python/runtime.h"
 #include "profile/python/tasks.h"
 #include "support/python_lab.h"
 
@@ -105,12 +104,8 @@ static void a_half_loaded_library_is_not_taken_for_an_old_version(void **state)
 {
     struct lab *lab = lab_of(state);
     start_embedded(lab, "-DLIKE_HALF_LOADED -rdynamic", false);
-    free(lab_listen(lab));
-    struct py_memory *memory = py_memory_new();
     struct py_runtime runtime;
-    struct error why;
-    assert_int_equal(py_runtime_find("", lab->pid, "", memory, &runtime, &why), PY_UNCLEAR);
-    free(memory);
+    assert_int_equal(lab_find_runtime(lab, &runtime), PY_UNCLEAR);
 }
 
 static void threads_in_a_pid_namespace_are_found(void **state)

@@ -1,7 +1,6 @@
 /* Stacks read from real interpreters are the ones that those interpreters say they have. */
 #include <string.h>
 
-#include "profile/python/runtime.h"
 #include "support/python_lab.h"
 
 static void names_files_and_lines_are_pythons_own(void **state)
@@ -65,12 +64,8 @@ static void offsets_match_the_headers(void **state)
     assert_int_equal(pclose(output), 0);
 
     lab_start(lab, lab->python, PARKED, "park");
-    free(lab_listen(lab));
-    struct py_memory *memory = py_memory_new();
     struct py_runtime runtime;
-    struct error why;
-    assert_int_equal(py_runtime_find("", lab->pid, "", memory, &runtime, &why), PY_FOUND);
-    free(memory);
+    assert_int_equal(lab_find_runtime(lab, &runtime), PY_FOUND);
     assert_int_equal(runtime.layout.minor, expected.minor);
     size_t start = offsetof(struct py_layout, first_interpreter);
     assert_memory_equal((char *)&runtime.layout + start, (char *)&expected + start,
