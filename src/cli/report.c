@@ -25,7 +25,7 @@ static void warn_of_typos(const struct report *report)
 {
     ARRAY(const struct trace *) traces = {0};
     EACH (source, report->sources)
-        EACH (tracer, source->levels)
+        EACH (tracer, source->charts.levels)
             *ARRAY_ADD(traces) = &tracer->trace;
     EACH (spec, report->plots->specs)
         panels_warn_of_columns(spec, traces.items, traces.count, false);

@@ -5,17 +5,10 @@
 #include "base/number.h"
 #include "config/built_in.h"
 #include "insight/hot_functions.h"
-#include "query/levels.h"
-#include "query/overlay.h"
 #include "render/flame_json.h"
-#include "render/panel_json.h"
 #include "render/report_page.h"
 #include "render/summary_text.h"
 
-#define MOST_ROWS 4000
-#define FEWEST_ROWS 40
-/* In all traces together. More would only be reduced again to fit the page. */
-#define MOST_CELLS 500000
 /* Of all flame graphs together, which leaves the charts over half of the page. */
 #define MOST_FLAME_BYTES 2000000
 #define MOST_FLAME_SPANS 2000
@@ -59,25 +52,12 @@ bool report_add(struct report *report, const char *path, size_t count, struct er
         return false;
     const struct snapshot *snapshot = reader_snapshot(reader);
     struct report_source *source = ARRAY_ADD(report->sources);
-    int64_t columns = 1;
-    for (const char *const *level = level_names; *level; level++) {
-        if (level_is_recorded(snapshot, *level)) {
-            struct tracer *tracer = ARRAY_ADD(source->levels);
-            tracer_init(tracer, snapshot, *level, view_define_columns);
-            columns += (int64_t)tracer->trace.columns.count;
-        }
-    }
-    EACH (tracer, source->levels)
-        tracer->trace.max_rows =
-            (size_t)max64(FEWEST_ROWS, min64(MOST_ROWS, MOST_CELLS / columns / (int64_t)count));
+    report_charts_init(&source->charts, report->plots, snapshot, count);
     struct analysis analysis = {0};
     while (reader_next(reader)) {
         analysis_add(&analysis, snapshot);
-        EACH (tracer, source->levels)
-            tracer_add(tracer, snapshot);
+        report_charts_add(&source->charts, snapshot);
     }
-    EACH (tracer, source->levels)
-        panel_specify_custom(report->plots, &tracer->trace);
     if (!report->summaries)
         report->summaries = json_array();
     json_array_append_new(report->summaries,
@@ -96,28 +76,16 @@ static double offset_of(const json_t *recording, const json_t *whole)
 
 static json_t *describe_overlay(const struct report *report, const json_t *whole, size_t rows)
 {
-    static const char *const names[] = {"cpu_cores", "memory",   "gpu_util_avg",
-                                        "io_read",   "io_write", NULL};
-    struct overlay_node *nodes = alloc_zeroed(report->sources.count, sizeof *nodes);
+    struct report_node *nodes = alloc_zeroed(report->sources.count, sizeof *nodes);
     for (size_t i = 0; i < report->sources.count; i++) {
         const json_t *summary = json_array_get(report->summaries, i);
-        nodes[i] = (struct overlay_node){json_string_at(summary, "node"),
-                                         &report->sources.items[i].levels.items->trace,
-                                         offset_of(summary, whole)};
-        EACH (tracer, report->sources.items[i].levels)
-            if (strcmp(tracer->view.level, json_string_at(summary, "judged_level")) == 0)
-                nodes[i].trace = &tracer->trace;
+        nodes[i] = (struct report_node){
+            &report->sources.items[i].charts, json_string_at(summary, "node"),
+            json_string_at(summary, "judged_level"), offset_of(summary, whole)};
     }
-    struct trace trace = {0};
-    struct plots plots = {0};
-    struct error why;
-    overlay_build(&trace, nodes, report->sources.count, names, rows);
-    plots_merge_text(&plots, "nodes.yaml", built_in_nodes_yaml, &why);
     json_t *source =
-        json_pack("{s:s, s:n, s:i, s:[o]}", "name", "All nodes", "recording", "offset_seconds", 0,
-                  "levels", panel_json_of_level("job", &trace, &plots));
-    plots_free(&plots);
-    trace_free(&trace);
+        json_pack("{s:s, s:n, s:i, s:o}", "name", "All nodes", "recording", "offset_seconds", 0,
+                  "levels", report_charts_json_of_nodes(nodes, report->sources.count, rows));
     free(nodes);
     return source;
 }
@@ -130,12 +98,7 @@ static json_t *describe_sources(struct report *report, const json_t *whole, size
         json_array_append_new(sources, describe_overlay(report, whole, rows));
     for (size_t i = 0; i < report->sources.count; i++) {
         const json_t *summary = json_array_get(report->summaries, i);
-        json_t *levels = json_array();
-        EACH (tracer, report->sources.items[i].levels) {
-            trace_reduce(&tracer->trace, rows);
-            json_array_append_new(
-                levels, panel_json_of_level(tracer->view.level, &tracer->trace, report->plots));
-        }
+        json_t *levels = report_charts_json(&report->sources.items[i].charts, rows);
         json_array_append_new(sources,
                               json_pack("{s:s, s:I, s:o, s:o, s:O}", "name",
                                         json_string_at(summary, are_nodes ? "node" : "file"),
@@ -146,12 +109,11 @@ static json_t *describe_sources(struct report *report, const json_t *whole, size
     return sources;
 }
 
-static size_t most_rows(const struct report *report)
+static int64_t most_rows(const struct report *report)
 {
-    size_t most = 0;
+    int64_t most = 0;
     EACH (source, report->sources)
-        EACH (tracer, source->levels)
-            most = tracer->trace.rows.count > most ? tracer->trace.rows.count : most;
+        most = max64(most, (int64_t)report_charts_rows(&source->charts));
     return most;
 }
 
@@ -161,18 +123,18 @@ void report_write(struct report *report, struct buffer *out)
     struct buffer title = {0}, text = {0};
     summary_text_write_subject(&title, whole);
     summary_text_write(&text, whole, SUMMARY_FULL);
-    for (size_t rows = MOST_ROWS;;) {
+    for (size_t rows = REPORT_MOST_ROWS;;) {
         json_t *model =
             json_pack("{s:o, s:O, s:o}", "title", json_printable(title.bytes), "summary", whole,
                       "sources", describe_sources(report, whole, rows));
         buffer_resize(out, 0);
         report_page_write(out, title.bytes, text.bytes, model);
         json_decref(model);
-        if (out->length <= REPORT_MAX_BYTES || rows == FEWEST_ROWS)
+        if (out->length <= REPORT_MAX_BYTES || rows == REPORT_FEWEST_ROWS)
             break;
-        double fitting = 0.9 * (double)min64((int64_t)rows, (int64_t)most_rows(report)) *
-                         REPORT_MAX_BYTES / (double)out->length;
-        rows = (size_t)fmax(fitting, FEWEST_ROWS);
+        double fitting = 0.9 * (double)min64((int64_t)rows, most_rows(report)) * REPORT_MAX_BYTES /
+                         (double)out->length;
+        rows = (size_t)fmax(fitting, REPORT_FEWEST_ROWS);
     }
     buffer_free(&title);
     buffer_free(&text);
@@ -182,9 +144,7 @@ void report_write(struct report *report, struct buffer *out)
 void report_free(struct report *report)
 {
     EACH (source, report->sources) {
-        EACH (tracer, source->levels)
-            tracer_free(tracer);
-        free(source->levels.items);
+        report_charts_free(&source->charts);
         json_decref(source->flame);
     }
     free(report->sources.items);

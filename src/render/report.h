@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "config/plots.h"
 #include "insight/summary.h"
+#include "render/report_charts.h"
 
 #define REPORT_MAX_BYTES 5000000
 
 struct report_source {
-    ARRAY(struct tracer) levels;
+    struct report_charts charts;
     json_t *flame; /* null without a profile */
 };
 

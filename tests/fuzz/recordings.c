@@ -166,7 +166,7 @@ void fuzz_export(struct text input)
 
 static void draw(struct report *report)
 {
-    const struct tracer *tracer = report->sources.items->levels.items;
+    const struct tracer *tracer = report->sources.items->charts.levels.items;
     plot_selection panels = {0};
     struct figure figure = {0};
     struct buffer text = {0};
@@ -198,7 +198,7 @@ void fuzz_report(struct text input)
     REQUIRE(plots_load(&plots, NULL, &why));
     if (report_add(&report, FUZZ_RECORDING, count, &why) &&
         (count == 1 || report_add(&report, OTHER_NODE, count, &why))) {
-        if (report.sources.items->levels.count)
+        if (report.sources.items->charts.levels.count)
             draw(&report);
         report_write(&report, &page);
         REQUIRE(page.length < REPORT_MAX_BYTES);
