@@ -1,0 +1,78 @@
+#include "scheduler/metadata.h"
+
+#include "base/text.h"
+
+static void copy_string(const json_t *object, const char *key, char *out, size_t size)
+{
+    const char *string = json_string_at(object, key);
+    text_copy(text_of(string ? string : ""), out, size);
+}
+
+static int64_t count_at(const json_t *object, const char *key)
+{
+    double count = json_number_at(object, key);
+    return count > 0 && count < 0x1p62 ? (int64_t)count : 0;
+}
+
+static void read_job(struct scheduled_job *job, const json_t *object)
+{
+    copy_string(object, "job_id", job->id, sizeof job->id);
+    copy_string(object, "array_task", job->array_task, sizeof job->array_task);
+    copy_string(object, "job_name", job->name, sizeof job->name);
+    copy_string(object, "node", job->node, sizeof job->node);
+    struct text task = text_of(job->array_task), array;
+    if (text_split(&task, job->scheduler->array_separator, &array))
+        text_copy(array, job->array_id, sizeof job->array_id);
+    job->restart_count = count_at(object, "restart_count");
+    job->step_tasks = count_at(object, "step_tasks");
+    const json_t *request = json_object_get(object, "request");
+    job->request = (struct job_request){
+        .nodes = count_at(request, "nodes"),
+        .tasks = count_at(request, "tasks"),
+        .cpus_per_task = count_at(request, "cpus_per_task"),
+        .time_limit_s = count_at(request, "time_limit_seconds"),
+        .memory_is_per_cpu = json_is_true(json_object_get(request, "memory_is_per_cpu"))};
+}
+
+bool scheduled_job_from_metadata(struct scheduled_job *out, const json_t *meta)
+{
+    *out = (struct scheduled_job){0};
+    for (const struct scheduler *const *each = schedulers; *each && !out->scheduler; each++) {
+        const json_t *object = json_object_get(meta, (*each)->key);
+        if (!json_string_length(json_object_get(object, "job_id")))
+            continue;
+        out->scheduler = *each;
+        read_job(out, object);
+    }
+    return out->scheduler;
+}
+
+static json_t *count_or_null(int64_t count)
+{
+    return count > 0 ? json_integer(count) : json_null();
+}
+
+static json_t *string_or_null(const char *string)
+{
+    return json_printable(*string ? string : NULL);
+}
+
+static json_t *request_to_json(const struct job_request *request)
+{
+    return json_pack("{s:o, s:o, s:o, s:o, s:b}", "nodes", count_or_null(request->nodes), "tasks",
+                     count_or_null(request->tasks), "cpus_per_task",
+                     count_or_null(request->cpus_per_task), "time_limit_seconds",
+                     count_or_null(request->time_limit_s), "memory_is_per_cpu",
+                     request->memory_is_per_cpu);
+}
+
+json_t *scheduled_job_to_json(const struct scheduled_job *job)
+{
+    if (!job->scheduler)
+        return json_null();
+    return json_pack("{s:o, s:o, s:o, s:I, s:o, s:o, s:o}", "job_id", json_printable(job->id),
+                     "array_task", string_or_null(job->array_task), "job_name",
+                     string_or_null(job->name), "restart_count", (json_int_t)job->restart_count,
+                     "node", string_or_null(job->node), "request", request_to_json(&job->request),
+                     "step_tasks", count_or_null(job->step_tasks));
+}
