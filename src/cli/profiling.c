@@ -51,9 +51,10 @@ void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler,
     else if (has_mark)
         profiler_cut(profiler, snapshot->time_us);
     for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
-        const char *note = profiler_take_note(profiler, source);
-        if (note) {
-            cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python", note);
+        struct reason note = profiler_take_note(profiler, source);
+        if (note.code) {
+            cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python",
+                     reason_text(note));
             sampler_note_absent(sampler, stack_source_key(source), note);
         }
     }

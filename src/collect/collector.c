@@ -20,10 +20,8 @@ void collect_note_failure(const enum metric_id *metrics, const char *part, struc
     struct error reason = *why;
     if (part && !*part)
         return;
-    if (part) {
-        error_set(&reason, "%s: %s", part, why->text);
-        error_advise(&reason, why->remedy);
-    }
+    if (part)
+        error_prefix(&reason, "%s: ", part);
     for (const enum metric_id *metric = metrics; *metric != METRIC_COUNT; metric++)
         snapshot_note_failure(out, metric_catalogue[*metric].name, &reason);
 }
@@ -75,6 +73,6 @@ bool collect_read(const struct collect_env *env, const char *path, const char *a
         return true;
     if (errno != ENOENT && errno != EOPNOTSUPP)
         return error_system(why, "cannot read %s", path);
-    error_set(why, "there is no %s", path);
+    error_coded(why, REASON_NO_HARDWARE, "there is no %s", path);
     return error_advise(why, absent);
 }

@@ -90,8 +90,8 @@ struct collector {
     const char *about;
     /* Those that are noted as unavailable when it fails; METRIC_COUNT ends it. */
     const enum metric_id *headline_metrics;
-    const char *when_off;  /* if set, they are noted with this reason while it is turned off */
-    const char *when_slow; /* the remedy if it never answers */
+    enum reason_code when_off; /* if set, they are noted with this reason while it is turned off */
+    const char *when_slow;     /* the remedy if it never answers */
     /* Without this it runs on the tick's thread. With it, all but probe() run on a thread of the
      * helper process, which ends without a call of close(). */
     bool may_block;

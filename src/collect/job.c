@@ -56,8 +56,9 @@ static void *open_job(const struct collect_env *env, struct snapshot *out, struc
     json_t *meta = snapshot_edit_meta(out);
     json_object_set_new(meta, "level", json_string(job->levels[0]->name));
     if (!has_group && *env->slurm.id)
-        snapshot_note_absent(out, "slurm",
-                             "Slurm gave the job no cgroup, so srun steps are missed");
+        snapshot_note_absent(
+            out, "slurm",
+            REASON_WITH(FAILED, "Slurm gave the job no cgroup, so srun steps are missed"));
 
     struct limits node;
     limits_of_node(&node, env->root);

@@ -124,8 +124,7 @@ void findings_add(json_t *summary, const struct course *course, const struct sna
     struct inquiry inquiry = {.summary = summary,
                               .thresholds = thresholds,
                               .level = json_object_get(json_object_get(summary, "levels"), level),
-                              .level_bounds =
-                                  json_object_get(level_meta(snapshot, level), "lower_bounds"),
+                              .level_bounds = level_meta(snapshot, level),
                               .trace = course ? &course->signals.trace : NULL,
                               .rule = "all",
                               .findings = json_array()};

@@ -28,7 +28,8 @@ double rule_figure(const struct inquiry *inquiry, const char *key)
 
 bool rule_is_exact(const struct inquiry *inquiry, const char *key)
 {
-    return !isnan(rule_figure(inquiry, key)) && !json_object_get(inquiry->level_bounds, key);
+    return !isnan(rule_figure(inquiry, key)) &&
+           !reasons_has(inquiry->level_bounds, REASONS_LOWER_BOUNDS, key);
 }
 
 bool rule_has_limit(const struct inquiry *inquiry, const char *source_key)
@@ -69,9 +70,9 @@ bool rule_ran_out_of_memory(const struct inquiry *inquiry)
  */
 bool rule_trusts_cpu_time(const struct inquiry *inquiry)
 {
-    const char *doubt = json_string_at(inquiry->level_bounds, "cpu_seconds");
+    struct reason doubt = reasons_get(inquiry->level_bounds, REASONS_LOWER_BOUNDS, "cpu_seconds");
     return rule_is_exact(inquiry, "cpu_seconds") ||
-           (doubt && strcmp(doubt, METRIC_ATTACHED) == 0 &&
+           (doubt.code == REASON_ATTACHED &&
             rule_figure(inquiry, "cpu_unnamed_seconds") <
                 NEGLIGIBLE_CORES * json_number_at(inquiry->summary, "wall_seconds"));
 }

@@ -173,7 +173,7 @@ json_t *summary_build(const struct snapshot *snapshot, const struct analysis *an
     json_object_set_new(out, "missing", losses);
     figure_copy(out, end, "exit_code");
     figure_copy(out, end, "signal");
-    json_object_set_new(out, "unavailable", copy_of_object(snapshot->meta, "unavailable"));
+    reasons_copy(out, snapshot->meta, REASONS_UNAVAILABLE);
     bool says_finished = json_object_get(end, "finished")
                              ? json_is_true(json_object_get(end, "finished"))
                              : json_number_at(end, "exit_code") == 0;

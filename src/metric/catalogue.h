@@ -67,12 +67,3 @@ static inline bool counter_stepped_back(int64_t steps_before, double growth)
 
 /* The entry for this name, or for its family; NULL if there is neither. */
 const struct metric *metric_describe(const char *name, enum metric_kind kind);
-
-/* How the reason starts when GPU metrics are unavailable simply because there is no GPU. */
-#define METRIC_NO_NVIDIA "no NVIDIA "
-#define METRIC_NO_NVIDIA_DRIVER METRIC_NO_NVIDIA "driver"
-#define METRIC_NO_NVIDIA_GPU METRIC_NO_NVIDIA "GPU is open to this job"
-#define METRIC_ATTACHED                                                                            \
-    "attached to running processes, so short orphans and unwaited children are missed"
-#define METRIC_TURNED_OFF "it is turned off in collectors.yaml"
-#define METRIC_COUNTERS_ARE_OFF "hardware counters are off; --counters turns them on"

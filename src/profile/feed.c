@@ -46,8 +46,16 @@ void feed_note(struct feed *feed, const struct error *why)
     if (feed->has_noted)
         return;
     feed->has_noted = true;
-    char *note = alloc_format("%s%s%s", why->text, why->remedy ? "; to fix it: " : "",
-                              why->remedy ? why->remedy : "");
+    char *note = alloc_format("%s %s%s%s", reason_code_name(error_reason(why).code), why->text,
+                              why->remedy ? "; to fix it: " : "", why->remedy ? why->remedy : "");
     send_with(feed, FEED_NOTE, text_of(note));
     free(note);
+}
+
+struct reason feed_decode_note(struct text payload)
+{
+    char code[32];
+    text_copy(text_word(&payload), code, sizeof code);
+    text_skip_prefix(&payload, " ");
+    return reason_format(reason_code_find(code), "%.*s", (int)payload.length, payload.start);
 }

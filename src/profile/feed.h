@@ -28,7 +28,7 @@ struct feed_request {
 /* Beside the recording's own types of record, and never written to it. */
 enum feed_message {
     FEED_DONE = 0xF0, /* answers a request; the first says that sampling has started */
-    FEED_NOTE,        /* a string: what is not sampled, and why */
+    FEED_NOTE,        /* what is not sampled: the name of a reason's code, a space and its detail */
 };
 
 struct feed {
@@ -45,6 +45,7 @@ bool feed_receive(struct feed *feed, struct feed_request *out);
 void feed_answer(struct feed *feed, const struct feed_request *request);
 /* Only the first is sent. */
 void feed_note(struct feed *feed, const struct error *why);
+struct reason feed_decode_note(struct text payload);
 
 /* The life of the native sampler's process. */
 void feed_native_stacks(int fd, const struct collect_env *env,

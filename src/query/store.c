@@ -73,13 +73,14 @@ int64_t scope_slot_s(const struct scope *scope)
 }
 
 json_t *store_describe_host(const char *name, int64_t first_s, int64_t last_s, double cpus,
-                            double memory_bytes, json_t *gpus, json_t *unavailable)
+                            double memory_bytes, json_t *gpus, const json_t *reasons)
 {
-    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o}", "host", json_printable(name), "first",
-                     (json_int_t)first_s, "last", (json_int_t)last_s, "cpus", json_measure(cpus),
-                     "memory_bytes", json_measure(memory_bytes), "gpus",
-                     json_is_array(gpus) ? json_incref(gpus) : json_array(), "unavailable",
-                     json_is_object(unavailable) ? json_incref(unavailable) : json_object());
+    json_t *host = json_pack("{s:o, s:I, s:I, s:o, s:o, s:o}", "host", json_printable(name),
+                             "first", (json_int_t)first_s, "last", (json_int_t)last_s, "cpus",
+                             json_measure(cpus), "memory_bytes", json_measure(memory_bytes), "gpus",
+                             json_is_array(gpus) ? json_incref(gpus) : json_array());
+    reasons_copy(host, reasons, REASONS_UNAVAILABLE);
+    return host;
 }
 
 static enum stack_source source_of(enum stack_kind kind)

@@ -69,9 +69,10 @@ bool scope_has_host(const struct scope *scope, const char *host);
 /* Of what series are added up in, before overlapping recordings are: a minute, or else the step. */
 int64_t scope_slot_s(const struct scope *scope);
 
-/* A new object, as `hosts` gives them. `gpus` and `unavailable` are borrowed, and may be NULL. */
+/* A new object, as `hosts` gives them. `reasons` holds its unavailable metrics. Both that and
+ * `gpus` are borrowed, and may be NULL. */
 json_t *store_describe_host(const char *name, int64_t first_s, int64_t last_s, double cpus,
-                            double memory_bytes, json_t *gpus, json_t *unavailable);
+                            double memory_bytes, json_t *gpus, const json_t *reasons);
 
 /* A store counts in seconds, since recordings differ in frequency. FLAME_ROOT stands for lost
  * samples. False if the flame has grown too large. */

@@ -54,7 +54,9 @@ size_t snapshot_intern(struct snapshot *snapshot, const struct metric *metric,
     if (key || snapshot->series.count >= MAX_INDEXED_SERIES) {
         buffer_free(&text);
         if (!key)
-            snapshot_note_absent(snapshot, "series", "too many series; newer devices are left out");
+            snapshot_note_absent(
+                snapshot, "series",
+                REASON_WITH(FAILED, "too many series; newer devices are left out"));
         return key ? key->id : SIZE_MAX;
     }
     key = alloc_zeroed(1, sizeof *key);

@@ -118,27 +118,32 @@ json_t *snapshot_edit_meta(struct snapshot *snapshot)
     return snapshot->meta;
 }
 
-void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric, const char *reason)
+void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric,
+                               struct reason reason)
 {
     snapshot_note_absent(snapshot, metric_catalogue[metric].name, reason);
 }
 
-void snapshot_note_absent(struct snapshot *snapshot, const char *name, const char *reason)
+void snapshot_note_absent(struct snapshot *snapshot, const char *name, struct reason reason)
 {
-    if (json_object_get(json_object_get(snapshot->meta, "unavailable"), name))
-        return;
-    json_t *unavailable = json_object_at(snapshot_edit_meta(snapshot), "unavailable");
-    json_object_set_new(unavailable, name, json_printable(reason));
+    if (!reasons_has(snapshot->meta, REASONS_UNAVAILABLE, name))
+        reasons_set(snapshot_edit_meta(snapshot), REASONS_UNAVAILABLE, name, reason);
 }
 
 void snapshot_note_failure(struct snapshot *snapshot, const char *name, const struct error *why)
 {
-    if (json_object_get(json_object_get(snapshot->meta, "unavailable"), name))
-        return;
-    snapshot_note_absent(snapshot, name, why->text);
-    if (why->remedy)
+    if (why->remedy && !reasons_has(snapshot->meta, REASONS_UNAVAILABLE, name))
         json_object_set_new(json_object_at(snapshot->meta, "remedies"), name,
                             json_printable(why->remedy));
+    snapshot_note_absent(snapshot, name, error_reason(why));
+}
+
+void snapshot_set_lower_bound(struct snapshot *snapshot, const char *level, const char *figure,
+                              struct reason reason)
+{
+    json_t *holder = json_object_at(json_object_at(snapshot->meta, "levels"), level);
+    if (reasons_set(holder, REASONS_LOWER_BOUNDS, figure, reason))
+        snapshot_edit_meta(snapshot);
 }
 
 double series_decode_value(const struct series *series, int64_t stored)

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "metric/catalogue.h"
+#include "recording/reasons.h"
 
 #define SNAPSHOT_MAX_SERIES 262144
 #define SERIES_MAX_LABELS 16
@@ -92,13 +93,14 @@ size_t snapshot_find(const struct snapshot *snapshot, size_t from, enum metric_i
 json_t *snapshot_edit_meta(struct snapshot *snapshot);
 /* Keeps the first reason given for a metric. */
 void snapshot_note_unavailable(struct snapshot *snapshot, enum metric_id metric,
-                               const char *reason);
-
-/* The same for a whole level or device. */
-void snapshot_note_absent(struct snapshot *snapshot, const char *name, const char *reason);
-
+                               struct reason reason);
+/* The same for what is not a metric, such as a level or a user's collector. */
+void snapshot_note_absent(struct snapshot *snapshot, const char *name, struct reason reason);
 /* The same, with the failure's remedy if it has one. */
 void snapshot_note_failure(struct snapshot *snapshot, const char *name, const struct error *why);
+/* Replaces the reason why a level's figure is a lower bound; REASON_NONE says that it is exact. */
+void snapshot_set_lower_bound(struct snapshot *snapshot, const char *level, const char *figure,
+                              struct reason reason);
 
 /* In the series' unit; NaN when absent. */
 double series_value(const struct series *series);

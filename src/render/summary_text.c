@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "metric/catalogue.h"
+#include "recording/reasons.h"
 #include "render/summary_rows.h"
 
 #define NAMES_SHOWN 4
@@ -164,25 +165,26 @@ static void write_levels(struct buffer *out, const json_t *summary)
 }
 
 /* What most nodes lack would bury the rest. */
-static bool is_commonplace(const char *key, const char *reason)
+static bool is_commonplace(const char *key, enum reason_code code)
 {
     enum metric_id metric = metric_find(key);
     bool is_gpu_detail =
         strstr(key, "gpu_") && metric != METRIC_GPU_UTILIZATION && metric != METRIC_GPU_MEMORY_USED;
     return is_gpu_detail || metric == METRIC_JOB_PAGE_CACHE || metric == METRIC_RAPL_PACKAGE ||
-           metric == METRIC_MEMORY_BANDWIDTH || strstr(reason, METRIC_NO_NVIDIA) == reason ||
-           strcmp(reason, METRIC_COUNTERS_ARE_OFF) == 0 || strcmp(reason, METRIC_TURNED_OFF) == 0;
+           metric == METRIC_MEMORY_BANDWIDTH || reason_is_lack_of_gpu(code) ||
+           code == REASON_COUNTERS_OFF || code == REASON_COLLECTOR_OFF;
 }
 
 /* One row for each reason, with all the keys that it holds for. */
-static void write_reasons(struct buffer *out, const char *label, json_t *reasons,
+static void write_reasons(struct buffer *out, const char *label, reason_list reasons,
                           enum summary_detail detail)
 {
     json_t *keys_by_reason = json_object(), *value;
-    const char *key, *reason;
-    json_object_foreach (reasons, key, value) {
-        reason = json_string_value(value);
-        if (!reason || (detail == SUMMARY_BRIEF && is_commonplace(key, reason)))
+    const char *reason;
+    EACH (one, reasons) {
+        const char *key = one->name;
+        reason = reason_text(one->reason);
+        if (detail == SUMMARY_BRIEF && is_commonplace(key, one->reason.code))
             continue;
         const char *before = json_string_at(keys_by_reason, reason);
         json_object_set_new(keys_by_reason, reason,
@@ -195,14 +197,15 @@ static void write_reasons(struct buffer *out, const char *label, json_t *reasons
         text_make_printable(out->bytes + start);
     }
     json_decref(keys_by_reason);
+    free(reasons.items);
 }
 
 static void write_caveats(struct buffer *out, const json_t *summary, enum summary_detail detail)
 {
     size_t index;
     const json_t *loss;
-    write_reasons(out, "Lower bound", json_object_get(summary, "lower_bounds"), detail);
-    write_reasons(out, "Unavailable", json_object_get(summary, "unavailable"), detail);
+    write_reasons(out, "Lower bound", reasons_list(summary, REASONS_LOWER_BOUNDS), detail);
+    write_reasons(out, "Unavailable", reasons_list(summary, REASONS_UNAVAILABLE), detail);
     json_array_foreach (json_object_get(summary, "missing"), index, loss) {
         begin_row(out, "Incomplete");
         buffer_printf(out, "%s", json_string_value(loss));

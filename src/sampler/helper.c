@@ -83,10 +83,9 @@ void helper_ask_now(struct helper *helper, bool last)
 /* Having no GPU of one vendor is no fault beside another's; a broken driver is. */
 static bool has_stand_in(const struct helper *helper, const struct guest *failed)
 {
-    const char *reason =
-        json_string_at(json_object_get(failed->lanes.items->mirror.meta, "unavailable"),
-                       metric_catalogue[METRIC_GPU_UTILIZATION].name);
-    if (!reason || strstr(reason, METRIC_NO_NVIDIA) != reason)
+    struct reason reason = reasons_get(failed->lanes.items->mirror.meta, REASONS_UNAVAILABLE,
+                                       metric_catalogue[METRIC_GPU_UTILIZATION].name);
+    if (!reason_is_lack_of_gpu(reason.code))
         return false;
     EACH (guest, helper->guests)
         if (!guest->cannot_open && collector_stands_in_for(guest->collector, failed->collector))

@@ -33,7 +33,7 @@ struct link {
     int64_t unanswered, heard_ns;
     int64_t outdated; /* of the unanswered, those that were for the recording before */
     bool must_renew, has_told;
-    char *note;
+    struct reason note;
 };
 
 struct profiler {
@@ -48,10 +48,10 @@ struct profiler {
     for (__typeof__(&*(profiler)->links) link = (profiler)->links;                                 \
          link < (profiler)->links + STACK_SOURCES; link++)
 
-static void note(struct link *link, struct text reason)
+static void note(struct link *link, struct reason reason)
 {
-    if (!link->note)
-        link->note = alloc_format("%.*s", (int)reason.length, reason.start);
+    if (!link->note.code)
+        link->note = reason;
 }
 
 static void watch(const struct profiler *profiler, int fd)
@@ -97,7 +97,7 @@ static void start_source(struct profiler *profiler, enum stack_source source,
         watch(profiler, link->fd);
         return;
     }
-    link->note = alloc_format("cannot start their sampler: %s", strerror(errno));
+    link->note = reason_format(REASON_FAILED, "cannot start their sampler: %s", strerror(errno));
     file_close(&ends[0]);
 }
 
@@ -108,7 +108,7 @@ static void pass_on(struct profiler *profiler, struct link *link, struct text re
     if (!writer_is_failing(profiler->writer, &why) && writer_add_record(profiler->writer, record))
         return;
     link->must_renew = true;
-    note(link, text_of("some were dropped while the recording could not be written"));
+    note(link, REASON_WITH(FAILED, "some were dropped while the recording could not be written"));
 }
 
 static void receive(struct profiler *profiler, struct link *link)
@@ -123,7 +123,7 @@ static void receive(struct profiler *profiler, struct link *link)
         if (holds_stacks)
             pass_on(profiler, link, frame);
         else if (record.type == FEED_NOTE)
-            note(link, record.payload);
+            note(link, feed_decode_note(record.payload));
         has_passed_any |= holds_stacks;
         link->unanswered -= record.type == FEED_DONE;
         link->outdated -= record.type == FEED_DONE && link->outdated;
@@ -131,7 +131,7 @@ static void receive(struct profiler *profiler, struct link *link)
     if (has_passed_any)
         writer_flush(profiler->writer);
     if (link->inbox.has_ended) {
-        note(link, text_of("the process that sampled them has crashed or was killed"));
+        note(link, REASON_WITH(FAILED, "the process that sampled them has crashed or was killed"));
         file_close(&link->fd);
     }
 }
@@ -260,7 +260,8 @@ void profiler_finish(struct profiler *profiler, int64_t time_us)
     await_answers(profiler, FINISH_WAIT_NS);
     EACH_LINK (link, profiler)
         if (link->fd >= 0 && link->unanswered)
-            note(link, text_of("the last of them are missing: their sampler did not answer"));
+            note(link,
+                 REASON_WITH(FAILED, "the last of them are missing: their sampler did not answer"));
 }
 
 void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *writer)
@@ -283,11 +284,11 @@ bool profiler_has_ended(const struct profiler *profiler)
     return true;
 }
 
-const char *profiler_take_note(struct profiler *profiler, enum stack_source source)
+struct reason profiler_take_note(struct profiler *profiler, enum stack_source source)
 {
     struct link *link = &profiler->links[source];
-    if (!link->note || link->has_told)
-        return NULL;
+    if (!link->note.code || link->has_told)
+        return REASON(NONE);
     link->has_told = true;
     return link->note;
 }
@@ -298,7 +299,6 @@ void profiler_close(struct profiler *profiler)
         file_close(&link->fd);
         inbox_free(&link->inbox);
         buffer_free(&link->outbox);
-        free(link->note);
     }
     if (profiler->unwinder)
         side_process_await(profiler->unwinder, SIGKILL);

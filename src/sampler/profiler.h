@@ -30,6 +30,6 @@ void profiler_finish(struct profiler *profiler, int64_t time_us);
 /* Finishes the recording at this time, and goes on in another, whose time 0 that is. */
 void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *writer);
 bool profiler_has_ended(const struct profiler *profiler);
-/* What is not sampled, and why: once for each source. It belongs to the profiler; NULL if none. */
-const char *profiler_take_note(struct profiler *profiler, enum stack_source source);
+/* What is not sampled, and why: once for each source. */
+struct reason profiler_take_note(struct profiler *profiler, enum stack_source source);
 void profiler_close(struct profiler *profiler);

@@ -49,7 +49,7 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
     json_object_set_new(snapshot_edit_meta(&sampler->snapshot), key, value);
 }
 
-void sampler_note_absent(struct sampler *sampler, const char *name, const char *reason)
+void sampler_note_absent(struct sampler *sampler, const char *name, struct reason reason)
 {
     snapshot_note_absent(&sampler->snapshot, name, reason);
 }
@@ -129,7 +129,7 @@ static void open_collectors(struct sampler *sampler)
         if (!is_on && (!collector->when_off || env->only || env->mode == JOB_NONE))
             continue;
         if (!is_on)
-            error_set(&why, "%s", collector->when_off);
+            error_from_reason(&why, (struct reason){collector->when_off, NULL});
         if (!is_on || !add_collector(sampler, collector, &why))
             *ARRAY_ADD(refusals) = (struct refusal){collector, why};
     }

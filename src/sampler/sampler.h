@@ -19,7 +19,7 @@ struct snapshot *sampler_edit_snapshot(struct sampler *sampler);
 /* Adds a member to the recording's metadata, and takes over `value`. */
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
 /* Adds to what the metadata calls unavailable. */
-void sampler_note_absent(struct sampler *sampler, const char *name, const char *reason);
+void sampler_note_absent(struct sampler *sampler, const char *name, struct reason reason);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
 /* For a job's collector alone: takes a sample with what `node` has just learnt. */

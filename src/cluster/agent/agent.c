@@ -105,9 +105,9 @@ static void follow_with_profiler(struct agent *agent, bool last)
         profiler_set_origin(agent->profiler, sampler_origin_ns(agent->sampler));
     if (last)
         profiler_finish(agent->profiler, snapshot->time_us - agent->file->origin_us);
-    const char *note = profiler_take_note(agent->profiler, SOURCE_NATIVE);
-    if (note) {
-        agent->options->say("native stacks: %s", note);
+    struct reason note = profiler_take_note(agent->profiler, SOURCE_NATIVE);
+    if (note.code) {
+        agent->options->say("native stacks: %s", reason_text(note));
         sampler_note_absent(agent->sampler, stack_source_key(SOURCE_NATIVE), note);
     }
 }

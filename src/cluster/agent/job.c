@@ -133,12 +133,12 @@ static bool has_ended(const struct agent_job *job)
 
 static void note_unseen_end(struct snapshot *snapshot)
 {
-    const char *reason = "what the job did after its last sample can be missed";
-    json_t *meta = snapshot_edit_meta(snapshot);
-    json_t *level = json_object_at(json_object_at(meta, "levels"), json_string_at(meta, "level"));
-    json_object_update_missing_new(
-        json_object_at(level, "lower_bounds"),
-        json_pack("{s:s, s:s}", "cpu_seconds", reason, "memory_peak_bytes", reason));
+    static const char *const figures[] = {"cpu_seconds", "memory_peak_bytes"};
+    const char *level = json_string_at(snapshot->meta, "level");
+    const json_t *about = json_object_get(json_object_get(snapshot->meta, "levels"), level);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (!reasons_has(about, REASONS_LOWER_BOUNDS, figures[i]))
+            snapshot_set_lower_bound(snapshot, level, figures[i], REASON(AFTER_LAST_SAMPLE));
 }
 
 static void start_file(struct agent_job *job, struct folder *folder, bool continues)

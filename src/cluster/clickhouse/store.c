@@ -71,11 +71,11 @@ static json_t *read_host(struct reading *reading)
     int64_t first_s = (int64_t)wire_get_fixed(&reading->in, 4);
     int64_t last_s = (int64_t)wire_get_fixed(&reading->in, 4);
     double cpus = reading_real(reading), memory_bytes = reading_real(reading);
-    json_t *gpus = reading_json(reading), *unavailable = reading_json(reading);
-    json_t *host =
-        store_describe_host(name, first_s, last_s, cpus, memory_bytes, gpus, unavailable);
+    json_t *gpus = reading_json(reading),
+           *reasons = json_pack("{s:o*}", "unavailable", reading_json(reading));
+    json_t *host = store_describe_host(name, first_s, last_s, cpus, memory_bytes, gpus, reasons);
     json_decref(gpus);
-    json_decref(unavailable);
+    json_decref(reasons);
     free(name);
     return host;
 }

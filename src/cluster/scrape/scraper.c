@@ -50,7 +50,7 @@ static void report(const struct scraper *scraper, struct source *source, enum tr
                        : trouble == TROUBLE_CHURN ? "new series of "
                                                   : "";
     char *name = alloc_format("%s%s", part, source->instance);
-    snapshot_note_absent(out, name, reason);
+    snapshot_note_absent(out, name, REASON_WITH(FAILED, reason));
     if (!source->was_said[trouble]) {
         scraper->say("cannot scrape %s: %s", name, reason);
         source->awaits_recovery |= !*part;

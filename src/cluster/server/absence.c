@@ -15,23 +15,12 @@ enum cause {
 
 static const struct {
     const char *key, *title;
-    /* What a collector's reason says, since recordings hold only its text. The first match wins. */
-    const char *signs[16];
 } causes[] = {
-    [NO_PERMISSION] = {"no_permission",
-                       "No permission",
-                       {"permission", "not permitted", "forbids", "only root", "closed to you",
-                        "blocked by", "perf_event_paranoid", "CAP_"}},
-    [NOT_COLLECTED] = {"not_collected",
-                       "Not collected",
-                       {METRIC_TURNED_OFF, METRIC_COUNTERS_ARE_OFF, "turned off"}},
-    [FAILED] = {"failed", "Cannot be measured", {NULL}},
-    [NO_HARDWARE] = {"no_hardware",
-                     "No such hardware",
-                     {METRIC_NO_NVIDIA, "has no GPU", "offers no", "lists no", "is listed",
-                      "there is no", "not in use", "is mounted", "no cpufreq", "only Hopper",
-                      "not supported", "does not offer", "gives no"}},
-    [NO_DATA] = {"no_data", "No data in this range", {NULL}},
+    [NO_PERMISSION] = {"no_permission", "No permission"},
+    [NOT_COLLECTED] = {"not_collected", "Not collected"},
+    [FAILED] = {"failed", "Cannot be measured"},
+    [NO_HARDWARE] = {"no_hardware", "No such hardware"},
+    [NO_DATA] = {"no_data", "No data in this range"},
 };
 
 /* A collector that gives nothing leaves its reason under a few of its metrics only. */
@@ -61,64 +50,71 @@ static const struct {
     {"job_gpu_", METRIC_GPU_UTILIZATION},
 };
 
-struct absence {
-    enum cause cause;
-    const char *reason; /* may be NULL */
-};
-
-static struct absence classify(const char *reason)
+static enum cause cause_of(struct reason reason)
 {
-    for (enum cause cause = 0; reason && cause < NO_DATA; cause++)
-        for (const char *const *sign = causes[cause].signs; *sign; sign++)
-            if (strcasestr(reason, *sign))
-                return (struct absence){cause, reason};
-    return (struct absence){reason ? FAILED : NO_DATA, reason};
+    switch (reason.code) {
+    case REASON_NONE:
+        return NO_DATA;
+    case REASON_NO_PERMISSION:
+    case REASON_GPUS_DENIED:
+        return NO_PERMISSION;
+    case REASON_COLLECTOR_OFF:
+    case REASON_COUNTERS_OFF:
+    case REASON_IO_OFF:
+        return NOT_COLLECTED;
+    case REASON_NO_HARDWARE:
+    case REASON_NO_GPU:
+    case REASON_NO_GPU_FOR_JOB:
+        return NO_HARDWARE;
+    default:
+        return FAILED;
+    }
 }
 
-static const char *reason_for(const char *stored_name, const json_t *unavailable)
+static struct reason reason_for(const char *stored_name, const json_t *host)
 {
     char *name = alloc_format("%.*s", (int)strcspn(stored_name, ":"), stored_name);
-    const char *reason = json_string_at(unavailable, name);
+    struct reason reason = reasons_get(host, REASONS_UNAVAILABLE, name);
     const struct derived *figure = derived_from(metric_find(name));
-    if (!reason && figure)
-        reason = json_string_at(unavailable, metric_catalogue[figure->metric].name);
-    for (size_t i = 0; !reason && i < COUNT_OF(families); i++)
+    if (!reason.code && figure)
+        reason = reasons_get(host, REASONS_UNAVAILABLE, metric_catalogue[figure->metric].name);
+    for (size_t i = 0; !reason.code && i < COUNT_OF(families); i++)
         if (strncmp(name, families[i].prefix, strlen(families[i].prefix)) == 0)
-            reason = json_string_at(unavailable, metric_catalogue[families[i].headline].name);
+            reason =
+                reasons_get(host, REASONS_UNAVAILABLE, metric_catalogue[families[i].headline].name);
     free(name);
     return reason;
 }
 
-static struct absence choose(struct absence a, struct absence b)
+static struct reason choose(struct reason a, struct reason b)
 {
-    return b.cause < a.cause ? b : a;
+    return cause_of(b) < cause_of(a) ? b : a;
 }
 
 /* Network Bandwidth is not empty for want of InfiniBand, so each part needs a reason. */
-static struct absence join(struct absence a, struct absence b)
+static struct reason join(struct reason a, struct reason b)
 {
-    return a.cause == NO_DATA ? a : b.cause == NO_DATA ? b : choose(a, b);
+    return a.code && b.code ? choose(a, b) : REASON(NONE);
 }
 
-static struct absence explain_selections(const selection_list *all, const json_t *unavailable)
+static struct reason explain_selections(const selection_list *all, const json_t *host)
 {
-    struct absence found = {NO_DATA, NULL};
+    struct reason found = {0};
     EACH (one, *all) {
-        struct absence own = classify(reason_for(one->metric, unavailable));
+        struct reason own = reason_for(one->metric, host);
         found = one == all->items ? own : join(found, own);
     }
     return found;
 }
 
-static struct absence explain_host(const struct library_panel *panel, const json_t *host)
+static struct reason explain_host(const struct library_panel *panel, const json_t *host)
 {
-    const json_t *unavailable = json_object_get(host, "unavailable");
-    struct absence found = {NO_DATA, NULL};
+    struct reason found = {0};
     if (panel->type == LIBRARY_FLAME)
-        return classify(json_string_at(unavailable, stack_source_key(SOURCE_NATIVE)));
+        return reasons_get(host, REASONS_UNAVAILABLE, stack_source_key(SOURCE_NATIVE));
     EACH (measure, panel->measures) {
-        struct absence own = choose(explain_selections(&measure->terms, unavailable),
-                                    explain_selections(&measure->divisors, unavailable));
+        struct reason own = choose(explain_selections(&measure->terms, host),
+                                   explain_selections(&measure->divisors, host));
         found = measure == panel->measures.items ? own : join(found, own);
     }
     return found;
@@ -182,24 +178,26 @@ static char *hint_for(const struct library_panel *panel, const struct scope *sco
 json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
                         const json_t *hosts, const json_t *job)
 {
-    struct absence found = {NO_DATA, "nothing was recorded then"};
+    struct reason found = REASON_WITH(NONE, "nothing was recorded then");
     bool has_host = false;
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         if (!is_in_scope(json_array_get(hosts, i), scope, job))
             continue;
-        struct absence own = explain_host(panel, json_array_get(hosts, i));
+        struct reason own = explain_host(panel, json_array_get(hosts, i));
         found = has_host ? join(found, own) : own;
         has_host = true;
     }
     char *hint = NULL;
     /* To be denied the GPUs of other jobs is no fault. */
-    if ((found.cause == NO_DATA || strstr(found.reason, METRIC_NO_NVIDIA_GPU)) &&
+    if ((!found.code || found.code == REASON_NO_GPU_FOR_JOB || found.code == REASON_GPUS_DENIED) &&
         json_number_at(job, "gpus") == 0 && is_of_gpus(panel))
-        found = (struct absence){NO_HARDWARE, "the job has no GPU"};
-    else if (!found.reason)
-        found.reason = hint = hint_for(panel, scope);
-    json_t *out = json_pack("{s:s, s:s, s:o}", "cause", causes[found.cause].key, "title",
-                            causes[found.cause].title, "detail", json_printable(found.reason));
+        found = REASON_WITH(NO_GPU_FOR_JOB, "the job has no GPU");
+    else if (!found.code && has_host)
+        found.detail = hint = hint_for(panel, scope);
+    enum cause cause = cause_of(found);
+    json_t *out =
+        json_pack("{s:s, s:s, s:o}", "cause", causes[cause].key, "title", causes[cause].title,
+                  "detail", json_printable(found.code ? reason_text(found) : found.detail));
     free(hint);
     return out;
 }

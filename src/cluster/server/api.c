@@ -64,7 +64,7 @@ static void get_hosts(struct call *call)
     json_t *hosts = store->methods->hosts(store, &why);
     for (size_t i = 0; brief > 0 && i < json_array_size(hosts); i++) {
         json_t *copy = json_copy(json_array_get(hosts, i));
-        json_object_del(copy, "unavailable");
+        reasons_drop(copy, REASONS_UNAVAILABLE);
         json_array_set_new(hosts, i, copy);
     }
     reply_from_store(

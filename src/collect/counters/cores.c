@@ -51,8 +51,9 @@ static void *open_cores(const struct collect_env *env, const char *collector, ta
     }
     for (size_t i = 0; i < COUNT_OF(cache_metrics); i++)
         if (snapshot_find(out, 0, cache_metrics[i], LABELS("level", level)) == SIZE_MAX)
-            snapshot_note_unavailable(out, derived_from(cache_metrics[i])->metric,
-                                      "jobvitals does not know this CPU model's events");
+            snapshot_note_unavailable(
+                out, derived_from(cache_metrics[i])->metric,
+                REASON_WITH(FAILED, "jobvitals does not know this CPU model's events"));
     json_object_set_new(snapshot_edit_meta(out), "counter_formulas", json_string(recipe->name));
     return set;
 }
@@ -122,7 +123,7 @@ const struct collector job_counters_collector = {
     .name = "job_counters",
     .about = "a job's instructions per cycle and cache hits",
     .headline_metrics = CORE_FIGURES,
-    .when_off = METRIC_COUNTERS_ARE_OFF,
+    .when_off = REASON_COUNTERS_OFF,
     .is_of_job = true,
     .needs_span = true,
     .open = open_job,

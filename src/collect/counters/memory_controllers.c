@@ -102,7 +102,8 @@ static void *open_controllers(const struct collect_env *env, struct snapshot *ou
     struct counter_set *set = counter_set_new("memory_controllers");
     bool sound = planned.count;
     if (!sound) {
-        error_set(why, "the kernel lists no memory controller that jobvitals knows");
+        error_coded(why, REASON_NO_HARDWARE,
+                    "the kernel lists no memory controller that jobvitals knows");
         error_advise(why, "unless this is a virtual machine, load the intel_uncore, amd_uncore, "
                           "arm_cmn or arm_cspmu module");
     }
@@ -133,7 +134,7 @@ const struct collector memory_controllers_collector = {
     .name = "memory_controllers",
     .about = "the node's true memory bandwidth",
     .headline_metrics = METRICS(METRIC_MEMORY_BANDWIDTH),
-    .when_off = METRIC_COUNTERS_ARE_OFF,
+    .when_off = REASON_COUNTERS_OFF,
     .may_block = true, /* each read interrupts a core of the unit's socket, and waits for it */
     .needs_span = true,
     .probe = probe_controllers,

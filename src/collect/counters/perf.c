@@ -64,7 +64,7 @@ bool perf_explain(const char *root, int cause, bool whole_node, struct error *wh
     bool is_denied = cause == EACCES || cause == EPERM;
     if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV ||
         (is_denied && !cores_have_counters(root))) {
-        error_set(why, "the kernel offers no such hardware counter here");
+        error_coded(why, REASON_NO_HARDWARE, "the kernel offers no such hardware counter here");
         return error_advise(why, "in a virtual machine, turn on the virtual PMU");
     }
     return perf_explain_refusal(root, cause, whole_node, "counting", why);
@@ -77,8 +77,9 @@ bool perf_explain_refusal(const char *root, int cause, bool whole_node, const ch
     bool is_denied = cause == EACCES || cause == EPERM;
     if (is_denied && file_read_integer(&paranoia, "%s/proc/sys/kernel/perf_event_paranoid", root) &&
         paranoia > (whole_node ? 0 : 2)) {
-        error_set(why, "kernel.perf_event_paranoid is %d, which forbids %s %s", (int)paranoia,
-                  activity, whole_node ? "the whole node" : "even your own processes");
+        error_coded(why, REASON_NO_PERMISSION,
+                    "kernel.perf_event_paranoid is %d, which forbids %s %s", (int)paranoia,
+                    activity, whole_node ? "the whole node" : "even your own processes");
         return error_advise(
             why, whole_node ? "sysctl kernel.perf_event_paranoid=0, or run with CAP_PERFMON"
                             : "sysctl kernel.perf_event_paranoid=2");

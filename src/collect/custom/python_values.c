@@ -51,7 +51,7 @@ static bool record_value(json_t *value, struct snapshot *out)
         return false;
     if (out->series.count >= MAX_COLUMNS) {
         snapshot_note_absent(out, COLLECTORS_PYTHON,
-                             "they were cut off for giving too many columns");
+                             REASON_WITH(FAILED, "they were cut off for giving too many columns"));
         return false;
     }
     size_t id = snapshot_intern(out, &metric_catalogue[METRIC_NAMED_COLUMN],
@@ -68,7 +68,7 @@ bool python_values_record(json_t *reading, int64_t now_ns, struct snapshot *out)
     bool any = false;
     json_object_foreach (json_object_get(reading, "failures"), collector, member)
         if (json_is_string(member))
-            snapshot_note_absent(out, collector, json_string_value(member));
+            snapshot_note_absent(out, collector, REASON_WITH(FAILED, json_string_value(member)));
     if (json_number_at(reading, "expires") > (double)now_ns / 1e9)
         json_array_foreach (json_object_get(reading, "values"), index, member)
             any |= record_value(member, out);

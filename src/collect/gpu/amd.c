@@ -33,7 +33,8 @@ struct amd {
 
 static bool probe_amd(const struct collect_env *env, struct error *why)
 {
-    return amd_cards_exist(env->root) || error_set(why, "the amdgpu driver has no GPU");
+    return amd_cards_exist(env->root) ||
+           error_coded(why, REASON_NO_HARDWARE, "the amdgpu driver has no GPU");
 }
 
 static void *open_amd(const struct collect_env *env, struct snapshot *out, struct error *why)
@@ -74,7 +75,7 @@ static void put_reading(const struct amd *amd, const struct amd_card *card,
     if (!has_number && errno && errno != ENOENT)
         error_system(&why, "cannot read %s", reading->name);
     else
-        error_set(&why, "the driver gives no %s", reading->name);
+        error_coded(&why, REASON_NO_HARDWARE, "the driver gives no %s", reading->name);
     gpu_note_lack(&card->gpu, amd->env, reading->metric, &why, out);
 }
 
@@ -102,7 +103,7 @@ static bool sample_amd(void *state, struct tick *tick, struct error *why)
             put_reading(amd, card, reading, tick->out);
     }
     if (tick->first) {
-        error_set(why, "the amdgpu driver does not offer it");
+        error_coded(why, REASON_NO_HARDWARE, "the amdgpu driver does not offer it");
         gpu_note_lack(&card->gpu, amd->env, METRIC_GPU_SM_ACTIVITY, why, tick->out);
     }
     return true;

@@ -37,9 +37,9 @@ static void assign_and_describe(struct nvidia *nvidia, const struct collect_env 
         has_any |= gpu->job_position >= 0;
     }
     if (!has_any)
-        snapshot_note_unavailable(out, METRIC_JOB_GPU_UTILIZATION,
-                                  METRIC_NO_NVIDIA
-                                  "GPU is among those that CUDA_VISIBLE_DEVICES names");
+        snapshot_note_unavailable(
+            out, METRIC_JOB_GPU_UTILIZATION,
+            REASON_WITH(NO_GPU, "no NVIDIA GPU is among those that CUDA_VISIBLE_DEVICES names"));
 }
 
 static bool probe_nvidia(const struct collect_env *env, struct error *why)
@@ -183,7 +183,7 @@ const struct collector nvidia_collector = {
     .about = "NVIDIA GPUs, through NVML",
     .headline_metrics = METRICS(METRIC_GPU_UTILIZATION, METRIC_GPU_MEMORY_USED, METRIC_GPU_POWER,
                                 METRIC_GPU_SM_ACTIVITY),
-    .when_off = METRIC_TURNED_OFF,
+    .when_off = REASON_COLLECTOR_OFF,
     .when_slow = "keep the driver loaded with nvidia-persistenced",
     .may_block = true,
     .needs_span = true,

@@ -158,7 +158,7 @@ bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *w
     worker_unlock(&census->shared);
     if (out->count)
         return true;
-    error_set(why, METRIC_NO_NVIDIA_GPU "%s", count ? " (permission denied)" : "");
+    error_from_reason(why, count ? REASON(GPUS_DENIED) : REASON(NO_GPU_FOR_JOB));
     return error_advise(why, "in Slurm, ask for GPUs with --gpus or --gres");
 }
 

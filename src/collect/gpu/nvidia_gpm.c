@@ -101,7 +101,8 @@ static void note_lack(const struct nvidia_probe *probe, int status)
     struct error why;
     nvml_explain(probe->nvml, status, &why);
     if (status == NVML_NOT_SUPPORTED)
-        error_set(&why, "only Hopper and later data-centre GPUs offer these counters (GPM)");
+        error_coded(&why, REASON_NO_HARDWARE,
+                    "only Hopper and later data-centre GPUs offer these counters (GPM)");
     if (status == NVML_NO_PERMISSION)
         error_advise(&why, "load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
     for (size_t i = 0; i < COUNT_OF(figures); i++)

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "metric/catalogue.h"
 
 static const struct {
     const char *name, *older_name;
@@ -20,7 +19,7 @@ bool nvml_load(struct nvml *nvml, struct error *why)
 {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        error_set(why, METRIC_NO_NVIDIA_DRIVER " (%s)", dlerror());
+        error_coded(why, REASON_NO_GPU, "no NVIDIA driver (%s)", dlerror());
         return error_advise(why,
                             "if there is a GPU, install the driver; in a container, pass it in "
                             "(docker --gpus, apptainer --nv)");
@@ -43,10 +42,10 @@ bool nvml_start(const struct nvml *nvml, struct error *why)
         return true;
     nvml_explain(nvml, status, &cause);
     /* Clusters put the library on every node, with a GPU or not. */
-    error_set(why,
-              status == NVML_NO_DRIVER ? METRIC_NO_NVIDIA_DRIVER " is running: %s (%d)"
-                                       : "NVML does not start: %s (%d)",
-              cause.text, status);
+    if (status == NVML_NO_DRIVER)
+        error_coded(why, REASON_NO_GPU, "no NVIDIA driver is running: %s (%d)", cause.text, status);
+    else
+        error_coded(why, cause.code, "NVML does not start: %s (%d)", cause.text, status);
     return error_advise(why, cause.remedy);
 }
 
@@ -73,6 +72,13 @@ static const char *remedy_for(int status)
 bool nvml_explain(const struct nvml *nvml, int status, struct error *why)
 {
     const char *text = nvml->error_string ? nvml->error_string(status) : NULL;
-    error_set(why, "%s", text ? text : status == NVML_NOT_SUPPORTED ? "Not Supported" : "Error");
+    enum reason_code code = status == NVML_NO_PERMISSION || status == NVML_BLOCKED
+                                ? REASON_NO_PERMISSION
+                            : status == NVML_NOT_SUPPORTED ? REASON_NO_HARDWARE
+                                                           : REASON_FAILED;
+    error_coded(why, code, "%s",
+                text                           ? text
+                : status == NVML_NOT_SUPPORTED ? "Not Supported"
+                                               : "Error");
     return error_advise(why, remedy_for(status));
 }

@@ -111,7 +111,7 @@ static bool sample_cpu(void *state, struct tick *tick, struct error *why)
             sample_core(cpu, tick, (size_t)number, line);
     }
     if (!tick->node.core_busy_ns.count)
-        return error_set(why, "/proc/stat lists no core");
+        return error_coded(why, REASON_NO_HARDWARE, "/proc/stat lists no core");
     for (size_t i = 0; i < CORE_MODES; i++)
         snapshot_put(tick->out, METRIC_NODE_CPU_MODE, LABELS("mode", core_modes[i].name),
                      cpu->sums.ticks[i]);

@@ -96,7 +96,8 @@ bool device_table_sample(struct device_table *table, struct tick *tick, struct e
             record(table, device, line, tick->out);
     }
     forget_unlisted(table);
-    return table->recorded || error_set(why, "%s lists no real device", table->path);
+    return table->recorded ||
+           error_coded(why, REASON_NO_HARDWARE, "%s lists no real device", table->path);
 }
 
 void device_table_close(struct device_table *table)

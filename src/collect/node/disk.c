@@ -70,13 +70,13 @@ static void find_scratch_device(struct node_disk *disk, const char *directory, s
         json_object_set_new(snapshot_edit_meta(out), "scratch_device",
                             json_printable(disk->scratch_device));
     else
-        snapshot_note_absent(out, "scratch_device", why.text);
+        snapshot_note_absent(out, "scratch_device", error_reason(&why));
 }
 
 static void *open_disk(const struct collect_env *env, struct snapshot *out, struct error *why)
 {
     if (env->without_io) {
-        error_set(why, "I/O monitoring was turned off");
+        error_from_reason(why, REASON(IO_OFF));
         return NULL;
     }
     struct node_disk *disk = alloc_zeroed(1, sizeof *disk);

@@ -136,8 +136,9 @@ static bool sample_lustre(void *state, struct tick *tick, struct error *why)
     bool is_mounted = mounts.count;
     string_list_free(&mounts);
     if (!is_mounted)
-        return error_set(why, "no Lustre file system is mounted");
-    error_set(why, "Lustre keeps its statistics in /sys/kernel/debug, which is closed to you");
+        return error_coded(why, REASON_NO_HARDWARE, "no Lustre file system is mounted");
+    error_coded(why, REASON_NO_PERMISSION,
+                "Lustre keeps its statistics in /sys/kernel/debug, which is closed to you");
     return error_advise(why, "run as root, or mount debugfs with -o mode=755");
 }
 

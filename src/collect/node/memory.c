@@ -59,7 +59,8 @@ static bool sample_memory(void *state, struct tick *tick, struct error *why)
         if (text_keyed_integer(buffer_text(&tick->scratch), fields[i].key, &kib))
             snapshot_set(tick->out, memory->first_series + i, kib);
         else
-            snapshot_note_unavailable(tick->out, fields[i].metric, "not in /proc/meminfo");
+            snapshot_note_unavailable(tick->out, fields[i].metric,
+                                      REASON_WITH(FAILED, "not in /proc/meminfo"));
     }
     if (memory->in_detail)
         put_other_fields(buffer_text(&tick->scratch), tick->out);

@@ -81,7 +81,7 @@ static bool sample_nfs(void *state, struct tick *tick, struct error *why)
         file_read(&mountinfo, "%s/proc/self/mountinfo", env->root))
         found |= nfs_mounts_put(buffer_text(&tick->scratch), buffer_text(&mountinfo), tick->out);
     buffer_free(&mountinfo);
-    return found || error_set(why, "the NFS client is not in use");
+    return found || error_coded(why, REASON_NO_HARDWARE, "the NFS client is not in use");
 }
 
 const struct collector nfs_collector = {

@@ -44,7 +44,7 @@ static bool sample_numa(void *state, struct tick *tick, struct error *why)
     }
     bool found = nodes.count;
     string_list_free(&nodes);
-    return found || error_set(why, NODES " lists no NUMA node");
+    return found || error_coded(why, REASON_NO_HARDWARE, NODES " lists no NUMA node");
 }
 
 const struct collector numa_collector = {

@@ -93,8 +93,9 @@ static void *open_rapl(const struct collect_env *env, struct snapshot *out, stru
     if (rapl->zones.count)
         return rapl;
     close_rapl(rapl);
-    error_set(why, is_denied ? "only root may read the energy counters in " ZONES
-                             : ZONES " lists no energy counter");
+    error_coded(why, is_denied ? REASON_NO_PERMISSION : REASON_NO_HARDWARE,
+                is_denied ? "only root may read the energy counters in " ZONES
+                          : ZONES " lists no energy counter");
     error_advise(
         why, is_denied
                  ? "make " ZONES "/*/energy_uj readable; it is closed because power "
@@ -144,7 +145,7 @@ const struct collector rapl_collector = {
     .name = "rapl",
     .about = "energy of the CPUs and memory",
     .headline_metrics = METRICS(METRIC_RAPL_PACKAGE),
-    .when_off = METRIC_TURNED_OFF,
+    .when_off = REASON_COLLECTOR_OFF,
     .open = open_rapl,
     .sample = sample_rapl,
     .close = close_rapl,

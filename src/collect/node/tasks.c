@@ -77,7 +77,8 @@ static bool sample_tasks(void *state, struct tick *tick, struct error *why)
         snapshot_set(tick->out, tasks->processes_series,
                      (int64_t)proc.st_nlink - tasks->other_links);
     else
-        snapshot_note_unavailable(tick->out, METRIC_NODE_PROCESSES, "/proc does not count them");
+        snapshot_note_unavailable(tick->out, METRIC_NODE_PROCESSES,
+                                  REASON_WITH(FAILED, "/proc does not count them"));
 
     /* "0.20 0.18 0.12 1/80 11206": the threads follow the slash. */
     struct text rest = buffer_text(&tick->scratch), before;

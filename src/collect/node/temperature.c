@@ -137,7 +137,7 @@ static bool sample_temperature(void *state, struct tick *tick, struct error *why
     bool has_chips = put_chips(env->root, tick->out), has_zones = put_zones(env->root, tick->out);
     if (has_chips || has_zones)
         return true;
-    error_set(why, "no temperature sensor is listed in " CHIPS " or " ZONES);
+    error_coded(why, REASON_NO_HARDWARE, "no temperature sensor is listed in " CHIPS " or " ZONES);
     return error_advise(why,
                         "unless this is a virtual machine, load the coretemp or k10temp module");
 }

@@ -90,7 +90,7 @@ bool value_files_sample(void *state, struct tick *tick, struct error *why)
             any = true;
         }
     }
-    return any || error_set(why, "%s", files->absence);
+    return any || error_coded(why, REASON_NO_HARDWARE, "%s", files->absence);
 }
 
 void value_files_close(void *state)

@@ -152,7 +152,8 @@ static bool explain(int cause, const struct native_options *options, struct erro
         return error_set(why, "no process to profile is running");
     /* The rings' own events were allowed, so it is the process that is not. */
     if (!is_node && (cause == EACCES || cause == EPERM))
-        return error_set(why, "cannot profile another user's process, or one that is not dumpable");
+        return error_coded(why, REASON_NO_PERMISSION,
+                           "cannot profile another user's process, or one that is not dumpable");
     return perf_explain_refusal("", cause, is_node, "profiling", why);
 }
 

@@ -31,18 +31,22 @@ void py_denial_explain(const char *root, pid_t pid, int cause, struct error *why
     file_read_integer(&scope, "%s/proc/sys/kernel/yama/ptrace_scope", root);
 
     if (is_call_filtered()) {
-        error_set(why, "a seccomp filter, or the kernel, refuses process_vm_readv");
+        error_coded(why, REASON_NO_PERMISSION,
+                    "a seccomp filter, or the kernel, refuses process_vm_readv");
         error_advise(why, "allow process_vm_readv in the seccomp profile; for Docker, add "
                           "--cap-add SYS_PTRACE");
     } else if (user != geteuid()) {
-        error_set(why, "it belongs to another user (%lld)", (long long)user);
+        error_coded(why, REASON_NO_PERMISSION, "it belongs to another user (%lld)",
+                    (long long)user);
         error_advise(why, "run jobvitals as that user, or with CAP_SYS_PTRACE");
     } else if (is_private) {
-        error_set(why, "it is not dumpable (PR_SET_DUMPABLE, a change of user, or file "
-                       "capabilities)");
+        error_coded(why, REASON_NO_PERMISSION,
+                    "it is not dumpable (PR_SET_DUMPABLE, a change of user, or file "
+                    "capabilities)");
         error_advise(why, "leave the process dumpable, or run jobvitals with CAP_SYS_PTRACE");
     } else if (scope > 0) {
-        error_set(why, "kernel.yama.ptrace_scope is %lld", (long long)scope);
+        error_coded(why, REASON_NO_PERMISSION, "kernel.yama.ptrace_scope is %lld",
+                    (long long)scope);
         error_advise(why, scope == 1 ? "set kernel.yama.ptrace_scope=0, or have the process allow "
                                        "its reader with prctl(PR_SET_PTRACER)"
                           : scope == 2 ? "set kernel.yama.ptrace_scope=0, or run jobvitals with "
@@ -50,7 +54,8 @@ void py_denial_explain(const char *root, pid_t pid, int cause, struct error *why
                                        : "boot with kernel.yama.ptrace_scope=0; from 3 it cannot "
                                          "be lowered");
     } else {
-        error_set(why, "reading its memory is denied (%s)", strerror(cause));
+        error_coded(why, REASON_NO_PERMISSION, "reading its memory is denied (%s)",
+                    strerror(cause));
         error_advise(why, "leave the process dumpable, and allow ptrace access in the SELinux or "
                           "AppArmor policy");
     }

@@ -56,9 +56,8 @@ static void take_note(struct python_sampler *sampler, const struct process *proc
 {
     if (python_note(sampler))
         return;
-    error_set(&sampler->note, "none of %s (pid %d): %s", process->stat.name, process->pid,
-              why->text);
-    error_advise(&sampler->note, why->remedy);
+    sampler->note = *why;
+    error_prefix(&sampler->note, "none of %s (pid %d): ", process->stat.name, process->pid);
 }
 
 /* It moves when a library is loaded, and is far cheaper to read than the list of mappings. */
