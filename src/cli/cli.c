@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "cli/help.h"
 #include "config/directories.h"
 #include "config/thresholds.h"
 #include "query/levels.h"
@@ -74,6 +76,35 @@ void cli_exit(int status)
     _exit(status);
 }
 
+void cli_run(const struct cli_command *command, int argc, char **argv)
+{
+    struct cli_call call;
+    struct error why;
+    if (!command_line_parse(command, argc, argv, &call, &why))
+        cli_usage_error("%s", why.text);
+    if (call.command)
+        cli_exit(call.command->run(call.operands));
+    struct buffer help = {0};
+    help_write(&help, alloc_format("%s%s%s", program, *subcommand ? " " : "", subcommand), command);
+    cli_print_text(&help);
+    cli_exit(EXIT_SUCCESS);
+}
+
+const char *cli_check_root(const char *root)
+{
+    struct error why;
+    if (!root)
+        return "";
+    if (!file_exists("%s/proc/", root) && !file_exists("%s/sys/", root)) {
+        error_system(&why, "cannot use %s/proc or %s/sys", root, root);
+        cli_fail(&why);
+    }
+    size_t length = strlen(root);
+    while (length && root[length - 1] == '/')
+        length--;
+    return alloc_format("%.*s", (int)length, root);
+}
+
 int cli_next_option(int argc, char **argv, const char *short_options,
                     const struct option *long_options, const char *help)
 {
@@ -114,12 +145,10 @@ const char *cli_parse_level(const char *text)
     return text;
 }
 
-struct reader *cli_open_recording(int argc, char **argv, const char **level)
+struct reader *cli_open_recording(const char *path, const char **level)
 {
-    if (optind != argc - 1)
-        cli_usage_error("give one recording");
     struct error why;
-    struct reader *reader = reader_open(argv[optind], &why);
+    struct reader *reader = reader_open(path, &why);
     if (!reader || (*level && !level_check(reader_snapshot(reader), *level, &why)))
         cli_fail(&why);
     if (!*level)
@@ -135,6 +164,12 @@ void cli_close_recording(struct reader *reader, const char *path)
         cli_warn("%s: %s", path, json_string_value(loss));
     json_decref(losses);
     reader_close(reader);
+}
+
+void cli_print_text(struct buffer *text)
+{
+    fwrite(buffer_text(text).start, 1, text->length, stdout);
+    buffer_free(text);
 }
 
 void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *))

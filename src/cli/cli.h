@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/json.h"
+#include "cli/shared_options.h"
 #include "recording/reader.h"
 #include "render/summary_text.h"
 
@@ -20,6 +21,11 @@ _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(pr
 /* Exits after checking standard output. Runs no exit handlers: a driver's can hang. */
 _Noreturn void cli_exit(int status);
 
+/* Parses what follows argv[0], runs the command or prints its help, and exits. */
+_Noreturn void cli_run(const struct cli_command *command, int argc, char **argv);
+/* The value of --root as a prefix for paths, which is "" for NULL. A wrong folder is fatal. */
+const char *cli_check_root(const char *root);
+
 /* getopt_long, with -h and --help handled and mistakes reported. -1 at the end.
  * Starting `short_options` with '+' stops at the first word that is no option. */
 int cli_next_option(int argc, char **argv, const char *short_options,
@@ -27,10 +33,12 @@ int cli_next_option(int argc, char **argv, const char *short_options,
 int64_t cli_parse_interval_ns(const char *text);
 const char *cli_parse_level(const char *text);
 
-/* Opens the one recording that the remaining arguments must name. Sets `level` if it is NULL. */
-struct reader *cli_open_recording(int argc, char **argv, const char **level);
+/* Sets `level` to the job's if it is NULL. A failure is fatal. */
+struct reader *cli_open_recording(const char *path, const char **level);
 /* Warns of what the recording lacks, and closes it. */
 void cli_close_recording(struct reader *reader, const char *path);
+/* To standard output. It frees the text. */
+void cli_print_text(struct buffer *text);
 /* To standard output: through `write`, or as JSON if that is NULL. */
 void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *));
 /* A new object. A mistake in a findings.yaml is fatal. */
@@ -41,17 +49,3 @@ void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail det
 
 int command_run(int argc, char **argv);
 int command_record(int argc, char **argv);
-int command_summary(int argc, char **argv);
-int command_export(int argc, char **argv);
-int command_plot(int argc, char **argv);
-int command_mark(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_compare(int argc, char **argv);
-int command_flame(int argc, char **argv);
-int command_watch(int argc, char **argv);
-int command_metrics(int argc, char **argv);
-int command_doctor(int argc, char **argv);
-int command_library(int argc, char **argv);
-int command_notebook(int argc, char **argv);
-/* Hands over to the cluster executable, and does not return. */
-int command_of_cluster(int argc, char **argv);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/commands.h"
 #include "insight/comparison.h"
 #include "insight/hot_functions.h"
 #include "insight/summary.h"
@@ -10,28 +11,34 @@
 
 #define EXIT_REGRESSION 3
 
-static const char help[] =
-    "Usage: jobvitals compare [OPTION]... OLD NEW\n\n"
-    "Shows two recordings side by side and, if both have a profile, which functions grew.\n\n"
-    "      --fail-above KEY=PERCENT  exit 3 if KEY grew by more than that; may be repeated.\n"
-    "                                KEY is a cost in `summary --json`, such as wall_seconds,\n"
-    "                                cpu_seconds, memory_peak_bytes or io_write_bytes\n"
-    "      --json                    print one JSON object\n"
-    "      --config DIR              a further folder with a findings.yaml\n";
+static struct {
+    gate_list gates;
+    bool as_json;
+    const char *config;
+} given;
 
-static struct gate parse_gate(char *text)
+static bool parse_gate(const struct cli_option *option, const char *text, struct error *why)
 {
-    char *number = text + strcspn(text, "="), *end;
-    double percent = strtod(number + (*number == '='), &end);
-    if (!*number || end == number + 1 || !isfinite(percent) || (*end && strcmp(end, "%") != 0))
-        cli_usage_error("--fail-above takes KEY=PERCENT, such as wall_seconds=10, not \"%s\"",
-                        text);
-    *number = '\0';
-    struct error why;
-    if (!comparison_check_key(text, &why))
-        cli_usage_error("%s", why.text);
-    return (struct gate){text, percent};
+    const char *equals = text + strcspn(text, "=");
+    char *end;
+    double percent = strtod(equals + (*equals == '='), &end);
+    if (!*equals || end == equals + 1 || !isfinite(percent) || (*end && strcmp(end, "%") != 0))
+        return error_set(why, "\"%s\" is not KEY=PERCENT, such as wall_seconds=10", text);
+    gate_list *gates = option->place.other;
+    char *key = alloc_format("%.*s", (int)(equals - text), text);
+    *ARRAY_ADD(*gates) = (struct gate){key, percent};
+    return comparison_check_key(key, why);
 }
+
+static const struct cli_option options[] = {
+    {OPTION_CUSTOM("fail-above", "KEY=PERCENT", &given.gates, parse_gate,
+                   "exit 3 if KEY grew by more than that. KEY is a cost in `summary --json`, such "
+                   "as wall_seconds, cpu_seconds, memory_peak_bytes or io_write_bytes"),
+     .is_repeatable = true},
+    {OPTION_JSON(&given.as_json)},
+    {OPTION_CONFIG(&given.config, "findings.yaml")},
+    {0},
+};
 
 static int status_of(const json_t *comparison)
 {
@@ -70,40 +77,29 @@ static json_t *compare_functions(const char *old_path, const char *new_path)
     return functions;
 }
 
-int command_compare(int argc, char **argv)
+static int compare(struct operands paths)
 {
-    static const struct option options[] = {{"fail-above", required_argument, NULL, 'F'},
-                                            {"json", no_argument, NULL, 'J'},
-                                            {"config", required_argument, NULL, 'C'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    gate_list gates = {0};
-    const char *config = NULL;
-    bool as_json = false;
-    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
-        if (option == 'F')
-            *ARRAY_ADD(gates) = parse_gate(optarg);
-        else if (option == 'C')
-            config = optarg;
-        else
-            as_json = true;
-    }
-    if (optind != argc - 2)
-        cli_usage_error("give two recordings: the old run, then the new");
-
-    json_t *thresholds = cli_load_thresholds(config), *old, *new;
+    const char *old_path = paths.items[0], *new_path = paths.items[1];
+    json_t *thresholds = cli_load_thresholds(given.config), *old, *new;
     struct error why;
-    if (!(old = summary_of_file(argv[optind], thresholds, &why)) ||
-        !(new = summary_of_file(argv[optind + 1], thresholds, &why)))
+    if (!(old = summary_of_file(old_path, thresholds, &why)) ||
+        !(new = summary_of_file(new_path, thresholds, &why)))
         cli_fail(&why);
-    json_t *comparison = comparison_build(old, new, &gates);
-    json_object_set_new(comparison, "functions", compare_functions(argv[optind], argv[optind + 1]));
-    cli_print(comparison, as_json ? NULL : comparison_text_write);
+    json_t *comparison = comparison_build(old, new, &given.gates);
+    json_object_set_new(comparison, "functions", compare_functions(old_path, new_path));
+    cli_print(comparison, given.as_json ? NULL : comparison_text_write);
     int status = status_of(comparison);
     json_decref(comparison);
     json_decref(old);
     json_decref(new);
     json_decref(thresholds);
-    free(gates.items);
     return status;
 }
+
+const struct cli_command compare_command = {
+    .usage = "[OPTION]... OLD NEW",
+    .about = "Shows two recordings side by side and, if both have a profile, which functions grew.",
+    .options = options,
+    .operands = RECORDINGS(2, 2, "give two recordings: the old run, then the new"),
+    .run = compare,
+};

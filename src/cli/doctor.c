@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "cli/commands.h"
 #include "cli/doctor_stacks.h"
 #include "cli/look.h"
 #include "collect/table.h"
@@ -15,12 +16,6 @@
 /* Larger than most caches, so that every counter has something to count. */
 #define PATIENT_BYTES ((size_t)(64 * MIB))
 #define PATIENT_STRIDE 4160
-
-static const char help[] =
-    "Usage: jobvitals doctor [OPTION]...\n\n"
-    "Tries each source of metrics as you, here. For any that fails, says why, and what an\n"
-    "administrator would change. Run it inside a job to see what the job gets.\n\n"
-    "      --json        print one JSON object\n" LOOK_HELP;
 
 /* A stand-in for a job. */
 static pid_t start_patient(void)
@@ -159,33 +154,37 @@ static json_t *examine_all(const char *root, const struct collector_settings *fo
     return json_pack("{s:o}", "sources", sources);
 }
 
-int command_doctor(int argc, char **argv)
-{
-    static const struct option options[] = {{"root", required_argument, NULL, 'R'},
-                                            {"config", required_argument, NULL, 'C'},
-                                            {"json", no_argument, NULL, 'J'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *root = "", *config = NULL;
-    bool as_json = false;
-    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
-        if (option == 'R')
-            root = look_parse_root(optarg);
-        else if (option == 'C')
-            config = optarg;
-        else
-            as_json = true;
-    }
-    if (optind < argc)
-        cli_usage_error("unexpected \"%s\"", argv[optind]);
+static struct {
+    bool as_json;
+    const char *root, *config;
+} given;
 
+static const struct cli_option options[] = {
+    {OPTION_JSON(&given.as_json)},
+    {OPTION_ROOT(&given.root)},
+    {OPTION_CONFIG(&given.config, "collectors.yaml")},
+    {0},
+};
+
+static int check_sources(struct operands none)
+{
+    (void)none;
+    const char *root = cli_check_root(given.root);
     struct collector_settings for_jobs;
     struct error why;
-    if (!collectors_load(&for_jobs, COLLECT_FOR_JOB, config, &why))
+    if (!collectors_load(&for_jobs, COLLECT_FOR_JOB, given.config, &why))
         cli_fail(&why);
     json_t *checkup = examine_all(root, &for_jobs);
-    cli_print(checkup, as_json ? NULL : checkup_text_write);
+    cli_print(checkup, given.as_json ? NULL : checkup_text_write);
     json_decref(checkup);
     collectors_free(&for_jobs);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command doctor_command = {
+    .usage = "[OPTION]...",
+    .about = "Tries each source of metrics as you, here. For any that fails, says why, and what an "
+             "administrator would change. Run it inside a job to see what the job gets.",
+    .options = options,
+    .run = check_sources,
+};

@@ -1,28 +1,12 @@
 #include "cli/look.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 
 /* Enough for a GPU driver that has to start, and within Prometheus' usual 10 s for a scrape. */
 #define PATIENCE_NS (8 * NS_PER_SECOND)
 #define SPAN_NS (200 * NS_PER_MS)
-
-const char *look_parse_root(char *text)
-{
-    struct error why;
-    if (!*text)
-        cli_usage_error("--root needs the name of a folder");
-    if (!file_exists("%s/proc/", text) && !file_exists("%s/sys/", text)) {
-        error_system(&why, "cannot use %s/proc or %s/sys", text, text);
-        cli_fail(&why);
-    }
-    for (size_t length = strlen(text); length && text[length - 1] == '/';)
-        text[--length] = '\0';
-    return text;
-}
 
 void look_init(struct look *look, const char *root, struct collector_settings settings)
 {

@@ -1,67 +1,67 @@
 /* The jobvitals executable: picks the command. */
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/nearest.h"
 #include "cli/cli.h"
+#include "cli/commands.h"
 #include "jobvitals/version.h"
 
-static const struct {
-    const char *name, *purpose;
-    int (*run)(int argc, char **argv);
-} commands[] = {
-    {"run", "run a command, and record what it uses", command_run},
-    {"record", "record this Slurm job, or a running process tree", command_record},
-    {"mark", "start a named phase, from inside a job", command_mark},
-    {"watch", "follow a recording as it grows", command_watch},
-    {"summary", "say what a recorded job used, and what to change", command_summary},
-    {"report", "write an interactive HTML report", command_report},
-    {"compare", "show two runs side by side, and catch regressions", command_compare},
-    {"flame", "write the sampled stacks of any time range as a flame graph", command_flame},
-    {"export", "write a recording as CSV or JSON", command_export},
-    {"plot", "draw a recording as PNG, PDF or SVG", command_plot},
-    {"metrics", "print the node as it is now, as Prometheus text", command_metrics},
-    {"doctor", "say what can be measured here, and why not the rest", command_doctor},
-    {"agent", "record this node and its jobs all the time", command_of_cluster},
-    {"push", "upload recordings to ClickHouse", command_of_cluster},
-    {"serve", "show dashboards of a folder of recordings, or of ClickHouse", command_of_cluster},
-    {"library", "list the panels that dashboards can show", command_library},
-    {"grafana", "write or install the dashboards for Grafana", command_of_cluster},
-    {"notebook", "serve the Python package", command_notebook},
-};
-
-static void print_help(FILE *out)
+static _Noreturn void exit_with_help(FILE *out, int status)
 {
-    fprintf(out, "Usage: jobvitals COMMAND [OPTION]...\n\n"
-                 "Records what a job does with its CPUs, memory, GPUs, disks and network.\n\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
-    fprintf(out, "\nEach command has --help. Start with `jobvitals run -- YOUR-COMMAND`.\n"
-                 "In a Slurm script, see also jobstats.\n");
+    fputs("Usage: jobvitals " JOBVITALS_USAGE "\n\n" JOBVITALS_ABOUT "\n\n", out);
+    for (const struct command_entry *entry = jobvitals_commands; entry->name; entry++)
+        fprintf(out, "  %-9s %s\n", entry->name, entry->purpose);
+    fputs("\n" JOBVITALS_ADVICE "\n", out);
+    cli_exit(status);
+}
+
+/* The commands that speak HTTP are in an executable of their own, beside this one. */
+static _Noreturn void exec_cluster_command(char **argv)
+{
+    struct error why;
+    char *own = realpath("/proc/self/exe", NULL);
+    if (!own) {
+        error_system(&why, "cannot find out where jobvitals is installed");
+        cli_fail(&why);
+    }
+    argv[0] = alloc_format("%.*s/jobvitals-cluster", (int)(strrchr(own, '/') - own), own);
+    execv(argv[0], argv);
+    if (errno == ENOENT)
+        error_set(&why,
+                  "%s needs %s, which this installation was built without; `make install` with "
+                  "the headers of libcurl and libmicrohttpd adds it",
+                  argv[1], argv[0]);
+    else
+        error_system(&why, "cannot run %s", argv[0]);
+    cli_fail(&why);
 }
 
 int main(int argc, char **argv)
 {
     cli_start("jobvitals");
-    if (argc < 2) {
-        print_help(stderr);
-        cli_exit(EXIT_USAGE);
-    }
-    struct nearest nearest = {.typed = argv[1]};
-    if (text_list_has(text_of("-h --help help"), ' ', argv[1])) {
-        print_help(stdout);
-        cli_exit(EXIT_SUCCESS);
-    }
+    if (argc < 2)
+        exit_with_help(stderr, EXIT_USAGE);
+    if (text_list_has(text_of("-h --help help"), ' ', argv[1]))
+        exit_with_help(stdout, EXIT_SUCCESS);
     if (text_list_has(text_of("-V --version"), ' ', argv[1])) {
         puts("jobvitals " JOBVITALS_VERSION);
         cli_exit(EXIT_SUCCESS);
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0) {
-            cli_set_command(commands[i].name);
-            cli_exit(commands[i].run(argc - 1, argv + 1));
-        }
-        nearest_consider(&nearest, commands[i].name);
+    struct nearest nearest = {.typed = argv[1]};
+    for (const struct command_entry *entry = jobvitals_commands; entry->name; entry++) {
+        if (strcmp(argv[1], entry->name) != 0)
+            continue;
+        cli_set_command(entry->name);
+        if (entry->parse_and_run)
+            cli_exit(entry->parse_and_run(argc - 1, argv + 1));
+        if (!entry->command)
+            exec_cluster_command(argv);
+        cli_run(entry->command, argc - 1, argv + 1);
     }
+    for (const struct command_entry *entry = jobvitals_commands; entry->name; entry++)
+        nearest_consider(&nearest, entry->name);
     if (nearest.best)
         cli_usage_error("unknown command \"%s\"; did you mean %s?", argv[1], nearest.best);
     cli_usage_error("unknown command \"%s\"", argv[1]);

@@ -1,38 +1,41 @@
 /* jobvitals metrics: prints the node as Prometheus text. */
+#include "cli/commands.h"
 #include "cli/look.h"
 #include "render/prometheus.h"
 
-static const char help[] = "Usage: jobvitals metrics [OPTION]...\n\n"
-                           "Prints all that can be measured of this node now, as Prometheus text.\n"
-                           "`jobvitals doctor` says why anything is missing.\n\n" LOOK_HELP;
+static struct {
+    const char *root, *config;
+} given;
 
-int command_metrics(int argc, char **argv)
+static const struct cli_option options[] = {
+    {OPTION_ROOT(&given.root)},
+    {OPTION_CONFIG(&given.config, "collectors.yaml")},
+    {0},
+};
+
+static int print_metrics(struct operands none)
 {
-    static const struct option options[] = {{"root", required_argument, NULL, 'R'},
-                                            {"config", required_argument, NULL, 'C'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *root = "", *config = NULL;
-    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
-        if (option == 'R')
-            root = look_parse_root(optarg);
-        else
-            config = optarg;
-    }
-    if (optind < argc)
-        cli_usage_error("unexpected \"%s\"; for a recording, use `jobvitals export`", argv[optind]);
-
+    (void)none;
+    const char *root = cli_check_root(given.root);
     struct collector_settings settings;
     struct error why;
-    if (!collectors_load(&settings, COLLECT_FOR_NODE, config, &why))
+    if (!collectors_load(&settings, COLLECT_FOR_NODE, given.config, &why))
         cli_fail(&why);
     struct look look;
     struct buffer text = {0};
     look_init(&look, root, settings);
     prometheus_write(&text, look_take(&look), &look.totals);
-    fwrite(buffer_text(&text).start, 1, text.length, stdout);
-    buffer_free(&text);
+    cli_print_text(&text);
     look_free(&look);
     collectors_free(&settings);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command metrics_command = {
+    .usage = "[OPTION]...",
+    .about = "Prints all that can be measured of this node now, as Prometheus text. `jobvitals "
+             "doctor` says why anything is missing.",
+    .options = options,
+    .operands = {.hint = "for a recording, use `jobvitals export`"},
+    .run = print_metrics,
+};

@@ -2,53 +2,29 @@
 #include <string.h>
 
 #include "base/humanize.h"
-
 #include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/panels.h"
 #include "query/levels.h"
 #include "query/tracer.h"
 #include "render/gnuplot_run.h"
 #include "render/gnuplot_script.h"
 
-static const char help[] =
-    "Usage: jobvitals plot [OPTION]... -o OUT.png|OUT.pdf|OUT.svg FILE\n\n"
-    "Draws a recording with gnuplot.\n\n"
-    "  -o, --output FILE    the picture; its ending picks the format\n"
-    "      --metrics A,B    panels or subsets of plots.yaml, columns, or all\n"
-    "      --level LEVEL    process, slurm, user or system (default: the job's)\n"
-    "      --config DIR     a folder with a plots.yaml of your own\n"
-    "      --list           list the subsets and their panels\n";
-
-struct request {
-    const char *output, *level, *config;
-    char *metrics;
+static struct {
+    const char *output, *metrics, *level, *config;
     bool list;
-};
+} given;
 
-static struct request parse_request(int argc, char **argv)
-{
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"metrics", required_argument, NULL, 'M'},
-                                            {"level", required_argument, NULL, 'L'},
-                                            {"config", required_argument, NULL, 'C'},
-                                            {"list", no_argument, NULL, 'T'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    struct request request = {0};
-    for (int option; (option = cli_next_option(argc, argv, "o:", options, help)) != -1;) {
-        if (option == 'o')
-            request.output = optarg;
-        else if (option == 'M')
-            request.metrics = optarg;
-        else if (option == 'L')
-            request.level = cli_parse_level(optarg);
-        else if (option == 'C')
-            request.config = optarg;
-        else
-            request.list = true;
-    }
-    return request;
-}
+static const struct cli_option options[] = {
+    {OPTION_FILE("output", &given.output, "the picture; its ending picks the format"),
+     .letter = 'o', .words = WORDS("png", "pdf", "svg")},
+    {OPTION_TEXT("metrics", "A,B", &given.metrics,
+                 "panels or subsets of plots.yaml, columns, or all")},
+    {OPTION_LEVEL(&given.level)},
+    {OPTION_CONFIG(&given.config, "plots.yaml")},
+    {OPTION_FLAG("list", &given.list, "list the subsets and their panels")},
+    {0},
+};
 
 static void list_panels(const struct plots *plots)
 {
@@ -98,33 +74,34 @@ static bool draw(const struct figure *figure, const char *output, struct error *
     return drawn;
 }
 
-int command_plot(int argc, char **argv)
+static int plot(struct operands paths)
 {
-    struct request request = parse_request(argc, argv);
     struct figure figure = {0};
-    if (!request.list && (!request.output || !figure_format_of(request.output, &figure.format)))
+    if (!given.list && (!given.output || !figure_format_of(given.output, &figure.format)))
         cli_usage_error("give -o and a file name that ends in .png, .pdf or .svg");
     struct plots plots = {0};
     struct error why;
-    if (!plots_load(&plots, request.config, &why))
+    if (!plots_load(&plots, given.config, &why))
         cli_fail(&why);
-    if (request.list) {
+    if (given.list) {
         list_panels(&plots);
         cli_exit(EXIT_SUCCESS);
     }
+    if (paths.count != 1)
+        cli_usage_error("give one recording");
     struct tracer tracer;
-    struct reader *reader = cli_open_recording(argc, argv, &request.level);
-    tracer_init(&tracer, reader_snapshot(reader), request.level, view_define_columns);
+    struct reader *reader = cli_open_recording(paths.items[0], &given.level);
+    tracer_init(&tracer, reader_snapshot(reader), given.level, view_define_columns);
     while (reader_next(reader))
         tracer_add(&tracer, reader_snapshot(reader));
-    write_heading(&figure, reader_snapshot(reader), request.level);
-    cli_close_recording(reader, argv[optind]);
+    write_heading(&figure, reader_snapshot(reader), given.level);
+    cli_close_recording(reader, paths.items[0]);
 
     plot_selection selection = {0};
-    if (!panels_choose(&plots, request.metrics, &tracer.trace, &selection, &why))
+    if (!panels_choose(&plots, given.metrics, &tracer.trace, &selection, &why))
         cli_usage_error("%s", why.text);
-    add_panels(&figure, &selection, &tracer.trace, request.level, request.metrics != NULL);
-    if (!draw(&figure, request.output, &why))
+    add_panels(&figure, &selection, &tracer.trace, given.level, given.metrics != NULL);
+    if (!draw(&figure, given.output, &why))
         cli_fail(&why);
     figure_free(&figure);
     tracer_free(&tracer);
@@ -132,3 +109,11 @@ int command_plot(int argc, char **argv)
     plots_free(&plots);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command plot_command = {
+    .usage = "[OPTION]... -o OUT.png|OUT.pdf|OUT.svg FILE",
+    .about = "Draws a recording with gnuplot.",
+    .options = options,
+    .operands = RECORDINGS(0, ANY_NUMBER, NULL), /* --list needs none */
+    .run = plot,
+};

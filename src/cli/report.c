@@ -2,14 +2,21 @@
 #include "render/report.h"
 #include "base/file.h"
 #include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/panels.h"
 
-static const char help[] =
-    "Usage: jobvitals report [OPTION]... -o OUT.html FILE...\n\n"
-    "Writes one HTML file, which works offline, with the verdict, findings and charts.\n"
-    "Several recordings, such as those of a job's nodes, are merged.\n\n"
-    "  -o, --output FILE  the report; - for standard output\n"
-    "      --config DIR   a further folder with a plots.yaml or findings.yaml\n";
+#define HINT "give -o and a name for the report, then a recording"
+
+static struct {
+    const char *output, *config;
+} given;
+
+static const struct cli_option options[] = {
+    {OPTION_FILE("output", &given.output, "the report; - for standard output"), .letter = 'o',
+     .words = WORDS("html")},
+    {OPTION_CONFIG(&given.config, "plots.yaml or findings.yaml")},
+    {0},
+};
 
 /* `report -o *.jvr` would otherwise replace the first. */
 static void refuse_to_replace_a_recording(const char *output)
@@ -32,34 +39,27 @@ static void warn_of_typos(const struct report *report)
     free(traces.items);
 }
 
-int command_report(int argc, char **argv)
+static int write_report(struct operands paths)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"config", required_argument, NULL, 'C'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *output = "", *config = NULL;
-    for (int option; (option = cli_next_option(argc, argv, "o:", options, help)) != -1;)
-        *(option == 'o' ? &output : &config) = optarg;
-    if (!*output || optind == argc)
-        cli_usage_error("give -o and a name for the report, then a recording");
-    refuse_to_replace_a_recording(output);
+    if (!given.output)
+        cli_usage_error(HINT);
+    refuse_to_replace_a_recording(given.output);
 
     struct plots plots = {0};
-    json_t *thresholds = cli_load_thresholds(config);
+    json_t *thresholds = cli_load_thresholds(given.config);
     struct report report = {.thresholds = thresholds, .plots = &plots};
     struct error why;
-    if (!report_is_built_in(&why) || !plots_load(&plots, config, &why))
+    if (!report_is_built_in(&why) || !plots_load(&plots, given.config, &why))
         cli_fail(&why);
-    for (int i = optind; i < argc; i++)
-        if (!report_add(&report, argv[i], (size_t)(argc - optind), &why))
+    EACH (path, paths)
+        if (!report_add(&report, *path, paths.count, &why))
             cli_fail(&why);
     warn_of_typos(&report);
     struct buffer page = {0};
     report_write(&report, &page);
-    if (strcmp(output, "-") == 0)
+    if (strcmp(given.output, "-") == 0)
         fwrite(page.bytes, 1, page.length, stdout);
-    else if (!file_replace(output, buffer_text(&page), &why))
+    else if (!file_replace(given.output, buffer_text(&page), &why))
         cli_fail(&why);
     buffer_free(&page);
     report_free(&report);
@@ -67,3 +67,12 @@ int command_report(int argc, char **argv)
     json_decref(thresholds);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command report_command = {
+    .usage = "[OPTION]... -o OUT.html FILE...",
+    .about = "Writes one HTML file, which works offline, with the verdict, findings and charts. "
+             "Several recordings, such as those of a job's nodes, are merged.",
+    .options = options,
+    .operands = RECORDINGS(1, ANY_NUMBER, HINT),
+    .run = write_report,
+};

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/panels.h"
 #include "cli/terminal.h"
 #include "insight/summary.h"
@@ -20,18 +21,21 @@
 #define QUIET_IF_OLD_S 3
 #define DEFAULT_METRICS "cpu_cores,memory,io_read,io_write,gpu_util,gpu_mem," PLOTS_CUSTOM_SUBSET
 
-static const char help[] =
-    "Usage: jobvitals watch [OPTION]... FILE\n\n"
-    "Shows a recording as it grows, and its summary once it ends. q or Ctrl-C leaves the job "
-    "running.\n"
-    "Into a pipe or a file, it prints a line for each sample.\n\n"
-    "      --metrics A,B  panels or subsets of plots.yaml, or columns\n"
-    "      --level LEVEL  process, slurm, user or system (default: the job's)\n"
-    "      --once         print what there is now, and exit\n"
-    "      --config DIR   a further folder with a plots.yaml or findings.yaml\n";
+static struct {
+    const char *metrics, *level, *config;
+    bool once;
+} given;
+
+static const struct cli_option options[] = {
+    {OPTION_TEXT("metrics", "A,B", &given.metrics, "panels or subsets of plots.yaml, or columns")},
+    {OPTION_LEVEL(&given.level)},
+    {OPTION_FLAG("once", &given.once, "print what there is now, and exit")},
+    {OPTION_CONFIG(&given.config, "plots.yaml or findings.yaml")},
+    {0},
+};
 
 struct watcher {
-    const char *path, *metrics, *level;
+    const char *path;
     struct reader *reader;
     struct analysis analysis;
     struct tracer tracer;
@@ -59,10 +63,9 @@ static void print_sample(struct watcher *watcher, const struct snapshot *snapsho
            snapshot->marks.items[watcher->marks_passed].time_us < snapshot->time_us)
         watcher->marks_passed++;
     live_text_write_sample(
-        &line, &watcher->tracer.view, watcher->metrics ? &watcher->panels : NULL,
+        &line, &watcher->tracer.view, given.metrics ? &watcher->panels : NULL,
         watcher->marks_passed ? snapshot->marks.items[watcher->marks_passed - 1].name : NULL);
-    fputs(line.bytes, stdout);
-    buffer_free(&line);
+    cli_print_text(&line);
 }
 
 static void catch_up(struct watcher *watcher, bool prints_samples)
@@ -102,7 +105,7 @@ static bool has_ended(const struct watcher *watcher)
 static void write_screen(struct buffer *out, struct watcher *watcher, size_t width, size_t height)
 {
     struct error why; /* a user's column may yet come */
-    panels_choose(&watcher->plots, watcher->metrics ? watcher->metrics : DEFAULT_METRICS,
+    panels_choose(&watcher->plots, given.metrics ? given.metrics : DEFAULT_METRICS,
                   &watcher->tracer.trace, &watcher->panels, &why);
     json_t *summary =
         summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
@@ -150,49 +153,32 @@ static void print_result(struct watcher *watcher, bool with_screen, bool with_su
         summary_text_write(&text, summary, SUMMARY_BRIEF);
         json_decref(summary);
     }
-    fwrite(buffer_text(&text).start, 1, text.length, stdout);
-    buffer_free(&text);
+    cli_print_text(&text);
 }
 
-int command_watch(int argc, char **argv)
+static int watch(struct operands paths)
 {
-    static const struct option options[] = {
-        {"metrics", required_argument, NULL, 'M'}, {"level", required_argument, NULL, 'L'},
-        {"config", required_argument, NULL, 'C'},  {"once", no_argument, NULL, 'O'},
-        {"help", no_argument, NULL, 'h'},          {0}};
-    struct watcher watcher = {0};
-    const char *config = NULL;
-    bool once = false;
-    for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
-        if (option == 'L')
-            watcher.level = cli_parse_level(optarg);
-        else if (option == 'O')
-            once = true;
-        else
-            *(option == 'M' ? &watcher.metrics : &config) = optarg;
-    }
+    struct watcher watcher = {.path = paths.items[0]};
     struct error why;
-    if (!plots_load(&watcher.plots, config, &why))
+    if (!plots_load(&watcher.plots, given.config, &why))
         cli_fail(&why);
-    watcher.thresholds = cli_load_thresholds(config);
-    if (optind == argc - 1)
-        await_first_bytes(watcher.path = argv[optind]);
-    watcher.reader = cli_open_recording(argc, argv, &watcher.level);
+    watcher.thresholds = cli_load_thresholds(given.config);
+    await_first_bytes(watcher.path);
+    watcher.reader = cli_open_recording(watcher.path, &given.level);
     watcher.grew_ns = clock_now_ns();
-    tracer_init(&watcher.tracer, reader_snapshot(watcher.reader), watcher.level,
-                view_define_columns);
-    if (watcher.metrics && !panels_choose(&watcher.plots, watcher.metrics, &watcher.tracer.trace,
-                                          &watcher.panels, &why))
+    tracer_init(&watcher.tracer, reader_snapshot(watcher.reader), given.level, view_define_columns);
+    if (given.metrics &&
+        !panels_choose(&watcher.plots, given.metrics, &watcher.tracer.trace, &watcher.panels, &why))
         cli_usage_error("%s", why.text);
     setlocale(LC_CTYPE, "");
 
     const char *kind = getenv("TERM");
     bool on_screen = isatty(STDOUT_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-    if (once)
+    if (given.once)
         catch_up(&watcher, false);
     else
         (on_screen ? follow_on_screen : follow_in_lines)(&watcher);
-    print_result(&watcher, once || on_screen, !once && has_ended(&watcher));
+    print_result(&watcher, given.once || on_screen, !given.once && has_ended(&watcher));
     reader_close(watcher.reader);
     analysis_free(&watcher.analysis);
     tracer_free(&watcher.tracer);
@@ -201,3 +187,12 @@ int command_watch(int argc, char **argv)
     json_decref(watcher.thresholds);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command watch_command = {
+    .usage = "[OPTION]... FILE",
+    .about = "Shows a recording as it grows, and its summary once it ends. q or Ctrl-C leaves the "
+             "job running. Into a pipe or a file, it prints a line for each sample.",
+    .options = options,
+    .operands = ONE_RECORDING,
+    .run = watch,
+};

@@ -8,7 +8,7 @@
 #include "query/levels.h"
 #include "recording/scanner.h"
 
-const char *const flame_kind_names[FLAME_KINDS] = {"native", "python-cpu", "python-wall"};
+const char *const flame_kind_names[FLAME_KINDS + 1] = {"native", "python-cpu", "python-wall"};
 
 enum flame_kind flame_kind_named(const char *name)
 {

@@ -56,7 +56,8 @@ struct flame {
     json_t *unavailable; /* reasons, by stack_source_key */
 };
 
-extern const char *const flame_kind_names[FLAME_KINDS];
+/* It ends with NULL. */
+extern const char *const flame_kind_names[FLAME_KINDS + 1];
 
 void flame_init(struct flame *flame);
 void flame_free(struct flame *flame);

@@ -59,10 +59,10 @@ def test_a_range_or_a_phase_has_its_samples_alone(job, flags, load, solve):
     [
         ("flame --phase wrok job.jvr", 1, "its phases include io, work"),
         ("flame --cell 2 job.jvr", 1, "has no cell 2"),
-        ("flame --cell 3:1 job.jvr", 2, "--cell takes"),
+        ("flame --cell 3:1 job.jvr", 2, '--cell: "3:1" is not N, A:B'),
         ("flame --from 11 job.jvr", 1, "ends at 10.00 s"),
         ("flame --from 2 --to 1 job.jvr", 2, "--from must be before"),
-        ("flame --to nan job.jvr", 2, "--to takes seconds"),
+        ("flame --to nan job.jvr", 2, '--to: "nan" is not seconds'),
         ("flame --format svg job.jvr", 2, "folded, speedscope or html"),
         ("flame --kind java job.jvr", 2, "native, python-cpu or python-wall"),
         ("flame plain.jvr", 1, "record with --profile"),

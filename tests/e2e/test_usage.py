@@ -28,7 +28,7 @@ def test_each_command_has_help(shell, command):
         ("jobvitals record --pid x", "not a process id"),
         ("jobvitals summary", "give a recording"),
         ("jobvitals export a b", "give one recording"),
-        ("jobvitals export --format xml a", "use csv or json"),
+        ("jobvitals export --format xml a", '--format: "xml" is unknown; use csv or json'),
         ("jobvitals plot -o a.jpg a", ".png, .pdf or .svg"),
         ("jobstats -j ../1", "not a job id"),
         ("jobstats 12", "goes after -j"),

@@ -11,7 +11,6 @@
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database_setup.h"
 #include "cli/cluster/prometheus_options.h"
-#include "cli/look.h"
 #include "cli/profiling.h"
 #include "cluster/http.h"
 
@@ -97,7 +96,7 @@ static void take_option(struct request *request, int option)
     if (option == OPTION_JOBS)
         request->pattern = optarg;
     if (option == OPTION_ROOT)
-        agent->root = look_parse_root(optarg);
+        agent->root = cli_check_root(optarg);
     if (option == OPTION_CONFIG)
         request->config = optarg;
     if (option == OPTION_FLUSH)

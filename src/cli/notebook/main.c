@@ -3,16 +3,21 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/notebook/notebook.h"
 #include "config/built_in.h"
 #include "insight/cell_use.h"
 #include "render/report.h"
 
-static const char help[] =
-    "Usage: jobvitals notebook [--detach] KIND\n\n"
-    "Serves the Python package, in JSON on standard input and output. It changes with the\n"
-    "package, so use that: %load_ext jobvitals, or jobvitals.monitor().\n\n"
-    "      --detach  leave the caller's process tree, so as not to be measured with it\n";
+#define HINT "give one kind of request"
+
+static bool detaches;
+
+static const struct cli_option options[] = {
+    {OPTION_FLAG("detach", &detaches,
+                 "leave the caller's process tree, so as not to be measured with it")},
+    {0},
+};
 
 const char *notebook_get_string(const json_t *request, const char *key)
 {
@@ -92,10 +97,8 @@ static void detach(void)
         _exit(EXIT_SUCCESS);
 }
 
-int command_notebook(int argc, char **argv)
+static int serve_requests(struct operands words)
 {
-    static const struct option options[] = {
-        {"detach", no_argument, NULL, 'D'}, {"help", no_argument, NULL, 'h'}, {0}};
     static const struct {
         const char *name;
         notebook_answer *answer;
@@ -103,9 +106,9 @@ int command_notebook(int argc, char **argv)
                  {"cells", answer_cells},         {"plot", notebook_plot},
                  {"flame", notebook_flame},       {"import", notebook_import},
                  {"bundle", answer_bundle}};
-    while (cli_next_option(argc, argv, "", options, help) != -1)
+    const char *kind = words.items[0];
+    if (detaches)
         detach();
-    const char *kind = optind == argc - 1 ? argv[optind] : "";
     if (strcmp(kind, "record") == 0)
         return notebook_record();
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -114,5 +117,14 @@ int command_notebook(int argc, char **argv)
             return EXIT_SUCCESS;
         }
     }
-    cli_usage_error("give one kind of request");
+    cli_usage_error(HINT);
 }
+
+const struct cli_command notebook_command = {
+    .usage = "[--detach] KIND",
+    .about = "Serves the Python package, in JSON on standard input and output. It changes with the "
+             "package, so use that: %load_ext jobvitals, or jobvitals.monitor().",
+    .options = options,
+    .operands = {1, 1, HINT},
+    .run = serve_requests,
+};
