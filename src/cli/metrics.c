@@ -1,6 +1,7 @@
 /* jobvitals metrics: prints the node as Prometheus text. */
+#include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/look.h"
+#include "query/one_shot.h"
 #include "render/prometheus.h"
 
 static struct {
@@ -21,12 +22,12 @@ static int print_metrics(struct operands none)
     struct error why;
     if (!collectors_load(&settings, COLLECT_FOR_NODE, given.config, &why))
         cli_fail(&why);
-    struct look look;
+    struct one_shot shot;
     struct buffer text = {0};
-    look_init(&look, root, settings);
-    prometheus_write(&text, look_take(&look), &look.totals);
+    one_shot_init(&shot, root, settings);
+    prometheus_write(&text, one_shot_take(&shot), &shot.totals);
     cli_print_text(&text);
-    look_free(&look);
+    one_shot_free(&shot);
     collectors_free(&settings);
     return EXIT_SUCCESS;
 }

@@ -1,9 +1,9 @@
 /* What a recording holds: its cells, its columns, and the hardware as JUmPER describes it. */
 #include "base/number.h"
-#include "cli/look.h"
 #include "cli/notebook/notebook.h"
 #include "insight/figures.h"
 #include "query/levels.h"
+#include "query/one_shot.h"
 #include "query/view.h"
 
 static json_t *list_cells(const struct snapshot *snapshot)
@@ -65,17 +65,17 @@ json_t *notebook_hardware(const json_t *request)
 {
     struct collector_settings settings;
     struct error why;
-    struct look look;
+    struct one_shot shot;
     collectors_load(&settings, COLLECT_FOR_JOB, json_string_at(request, "config"), &why);
     EACH (setting, settings.of)
         setting->enabled &= text_list_has(text_of("cpu memory nvidia amd"), ' ', setting->name);
-    look_init(&look, "", settings);
-    slurm_job_from_environment(&look.env.slurm);
-    look.env.mode = JOB_ATTACHED;
-    look.env.job_root = (pid_t)json_integer_value(json_object_get(request, "pid"));
-    look.env.user_level = look.env.has_cells = true;
-    json_t *out = describe_hardware(look_take(&look));
-    look_free(&look);
+    one_shot_init(&shot, "", settings);
+    slurm_job_from_environment(&shot.env.slurm);
+    shot.env.mode = JOB_ATTACHED;
+    shot.env.job_root = (pid_t)json_integer_value(json_object_get(request, "pid"));
+    shot.env.user_level = shot.env.has_cells = true;
+    json_t *out = describe_hardware(one_shot_take(&shot));
+    one_shot_free(&shot);
     collectors_free(&settings);
     return out;
 }
