@@ -101,23 +101,19 @@ def read_bytes(name: str) -> bytes:
         return path.read_bytes()
 
 
-def decode(name: str, content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise Error(f"{name} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
-
-
 def parse_json(name: str, content: bytes) -> object:
     try:
-        return json.loads(decode(name, content))
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise Error(f"{name} is not JSON: {error}") from None
 
 
-def _parse_csv(name: str, text: str) -> DataFrame:
+def _parse_csv(name: str, content: bytes) -> DataFrame:
     """A spreadsheet may have saved it with ; or tabs, and with empty rows and columns."""
-    text = re.sub(r"\Asep=.\r?\n", "", text).lstrip()
+    try:
+        text = content.decode("utf-8-sig").lstrip()
+    except UnicodeDecodeError as error:
+        raise Error(f"{name} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
     heading = re.split("[\r\n]", text, maxsplit=1)[0]
     if heading and "time" not in heading.lower():
         raise Error(f'{name} must start with the names of its columns, not "{heading[:40]}"')
@@ -159,7 +155,7 @@ def _as_numbers(name: str, column: pandas.Series[str]) -> pandas.Series[float]:
 
 def _parse(name: str, content: bytes, required: Sequence[str], what: str) -> DataFrame:
     if format_of(name) == "csv":
-        table = _parse_csv(name, decode(name, content))
+        table = _parse_csv(name, content)
     else:
         rows = parse_json(name, content)
         if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):

@@ -29,6 +29,11 @@ bool text_skip_prefix(struct text *text, const char *prefix)
     return true;
 }
 
+bool text_skip_byte_order_mark(struct text *text)
+{
+    return text_skip_prefix(text, "\xEF\xBB\xBF");
+}
+
 bool text_split(struct text *rest, char separator, struct text *part)
 {
     if (rest->length == 0)

@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 struct text {
     const char *start;
     size_t length;
@@ -15,6 +13,8 @@ struct text {
 struct text text_of(const char *string);
 bool text_equals(struct text text, const char *string);
 bool text_skip_prefix(struct text *text, const char *prefix);
+/* Editors on Windows start UTF-8 files with one, and no C library that we use drops it. */
+bool text_skip_byte_order_mark(struct text *text);
 /* Takes all up to the separator, and drops the separator. False when nothing is left. */
 bool text_split(struct text *rest, char separator, struct text *part);
 /* The next run of characters between blanks; empty at the end. */

@@ -29,7 +29,7 @@ struct parser {
 static void split(const char *line, struct fields *out)
 {
     struct text rest = text_of(line);
-    text_skip_prefix(&rest, BYTE_ORDER_MARK);
+    text_skip_byte_order_mark(&rest);
     out->count = 0;
     for (struct text word; out->count < MAX_FIELDS && (word = text_word(&rest)).length;)
         out->of[out->count++] = word;

@@ -119,7 +119,6 @@ def test_files_as_people_save_them_load_alike_or_name_the_cause(python):
     alike = [
         "\ufeff" + clean.replace("\n", "\r\n"),
         clean.replace(",", ";").replace(".", ","),
-        "sep=;\n" + clean.replace(",", ";"),
         clean.replace(",", "\t"),
         "\n" + clean.replace(",", " , ").replace("\n", ",,\n") + ",,,\n\n",
         clean.replace("time,", "Time,").replace("\n", "\r"),
@@ -132,6 +131,7 @@ def test_files_as_people_save_them_load_alike_or_name_the_cause(python):
         clean.replace("2.5,", ","): "row 2: time is missing",
         clean + "1,2,3,4,5,6,7,8,9,10\n": "line 4",
         "": "not a table",
+        "sep=;\n" + clean.replace(",", ";"): 'names of its columns, not "sep=;"',
         "My run\n" + clean: 'names of its columns, not "My run"',
     }
     kernel = python.kernel("%perfmonitor_start")

@@ -239,9 +239,10 @@ def test_passwords(shell, old_clickhouse):
     database.push(shell, file, env=wrong | {"CLICKHOUSE_PASSWORD": f"{PASSWORD}\r"})
     points.assert_holds_exactly(database, [file])
 
-    shell.write("wide", PASSWORD.encode("utf-16"))
-    said = database.push(shell, "--clickhouse-password-file", "wide", file, status=1).stderr
-    assert "the password in wide is in UTF-16" in said
+    for encoding in ("utf-16", "utf-16-le", "utf-16-be"):
+        shell.write("wide", PASSWORD.encode(encoding))
+        said = database.push(shell, "--clickhouse-password-file", "wide", file, status=1).stderr
+        assert "the password in wide is not UTF-8 text" in said
     said = database.push(shell, "--clickhouse-password", "hunter2", file, status=1).stderr
     assert "not the password itself" in said and "hunter2" not in said
 

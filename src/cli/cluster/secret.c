@@ -8,12 +8,12 @@
 #include "cli/cli.h"
 
 #define MAX_SECRET_BYTES 4096
-#define MAX_LINE_BYTES (sizeof BYTE_ORDER_MARK + MAX_SECRET_BYTES + 1)
+#define MAX_LINE_BYTES (2 * MAX_SECRET_BYTES)
 
 static char *read_first_line(const char *what, const char *path)
 {
     struct error why;
-    char *line = alloc_zeroed(MAX_LINE_BYTES, 1);
+    char *line = alloc_zeroed(MAX_LINE_BYTES + 1, 1);
     FILE *file = fopen(path, "re");
     if (!file || (!fgets(line, MAX_LINE_BYTES, file) && ferror(file))) {
         /* getopt takes --token for --token-file, so what names no file may be the secret. */
@@ -27,8 +27,9 @@ static char *read_first_line(const char *what, const char *path)
         cli_fail(&why);
     }
     fclose(file);
-    if (strncmp(line, "\xFF\xFE", 2) == 0 || strncmp(line, "\xFE\xFF", 2) == 0) {
-        error_set(&why, "the %s in %s is in UTF-16; save it as UTF-8", what, path);
+    /* A NUL within the line would cut the secret short without a word. */
+    if (line[strlen(line) + 1]) {
+        error_set(&why, "the %s in %s is not UTF-8 text; save it as UTF-8", what, path);
         cli_fail(&why);
     }
     line[strcspn(line, "\r\n")] = '\0';
@@ -43,7 +44,7 @@ char *secret_read(const char *what, const char *path, const char *variable)
     for (size_t length = strlen(line); length && strchr("\r\n", line[length - 1]);)
         line[--length] = '\0';
     struct text rest = text_of(line);
-    text_skip_prefix(&rest, BYTE_ORDER_MARK);
+    text_skip_byte_order_mark(&rest);
     if (rest.length > MAX_SECRET_BYTES) {
         struct error why;
         error_set(&why, "the %s has more than %d bytes", what, MAX_SECRET_BYTES);
@@ -63,16 +64,20 @@ void secret_forget(const char *variable)
 
 void secret_check_netrc(const char *path)
 {
-    struct error why = {0};
+    struct error why;
     struct stat status;
-    char *line = NULL;
-    if (stat(path, &status) != 0)
+    if (stat(path, &status) != 0) {
         error_system(&why, "cannot read %s", path);
-    else if (!S_ISREG(status.st_mode))
+    } else if (!S_ISREG(status.st_mode)) {
         error_set(&why, "%s must be a regular file, since each scrape reads it", path);
-    else if (strstr(line = read_first_line("password", path), BYTE_ORDER_MARK))
+    } else {
+        /* libcurl would pass over the first entry without a word. */
+        char *line = read_first_line("password", path);
+        bool has_mark = text_skip_byte_order_mark(&(struct text){line, strlen(line)});
+        free(line);
+        if (!has_mark)
+            return;
         error_set(&why, "%s has a byte order mark; save it as UTF-8 without one", path);
-    free(line);
-    if (*why.text)
-        cli_fail(&why);
+    }
+    cli_fail(&why);
 }

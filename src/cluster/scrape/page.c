@@ -210,8 +210,8 @@ static void add_line(struct page *page, struct text line)
     struct harvest *harvest = page->harvest;
     struct prometheus_line parsed = {0};
     struct error why;
-    if (!page->lines++)
-        text_skip_prefix(&line, BYTE_ORDER_MARK);
+    page->lines++;
+    text_skip_byte_order_mark(&line);
     bool is_sound = parse_line(line, &parsed, &why);
     page->bad_lines += !is_sound;
     if (is_sound && parsed.kind == PROMETHEUS_TYPE)

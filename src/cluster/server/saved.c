@@ -54,7 +54,7 @@ static void parse(struct saved *out, struct text bytes, const char *path)
     const Bytef *start = (const Bytef *)bytes.start;
     snprintf(out->revision, sizeof out->revision, "%08lx%08lx", crc32(0, start, (uInt)bytes.length),
              adler32(1, start, (uInt)bytes.length));
-    text_skip_prefix(&bytes, BYTE_ORDER_MARK);
+    text_skip_byte_order_mark(&bytes);
     json_error_t syntax;
     json_t *content = json_loadb(bytes.start, bytes.length, JSON_REJECT_DUPLICATES, &syntax);
     double format = json_number_at(content, "format");

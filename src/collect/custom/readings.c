@@ -135,6 +135,7 @@ static bool add_numbers(struct readings *readings, struct text line, int64_t now
 
 bool readings_next_line(struct text *lines, struct text *line)
 {
+    text_skip_byte_order_mark(lines);
     *line = (struct text){lines->start, 0};
     while (line->length < lines->length && line->start[line->length] != '\n' &&
            line->start[line->length] != '\r')
@@ -149,7 +150,6 @@ bool readings_next_line(struct text *lines, struct text *line)
 
 bool readings_are_bare(struct text lines)
 {
-    text_skip_prefix(&lines, BYTE_ORDER_MARK);
     struct text first = {0};
     for (struct text line; !first.length && readings_next_line(&lines, &line);)
         first = text_word(&line);
@@ -208,8 +208,6 @@ void readings_restart(struct readings *readings, bool keep_numbering)
 
 void readings_add_lines(struct readings *readings, struct text lines, int64_t now_ns)
 {
-    if (!readings->line)
-        text_skip_prefix(&lines, BYTE_ORDER_MARK);
     for (struct text line; !readings->is_flooded && readings_next_line(&lines, &line);) {
         struct error why;
         readings->line++;
