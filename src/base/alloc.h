@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *text) __attribute__((returns_nonnull));

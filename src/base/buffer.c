@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/alloc.h"
-
 char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
     buffer->bytes = alloc_grow(buffer->bytes, &buffer->capacity, buffer->length + extra + 1, 1);

@@ -1,6 +1,7 @@
 /* A growable run of bytes, always followed by a NUL. Zero is a valid empty buffer. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 struct buffer {
@@ -14,7 +15,6 @@ char *buffer_reserve(struct buffer *buffer, size_t extra);
 void buffer_resize(struct buffer *buffer, size_t length);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_append_byte(struct buffer *buffer, unsigned byte);
-void buffer_printf(struct buffer *buffer, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 struct text buffer_text(const struct buffer *buffer);
 void buffer_free(struct buffer *buffer);

@@ -1,4 +1,4 @@
-/* What a new process does with the descriptors that it was born with. */
+/* What a new process does with the descriptors that it has inherited. */
 #pragma once
 
 /* Closes every descriptor above standard error that is not close-on-exec. */

@@ -9,8 +9,6 @@ struct error {
     enum reason_code code; /* for callers that depend on the cause */
 };
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
-
 /* All return false, so that a failing function can end with `return error_set(...)`.
  * This one's code is REASON_FAILED. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);

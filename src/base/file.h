@@ -6,21 +6,18 @@
 #include "base/error.h"
 
 /* Reads a whole file into `out`. */
-bool file_read(struct buffer *out, const char *path_format, ...)
-    __attribute__((format(printf, 2, 3)));
-bool file_read_integer(int64_t *value, const char *path_format, ...)
-    __attribute__((format(printf, 2, 3)));
+bool file_read(struct buffer *out, const char *path_format, ...) PRINTF_LIKE(2);
+bool file_read_integer(int64_t *value, const char *path_format, ...) PRINTF_LIKE(2);
 /* The first line, without trailing blanks; NULL on failure. The caller frees it. */
-char *file_read_line(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+char *file_read_line(const char *path_format, ...) PRINTF_LIKE(1);
 /* The names in a directory that match a pattern as in ksh, with cpu2 before cpu10. Empty on
  * failure. */
-string_list file_list(const char *pattern, const char *path_format, ...)
-    __attribute__((format(printf, 2, 3)));
+string_list file_list(const char *pattern, const char *path_format, ...) PRINTF_LIKE(2);
 /* That order, for qsort over strings. */
 int file_compare_names(const void *a, const void *b);
-bool file_exists(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+bool file_exists(const char *path_format, ...) PRINTF_LIKE(1);
 bool file_is_on_path(const char *name);
-int file_open(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+int file_open(const char *path_format, ...) PRINTF_LIKE(1);
 
 /* Reads an open file again from its start. For kernel files that are made in one piece, where a
  * short read is the end. */

@@ -2,7 +2,7 @@
  * never on its words. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/alloc.h"
 
 /* X(id, name, the sentence of a reason that has no detail)
  * The names are stored in recordings, so they never change. */
@@ -51,8 +51,7 @@ struct reason {
 #define REASON_WITH(id, words) ((struct reason){REASON_##id, words})
 
 /* A reason whose detail lasts as long as the process. Each distinct detail is stored once. */
-struct reason reason_format(enum reason_code code, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+struct reason reason_format(enum reason_code code, const char *format, ...) PRINTF_LIKE(2);
 /* The sentence for users: the detail, or else the code's own. */
 const char *reason_text(struct reason reason);
 const char *reason_code_name(enum reason_code code);

@@ -36,7 +36,7 @@ bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)
 void yaml_file_close(struct yaml_file *file);
 
 bool yaml_file_fail(struct yaml_file *file, const yaml_node_t *node, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    PRINTF_LIKE(3);
 bool yaml_is_null(const yaml_node_t *node);
 
 /* `what` names the node in messages. Null counts as an empty mapping or list. `keys` lists those

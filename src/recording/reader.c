@@ -187,7 +187,7 @@ static bool rebuild_state(struct reader *reader, off_t offset)
             sound = sample_apply(found.record.payload, &reader->state, SAMPLE_BACKWARD);
     reader->scanner.position = offset;
     if (!sound)
-        reader->hopeless_until = key_offset > offset ? key_offset : offset + 1;
+        reader->undecodable_until = key_offset > offset ? key_offset : offset + 1;
     return sound;
 }
 
@@ -198,7 +198,7 @@ static bool take_sample(struct reader *reader, const struct scanned *found)
     if (reader->chained && sample_has_index(payload, reader->state.index + 1))
         return reader->chained = sample_apply(payload, &reader->state, SAMPLE_FORWARD);
     reader->chained = false;
-    if (found->offset < reader->hopeless_until) {
+    if (found->offset < reader->undecodable_until) {
         reader->undecoded_samples++;
         return false;
     }
@@ -226,7 +226,7 @@ static bool publish_if_new(struct reader *reader)
     reader->started = true;
     snapshot->index = state->index;
     snapshot->time_us = (int64_t)state->time_us;
-    if (!state->choice)
+    if (!state->filter)
         sample_state_publish(state, snapshot);
     return true;
 }
@@ -256,7 +256,7 @@ bool reader_next(struct reader *reader)
     return false;
 }
 
-void reader_rest(struct reader *reader)
+void reader_release_buffer(struct reader *reader)
 {
     buffer_free(&reader->scanner.window);
 }

@@ -1,7 +1,6 @@
 /* The inside of a reader, for the files that make one. */
 #pragma once
 
-#include "recording/reader.h"
 #include "recording/sample_codec.h"
 #include "recording/scanner.h"
 
@@ -17,9 +16,9 @@ struct reader {
     struct snapshot snapshot;
     struct sample_state state;
     json_t *end;
-    off_t described_until; /* metadata and definitions before this offset are loaded */
-    off_t hopeless_until;  /* samples before this offset lead to no key frame */
-    bool chained;          /* `state` is the sample that the next difference applies to */
+    off_t described_until;   /* metadata and definitions before this offset are loaded */
+    off_t undecodable_until; /* samples before this offset lead to no key frame */
+    bool chained;            /* `state` is the sample that the next difference applies to */
     bool started, has_meta, has_key_frame;
 
     off_t damaged_bytes, first_damage;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "recording/sample_choice.h"
-
 #define FLAG_HAS_TOGGLES 1U
 
 static void extend(struct sample_state *state, size_t count)
@@ -89,9 +87,9 @@ static bool apply_difference(struct wire_input *in, struct sample_state *state, 
     const unsigned char *changed = wire_get_bytes(in, bitmap_bytes);
     if (in->failed)
         return false;
-    if (state->choice) {
-        extend(state, state->choice->count);
-        sample_choice_apply(state->choice, in, count, toggled, changed, sign, state->values.items);
+    if (state->filter) {
+        extend(state, state->filter->count);
+        sample_filter_apply(state->filter, in, count, toggled, changed, sign, state->values.items);
         return !in->failed;
     }
     extend(state, count);
@@ -161,7 +159,7 @@ void sample_state_publish(const struct sample_state *state, struct snapshot *sna
 
 void sample_state_free(struct sample_state *state)
 {
-    sample_choice_free(state->choice);
+    sample_filter_free(state->filter);
     free(state->values.items);
     *state = (struct sample_state){0};
 }

@@ -5,12 +5,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "recording/sample_filter.h"
 #include "recording/snapshot.h"
-
-struct sample_value {
-    uint64_t steps; /* unsigned, so that differences wrap */
-    bool present;
-};
 
 /* Zero is the state before the first sample. */
 struct sample_state {
@@ -19,7 +15,7 @@ struct sample_state {
     int64_t start_epoch_us;
     ARRAY(struct sample_value) values;
     /* If set, only its series are decoded, and `values` holds just them. The state owns it. */
-    struct sample_choice *choice;
+    struct sample_filter *filter;
 };
 
 enum sample_direction {

@@ -76,11 +76,11 @@ bool scanner_borrow(struct scanner *scanner, int fd, const char *name, struct er
     *scanner = (struct scanner){.fd = fd, .position = WIRE_HEADER_BYTES};
     if (check_header(scanner, name, why))
         return true;
-    scanner_let_go(scanner);
+    scanner_detach(scanner);
     return false;
 }
 
-void scanner_let_go(struct scanner *scanner)
+void scanner_detach(struct scanner *scanner)
 {
     scanner->fd = -1;
     buffer_free(&scanner->window);

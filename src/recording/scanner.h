@@ -23,10 +23,10 @@ struct scanned {
 /* Checks the header. */
 bool scanner_open(struct scanner *scanner, const char *path, struct error *why);
 /* The same for an open file, which `name` stands for in messages. It stays the caller's, who ends
- * with scanner_let_go. */
+ * with scanner_detach. */
 bool scanner_borrow(struct scanner *scanner, int fd, const char *name, struct error *why);
 /* Frees the window and forgets the descriptor. Setting `fd` again lets it go on. */
-void scanner_let_go(struct scanner *scanner);
+void scanner_detach(struct scanner *scanner);
 /* False at the end, where the position stays before any torn tail: the file may yet grow. */
 bool scanner_next(struct scanner *scanner, struct scanned *found);
 /* The bytes between the position and the end of the file. */

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include <uthash.h>
+#include <string.h>
 
 #include "base/buffer.h"
 
@@ -10,10 +10,8 @@
 /* The rest of the ids are left to the job and to the collectors that bound their own series. */
 #define MAX_INDEXED_SERIES (SNAPSHOT_MAX_SERIES / 2)
 
-struct series_key {
-    char *text;
-    size_t id;
-    UT_hash_handle hh;
+struct indexed_series {
+    size_t id, key_length;
 };
 
 /* Labels are stored printable, so two that differ only in unprintable bytes are one series. */
@@ -27,9 +25,10 @@ static void write_key(struct buffer *key, const char *name, const char *const *l
     }
 }
 
-static bool is_key_of(const struct series_key *key, const char *name, const char *const *labels)
+static bool is_key_of(const struct series_index *index, uint32_t key, const char *name,
+                      const char *const *labels)
 {
-    const char *at = key->text, *end = at + key->hh.keylen;
+    const char *at = intern_get(&index->keys, key), *end = at + index->series.items[key].key_length;
     for (const char *word = name; word; word = labels ? *labels++ : NULL) {
         if (at == end || strcmp(at, word) != 0)
             return false;
@@ -42,29 +41,28 @@ size_t snapshot_intern(struct snapshot *snapshot, const struct metric *metric,
                        const char *const *labels)
 {
     /* Each sample asks for much the same series, in the order that they were defined in. */
-    struct series_key *key = snapshot->expected_key;
-    if (key && is_key_of(key, metric->name, labels)) {
-        snapshot->expected_key = key->hh.next;
-        return key->id;
-    }
-    struct buffer text = {0};
-    write_key(&text, metric->name, labels);
-    HASH_FIND(hh, snapshot->keys, text.bytes, text.length, key);
-    snapshot->expected_key = key ? key->hh.next : NULL;
-    if (key || snapshot->series.count >= MAX_INDEXED_SERIES) {
+    struct series_index *index = &snapshot->by_name;
+    uint32_t key = index->expected_key;
+    if (key >= index->series.count || !is_key_of(index, key, metric->name, labels)) {
+        struct buffer text = {0};
+        write_key(&text, metric->name, labels);
+        key = snapshot->series.count < MAX_INDEXED_SERIES
+                  ? intern_add(&index->keys, text.bytes, text.length)
+                  : intern_find(&index->keys, text.bytes, text.length);
+        if (key == index->series.count) {
+            *ARRAY_ADD(index->series) =
+                (struct indexed_series){snapshot->series.count, text.length};
+            snapshot_define_at(snapshot, snapshot->series.count, metric, labels);
+        }
         buffer_free(&text);
-        if (!key)
-            snapshot_note_absent(
-                snapshot, "series",
-                REASON_WITH(FAILED, "too many series; newer devices are left out"));
-        return key ? key->id : SIZE_MAX;
     }
-    key = alloc_zeroed(1, sizeof *key);
-    key->text = text.bytes;
-    key->id = snapshot->series.count;
-    HASH_ADD_KEYPTR(hh, snapshot->keys, key->text, text.length, key);
-    snapshot_define_at(snapshot, key->id, metric, labels);
-    return key->id;
+    if (key == INTERN_NONE) {
+        snapshot_note_absent(snapshot, "series",
+                             REASON_WITH(FAILED, "too many series; newer devices are left out"));
+        return SIZE_MAX;
+    }
+    index->expected_key = key + 1;
+    return index->series.items[key].id;
 }
 
 static void put(struct snapshot *snapshot, const struct metric *metric, const char *const *labels,
@@ -94,16 +92,4 @@ void snapshot_put_member(struct snapshot *snapshot, enum metric_id family, struc
     text_copy(text_of(star + 1), at, (size_t)(name + sizeof name - at));
     metric.name = name;
     put(snapshot, &metric, labels, steps);
-}
-
-void series_index_free(struct snapshot *snapshot)
-{
-    struct series_key *key = snapshot->keys;
-    HASH_CLEAR(hh, snapshot->keys);
-    snapshot->expected_key = NULL;
-    for (struct series_key *next; key; key = next) {
-        next = key->hh.next;
-        free(key->text);
-        free(key);
-    }
 }

@@ -13,4 +13,3 @@ void snapshot_put(struct snapshot *snapshot, enum metric_id metric, const char *
 /* The same for one member of a family. "Active(anon)" is named Active_anon. */
 void snapshot_put_member(struct snapshot *snapshot, enum metric_id family, struct text member,
                          const char *const *labels, int64_t steps);
-void series_index_free(struct snapshot *snapshot);

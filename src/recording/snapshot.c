@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "recording/series_index.h"
-
 void snapshot_init(struct snapshot *snapshot)
 {
     *snapshot = (struct snapshot){.meta = json_object(), .revision = 1, .meta_revision = 1};
@@ -27,7 +25,8 @@ void snapshot_free(struct snapshot *snapshot)
     EACH (cell, snapshot->cells)
         json_decref(cell->about);
     free(snapshot->cells.items);
-    series_index_free(snapshot);
+    intern_free(&snapshot->by_name.keys);
+    free(snapshot->by_name.series.items);
     json_decref(snapshot->meta);
     *snapshot = (struct snapshot){0};
 }

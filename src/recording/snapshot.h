@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/intern.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "metric/catalogue.h"
@@ -49,14 +50,21 @@ struct cell {
     json_t *about; /* the members of its records */
 };
 
+/* What series_index.h needs to find a series by its name and labels. */
+struct series_index {
+    struct intern keys;
+    ARRAY(struct indexed_series) series; /* by key */
+    uint32_t expected_key;
+};
+
 struct snapshot {
     json_t *meta;
     unsigned revision; /* rises when the metadata or a definition changes */
     unsigned meta_revision;
     ARRAY(struct series) series;
-    struct series_key *keys, *expected_key; /* see series_index.h */
-    ARRAY(struct mark) marks;               /* by time */
-    ARRAY(struct cell) cells;               /* by time; only a reader has them */
+    struct series_index by_name;
+    ARRAY(struct mark) marks; /* by time */
+    ARRAY(struct cell) cells; /* by time; only a reader has them */
     uint64_t index;
     int64_t time_us;        /* monotonic, from the recording's start */
     int64_t start_epoch_us; /* the wall clock minus time_us, as last compared */

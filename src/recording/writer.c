@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/async_file.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/spool.h"
 #include "recording/sample_codec.h"
 #include "recording/series_codec.h"
 
@@ -22,7 +22,7 @@ struct described {
 };
 
 struct writer {
-    struct spool *spool;
+    struct async_file *file;
     struct buffer records, payload;
     struct sample_state state;
     struct described once, twice;
@@ -68,17 +68,18 @@ static int replace_file(const char *path, struct error *why)
 
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
 {
-    spool_opener *opener = mode == WRITER_NEW ? create_file : replace_file;
-    struct spool *spool = mode == WRITER_LATER
-                              ? spool_open(path)
-                              : spool_open_with(path, opener, clock_now_ns() + OPEN_WAIT_NS, why);
-    if (!spool)
+    async_file_opener *opener = mode == WRITER_NEW ? create_file : replace_file;
+    struct async_file *file =
+        mode == WRITER_LATER
+            ? async_file_open(path)
+            : async_file_open_with(path, opener, clock_now_ns() + OPEN_WAIT_NS, why);
+    if (!file)
         return NULL;
     struct writer *writer = alloc_zeroed(1, sizeof *writer);
-    writer->spool = spool;
+    writer->file = file;
     wire_put_header(&writer->records);
     writer->size = writer->records.length;
-    spool_append(writer->spool, buffer_text(&writer->records));
+    async_file_append(writer->file, buffer_text(&writer->records));
     buffer_resize(&writer->records, 0);
     return writer;
 }
@@ -125,7 +126,7 @@ static void put_key_frame(struct writer *writer, const struct snapshot *snapshot
 
 static void queue_records(struct writer *writer)
 {
-    writer->chained = spool_append(writer->spool, buffer_text(&writer->records));
+    writer->chained = async_file_append(writer->file, buffer_text(&writer->records));
     if (writer->chained)
         writer->size += writer->records.length;
     else
@@ -155,22 +156,22 @@ void writer_add(struct writer *writer, const struct snapshot *snapshot)
 
 bool writer_add_record(struct writer *writer, struct text record)
 {
-    bool fits = spool_append(writer->spool, record);
+    bool fits = async_file_append(writer->file, record);
     writer->size += fits ? record.length : 0;
     return fits;
 }
 
 void writer_flush(struct writer *writer)
 {
-    spool_flush(writer->spool);
+    async_file_flush(writer->file);
 }
 
-void writer_keep_up(struct writer *writer)
+void writer_wait_for_room(struct writer *writer)
 {
     if (writer->records.length)
         writer_add_record(writer, buffer_text(&writer->records));
     buffer_resize(&writer->records, 0);
-    spool_keep_up(writer->spool);
+    async_file_wait_for_room(writer->file);
 }
 
 size_t writer_size(const struct writer *writer)
@@ -180,7 +181,7 @@ size_t writer_size(const struct writer *writer)
 
 bool writer_is_failing(struct writer *writer, struct error *why)
 {
-    return spool_is_failing(writer->spool, why);
+    return async_file_is_failing(writer->file, why);
 }
 
 bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
@@ -193,7 +194,7 @@ bool writer_close(struct writer *writer, const struct snapshot *snapshot, const 
     writer_add_json(writer, RECORD_END, counted);
     json_decref(counted);
     queue_records(writer);
-    bool whole = spool_close(writer->spool, deadline_ns, why);
+    bool whole = async_file_close(writer->file, deadline_ns, why);
     buffer_free(&writer->records);
     buffer_free(&writer->payload);
     sample_state_free(&writer->state);

@@ -21,12 +21,12 @@ struct writer *writer_open(const char *path, enum writer_mode mode, struct error
 void writer_add(struct writer *writer, const struct snapshot *snapshot);
 /* It is written with the next sample. */
 void writer_add_json(struct writer *writer, enum record_type type, const json_t *object);
-/* A whole record that rests on no sample. False if there is no room for it. */
+/* A whole record that depends on no sample. False if there is no room for it. */
 bool writer_add_record(struct writer *writer, struct text record);
 /* Starts writing what was added. */
 void writer_flush(struct writer *writer);
-/* For a writer that has no job to keep waiting: waits while much is unwritten. */
-void writer_keep_up(struct writer *writer);
+/* Waits while much is unwritten. Only for a program that is not monitoring a job. */
+void writer_wait_for_room(struct writer *writer);
 /* The size that the file will have once all that was added is written. */
 size_t writer_size(const struct writer *writer);
 bool writer_is_failing(struct writer *writer, struct error *why);

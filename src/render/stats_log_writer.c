@@ -68,8 +68,8 @@ static void write_row(struct stats_log_writer *writer, enum stats_log_kind kind,
     buffer_printf(&row.cells, "\n");
 
     if (!writer->has_header[kind])
-        writer->has_header[kind] = spool_append(writer->spools[kind], buffer_text(&row.names));
-    spool_append(writer->spools[kind], buffer_text(&row.cells));
+        writer->has_header[kind] = async_file_append(writer->files[kind], buffer_text(&row.names));
+    async_file_append(writer->files[kind], buffer_text(&row.cells));
     buffer_free(&row.names);
     buffer_free(&row.cells);
 }
@@ -79,7 +79,7 @@ void stats_log_writer_open(struct stats_log_writer *writer, char *const paths[ST
 {
     *writer = (struct stats_log_writer){0};
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
-        writer->spools[kind] = paths[kind] ? spool_open(paths[kind]) : NULL;
+        writer->files[kind] = paths[kind] ? async_file_open(paths[kind]) : NULL;
     view_init(&writer->job, snapshot, level_of_job(snapshot));
     view_init(&writer->node, snapshot, LEVEL_SYSTEM);
 }
@@ -91,12 +91,12 @@ void stats_log_writer_add(struct stats_log_writer *writer, const struct snapshot
     json_t *gpus = level_gpus(snapshot, writer->job.level);
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++) {
         size_t rows = kind == STATS_LOG_GPU ? json_array_size(gpus) : 1;
-        if (!writer->spools[kind] || rows == 0)
+        if (!writer->files[kind] || rows == 0)
             continue;
         for (size_t i = 0; i < rows; i++)
             write_row(writer, kind, snapshot,
                       kind == STATS_LOG_GPU ? json_array_get(gpus, i) : NULL, i);
-        spool_flush(writer->spools[kind]);
+        async_file_flush(writer->files[kind]);
     }
     json_decref(gpus);
 }
@@ -105,8 +105,8 @@ bool stats_log_writer_close(struct stats_log_writer *writer, int64_t deadline_ns
 {
     bool whole = true;
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
-        if (writer->spools[kind])
-            whole &= spool_close(writer->spools[kind], deadline_ns, why);
+        if (writer->files[kind])
+            whole &= async_file_close(writer->files[kind], deadline_ns, why);
     view_free(&writer->job);
     view_free(&writer->node);
     return whole;

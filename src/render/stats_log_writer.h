@@ -1,13 +1,13 @@
 /* Writes each sample to jobstats' logs at once, since Slurm gives no warning before it kills. */
 #pragma once
 
+#include "base/async_file.h"
 #include "base/buffer.h"
-#include "base/spool.h"
 #include "query/stats_log.h"
 #include "query/view.h"
 
 struct stats_log_writer {
-    struct spool *spools[STATS_LOG_KINDS];
+    struct async_file *files[STATS_LOG_KINDS];
     bool has_header[STATS_LOG_KINDS];
     struct view job, node;
 };

@@ -7,9 +7,9 @@
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
 #include "cluster/scrape/cores.h"
-#include "cluster/scrape/lane.h"
 #include "cluster/scrape/page.h"
 #include "cluster/scrape/target.h"
+#include "cluster/scrape/target_series.h"
 #include "cluster/server/api.h"
 #include "cluster/server/pages.h"
 #include "cluster/ship/cursor.h"
@@ -35,32 +35,32 @@ void fuzz_scrape(struct text input)
     bool is_taken = scrape_targets_add(&targets, address, &why);
     struct claims claims = {0};
     struct core_sums sums = {0};
-    struct lane *lane =
-        lane_new((struct lane_setting){.instance = is_taken ? targets.items->instance : "a:1",
+    struct target_series *target = target_series_new(
+        (struct target_series_setting){.instance = is_taken ? targets.items->instance : "a:1",
                                        .max_series = 50,
                                        .claims = &claims});
     struct snapshot snapshot;
     snapshot_init(&snapshot);
     for (int64_t now_ns = NS_PER_SECOND; fuzz_next_part(&input, &part); now_ns += NS_PER_SECOND) {
-        struct harvest *harvest = harvest_new(40);
-        struct page *page = page_open(harvest);
+        struct scrape_result *result = scrape_result_new(40);
+        struct page *page = page_open(result);
         size_t half = part.length / 2;
-        harvest->read_ns = now_ns;
-        harvest->is_remote = input.length % 2;
+        result->read_ns = now_ns;
+        result->is_remote = input.length % 2;
         page_add(page, (struct text){part.start, half});
         page_add(page, (struct text){part.start + half, part.length - half});
         page_close(page);
-        cores_add_sums(harvest, &sums);
+        cores_add_sums(result, &sums);
         snapshot_clear_values(&snapshot);
-        lane_bind(lane, harvest, &snapshot);
-        lane_record(lane, harvest, &snapshot);
-        harvest_free(harvest);
+        target_series_bind(target, result, &snapshot);
+        target_series_record(target, result, &snapshot);
+        scrape_result_free(result);
     }
     struct buffer text = {0};
     prometheus_write_sources(&text, &(struct prometheus_source){&snapshot, NULL}, 1);
     fuzz_check_exposition(&text);
     snapshot_free(&snapshot);
-    lane_free(lane);
+    target_series_free(target);
     claims_free(&claims);
     core_sums_free(&sums);
     scrape_targets_free(&targets);

@@ -31,7 +31,7 @@ static void add_rows(struct writer *writer, struct snapshot *snapshot, FILE *row
             if (isfinite(row[id + 1]))
                 snapshot_set_real(snapshot, id, row[id + 1]);
         writer_add(writer, snapshot);
-        writer_keep_up(writer);
+        writer_wait_for_room(writer);
     }
     free(row);
 }
@@ -56,7 +56,7 @@ json_t *notebook_import(const json_t *request)
     const json_t *record;
     json_array_foreach (json_object_get(request, "cells"), index, record) {
         writer_add_json(writer, RECORD_CELL, record);
-        writer_keep_up(writer);
+        writer_wait_for_room(writer);
     }
     add_rows(writer, &snapshot, rows);
     fclose(rows);

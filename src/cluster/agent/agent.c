@@ -190,7 +190,7 @@ static bool needs_new_sampler(const struct agent *agent)
         agent->has_started_at_boot && uptime_ns > BOOTED_NS && age_ns >= SHORTEST_SAMPLER_LIFE_NS;
     return age_ns >= LONGEST_SAMPLER_LIFE_NS || is_from_boot ||
            sampler_has_lost_helper(agent->sampler) ||
-           ((has_lost_profiler || scraper_is_crowded(agent->prometheus.scraper)) &&
+           ((has_lost_profiler || scraper_is_full(agent->prometheus.scraper)) &&
             age_ns >= agent->options->rotation_ns) ||
            count_dead_series(snapshot) > MOST_DEAD_SERIES;
 }

@@ -121,7 +121,7 @@ void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struc
         if (!gpus->uuids.count || !one->present || series_label(one, "pid") ||
             !string_list_has(&gpus->uuids, series_label(one, "uuid")))
             continue;
-        mirror_copy(&gpus->mirror, node, *id, out);
+        series_copier_copy(&gpus->mirror, node, *id, out);
         if (one->metric == METRIC_GPU_MEMORY_USED)
             put_share(job, one, METRIC_GPU_PROCESS_MEMORY, METRIC_JOB_GPU_MEMORY, node, series);
         if (one->metric == METRIC_GPU_UTILIZATION)
@@ -132,12 +132,12 @@ void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struc
 
 void job_gpus_detach(struct job_gpus *gpus)
 {
-    mirror_free(&gpus->mirror);
+    series_copier_free(&gpus->mirror);
     gpus->node_revision = 0;
 }
 
 void job_gpus_free(struct job_gpus *gpus)
 {
-    mirror_free(&gpus->mirror);
+    series_copier_free(&gpus->mirror);
     string_list_free(&gpus->uuids);
 }

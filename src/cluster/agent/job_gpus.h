@@ -2,7 +2,7 @@
  * processes have used. */
 #pragma once
 
-#include "recording/mirror.h"
+#include "recording/series_copier.h"
 #include "sampler/sampler.h"
 
 /* The node's series that are of a GPU. Zero is the state for a new snapshot. */
@@ -14,7 +14,7 @@ struct gpu_series {
 /* Zero is a valid one. */
 struct job_gpus {
     string_list uuids; /* in the order that they were found */
-    struct mirror mirror;
+    struct series_copier mirror;
     unsigned node_revision; /* of the metadata that the grant was matched with; 0 to do it again */
 };
 

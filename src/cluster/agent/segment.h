@@ -1,7 +1,7 @@
 /* One file of a sampler that outlasts its files. It has only the series that have a value in it. */
 #pragma once
 
-#include "recording/mirror.h"
+#include "recording/series_copier.h"
 #include "recording/writer.h"
 
 enum segment_timing {
@@ -20,7 +20,7 @@ struct segment {
     int64_t opened_ns;
 
     struct snapshot copy;
-    struct mirror mirror;
+    struct series_copier mirror;
     unsigned source_revision;
 };
 

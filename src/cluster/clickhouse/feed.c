@@ -118,7 +118,7 @@ enum feed_status feed_read(struct feed *feed, struct batch *batch, const struct 
     for (enum retention retention = 0; retention < RETENTIONS; retention++)
         context->kept_from_s[retention] = schema_kept_from_s(schema, retention);
     bool is_at_end = read_samples(feed), is_readable = reader_check(feed->reader, feed->path, why);
-    reader_rest(feed->reader);
+    reader_release_buffer(feed->reader);
     point_rows_flush(&feed->points, context, is_at_end && is_readable && is_final);
     if (!is_readable || !is_at_end)
         return is_readable ? FEED_BATCH_FULL : FEED_FAILED;

@@ -69,7 +69,7 @@ static void read_outline(struct catalog *catalog, struct entry *entry, int fd,
 {
     struct folder_file *file = &entry->file, before = *file;
     struct error why;
-    struct reader *reader = excerpt_outline(fd, "it", &file->outline, &why);
+    struct reader *reader = partial_reader_outline(fd, "it", &file->outline, &why);
     file->origin = (struct origin){0};
     if (reader && file->outline.has_samples) {
         origin_of(&file->origin, reader_snapshot(reader));

@@ -3,7 +3,7 @@
 
 #include "query/points.h"
 #include "query/store.h"
-#include "recording/excerpt.h"
+#include "recording/partial_reader.h"
 
 struct folder_file {
     char *name;      /* within the folder: FILE or FOLDER/FILE */

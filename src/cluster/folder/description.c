@@ -20,11 +20,11 @@ static void read_file(struct folder *folder, const struct folder_file *file, int
 {
     struct description *description = cached->value;
     if (description) {
-        excerpt_catch_up(description->reader, fd);
+        partial_reader_catch_up(description->reader, fd);
         points_free(description->names);
     } else {
         struct error why;
-        struct reader *reader = excerpt_describe(fd, &file->outline, &why);
+        struct reader *reader = partial_reader_describe(fd, &file->outline, &why);
         if (!reader) {
             catalog_note_trouble(folder->catalog, file, why.text);
             return;
@@ -38,8 +38,8 @@ static void read_file(struct folder *folder, const struct folder_file *file, int
     size_t bytes =
         METADATA_BYTES + snapshot->series.count * SERIES_BYTES + snapshot->cells.count * CELL_BYTES;
     *cached = (struct cached){description, bytes, destroy};
-    if (excerpt_trouble(description->reader))
-        catalog_note_trouble(folder->catalog, file, excerpt_trouble(description->reader));
+    if (partial_reader_damage(description->reader))
+        catalog_note_trouble(folder->catalog, file, partial_reader_damage(description->reader));
 }
 
 struct cached *description_take(struct folder *folder, const struct folder_file *file)

@@ -4,7 +4,7 @@
 #include "cluster/folder/folder.h"
 
 struct description {
-    struct reader *reader; /* from excerpt_describe */
+    struct reader *reader; /* from partial_reader_describe */
     struct points *names;  /* only for points_series */
     off_t size;            /* of the file, when it was read */
 };

@@ -42,21 +42,21 @@ static void follow(struct folder *folder, const struct folder_file *file, int fd
     struct followed_job *job = cached->value;
     if (!job) {
         job = alloc_zeroed(1, sizeof *job);
-        job->reader = excerpt_whole(fd, &why);
+        job->reader = partial_reader_whole(fd, &why);
         *cached = (struct cached){job, ROW_BYTES, destroy};
     }
     job->size = file->size;
     if (!job->reader)
         return;
     const struct snapshot *snapshot = reader_snapshot(job->reader);
-    excerpt_resume(job->reader, fd);
+    partial_reader_resume(job->reader, fd);
     while (reader_next(job->reader))
         analysis_add(&job->analysis, snapshot);
-    excerpt_pause(job->reader);
+    partial_reader_pause(job->reader);
     json_decref(job->row);
     job->row = job_row_build(job->reader, &job->analysis, folder->thresholds);
-    if (excerpt_trouble(job->reader))
-        catalog_note_trouble(folder->catalog, file, excerpt_trouble(job->reader));
+    if (partial_reader_damage(job->reader))
+        catalog_note_trouble(folder->catalog, file, partial_reader_damage(job->reader));
     if (reader_end(job->reader))
         stop_following(job);
     cached->bytes =

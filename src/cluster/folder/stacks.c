@@ -110,7 +110,7 @@ static void read_stacks(struct folder *folder, const struct folder_file *file, j
         for (struct scanned found; scanner_next(&scanner, &found);)
             stack_reader_take(reader, &found.record);
         stack_reader_free(reader);
-        scanner_let_go(&scanner);
+        scanner_detach(&scanner);
     }
     file_close(&fd);
 }

@@ -46,7 +46,7 @@ static struct track *start(struct folder *folder, const struct track_request *re
         track = alloc_zeroed(1, sizeof *track);
         track->columns = request->id_count;
         track->slot_s = request->slot_s;
-        track->reader = excerpt_narrow(description->reader, request->ids, track->columns);
+        track->reader = partial_reader_narrow(description->reader, request->ids, track->columns);
         thinner_init(&track->thinner, reader_snapshot(track->reader), track->slot_s);
         track->points = points_new(reader_snapshot(track->reader));
         track->reached_s = track->first_slot = -1;
@@ -114,9 +114,9 @@ static void replay(struct folder *folder, struct track *track, const struct fold
     int fd = catalog_open_file(folder->catalog, file);
     if (fd < 0)
         return;
-    excerpt_resume(track->reader, fd);
+    partial_reader_resume(track->reader, fd);
     while (track->reached_s < to_s && reader_next(track->reader)) {
-        const struct sample_state *state = excerpt_state(track->reader);
+        const struct sample_state *state = partial_reader_state(track->reader);
         int64_t second = points_second_at(state->start_epoch_us, (int64_t)state->time_us);
         bool is_later = second > track->reached_s;
         track->reached_s = max64(track->reached_s, second);
@@ -126,10 +126,10 @@ static void replay(struct folder *folder, struct track *track, const struct fold
         continue;
     if (track->reached_s < to_s)
         track->size_at_end = file->size;
-    excerpt_pause(track->reader);
+    partial_reader_pause(track->reader);
     file_close(&fd);
-    if (excerpt_trouble(track->reader))
-        catalog_note_trouble(folder->catalog, file, excerpt_trouble(track->reader));
+    if (partial_reader_damage(track->reader))
+        catalog_note_trouble(folder->catalog, file, partial_reader_damage(track->reader));
 }
 
 static void visit_slots(struct track *track, const struct track_request *request, int64_t from_slot,

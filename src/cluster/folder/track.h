@@ -12,7 +12,7 @@ struct tally {
 
 struct track_request {
     const struct folder_file *file;
-    const size_t *ids; /* as for excerpt_narrow */
+    const size_t *ids; /* as for partial_reader_narrow */
     size_t id_count;
     int64_t slot_s;
     int64_t from_s, to_s; /* multiples of that */

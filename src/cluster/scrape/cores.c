@@ -12,7 +12,7 @@
 static bool find_core(struct text key, int64_t *core, size_t *mode)
 {
     const char *labels[2 * SERIES_MAX_LABELS + 1];
-    if (strcmp(harvest_split_key(key, labels), metric_catalogue[METRIC_NODE_CPU].name) != 0)
+    if (strcmp(scrape_result_split_key(key, labels), metric_catalogue[METRIC_NODE_CPU].name) != 0)
         return false;
     const char *cpu = scraped_label(labels, "cpu"), *name = scraped_label(labels, "mode");
     if (!cpu || !name)
@@ -24,19 +24,19 @@ static bool find_core(struct text key, int64_t *core, size_t *mode)
            *core < LIMITS_MAX_CORES;
 }
 
-void cores_add_sums(struct harvest *harvest, struct core_sums *sums)
+void cores_add_sums(struct scrape_result *result, struct core_sums *sums)
 {
-    if (harvest->is_remote || harvest->values.count + CORE_MODES > harvest->max_series)
+    if (result->is_remote || result->values.count + CORE_MODES > result->max_series)
         return;
     const struct metric *metric = &metric_catalogue[METRIC_NODE_CPU_MODE];
     struct scraped sum = {.name = metric->name};
     bool has_cores = false;
-    for (uint32_t id = 0; id < harvest->values.count; id++) {
-        const struct scraped_value *value = &harvest->values.items[id];
+    for (uint32_t id = 0; id < result->values.count; id++) {
+        const struct scraped_value *value = &result->values.items[id];
         int64_t core;
         size_t mode;
         if (value->kind != METRIC_COUNTER || value->number < 0 || value->number > MOST_SECONDS ||
-            !find_core(harvest_key(harvest, id), &core, &mode))
+            !find_core(scrape_result_key(result, id), &core, &mode))
             continue;
         if (!has_cores)
             core_sums_begin(sums);
@@ -48,6 +48,6 @@ void cores_add_sums(struct harvest *harvest, struct core_sums *sums)
     for (size_t mode = 0; has_cores && mode < CORE_MODES; mode++) {
         sum.labels = LABELS("mode", core_modes[mode].name);
         sum.value.number = (double)sums->ticks[mode];
-        harvest_add(harvest, &sum, &harvest->omission);
+        scrape_result_add(result, &sum, &result->omission);
     }
 }

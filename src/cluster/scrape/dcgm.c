@@ -16,8 +16,8 @@
 #define FIELDS_OF_INSTANCE "DCGM_FI_@(DEV_FB_*|PROF_!(PCIE_*|NVLINK_*))"
 
 /* Other labels describe the device or its users, and do not tell values apart. */
-static const char *const telling_labels[] = {"clock_event", "err_code", "health_watch",
-                                             "nvlink",      "peer_gpu", "xid"};
+static const char *const identifying_labels[] = {"clock_event", "err_code", "health_watch",
+                                                 "nvlink",      "peer_gpu", "xid"};
 
 struct dcgm_device {
     struct gpu gpu;
@@ -88,49 +88,49 @@ static struct dcgm_device *device_of(struct dcgm *dcgm, const struct scraped *sa
     return device;
 }
 
-static bool add_unmapped(struct harvest *harvest, struct scraped sample, const struct gpu *gpu,
+static bool add_unmapped(struct scrape_result *result, struct scraped sample, const struct gpu *gpu,
                          struct error *why)
 {
-    const char *labels[2 * (2 + COUNT_OF(telling_labels)) + 1] = {"gpu", gpu->index_text, "uuid",
-                                                                  gpu->uuid};
+    const char *labels[2 * (2 + COUNT_OF(identifying_labels)) + 1] = {"gpu", gpu->index_text,
+                                                                      "uuid", gpu->uuid};
     const char **next = labels + 4;
-    for (size_t i = 0; i < COUNT_OF(telling_labels); i++) {
-        const char *value = scraped_label(sample.labels, telling_labels[i]);
+    for (size_t i = 0; i < COUNT_OF(identifying_labels); i++) {
+        const char *value = scraped_label(sample.labels, identifying_labels[i]);
         if (value) {
-            *next++ = telling_labels[i];
+            *next++ = identifying_labels[i];
             *next++ = value;
         }
     }
     sample.labels = labels;
-    return harvest_add(harvest, &sample, why);
+    return scrape_result_add(result, &sample, why);
 }
 
-bool dcgm_add(struct dcgm *dcgm, struct harvest *harvest, struct scraped sample,
+bool dcgm_add(struct dcgm *dcgm, struct scrape_result *result, struct scraped sample,
               const struct mapping *row, struct error *why)
 {
     if (is_blank(sample.value.number) ||
-        (row && row->habit == MAPPING_ZERO_IS_ABSENT && sample.value.number == 0))
+        (row && row->quirk == MAPPING_ZERO_IS_ABSENT && sample.value.number == 0))
         return true;
     sample.value.is_cached = true;
     const char *index = scraped_label(sample.labels, "gpu");
     if (!index) /* a switch's, or a CPU's */
-        return harvest_add(harvest, &sample, why);
+        return scrape_result_add(result, &sample, why);
     struct dcgm_device *device = device_of(dcgm, &sample, index);
     if (!device)
         return error_set(why, "there are over %d GPUs", GPU_MAX_DEVICES);
     if (row && device->values[row - mappings].unit == 0)
         device->values[row - mappings] = sample.value;
-    return (row && row->metric != METRIC_COUNT) || add_unmapped(harvest, sample, &device->gpu, why);
+    return (row && row->metric != METRIC_COUNT) || add_unmapped(result, sample, &device->gpu, why);
 }
 
 /* A device's labels are too few and too short to be refused. */
-static void put(struct harvest *harvest, enum metric_id metric, const char *const *labels,
+static void put(struct scrape_result *result, enum metric_id metric, const char *const *labels,
                 double unit, struct scraped_value value)
 {
     struct scraped sample = mapping_apply(&(struct mapping){.metric = metric, .unit = unit}, value);
     struct error why;
     sample.labels = labels;
-    harvest_add(harvest, &sample, &why);
+    scrape_result_add(result, &sample, &why);
 }
 
 static struct scraped_value plain(double number)
@@ -138,16 +138,16 @@ static struct scraped_value plain(double number)
     return (struct scraped_value){.number = number, .time_s = NAN};
 }
 
-static void put_reasons(struct harvest *harvest, const struct gpu *gpu, double bits)
+static void put_reasons(struct scrape_result *result, const struct gpu *gpu, double bits)
 {
     bool is_throttled = false;
     for (size_t i = 0; i < NVIDIA_REASON_COUNT; i++) {
         bool holds = (uint64_t)fabs(bits) & nvidia_reasons[i].bits;
-        put(harvest, METRIC_GPU_THROTTLE_REASON,
+        put(result, METRIC_GPU_THROTTLE_REASON,
             GPU_LABELS_AND(gpu, "reason", nvidia_reasons[i].name), 1, plain(holds));
         is_throttled |= holds && nvidia_reasons[i].costs_speed;
     }
-    put(harvest, METRIC_GPU_THROTTLED, GPU_LABELS(gpu), 1, plain(is_throttled));
+    put(result, METRIC_GPU_THROTTLED, GPU_LABELS(gpu), 1, plain(is_throttled));
 }
 
 static double number_of(const struct dcgm_device *device, const char *field, double otherwise)
@@ -165,22 +165,22 @@ static bool gives(const struct dcgm_device *device, enum metric_id metric)
 }
 
 /* The exporter's default fields lack the total. */
-static void put_total_memory(struct harvest *harvest, const struct dcgm_device *device,
+static void put_total_memory(struct scrape_result *result, const struct dcgm_device *device,
                              bool is_stacked)
 {
     struct scraped_value total = plain(number_of(device, "DCGM_FI_DEV_FB_USED", NAN) +
                                        number_of(device, "DCGM_FI_DEV_FB_FREE", NAN) +
                                        number_of(device, "DCGM_FI_DEV_FB_RESERVED", 0));
     total.is_stacked = is_stacked;
-    put(harvest, METRIC_GPU_MEMORY_TOTAL, GPU_LABELS(&device->gpu), MIB, total);
+    put(result, METRIC_GPU_MEMORY_TOTAL, GPU_LABELS(&device->gpu), MIB, total);
 }
 
-static void put_device(struct harvest *harvest, const struct dcgm_device *device,
+static void put_device(struct scrape_result *result, const struct dcgm_device *device,
                        const struct dcgm_device *board)
 {
     const struct gpu *gpu = &device->gpu;
-    put(harvest, METRIC_GPU_UP, GPU_LABELS(gpu), 1, plain(1));
-    put(harvest, METRIC_GPU_INFO,
+    put(result, METRIC_GPU_UP, GPU_LABELS(gpu), 1, plain(1));
+    put(result, METRIC_GPU_INFO,
         GPU_LABELS_AND(gpu, "vendor", gpu->vendor, "name", gpu->name, "driver", board->driver,
                        "mig", gpu->is_instance ? "1" : "0"),
         1, plain(1));
@@ -190,19 +190,18 @@ static void put_device(struct harvest *harvest, const struct dcgm_device *device
         if (value.unit == 0 || row->metric == METRIC_COUNT)
             continue;
         value.is_stacked = device != board && gives(board, row->metric);
-        if (row->habit == MAPPING_REASON_BITS)
-            put_reasons(harvest, gpu, value.number);
+        if (row->quirk == MAPPING_REASON_BITS)
+            put_reasons(result, gpu, value.number);
         else
-            put(harvest, row->metric, GPU_LABELS_AND(gpu, row->label, row->value), row->unit,
-                value);
+            put(result, row->metric, GPU_LABELS_AND(gpu, row->label, row->value), row->unit, value);
     }
-    put_total_memory(harvest, device, device != board && gives(board, METRIC_GPU_MEMORY_USED));
+    put_total_memory(result, device, device != board && gives(board, METRIC_GPU_MEMORY_USED));
 }
 
-void dcgm_finish(struct dcgm *dcgm, struct harvest *harvest)
+void dcgm_finish(struct dcgm *dcgm, struct scrape_result *result)
 {
     EACH (device, dcgm->devices)
-        put_device(harvest, device, &dcgm->devices.items[device->board]);
+        put_device(result, device, &dcgm->devices.items[device->board]);
     EACH (device, dcgm->devices)
         free(device->values);
     free(dcgm->devices.items);

@@ -13,7 +13,7 @@ struct dcgm {
 
 bool dcgm_owns(const struct scraped *sample);
 /* `row` may be NULL. */
-bool dcgm_add(struct dcgm *dcgm, struct harvest *harvest, struct scraped sample,
+bool dcgm_add(struct dcgm *dcgm, struct scrape_result *result, struct scraped sample,
               const struct mapping *row, struct error *why);
 /* Adds what has been gathered for each device, and frees it. */
-void dcgm_finish(struct dcgm *dcgm, struct harvest *harvest);
+void dcgm_finish(struct dcgm *dcgm, struct scrape_result *result);

@@ -17,7 +17,7 @@ struct fetch {
     const atomic_bool *is_cancelled;
     char message[CURL_ERROR_SIZE];
     /* Of the scrape in hand. */
-    struct harvest *harvest;
+    struct scrape_result *result;
     struct page *page;
     size_t header_bytes;
 };
@@ -47,8 +47,8 @@ static bool check_status(struct fetch *fetch)
                          : status == 401 || status == 403 ? "; check the user and the password"
                          : status == 404                  ? "; check the URL's path"
                                                           : "";
-    return status == HTTP_OK || harvest_fail(fetch->harvest, TROUBLE_STATUS,
-                                             "it answers with status %ld%s", status, advice);
+    return status == HTTP_OK || scrape_result_fail(fetch->result, SCRAPE_PROBLEM_STATUS,
+                                                   "it answers with status %ld%s", status, advice);
 }
 
 /* The values are as old as the answer's first byte. */
@@ -57,16 +57,17 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
     (void)bytes;
     struct fetch *fetch = context;
     if (!fetch->header_bytes) {
-        fetch->harvest->read_ns = clock_now_ns();
-        fetch->harvest->is_remote = is_remote(fetch);
+        fetch->result->read_ns = clock_now_ns();
+        fetch->result->is_remote = is_remote(fetch);
     }
     if ((fetch->header_bytes += size * count) <= SCRAPE_MAX_HEADER_BYTES)
         return size * count;
-    return harvest_fail(fetch->harvest, TROUBLE_SIZE, "its headers are over %d KiB long",
-                        (int)(SCRAPE_MAX_HEADER_BYTES / KIB));
+    return scrape_result_fail(fetch->result, SCRAPE_PROBLEM_SIZE,
+                              "its headers are over %d KiB long",
+                              (int)(SCRAPE_MAX_HEADER_BYTES / KIB));
 }
 
-/* libcurl unpacks in small pieces, so a bomb is stopped at the limit. */
+/* libcurl unpacks in small pieces, so a body that unpacks to gigabytes is stopped at the limit. */
 static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct fetch *fetch = context;
@@ -117,22 +118,24 @@ static void explain(struct fetch *fetch, CURLcode code)
     long cause = 0;
     curl_easy_getinfo(fetch->curl, CURLINFO_OS_ERRNO, &cause);
     if (code == CURLE_OPERATION_TIMEDOUT)
-        harvest_fail(fetch->harvest, TROUBLE_TIME,
-                     "it takes over %g s; --scrape-timeout allows more",
-                     (double)fetch->timeout_ns / 1e9);
+        scrape_result_fail(fetch->result, SCRAPE_PROBLEM_TIME,
+                           "it takes over %g s; --scrape-timeout allows more",
+                           (double)fetch->timeout_ns / 1e9);
     else if (code == CURLE_COULDNT_CONNECT && cause)
-        harvest_fail(fetch->harvest, TROUBLE_TRANSFER, "cannot connect: %s", strerror((int)cause));
+        scrape_result_fail(fetch->result, SCRAPE_PROBLEM_TRANSFER, "cannot connect: %s",
+                           strerror((int)cause));
     else
-        harvest_fail(fetch->harvest, TROUBLE_TRANSFER, "%s",
-                     *fetch->message && code != CURLE_URL_MALFORMAT ? fetch->message
-                                                                    : curl_easy_strerror(code));
+        scrape_result_fail(fetch->result, SCRAPE_PROBLEM_TRANSFER, "%s",
+                           *fetch->message && code != CURLE_URL_MALFORMAT
+                               ? fetch->message
+                               : curl_easy_strerror(code));
 }
 
-void fetch_scrape(struct fetch *fetch, struct harvest *harvest)
+void fetch_scrape(struct fetch *fetch, struct scrape_result *result)
 {
     int64_t began_ns = clock_now_ns();
-    fetch->harvest = harvest;
-    fetch->page = page_open(harvest);
+    fetch->result = result;
+    fetch->page = page_open(result);
     fetch->header_bytes = 0;
     *fetch->message = '\0';
     CURLcode code = curl_easy_perform(fetch->curl);
@@ -141,7 +144,7 @@ void fetch_scrape(struct fetch *fetch, struct harvest *harvest)
     else
         explain(fetch, code);
     page_close(fetch->page);
-    harvest->duration_ns = clock_now_ns() - began_ns;
+    result->duration_ns = clock_now_ns() - began_ns;
 }
 
 void fetch_close(struct fetch *fetch)

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "cluster/scrape/harvest.h"
+#include "cluster/scrape/result.h"
 #include "cluster/scrape/target.h"
 
 struct fetch;
@@ -12,7 +12,7 @@ struct fetch;
 struct fetch *fetch_open(const struct scrape_target *target, int64_t timeout_ns, const char *netrc,
                          const atomic_bool *is_cancelled);
 /* Blocks for up to the time limit. */
-void fetch_scrape(struct fetch *fetch, struct harvest *harvest);
+void fetch_scrape(struct fetch *fetch, struct scrape_result *result);
 void fetch_close(struct fetch *fetch);
 /* Whether a connection between these two numeric addresses stays on this machine. */
 bool fetch_is_local(const char *ours, const char *theirs);

@@ -11,7 +11,7 @@
 #define MAP(from, to, factor, ...) {.pattern = (from), .metric = METRIC_##to, .unit = (factor), __VA_ARGS__}
 #define KEEP(from, as, ...) {.pattern = (from), .metric = METRIC_COUNT, .kind = METRIC_##as, .unit = 1, __VA_ARGS__}
 #define WITH(name, text) .label = (name), .value = (text)
-#define PLAIN .habit = MAPPING_PLAIN
+#define PLAIN .quirk = MAPPING_PLAIN
 
 const struct mapping mappings[] = {
     MAP("DCGM_FI_DEV_GPU_UTIL", GPU_UTILIZATION, PERCENT, PLAIN),
@@ -26,12 +26,12 @@ const struct mapping mappings[] = {
     MAP("DCGM_FI_DEV_POWER_MGMT_LIMIT", GPU_POWER_LIMIT, 1, PLAIN),
     MAP("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", GPU_ENERGY, 1e-3, PLAIN),
     MAP("DCGM_FI_DEV_GPU_TEMP", GPU_TEMPERATURE, 1, PLAIN),
-    MAP("DCGM_FI_DEV_MEMORY_TEMP", GPU_MEMORY_TEMPERATURE, 1, .habit = MAPPING_ZERO_IS_ABSENT),
+    MAP("DCGM_FI_DEV_MEMORY_TEMP", GPU_MEMORY_TEMPERATURE, 1, .quirk = MAPPING_ZERO_IS_ABSENT),
     MAP("DCGM_FI_DEV_SM_CLOCK", GPU_CORE_CLOCK, MHZ, PLAIN),
     MAP("DCGM_FI_DEV_MAX_SM_CLOCK", GPU_CORE_CLOCK_MAX, MHZ, PLAIN),
     MAP("DCGM_FI_DEV_MEM_CLOCK", GPU_MEMORY_CLOCK, MHZ, PLAIN),
-    MAP("DCGM_FI_DEV_CLOCKS_EVENT_REASONS", GPU_THROTTLED, 1, .habit = MAPPING_REASON_BITS),
-    MAP("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS", GPU_THROTTLED, 1, .habit = MAPPING_REASON_BITS),
+    MAP("DCGM_FI_DEV_CLOCKS_EVENT_REASONS", GPU_THROTTLED, 1, .quirk = MAPPING_REASON_BITS),
+    MAP("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS", GPU_THROTTLED, 1, .quirk = MAPPING_REASON_BITS),
     MAP("DCGM_FI_DEV_ECC_SBE_VOL_TOTAL", GPU_ECC_ERRORS, 1, WITH("kind", "corrected")),
     MAP("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL", GPU_ECC_ERRORS, 1, WITH("kind", "uncorrected")),
     /* These are rates, though dcgm-exporter has called them counters. */
@@ -58,12 +58,12 @@ const struct mapping mappings[] = {
     MAP("L3_Cache_Misses", L3_MISSES, 1, PLAIN),
     MAP("DRAM_Reads", MEMORY_TRAFFIC, 1, WITH("direction", "read")),
     MAP("DRAM_Writes", MEMORY_TRAFFIC, 1, WITH("direction", "write")),
-    MAP("Package_Joules_Consumed", RAPL_PACKAGE, 1, .habit = MAPPING_BY_SOCKET),
-    MAP("DRAM_Joules_Consumed", RAPL_DRAM, 1, .habit = MAPPING_BY_SOCKET),
-    MAP("PP0_Joules_Consumed", RAPL_CORE, 1, .habit = MAPPING_BY_SOCKET),
-    MAP("PP1_Joules_Consumed", RAPL_UNCORE, 1, .habit = MAPPING_BY_SOCKET),
-    KEEP("Thermal_Headroom", GAUGE, .habit = MAPPING_BY_SOCKET),
-    KEEP("OS_ID", GAUGE, .habit = MAPPING_DROPPED),
+    MAP("Package_Joules_Consumed", RAPL_PACKAGE, 1, .quirk = MAPPING_BY_SOCKET),
+    MAP("DRAM_Joules_Consumed", RAPL_DRAM, 1, .quirk = MAPPING_BY_SOCKET),
+    MAP("PP0_Joules_Consumed", RAPL_CORE, 1, .quirk = MAPPING_BY_SOCKET),
+    MAP("PP1_Joules_Consumed", RAPL_UNCORE, 1, .quirk = MAPPING_BY_SOCKET),
+    KEEP("Thermal_Headroom", GAUGE, .quirk = MAPPING_BY_SOCKET),
+    KEEP("OS_ID", GAUGE, .quirk = MAPPING_DROPPED),
     KEEP("@(Clock_Unhalted_Ref|Invariant_TSC|SMI_Count|RawCStateResidency)", COUNTER, PLAIN),
     KEEP("@(Local|Remote)_Memory_Bandwidth", COUNTER, PLAIN),
     KEEP("@(Persistent_Memory|Embedded_DRAM)_@(Reads|Writes)", COUNTER, PLAIN),

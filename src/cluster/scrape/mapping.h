@@ -1,9 +1,9 @@
 /* The one table of what DCGM's, PCM's and node_exporter's metrics are to us. */
 #pragma once
 
-#include "cluster/scrape/harvest.h"
+#include "cluster/scrape/result.h"
 
-enum mapping_habit {
+enum mapping_quirk {
     MAPPING_PLAIN,
     MAPPING_ZERO_IS_ABSENT, /* the exporter says 0 where the hardware has no such sensor */
     MAPPING_REASON_BITS,
@@ -17,7 +17,7 @@ struct mapping {
     enum metric_kind kind; /* only then */
     double unit;           /* the exporter's, in ours */
     const char *label, *value;
-    enum mapping_habit habit;
+    enum mapping_quirk quirk;
 };
 
 /* Where two rows give one series, the earlier stands. */

@@ -18,7 +18,7 @@ struct declaration {
 };
 
 struct page {
-    struct harvest *harvest;
+    struct scrape_result *result;
     struct dcgm dcgm;
     size_t bytes, lines, bad_lines;
     struct buffer partial; /* the line so far, up to one byte over the limit */
@@ -32,10 +32,10 @@ struct page {
     bool is_reserved, is_of_node;
 };
 
-struct page *page_open(struct harvest *harvest)
+struct page *page_open(struct scrape_result *result)
 {
     struct page *page = alloc_zeroed(1, sizeof *page);
-    page->harvest = harvest;
+    page->result = result;
     return page;
 }
 
@@ -78,8 +78,8 @@ static void declare(struct page *page, struct text name, const char *suffix, enu
     else if (page->declarations.items[place].is_implied && !declaration.is_implied)
         page->declarations.items[place] = declaration;
     if (page->declared.bytes > SCRAPE_MAX_KEYS_BYTES)
-        harvest_fail(page->harvest, TROUBLE_SERIES, "its TYPE lines take over %d MiB",
-                     (int)(SCRAPE_MAX_KEYS_BYTES / MIB));
+        scrape_result_fail(page->result, SCRAPE_PROBLEM_SERIES, "its TYPE lines take over %d MiB",
+                           (int)(SCRAPE_MAX_KEYS_BYTES / MIB));
 }
 
 static void add_type(struct page *page, const struct prometheus_line *line)
@@ -189,11 +189,11 @@ static bool add_sample(struct page *page, const struct prometheus_line *line, st
                   .kind = page->kind,
                   .is_of_node = page->is_of_node}};
     if (dcgm_owns(&sample))
-        return dcgm_add(&page->dcgm, page->harvest, sample, page->row, why);
+        return dcgm_add(&page->dcgm, page->result, sample, page->row, why);
     if (pcm_owns(&sample, page->row))
-        return pcm_add(page->harvest, sample, page->row, why);
+        return pcm_add(page->result, sample, page->row, why);
     sample.value.is_stacked = page->is_of_node && mapping_is_stacked(&sample);
-    return harvest_add(page->harvest, &sample, why);
+    return scrape_result_add(page->result, &sample, why);
 }
 
 static bool parse_line(struct text line, struct prometheus_line *parsed, struct error *why)
@@ -207,7 +207,7 @@ static bool parse_line(struct text line, struct prometheus_line *parsed, struct 
 
 static void add_line(struct page *page, struct text line)
 {
-    struct harvest *harvest = page->harvest;
+    struct scrape_result *result = page->result;
     struct prometheus_line parsed = {0};
     struct error why;
     page->lines++;
@@ -217,11 +217,11 @@ static void add_line(struct page *page, struct text line)
     if (is_sound && parsed.kind == PROMETHEUS_TYPE)
         add_type(page, &parsed);
     if (is_sound && parsed.kind == PROMETHEUS_SAMPLE) {
-        harvest->samples++;
+        result->samples++;
         is_sound = add_sample(page, &parsed, &why);
     }
-    if (!is_sound && !*harvest->omission.text)
-        error_set(&harvest->omission, "line %zu: %.200s", page->lines,
+    if (!is_sound && !*result->omission.text)
+        error_set(&result->omission, "line %zu: %.200s", page->lines,
                   text_make_printable(why.text));
 }
 
@@ -230,9 +230,9 @@ bool page_add(struct page *page, struct text piece)
     struct buffer *partial = &page->partial;
     const char *end = piece.start + piece.length;
     if ((page->bytes += piece.length) > SCRAPE_MAX_BODY_BYTES)
-        harvest_fail(page->harvest, TROUBLE_SIZE, "its text is over %d MiB long",
-                     (int)(SCRAPE_MAX_BODY_BYTES / MIB));
-    for (struct text line; !page->harvest->failure && text_split(&piece, '\n', &line);) {
+        scrape_result_fail(page->result, SCRAPE_PROBLEM_SIZE, "its text is over %d MiB long",
+                           (int)(SCRAPE_MAX_BODY_BYTES / MIB));
+    for (struct text line; !page->result->failure && text_split(&piece, '\n', &line);) {
         size_t room = SCRAPE_MAX_LINE_BYTES + 1 - partial->length;
         buffer_append(partial, line.start, line.length < room ? line.length : room);
         if (line.start + line.length == end)
@@ -240,22 +240,23 @@ bool page_add(struct page *page, struct text piece)
         add_line(page, buffer_text(partial));
         buffer_resize(partial, 0);
     }
-    return !page->harvest->failure;
+    return !page->result->failure;
 }
 
 /* Even a web page can have a line that passes for a sample. */
 void page_close(struct page *page)
 {
-    struct harvest *harvest = page->harvest;
+    struct scrape_result *result = page->result;
     if (!page->lines && page->partial.length &&
         memchr(page->partial.bytes, '\r', page->partial.length - 1))
-        harvest_fail(harvest, TROUBLE_FORMAT, "its lines end in CR alone, and not in LF");
-    if (page->partial.length && !harvest->failure)
+        scrape_result_fail(result, SCRAPE_PROBLEM_FORMAT,
+                           "its lines end in CR alone, and not in LF");
+    if (page->partial.length && !result->failure)
         add_line(page, buffer_text(&page->partial));
-    if (page->bad_lines > harvest->samples)
-        harvest_fail(harvest, TROUBLE_FORMAT, "it gives no Prometheus text (%.300s)",
-                     harvest->omission.text);
-    dcgm_finish(&page->dcgm, harvest);
+    if (page->bad_lines > result->samples)
+        scrape_result_fail(result, SCRAPE_PROBLEM_FORMAT, "it gives no Prometheus text (%.300s)",
+                           result->omission.text);
+    dcgm_finish(&page->dcgm, result);
     buffer_free(&page->partial);
     buffer_free(&page->strings);
     buffer_free(&page->name);

@@ -1,12 +1,12 @@
-/* Reads a target's text into a harvest, piece by piece as it arrives. */
+/* Reads a target's text into a result, piece by piece as it arrives. */
 #pragma once
 
-#include "cluster/scrape/harvest.h"
+#include "cluster/scrape/result.h"
 
 struct page;
 
-struct page *page_open(struct harvest *harvest);
-/* False once the harvest has failed. */
+struct page *page_open(struct scrape_result *result);
+/* False once the result has failed. */
 bool page_add(struct page *page, struct text piece);
-/* Takes the last line, completes the harvest, and frees the page. */
+/* Takes the last line, completes the result, and frees the page. */
 void page_close(struct page *page);

@@ -22,20 +22,20 @@ bool pcm_owns(const struct scraped *sample, const struct mapping *row)
            (row || label_is(sample, "source", LABELS("core", "uncore")));
 }
 
-bool pcm_add(struct harvest *harvest, struct scraped sample, const struct mapping *row,
+bool pcm_add(struct scrape_result *result, struct scraped sample, const struct mapping *row,
              struct error *why)
 {
     const char *socket = scraped_label(sample.labels, "socket");
-    bool by_socket = row && row->habit == MAPPING_BY_SOCKET;
+    bool by_socket = row && row->quirk == MAPPING_BY_SOCKET;
     bool is_of_system = label_is(&sample, "aggregate", LABELS("system"));
     bool is_kept =
         by_socket ? socket && !is_of_system && !scraped_label(sample.labels, "core") : is_of_system;
     double number = sample.value.number;
-    if (!is_kept || (row && row->habit == MAPPING_DROPPED) || number == INVALID_SIGNED ||
+    if (!is_kept || (row && row->quirk == MAPPING_DROPPED) || number == INVALID_SIGNED ||
         number == INVALID_UNSIGNED)
         return true;
     if (!row || row->metric == METRIC_COUNT)
-        return harvest_add(harvest, &sample, why);
+        return scrape_result_add(result, &sample, why);
     /* PCM counts from its own start, and stays at 0 for what the CPU does not offer. */
     if (number == 0)
         return true;
@@ -43,5 +43,5 @@ bool pcm_add(struct harvest *harvest, struct scraped sample, const struct mappin
     const char *const *of_system = LABELS("level", LEVEL_SYSTEM, row->label, row->value);
     sample = mapping_apply(row, sample.value);
     sample.labels = by_socket ? of_socket : of_system;
-    return harvest_add(harvest, &sample, why);
+    return scrape_result_add(result, &sample, why);
 }

@@ -7,5 +7,5 @@
 /* `row` may be NULL. */
 bool pcm_owns(const struct scraped *sample, const struct mapping *row);
 /* Adds the sample if it is of the one level that is kept. */
-bool pcm_add(struct harvest *harvest, struct scraped sample, const struct mapping *row,
+bool pcm_add(struct scrape_result *result, struct scraped sample, const struct mapping *row,
              struct error *why);

@@ -17,7 +17,7 @@ struct poller {
     int64_t interval_ns;
     size_t max_series;
     atomic_bool is_cancelled;
-    _Atomic(struct harvest *) latest;
+    _Atomic(struct scrape_result *) latest;
     /* Of the values that the exporter caches: a digest, and when they were new. */
     unsigned long cached_digest;
     int64_t cached_ns;
@@ -26,18 +26,18 @@ struct poller {
 
 /* Otherwise a counter would stand still for 29 s, and then grow at 30 times its rate. The order of
  * dcgm-exporter's lines changes, so the digest is a sum. */
-static void date_cached_values(struct poller *poller, struct harvest *harvest)
+static void date_cached_values(struct poller *poller, struct scrape_result *result)
 {
     unsigned long digest = 0;
-    EACH (value, harvest->values)
+    EACH (value, result->values)
         if (value->is_cached)
             digest += crc32(0, (const Bytef *)&value->number, sizeof value->number);
     if (!digest)
         return;
-    if (digest != poller->cached_digest || harvest->read_ns - poller->cached_ns > MOST_CACHED_NS)
-        poller->cached_ns = harvest->read_ns;
+    if (digest != poller->cached_digest || result->read_ns - poller->cached_ns > MOST_CACHED_NS)
+        poller->cached_ns = result->read_ns;
     poller->cached_digest = digest;
-    EACH (value, harvest->values)
+    EACH (value, result->values)
         if (value->is_cached && isnan(value->time_s))
             value->time_s = (double)poller->cached_ns / 1e9;
 }
@@ -47,11 +47,11 @@ static void run(void *state)
     struct poller *poller = state;
     for (int64_t due_ns = clock_now_ns(); !poller->is_cancelled;) {
         int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        struct harvest *harvest = harvest_new(poller->max_series);
-        fetch_scrape(poller->fetch, harvest);
-        date_cached_values(poller, harvest);
-        cores_add_sums(harvest, &poller->core_sums);
-        harvest_free(atomic_exchange(&poller->latest, harvest));
+        struct scrape_result *result = scrape_result_new(poller->max_series);
+        fetch_scrape(poller->fetch, result);
+        date_cached_values(poller, result);
+        cores_add_sums(result, &poller->core_sums);
+        scrape_result_free(atomic_exchange(&poller->latest, result));
 
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
         int64_t rested_ns = clock_now_ns() + SCRAPE_REST_FACTOR * cpu_ns;
@@ -66,7 +66,7 @@ static void run(void *state)
 static void destroy(void *state)
 {
     struct poller *poller = state;
-    harvest_free(poller_take(poller));
+    scrape_result_free(poller_take(poller));
     fetch_close(poller->fetch);
     core_sums_free(&poller->core_sums);
     free(poller);
@@ -87,7 +87,7 @@ struct poller *poller_start(const struct scrape_target *target,
     return NULL;
 }
 
-struct harvest *poller_take(struct poller *poller)
+struct scrape_result *poller_take(struct poller *poller)
 {
     return atomic_exchange(&poller->latest, NULL);
 }

@@ -1,16 +1,16 @@
 #include "cluster/scrape/scraper.h"
 
 #include "base/clock.h"
-#include "cluster/scrape/lane.h"
 #include "cluster/scrape/poller.h"
+#include "cluster/scrape/target_series.h"
 
 struct source {
     const char *instance;
     struct poller *poller;
-    struct harvest *harvest; /* the latest; NULL before the first */
-    struct lane *lane;       /* NULL until the snapshot has had a harvest */
-    bool is_crowded, awaits_recovery;
-    bool was_said[TROUBLE_COUNT];
+    struct scrape_result *result; /* the latest; NULL before the first */
+    struct target_series *series; /* NULL until the snapshot has had a result */
+    bool is_full, awaits_recovery;
+    bool was_said[SCRAPE_PROBLEM_COUNT];
 };
 
 struct scraper {
@@ -43,47 +43,47 @@ struct scraper *scraper_start(const scrape_target_list *targets,
     return scraper;
 }
 
-static void report(const struct scraper *scraper, struct source *source, enum trouble trouble,
-                   const char *reason, struct snapshot *out)
+static void report(const struct scraper *scraper, struct source *source,
+                   enum scrape_problem problem, const char *reason, struct snapshot *out)
 {
-    const char *part = trouble == TROUBLE_LINE    ? "some lines of "
-                       : trouble == TROUBLE_CHURN ? "new series of "
-                                                  : "";
+    const char *part = problem == SCRAPE_PROBLEM_LINE    ? "some lines of "
+                       : problem == SCRAPE_PROBLEM_CHURN ? "new series of "
+                                                         : "";
     char *name = alloc_format("%s%s", part, source->instance);
     snapshot_note_absent(out, name, REASON_WITH(FAILED, reason));
-    if (!source->was_said[trouble]) {
+    if (!source->was_said[problem]) {
         scraper->say("cannot scrape %s: %s", name, reason);
         source->awaits_recovery |= !*part;
     }
-    source->was_said[trouble] = true;
+    source->was_said[problem] = true;
     free(name);
 }
 
-static void take_in(struct scraper *scraper, struct source *source, struct snapshot *out)
+static void bind_result(struct scraper *scraper, struct source *source, struct snapshot *out)
 {
-    const struct harvest *harvest = source->harvest;
-    if (!source->lane)
-        source->lane =
-            lane_new((struct lane_setting){.instance = source->instance,
-                                           .target = (int)(source - scraper->sources.items),
+    const struct scrape_result *result = source->result;
+    if (!source->series)
+        source->series = target_series_new(
+            (struct target_series_setting){.instance = source->instance,
+                                           .position = (int)(source - scraper->sources.items),
                                            .max_series = scraper->share,
                                            .origin_ns = scraper->origin_ns,
                                            .claims = &scraper->claims});
-    source->is_crowded = !lane_bind(source->lane, harvest, out);
-    if (harvest->failure) {
-        report(scraper, source, harvest->failure, harvest->why.text, out);
+    source->is_full = !target_series_bind(source->series, result, out);
+    if (result->failure) {
+        report(scraper, source, result->failure, result->why.text, out);
         return;
     }
     if (source->awaits_recovery)
         scraper->say("%s can be scraped now", source->instance);
     source->awaits_recovery = false;
-    if (*harvest->omission.text)
-        report(scraper, source, TROUBLE_LINE, harvest->omission.text, out);
-    if (source->is_crowded) {
+    if (*result->omission.text)
+        report(scraper, source, SCRAPE_PROBLEM_LINE, result->omission.text, out);
+    if (source->is_full) {
         struct error why;
         error_set(&why, "over time, it has used up its room for %zu series or %d MiB of labels",
                   scraper->share, (int)(SCRAPE_CHURN_FACTOR * SCRAPE_MAX_KEYS_BYTES / MIB));
-        report(scraper, source, TROUBLE_CHURN, why.text, out);
+        report(scraper, source, SCRAPE_PROBLEM_CHURN, why.text, out);
     }
 }
 
@@ -92,33 +92,33 @@ void scraper_record(struct scraper *scraper, struct snapshot *out)
     if (scraper->sources.count)
         claims_note_native(&scraper->claims, out);
     EACH (source, scraper->sources) {
-        struct harvest *fresh = poller_take(source->poller);
+        struct scrape_result *fresh = poller_take(source->poller);
         if (fresh) {
-            harvest_free(source->harvest);
-            source->harvest = fresh;
+            scrape_result_free(source->result);
+            source->result = fresh;
         }
-        if (!source->harvest)
+        if (!source->result)
             continue;
-        if (fresh || !source->lane)
-            take_in(scraper, source, out);
-        lane_record(source->lane, source->harvest, out);
+        if (fresh || !source->series)
+            bind_result(scraper, source, out);
+        target_series_record(source->series, source->result, out);
     }
 }
 
-bool scraper_is_crowded(const struct scraper *scraper)
+bool scraper_is_full(const struct scraper *scraper)
 {
-    bool is_crowded = false;
+    bool is_full = false;
     EACH (source, scraper->sources)
-        is_crowded |= source->is_crowded;
-    return is_crowded;
+        is_full |= source->is_full;
+    return is_full;
 }
 
 void scraper_detach(struct scraper *scraper)
 {
     EACH (source, scraper->sources) {
-        lane_free(source->lane);
-        source->lane = NULL;
-        source->is_crowded = false;
+        target_series_free(source->series);
+        source->series = NULL;
+        source->is_full = false;
     }
     claims_free(&scraper->claims);
 }
@@ -128,7 +128,7 @@ void scraper_stop(struct scraper *scraper)
     scraper_detach(scraper);
     EACH (source, scraper->sources) {
         poller_stop(source->poller);
-        harvest_free(source->harvest);
+        scrape_result_free(source->result);
     }
     free(scraper->sources.items);
     free(scraper);

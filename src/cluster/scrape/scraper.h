@@ -5,11 +5,6 @@
 #include "cluster/scrape/target.h"
 #include "recording/snapshot.h"
 
-struct scrape_options {
-    int64_t interval_ns, timeout_ns;
-    const char *netrc; /* a file of passwords; may be NULL */
-};
-
 struct scraper;
 
 /* Starts a thread for each target; there may be none. `targets` must outlive it. NULL on failure.
@@ -20,7 +15,7 @@ struct scraper *scraper_start(const scrape_target_list *targets,
 /* Call just after each sampler_take. It adds the latest values, and never waits. */
 void scraper_record(struct scraper *scraper, struct snapshot *out);
 /* Whether a target's new series are left out, and a new snapshot would make room for them. */
-bool scraper_is_crowded(const struct scraper *scraper);
+bool scraper_is_full(const struct scraper *scraper);
 /* Says that the next snapshot is a new one. */
 void scraper_detach(struct scraper *scraper);
 void scraper_stop(struct scraper *scraper);

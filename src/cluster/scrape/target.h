@@ -1,5 +1,7 @@
-/* The value of --scrape. */
+/* The values of --scrape and of its options. */
 #pragma once
+
+#include <stdint.h>
 
 #include "base/alloc.h"
 #include "base/error.h"
@@ -17,6 +19,11 @@ struct scrape_target {
 };
 
 typedef ARRAY(struct scrape_target) scrape_target_list;
+
+struct scrape_options {
+    int64_t interval_ns, timeout_ns;
+    const char *netrc; /* a file of passwords; may be NULL */
+};
 
 /* Takes [http[s]://][USER:PASSWORD@]HOST[:PORT][/PATH][#local|#remote]. `why` never quotes it. */
 bool scrape_targets_add(scrape_target_list *targets, const char *text, struct error *why);

@@ -11,28 +11,28 @@
 
 #define HEADING "jobvitals cursor 1 "
 
-static struct shipment *find(const struct cursor *cursor, const char *name)
+static struct upload *find(const struct cursor *cursor, const char *name)
 {
-    struct shipment *shipment;
-    HASH_FIND_STR(cursor->shipments, name, shipment);
-    return shipment;
+    struct upload *upload;
+    HASH_FIND_STR(cursor->uploads, name, upload);
+    return upload;
 }
 
 static void add(struct cursor *cursor, const char *name, struct progress sent)
 {
     if (find(cursor, name))
         return;
-    struct shipment *shipment = alloc_zeroed(1, sizeof *shipment);
-    shipment->name = alloc_string(name);
-    shipment->sent = sent;
-    HASH_ADD_KEYPTR(hh, cursor->shipments, shipment->name, strlen(name), shipment);
+    struct upload *upload = alloc_zeroed(1, sizeof *upload);
+    upload->name = alloc_string(name);
+    upload->sent = sent;
+    HASH_ADD_KEYPTR(hh, cursor->uploads, upload->name, strlen(name), upload);
 }
 
-static void destroy(struct shipment *shipment)
+static void destroy(struct upload *upload)
 {
-    feed_close(shipment->feed);
-    free(shipment->name);
-    free(shipment);
+    feed_close(upload->feed);
+    free(upload->name);
+    free(upload);
 }
 
 static void load_line(struct cursor *cursor, struct text line)
@@ -78,12 +78,13 @@ bool cursor_save(const struct cursor *cursor, struct error *why)
 {
     struct buffer content = {0};
     buffer_printf(&content, HEADING "%s\n", cursor->target);
-    EACH_SHIPMENT (shipment, cursor) {
-        const struct progress *sent = &shipment->sent;
-        if ((sent->is_whole || sent->position.second > 0) && !strchr(shipment->name, '\n'))
+    EACH_UPLOAD(upload, cursor)
+    {
+        const struct progress *sent = &upload->sent;
+        if ((sent->is_whole || sent->position.second > 0) && !strchr(upload->name, '\n'))
             buffer_printf(&content, "%d %" PRId64 " %" PRId64 " %s\n", sent->is_whole,
                           sent->is_whole ? 0 : sent->position.second, sent->position.stacks_offset,
-                          shipment->name);
+                          upload->name);
     }
     char *path = alloc_format("%s/" CURSOR_FILE, cursor->folder);
     bool is_saved = file_replace(path, buffer_text(&content), why);
@@ -94,7 +95,7 @@ bool cursor_save(const struct cursor *cursor, struct error *why)
 
 /* An agent's names end in their time. The oldest go first, since they are the first to be pruned.
  */
-static int compare_ages(const struct shipment *left, const struct shipment *right)
+static int compare_ages(const struct upload *left, const struct upload *right)
 {
     const char *a = strrchr(left->name, '-'), *b = strrchr(right->name, '-');
     return strcmp(a ? a : "", b ? b : "");
@@ -112,35 +113,35 @@ static bool is_gone(const struct cursor *cursor, const char *name, string_list l
 void cursor_refresh(struct cursor *cursor)
 {
     string_list listed = file_list("*.jvr", "%s", cursor->folder);
-    struct shipment *shipment, *next;
-    HASH_ITER (hh, cursor->shipments, shipment, next) {
-        if (!is_gone(cursor, shipment->name, listed))
+    struct upload *upload, *next;
+    HASH_ITER (hh, cursor->uploads, upload, next) {
+        if (!is_gone(cursor, upload->name, listed))
             continue;
         pthread_mutex_lock(&cursor->lock);
-        HASH_DEL(cursor->shipments, shipment); // NOLINT(clang-analyzer-unix.Malloc)
+        HASH_DEL(cursor->uploads, upload); // NOLINT(clang-analyzer-unix.Malloc)
         pthread_mutex_unlock(&cursor->lock);
-        destroy(shipment);
+        destroy(upload);
     }
     pthread_mutex_lock(&cursor->lock);
     EACH (name, listed)
         add(cursor, *name, (struct progress){FEED_START, false});
-    HASH_SORT(cursor->shipments, compare_ages);
+    HASH_SORT(cursor->uploads, compare_ages);
     pthread_mutex_unlock(&cursor->lock);
     string_list_free(&listed);
 }
 
-void cursor_confirm(struct cursor *cursor, struct shipment *shipment, struct progress sent)
+void cursor_confirm(struct cursor *cursor, struct upload *upload, struct progress sent)
 {
     pthread_mutex_lock(&cursor->lock);
-    shipment->sent = sent;
+    upload->sent = sent;
     pthread_mutex_unlock(&cursor->lock);
 }
 
 bool cursor_has_sent(struct cursor *cursor, const char *name)
 {
     pthread_mutex_lock(&cursor->lock);
-    const struct shipment *shipment = find(cursor, name);
-    bool is_whole = shipment && shipment->sent.is_whole;
+    const struct upload *upload = find(cursor, name);
+    bool is_whole = upload && upload->sent.is_whole;
     pthread_mutex_unlock(&cursor->lock);
     return is_whole;
 }
@@ -181,9 +182,9 @@ bool cursor_is_held(struct cursor *cursor, const char *name)
 
 void cursor_free(struct cursor *cursor)
 {
-    struct shipment *first = cursor->shipments;
-    HASH_CLEAR(hh, cursor->shipments);
-    for (struct shipment *next; first; first = next) {
+    struct upload *first = cursor->uploads;
+    HASH_CLEAR(hh, cursor->uploads);
+    for (struct upload *next; first; first = next) {
         next = first->hh.next;
         destroy(first);
     }

@@ -14,25 +14,25 @@ struct progress {
     bool is_whole;
 };
 
-struct shipment {
+struct upload {
     char *name;
     struct progress sent; /* as the server has confirmed; changed under the lock */
 
-    /* The rest is the courier's, and is not saved. */
+    /* The rest is the sender's, and is not saved. */
     struct feed *feed;
     bool is_in_batch;
     struct progress batched; /* what `sent` becomes with the batch */
-    bool travels_alone;      /* a batch was refused, perhaps for its sake */
+    bool is_sent_alone;      /* it was in a refused batch, and may be the cause */
     int failures;
     int64_t retry_ns;
-    bool told_of_failure, told_of_left_out;
+    bool has_logged_failure, has_logged_left_out;
     UT_hash_handle hh;
 };
 
 /* One thread uses it; others may only call the last three functions. */
 struct cursor {
     char *folder, *target;
-    struct shipment *shipments; /* oldest first */
+    struct upload *uploads; /* oldest first */
     pthread_mutex_t lock;
     string_list held;
 };
@@ -41,7 +41,7 @@ struct cursor {
 void cursor_load(struct cursor *cursor, const char *folder, const char *target);
 /* Takes in new files, and forgets those that have gone. */
 void cursor_refresh(struct cursor *cursor);
-void cursor_confirm(struct cursor *cursor, struct shipment *shipment, struct progress sent);
+void cursor_confirm(struct cursor *cursor, struct upload *upload, struct progress sent);
 bool cursor_save(const struct cursor *cursor, struct error *why);
 bool cursor_is_held(struct cursor *cursor, const char *name);
 void cursor_free(struct cursor *cursor);
@@ -50,6 +50,5 @@ void cursor_hold(struct cursor *cursor, const char *name);
 void cursor_release(struct cursor *cursor, const char *name);
 bool cursor_has_sent(struct cursor *cursor, const char *name);
 
-#define EACH_SHIPMENT(shipment, cursor)                                                            \
-    for (struct shipment *shipment = (cursor)->shipments; (shipment);                              \
-         (shipment) = (shipment)->hh.next)
+#define EACH_UPLOAD(upload, cursor)                                                                \
+    for (struct upload *upload = (cursor)->uploads; (upload); (upload) = (upload)->hh.next)

@@ -2,17 +2,7 @@
  * Any thread may call these. All but the first take NULL for an agent that ships nothing. */
 #pragma once
 
-#include "base/json.h"
-#include "cluster/clickhouse/schema.h"
-#include "cluster/say.h"
-
-/* What it points to must last as long as the process. */
-struct shipper_options {
-    struct clickhouse *client;
-    const struct schema_wishes *wishes;
-    const json_t *thresholds;
-    int64_t flush_ns;
-};
+#include "cluster/ship/batch_sender.h"
 
 struct shipper;
 

@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/async_file.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/spool.h"
 
 static void text_that_is_not_printable_utf8_is_replaced(void **state)
 {
@@ -45,14 +45,14 @@ static void a_stalled_file_holds_up_neither_appends_nor_the_end(void **state)
     static char block[MIB];
     struct error why;
     assert_int_equal(pipe(never_read), 0);
-    struct spool *spool = spool_open_with("stalled", open_stalled, INT64_MAX, &why);
+    struct async_file *file = async_file_open_with("stalled", open_stalled, INT64_MAX, &why);
     size_t accepted = 0;
     for (int i = 0; i < 20; i++) {
-        accepted += spool_append(spool, (struct text){block, sizeof block});
-        spool_flush(spool);
+        accepted += async_file_append(file, (struct text){block, sizeof block});
+        async_file_flush(file);
     }
-    assert_int_equal(accepted * sizeof block, SPOOL_LIMIT_BYTES);
-    assert_false(spool_close(spool, clock_now_ns() + 50 * NS_PER_MS, &why));
+    assert_int_equal(accepted * sizeof block, ASYNC_FILE_LIMIT_BYTES);
+    assert_false(async_file_close(file, clock_now_ns() + 50 * NS_PER_MS, &why));
     assert_non_null(strstr(why.text, "does not answer"));
     close(never_read[0]);
 }
@@ -65,16 +65,16 @@ static void what_a_full_disk_refused_is_written_once_there_is_room(void **state)
     struct error why;
     getrlimit(RLIMIT_FSIZE, &before);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max});
-    struct spool *spool = spool_open(path);
-    spool_append(spool, text_of("one two "));
-    spool_flush(spool);
-    for (int i = 0; i < 5000 && !spool_is_failing(spool, &why); i++)
+    struct async_file *file = async_file_open(path);
+    async_file_append(file, text_of("one two "));
+    async_file_flush(file);
+    for (int i = 0; i < 5000 && !async_file_is_failing(file, &why); i++)
         clock_sleep_ns(NS_PER_MS);
     setrlimit(RLIMIT_FSIZE, &before);
-    assert_true(spool_is_failing(spool, &why));
+    assert_true(async_file_is_failing(file, &why));
 
-    spool_append(spool, text_of("three"));
-    assert_true(spool_close(spool, clock_now_ns() + 10 * NS_PER_SECOND, &why));
+    async_file_append(file, text_of("three"));
+    assert_true(async_file_close(file, clock_now_ns() + 10 * NS_PER_SECOND, &why));
     struct buffer content = {0};
     assert_true(file_read(&content, "%s", path));
     assert_string_equal(content.bytes, "one two three");
@@ -97,11 +97,11 @@ static void a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all(void **st
     struct buffer content = {0};
     char *path = alloc_format("%s/slow", ((struct fixture *)*state)->root);
     assert_int_equal(pipe(gate), 0);
-    struct spool *spool = spool_open_with(path, open_when_let, clock_now_ns(), &why);
-    assert_true(spool_append(spool, text_of("early")));
-    spool_flush(spool);
+    struct async_file *file = async_file_open_with(path, open_when_let, clock_now_ns(), &why);
+    assert_true(async_file_append(file, text_of("early")));
+    async_file_flush(file);
     assert_int_equal(write(gate[1], "", 1), 1);
-    assert_true(spool_close(spool, clock_now_ns() + 60 * NS_PER_SECOND, &why));
+    assert_true(async_file_close(file, clock_now_ns() + 60 * NS_PER_SECOND, &why));
     assert_true(file_read(&content, "%s", path));
     assert_string_equal(content.bytes, "early");
     buffer_free(&content);

@@ -5,8 +5,8 @@
 
 #include "cluster/scrape/cores.h"
 #include "cluster/scrape/fetch.h"
-#include "cluster/scrape/lane.h"
 #include "cluster/scrape/page.h"
+#include "cluster/scrape/target_series.h"
 #include "render/prometheus.h"
 
 static const char sample_page[] =
@@ -18,28 +18,28 @@ static const char sample_page[] =
     "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS{gpu=\"0\",UUID=\"GPU-a\"} 4e1\n"
     "Package_Joules_Consumed{socket=\"0\",source=\"uncore\"} 1.5";
 
-static struct harvest *read_in_pieces(struct text text, size_t piece_bytes)
+static struct scrape_result *read_in_pieces(struct text text, size_t piece_bytes)
 {
-    struct harvest *harvest = harvest_new(SCRAPE_MAX_SERIES);
-    struct page *page = page_open(harvest);
+    struct scrape_result *result = scrape_result_new(SCRAPE_MAX_SERIES);
+    struct page *page = page_open(result);
     for (size_t at = 0; at < text.length; at += piece_bytes)
         page_add(page, (struct text){text.start + at, (size_t)min64((int64_t)piece_bytes,
                                                                     (int64_t)(text.length - at))});
     page_close(page);
-    return harvest;
+    return result;
 }
 
 static void record(struct text text, size_t piece_bytes, struct snapshot *out)
 {
     struct claims claims = {0};
-    struct harvest *harvest = read_in_pieces(text, piece_bytes);
-    struct lane *lane = lane_new((struct lane_setting){
+    struct scrape_result *result = read_in_pieces(text, piece_bytes);
+    struct target_series *target = target_series_new((struct target_series_setting){
         .instance = "a:1", .max_series = SCRAPE_MAX_SERIES, .claims = &claims});
     snapshot_init(out);
-    assert_true(lane_bind(lane, harvest, out));
-    lane_record(lane, harvest, out);
-    lane_free(lane);
-    harvest_free(harvest);
+    assert_true(target_series_bind(target, result, out));
+    target_series_record(target, result, out);
+    target_series_free(target);
+    scrape_result_free(result);
     claims_free(&claims);
 }
 
@@ -65,9 +65,9 @@ static void a_damaged_page_is_read_alike_in_any_pieces_and_served_soundly(void *
             struct text text = {page, sizeof page - 1};
             struct buffer whole = serve(text, text.length), split = serve(text, 1 + at % 7);
             assert_string_equal(whole.bytes, split.bytes);
-            struct harvest *again = read_in_pieces(buffer_text(&whole), whole.length);
+            struct scrape_result *again = read_in_pieces(buffer_text(&whole), whole.length);
             assert_string_equal(again->omission.text, "");
-            harvest_free(again);
+            scrape_result_free(again);
             buffer_free(&whole);
             buffer_free(&split);
         }
@@ -93,15 +93,15 @@ static void what_other_series_hold_too_is_left_out_of_sums(void **state)
     snapshot_free(&out);
 }
 
-/* NaN if the harvest gains no sums. */
+/* NaN if the result gains no sums. */
 static double summed_user_seconds(struct core_sums *sums, const char *page)
 {
-    struct harvest *harvest = read_in_pieces(text_of(page), 100);
-    size_t user = harvest->values.count;
-    cores_add_sums(harvest, sums);
-    const struct scraped_value *values = harvest->values.items;
-    double seconds = harvest->values.count > user ? values[user].number * values[user].unit : NAN;
-    harvest_free(harvest);
+    struct scrape_result *result = read_in_pieces(text_of(page), 100);
+    size_t user = result->values.count;
+    cores_add_sums(result, sums);
+    const struct scraped_value *values = result->values.items;
+    double seconds = result->values.count > user ? values[user].number * values[user].unit : NAN;
+    scrape_result_free(result);
     return seconds;
 }
 

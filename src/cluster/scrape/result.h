@@ -1,24 +1,24 @@
-/* What one scrape yields. A target's thread fills it in, and hands it to the tick's. */
+/* What one scrape yields. A target's thread fills it in, and hands it to the sampling thread. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "cluster/scrape/bounds.h"
 
-/* Each kind is said once for a target. */
-enum trouble {
-    TROUBLE_NONE,
+/* Each kind is logged once for a target. */
+enum scrape_problem {
+    SCRAPE_PROBLEM_NONE,
     /* These fail the scrape. */
-    TROUBLE_TRANSFER,
-    TROUBLE_TIME,
-    TROUBLE_STATUS,
-    TROUBLE_SIZE,
-    TROUBLE_SERIES,
-    TROUBLE_FORMAT,
+    SCRAPE_PROBLEM_TRANSFER,
+    SCRAPE_PROBLEM_TIME,
+    SCRAPE_PROBLEM_STATUS,
+    SCRAPE_PROBLEM_SIZE,
+    SCRAPE_PROBLEM_SERIES,
+    SCRAPE_PROBLEM_FORMAT,
     /* These only leave something out. */
-    TROUBLE_LINE,
-    TROUBLE_CHURN,
-    TROUBLE_COUNT,
+    SCRAPE_PROBLEM_LINE,
+    SCRAPE_PROBLEM_CHURN,
+    SCRAPE_PROBLEM_COUNT,
 };
 
 struct scraped_value {
@@ -37,26 +37,27 @@ struct scraped {
     struct scraped_value value;
 };
 
-struct harvest {
+struct scrape_result {
     struct intern keys; /* the kind, then the name and the labels, each ending in NUL */
     ARRAY(struct scraped_value) values; /* by key */
     size_t max_series, samples;
     int64_t read_ns, duration_ns;
     bool is_remote;
-    enum trouble failure;
+    enum scrape_problem failure;
     struct error why, omission; /* the first line that was left out; "" if none */
     struct buffer scratch;
 };
 
-struct harvest *harvest_new(size_t max_series);
+struct scrape_result *scrape_result_new(size_t max_series);
 /* The first value of a series stands. False, with `why`, if it is left out for a limit. */
-bool harvest_add(struct harvest *harvest, const struct scraped *sample, struct error *why);
+bool scrape_result_add(struct scrape_result *result, const struct scraped *sample,
+                       struct error *why);
 /* Keeps the first failure, drops the values, and returns false. */
-bool harvest_fail(struct harvest *harvest, enum trouble trouble, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-struct text harvest_key(const struct harvest *harvest, uint32_t id);
+bool scrape_result_fail(struct scrape_result *result, enum scrape_problem problem,
+                        const char *format, ...) PRINTF_LIKE(3);
+struct text scrape_result_key(const struct scrape_result *result, uint32_t id);
 /* Points `labels` into the key, and returns the name. They have room for one more label. */
-const char *harvest_split_key(struct text key, const char *labels[2 * SERIES_MAX_LABELS + 1]);
+const char *scrape_result_split_key(struct text key, const char *labels[2 * SERIES_MAX_LABELS + 1]);
 /* NULL if there is no such label. */
 const char *scraped_label(const char *const *labels, const char *name);
-void harvest_free(struct harvest *harvest);
+void scrape_result_free(struct scrape_result *result);

@@ -1,21 +1,23 @@
-#include "recording/sample_choice.h"
+#include "recording/sample_filter.h"
 
 #include <endian.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-struct sample_choice *sample_choice_new(const size_t *ids, size_t count)
+struct sample_filter *sample_filter_new(const size_t *ids, size_t count)
 {
-    struct sample_choice *choice = alloc_zeroed(1, sizeof *choice);
+    struct sample_filter *filter = alloc_zeroed(1, sizeof *filter);
     size_t words = ids[count - 1] / 64 + 1;
-    *choice = (struct sample_choice){count, words, alloc_zeroed(words, sizeof *choice->mask),
-                                     alloc_zeroed(64 * words, sizeof *choice->positions)};
+    *filter = (struct sample_filter){count, words, alloc_zeroed(words, sizeof *filter->mask),
+                                     alloc_zeroed(64 * words, sizeof *filter->positions)};
     for (size_t i = 0; i < count; i++) {
-        choice->mask[ids[i] / 64] |= UINT64_C(1) << ids[i] % 64;
-        choice->positions[ids[i]] = (uint32_t)i;
+        filter->mask[ids[i] / 64] |= UINT64_C(1) << ids[i] % 64;
+        filter->positions[ids[i]] = (uint32_t)i;
     }
-    return choice;
+    return filter;
 }
 
 static uint64_t word_at(const unsigned char *bytes)
@@ -74,22 +76,22 @@ static const unsigned char *get_change(const unsigned char *next, const unsigned
     return NULL;
 }
 
-void sample_choice_apply(const struct sample_choice *choice, struct wire_input *in,
+void sample_filter_apply(const struct sample_filter *filter, struct wire_input *in,
                          size_t series_count, const unsigned char *toggled,
                          const unsigned char *changed, uint64_t sign, struct sample_value *values)
 {
     const unsigned char *next = (const unsigned char *)in->rest.start,
                         *end = next + in->rest.length;
     size_t unwanted = 0;
-    for (size_t word = 0; next && word < choice->words && 64 * word < series_count; word++) {
-        const uint32_t *positions = choice->positions + 64 * word;
+    for (size_t word = 0; next && word < filter->words && 64 * word < series_count; word++) {
+        const uint32_t *positions = filter->positions + 64 * word;
         uint64_t turned = toggled ? bitmap_word(toggled, word, series_count) : 0;
-        for (turned &= choice->mask[word]; turned; turned &= turned - 1)
+        for (turned &= filter->mask[word]; turned; turned &= turned - 1)
             values[positions[__builtin_ctzll(turned)]].present ^= true;
 
         uint64_t bits = bitmap_word(changed, word, series_count), change = 0;
-        uint64_t others = bits & ~choice->mask[word];
-        for (bits &= choice->mask[word]; next && bits; bits &= bits - 1) {
+        uint64_t others = bits & ~filter->mask[word];
+        for (bits &= filter->mask[word]; next && bits; bits &= bits - 1) {
             uint64_t before = others & (bits ^ (bits - 1));
             if (before | unwanted) {
                 next = skip_varints(next, end, unwanted + count_bits(before));
@@ -104,11 +106,11 @@ void sample_choice_apply(const struct sample_choice *choice, struct wire_input *
     in->failed |= !next;
 }
 
-void sample_choice_free(struct sample_choice *choice)
+void sample_filter_free(struct sample_filter *filter)
 {
-    if (!choice)
+    if (!filter)
         return;
-    free(choice->mask);
-    free(choice->positions);
-    free(choice);
+    free(filter->mask);
+    free(filter->positions);
+    free(filter);
 }

@@ -1,10 +1,9 @@
-#include "recording/excerpt.h"
+#include "recording/partial_reader.h"
 
 #include <sys/stat.h>
 
 #include "base/number.h"
 #include "recording/reader_state.h"
-#include "recording/sample_choice.h"
 
 #define FIRST_TAIL_BYTES (128 * KIB)
 #define NO_OFFSET ((off_t)INT64_MAX)
@@ -54,7 +53,8 @@ static void read_tail(struct scanner *scanner, struct outline *out)
     out->last_s = max64(out->first_s, second_at(latest_epoch_us, time_us));
 }
 
-struct reader *excerpt_outline(int fd, const char *name, struct outline *out, struct error *why)
+struct reader *partial_reader_outline(int fd, const char *name, struct outline *out,
+                                      struct error *why)
 {
     *out = (struct outline){0};
     struct reader *reader = begin(fd, name, why);
@@ -74,7 +74,7 @@ struct reader *excerpt_outline(int fd, const char *name, struct outline *out, st
             read_tail(&reader->scanner, out);
         }
     }
-    excerpt_pause(reader);
+    partial_reader_pause(reader);
     return reader;
 }
 
@@ -91,13 +91,13 @@ static struct reader *describe_from(int fd, off_t offset, struct error *why)
     struct reader *reader = begin(fd, "it", why);
     if (reader) {
         reader->scanner.position = offset;
-        excerpt_catch_up(reader, fd);
+        partial_reader_catch_up(reader, fd);
     }
     return reader;
 }
 
 /* A writer that closes its file describes everything once more, after the last key frame. */
-struct reader *excerpt_describe(int fd, const struct outline *outline, struct error *why)
+struct reader *partial_reader_describe(int fd, const struct outline *outline, struct error *why)
 {
     if (outline->has_end && outline->last_key_frame) {
         struct reader *reader = describe_from(fd, outline->last_key_frame, why);
@@ -108,7 +108,7 @@ struct reader *excerpt_describe(int fd, const struct outline *outline, struct er
     return describe_from(fd, WIRE_HEADER_BYTES, why);
 }
 
-struct reader *excerpt_whole(int fd, struct error *why)
+struct reader *partial_reader_whole(int fd, struct error *why)
 {
     struct reader *reader = describe_from(fd, WIRE_HEADER_BYTES, why);
     if (reader)
@@ -116,12 +116,12 @@ struct reader *excerpt_whole(int fd, struct error *why)
     return reader;
 }
 
-void excerpt_catch_up(struct reader *described, int fd)
+void partial_reader_catch_up(struct reader *described, int fd)
 {
-    excerpt_resume(described, fd);
+    partial_reader_resume(described, fd);
     for (struct scanned found; scanner_next(&described->scanner, &found);)
         reader_take_in(described, &found);
-    excerpt_pause(described);
+    partial_reader_pause(described);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -129,12 +129,13 @@ static int compare_ids(const void *a, const void *b)
     return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
 }
 
-struct reader *excerpt_narrow(const struct reader *described, const size_t *ids, size_t count)
+struct reader *partial_reader_narrow(const struct reader *described, const size_t *ids,
+                                     size_t count)
 {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->scanner = (struct scanner){.fd = -1, .position = WIRE_HEADER_BYTES};
     reader->described_until = NO_OFFSET;
-    reader->state.choice = sample_choice_new(ids, count);
+    reader->state.filter = sample_filter_new(ids, count);
     snapshot_init(&reader->snapshot);
     json_object_update(reader->snapshot.meta, described->snapshot.meta);
     for (size_t i = 0; i < count; i++) {
@@ -154,22 +155,22 @@ struct reader *excerpt_narrow(const struct reader *described, const size_t *ids,
     return reader;
 }
 
-const struct sample_state *excerpt_state(const struct reader *narrow)
+const struct sample_state *partial_reader_state(const struct reader *narrow)
 {
     return &narrow->state;
 }
 
-void excerpt_resume(struct reader *reader, int fd)
+void partial_reader_resume(struct reader *reader, int fd)
 {
     reader->scanner.fd = fd;
 }
 
-void excerpt_pause(struct reader *reader)
+void partial_reader_pause(struct reader *reader)
 {
-    scanner_let_go(&reader->scanner);
+    scanner_detach(&reader->scanner);
 }
 
-const char *excerpt_trouble(const struct reader *reader)
+const char *partial_reader_damage(const struct reader *reader)
 {
     if (reader->scanner.read_error)
         return "an input error stopped its reading early";

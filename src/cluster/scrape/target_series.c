@@ -1,4 +1,4 @@
-#include "cluster/scrape/lane.h"
+#include "cluster/scrape/target_series.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,53 +15,54 @@ struct binding {
     size_t series;
     uint32_t claim; /* INTERN_NONE if it needs none */
     bool has_own_clock;
-    /* Of the value that was recorded last. `time_s` is on the lane's clock. */
+    /* Of the value that was recorded last. `time_s` is on the target's clock. */
     double value, time_s, exporter_time_s, read_s;
 };
 
-struct lane {
-    struct lane_setting setting;
+struct target_series {
+    struct target_series_setting setting;
     struct intern keys;
     ARRAY(struct binding) bindings; /* by key */
-    ARRAY(uint32_t) bound;          /* the binding for each of the harvest's values */
+    ARRAY(uint32_t) bound;          /* the binding for each of the result's values */
     size_t defined, clock;
 };
 
-struct lane *lane_new(struct lane_setting setting)
+struct target_series *target_series_new(struct target_series_setting setting)
 {
-    struct lane *lane = alloc_zeroed(1, sizeof *lane);
-    lane->setting = setting;
-    lane->clock = SIZE_MAX;
-    return lane;
+    struct target_series *target = alloc_zeroed(1, sizeof *target);
+    target->setting = setting;
+    target->clock = SIZE_MAX;
+    return target;
 }
 
-static double read_s(const struct lane *lane, const struct harvest *harvest)
+static double read_s(const struct target_series *target, const struct scrape_result *result)
 {
-    return (double)(harvest->read_ns - lane->setting.origin_ns) / 1e9;
+    return (double)(result->read_ns - target->setting.origin_ns) / 1e9;
 }
 
-static size_t define_clock(struct lane *lane, struct snapshot *out)
+static size_t define_clock(struct target_series *target, struct snapshot *out)
 {
     char number[24];
-    snprintf(number, sizeof number, "%zu", lane->defined++);
+    snprintf(number, sizeof number, "%zu", target->defined++);
     return snapshot_define(
         out, METRIC_READING_TIME,
-        LABELS("collector", "scrape", "lane", number, "instance", lane->setting.instance));
+        LABELS("collector", "scrape", "lane", number, "instance", target->setting.instance));
 }
 
-static void define(struct lane *lane, struct binding *binding, const struct metric *metric,
-                   const char *const *labels, bool is_stacked, struct snapshot *out)
+static void define(struct target_series *target, struct binding *binding,
+                   const struct metric *metric, const char *const *labels, bool is_stacked,
+                   struct snapshot *out)
 {
     bool counts = metric->kind == METRIC_COUNTER;
-    if (counts && !binding->has_own_clock && lane->clock == SIZE_MAX)
-        lane->clock = define_clock(lane, out);
-    size_t clock = !counts ? 0 : binding->has_own_clock ? define_clock(lane, out) : lane->clock;
+    if (counts && !binding->has_own_clock && target->clock == SIZE_MAX)
+        target->clock = define_clock(target, out);
+    size_t clock = !counts ? 0 : binding->has_own_clock ? define_clock(target, out) : target->clock;
     binding->series = out->series.count;
     struct series *series = snapshot_define_at(out, binding->series, metric, labels);
     series->stacked = is_stacked;
     series->has_clock = counts;
     series->clock = clock;
-    lane->defined++;
+    target->defined++;
 }
 
 static bool fits_steps(const struct scraped_value *value)
@@ -102,33 +103,34 @@ static void describe_gpu(const char *const *labels, struct snapshot *out)
     gpu_describe(&gpu, out);
 }
 
-static bool has_room(const struct lane *lane)
+static bool has_room(const struct target_series *target)
 {
-    return lane->defined < lane->setting.max_series &&
-           lane->keys.bytes < SCRAPE_CHURN_FACTOR * SCRAPE_MAX_KEYS_BYTES;
+    return target->defined < target->setting.max_series &&
+           target->keys.bytes < SCRAPE_CHURN_FACTOR * SCRAPE_MAX_KEYS_BYTES;
 }
 
 /* Another machine's metrics get names of their own, so that no panel takes them for this one's. */
-static uint32_t bind_new(struct lane *lane, const struct harvest *harvest, uint32_t id,
-                         bool *is_full, struct snapshot *out)
+static uint32_t bind_new(struct target_series *target, const struct scrape_result *result,
+                         uint32_t id, bool *is_full, struct snapshot *out)
 {
-    const struct scraped_value *value = &harvest->values.items[id];
+    const struct scraped_value *value = &result->values.items[id];
     const char *labels[2 * SERIES_MAX_LABELS + 1], **end = labels;
-    struct text key = harvest_key(harvest, id);
-    const char *name = harvest_split_key(key, labels);
-    bool needs_claim = value->is_of_node && !harvest->is_remote;
-    if (needs_claim && !claims_is_open(lane->setting.claims, name, labels, lane->setting.target))
+    struct text key = scrape_result_key(result, id);
+    const char *name = scrape_result_split_key(key, labels);
+    bool needs_claim = value->is_of_node && !result->is_remote;
+    if (needs_claim &&
+        !claims_is_open(target->setting.claims, name, labels, target->setting.position))
         return INTERN_NONE;
-    if ((*is_full |= !has_room(lane)))
+    if ((*is_full |= !has_room(target)))
         return INTERN_NONE;
-    struct binding *binding = ARRAY_ADD(lane->bindings);
+    struct binding *binding = ARRAY_ADD(target->bindings);
     *binding = (struct binding){
-        .claim = needs_claim ? claims_add(lane->setting.claims, name, labels) : INTERN_NONE,
+        .claim = needs_claim ? claims_add(target->setting.claims, name, labels) : INTERN_NONE,
         .has_own_clock = value->kind == METRIC_COUNTER && !isnan(value->time_s),
         .value = NAN};
     while (*end)
         end++;
-    memcpy(end, LABELS("instance", lane->setting.instance), 3 * sizeof *end);
+    memcpy(end, LABELS("instance", target->setting.instance), 3 * sizeof *end);
     const struct metric *known = value->is_of_node ? metric_describe(name, value->kind) : NULL;
     char *own_name =
         alloc_format("%s%s", value->is_of_node && !needs_claim ? REMOTE_PREFIX : "", name);
@@ -136,26 +138,27 @@ static uint32_t bind_new(struct lane *lane, const struct harvest *harvest, uint3
                             .kind = value->kind,
                             .unit = known ? known->unit : "",
                             .scale = may_stay_whole(name, value) ? value->unit : SERIES_REAL};
-    define(lane, binding, &metric, labels, value->is_stacked, out);
+    define(target, binding, &metric, labels, value->is_stacked, out);
     if (out->series.items[binding->series].metric == METRIC_GPU_INFO)
         describe_gpu(labels, out);
     free(own_name);
-    return intern_add(&lane->keys, key.start, key.length);
+    return intern_add(&target->keys, key.start, key.length);
 }
 
-bool lane_bind(struct lane *lane, const struct harvest *harvest, struct snapshot *out)
+bool target_series_bind(struct target_series *target, const struct scrape_result *result,
+                        struct snapshot *out)
 {
     bool is_full = false;
-    lane->bound.count = 0;
-    for (uint32_t id = 0; id < harvest->values.count; id++) {
-        struct text key = harvest_key(harvest, id);
-        uint32_t place = intern_find(&lane->keys, key.start, key.length);
+    target->bound.count = 0;
+    for (uint32_t id = 0; id < result->values.count; id++) {
+        struct text key = scrape_result_key(result, id);
+        uint32_t place = intern_find(&target->keys, key.start, key.length);
         if (place == INTERN_NONE)
-            place = bind_new(lane, harvest, id, &is_full, out);
-        *ARRAY_ADD(lane->bound) = place;
+            place = bind_new(target, result, id, &is_full, out);
+        *ARRAY_ADD(target->bound) = place;
     }
-    if (harvest->failure)
-        claims_release(lane->setting.claims, lane->setting.target);
+    if (result->failure)
+        claims_release(target->setting.claims, target->setting.position);
     return !is_full;
 }
 
@@ -194,57 +197,59 @@ static void advance(struct binding *binding, const struct scraped_value *value, 
 
 /* A series' scale is fixed, so a real one of the same name takes over. A counter starts from its
  * last value, so that no growth is lost. Returns whether it can take the new one in this sample. */
-static bool widen(struct lane *lane, struct binding *binding, struct snapshot *out)
+static bool widen(struct target_series *target, struct binding *binding, struct snapshot *out)
 {
-    if (!has_room(lane))
+    if (!has_room(target))
         return false;
     struct series old = out->series.items[binding->series];
     struct metric metric = {
         .name = old.name, .kind = old.kind, .unit = old.unit, .scale = SERIES_REAL};
     binding->has_own_clock = old.kind == METRIC_COUNTER;
-    define(lane, binding, &metric, (const char *const *)old.labels, old.stacked, out);
+    define(target, binding, &metric, (const char *const *)old.labels, old.stacked, out);
     if (binding->has_own_clock && !isnan(binding->value))
         put(binding, out);
     return !binding->has_own_clock;
 }
 
-static void put_health(const struct lane *lane, const struct harvest *harvest, struct snapshot *out)
+static void put_health(const struct target_series *target, const struct scrape_result *result,
+                       struct snapshot *out)
 {
-    const char *const *labels = LABELS("instance", lane->setting.instance);
-    snapshot_put(out, METRIC_SCRAPE_UP, labels, !harvest->failure);
-    snapshot_put(out, METRIC_SCRAPE_DURATION, labels, harvest->duration_ns / NS_PER_US);
+    const char *const *labels = LABELS("instance", target->setting.instance);
+    snapshot_put(out, METRIC_SCRAPE_UP, labels, !result->failure);
+    snapshot_put(out, METRIC_SCRAPE_DURATION, labels, result->duration_ns / NS_PER_US);
     snapshot_put(out, METRIC_SCRAPE_SAMPLES, labels,
-                 harvest->failure ? 0 : (int64_t)harvest->samples);
+                 result->failure ? 0 : (int64_t)result->samples);
 }
 
-void lane_record(struct lane *lane, const struct harvest *harvest, struct snapshot *out)
+void target_series_record(struct target_series *target, const struct scrape_result *result,
+                          struct snapshot *out)
 {
-    put_health(lane, harvest, out);
-    for (size_t id = 0; id < lane->bound.count; id++) {
-        if (lane->bound.items[id] == INTERN_NONE)
+    put_health(target, result, out);
+    for (size_t id = 0; id < target->bound.count; id++) {
+        if (target->bound.items[id] == INTERN_NONE)
             continue;
-        struct binding *binding = &lane->bindings.items[lane->bound.items[id]];
-        const struct scraped_value *value = &harvest->values.items[id];
+        struct binding *binding = &target->bindings.items[target->bound.items[id]];
+        const struct scraped_value *value = &result->values.items[id];
         if (binding->claim != INTERN_NONE &&
-            !claims_take(lane->setting.claims, binding->claim, lane->setting.target))
+            !claims_take(target->setting.claims, binding->claim, target->setting.position))
             continue;
         double scale = out->series.items[binding->series].scale;
         bool fits = scale == SERIES_REAL || (scale == value->unit && fits_steps(value));
-        if (!fits && !widen(lane, binding, out))
+        if (!fits && !widen(target, binding, out))
             continue;
-        advance(binding, value, read_s(lane, harvest));
+        advance(binding, value, read_s(target, result));
         put(binding, out);
     }
-    if (lane->clock != SIZE_MAX && !harvest->failure)
-        set_clock(out, lane->clock, read_s(lane, harvest));
+    if (target->clock != SIZE_MAX && !result->failure)
+        set_clock(out, target->clock, read_s(target, result));
 }
 
-void lane_free(struct lane *lane)
+void target_series_free(struct target_series *target)
 {
-    if (!lane)
+    if (!target)
         return;
-    intern_free(&lane->keys);
-    free(lane->bindings.items);
-    free(lane->bound.items);
-    free(lane);
+    intern_free(&target->keys);
+    free(target->bindings.items);
+    free(target->bound.items);
+    free(target);
 }

@@ -1,0 +1,211 @@
+#include "base/async_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/worker.h"
+
+struct async_file {
+    struct worker worker;
+    char *path;
+    async_file_opener *opener; /* may be NULL */
+    /* Under the lock. */
+    struct buffer queued;
+    size_t waiting_bytes;
+    int failure;
+    bool opened, flush_wanted, closing, closed, dropped, removed;
+    struct error open_error; /* the opener's */
+    /* The thread's own. */
+    int fd;
+    struct buffer writing;
+};
+
+/* Returns an errno, and keeps what was not written. */
+static int write_out(struct async_file *file)
+{
+    struct buffer *bytes = &file->writing;
+    if (bytes->length && file->fd < 0)
+        file->fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    while (bytes->length) {
+        ssize_t count = file->fd < 0 ? -1 : write(file->fd, bytes->bytes, bytes->length);
+        if (count < 0)
+            return errno;
+        memmove(bytes->bytes, bytes->bytes + count, bytes->length - (size_t)count);
+        buffer_resize(bytes, bytes->length - (size_t)count);
+    }
+    return 0;
+}
+
+static bool has_name(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) != 0 || status.st_nlink > 0;
+}
+
+static void call_opener(struct async_file *file)
+{
+    struct error why = {0};
+    file->fd = file->opener(file->path, &why);
+    int failure = file->fd < 0 ? errno : 0;
+    worker_lock(&file->worker);
+    file->open_error = why;
+    file->failure = failure;
+    file->opened = !failure;
+    file->closed = failure;
+    worker_unlock_and_wake(&file->worker);
+}
+
+static void write_until_closed(void *state)
+{
+    struct async_file *file = state;
+    if (file->opener)
+        call_opener(file);
+    bool had_name = file->opener && has_name(file->fd);
+    worker_lock(&file->worker);
+    while (!file->closed) {
+        while (!file->flush_wanted && !file->closing)
+            worker_wait(&file->worker, WORKER_FOREVER);
+        bool last = file->closing;
+        file->flush_wanted = false;
+        buffer_append(&file->writing, file->queued.bytes, file->queued.length);
+        buffer_resize(&file->queued, 0);
+        worker_unlock(&file->worker);
+
+        int failure = write_out(file);
+        bool removed = last && had_name && !has_name(file->fd);
+        /* NFS reports a full disk only on close. */
+        if (last && file->fd >= 0 && close(file->fd) != 0 && !failure)
+            failure = errno;
+
+        worker_lock(&file->worker);
+        file->waiting_bytes = file->writing.length + file->queued.length;
+        file->failure = failure;
+        file->removed = removed;
+        file->closed = last;
+    }
+    worker_unlock_and_wake(&file->worker);
+}
+
+static void destroy(void *state)
+{
+    struct async_file *file = state;
+    buffer_free(&file->queued);
+    buffer_free(&file->writing);
+    free(file->path);
+    free(file);
+}
+
+static struct async_file *start(const char *path, async_file_opener *opener)
+{
+    struct async_file *file = alloc_zeroed(1, sizeof *file);
+    file->path = alloc_string(path);
+    file->fd = -1;
+    file->opener = opener;
+    if (!worker_start(&file->worker, write_until_closed, destroy, file)) {
+        file->failure = errno;
+        file->closed = true;
+        error_system(&file->open_error, "cannot start a thread to write %s", path);
+    }
+    return file;
+}
+
+struct async_file *async_file_open(const char *path)
+{
+    return start(path, NULL);
+}
+
+struct async_file *async_file_open_with(const char *path, async_file_opener *opener,
+                                        int64_t deadline_ns, struct error *why)
+{
+    struct async_file *file = start(path, opener);
+    worker_lock(&file->worker);
+    while (!file->opened && !file->closed && worker_wait(&file->worker, deadline_ns))
+        continue;
+    int failure = file->failure;
+    worker_unlock(&file->worker);
+    if (!failure)
+        return file;
+    async_file_is_failing(file, why);
+    worker_release(&file->worker);
+    errno = failure;
+    return NULL;
+}
+
+bool async_file_append(struct async_file *file, struct text bytes)
+{
+    worker_lock(&file->worker);
+    bool fits = file->waiting_bytes + bytes.length <= ASYNC_FILE_LIMIT_BYTES;
+    if (fits) {
+        buffer_append(&file->queued, bytes.start, bytes.length);
+        file->waiting_bytes += bytes.length;
+    } else {
+        file->dropped = true;
+    }
+    worker_unlock(&file->worker);
+    return fits;
+}
+
+void async_file_flush(struct async_file *file)
+{
+    worker_lock(&file->worker);
+    file->flush_wanted = true;
+    worker_unlock_and_wake(&file->worker);
+}
+
+void async_file_wait_for_room(struct async_file *file)
+{
+    for (;; clock_sleep_ns(NS_PER_MS)) {
+        worker_lock(&file->worker);
+        bool is_behind = file->waiting_bytes > ASYNC_FILE_LIMIT_BYTES / 2 && !file->failure;
+        worker_unlock(&file->worker);
+        if (!is_behind)
+            return;
+        async_file_flush(file);
+    }
+}
+
+bool async_file_is_failing(struct async_file *file, struct error *why)
+{
+    worker_lock(&file->worker);
+    int failure = file->failure;
+    if (*file->open_error.text)
+        *why = file->open_error;
+    else if (failure)
+        error_set(why, "cannot write %s: %s", file->path, strerror(failure));
+    worker_unlock(&file->worker);
+    return failure != 0;
+}
+
+bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error *why)
+{
+    worker_lock(&file->worker);
+    file->closing = true;
+    worker_unlock_and_wake(&file->worker);
+
+    worker_lock(&file->worker);
+    bool closed = worker_await(&file->worker, &file->closed, deadline_ns);
+    bool dropped = file->dropped, removed = file->removed;
+    bool is_opening = file->opener && !file->opened;
+    worker_unlock(&file->worker);
+
+    bool whole = !async_file_is_failing(file, why);
+    if (whole && is_opening)
+        whole = error_set(why,
+                          "cannot open %s: its file system does not answer, so what is there may "
+                          "be from an earlier run",
+                          file->path);
+    if (whole && !closed)
+        whole = error_set(why, "cannot finish %s: its file system does not answer", file->path);
+    if (whole && removed)
+        whole = error_set(why, "%s was removed while it was written", file->path);
+    if (whole && dropped)
+        whole = error_set(why, "%s has a gap: it could not be written for a while", file->path);
+    worker_release(&file->worker);
+    return whole;
+}

@@ -1,0 +1,29 @@
+/* Appends to a file from a thread of its own, so that a slow or full disk stalls nobody.
+ * Bytes that cannot be written are kept, up to ASYNC_FILE_LIMIT_BYTES, and tried again. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define ASYNC_FILE_LIMIT_BYTES ((size_t)8 * 1024 * 1024)
+
+struct async_file;
+
+/* The thread creates the file when it first has something to write. */
+struct async_file *async_file_open(const char *path);
+/* Gives a descriptor, or -1 with errno set. */
+typedef int async_file_opener(const char *path, struct error *why);
+/* The thread opens the file at once. NULL, with errno set, if that fails before the deadline. After
+ * it, bytes wait for the file as they do for room. */
+struct async_file *async_file_open_with(const char *path, async_file_opener *opener,
+                                        int64_t deadline_ns, struct error *why);
+/* Queues all of the bytes or, when too much is waiting, none. */
+bool async_file_append(struct async_file *file, struct text bytes);
+/* Starts writing what is queued. */
+void async_file_flush(struct async_file *file);
+/* Waits while half of the limit is unwritten, unless writing fails. */
+void async_file_wait_for_room(struct async_file *file);
+/* Whether the latest write failed. */
+bool async_file_is_failing(struct async_file *file, struct error *why);
+/* Waits until the deadline at most, and frees the file. False if anything was lost. */
+bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error *why);
