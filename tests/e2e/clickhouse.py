@@ -88,17 +88,22 @@ class Engine:
                 assert is_starting, (self.folder / "output").read_text()
                 time.sleep(0.02)
 
-    def query(self, sql, **parameters):
-        """The reply as text."""
+    def send(self, body, **parameters):
+        """The body is a statement, or the rows of the parameter `query`. The reply is in bytes."""
+        body = body.encode() if isinstance(body, str) else body
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
         try:
-            connection.request("POST", f"/?{urlencode(parameters)}", sql.encode())
+            connection.request("POST", f"/?{urlencode(parameters)}", body)
             response = connection.getresponse()
-            text = response.read().decode()
+            reply = response.read()
         finally:
             connection.close()
-        assert response.status == 200, f"{text}\n{sql}"
-        return text
+        assert response.status == 200, (reply, body[:2000])
+        return reply
+
+    def query(self, sql, **parameters):
+        """The reply as text."""
+        return self.send(sql, **parameters).decode()
 
     def database(self, name=None):
         """Without a name, one that nobody has used. The first writer makes it."""

@@ -1,0 +1,150 @@
+"""What users stored with release 5287dd1 opens whole, and gives the values that it gave then.
+
+tests/data/5287dd1/README.md describes the files. Never make them again to get a test to pass."""
+
+import gzip
+import json
+import shutil
+import subprocess
+
+import points
+import pytest
+import released
+from agents import Agent
+from conftest import REPOSITORY, USER
+from pytest import approx
+from relay import Relay
+from servers import Server
+
+STORED = REPOSITORY / "tests/data/5287dd1"
+
+
+def answers(name):
+    return json.loads((STORED / f"answers/{name}.json").read_text())
+
+
+def changes(then, now, path=""):
+    """A line for each value of `then` that `now` lacks. Objects may have gained members."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, part in then.items():
+            if key in now:
+                yield from changes(part, now[key], f"{path}/{key}")
+            else:
+                yield f"{path}/{key} is gone"
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for place, pair in enumerate(zip(then, now, strict=True)):
+            yield from changes(*pair, f"{path}/{place}")
+    # The servers print 13 digits, and a sum's last ones depend on its order.
+    elif now != (approx(then, rel=1e-11, abs=1e-9) if type(then) in (int, float) else then):
+        yield f"{path} was {then!r}, and is {now!r}"
+
+
+def assert_kept(then, now):
+    assert then
+    assert not (found := list(changes(then, now))), "\n".join(found)
+
+
+@pytest.fixture
+def stored(shell):
+    """A shell whose user owns a fresh copy of the files."""
+    shutil.copytree(STORED, shell.folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    subprocess.run(["chown", "-R", str(USER.pw_uid), shell.folder], check=True)
+    return shell
+
+
+@pytest.fixture
+def released_database(database):
+    """With the tables that the release made on such a server, and the rows that it sent."""
+    folder, engine = STORED / "clickhouse", database.engine
+    engine.query(f"CREATE DATABASE {database.name}")
+    for statement in (folder / released.tables_file(engine)).read_text().split(";\n")[:-1]:
+        database.query(statement)
+    for table in released.TABLES:
+        rows = gzip.decompress((folder / f"{table}.rowbinary.gz").read_bytes())
+        engine.send(rows, database=database.name, query=f"INSERT INTO {table} FORMAT RowBinary")
+    assert database.value("SELECT value FROM properties FINAL WHERE name = 'schema_version'") == "3"
+    return database
+
+
+def assert_served(name, shell, *flags):
+    server = Server(shell, *flags)
+    then, now = answers(name), released.read_store(server, **answers("span"))
+    assert (now["hosts"].keys(), now["jobs"].keys()) == (then["hosts"].keys(), then["jobs"].keys())
+    assert_kept(then, now)
+    assert server.stop().said == ""
+
+
+def test_only_a_new_member_is_no_change():
+    then = {"a": [1, {"b": None}], "c": "text", "d": 1.5}
+    assert list(changes(then, then | {"a": [1.0, {"b": None, "new": 2}]})) == []
+    assert list(changes(then, {"a": [1, {"b": 0}], "d": 1.500001})) == [
+        "/a/1/b was None, and is 0",
+        "/c is gone",
+        "/d was 1.5, and is 1.500001",
+    ]
+    assert list(changes([1], [1, 2])) == [" was [1], and is [1, 2]"]
+
+
+@pytest.mark.parametrize("file", answers("recordings"))
+def test_a_recording_has_its_summary_series_and_stacks(stored, file):
+    assert_kept(answers("recordings")[file], released.read_recording(stored, file))
+    assert "jobvitals-data" in stored.run("jobvitals", "report", "-o", "-", file).stdout
+
+
+def test_the_nodes_of_a_job_add_up(stored):
+    files = ["recordings/slurm-n1.jvr", "recordings/slurm-n2.jvr"]
+    assert_kept(answers("nodes"), released.read_nodes(stored, files))
+
+
+def test_the_logs_of_jobstats_are_drawn(stored):
+    [(job, graphs)] = answers("jobstats").items()
+    assert_kept(graphs, released.read_logs(stored, "jobstats", job))
+
+
+def test_a_notebooks_exports_load(stored, python):
+    assert_kept(answers("notebook"), released.read_notebook(python.kernel(), "notebook"))
+
+
+@pytest.mark.parametrize("folder", ["agent", "recordings"])
+def test_a_folder_is_served(stored, folder):
+    assert_served(f"folder-{folder}", stored, "--dir", folder)
+
+
+def test_saved_dashboards_are_shown_and_name_panels_of_the_library(stored):
+    server = Server(stored, "--dir", "agent", "--dashboards", "dashboards")
+    assert_kept(answers("dashboards"), released.read_dashboards(server))
+    library = {panel["key"] for panel in server.get("library")["panels"]}
+    assert all(set(saved["panels"]) <= library for saved in answers("dashboards").values())
+
+
+def test_a_database_is_whole_after_the_step_of_an_upgrade(stored, released_database):
+    released_database.push(stored, "--setup")
+    assert_served("clickhouse", stored, *released_database.flags)
+    retention = "SELECT value FROM properties FINAL WHERE name = 'retention_days'"
+    assert released_database.value(retention) == "10000"
+
+
+def test_files_that_are_pushed_again_after_an_upgrade_count_once(stored, released_database):
+    released_database.push(stored, *stored.folder.glob("recordings/*"))
+    released_database.push(stored, *stored.folder.glob("agent/n1/job-*"))
+    released_database.push(stored, *stored.folder.glob("agent/n2/*.jvr"))
+    assert_served("clickhouse", stored, *released_database.flags)
+
+
+def test_an_upgraded_agent_sends_what_its_cursor_has_not_confirmed(stored, released_database):
+    def node_points():
+        source = "FROM samples FINAL WHERE host = 'n1' AND job = ''"
+        return points.fetch(released_database, "value, duration", source)
+
+    files = sorted(stored.folder.glob("agent/n1/node-*"))
+    assert len(node_points()) < len(points.of_files(files))
+    with Relay(released_database) as relay:
+        # A cursor holds for the database and the address that its first line names.
+        cursor = stored.folder / "agent/n1/clickhouse.cursor"
+        heading, positions = cursor.read_text().split("\n", 1)
+        target = f"{released_database.name} {relay.url}"
+        cursor.write_text(f"{heading.rsplit(' ', 2)[0]} {target}\n{positions}")
+        agent = Agent(stored, *relay.flags, store="agent").wait_for_samples(1).stop()
+    assert agent.said == "" and set(files) < set(agent.files())
+    points.assert_same(node_points(), points.of_files(agent.files()))
+    assert not any(b'job_id="' in sent.rows for sent in relay.requests if sent.table == "samples")
