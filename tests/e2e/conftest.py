@@ -23,7 +23,7 @@ pytest.register_assert_rewrite("kernels")
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
 REFERENCES = REPOSITORY / "build/references"
-ENVIRONMENT = BUILD / "python-env"
+ENVIRONMENT = (BUILD / "python-env").resolve()
 SHARED = REPOSITORY.parent / "shared"
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())

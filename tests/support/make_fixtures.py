@@ -111,7 +111,7 @@ def record_slurm_jobs(shell):
 
 
 def record_notebook(shell):
-    subprocess.run(["cp", "-aH", ENVIRONMENT, ROOT / "env"], check=True)
+    subprocess.run(["cp", "-a", ENVIRONMENT, ROOT / "env"], check=True)
     (ROOT / "env/matplotlib").mkdir()
     (ROOT / "env/matplotlib").chmod(0o777)
     site.addsitedir(str(next(ROOT.glob("env/lib/*/site-packages"))))
