@@ -66,7 +66,7 @@ include(cmake/cluster.cmake)
 
 # The kernel's counters wrap, and an emulated /proc can hold any number.
 set(collector_sources ${sources})
-list(FILTER collector_sources INCLUDE REGEX "^src/collect/")
+list(FILTER collector_sources INCLUDE REGEX "^src/(collect|kernel|scheduler)/")
 set_source_files_properties(${collector_sources} PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 add_library(jobvitals_core STATIC ${sources} ${embedded_sources})

@@ -58,8 +58,8 @@ def monitored(
         run: Words = [*wrapper, JOBVITALS, "run", "-i", interval, "-o", file]
         with started(*run, *job, LIFETIME_SECONDS) as monitor:
             wait_until_all_started(monitor)
-            witness, *members = descendants(monitor)
-            yield [monitor, witness], members, file
+            signal_child, *members = descendants(monitor)
+            yield [monitor, signal_child], members, file
 
 
 def cost_of_sample(monitors: dict[str, list[int]], samples: int) -> dict[str, float]:

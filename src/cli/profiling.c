@@ -32,30 +32,3 @@ bool profiling_take_option(struct profile_options *options, int option)
     }
     return option >= OPTION_PROFILE && option <= OPTION_PROFILE_NODE;
 }
-
-struct profiler *profiling_start(struct collect_env *env, const struct profile_options *options,
-                                 struct sampler *sampler, struct writer *writer)
-{
-    sampler_describe(sampler, "profile", profiler_describe(options));
-    return profiler_start(env, options, writer);
-}
-
-void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler, bool has_mark,
-                             bool last)
-{
-    const struct snapshot *snapshot = sampler_snapshot(sampler);
-    if (snapshot->index == 0)
-        profiler_set_origin(profiler, sampler_origin_ns(sampler));
-    if (last)
-        profiler_finish(profiler, snapshot->time_us);
-    else if (has_mark)
-        profiler_cut(profiler, snapshot->time_us);
-    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
-        struct reason note = profiler_take_note(profiler, source);
-        if (note.code) {
-            cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python",
-                     reason_text(note));
-            sampler_note_absent(sampler, stack_source_key(source), note);
-        }
-    }
-}

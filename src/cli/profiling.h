@@ -1,8 +1,7 @@
-/* The options and messages of --profile, for the commands that record. */
+/* The options of --profile, for the commands that record. */
 #pragma once
 
-#include "sampler/profiler.h"
-#include "sampler/sampler.h"
+#include "profile/feed.h"
 
 enum profiling_option {
     OPTION_PROFILE = 0x100,
@@ -27,10 +26,4 @@ enum profiling_option {
 
 /* True if it is one of PROFILING_LONG_OPTIONS, each of which turns profiling on. */
 bool profiling_take_option(struct profile_options *options, int option);
-/* As profiler_start, and says so in the metadata. */
-struct profiler *profiling_start(struct collect_env *env, const struct profile_options *options,
-                                 struct sampler *sampler, struct writer *writer);
-/* Call between taking a sample and writing it. Warns of what cannot be sampled. */
-void profiling_follow_sample(struct profiler *profiler, struct sampler *sampler, bool has_mark,
-                             bool last);
 int profiling_parse_stack_bytes(const char *text);

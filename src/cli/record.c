@@ -1,8 +1,9 @@
 /* jobvitals record: records processes that are already running. */
 #include <limits.h>
+#include <unistd.h>
 
 #include "cli/recorder.h"
-#include "sampler/watch.h"
+#include "scheduler/context.h"
 
 static const char help[] =
     "Usage: jobvitals record [OPTION]... [--pid PID]\n\n"
@@ -20,21 +21,19 @@ static pid_t parse_pid(const char *text)
     return (pid_t)pid;
 }
 
-static void choose_job(struct collect_env *env, pid_t pid, bool may_be_none)
+static bool attach(struct engine *engine, pid_t pid, struct error *why)
 {
-    if (!pid && !*env->slurm.id && may_be_none) {
-        env->mode = JOB_NONE;
-        env->job_root = env->monitor; /* so only a signal ends it */
-        return;
-    }
-    if (!pid && !*env->slurm.id)
+    const struct job_context *context = &engine->setup.job.context;
+    if (pid)
+        return engine_attach(engine, JOB_ATTACHED, pid, why);
+    if (!context->scheduled.scheduler && engine->profile.is_node_wide)
+        return engine_attach(engine, JOB_NONE, getpid(), why); /* so only a signal ends it */
+    if (!context->scheduled.scheduler)
         cli_usage_error(
             "this is not a Slurm job; give --pid PID, or use `jobvitals run -- COMMAND`");
-    env->mode = pid ? JOB_ATTACHED : JOB_SLURM;
-    env->whole_job = !pid;
-    env->job_root = pid ? pid : slurm_job_script(&env->slurm);
-    if (!env->job_root)
-        cli_fail(&(struct error){.text = "the job's script has already ended"});
+    pid_t script = job_context_script(context);
+    return script ? engine_attach(engine, JOB_SCHEDULED, script, why)
+                  : error_set(why, "the job's script has already ended");
 }
 
 int command_record(int argc, char **argv)
@@ -54,19 +53,12 @@ int command_record(int argc, char **argv)
     if (optind < argc)
         cli_usage_error("unexpected \"%s\"; to record a new command, use `jobvitals run`",
                         argv[optind]);
-    choose_job(&recorder.env, pid, recorder.profile.is_node_wide);
-
-    struct watch watch;
     struct error why;
-    if (!watch_open(&watch, recorder.env.job_root, &why) ||
-        !recorder_open(&recorder, WRITER_REPLACE, &why))
+    if (!attach(&recorder.engine, pid, &why) || !recorder_open(&recorder, WRITER_REPLACE, &why))
         cli_fail(&why);
-    if (pid)
-        sampler_describe(recorder.sampler, "command", json_printable(watch.stat.name));
-    recorder_sample(&recorder, false);
-    recorder_follow(&recorder, &watch);
-    recorder_sample(&recorder, true);
-    watch_close(&watch);
+    engine_sample(&recorder.engine, false);
+    engine_run(&recorder.engine, NULL, 0);
+    engine_sample(&recorder.engine, true);
 
     json_t *summary = recorder_close(&recorder, json_object());
     bool whole = json_object_get(summary, "file") != NULL;

@@ -1,14 +1,11 @@
-/* A sampler, the file that it writes, and its running totals: the core of run, record and jobstats.
- * Trouble with the file is a warning, and sampling goes on without it. */
+/* What run, record, jobstats and notebooks add to the engine: their options and configuration, and
+ * the summary that they gather while it samples. */
 #pragma once
 
 #include "cli/cli.h"
 #include "cli/profiling.h"
 #include "insight/analysis.h"
-#include "recording/writer.h"
-#include "sampler/marks.h"
-#include "sampler/sampler.h"
-#include "sampler/watch.h"
+#include "sampler/engine.h"
 
 #define RECORDER_SHORT_OPTIONS "i:o:q"
 #define RECORDER_LONG_OPTIONS                                                                      \
@@ -30,39 +27,23 @@
     "  -q, --quiet             print no summary\n"
 
 struct recorder {
-    struct collect_env env;
+    struct engine engine;
     const char *output; /* NULL for a new file with a name of our own */
     const char *config;
     bool quiet, counters;
-    struct profile_options profile; /* if `env.profiles` */
 
-    char *path;
-    struct sampler *sampler;
-    struct writer *writer;     /* NULL if the file could not be made */
-    struct profiler *profiler; /* NULL unless stacks are sampled */
     struct analysis analysis;
     json_t *thresholds;
-    int marks_fd;
-    bool has_mark; /* it waits for the next sample */
-    struct mark_request mark;
-    int64_t flushed_ns;
-    bool warned;
 };
 
+/* The recorder must not move afterwards. */
 void recorder_init(struct recorder *recorder);
 /* Takes one of RECORDER_LONG_OPTIONS, with its value in optarg. */
 void recorder_take_option(struct recorder *recorder, int option);
-/* Fill in `env` first. False if there is no file. */
+/* Starts the engine, whose job must have been chosen. False if there is no file. */
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why);
-/* As sampler_wait. A mark makes a sample due. */
-int recorder_wait(struct recorder *recorder, const int *fds, size_t count);
-void recorder_sample(struct recorder *recorder, bool last);
-/* Has the stacks up to now added to the file, unless that takes long. Ticks go on meanwhile. */
-void recorder_catch_up(struct recorder *recorder);
-/* Samples until the process ends. False if a signal tells us to stop first. */
-bool recorder_follow(struct recorder *recorder, const struct watch *watch);
+/* The engine's on_sample, for a command that replaces it with one that does more. */
+void recorder_add_sample(void *recorder);
 /* Call after the last sample. Takes over `end`, and returns a new summary, which names the file
  * only if all was written. */
 json_t *recorder_close(struct recorder *recorder, json_t *end);
-/* How long a job's end may wait for a file system. */
-int64_t recorder_close_deadline_ns(void);

@@ -8,7 +8,6 @@
 
 #include "cli/recorder.h"
 #include "sampler/command.h"
-#include "sampler/watch.h"
 
 #define EXIT_BY_SIGNAL 128
 
@@ -44,23 +43,6 @@ static void die_of(int signal_number)
     pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
 }
 
-/* The node's other tasks may still be at work. After a failure, srun must hear of it at once. */
-static void outlast_other_tasks(struct recorder *recorder)
-{
-    pid_list tasks = slurm_list_fellow_tasks(&recorder->env.slurm);
-    struct error why;
-    EACH (task, tasks) {
-        struct watch watch;
-        if (!watch_open(&watch, *task, &why))
-            continue;
-        bool has_ended = recorder_follow(recorder, &watch);
-        watch_close(&watch);
-        if (!has_ended)
-            break;
-    }
-    free(tasks.items);
-}
-
 static _Noreturn void become(char **words)
 {
     int cause = command_exec(words);
@@ -68,31 +50,16 @@ static _Noreturn void become(char **words)
     cli_exit(command_status_of_exec_error(cause));
 }
 
-static void supervise(struct recorder *recorder, struct command *command)
-{
-    recorder_sample(recorder, false);
-    command_release(command);
-    while (!command->ended) {
-        if (recorder_wait(recorder, &command->signal_fd, 1) == SAMPLER_TICK)
-            recorder_sample(recorder, false);
-        else
-            command_handle_signal(command, recorder->sampler);
-    }
-    if (recorder->env.whole_job && recorder->env.slurm.in_step && command->status == 0)
-        outlast_other_tasks(recorder);
-    recorder_sample(recorder, true);
-    command_close(command);
-}
-
 int command_run(int argc, char **argv)
 {
     static const struct option options[] = {
         RECORDER_LONG_OPTIONS, {"per-node", no_argument, NULL, 'N'}, {0}};
     struct recorder recorder;
+    struct job_target *job = &recorder.engine.setup.job;
     recorder_init(&recorder);
     for (int option;
          (option = cli_next_option(argc, argv, "+" RECORDER_SHORT_OPTIONS, options, help)) != -1;) {
-        recorder.env.whole_job |= option == 'N';
+        job->whole_job |= option == 'N';
         recorder_take_option(&recorder, option);
     }
     if (optind == argc)
@@ -100,18 +67,18 @@ int command_run(int argc, char **argv)
 
     char **words = argv + optind;
     /* Only one task on each node records. */
-    if (recorder.env.whole_job && recorder.env.slurm.in_later_local_task)
+    if (job->whole_job && job->context.in_later_local_task)
         become(words);
     struct command command;
     struct error why;
-    if (!command_prepare(&command, words, &recorder.env, &why)) {
+    if (!command_prepare(&command, words, job, &why)) {
         cli_warn("%s; the command runs unmonitored", why.text);
         become(words);
     }
     if (!recorder_open(&recorder, WRITER_REPLACE, &why))
         cli_warn("%s; the command runs without a recording", why.text);
-    sampler_describe(recorder.sampler, "command", json_printable(basename(words[0])));
-    supervise(&recorder, &command);
+    sampler_describe(recorder.engine.sampler, "command", json_printable(basename(words[0])));
+    command_supervise(&command, &recorder.engine);
 
     json_t *summary = recorder_close(&recorder, describe_end(&command));
     if (command.exec_error)

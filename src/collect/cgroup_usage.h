@@ -1,7 +1,7 @@
 /* What a control group has used, whichever cgroup version counts it. */
 #pragma once
 
-#include "collect/cgroup.h"
+#include "kernel/cgroup.h"
 
 struct cgroup_usage {
     bool has_cpu, has_memory, has_io;

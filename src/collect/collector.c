@@ -37,7 +37,7 @@ void collector_note_failure(const struct collector *collector, const char *part,
     free(name);
 }
 
-bool collector_stands_in_for(const struct collector *working, const struct collector *failed)
+bool collector_substitutes_for(const struct collector *working, const struct collector *failed)
 {
     return !working->setting && !failed->setting &&
            working->headline_metrics[0] == failed->headline_metrics[0];

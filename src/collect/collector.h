@@ -1,50 +1,21 @@
 /* What a source of metrics is given, and what it must provide. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
-#include "collect/slurm.h"
+#include "collect/job_target.h"
 #include "config/collectors.h"
 #include "recording/series_index.h"
 
 struct collector;
 struct reaped_child;
 
-enum job_mode {
-    JOB_SUPERVISED, /* the monitor started the command, and adopts its orphans */
-    JOB_ATTACHED,   /* a process tree that was already running */
-    JOB_SLURM,      /* the Slurm job that the monitor runs in */
-    JOB_NONE,       /* only the node */
-};
-
-/* It must outlive the collectors. */
+/* What all collectors are given. It must outlive them. */
 struct collect_env {
     const char *root; /* holds proc/ and sys/; "" for this machine */
     int64_t interval_ns;
-    enum job_mode mode;
-    int64_t patience_ns; /* for collectors that may block, at the first and last samples; 0 for a
-                            job's */
     struct collector_settings settings;
-    const char *only; /* if set, the collector of this name runs alone, whatever the settings */
-    pid_t monitor;
-    pid_t helper;       /* its child that runs the collectors that may block; 0 without one */
-    pid_t unwinder;     /* its child that samples native stacks; 0 without one */
-    pid_t job_root;     /* the command, the process attached to, or the job's script */
-    pid_list strangers; /* children of the monitor that are no part of the job */
-    struct slurm_job slurm;
-    bool from_job_start; /* count what the job did before the first sample too */
-    bool whole_job;      /* record the Slurm job on this node, not just the tree */
-    bool user_level;
-    bool profiles;         /* stacks are sampled too */
-    bool has_cells;        /* a notebook's */
-    bool resets_root_mark; /* its high-water mark, at the start of each cell */
-    /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
-    int64_t root_children_cpu_ns;
-    bool is_one_of_many; /* an agent's job, which gets no thread and few descriptors */
-    bool without_io;
-    const char *scratch_directory; /* its device is recorded; may be NULL */
+    const struct job_target *job; /* NULL if only the node is measured */
 };
 
 /* Those that the kernel has handed out lately, both ends included; none if `last` is 0. */
@@ -56,7 +27,7 @@ struct pid_span {
 struct node_activity {
     ARRAY(int64_t) core_busy_ns;       /* since the tick before, by core number */
     int64_t forks_total, shared_bytes; /* 0 if unknown */
-    struct pid_span new_pids; /* for a glance, whose other figures are those of the latest sample */
+    struct pid_span new_pids; /* between samples, when the other figures are the latest sample's */
 };
 
 enum cell_edge {
@@ -65,8 +36,8 @@ enum cell_edge {
     EDGE_END,
 };
 
-/* What a glance found of the job. */
-struct glimpse {
+/* What a measurement between samples found of the job. */
+struct job_reading {
     int64_t time_us, memory_bytes;
     int64_t sampled_memory_bytes; /* in the latest sample */
     size_t processes;
@@ -113,7 +84,7 @@ struct collector {
     void (*name_parts)(void *state, string_list *names);
     bool (*sample)(void *state, struct tick *tick, struct error *why);
     /* Measures the job without recording. At an edge, the next sample records what this found. */
-    void (*glance)(void *state, struct tick *tick, struct glimpse *out);
+    void (*measure_job)(void *state, struct tick *tick, struct job_reading *out);
     bool (*has_process)(const void *state, pid_t pid);
     void (*close)(void *state);
     /* The monitor has waited for one of the job's processes. */
@@ -134,7 +105,7 @@ void collector_note_failure(const struct collector *collector, const char *part,
 void collect_note_failure(const enum metric_id *metrics, const char *part, struct snapshot *out,
                           const struct error *why);
 /* Whether one gives the metrics that the other has failed to, as one vendor's GPUs do. */
-bool collector_stands_in_for(const struct collector *working, const struct collector *failed);
+bool collector_substitutes_for(const struct collector *working, const struct collector *failed);
 /* 0 for every sample. */
 int64_t collect_own_interval_ns(const struct collect_env *env, const struct collector *collector);
 bool collect_wants_detail(const struct collect_env *env, const char *collector);

@@ -2,69 +2,70 @@
 #include "collect/collector.h"
 #include "collect/job/level.h"
 
-struct job {
+struct job_levels {
     struct level *levels[3];
     size_t level_count;
 };
 
-static void add_level(struct job *job, const struct collect_env *env, enum membership membership,
-                      struct cgroup *slurm_group, struct limits *limits, struct snapshot *out)
+static struct level *open_process_level(const struct collect_env *env, struct snapshot *out)
 {
-    job->levels[job->level_count++] = level_open(env, membership, slurm_group, limits, out);
-    limits_free(limits);
-}
-
-static void add_process_level(struct job *job, const struct collect_env *env, struct snapshot *out)
-{
+    const struct job_target *target = env->job;
     struct limits limits;
     struct cgroup group;
-    cgroup_locate(env->root, env->job_root, &group);
+    cgroup_locate(env->root, target->root, &group);
     limits_of_node(&limits, env->root);
     limits_apply_cgroup(&limits, &group);
-    limits_apply_affinity(&limits, env->root, env->job_root);
-    if (env->mode != JOB_ATTACHED || env->has_cells) /* else it may be of another job than ours */
-        limits_apply_slurm(&limits, &env->slurm);
+    limits_apply_affinity(&limits, env->root, target->root);
+    /* Any other process that we attach to may be of another job than ours. */
+    if (target->mode != JOB_ATTACHED || target->options.has_cells)
+        limits_apply_grant(&limits, &target->context);
     cgroup_free(&group);
-    add_level(job, env, MEMBERS_OF_TREE, NULL, &limits, out);
+    struct level *level = level_open(env, "process", MEMBERS_OF_TREE, NULL, &limits, out);
+    limits_free(&limits);
+    return level;
 }
 
-static void add_slurm_level(struct job *job, const struct collect_env *env, struct cgroup *group,
-                            struct snapshot *out)
+static struct level *open_scheduler_level(const struct collect_env *env, const char *name,
+                                          struct cgroup *group, struct snapshot *out)
 {
     struct limits limits;
     limits_of_node(&limits, env->root);
     limits_apply_cgroup(&limits, group);
-    /* Without a cpuset, task/affinity binds the batch script to all of the job's cores. */
-    if (strcmp(limits.cpus_source, "node") == 0 && !env->slurm.in_step)
-        limits_apply_affinity(&limits, env->root, env->job_root);
-    limits_apply_slurm(&limits, &env->slurm);
-    add_level(job, env, MEMBERS_OF_CGROUP, group, &limits, out);
+    /* Without a cpuset, a scheduler binds the batch script to all of the job's cores. */
+    if (strcmp(limits.cpus_source, "node") == 0 && !env->job->context.in_step)
+        limits_apply_affinity(&limits, env->root, env->job->root);
+    limits_apply_grant(&limits, &env->job->context);
+    struct level *level = level_open(env, name, MEMBERS_OF_CGROUP, group, &limits, out);
+    limits_free(&limits);
+    return level;
 }
 
 static void *open_job(const struct collect_env *env, struct snapshot *out, struct error *why)
 {
     (void)why;
-    struct job *job = alloc_zeroed(1, sizeof *job);
+    struct job_levels *job = alloc_zeroed(1, sizeof *job);
+    const struct scheduled_job *scheduled = &env->job->context.scheduled;
     struct cgroup group;
-    cgroup_locate(env->root, env->job_root, &group);
-    bool has_group = cgroup_narrow_to_slurm_job(&group, env->slurm.id);
-
-    if (!env->whole_job || !has_group)
-        add_process_level(job, env, out);
-    if (has_group)
-        add_slurm_level(job, env, &group, out);
+    const struct scheduler *owner =
+        scheduler_locate_job(env->root, env->job->root, scheduled, &group);
+    if (!env->job->whole_job || !owner)
+        job->levels[job->level_count++] = open_process_level(env, out);
+    if (owner)
+        job->levels[job->level_count++] = open_scheduler_level(env, owner->key, &group, out);
+    else if (scheduled->scheduler)
+        snapshot_note_absent(
+            out, scheduled->scheduler->key,
+            reason_format(REASON_FAILED, "%s gave the job no cgroup, so %s steps are missed",
+                          scheduled->scheduler->name, scheduled->scheduler->launcher));
     json_t *meta = snapshot_edit_meta(out);
     json_object_set_new(meta, "level", json_string(job->levels[0]->name));
-    if (!has_group && *env->slurm.id)
-        snapshot_note_absent(
-            out, "slurm",
-            REASON_WITH(FAILED, "Slurm gave the job no cgroup, so srun steps are missed"));
 
     struct limits node;
     limits_of_node(&node, env->root);
     limits_describe(&node, json_object_at(json_object_at(meta, "levels"), "system"));
-    if (env->user_level)
-        add_level(job, env, MEMBERS_OF_USER, NULL, &node, out);
+    if (env->job->options.user_level)
+        job->levels[job->level_count++] =
+            level_open(env, "user", MEMBERS_OF_USER, NULL, &node, out);
     limits_free(&node);
     return job;
 }
@@ -72,10 +73,10 @@ static void *open_job(const struct collect_env *env, struct snapshot *out, struc
 static bool sample_job(void *state, struct tick *tick, struct error *why)
 {
     (void)why;
-    struct job *job = state;
+    struct job_levels *job = state;
     for (size_t i = 0; i < job->level_count; i++)
         level_sample(job->levels[i], tick);
-    /* The wider levels hold the tree, but get no glances. */
+    /* The wider levels hold the tree, but are not measured between samples. */
     for (size_t i = 1; i < job->level_count; i++)
         level_raise_peak_to(job->levels[i], job->levels[0], tick->out);
     for (size_t i = 0; tick->edge && i < job->level_count; i++)
@@ -83,29 +84,29 @@ static bool sample_job(void *state, struct tick *tick, struct error *why)
     return true;
 }
 
-static void glance_at_job(void *state, struct tick *tick, struct glimpse *out)
+static void measure_job(void *state, struct tick *tick, struct job_reading *out)
 {
-    struct job *job = state;
-    level_glance(job->levels[0], tick, out);
+    struct job_levels *job = state;
+    level_measure_between_samples(job->levels[0], tick, out);
 }
 
 static void add_reaped(void *state, const struct reaped_child *child)
 {
-    struct job *job = state;
+    struct job_levels *job = state;
     for (size_t i = 0; i < job->level_count; i++)
         level_add_reaped(job->levels[i], child);
 }
 
 static bool has_process(const void *state, pid_t pid)
 {
-    const struct job *job = state;
+    const struct job_levels *job = state;
     const struct process *process = process_set_find(&job->levels[0]->set, pid);
     return process && !proc_stat_has_exited(&process->stat);
 }
 
 static void close_job(void *state)
 {
-    struct job *job = state;
+    struct job_levels *job = state;
     for (size_t i = 0; i < job->level_count; i++)
         level_close(job->levels[i]);
     free(job);
@@ -118,7 +119,7 @@ const struct collector job_collector = {
     .headline_metrics = METRICS(METRIC_JOB_CPU, METRIC_JOB_MEMORY),
     .open = open_job,
     .sample = sample_job,
-    .glance = glance_at_job,
+    .measure_job = measure_job,
     .has_process = has_process,
     .close = close_job,
     .reaped = add_reaped,

@@ -146,12 +146,13 @@ void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup)
     buffer_free(&content);
 }
 
-void limits_apply_slurm(struct limits *limits, const struct slurm_job *job)
+void limits_apply_grant(struct limits *limits, const struct job_context *context)
 {
-    if (strcmp(limits->cpus_source, "node") == 0)
-        tighten_cpus(limits, (double)job->cpus, "slurm");
-    if (strcmp(limits->memory_source, "node") == 0)
-        tighten_memory(limits, job->memory_bytes, "slurm");
+    const struct scheduler *scheduler = context->scheduled.scheduler;
+    if (scheduler && strcmp(limits->cpus_source, "node") == 0)
+        tighten_cpus(limits, (double)context->cpus, scheduler->key);
+    if (scheduler && strcmp(limits->memory_source, "node") == 0)
+        tighten_memory(limits, context->memory_bytes, scheduler->key);
 }
 
 void limits_describe(const struct limits *limits, json_t *level)

@@ -1,7 +1,8 @@
 /* The CPUs and memory that a job may use: the tightest of all that binds it. */
 #pragma once
 
-#include "collect/cgroup.h"
+#include "base/json.h"
+#include "scheduler/scheduler.h"
 
 #define LIMITS_MAX_CORES 8192
 
@@ -23,7 +24,7 @@ void limits_of_node(struct limits *out, const char *root);
 void limits_apply_affinity(struct limits *limits, const char *root, pid_t pid);
 void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup);
 /* For clusters that grant resources without enforcing them. */
-void limits_apply_slurm(struct limits *limits, const struct slurm_job *job);
+void limits_apply_grant(struct limits *limits, const struct job_context *context);
 /* Adds them to a level's metadata. */
 void limits_describe(const struct limits *limits, json_t *level);
 void limits_free(struct limits *limits);

@@ -123,13 +123,12 @@ static struct source_check check_collector(const struct collector *collector, co
 {
     struct one_shot shot;
     one_shot_init(&shot, root, collector->setting ? *for_jobs : (struct collector_settings){0});
-    shot.env.only = collector->name;
+    shot.setup.only = collector->name;
     bool has_gpus = collector->name_parts && !*root;
     pid_t job = collector->is_of_job || has_gpus || collector->setting ? start_test_job() : -1;
     if (job > 0) {
-        shot.env.mode = JOB_ATTACHED;
-        shot.env.job_root = job;
-        slurm_job_from_environment(&shot.env.slurm);
+        shot.setup.job.mode = JOB_ATTACHED;
+        shot.setup.job.root = job;
     }
     const struct snapshot *snapshot = one_shot_take(&shot);
     const struct collector_setting *setting = collectors_find(for_jobs, collector->name);

@@ -2,7 +2,8 @@
  * records back. The native sampler is a process and the Python one a thread; both may block. */
 #pragma once
 
-#include "collect/collector.h"
+#include "base/error.h"
+#include "collect/job_target.h"
 #include "profile/tally.h"
 
 #define PROFILE_DEFAULT_FREQUENCY_HZ 99
@@ -48,10 +49,10 @@ void feed_note(struct feed *feed, const struct error *why);
 struct reason feed_decode_note(struct text payload);
 
 /* The life of the native sampler's process. */
-void feed_native_stacks(int fd, const struct collect_env *env,
+void feed_native_stacks(int fd, const char *root, const struct job_target *job,
                         const struct profile_options *options);
 /* Whether native stacks of this process can be sampled. It may load libraries. */
 bool feed_native_probe(pid_t pid, struct error *why);
 /* Starts the Python sampler's thread, which takes over `fd`. On failure, errno says why. */
-bool feed_start_python_stacks(int fd, const struct collect_env *env,
+bool feed_start_python_stacks(int fd, const char *root, const struct job_target *job,
                               const struct profile_options *options);

@@ -11,21 +11,21 @@
 /* A short-lived program's file is still there, and little is left to do at the job's end. */
 #define DRAIN_INTERVAL_NS (250 * NS_PER_MS)
 
-static struct native *open_for(const struct collect_env *env, const struct profile_options *options,
+static struct native *open_for(const struct job_target *job, const struct profile_options *options,
                                struct error *why)
 {
-    pid_t root = env->job_root;
+    pid_t root = job->root;
     struct native_options wanted = {.target = options->is_node_wide         ? NATIVE_NODE
-                                              : env->mode == JOB_SUPERVISED ? NATIVE_FROM_EXEC
+                                              : job->mode == JOB_SUPERVISED ? NATIVE_FROM_EXEC
                                                                             : NATIVE_RUNNING,
                                     .pids = {.items = &root, .count = 1},
                                     .cgroup = options->cgroup,
                                     .job_namer = options->job_namer,
                                     .frequency_hz = options->frequency_hz,
                                     .stack_bytes = options->stack_bytes};
-    EACH (stranger, env->strangers)
-        *ARRAY_ADD(wanted.excluded) = *stranger;
-    *ARRAY_ADD(wanted.excluded) = env->monitor;
+    EACH (pid, job->monitor.excluded)
+        *ARRAY_ADD(wanted.excluded) = *pid;
+    *ARRAY_ADD(wanted.excluded) = job->monitor.pid;
     struct native *native = native_open(&wanted, why);
     free(wanted.excluded.items);
     return native;
@@ -65,15 +65,15 @@ static void sample(struct feed *feed, struct native *native, struct members *joi
     }
 }
 
-void feed_native_stacks(int fd, const struct collect_env *env,
+void feed_native_stacks(int fd, const char *root, const struct job_target *job,
                         const struct profile_options *options)
 {
     struct feed feed = {.fd = fd};
     struct members members;
     struct error why = {0};
     tally_init(&feed.tally, SOURCE_NATIVE, options->frequency_hz);
-    members_open(&members, env);
-    struct native *native = open_for(env, options, &why);
+    members_open(&members, root, job);
+    struct native *native = open_for(job, options, &why);
     if (native)
         sample(&feed, native, members.is_of_cgroup && !options->is_node_wide ? &members : NULL);
     else
@@ -83,8 +83,8 @@ void feed_native_stacks(int fd, const struct collect_env *env,
 
 bool feed_native_probe(pid_t pid, struct error *why)
 {
-    struct collect_env env = {.mode = JOB_ATTACHED, .job_root = pid, .monitor = getpid()};
-    struct native *native = open_for(&env, &(struct profile_options){0}, why);
+    struct job_target job = {.mode = JOB_ATTACHED, .root = pid, .monitor.pid = getpid()};
+    struct native *native = open_for(&job, &(struct profile_options){0}, why);
     bool works = native;
     native_close(native);
     return works;
@@ -99,12 +99,13 @@ bool feed_native_probe(pid_t pid, struct error *why)
     return error_advise(why, "build it with elfutils' headers and -DJOBVITALS_PROFILER=ON");
 }
 
-void feed_native_stacks(int fd, const struct collect_env *env,
+void feed_native_stacks(int fd, const char *root, const struct job_target *job,
                         const struct profile_options *options)
 {
+    (void)root;
     (void)options;
     struct error why;
-    feed_native_probe(env->job_root, &why);
+    feed_native_probe(job->root, &why);
     feed_note(&(struct feed){.fd = fd}, &why);
 }
 

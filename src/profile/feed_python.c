@@ -97,7 +97,7 @@ static void run(void *state)
 {
     struct python_feed *self = state;
     ask_for_short_slices();
-    self->python = python_open(self->members.env.root);
+    self->python = python_open(self->members.set.source.root);
     for (struct feed_request request;;) {
         if (!feed_wait(&self->feed, -1, work(self)))
             continue;
@@ -120,16 +120,16 @@ static void destroy(void *state)
     free(self);
 }
 
-bool feed_start_python_stacks(int fd, const struct collect_env *env,
+bool feed_start_python_stacks(int fd, const char *root, const struct job_target *job,
                               const struct profile_options *options)
 {
     struct python_feed *self = alloc_zeroed(1, sizeof *self);
     self->feed.fd = fd;
     /* A notebook's kernel can name us to Yama only once we have told it our pid. */
-    self->awaits_grant = env->has_cells;
+    self->awaits_grant = job->options.has_cells;
     self->keeps_rate = options->keeps_rate;
     tally_init(&self->feed.tally, SOURCE_PYTHON, options->frequency_hz);
-    members_open(&self->members, env);
+    members_open(&self->members, root, job);
     bool has_started = worker_start(&self->worker, run, destroy, self);
     worker_release(&self->worker);
     return has_started;

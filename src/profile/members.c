@@ -3,25 +3,22 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* Slurm moves a task into the job's cgroup a while after forking it. */
+/* A scheduler moves a task into the job's cgroup a while after forking it. */
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 #define LAST_PID_WORD 4
 
-void members_open(struct members *members, const struct collect_env *env)
+void members_open(struct members *members, const char *root, const struct job_target *job)
 {
-    *members = (struct members){.env = {.root = env->root,
-                                        .mode = env->mode,
-                                        .monitor = env->monitor,
-                                        .job_root = env->job_root},
-                                .tick.first = env->mode != JOB_SUPERVISED,
-                                .last_pid_fd = file_open("%s/proc/loadavg", env->root)};
-    EACH (stranger, env->strangers)
-        *ARRAY_ADD(members->env.strangers) = *stranger;
-    if (env->whole_job) {
-        cgroup_locate(env->root, env->job_root, &members->group);
-        members->is_of_cgroup = cgroup_narrow_to_slurm_job(&members->group, env->slurm.id);
-    }
-    process_set_init(&members->set, &members->env,
+    *members = (struct members){
+        .job = {.mode = job->mode, .root = job->root, .monitor.pid = job->monitor.pid},
+        .tick.first = job->mode != JOB_SUPERVISED,
+        .last_pid_fd = file_open("%s/proc/loadavg", root)};
+    EACH (pid, job->monitor.excluded)
+        *ARRAY_ADD(members->job.monitor.excluded) = *pid;
+    members->is_of_cgroup =
+        job->whole_job &&
+        scheduler_locate_job(root, job->root, &job->context.scheduled, &members->group);
+    process_set_init(&members->set, root, &members->job,
                      members->is_of_cgroup ? MEMBERS_OF_CGROUP : MEMBERS_OF_TREE,
                      cgroup_listing_path(&members->group));
     int *spare = &members->set.source.spare_descriptors;
@@ -64,6 +61,6 @@ void members_close(struct members *members)
     cgroup_free(&members->group);
     file_close(&members->last_pid_fd);
     buffer_free(&members->tick.scratch);
-    free(members->env.strangers.items);
+    free(members->job.monitor.excluded.items);
     free(members->pids.items);
 }

@@ -66,7 +66,8 @@ bool flame_read_selection(struct flame *flame, const struct flame_selection *sel
     const struct snapshot *snapshot = reader_snapshot(reader);
     if (!json_object_get(snapshot->meta, "profile"))
         return error_set(why, "%s has no stacks; %s", path,
-                         json_object_get(snapshot->meta, "job")
+                         json_object_get(snapshot->meta, "agent") &&
+                                 json_object_get(snapshot->meta, "job")
                              ? "an agent with --profile keeps them in the node's files"
                              : "record with --profile");
     if (!select_spans(flame, selection, path, reader, why))

@@ -1,7 +1,5 @@
 #include "query/one_shot.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 
 /* Enough for a GPU driver that has to start, and within Prometheus' usual 10 s for a scrape. */
@@ -10,17 +8,16 @@
 
 void one_shot_init(struct one_shot *shot, const char *root, struct collector_settings settings)
 {
-    *shot = (struct one_shot){.env = {.root = root,
-                                      .interval_ns = NS_PER_SECOND,
-                                      .patience_ns = LONGEST_WAIT_NS,
-                                      .mode = JOB_NONE,
-                                      .settings = settings,
-                                      .monitor = getpid()}};
+    *shot = (struct one_shot){0};
+    sampler_setup_init(&shot->setup);
+    shot->setup.env.root = root;
+    shot->setup.env.settings = settings;
+    shot->setup.timeout_ns = LONGEST_WAIT_NS;
 }
 
 const struct snapshot *one_shot_take(struct one_shot *shot)
 {
-    shot->sampler = sampler_open(&shot->env);
+    shot->sampler = sampler_open(&shot->setup);
     const struct snapshot *snapshot = sampler_snapshot(shot->sampler);
     if (sampler_needs_span(shot->sampler)) {
         sampler_take(shot->sampler, false);
@@ -36,5 +33,4 @@ void one_shot_free(struct one_shot *shot)
 {
     sampler_close(shot->sampler);
     totals_free(&shot->totals);
-    free(shot->env.strangers.items);
 }

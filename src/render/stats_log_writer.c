@@ -7,6 +7,7 @@
 
 #include "base/humanize.h"
 #include "query/levels.h"
+#include "scheduler/metadata.h"
 
 #define DECIMALS 4
 
@@ -49,8 +50,8 @@ static void put_measures(struct row *row, const struct stats_log_writer *writer,
 static void write_row(struct stats_log_writer *writer, enum stats_log_kind kind,
                       const struct snapshot *snapshot, const json_t *gpu, size_t position)
 {
-    const json_t *slurm = json_object_get(snapshot->meta, "slurm");
-    const char *array_task = json_string_at(slurm, "array_task");
+    struct scheduled_job job;
+    scheduled_job_from_metadata(&job, snapshot->meta);
     struct row row = {0};
     put(&row, "elapsed_s", humanize_number(writer->job.time_s, 3).text);
     if (gpu)
@@ -62,7 +63,7 @@ static void write_row(struct stats_log_writer *writer, enum stats_log_kind kind,
     }
     put(&row, "interval_s",
         humanize_number(json_number_at(snapshot->meta, "interval_seconds"), 3).text);
-    put(&row, "job", array_task ? array_task : json_string_at(slurm, "job_id"));
+    put(&row, "job", *job.array_task ? job.array_task : job.id);
     put(&row, "time", humanize_time(writer->job.epoch_s, "%Y-%m-%dT%H:%M:%S%z").text);
     buffer_printf(&row.names, "\n");
     buffer_printf(&row.cells, "\n");

@@ -1,4 +1,4 @@
-/* Writes each sample to jobstats' logs at once, since Slurm gives no warning before it kills. */
+/* Writes each sample to jobstats' logs at once, since a scheduler kills without warning. */
 #pragma once
 
 #include "base/async_file.h"

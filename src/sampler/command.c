@@ -14,7 +14,8 @@
 #include "base/descriptors.h"
 #include "base/file.h"
 #include "collect/job/reap.h"
-#include "sampler/watch.h"
+#include "sampler/side_process.h"
+#include "scheduler/context.h"
 
 #define EXEC_WAIT_MS 200
 #define REAPS_PER_TURN 64
@@ -47,52 +48,39 @@ static _Noreturn void exec_when_released(int gate_fd, char **argv, const sigset_
     _exit(command_status_of_exec_error(cause));
 }
 
-/* A shell that execs us leaves us its children, such as the other end of 2> >(tee log). */
-static void list_own_children(pid_list *out)
-{
-    struct buffer content = {0};
-    file_read(&content, "/proc/self/task/%d/children", getpid());
-    proc_add_pids(&content, out);
-    buffer_free(&content);
-}
-
-bool command_prepare(struct command *command, char **argv, struct collect_env *env,
+bool command_prepare(struct command *command, char **argv, struct job_target *job,
                      struct error *why)
 {
-    *command = (struct command){.strangers = &env->strangers};
+    *command = (struct command){0};
     sigset_t all, mask;
     struct sigaction on_child;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    list_own_children(&env->strangers);
-    witness_start(&command->witness);
-    *ARRAY_ADD(env->strangers) = command->witness.pid;
+    /* A shell that execs us leaves us its children, such as the other end of 2> >(tee log). */
+    if (proc_is_ours())
+        job->monitor.excluded = proc_list_children(getpid());
+    signal_origin_start(&command->origin);
+    *ARRAY_ADD(job->monitor.excluded) = command->origin.pid;
 
-    int gate[2];
     command->signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (command->signal_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
-        (command->pid = fork()) < 0) {
+    if (command->signal_fd < 0 || (command->pid = side_process_fork(&command->gate_fd)) < 0) {
         error_system(why, "cannot start a process");
-        witness_stop(&command->witness);
+        signal_origin_stop(&command->origin);
         prctl(PR_SET_CHILD_SUBREAPER, 0);
         sigaction(SIGCHLD, &on_child, NULL);
         sigprocmask(SIG_SETMASK, &mask, NULL);
         return false;
     }
-    if (command->pid == 0) {
-        close(gate[0]);
-        exec_when_released(gate[1], argv, &mask, &on_child);
-    }
-    close(gate[1]);
-    command->gate_fd = gate[0];
-    env->mode = JOB_SUPERVISED;
-    env->job_root = command->pid;
+    if (command->pid == 0)
+        exec_when_released(command->gate_fd, argv, &mask, &on_child);
+    job->mode = JOB_SUPERVISED;
+    job->root = command->pid;
     return true;
 }
 
-void command_release(struct command *command)
+static void release(struct command *command)
 {
     /* A pipe's other end must see it close when the command closes it. */
     descriptors_close_inherited();
@@ -111,20 +99,21 @@ static void note_end(struct command *command, int status)
         command->exec_error = 0;
 }
 
-static bool forget_stranger(struct command *command, pid_list *strangers, pid_t pid)
+/* False if it was the job's. */
+static bool forget_excluded(struct command *command, pid_list *excluded, pid_t pid)
 {
-    for (size_t i = 0; i < strangers->count; i++) {
-        if (strangers->items[i] == pid) {
-            strangers->items[i] = strangers->items[--strangers->count];
-            if (pid == command->witness.pid)
-                command->witness.pid = -1;
+    EACH (one, *excluded) {
+        if (*one == pid) {
+            *one = excluded->items[--excluded->count];
+            if (pid == command->origin.pid)
+                command->origin.pid = -1;
             return true;
         }
     }
     return false;
 }
 
-static void reap_exited(struct command *command, struct sampler *sampler)
+static void reap_exited(struct command *command, struct engine *engine)
 {
     for (int count = 0; count < (command->ended ? REAPS_AT_END : REAPS_PER_TURN); count++) {
         siginfo_t exited = {0};
@@ -132,8 +121,8 @@ static void reap_exited(struct command *command, struct sampler *sampler)
         if (waitid(P_ALL, 0, &exited, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
             !exited.si_pid || !reap_child(exited.si_pid, &child))
             return;
-        if (!forget_stranger(command, command->strangers, child.pid))
-            sampler_add_reaped(sampler, &child);
+        if (!forget_excluded(command, &engine->setup.job.monitor.excluded, child.pid))
+            sampler_add_reaped(engine->sampler, &child);
         if (child.pid == command->pid && !command->ended)
             note_end(command, child.status);
     }
@@ -180,7 +169,7 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
         command->stop_signal = 0;
     command->was_told_to_end |=
         watch_signal_warns_of_end(signal) && (pid_t)info->ssi_pid != command->pid;
-    bool arrived = witness_also_got(&command->witness, signal, (pid_t)info->ssi_pid) &&
+    bool arrived = signal_origin_was_group(&command->origin, signal, (pid_t)info->ssi_pid) &&
                    getpgid(command->pid) == getpgrp();
     if (arrived || (pid_t)info->ssi_pid == command->pid)
         return;
@@ -190,22 +179,46 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
         kill(command->pid, signal);
 }
 
-void command_handle_signal(struct command *command, struct sampler *sampler)
+static void handle_signal(struct command *command, struct engine *engine)
 {
     struct signalfd_siginfo info;
     if (read(command->signal_fd, &info, sizeof info) != sizeof info)
         return;
     if (info.ssi_signo == SIGCHLD)
-        reap_exited(command, sampler);
+        reap_exited(command, engine);
     else if (!is_about_us(&info))
         pass_on(command, &info);
     if (!command->ended)
         follow_stop(command);
 }
 
-void command_close(struct command *command)
+/* The node's other tasks may still be at work. */
+static void outlast_other_tasks(struct engine *engine)
 {
-    witness_stop(&command->witness);
+    pid_list tasks = job_context_list_other_tasks(&engine->setup.job.context);
+    struct error why;
+    EACH (task, tasks) {
+        bool is_stopped = watch_open(&engine->watch, *task, &why) &&
+                          engine_run(engine, NULL, 0) == ENGINE_STOPPED;
+        watch_close(&engine->watch);
+        if (is_stopped)
+            break;
+    }
+    free(tasks.items);
+}
+
+void command_supervise(struct command *command, struct engine *engine)
+{
+    const struct job_target *job = &engine->setup.job;
+    engine_sample(engine, false);
+    release(command);
+    while (!command->ended && engine_run(engine, &command->signal_fd, 1) == 0)
+        handle_signal(command, engine);
+    /* After a failure, the launcher must hear of it at once. */
+    if (job->whole_job && job->context.in_step && command->status == 0)
+        outlast_other_tasks(engine);
+    engine_sample(engine, true);
+    signal_origin_stop(&command->origin);
     file_close(&command->gate_fd);
     file_close(&command->signal_fd);
 }

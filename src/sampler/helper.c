@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "recording/wire.h"
-#include "sampler/helper_lane.h"
 #include "sampler/helper_process.h"
+#include "sampler/helper_thread.h"
 #include "sampler/inbox.h"
 #include "sampler/side_process.h"
 
@@ -21,43 +21,40 @@
 /* A reading this much later than its successor was due is from a source that has hung. */
 #define STALE_AFTER_NS (500 * NS_PER_MS)
 
-struct guest {
+struct delegate {
     const struct collector *collector;
     bool cannot_open, gave_values;
-    ARRAY(struct helper_lane) lanes;
+    ARRAY(struct helper_thread) threads;
 };
 
 struct helper {
     const struct collect_env *env;
     pid_t pid;
     int fd; /* -1 once the process has ended */
-    ARRAY(struct guest) guests;
+    ARRAY(struct delegate) delegates;
     struct inbox inbox;
     struct helper_request request;
     int64_t scheduled_ns, ticking_since_ns;
 };
 
-struct helper *helper_start(struct collect_env *env, collector_list collectors, struct error *why)
+struct helper *helper_start(const struct collect_env *env, struct monitor_processes *monitor,
+                            collector_list collectors, struct error *why)
 {
-    int ends[2] = {-1, -1};
-    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (pid == 0) {
-        close(ends[0]);
-        helper_process_run(ends[1], env, collectors);
-    }
-    file_close(&ends[1]);
+    int fd;
+    pid_t pid = side_process_fork(&fd);
+    if (pid == 0)
+        helper_process_run(fd, env, collectors);
     if (pid < 0) {
         error_system(why, "cannot start a helper process");
-        file_close(&ends[0]);
         return NULL;
     }
     struct helper *helper = alloc_zeroed(1, sizeof *helper);
-    *helper = (struct helper){.env = env, .pid = pid, .fd = ends[0]};
-    *ARRAY_ADD(env->strangers) = env->helper = pid;
+    *helper = (struct helper){.env = env, .pid = pid, .fd = fd};
+    *ARRAY_ADD(monitor->excluded) = monitor->helper = pid;
     for (size_t i = 0; i < collectors.count; i++) {
-        struct guest *guest = ARRAY_ADD(helper->guests);
-        guest->collector = collectors.items[i];
-        helper_lane_init(ARRAY_ADD(guest->lanes), NULL);
+        struct delegate *delegate = ARRAY_ADD(helper->delegates);
+        delegate->collector = collectors.items[i];
+        helper_thread_init(ARRAY_ADD(delegate->threads), NULL);
     }
     return helper;
 }
@@ -81,14 +78,15 @@ void helper_ask_now(struct helper *helper, bool last)
 }
 
 /* Having no GPU of one vendor is no fault beside another's; a broken driver is. */
-static bool has_stand_in(const struct helper *helper, const struct guest *failed)
+static bool has_substitute(const struct helper *helper, const struct delegate *failed)
 {
-    struct reason reason = reasons_get(failed->lanes.items->mirror.meta, REASONS_UNAVAILABLE,
+    struct reason reason = reasons_get(failed->threads.items->mirror.meta, REASONS_UNAVAILABLE,
                                        metric_catalogue[METRIC_GPU_UTILIZATION].name);
     if (!reason_is_lack_of_gpu(reason.code))
         return false;
-    EACH (guest, helper->guests)
-        if (!guest->cannot_open && collector_stands_in_for(guest->collector, failed->collector))
+    EACH (delegate, helper->delegates)
+        if (!delegate->cannot_open &&
+            collector_substitutes_for(delegate->collector, failed->collector))
             return true;
     return false;
 }
@@ -97,19 +95,19 @@ static void take_reply(struct helper *helper, struct text payload, struct snapsh
 {
     struct helper_reply reply;
     helper_reply_decode(&payload, &reply);
-    struct guest *guest = &helper->guests.items[reply.collector];
+    struct delegate *delegate = &helper->delegates.items[reply.collector];
     for (size_t i = 0; i < reply.parts.count; i++)
-        helper_lane_init(ARRAY_ADD(guest->lanes), reply.parts.items[i]);
+        helper_thread_init(ARRAY_ADD(delegate->threads), reply.parts.items[i]);
     string_list_free(&reply.parts);
 
-    struct helper_lane *lane = &guest->lanes.items[reply.lane];
-    helper_mirror_update(payload, &lane->mirror);
-    lane->latest = reply;
-    lane->is_overdue = false;
-    lane->is_done = reply.news != HELPER_READING;
-    guest->cannot_open |= reply.news == HELPER_CANNOT_OPEN && reply.lane == 0;
-    if (!guest->cannot_open || !has_stand_in(helper, guest))
-        helper_lane_merge_meta(lane, out);
+    struct helper_thread *thread = &delegate->threads.items[reply.thread];
+    helper_mirror_update(payload, &thread->mirror);
+    thread->latest = reply;
+    thread->is_overdue = false;
+    thread->is_done = reply.news != HELPER_READING;
+    delegate->cannot_open |= reply.news == HELPER_CANNOT_OPEN && reply.thread == 0;
+    if (!delegate->cannot_open || !has_substitute(helper, delegate))
+        helper_thread_merge_meta(thread, out);
 }
 
 static void note_death(struct helper *helper, struct snapshot *out)
@@ -117,11 +115,11 @@ static void note_death(struct helper *helper, struct snapshot *out)
     struct error why;
     error_set(&why, "the helper process that read it has crashed or was killed");
     file_close(&helper->fd);
-    EACH (guest, helper->guests) {
-        if (!guest->cannot_open)
-            collector_note_failure(guest->collector, NULL, out, &why);
-        EACH (lane, guest->lanes)
-            lane->is_done = true;
+    EACH (delegate, helper->delegates) {
+        if (!delegate->cannot_open)
+            collector_note_failure(delegate->collector, NULL, out, &why);
+        EACH (thread, delegate->threads)
+            thread->is_done = true;
     }
 }
 
@@ -138,66 +136,68 @@ static void receive(struct helper *helper, struct snapshot *out)
         note_death(helper, out);
 }
 
-static bool is_awaited(const struct helper *helper, const struct helper_lane *lane,
-                       int64_t patience_ns)
+static bool is_awaited(const struct helper *helper, const struct helper_thread *thread,
+                       int64_t timeout_ns)
 {
-    return !lane->is_done && !lane->is_overdue && lane->latest.serial != helper->request.serial &&
-           lane->latest.ended_ns - lane->latest.began_ns < patience_ns;
+    return !thread->is_done && !thread->is_overdue &&
+           thread->latest.serial != helper->request.serial &&
+           thread->latest.ended_ns - thread->latest.began_ns < timeout_ns;
 }
 
-static bool awaits_any(const struct helper *helper, int64_t patience_ns)
+static bool awaits_any(const struct helper *helper, int64_t timeout_ns)
 {
-    EACH (guest, helper->guests)
-        EACH (lane, guest->lanes)
-            if (is_awaited(helper, lane, patience_ns))
+    EACH (delegate, helper->delegates)
+        EACH (thread, delegate->threads)
+            if (is_awaited(helper, thread, timeout_ns))
                 return true;
     return false;
 }
 
-void helper_await(struct helper *helper, int64_t patience_ns, struct snapshot *out)
+void helper_await(struct helper *helper, int64_t timeout_ns, struct snapshot *out)
 {
-    int64_t deadline_ns = clock_now_ns() + patience_ns, left_ns;
+    int64_t deadline_ns = clock_now_ns() + timeout_ns, left_ns;
     receive(helper, out);
-    while (awaits_any(helper, patience_ns) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
+    while (awaits_any(helper, timeout_ns) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
         struct timespec left = clock_timespec(left_ns);
         ppoll(&(struct pollfd){.fd = helper->fd, .events = POLLIN}, 1, &left, NULL);
         receive(helper, out);
     }
-    EACH (guest, helper->guests)
-        EACH (lane, guest->lanes)
-            lane->is_overdue |= is_awaited(helper, lane, patience_ns);
+    EACH (delegate, helper->delegates)
+        EACH (thread, delegate->threads)
+            thread->is_overdue |= is_awaited(helper, thread, timeout_ns);
 }
 
-static void record_lane(struct helper *helper, struct guest *guest, struct helper_lane *lane,
-                        const struct tick *tick, int64_t origin_ns)
+static void record_thread(struct helper *helper, struct delegate *delegate,
+                          struct helper_thread *thread, const struct tick *tick, int64_t origin_ns)
 {
     const struct collect_env *env = helper->env;
-    int64_t period_ns = max64(collect_own_interval_ns(env, guest->collector), SHORTEST_PERIOD_NS);
-    int64_t reading_ns = lane->latest.ended_ns - lane->latest.began_ns;
+    int64_t period_ns =
+        max64(collect_own_interval_ns(env, delegate->collector), SHORTEST_PERIOD_NS);
+    int64_t reading_ns = thread->latest.ended_ns - thread->latest.began_ns;
     int64_t oldest_ns = tick->now_ns - period_ns - reading_ns - env->interval_ns - STALE_AFTER_NS;
-    bool has_read = lane->latest.ended_ns != 0;
-    if (has_read && lane->latest.ended_ns >= oldest_ns) {
-        guest->gave_values |=
-            helper_lane_record(lane, guest->collector->name, origin_ns, tick->out);
+    bool has_read = thread->latest.ended_ns != 0;
+    if (has_read && thread->latest.ended_ns >= oldest_ns) {
+        delegate->gave_values |=
+            helper_thread_record(thread, delegate->collector->name, origin_ns, tick->out);
         return;
     }
     /* A driver can take seconds to start, which is no fault as long as the recording goes on. */
-    bool has_hung = (has_read || lane->part_name) &&
-                    max64(helper->ticking_since_ns, lane->known_since_ns) < oldest_ns;
+    bool has_hung = (has_read || thread->part_name) &&
+                    max64(helper->ticking_since_ns, thread->known_since_ns) < oldest_ns;
     /* A user's command has a timeout, and then a reason of its own. */
-    if (guest->collector->setting && !tick->last)
+    if (delegate->collector->setting && !tick->last)
         return;
     struct error why;
     if (has_hung)
         error_set(&why, "it did not answer in time");
     else if (!has_read && tick->last)
         error_set(&why, "the %s collector had not answered by the last sample",
-                  guest->collector->name);
+                  delegate->collector->name);
     else
         return;
-    error_advise(&why, has_read ? NULL : guest->collector->when_slow);
-    lane->is_overdue = true;
-    collector_note_failure(guest->collector, lane->part_name, tick->out, &why);
+    error_advise(&why, has_read ? NULL : delegate->collector->when_slow);
+    thread->is_overdue = true;
+    collector_note_failure(delegate->collector, thread->part_name, tick->out, &why);
 }
 
 void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns)
@@ -206,27 +206,27 @@ void helper_record(struct helper *helper, const struct tick *tick, int64_t origi
     if (tick->first || tick->elapsed_ns > helper->env->interval_ns + STALE_AFTER_NS)
         helper->ticking_since_ns = tick->now_ns;
     receive(helper, tick->out);
-    EACH (guest, helper->guests) {
-        guest->gave_values = false;
-        EACH (lane, guest->lanes)
-            if (!lane->is_done)
-                record_lane(helper, guest, lane, tick, origin_ns);
+    EACH (delegate, helper->delegates) {
+        delegate->gave_values = false;
+        EACH (thread, delegate->threads)
+            if (!thread->is_done)
+                record_thread(helper, delegate, thread, tick, origin_ns);
     }
 }
 
 bool helper_gave_values(const struct helper *helper, const struct collector *collector)
 {
-    EACH (guest, helper->guests)
-        if (guest->collector == collector)
-            return guest->gave_values;
+    EACH (delegate, helper->delegates)
+        if (delegate->collector == collector)
+            return delegate->gave_values;
     return false;
 }
 
 bool helper_has_heard_all(const struct helper *helper)
 {
-    EACH (guest, helper->guests)
-        EACH (lane, guest->lanes)
-            if (!guest->collector->setting && !lane->is_done && !lane->latest.ended_ns)
+    EACH (delegate, helper->delegates)
+        EACH (thread, delegate->threads)
+            if (!delegate->collector->setting && !thread->is_done && !thread->latest.ended_ns)
                 return false;
     return true;
 }
@@ -242,12 +242,12 @@ void helper_stop(struct helper *helper)
     file_close(&helper->fd);
     side_process_await(helper->pid,
                        collectors_run_commands(&helper->env->settings) ? SIGCONT : SIGKILL);
-    EACH (guest, helper->guests) {
-        EACH (lane, guest->lanes)
-            helper_lane_free(lane);
-        free(guest->lanes.items);
+    EACH (delegate, helper->delegates) {
+        EACH (thread, delegate->threads)
+            helper_thread_free(thread);
+        free(delegate->threads.items);
     }
-    free(helper->guests.items);
+    free(helper->delegates.items);
     inbox_free(&helper->inbox);
     free(helper);
 }

@@ -8,13 +8,14 @@
 
 struct helper;
 
-/* Sets `env->helper`, and adds it to the strangers. NULL on failure. */
-struct helper *helper_start(struct collect_env *env, collector_list collectors, struct error *why);
+/* Adds the process to `monitor`. NULL on failure. */
+struct helper *helper_start(const struct collect_env *env, struct monitor_processes *monitor,
+                            collector_list collectors, struct error *why);
 /* Asks for readings for the sample that is due at `wanted_ns`. */
 void helper_schedule(struct helper *helper, int64_t wanted_ns);
 void helper_ask_now(struct helper *helper, bool last);
-/* Waits for the answers, but not for a lane that has been slower than `patience_ns` before. */
-void helper_await(struct helper *helper, int64_t patience_ns, struct snapshot *out);
+/* Waits for the answers, but not for a thread that has been slower than `timeout_ns` before. */
+void helper_await(struct helper *helper, int64_t timeout_ns, struct snapshot *out);
 /* Adds the readings that are fresh to the tick's snapshot, and notes those that are not. */
 void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns);
 /* In the latest sample. */

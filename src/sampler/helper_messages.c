@@ -27,7 +27,7 @@ void helper_reply_encode(struct buffer *out, const struct helper_reply *reply,
     struct buffer payload = {0};
     wire_put_unsigned(&payload, reply->news);
     wire_put_unsigned(&payload, reply->collector);
-    wire_put_unsigned(&payload, reply->lane);
+    wire_put_unsigned(&payload, reply->thread);
     wire_put_unsigned(&payload, reply->serial);
     wire_put_signed(&payload, reply->began_ns);
     wire_put_signed(&payload, reply->ended_ns);
@@ -56,7 +56,7 @@ void helper_reply_decode(struct text *payload, struct helper_reply *out)
     struct wire_input in = {.rest = *payload};
     *out = (struct helper_reply){.news = (enum helper_news)wire_get_unsigned(&in)};
     out->collector = wire_get_unsigned(&in);
-    out->lane = wire_get_unsigned(&in);
+    out->thread = wire_get_unsigned(&in);
     out->serial = wire_get_unsigned(&in);
     out->began_ns = wire_get_signed(&in);
     out->ended_ns = wire_get_signed(&in);

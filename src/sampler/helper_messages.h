@@ -1,7 +1,7 @@
 /* What the monitor and its helper process tell each other.
  *
- * A lane is one thread of the helper: lane 0 of a collector opens it, and reads it unless it has
- * parts; part N is lane N + 1. Each lane fills a snapshot, which the monitor mirrors. */
+ * Thread 0 of a collector opens it, and reads it unless it has parts. Thread N + 1 reads part N.
+ * Each thread fills a snapshot, which the monitor mirrors. */
 #pragma once
 
 #include "base/buffer.h"
@@ -21,13 +21,13 @@ enum helper_news {
 
 struct helper_reply {
     enum helper_news news;
-    size_t collector, lane;
+    size_t collector, thread;
     uint64_t serial; /* of the request that a reading answers */
     int64_t began_ns, ended_ns;
     string_list parts; /* with HELPER_OPENED */
 };
 
-/* How much of a lane's snapshot the monitor has been sent. */
+/* How much of a thread's snapshot the monitor has been sent. */
 struct helper_sent {
     unsigned meta_revision;
     size_t series_count;
@@ -36,6 +36,6 @@ struct helper_sent {
 /* Appends one record of recording/wire.h. */
 void helper_reply_encode(struct buffer *out, const struct helper_reply *reply,
                          const struct snapshot *snapshot, struct helper_sent *sent);
-/* The caller frees `parts`, and then gives the rest of the payload to the lane's mirror. */
+/* The caller frees `parts`, and then gives the rest of the payload to the thread's mirror. */
 void helper_reply_decode(struct text *payload, struct helper_reply *out);
 void helper_mirror_update(struct text rest, struct snapshot *mirror);

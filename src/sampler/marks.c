@@ -10,12 +10,11 @@
 #include "base/abstract_socket.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/proc_parse.h"
+#include "scheduler/context.h"
 
 #define ANSWER_WAIT_MS 2000
 #define START_WAIT_MS 2000
 #define START_POLL_NS (5 * NS_PER_MS)
-#define MAX_DEPTH 1024
 #define TAKEN 'T'
 #define FULL 'F'
 
@@ -33,10 +32,10 @@ static void write_tree(struct buffer *out, pid_t top)
     buffer_printf(out, "/%ju:%d/", (uintmax_t)pids.st_ino, top);
 }
 
-static void write_job(struct buffer *out, const struct slurm_job *job, bool is_whole)
+static void write_job(struct buffer *out, const struct job_context *job, bool is_whole)
 {
-    buffer_printf(out, "/%s:%s:%.30s/", is_whole ? "job" : "part", job->id,
-                  job->node ? job->node : "");
+    buffer_printf(out, "/%s:%s:%.30s/", is_whole ? "job" : "part", job->scheduled.id,
+                  job->scheduled.node);
 }
 
 /* SO_PASSCRED tells who sent each message, and gives an unbound socket a name to answer to. */
@@ -48,15 +47,15 @@ static int open_socket(void)
     return fd;
 }
 
-int marks_listen(const struct collect_env *env)
+int marks_listen(const struct job_target *job)
 {
     struct buffer name = {0};
     struct sockaddr_un address;
     write_prefix(&name);
-    write_tree(&name, env->mode == JOB_SUPERVISED ? env->monitor : env->job_root);
-    if (env->mode != JOB_ATTACHED)
-        write_job(&name, &env->slurm, env->whole_job);
-    buffer_printf(&name, "%d", env->monitor);
+    write_tree(&name, job->mode == JOB_SUPERVISED ? job->monitor.pid : job->root);
+    if (job->mode != JOB_ATTACHED)
+        write_job(&name, &job->context, job->whole_job);
+    buffer_printf(&name, "%d", job->monitor.pid);
     socklen_t size = abstract_socket_address(name.bytes, &address);
     int fd = open_socket();
     if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) != 0)
@@ -122,19 +121,19 @@ static void choose(string_list *from, struct buffer *part, string_list *chosen)
     buffer_resize(part, 0);
 }
 
-/* A task of srun descends from no `jobvitals run` in the job's script, though it may be meant. */
-static string_list find_monitors(const struct slurm_job *job)
+/* A task of a step descends from no `jobvitals run` in the job's script, though it may be meant. */
+static string_list find_monitors(const struct job_context *job)
 {
     string_list all = list_sockets(), chosen = {0};
     struct buffer part = {0};
     struct proc_stat stat;
     pid_t pid = getpid();
-    for (int depth = 0; depth < MAX_DEPTH && pid > 0; depth++) {
+    for (int depth = 0; depth < PROC_MAX_DEPTH && pid > 0; depth++) {
         write_tree(&part, pid);
         choose(&all, &part, &chosen);
         pid = proc_stat_read("", pid, &stat) ? stat.parent : 0;
     }
-    if (*job->id && !job->in_later_local_task) {
+    if (job->scheduled.scheduler && !job->in_later_local_task) {
         if (job->in_step && !chosen.count) {
             write_job(&part, job, false);
             choose(&all, &part, &chosen);
@@ -164,7 +163,7 @@ static bool has_starting_monitor(pid_t parent, pid_t child, bool is_pool, int64_
 }
 
 /* In `jobstats & jobvitals mark load`, the mark usually comes first. */
-static string_list await_monitors(const struct slurm_job *job)
+static string_list await_monitors(const struct job_context *job)
 {
     for (;; clock_sleep_ns(START_POLL_NS)) {
         int64_t since_ticks = (clock_read_ns(CLOCK_BOOTTIME) / NS_PER_MS - START_WAIT_MS) *
@@ -212,8 +211,8 @@ static bool send_to(const char *monitor, const char *name, struct error *why)
 
 bool marks_send(const char *name, struct error *why)
 {
-    struct slurm_job job;
-    slurm_job_from_environment(&job);
+    struct job_context job;
+    job_context_read(&job, environ);
     string_list monitors = await_monitors(&job);
     bool sent = monitors.count || job.in_later_local_task ||
                 error_set(why, "no jobvitals of yours is recording this job");

@@ -6,7 +6,9 @@
 
 #include <sys/un.h>
 
-#include "collect/collector.h"
+#include "base/error.h"
+#include "collect/job_target.h"
+#include "recording/snapshot.h"
 
 struct mark_request {
     char name[MARK_MAX_BYTES + 1];
@@ -15,7 +17,7 @@ struct mark_request {
 };
 
 /* A descriptor to poll, or -1. */
-int marks_listen(const struct collect_env *env);
+int marks_listen(const struct job_target *job);
 /* False if nothing came from our own user. */
 bool marks_receive(int fd, struct mark_request *out);
 /* Lets the sender go on. */

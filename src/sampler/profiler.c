@@ -59,46 +59,43 @@ static void watch(const struct profiler *profiler, int fd)
     epoll_ctl(profiler->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
 }
 
-static _Noreturn void run_unwinder(int fd, struct collect_env *env,
-                                   const struct profile_options *options)
+static bool start_unwinder(int *fd, const char *root, struct job_target *job,
+                           const struct profile_options *options)
 {
-    side_process_let_go(UNWINDER_NAME, fd);
+    pid_t pid = side_process_fork(fd);
+    if (pid > 0)
+        *ARRAY_ADD(job->monitor.excluded) = job->monitor.unwinder = pid;
+    if (pid != 0)
+        return pid > 0;
+    side_process_let_go(UNWINDER_NAME, *fd);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Where memory runs out, the profile is to be lost before the job. */
     int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     file_write_all(score_fd, "1000", strlen("1000"));
     file_close(&score_fd);
-    *ARRAY_ADD(env->strangers) = getpid();
-    feed_native_stacks(fd, env, options);
+    *ARRAY_ADD(job->monitor.excluded) = getpid();
+    feed_native_stacks(*fd, root, job, options);
     _exit(EXIT_SUCCESS);
 }
 
-/* Takes over `fd`. */
-static bool start_unwinder(int fd, struct collect_env *env, const struct profile_options *options)
+static bool start_python_thread(int *fd, const char *root, const struct job_target *job,
+                                const struct profile_options *options)
 {
-    pid_t pid = fork();
-    if (pid == 0)
-        run_unwinder(fd, env, options);
-    file_close(&fd);
-    if (pid > 0)
-        *ARRAY_ADD(env->strangers) = env->unwinder = pid;
-    return pid > 0;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    *fd = ends[0];
+    return feed_start_python_stacks(ends[1], root, job, options);
 }
 
-static void start_source(struct profiler *profiler, enum stack_source source,
-                         struct collect_env *env, const struct profile_options *options)
+static void follow_source(struct profiler *profiler, struct link *link, bool has_started)
 {
-    struct link *link = &profiler->links[source];
-    int ends[2] = {-1, -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
-        (source == SOURCE_NATIVE ? start_unwinder(ends[1], env, options)
-                                 : feed_start_python_stacks(ends[1], env, options))) {
-        link->fd = ends[0];
+    if (has_started) {
         watch(profiler, link->fd);
         return;
     }
     link->note = reason_format(REASON_FAILED, "cannot start their sampler: %s", strerror(errno));
-    file_close(&ends[0]);
+    file_close(&link->fd);
 }
 
 /* While the disk is full, what room there is in memory is for the metrics. */
@@ -195,9 +192,9 @@ bool profiler_is_behind(const struct profiler *profiler)
     return false;
 }
 
-static void await_answers(struct profiler *profiler, int64_t patience_ns)
+static void await_answers(struct profiler *profiler, int64_t timeout_ns)
 {
-    int64_t deadline_ns = clock_now_ns() + patience_ns, left_ns;
+    int64_t deadline_ns = clock_now_ns() + timeout_ns, left_ns;
     while (profiler_is_behind(profiler) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
         poll(&(struct pollfd){.fd = profiler->epoll_fd, .events = POLLIN}, 1,
              (int)(left_ns / NS_PER_MS) + 1);
@@ -205,14 +202,8 @@ static void await_answers(struct profiler *profiler, int64_t patience_ns)
     }
 }
 
-json_t *profiler_describe(const struct profile_options *options)
-{
-    return json_pack("{s:i, s:b, s:o}", "frequency_hz", options->frequency_hz, "node_wide",
-                     options->is_node_wide, "cgroup", json_printable(options->cgroup));
-}
-
-struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
-                                struct writer *writer)
+struct profiler *profiler_start(const char *root, struct job_target *job,
+                                const struct profile_options *options, struct writer *writer)
 {
     struct profiler *profiler = alloc_zeroed(1, sizeof *profiler);
     profiler->writer = writer;
@@ -221,10 +212,12 @@ struct profiler *profiler_start(struct collect_env *env, const struct profile_op
     watch(profiler, profiler->timer_fd);
     EACH_LINK (link, profiler)
         link->fd = -1;
-    start_source(profiler, SOURCE_NATIVE, env, options);
+    struct link *native = &profiler->links[SOURCE_NATIVE],
+                *python = &profiler->links[SOURCE_PYTHON];
+    follow_source(profiler, native, start_unwinder(&native->fd, root, job, options));
     if (!options->is_node_wide)
-        start_source(profiler, SOURCE_PYTHON, env, options);
-    profiler->unwinder = env->unwinder;
+        follow_source(profiler, python, start_python_thread(&python->fd, root, job, options));
+    profiler->unwinder = job->monitor.unwinder;
     profiler_cut(profiler, 0);
     await_answers(profiler, START_WAIT_NS);
     return profiler;
@@ -253,10 +246,10 @@ void profiler_serve(struct profiler *profiler)
                 ask(profiler, link, now_us(profiler) / STACK_SLICE_US * STACK_SLICE_US, false);
 }
 
-void profiler_finish(struct profiler *profiler, int64_t time_us)
+void profiler_finish(struct profiler *profiler, int64_t monotonic_ns)
 {
     file_close(&profiler->timer_fd);
-    profiler_cut(profiler, time_us);
+    profiler_cut(profiler, (monotonic_ns - profiler->origin_ns) / NS_PER_US);
     await_answers(profiler, FINISH_WAIT_NS);
     EACH_LINK (link, profiler)
         if (link->fd >= 0 && link->unanswered)

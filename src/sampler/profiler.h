@@ -7,12 +7,10 @@
 
 struct profiler;
 
-/* A new object, for the recording's metadata. */
-json_t *profiler_describe(const struct profile_options *options);
-/* Call after sampler_open, and before the command is released. It forks, sets `env->unwinder`, and
- * adds that to the strangers. */
-struct profiler *profiler_start(struct collect_env *env, const struct profile_options *options,
-                                struct writer *writer);
+/* Call after sampler_open, and before the command is released. It forks, and adds that process to
+ * the job's `monitor`. */
+struct profiler *profiler_start(const char *root, struct job_target *job,
+                                const struct profile_options *options, struct writer *writer);
 /* Call profiler_serve when it can be read, which is at least twice a second. */
 int profiler_fd(const struct profiler *profiler);
 void profiler_serve(struct profiler *profiler);
@@ -26,7 +24,7 @@ void profiler_cut_now(struct profiler *profiler);
 /* Whether stacks from before the latest cut are still to come from a sampler that is not stuck. */
 bool profiler_is_behind(const struct profiler *profiler);
 /* Waits a moment for the stacks up to this time. */
-void profiler_finish(struct profiler *profiler, int64_t time_us);
+void profiler_finish(struct profiler *profiler, int64_t monotonic_ns);
 /* Finishes the recording at this time, and goes on in another, whose time 0 that is. */
 void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *writer);
 bool profiler_has_ended(const struct profiler *profiler);

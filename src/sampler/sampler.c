@@ -10,10 +10,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "collect/proc_parse.h"
 #include "collect/table.h"
 #include "jobvitals/version.h"
 #include "sampler/helper.h"
+#include "scheduler/context.h"
+#include "scheduler/metadata.h"
 
 /* The most that a job's start and its end wait for the collectors that may block. */
 #define FIRST_WAIT_NS (20 * NS_PER_MS)
@@ -31,7 +32,8 @@ struct refusal {
 };
 
 struct sampler {
-    struct collect_env *env;
+    struct sampler_setup *setup;
+    const struct collect_env *env; /* the setup's */
     struct snapshot snapshot;
     collector_set collectors;
     ARRAY(struct source) sources;
@@ -49,27 +51,24 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
     json_object_set_new(snapshot_edit_meta(&sampler->snapshot), key, value);
 }
 
-void sampler_note_absent(struct sampler *sampler, const char *name, struct reason reason)
-{
-    snapshot_note_absent(&sampler->snapshot, name, reason);
-}
-
 static void describe_setting(struct sampler *sampler)
 {
-    static const char *const modes[] = {[JOB_SUPERVISED] = "run",
-                                        [JOB_ATTACHED] = "attached",
-                                        [JOB_SLURM] = "slurm",
-                                        [JOB_NONE] = "node"};
-    const struct collect_env *env = sampler->env;
+    const struct job_target *job = sampler->env->job;
+    const struct scheduler *scheduler = job ? job->context.scheduled.scheduler : NULL;
+    const char *mode = !job                                      ? "node"
+                       : job->mode == JOB_SUPERVISED             ? "run"
+                       : job->mode == JOB_SCHEDULED && scheduler ? scheduler->key
+                                                                 : "attached";
     struct utsname system = {0};
     uname(&system);
     sampler_describe(sampler, "jobvitals", json_string(JOBVITALS_VERSION));
     sampler_describe(sampler, "host", json_printable(system.nodename));
     sampler_describe(sampler, "kernel", json_printable(system.release));
-    sampler_describe(sampler, "mode", json_string(modes[env->mode]));
-    sampler_describe(sampler, "interval_seconds", json_measure((double)env->interval_ns / 1e9));
-    if (*env->slurm.id)
-        sampler_describe(sampler, "slurm", slurm_job_describe(&env->slurm));
+    sampler_describe(sampler, "mode", json_string(mode));
+    sampler_describe(sampler, "interval_seconds",
+                     json_measure((double)sampler->env->interval_ns / 1e9));
+    if (scheduler)
+        sampler_describe(sampler, scheduler->key, scheduled_job_to_json(&job->context.scheduled));
 }
 
 /* Any command has been forked by now, so it keeps the limit that it was given. */
@@ -82,12 +81,13 @@ static void raise_descriptor_limit(void)
     }
 }
 
-static bool is_enabled(const struct collect_env *env, const struct collector *collector)
+static bool is_enabled(const struct sampler_setup *setup, const struct collector *collector)
 {
-    const struct collector_setting *setting = collectors_find(&env->settings, collector->name);
-    if (env->only)
-        return strcmp(collector->name, env->only) == 0;
-    return (!setting || setting->enabled) && (!collector->is_of_job || env->mode != JOB_NONE);
+    const struct collector_setting *setting =
+        collectors_find(&setup->env.settings, collector->name);
+    if (setup->only)
+        return strcmp(collector->name, setup->only) == 0;
+    return (!setting || setting->enabled) && (!collector->is_of_job || setup->env.job);
 }
 
 static bool add_collector(struct sampler *sampler, const struct collector *collector,
@@ -108,13 +108,13 @@ static bool add_collector(struct sampler *sampler, const struct collector *colle
     return state;
 }
 
-static bool has_stand_in(const struct sampler *sampler, const struct collector *failed)
+static bool has_substitute(const struct sampler *sampler, const struct collector *failed)
 {
     EACH (source, sampler->sources)
-        if (collector_stands_in_for(source->collector, failed))
+        if (collector_substitutes_for(source->collector, failed))
             return true;
     EACH (collector, sampler->delegated)
-        if (collector_stands_in_for(*collector, failed))
+        if (collector_substitutes_for(*collector, failed))
             return true;
     return false;
 }
@@ -123,10 +123,10 @@ static void open_collectors(struct sampler *sampler)
 {
     ARRAY(struct refusal) refusals = {0};
     struct error why;
-    const struct collect_env *env = sampler->env;
+    struct sampler_setup *setup = sampler->setup;
     EACH (collector, sampler->collectors) {
-        bool is_on = is_enabled(env, collector);
-        if (!is_on && (!collector->when_off || env->only || env->mode == JOB_NONE))
+        bool is_on = is_enabled(setup, collector);
+        if (!is_on && (!collector->when_off || setup->only || !setup->env.job))
             continue;
         if (!is_on)
             error_from_reason(&why, (struct reason){collector->when_off, NULL});
@@ -134,27 +134,38 @@ static void open_collectors(struct sampler *sampler)
             *ARRAY_ADD(refusals) = (struct refusal){collector, why};
     }
     EACH (refusal, refusals)
-        if (!has_stand_in(sampler, refusal->collector))
+        if (!has_substitute(sampler, refusal->collector))
             collector_note_failure(refusal->collector, NULL, &sampler->snapshot, &refusal->why);
     free(refusals.items);
 
     /* After the job's collector, which must find nothing in a cgroup but the job and us. */
     if (sampler->delegated.count &&
-        !(sampler->helper = helper_start(sampler->env, sampler->delegated, &why)))
+        !(sampler->helper =
+              helper_start(sampler->env, &setup->job.monitor, sampler->delegated, &why)))
         EACH (collector, sampler->delegated)
             collector_note_failure(*collector, NULL, &sampler->snapshot, &why);
 }
 
-struct sampler *sampler_open(struct collect_env *env)
+void sampler_setup_init(struct sampler_setup *setup)
 {
+    *setup = (struct sampler_setup){.env = {.root = "", .interval_ns = NS_PER_SECOND},
+                                    .job.mode = JOB_NONE};
+    job_context_read(&setup->job.context, environ);
+}
+
+struct sampler *sampler_open(struct sampler_setup *setup)
+{
+    setup->env.job = setup->job.mode == JOB_NONE ? NULL : &setup->job;
+    setup->job.monitor.pid = getpid();
     raise_descriptor_limit();
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
-    sampler->env = env;
+    sampler->setup = setup;
+    sampler->env = &setup->env;
     sampler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     sampler->tick.out = &sampler->snapshot;
     snapshot_init(&sampler->snapshot);
     describe_setting(sampler);
-    sampler->collectors = collector_table(&env->settings);
+    sampler->collectors = collector_table(&setup->env.settings);
     open_collectors(sampler);
     return sampler;
 }
@@ -182,7 +193,8 @@ struct snapshot *sampler_edit_snapshot(struct sampler *sampler)
 static int64_t job_age_ns(const struct collect_env *env)
 {
     struct proc_stat script;
-    if (!env->from_job_start || !proc_stat_read(env->root, env->job_root, &script))
+    if (!env->job || !env->job->options.from_job_start ||
+        !proc_stat_read(env->root, env->job->root, &script))
         return 0;
     return at_least_zero(clock_read_ns(CLOCK_BOOTTIME) - script.start_ticks * NS_PER_TICK);
 }
@@ -226,7 +238,7 @@ static void put_health(struct sampler *sampler)
         bool works = sampler->helper && helper_gave_values(sampler->helper, collector);
         EACH (source, sampler->sources)
             works |= source->collector == collector && source->works;
-        if (is_enabled(sampler->env, collector))
+        if (is_enabled(sampler->setup, collector))
             snapshot_put(&sampler->snapshot, METRIC_COLLECTOR_UP,
                          LABELS("collector", collector->name), works);
     }
@@ -236,11 +248,11 @@ static void put_health(struct sampler *sampler)
 void sampler_take(struct sampler *sampler, bool last)
 {
     struct helper *helper = sampler->helper;
-    int64_t patience_ns = sampler->env->patience_ns;
+    int64_t timeout_ns = sampler->setup->timeout_ns;
     if (helper && (last || !sampler->started))
         helper_ask_now(helper, last);
     if (helper && !last && !sampler->started)
-        helper_await(helper, patience_ns ? patience_ns : FIRST_WAIT_NS, &sampler->snapshot);
+        helper_await(helper, timeout_ns ? timeout_ns : FIRST_WAIT_NS, &sampler->snapshot);
     begin_tick(sampler, last);
     EACH (source, sampler->sources) {
         struct error why;
@@ -249,12 +261,12 @@ void sampler_take(struct sampler *sampler, bool last)
             collector_note_failure(source->collector, NULL, &sampler->snapshot, &why);
     }
     if (helper && last)
-        helper_await(helper, patience_ns ? patience_ns : LAST_WAIT_NS, &sampler->snapshot);
+        helper_await(helper, timeout_ns ? timeout_ns : LAST_WAIT_NS, &sampler->snapshot);
     if (helper)
         helper_record(helper, &sampler->tick, sampler->origin_ns);
     if (helper && !last)
         helper_schedule(helper, sampler->tick.next_ns);
-    if (sampler->env->mode == JOB_NONE)
+    if (!sampler->env->job)
         put_health(sampler);
     sampler->tick.edge = EDGE_NONE;
 }
@@ -294,26 +306,21 @@ int64_t sampler_next_tick_ns(const struct sampler *sampler)
     return sampler->tick.next_ns;
 }
 
-struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,
-                              struct pid_span new_pids)
+struct job_reading sampler_measure_job(struct sampler *sampler, enum cell_edge edge,
+                                       struct pid_span new_pids)
 {
-    struct tick glance = sampler->tick;
-    glance.now_ns = sampler->edge_ns = clock_now_ns();
-    glance.elapsed_ns = glance.now_ns - sampler->tick.now_ns;
-    glance.edge = sampler->tick.edge = edge;
-    glance.first = false;
-    glance.node.new_pids = new_pids;
-    struct glimpse found = {.time_us = (glance.now_ns - sampler->origin_ns) / NS_PER_US};
+    struct tick between = sampler->tick;
+    between.now_ns = sampler->edge_ns = clock_now_ns();
+    between.elapsed_ns = between.now_ns - sampler->tick.now_ns;
+    between.edge = sampler->tick.edge = edge;
+    between.first = false;
+    between.node.new_pids = new_pids;
+    struct job_reading found = {.time_us = (between.now_ns - sampler->origin_ns) / NS_PER_US};
     EACH (source, sampler->sources)
-        if (source->collector->glance)
-            source->collector->glance(source->state, &glance, &found);
-    sampler->tick.scratch = glance.scratch;
+        if (source->collector->measure_job)
+            source->collector->measure_job(source->state, &between, &found);
+    sampler->tick.scratch = between.scratch;
     return found;
-}
-
-void sampler_mark(struct sampler *sampler, const char *name)
-{
-    snapshot_add_mark(&sampler->snapshot, sampler->snapshot.time_us, name);
 }
 
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
@@ -365,6 +372,7 @@ void sampler_close(struct sampler *sampler)
     EACH (source, sampler->sources)
         if (source->collector->close)
             source->collector->close(source->state);
+    free(sampler->setup->job.monitor.excluded.items);
     free(sampler->collectors.items);
     free(sampler->delegated.items);
     free(sampler->sources.items);

@@ -8,8 +8,20 @@
 
 struct sampler;
 
-/* Opens the collectors that `env` enables. It may fork; `env` must outlive it. */
-struct sampler *sampler_open(struct collect_env *env);
+struct sampler_setup {
+    struct collect_env env; /* sampler_open points its `job` at the one below */
+    struct job_target job;
+    const char *only; /* if set, the collector of this name runs alone, whatever the settings */
+    /* How long the first and last samples wait for collectors that may block; 0 for no longer than
+     * a job's start and end can. */
+    int64_t timeout_ns;
+};
+
+/* For this machine's node alone, once a second. It reads the job's context from our variables. */
+void sampler_setup_init(struct sampler_setup *setup);
+/* Opens the collectors that `setup` enables. It may fork. `setup` must outlive it, and it frees the
+ * list of excluded processes there when it is closed. */
+struct sampler *sampler_open(struct sampler_setup *setup);
 /* Whether some figure only comes with a second sample. */
 bool sampler_needs_span(const struct sampler *sampler);
 /* Belongs to the sampler. */
@@ -18,8 +30,6 @@ const struct snapshot *sampler_snapshot(const struct sampler *sampler);
 struct snapshot *sampler_edit_snapshot(struct sampler *sampler);
 /* Adds a member to the recording's metadata, and takes over `value`. */
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value);
-/* Adds to what the metadata calls unavailable. */
-void sampler_note_absent(struct sampler *sampler, const char *name, struct reason reason);
 /* The first call starts the grid. */
 void sampler_take(struct sampler *sampler, bool last);
 /* For a job's collector alone: takes a sample with what `node` has just learnt. */
@@ -34,10 +44,8 @@ int64_t sampler_origin_ns(const struct sampler *sampler);
 int64_t sampler_next_tick_ns(const struct sampler *sampler);
 /* Measures the job's processes alone. At an edge, the next sample has this time and these figures.
  */
-struct glimpse sampler_glance(struct sampler *sampler, enum cell_edge edge,
-                              struct pid_span new_pids);
-/* Starts a phase at the latest sample. */
-void sampler_mark(struct sampler *sampler, const char *name);
+struct job_reading sampler_measure_job(struct sampler *sampler, enum cell_edge edge,
+                                       struct pid_span new_pids);
 /* Returns SAMPLER_TICK when a sample is due, or the position of a descriptor that can be read.
  * Negative descriptors are passed over. */
 int sampler_wait(struct sampler *sampler, const int *fds, size_t count);

@@ -5,14 +5,27 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/file.h"
 
 #define EXIT_WAIT_NS (20 * NS_PER_MS)
 #define EXIT_POLL_NS (200 * NS_PER_US)
+
+pid_t side_process_fork(int *fd)
+{
+    int ends[2] = {-1, -1};
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    file_close(&ends[pid == 0 ? 0 : 1]);
+    if (pid < 0)
+        file_close(&ends[0]);
+    *fd = ends[pid == 0 ? 1 : 0];
+    return pid;
+}
 
 void side_process_rename(const char *name)
 {

@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+/* As fork, with a socket between the two, of which each gets its end in `fd`. */
+pid_t side_process_fork(int *fd);
 /* Under the monitor's name, `pkill jobvitals` would hit both. */
 void side_process_rename(const char *name);
 /* In a new child: renames it, blocks signals, and closes all of the monitor's files but one. */

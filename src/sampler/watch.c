@@ -11,7 +11,8 @@
 #define SYS_pidfd_open 434 /* the same on every architecture that we run on */
 #endif
 
-/* Slurm's --signal warns a whole job with SIGUSR1 or the like, which must not end the monitor. */
+/* A scheduler can warn a whole job of its end with SIGUSR1 or the like, which must not end the
+ * monitor. */
 int watch_open_stop_signals(void)
 {
     sigset_t blocked, stopping;
@@ -30,20 +31,13 @@ int watch_open_stop_signals(void)
 
 bool watch_open(struct watch *watch, pid_t pid, struct error *why)
 {
-    *watch = (struct watch){.pid = pid, .exit_fd = -1, .stop_fd = -1};
+    *watch = WATCH_NONE;
     if (!proc_stat_read("", pid, &watch->stat) || proc_stat_has_exited(&watch->stat))
         return error_set(why, "there is no process %d, or it is hidden from you", pid);
-    struct buffer status = {0};
-    int64_t leader = pid;
-    if (file_read(&status, "/proc/%d/status", pid)) {
-        struct text lines = buffer_text(&status);
-        for (struct text line; text_split(&lines, '\n', &line);)
-            if (text_skip_prefix(&line, "Tgid:"))
-                text_integer(&line, &leader);
-    }
-    buffer_free(&status);
-    if (leader != pid)
+    int64_t leader = proc_read_status("", pid, "Tgid");
+    if (leader > 0 && leader != pid)
         return error_set(why, "%d is a thread; its process is %d", pid, (int)leader);
+    watch->pid = pid;
     watch->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     watch->stop_fd = watch_open_stop_signals();
     return true;
@@ -52,7 +46,7 @@ bool watch_open(struct watch *watch, pid_t pid, struct error *why)
 bool watch_missed_end(const struct watch *watch)
 {
     struct proc_stat now;
-    return watch->exit_fd < 0 &&
+    return watch->pid && watch->exit_fd < 0 &&
            (!proc_stat_read("", watch->pid, &now) || proc_stat_has_exited(&now) ||
             now.start_ticks != watch->stat.start_ticks);
 }

@@ -23,6 +23,7 @@ static void read_job(struct scheduled_job *job, const json_t *object)
     struct text task = text_of(job->array_task), array;
     if (text_split(&task, job->scheduler->array_separator, &array))
         text_copy(array, job->array_id, sizeof job->array_id);
+    job->array_tasks = count_at(object, "array_tasks");
     job->restart_count = count_at(object, "restart_count");
     job->step_tasks = count_at(object, "step_tasks");
     const json_t *request = json_object_get(object, "request");
@@ -37,14 +38,15 @@ static void read_job(struct scheduled_job *job, const json_t *object)
 bool scheduled_job_from_metadata(struct scheduled_job *out, const json_t *meta)
 {
     *out = (struct scheduled_job){0};
-    for (const struct scheduler *const *each = schedulers; *each && !out->scheduler; each++) {
+    EACH_SCHEDULER (each) {
         const json_t *object = json_object_get(meta, (*each)->key);
-        if (!json_string_length(json_object_get(object, "job_id")))
-            continue;
-        out->scheduler = *each;
-        read_job(out, object);
+        if (json_string_length(json_object_get(object, "job_id"))) {
+            out->scheduler = *each;
+            read_job(out, object);
+            return true;
+        }
     }
-    return out->scheduler;
+    return false;
 }
 
 static json_t *count_or_null(int64_t count)
@@ -70,9 +72,10 @@ json_t *scheduled_job_to_json(const struct scheduled_job *job)
 {
     if (!job->scheduler)
         return json_null();
-    return json_pack("{s:o, s:o, s:o, s:I, s:o, s:o, s:o}", "job_id", json_printable(job->id),
-                     "array_task", string_or_null(job->array_task), "job_name",
-                     string_or_null(job->name), "restart_count", (json_int_t)job->restart_count,
-                     "node", string_or_null(job->node), "request", request_to_json(&job->request),
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}", "job_id", json_printable(job->id),
+                     "array_task", string_or_null(job->array_task), "array_tasks",
+                     count_or_null(job->array_tasks), "job_name", string_or_null(job->name),
+                     "restart_count", (json_int_t)job->restart_count, "node",
+                     string_or_null(job->node), "request", request_to_json(&job->request),
                      "step_tasks", count_or_null(job->step_tasks));
 }

@@ -2,10 +2,7 @@
  * row of the table in scheduler.c. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/alloc.h"
+#include "kernel/cgroup.h"
 
 #define SCHEDULER_ID_SIZE 48
 
@@ -24,10 +21,25 @@ struct scheduled_job {
     char array_id[SCHEDULER_ID_SIZE];   /* what the tasks of an array share, such as "8" */
     char array_task[SCHEDULER_ID_SIZE]; /* as the scheduler prints it, such as "8_3" */
     char name[1025];
-    char node[256]; /* the scheduler's name for this node */
+    char node[256];      /* the scheduler's name for this node */
+    int64_t array_tasks; /* how many the array has; 0 if unknown */
     int64_t restart_count;
     int64_t step_tasks; /* of the parallel step that the monitor ran in; 0 outside one */
     struct job_request request;
+};
+
+/* What a process's variables say about its job, and about its own place in that job. It owns no
+ * memory either. Users can set any variable, so it proves nothing. */
+struct job_context {
+    struct scheduled_job scheduled;
+    char cluster[64], user[256];
+    /* Granted on this node; 0 or "" if unknown. GPUs are a list of the node's numbers: "0,2". */
+    int64_t cpus, memory_bytes;
+    char gpus[256];
+    pid_t task;               /* the script or parallel task that it descends from; 0 if unknown */
+    int64_t rank;             /* of that task, among all of its step's */
+    bool in_step;             /* the launcher started it */
+    bool in_later_local_task; /* it is in a step, and its task is not the first on this node */
 };
 
 /* What to ask for next time. A figure that is not above 0, or is NaN, is left as it was. */
@@ -41,17 +53,43 @@ struct scheduler {
     const char *key;
     const char *name; /* for people */
 
+    /* Which job a process is, and what that was granted. */
+    /* Fills in all but the scheduler. False if the variables name no job of this scheduler's. */
+    bool (*read_variables)(struct job_context *out, char *const *variables);
+    const char *task_variable; /* holds the pid of the task that it was given to */
+    const char *submit_directory_variable;
+    char array_separator; /* between an array's id and a task's number */
+
+    /* Which job a cgroup is. */
+    /* Paths from a hierarchy's top to a job's group, as a file_list pattern for each folder. Both
+     * the list and each path end with NULL. */
+    const char *const *const *job_groups;
+    /* How much of a path within a hierarchy leads to the group of the job with this id, or of any
+     * job for "". 0 if it lies in none. */
+    size_t (*job_group_length)(const char *path, const char *id);
+    struct text (*id_of_group)(struct text name);
+    const char *daemon; /* root's process that sits in a job's groups, and is not the job */
+
     /* How a request is spelt. */
     const char *memory_option, *time_option;
     const char *launcher; /* the command that starts a job's parallel tasks */
     /* Adds the lines for a job script. */
     void (*spell_request)(const struct job_request *earlier, const struct job_needs *needs,
                           string_list *lines);
-    char array_separator; /* between an array's id and a task's number */
 };
 
 /* It ends with NULL. */
 extern const struct scheduler *const schedulers[];
 
+#define EACH_SCHEDULER(each)                                                                       \
+    for (const struct scheduler *const *each = schedulers; *(each); (each)++)
+
 /* The scheduler with this key, as for a level's name; NULL if there is none. */
 const struct scheduler *scheduler_find(const char *key);
+/* The scheduler whose launcher has this command name; NULL if there is none. */
+const struct scheduler *scheduler_of_launcher(const char *command);
+proc_test scheduler_is_daemon;
+/* Finds the groups of the scheduled job that a process is in, and returns its scheduler or NULL.
+ * If `job` has a scheduler, no other job will do. The caller frees `out` in any case. */
+const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
+                                             const struct scheduled_job *job, struct cgroup *out);

@@ -1,31 +1,161 @@
-/* Slurm. */
-#include <math.h>
+/* Slurm: its variables, its cgroups and its #SBATCH lines. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/number.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/context.h"
+
+/* Slurm gives a job's end from 23.02 on, and puts it a year ahead where there is no limit. */
+#define UNLIMITED_S (INT64_C(364) * 86400)
+
+/* -1 if unset. Reads the leading number of "2(x4)" too. */
+static int64_t number_in(char *const *variables, const char *name)
+{
+    const char *value = job_variable(variables, name);
+    size_t digits = strspn(value, "0123456789");
+    return digits && digits <= 10 ? strtoll(value, NULL, 10) : -1;
+}
+
+static int64_t count_in(char *const *variables, const char *name)
+{
+    return at_least_zero(number_in(variables, name));
+}
+
+/* For a variable that has an older name. */
+static int64_t number_in_either(char *const *variables, const char *name, const char *otherwise)
+{
+    return number_in(variables, *job_variable(variables, name) ? name : otherwise);
+}
+
+static void copy_variable(char *const *variables, const char *name, char *out, size_t size)
+{
+    text_copy(text_of(job_variable(variables, name)), out, size);
+}
+
+static void read_job(struct scheduled_job *job, char *const *variables)
+{
+    int64_t array = number_in(variables, "SLURM_ARRAY_JOB_ID"),
+            task = number_in(variables, "SLURM_ARRAY_TASK_ID");
+    if (array >= 0 && task >= 0) {
+        snprintf(job->array_id, sizeof job->array_id, "%" PRId64, array);
+        snprintf(job->array_task, sizeof job->array_task, "%" PRId64 "_%" PRId64, array, task);
+        job->array_tasks = count_in(variables, "SLURM_ARRAY_TASK_COUNT");
+    }
+    copy_variable(variables, "SLURM_JOB_NAME", job->name, sizeof job->name);
+    copy_variable(variables, "SLURMD_NODENAME", job->node, sizeof job->node);
+    job->restart_count = count_in(variables, "SLURM_RESTART_COUNT");
+    int64_t start = number_in(variables, "SLURM_JOB_START_TIME"),
+            limit_s = at_least_zero(number_in(variables, "SLURM_JOB_END_TIME") - start);
+    job->request =
+        (struct job_request){.nodes = count_in(variables, "SLURM_JOB_NUM_NODES"),
+                             .tasks = count_in(variables, "SLURM_NTASKS"),
+                             .cpus_per_task = count_in(variables, "SLURM_CPUS_PER_TASK"),
+                             .time_limit_s = start > 0 && limit_s < UNLIMITED_S ? limit_s : 0,
+                             .memory_is_per_cpu = count_in(variables, "SLURM_MEM_PER_CPU") > 0};
+}
+
+/* In a step, SLURM_CPUS_ON_NODE is the step's share, and SLURM_JOB_GPUS is inherited from the
+ * script, which may run on another node. */
+static void read_grant(struct job_context *out, char *const *variables)
+{
+    const char *cpus = out->in_step ? "SLURM_JOB_CPUS_PER_NODE" : "SLURM_CPUS_ON_NODE";
+    if (!strchr(job_variable(variables, cpus), ',')) /* else the nodes differ */
+        out->cpus = min64(count_in(variables, cpus), UINT16_MAX);
+    int64_t megabytes = number_in(variables, "SLURM_MEM_PER_NODE");
+    if (megabytes < 0)
+        megabytes = count_in(variables, "SLURM_MEM_PER_CPU") * out->cpus;
+    out->memory_bytes = min64(megabytes, UINT32_MAX) * MIB;
+    copy_variable(variables, out->in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", out->gpus,
+                  sizeof out->gpus);
+}
+
+static bool read_variables(struct job_context *out, char *const *variables)
+{
+    int64_t id = number_in_either(variables, "SLURM_JOB_ID", "SLURM_JOBID");
+    if (id < 0)
+        return false;
+    snprintf(out->scheduled.id, sizeof out->scheduled.id, "%" PRId64, id);
+    read_job(&out->scheduled, variables);
+    copy_variable(variables, "SLURM_CLUSTER_NAME", out->cluster, sizeof out->cluster);
+    copy_variable(variables, "SLURM_JOB_USER", out->user, sizeof out->user);
+    out->task = (pid_t)count_in(variables, "SLURM_TASK_PID");
+    out->rank = count_in(variables, "SLURM_PROCID");
+    out->in_step = number_in(variables, "SLURM_STEP_ID") >= 0;
+    out->in_later_local_task = out->in_step && count_in(variables, "SLURM_LOCALID") > 0;
+    if (out->in_step)
+        out->scheduled.step_tasks =
+            at_least_zero(number_in_either(variables, "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"));
+    read_grant(out, variables);
+    return true;
+}
+
+/* The first is for cgroup v1 and the second for v2, where Slurm 26.05 names a job's group by its
+ * SLUID: "s" and digits of base 32. */
+static const char *const *const job_groups[] = {
+    (const char *const[]){"slurm*", "uid_*", "job_+([0-9])", NULL},
+    (const char *const[]){"system.slice", "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))",
+                          NULL},
+    NULL};
+
+/* A SLUID cannot be matched with an id, but it is the name above a step_ group. */
+static size_t job_group_length(const char *path, const char *id)
+{
+    const char *slurm = strstr(path, "slurm"), *job = strstr(path, "/job_");
+    if (!job) {
+        const char *step = slurm ? strstr(slurm, "/step_") : NULL;
+        return step ? (size_t)(step - path) : 0;
+    }
+    struct text found = {job + strlen("/job_"), strcspn(job + strlen("/job_"), "/")};
+    bool is_wanted = *id ? text_equals(found, id) : slurm != NULL;
+    return is_wanted ? (size_t)(found.start - path) + found.length : 0;
+}
+
+static struct text id_of_group(struct text name)
+{
+    text_skip_prefix(&name, "job_");
+    return name;
+}
+
+/* Rounds up; 0 for NaN. It does without ceil(), since libjobvitals links this file but not libm. */
+static int64_t count_units(double value, int64_t unit)
+{
+    if (!(value > 0 && value < 0x1p62))
+        return 0;
+    int64_t whole = (int64_t)value / unit;
+    return whole + (value > (double)(whole * unit));
+}
 
 static void spell_request(const struct job_request *earlier, const struct job_needs *needs,
                           string_list *lines)
 {
-    double mib = ceil(needs->memory_bytes / (double)MIB), minutes = ceil(needs->time_s / 60);
-    bool in_gib = fmod(mib, 1024) == 0;
-    if (needs->cpus_per_task > 0)
-        *ARRAY_ADD(*lines) = alloc_format("#SBATCH --cpus-per-task=%.0f", needs->cpus_per_task);
-    if (mib > 0)
+    int64_t cpus = count_units(needs->cpus_per_task, 1),
+            mib = count_units(needs->memory_bytes, MIB), minutes = count_units(needs->time_s, 60);
+    bool in_gib = mib % 1024 == 0;
+    if (cpus)
+        *ARRAY_ADD(*lines) = alloc_format("#SBATCH --cpus-per-task=%" PRId64, cpus);
+    if (mib)
+        *ARRAY_ADD(*lines) = alloc_format(
+            "#SBATCH --mem=%" PRId64 "%s%s", in_gib ? mib / 1024 : mib, in_gib ? "G" : "M",
+            earlier->memory_is_per_cpu ? "  # in place of any --mem-per-cpu" : "");
+    if (minutes)
         *ARRAY_ADD(*lines) =
-            alloc_format("#SBATCH --mem=%.0f%s%s", in_gib ? mib / 1024 : mib, in_gib ? "G" : "M",
-                         earlier->memory_is_per_cpu ? "  # in place of any --mem-per-cpu" : "");
-    if (minutes > 0)
-        *ARRAY_ADD(*lines) =
-            alloc_format("#SBATCH --time=%02.0f:%02.0f:00", floor(minutes / 60), fmod(minutes, 60));
+            alloc_format("#SBATCH --time=%02" PRId64 ":%02d:00", minutes / 60, (int)(minutes % 60));
 }
 
 const struct scheduler slurm_scheduler = {
     .key = "slurm",
     .name = "Slurm",
+    .read_variables = read_variables,
+    .task_variable = "SLURM_TASK_PID",
+    .submit_directory_variable = "SLURM_SUBMIT_DIR",
+    .array_separator = '_',
+    .job_groups = job_groups,
+    .job_group_length = job_group_length,
+    .id_of_group = id_of_group,
+    .daemon = "slurmstepd",
     .memory_option = "--mem",
     .time_option = "--time",
     .launcher = "srun",
     .spell_request = spell_request,
-    .array_separator = '_',
 };

@@ -1,5 +1,6 @@
 """How the agent finds and measures jobs. Real Slurm is in test_slurm.py."""
 
+import json
 import os
 import resource
 import shutil
@@ -73,6 +74,45 @@ def test_no_process_counts_in_two_jobs(shell, trainer):
     agent.wait_for(lambda: all(map(read_end, agent.files("job"))))
     second, first = sorted(shell.summary(file)["cpu_seconds"] for file in agent.files("job"))
     assert second < 0.4 and first > 0.45
+
+
+def identity(meta):
+    return {key: meta["job"][key] for key in ("id", "user", "uid")}
+
+
+@pytest.mark.parametrize("script", ["exec ./{} job.sh", "./{} job.sh; true"], ids=["exec", "child"])
+def test_a_run_and_the_agent_give_one_job_the_same_id(shell, trainer, script):
+    shell.write("job.sh", UNTIL_TOLD)
+    run = shell.start("jobvitals", "run", "-qo", "run.jvr", "sh", "-c", script.format(trainer))
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    agent.wait_for(lambda: "user" in latest(agent)["job"])
+    finish(agent)
+    assert run.wait() == 0
+
+    (file,) = agent.files("job")
+    own = identity(read_meta(shell.folder / "run.jvr"))
+    assert own == identity(read_meta(file))
+    assert own["id"].startswith(f"run-{run.pid}-")
+    assert (own["user"], own["uid"]) == (USER.pw_name, USER.pw_uid)
+
+
+def test_record_and_the_agent_give_one_tree_the_same_id(shell, trainer):
+    job = shell.start(f"./{trainer}", "-c", UNTIL_TOLD)
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    record = shell.start("jobvitals", "record", "-qo", "record.jvr", "--pid", job.pid)
+    agent.wait_for(lambda: shell.samples("record.jvr") and "user" in latest(agent)["job"])
+    finish(agent)
+    assert record.wait() == 0
+    assert identity(read_meta(shell.folder / "record.jvr")) == identity(latest(agent))
+
+
+def test_a_collector_of_a_run_does_not_pass_for_its_command(shell, trainer):
+    """It descends from the monitor too."""
+    collector = {"command": [f"./{trainer}", "-c", UNTIL_TOLD], "timeout": 100}
+    shell.write("collectors.yaml", json.dumps({"collectors": {"slow": collector}}))
+    shell.start("jobvitals", "run", "--config", ".", "-qo", "run.jvr", "sh", "-c", UNTIL_TOLD)
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    assert latest(agent.stop())["job"]["id"].startswith(f"{trainer}-")
 
 
 def test_jobs_beyond_the_descriptors_wait_and_are_told_of(shell, trainer):

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cluster/agent/finder.h"
 #include "collect/counters/cpu_models.h"
 #include "collect/counters/pmu.h"
 #include "collect/node/backing_device.h"
@@ -11,6 +10,9 @@
 #include "fuzz.h"
 #include "insight/summary.h"
 #include "render/prometheus.h"
+#include "scheduler/context.h"
+#include "scheduler/finder.h"
+#include "scheduler/metadata.h"
 
 #define MOST_TICKS 8
 #define MONITOR 50
@@ -61,13 +63,13 @@ static void sample(struct bench *bench, const struct collector *const *collector
     analysis_add(&bench->analysis, &bench->snapshot);
 }
 
-static void run(struct text input, struct collect_env env,
+static void run(struct text input, const struct job_target *job,
                 const struct collector *const *collectors)
 {
     static struct collector_settings settings;
     struct error why;
     REQUIRE(settings.of.count || collectors_load(&settings, COLLECT_FOR_NODE, NULL, &why));
-    struct bench bench = {.env = env};
+    struct bench bench = {.env.job = job};
     bench.env.root = ".";
     bench.env.interval_ns = 20 * NS_PER_SECOND;
     bench.env.settings = settings;
@@ -112,7 +114,7 @@ void fuzz_node_files(struct text input)
                                                          &temperature_collector,
                                                          &rapl_collector,
                                                          NULL};
-    run(input, (struct collect_env){.mode = JOB_NONE}, collectors);
+    run(input, NULL, collectors);
     struct perf_code code;
     struct error why;
     pmu_encode("sys/bus/event_source/devices/imc", "reads", &code);
@@ -124,13 +126,11 @@ static void find_jobs(void)
 {
     struct finder finder;
     struct error why;
-    found_jobs jobs = {0};
     char id[JOB_ID_SIZE];
     REQUIRE(finder_open(&finder, ".", "a.*", &why));
-    finder_list_slurm_jobs(&finder, &jobs);
+    found_jobs jobs = finder_list_jobs(&finder);
     EACH (job, jobs)
-        free(finder_list_members(".", job->group).items);
-    finder_list_trees(&finder, &jobs);
+        free(found_job_list_processes(job, ".").items);
     finder_name_job(&finder, JOB_ROOT, id);
     REQUIRE(!strchr(id, '/'));
     found_jobs_free(&jobs);
@@ -143,22 +143,26 @@ void fuzz_job_files(struct text input)
     static const struct collector *const collectors[] = {
         &node_cpu_collector, &node_memory_collector, &job_collector, NULL};
     enum job_mode mode = (enum job_mode)(input.length % JOB_NONE);
-    struct collect_env env = {.mode = mode,
-                              .monitor = MONITOR,
-                              .job_root = JOB_ROOT,
-                              .whole_job = mode == JOB_SLURM,
-                              .from_job_start = mode == JOB_SLURM,
-                              .user_level = true,
-                              .is_one_of_many = true};
+    struct job_target job = {.mode = mode,
+                             .root = JOB_ROOT,
+                             .whole_job = mode == JOB_SCHEDULED,
+                             .monitor.pid = MONITOR,
+                             .options = {.from_job_start = mode == JOB_SCHEDULED,
+                                         .user_level = true,
+                                         .is_one_of_many = true}};
     string_list variables = {0};
     struct text lines = {0};
     fuzz_next_part(&input, &lines);
     for (struct text line; text_split(&lines, '\n', &line);)
         *ARRAY_ADD(variables) = alloc_format("%.*s", (int)line.length, line.start);
     *ARRAY_ADD(variables) = NULL;
-    slurm_job_from_variables(&env.slurm, variables.items);
-    fuzz_check_json(slurm_job_describe(&env.slurm));
-    run(input, env, collectors);
+    job_context_read(&job.context, variables.items);
+    json_t *meta = json_pack("{s:o}", "slurm", scheduled_job_to_json(&job.context.scheduled));
+    struct scheduled_job read;
+    REQUIRE(scheduled_job_from_metadata(&read, meta) == (job.context.scheduled.scheduler != NULL));
+    REQUIRE(strcmp(read.array_id, job.context.scheduled.array_id) == 0);
+    fuzz_check_json(meta);
+    run(input, &job, collectors);
     find_jobs();
     string_list_free(&variables);
 }

@@ -81,7 +81,8 @@ int fixture_set_up(void **state)
     snprintf(fixture->root, sizeof fixture->root, "/tmp/jobvitals-fixture-XXXXXX");
     assert_non_null(mkdtemp(fixture->root));
     fixture->env = (struct collect_env){
-        .root = fixture->root, .interval_ns = NS_PER_SECOND, .monitor = FIXTURE_MONITOR};
+        .root = fixture->root, .interval_ns = NS_PER_SECOND, .job = &fixture->job};
+    fixture->job.monitor.pid = FIXTURE_MONITOR;
     snapshot_init(&fixture->snapshot);
     fixture_write(fixture, "sys/devices/system/cpu/online", "0-7\n");
     fixture_write(fixture, "proc/meminfo", "MemTotal:       67108864 kB\n");

@@ -19,6 +19,7 @@
 struct fixture {
     char root[64];
     struct collect_env env;
+    struct job_target job;
     struct snapshot snapshot;
     struct tick tick;
     const struct collector *collector;

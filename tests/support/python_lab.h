@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 #include "profile/python/python.h"
 #include "profile/python/runtime.h"
 #include "support/fixture.h"

@@ -63,7 +63,7 @@ char *jobstats_find_array_task(const char *directory, const char *array_task)
     DIR *listing = opendir(directory);
     char *found = NULL;
     for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
-        char id[SLURM_ID_SIZE];
+        char id[SCHEDULER_ID_SIZE];
         if (sscanf(entry->d_name, "stats_cpu.%20[0-9].", id) == 1 &&
             is_log_of(directory, id, array_task))
             found = alloc_string(id);
@@ -103,7 +103,7 @@ int jobstats_keep_earlier_run(const char *directory, const char *job_id)
     if (rename_files(directory, job_id, NULL) == 0)
         return 0;
     for (int run = 1; run <= MAX_EARLIER_RUNS; run++) {
-        char new_id[2 * SLURM_ID_SIZE];
+        char new_id[2 * SCHEDULER_ID_SIZE];
         snprintf(new_id, sizeof new_id, "%s.run%d", job_id, run);
         if (rename_files(directory, new_id, NULL) == 0)
             return rename_files(directory, job_id, new_id) ? run : 0;

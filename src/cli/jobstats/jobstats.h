@@ -1,8 +1,9 @@
 /* The parts of jobstats. Its first call in a job starts a monitor; its last stops it and draws. */
 #pragma once
 
-#include "collect/slurm.h"
+#include "base/json.h"
 #include "query/stats_log.h"
+#include "scheduler/context.h"
 
 struct jobstats_options {
     int64_t interval_ns;
@@ -28,13 +29,13 @@ int jobstats_keep_earlier_run(const char *directory, const char *job_id);
 bool jobstats_is_surely_in_background(void);
 
 /* Waits while a `jobstats &` that was started before us may yet become the monitor. */
-void jobstats_yield_to_earlier_call(const struct slurm_job *job);
+void jobstats_yield_to_earlier_call(const struct job_context *job);
 
 /* monitor.c: returns once a monitor of its own runs in the background. Takes over `listener`. */
-bool jobstats_start_monitor(const struct jobstats_options *options, const struct slurm_job *job,
+bool jobstats_start_monitor(const struct jobstats_options *options, const struct job_context *job,
                             int listener, struct error *why);
 /* Whether the folder holds the recording of this very run of the job script. */
-bool jobstats_has_recording_of_this_run(const char *directory, const struct slurm_job *job);
+bool jobstats_has_recording_of_this_run(const char *directory, const struct job_context *job);
 
 /* summary.c: prints the summary, and writes the report into `directory`. Returns a new summary, or
  * NULL without a recording. */

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/cli.h"
+#include "cli/jobstats/control_socket.h"
 #include "cli/jobstats/jobstats.h"
-#include "cli/jobstats/rendezvous.h"
 #include "jobvitals/version.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
@@ -98,9 +98,10 @@ static bool redraw(const struct jobstats_options *options)
 
 /* Where this run has been recorded, if its monitor has finished or died; else NULL. */
 static const char *find_finished_run(const struct jobstats_options *options,
-                                     const struct slurm_job *job)
+                                     const struct job_context *job)
 {
-    const char *places[] = {options->directory, ".", getenv("SLURM_SUBMIT_DIR")};
+    const char *places[] = {options->directory, ".",
+                            getenv(job->scheduled.scheduler->submit_directory_variable)};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (places[i] && jobstats_has_recording_of_this_run(places[i], job))
             return places[i];
@@ -108,40 +109,40 @@ static const char *find_finished_run(const struct jobstats_options *options,
 }
 
 /* Options of the first call hold for the last one too. */
-static void finish(struct jobstats_options *options, const struct slurm_job *job)
+static void finish(struct jobstats_options *options, const struct job_context *job)
 {
-    struct handover handover;
+    struct monitor_reply reply;
     struct error why;
-    if (!rendezvous_finish(job, options->status, &handover, &why)) {
+    if (!control_socket_finish(job, options->status, &reply, &why)) {
         const char *directory = find_finished_run(options, job);
         cli_warn("%s", why.text);
         if (directory)
-            jobstats_report(options, directory, job->id);
+            jobstats_report(options, directory, job->scheduled.id);
         return;
     }
-    if (*handover.trouble.text)
-        cli_warn("%s", handover.trouble.text);
-    options->points |= handover.points;
-    options->save_script |= handover.save_script;
-    options->plot_io |= handover.plot_io;
+    if (*reply.trouble.text)
+        cli_warn("%s", reply.trouble.text);
+    options->points |= reply.points;
+    options->save_script |= reply.save_script;
+    options->plot_io |= reply.plot_io;
     if (options->directory)
         file_make_directories(options->directory);
-    jobstats_report(options, handover.directory, job->id);
+    jobstats_report(options, reply.directory, job->scheduled.id);
 }
 
-static void start_or_finish(struct jobstats_options *options, const struct slurm_job *job)
+static void start_or_finish(struct jobstats_options *options, const struct job_context *job)
 {
     bool background = jobstats_is_surely_in_background();
     if (!background)
         jobstats_yield_to_earlier_call(job);
     const char *finished =
-        background || rendezvous_is_claimed(job) ? NULL : find_finished_run(options, job);
+        background || control_socket_is_claimed(job) ? NULL : find_finished_run(options, job);
     if (finished) {
-        jobstats_report(options, finished, job->id);
+        jobstats_report(options, finished, job->scheduled.id);
         return;
     }
     struct error why;
-    int listener = rendezvous_claim(job);
+    int listener = control_socket_claim(job);
     if (listener < 0 && errno != EADDRINUSE)
         cli_warn("cannot make a socket: %s; the job is not monitored", strerror(errno));
     else if (listener < 0 && background)
@@ -158,14 +159,14 @@ int main(int argc, char **argv)
 {
     cli_start("jobstats");
     struct jobstats_options options = parse_options(argc, argv);
-    struct slurm_job job;
-    slurm_job_from_environment(&job);
-    if (!*job.id && !options.job_id) {
+    struct job_context job;
+    job_context_read(&job, environ);
+    if (!*job.scheduled.id && !options.job_id) {
         cli_warn("this is not a Slurm job. To monitor a command here, use `jobvitals run -- "
                  "COMMAND`; to draw a finished job, use `jobstats -j JOBID`");
         cli_exit(EXIT_FAILURE);
     }
-    if (!*job.id)
+    if (!*job.scheduled.id)
         cli_exit(redraw(&options) ? EXIT_SUCCESS : EXIT_FAILURE);
 
     /* The last command's status is the job's, so from here on nothing is a failure. */
@@ -173,7 +174,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     if (options.job_id)
         redraw(&options);
-    else if (!job.in_later_task)
+    else if (!job.in_step || job.rank == 0)
         start_or_finish(&options, &job);
     fflush(stdout);
     _exit(options.status < 0 ? EXIT_SUCCESS : options.status);

@@ -6,37 +6,35 @@
 
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "cli/jobstats/control_socket.h"
 #include "cli/jobstats/jobstats.h"
-#include "cli/jobstats/rendezvous.h"
 #include "cli/recorder.h"
 #include "render/stats_log_writer.h"
-#include "sampler/watch.h"
 
 #define READY_WAIT_MS 2000
 
 struct monitor {
     struct recorder recorder;
     struct stats_log_writer logs;
-    struct watch script;
-    struct handover handover;
+    struct monitor_reply reply;
     json_t *run;
     int listener;
 };
 
 /* Tells this run of the script from an earlier one with the same job id. */
-static json_t *identify_run(const struct slurm_job *job)
+static json_t *identify_run(const struct job_context *job)
 {
     struct proc_stat script = {0};
-    pid_t pid = slurm_job_script(job);
+    pid_t pid = job_context_script(job);
     proc_stat_read("", pid, &script);
     return json_sprintf("%d-%lld-%lld", pid, (long long)script.start_ticks,
-                        (long long)job->restart_count);
+                        (long long)job->scheduled.restart_count);
 }
 
-bool jobstats_has_recording_of_this_run(const char *directory, const struct slurm_job *job)
+bool jobstats_has_recording_of_this_run(const char *directory, const struct job_context *job)
 {
     struct error why;
-    char *path = jobstats_recording_path(directory, job->id);
+    char *path = jobstats_recording_path(directory, job->scheduled.id);
     struct reader *reader = reader_open(path, &why);
     json_t *run = identify_run(job);
     bool same = reader && json_equal(json_object_get(reader_snapshot(reader)->meta, "run"), run);
@@ -46,7 +44,7 @@ bool jobstats_has_recording_of_this_run(const char *directory, const struct slur
     return same;
 }
 
-/* The script may have changed TMPDIR by now; /proc still shows what Slurm gave it. */
+/* The script may have changed TMPDIR by now; /proc still shows what the scheduler gave it. */
 static char *original_tmpdir(pid_t script)
 {
     char *original = proc_read_variable("", script, "TMPDIR");
@@ -56,29 +54,30 @@ static char *original_tmpdir(pid_t script)
     return alloc_string("/tmp");
 }
 
-static void open_outputs(struct monitor *monitor, const struct slurm_job *job)
+static void open_outputs(struct monitor *monitor, const struct job_context *job)
 {
     struct recorder *recorder = &monitor->recorder;
-    const char *directory = monitor->handover.directory;
+    const char *directory = monitor->reply.directory;
     struct error why;
-    recorder->output = jobstats_recording_path(directory, job->id);
+    recorder->output = jobstats_recording_path(directory, job->scheduled.id);
     if (!recorder_open(recorder, WRITER_NEW, &why))
         cli_warn("%s", why.text);
-    sampler_describe(recorder->sampler, "run", monitor->run);
+    sampler_describe(recorder->engine.sampler, "run", monitor->run);
 
     char *paths[STATS_LOG_KINDS] = {0};
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
-        if (kind != STATS_LOG_IO || !recorder->env.without_io)
-            paths[kind] = jobstats_path(directory, kind, job->id, "log");
-    stats_log_writer_open(&monitor->logs, paths, sampler_snapshot(recorder->sampler));
+        if (kind != STATS_LOG_IO || !recorder->engine.setup.job.options.without_io)
+            paths[kind] = jobstats_path(directory, kind, job->scheduled.id, "log");
+    stats_log_writer_open(&monitor->logs, paths, sampler_snapshot(recorder->engine.sampler));
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
         free(paths[kind]);
 }
 
-static void sample(struct monitor *monitor, bool last)
+static void add_sample(void *context)
 {
-    recorder_sample(&monitor->recorder, last);
-    stats_log_writer_add(&monitor->logs, sampler_snapshot(monitor->recorder.sampler));
+    struct monitor *monitor = context;
+    recorder_add_sample(&monitor->recorder);
+    stats_log_writer_add(&monitor->logs, sampler_snapshot(monitor->recorder.engine.sampler));
 }
 
 /* Whoever reads a pipe from the script waits for all its writers, so we hold none. */
@@ -92,42 +91,32 @@ static void let_go_of_streams(void)
         descriptors_redirect_to_null(STDERR_FILENO);
 }
 
-/* Returns the connection of the last call, or -1 if the job ended without one. */
-static int sample_until_told(struct monitor *monitor, int *status)
-{
-    int fds[] = {monitor->listener, monitor->script.exit_fd, monitor->script.stop_fd};
-    for (;;) {
-        int ready = recorder_wait(&monitor->recorder, fds, COUNT_OF(fds));
-        int connection = ready == 0 ? rendezvous_accept(monitor->listener, status) : -1;
-        if (connection >= 0 || ready > 0 || watch_missed_end(&monitor->script))
-            return connection;
-        if (ready == SAMPLER_TICK)
-            sample(monitor, false);
-    }
-}
-
-static _Noreturn void run_monitor(struct monitor *monitor, const struct slurm_job *job,
+static _Noreturn void run_monitor(struct monitor *monitor, const struct job_context *job,
                                   int ready_fd)
 {
-    monitor->recorder.env.monitor = getpid();
+    struct engine *engine = &monitor->recorder.engine;
+    engine->client.on_sample = add_sample;
+    engine->client.context = monitor;
     open_outputs(monitor, job);
-    sample(monitor, false);
+    engine_sample(engine, false);
     let_go_of_streams();
     close(ready_fd);
 
-    int status = -1, connection = sample_until_told(monitor, &status);
-    sample(monitor, true);
-    if (!stats_log_writer_close(&monitor->logs, recorder_close_deadline_ns(),
-                                &monitor->handover.trouble) &&
+    int status = -1, connection = -1; /* of the last call, unless the job ends without one */
+    while (connection < 0 && engine_run(engine, &monitor->listener, 1) == 0)
+        connection = control_socket_accept(monitor->listener, &status);
+    engine_sample(engine, true);
+    if (!stats_log_writer_close(&monitor->logs, engine_close_deadline_ns(),
+                                &monitor->reply.trouble) &&
         connection < 0)
-        cli_warn("%s", monitor->handover.trouble.text);
+        cli_warn("%s", monitor->reply.trouble.text);
     json_decref(recorder_close(
         &monitor->recorder,
         json_pack("{s:b, s:o}", "finished", connection >= 0 && status <= 0 && !watch_was_warned(),
                   "exit_code", status < 0 ? json_null() : json_integer(status))));
     close(monitor->listener);
     if (connection >= 0)
-        rendezvous_answer(connection, &monitor->handover);
+        control_socket_answer(connection, &monitor->reply);
     cli_exit(EXIT_SUCCESS);
 }
 
@@ -144,31 +133,29 @@ static bool prepare_directory(const char *directory, const char *job_id, char ab
     return true;
 }
 
-bool jobstats_start_monitor(const struct jobstats_options *options, const struct slurm_job *job,
+bool jobstats_start_monitor(const struct jobstats_options *options, const struct job_context *job,
                             int listener, struct error *why)
 {
     struct monitor monitor = {.listener = listener,
-                              .handover = {.points = options->points,
-                                           .save_script = options->save_script,
-                                           .plot_io = options->plot_io}};
-    pid_t script = slurm_job_script(job);
+                              .reply = {.points = options->points,
+                                        .save_script = options->save_script,
+                                        .plot_io = options->plot_io}};
+    pid_t script = job_context_script(job);
     if (script == 0 || script == getpid())
         return error_set(why, "there is no job script to follow; put `jobstats &` in one");
     int ready[2];
-    if (!prepare_directory(options->directory ? options->directory : ".", job->id,
-                           monitor.handover.directory, why) ||
-        !watch_open(&monitor.script, script, why))
-        return false;
+    struct sampler_setup *setup = &monitor.recorder.engine.setup;
     recorder_init(&monitor.recorder);
-    struct collect_env *env = &monitor.recorder.env;
-    env->mode = JOB_SLURM;
-    env->whole_job = true;
-    env->job_root = script;
-    env->interval_ns = options->interval_ns;
-    env->without_io = options->without_io;
+    if (!prepare_directory(options->directory ? options->directory : ".", job->scheduled.id,
+                           monitor.reply.directory, why) ||
+        !engine_attach(&monitor.recorder.engine, JOB_SCHEDULED, script, why))
+        return false;
+    setup->env.interval_ns = options->interval_ns;
     /* Only the batch script is known to be as old as the job's counters. */
-    env->from_job_start = script == job->task && !job->in_step;
-    env->scratch_directory = original_tmpdir(script);
+    setup->job.options =
+        (struct job_options){.from_job_start = script == job->task && !job->in_step,
+                             .without_io = options->without_io,
+                             .scratch_directory = original_tmpdir(script)};
     monitor.run = identify_run(job);
 
     pid_t child = pipe2(ready, O_CLOEXEC) == 0 ? fork() : -1;

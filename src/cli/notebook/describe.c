@@ -70,10 +70,9 @@ json_t *notebook_hardware(const json_t *request)
     EACH (setting, settings.of)
         setting->enabled &= text_list_has(text_of("cpu memory nvidia amd"), ' ', setting->name);
     one_shot_init(&shot, "", settings);
-    slurm_job_from_environment(&shot.env.slurm);
-    shot.env.mode = JOB_ATTACHED;
-    shot.env.job_root = (pid_t)json_integer_value(json_object_get(request, "pid"));
-    shot.env.user_level = shot.env.has_cells = true;
+    shot.setup.job.mode = JOB_ATTACHED;
+    shot.setup.job.root = (pid_t)json_integer_value(json_object_get(request, "pid"));
+    shot.setup.job.options.user_level = shot.setup.job.options.has_cells = true;
     json_t *out = describe_hardware(one_shot_take(&shot));
     one_shot_free(&shot);
     collectors_free(&settings);

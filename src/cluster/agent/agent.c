@@ -2,15 +2,13 @@
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "cluster/agent/jobs.h"
 #include "collect/job_limits.h"
-#include "sampler/profiler.h"
-#include "sampler/watch.h"
+#include "sampler/engine.h"
 
 /* A new sampler finds new devices and drivers, and forgets the series of those that have gone. */
 #define LONGEST_SAMPLER_LIFE_NS (86400 * NS_PER_SECOND)
@@ -18,7 +16,6 @@
 /* Drivers can still be loading until then. */
 #define BOOTED_NS (300 * NS_PER_SECOND)
 #define MOST_DEAD_SERIES 4096
-#define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
 
 struct agent {
     const struct agent_options *options;
@@ -27,11 +24,8 @@ struct agent {
     struct prometheus_link prometheus;
     int stop_fd;
 
-    struct collect_env env;
-    struct sampler *sampler;
-    struct profiler *profiler;
+    struct engine engine;
     struct segment *file;
-    int64_t flushed_ns;
     bool has_started_at_boot; /* of the sampler */
 };
 
@@ -59,72 +53,50 @@ static void describe_node(struct agent *agent)
 {
     struct limits limits;
     json_t *levels = json_object();
-    limits_of_node(&limits, agent->env.root);
+    limits_of_node(&limits, agent->options->root);
     limits_describe(&limits, json_object_at(levels, "system"));
     limits_free(&limits);
-    sampler_describe(agent->sampler, "levels", levels);
-    sampler_describe(agent->sampler, "host", json_printable(agent->options->host));
+    sampler_describe(agent->engine.sampler, "levels", levels);
+    sampler_describe(agent->engine.sampler, "host", json_printable(agent->options->host));
 }
 
-static void start_sampler(struct agent *agent)
+static void add_sample(void *context)
+{
+    struct agent *agent = context;
+    prometheus_link_sample(&agent->prometheus, agent->engine.sampler);
+    jobs_sample(&agent->jobs, agent->engine.sampler);
+    segment_add(agent->file, sampler_snapshot(agent->engine.sampler));
+}
+
+static void flush_files(void *context)
+{
+    const struct agent *agent = context;
+    folder_flush(agent->folder);
+}
+
+static void start_engine(struct agent *agent)
 {
     const struct agent_options *options = agent->options;
-    agent->env = (struct collect_env){.root = options->root,
-                                      .interval_ns = options->interval_ns,
-                                      .mode = JOB_NONE,
-                                      .settings = options->settings,
-                                      .monitor = getpid()};
+    struct engine *engine = &agent->engine;
+    engine_init(engine, (struct engine_client){options->say, add_sample, flush_files, agent});
+    engine->setup.env = (struct collect_env){
+        .root = options->root, .interval_ns = options->interval_ns, .settings = options->settings};
+    engine->setup.job.options.profiles = options->profiles;
+    engine->profile = options->profile;
     agent->has_started_at_boot = clock_read_ns(CLOCK_BOOTTIME) < BOOTED_NS;
-    agent->sampler = sampler_open(&agent->env);
-    describe_node(agent);
     agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, false);
-    if (options->profiles) {
-        sampler_describe(agent->sampler, "profile", profiler_describe(&options->profile));
-        agent->profiler = profiler_start(&agent->env, &options->profile, agent->file->writer);
-    }
+    engine_start(engine, agent->file->writer);
+    describe_node(agent);
     if (options->interval_ns >= NS_PER_SECOND)
         sleep_to_mid_second();
 }
 
-static void stop_sampler(struct agent *agent)
+static void stop_engine(struct agent *agent)
 {
-    if (agent->profiler)
-        profiler_close(agent->profiler);
-    agent->profiler = NULL;
     jobs_detach(&agent->jobs);
     prometheus_link_detach(&agent->prometheus);
     folder_finish_file(agent->folder, agent->file);
-    sampler_close(agent->sampler);
-    free(agent->env.strangers.items);
-}
-
-static void follow_with_profiler(struct agent *agent, bool last)
-{
-    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
-    if (snapshot->index == 0)
-        profiler_set_origin(agent->profiler, sampler_origin_ns(agent->sampler));
-    if (last)
-        profiler_finish(agent->profiler, snapshot->time_us - agent->file->origin_us);
-    struct reason note = profiler_take_note(agent->profiler, SOURCE_NATIVE);
-    if (note.code) {
-        agent->options->say("native stacks: %s", reason_text(note));
-        sampler_note_absent(agent->sampler, stack_source_key(SOURCE_NATIVE), note);
-    }
-}
-
-static void take_sample(struct agent *agent, bool last)
-{
-    sampler_take(agent->sampler, last);
-    prometheus_link_sample(&agent->prometheus, agent->sampler);
-    jobs_sample(&agent->jobs, agent->sampler);
-    if (agent->profiler)
-        follow_with_profiler(agent, last);
-    segment_add(agent->file, sampler_snapshot(agent->sampler));
-    int64_t now_ns = clock_now_ns();
-    if (now_ns + agent->env.interval_ns - agent->flushed_ns >= LONGEST_UNFLUSHED_NS) {
-        agent->flushed_ns = now_ns;
-        folder_flush(agent->folder);
-    }
+    engine_close(&agent->engine, NULL);
 }
 
 static void rotate_node(struct agent *agent)
@@ -132,9 +104,9 @@ static void rotate_node(struct agent *agent)
     struct segment *old = agent->file;
 
     agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, true);
-    segment_add(agent->file, sampler_snapshot(agent->sampler));
-    if (agent->profiler)
-        profiler_move(agent->profiler, old->copy.time_us, agent->file->writer);
+    segment_add(agent->file, sampler_snapshot(agent->engine.sampler));
+    if (agent->engine.profiler)
+        profiler_move(agent->engine.profiler, old->copy.time_us, agent->file->writer);
     folder_finish_file(agent->folder, old);
     /* A helper that was stuck in a driver when it was told to go. */
     while (waitpid(-1, NULL, WNOHANG) > 0)
@@ -143,8 +115,8 @@ static void rotate_node(struct agent *agent)
 
 static int64_t second_of(const struct agent *agent, int64_t monotonic_ns)
 {
-    int64_t start_ns = sampler_snapshot(agent->sampler)->start_epoch_us * NS_PER_US;
-    return (start_ns + monotonic_ns - sampler_origin_ns(agent->sampler)) / NS_PER_SECOND;
+    int64_t start_ns = sampler_snapshot(agent->engine.sampler)->start_epoch_us * NS_PER_US;
+    return (start_ns + monotonic_ns - sampler_origin_ns(agent->engine.sampler)) / NS_PER_SECOND;
 }
 
 /* Two files must not have samples of one second, since their points would replace each other. So
@@ -152,10 +124,10 @@ static int64_t second_of(const struct agent *agent, int64_t monotonic_ns)
 static int64_t rotate_if_due(struct agent *agent)
 {
     const struct agent_options *options = agent->options;
-    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
+    const struct snapshot *snapshot = sampler_snapshot(agent->engine.sampler);
     int64_t second =
-        second_of(agent, sampler_origin_ns(agent->sampler) + snapshot->time_us * NS_PER_US);
-    if (second_of(agent, sampler_next_tick_ns(agent->sampler)) == second &&
+        second_of(agent, sampler_origin_ns(agent->engine.sampler) + snapshot->time_us * NS_PER_US);
+    if (second_of(agent, sampler_next_tick_ns(agent->engine.sampler)) == second &&
         options->interval_ns < NS_PER_SECOND)
         return 0;
     int64_t now_ns = clock_now_ns(), longest_ns = options->limits.age_ns / FOLDER_PARTS;
@@ -180,16 +152,16 @@ static size_t count_dead_series(const struct snapshot *snapshot)
 
 static bool needs_new_sampler(const struct agent *agent)
 {
-    const struct snapshot *snapshot = sampler_snapshot(agent->sampler);
+    const struct snapshot *snapshot = sampler_snapshot(agent->engine.sampler);
     int64_t age_ns = snapshot->time_us * NS_PER_US;
     if (age_ns < min64(SHORTEST_SAMPLER_LIFE_NS, agent->options->rotation_ns))
         return false;
-    bool has_lost_profiler = agent->profiler && profiler_has_ended(agent->profiler);
+    bool has_lost_profiler = agent->engine.profiler && profiler_has_ended(agent->engine.profiler);
     int64_t uptime_ns = clock_read_ns(CLOCK_BOOTTIME);
     bool is_from_boot =
         agent->has_started_at_boot && uptime_ns > BOOTED_NS && age_ns >= SHORTEST_SAMPLER_LIFE_NS;
     return age_ns >= LONGEST_SAMPLER_LIFE_NS || is_from_boot ||
-           sampler_has_lost_helper(agent->sampler) ||
+           sampler_has_lost_helper(agent->engine.sampler) ||
            ((has_lost_profiler || scraper_is_full(agent->prometheus.scraper)) &&
             age_ns >= agent->options->rotation_ns) ||
            count_dead_series(snapshot) > MOST_DEAD_SERIES;
@@ -198,36 +170,29 @@ static bool needs_new_sampler(const struct agent *agent)
 /* False if it is to stop. */
 static bool await_tick(struct agent *agent)
 {
-    for (;;) {
-        int fds[] = {agent->stop_fd, agent->profiler ? profiler_fd(agent->profiler) : -1,
-                     prometheus_link_fd(&agent->prometheus)};
-        int ready = sampler_wait(agent->sampler, fds, COUNT_OF(fds));
-        if (ready == SAMPLER_TICK || ready == 0)
-            return ready == SAMPLER_TICK;
-        if (ready == 1)
-            profiler_serve(agent->profiler);
-        else
-            exposition_serve(agent->prometheus.exposition);
-    }
+    int fds[] = {agent->stop_fd, prometheus_link_fd(&agent->prometheus)}, ready;
+    while ((ready = engine_wait(&agent->engine, fds, COUNT_OF(fds))) == 1)
+        exposition_serve(agent->prometheus.exposition);
+    return ready == SAMPLER_TICK;
 }
 
 /* Returns whether another sampler is to follow. */
 static bool run_sampler(struct agent *agent)
 {
-    start_sampler(agent);
-    take_sample(agent, false);
+    start_engine(agent);
+    engine_sample(&agent->engine, false);
     int64_t rotated_second = 0;
     bool goes_on;
     while ((goes_on = await_tick(agent)) && !needs_new_sampler(agent)) {
         sleep_past_second(rotated_second);
-        take_sample(agent, false);
+        engine_sample(&agent->engine, false);
         rotated_second = rotate_if_due(agent);
     }
     sleep_past_second(rotated_second);
-    take_sample(agent, true);
-    if (goes_on && sampler_has_lost_helper(agent->sampler))
+    engine_sample(&agent->engine, true);
+    if (goes_on && sampler_has_lost_helper(agent->engine.sampler))
         agent->options->say("the helper process has crashed or was killed; starting another");
-    stop_sampler(agent);
+    stop_engine(agent);
     return goes_on;
 }
 
@@ -242,7 +207,7 @@ bool agent_run(const struct agent_options *options, struct error *why)
         return false;
     agent.jobs = (struct jobs){.finder = options->finder,
                                .folder = agent.folder,
-                               .node = &agent.env,
+                               .node = &agent.engine.setup.env,
                                .host = options->host,
                                .say = options->say};
     if (!prometheus_link_open(&agent.prometheus, &options->prometheus, options->interval_ns,

@@ -1,11 +1,13 @@
 /* Samples the node and its jobs into rotating recordings, until it is told to stop. */
 #pragma once
 
-#include "cluster/agent/finder.h"
 #include "cluster/agent/folder.h"
 #include "cluster/agent/prometheus_link.h"
 #include "config/collectors.h"
 #include "profile/feed.h"
+#include "scheduler/finder.h"
+
+_Static_assert(JOB_ID_SIZE <= STACK_JOB_SIZE, "the finder names the jobs of stacks");
 
 struct agent_options {
     const char *directory, *host;

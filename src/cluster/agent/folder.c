@@ -11,9 +11,10 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/worker.h"
-#include "cluster/agent/stock.h"
 
 #define FOLDER_MODE 0750
+/* Other files are none of the agent's business. */
+#define OWN_FILES "@(node|job-*)-[0-9]*T[0-9]*.[0-9][0-9][0-9]Z.jvr"
 #define FILE_CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
 #define SHIPPING_WAIT_NS (20 * NS_PER_SECOND)
@@ -35,6 +36,50 @@ struct folder {
     bool was_restored, closing, closed, lost_some;
 };
 
+struct own_file {
+    char *name;
+    int64_t bytes, written_ns; /* on the wall clock */
+    bool is_open;
+};
+
+typedef ARRAY(struct own_file) own_file_list;
+
+static int by_age(const void *left, const void *right)
+{
+    const struct own_file *a = left, *b = right;
+    if (a->written_ns != b->written_ns)
+        return a->written_ns < b->written_ns ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+/* The one that was written to longest ago comes first. */
+static own_file_list list_own_files(const char *folder)
+{
+    own_file_list files = {0};
+    string_list names = file_list(OWN_FILES, "%s", folder);
+    EACH (name, names) {
+        char *path = alloc_format("%s/%s", folder, *name);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+            *ARRAY_ADD(files) = (struct own_file){
+                .name = alloc_string(*name),
+                .bytes = status.st_size,
+                .written_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec};
+        free(path);
+    }
+    string_list_free(&names);
+    if (files.count)
+        qsort(files.items, files.count, sizeof *files.items, by_age);
+    return files;
+}
+
+static void free_own_files(own_file_list *files)
+{
+    EACH (file, *files)
+        free(file->name);
+    free(files->items);
+}
+
 static bool is_among(segment_list segments, const char *name)
 {
     EACH (segment, segments)
@@ -45,7 +90,7 @@ static bool is_among(segment_list segments, const char *name)
 
 static void prune(struct folder *folder)
 {
-    stock files = stock_take(folder->path);
+    own_file_list files = list_own_files(folder->path);
     worker_lock(&folder->worker);
     EACH (file, files)
         file->is_open =
@@ -80,7 +125,7 @@ static void prune(struct folder *folder)
             "%s: dropped the oldest %zu recording(s), up to %s, before ClickHouse had all of them",
             is_full ? "the folder is full (--max-size)" : "--max-age is reached", unsent,
             newest_unsent);
-    stock_free(&files);
+    free_own_files(&files);
 }
 
 /* False if anything was lost. */
@@ -140,7 +185,7 @@ static void restore_if_removed(struct folder *folder)
     worker_unlock(&folder->worker);
 }
 
-static void keep(void *state)
+static void maintain(void *state)
 {
     struct folder *folder = state;
     int64_t pause_ns = min64(folder->limits.age_ns / FOLDER_PARTS, LONGEST_PRUNE_PAUSE_NS);
@@ -193,7 +238,7 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
         destroy(folder);
         return NULL;
     }
-    if (worker_start(&folder->worker, keep, destroy, folder))
+    if (worker_start(&folder->worker, maintain, destroy, folder))
         return folder;
     error_system(why, "cannot start a thread");
     worker_release(&folder->worker);
@@ -202,10 +247,10 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
 
 bool folder_was_just_in_use(const struct folder *folder)
 {
-    stock files = stock_take(folder->path);
+    own_file_list files = list_own_files(folder->path);
     bool was = files.count && files.items[files.count - 1].written_ns >
                                   clock_read_ns(CLOCK_REALTIME) - 2 * NS_PER_SECOND;
-    stock_free(&files);
+    free_own_files(&files);
     return was;
 }
 

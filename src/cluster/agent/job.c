@@ -6,39 +6,36 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "scheduler/metadata.h"
 
-#define LONGEST_INQUIRY_PAUSE_NS (30 * NS_PER_SECOND)
+#define LONGEST_LOOKUP_PAUSE_NS (30 * NS_PER_SECOND)
 
-static pid_list list_processes(const struct found_job *found, const char *root)
+/* The cgroup says which job it is, and the node is named as in the agent's other files. */
+static void take_context(struct agent_job *job)
 {
-    if (found->group)
-        return finder_list_members(root, found->group);
-    pid_list top = {0};
-    *ARRAY_ADD(top) = found->root;
-    return top;
-}
-
-/* The id is the cgroup's, and the node is named as in the agent's other files. */
-static void take_slurm_variables(struct agent_job *job)
-{
-    struct slurm_job *slurm = &job->env.slurm;
-    slurm_job_from_variables(slurm, job->answered ? job->answered->variables.items : NULL);
-    text_copy(text_of(job->found.group ? job->found.id : ""), slurm->id, sizeof slurm->id);
-    slurm->node = NULL;
+    struct job_context *context = &job->setup.job.context;
+    if (job->answered)
+        *context = job->answered->context;
+    context->scheduled.scheduler = job->found.scheduler;
+    text_copy(text_of(job->found.scheduler ? job->found.id : ""), context->scheduled.id,
+              SCHEDULER_ID_SIZE);
+    *context->scheduled.node = '\0';
+    job->gpus.granted = context->gpus;
+    job->gpus.visible = job->answered ? job->answered->visible_gpus : NULL;
     job->gpus.node_revision = 0;
 }
 
 static bool take_answer(struct agent_job *job, int64_t deadline_ns)
 {
-    if (!job->asking || !inquiry_wait(job->asking, deadline_ns))
+    if (!job->asking || !owner_lookup_wait(job->asking, deadline_ns))
         return false;
     /* Between a user's steps, only a process of root's is left. */
-    bool is_news = job->asking->uid > 0 || job->asking->found_slurm ||
+    bool is_news = job->asking->uid > 0 || job->asking->context.scheduled.scheduler ||
                    (job->asking->uid == 0 && !job->answered);
-    inquiry_release(is_news ? job->answered : job->asking);
+    owner_lookup_release(is_news ? job->answered : job->asking);
     job->answered = is_news ? job->asking : job->answered;
     job->asking = NULL;
-    take_slurm_variables(job);
+    take_context(job);
     return is_news;
 }
 
@@ -46,30 +43,35 @@ static bool take_answer(struct agent_job *job, int64_t deadline_ns)
 static void keep_asking(struct agent_job *job)
 {
     int64_t now_ns = clock_now_ns();
-    if (job->asking || !job->found.group || now_ns < job->next_inquiry_ns ||
-        (job->answered && job->answered->found_slurm))
+    if (job->asking || !job->found.group || now_ns < job->next_lookup_ns ||
+        (job->answered && job->answered->context.scheduled.scheduler))
         return;
-    job->next_inquiry_ns = now_ns + min64((now_ns - job->opened_ns) / 4, LONGEST_INQUIRY_PAUSE_NS);
-    job->asking = inquiry_start(job->env.root, list_processes(&job->found, job->env.root));
+    job->next_lookup_ns = now_ns + min64((now_ns - job->opened_ns) / 4, LONGEST_LOOKUP_PAUSE_NS);
+    job->asking = owner_lookup_start(job->setup.env.root,
+                                     found_job_list_processes(&job->found, job->setup.env.root));
+}
+
+/* Takes over `value`. Each change of the metadata is written to the file again. */
+static void describe_if_new(struct agent_job *job, const char *key, json_t *value)
+{
+    if (!json_equal(value, json_object_get(sampler_snapshot(job->sampler)->meta, key)))
+        sampler_describe(job->sampler, key, json_incref(value));
+    json_decref(value);
 }
 
 static void describe_owner(struct agent_job *job)
 {
-    struct snapshot *snapshot = sampler_edit_snapshot(job->sampler);
-    json_t *about = json_deep_copy(json_object_get(snapshot->meta, "job"));
+    const struct scheduled_job *scheduled = &job->setup.job.context.scheduled;
+    json_t *about = json_deep_copy(json_object_get(sampler_snapshot(job->sampler)->meta, "job"));
     if (job->answered) {
         json_object_set_new(about, "uid", json_integer(job->answered->uid));
         json_object_set_new(about, "user", json_printable(job->answered->user));
     }
-    if (job->found.group && job->env.slurm.name)
-        json_object_set_new(about, "name", json_printable(job->env.slurm.name));
-    json_t *slurm = job->found.group ? slurm_job_describe(&job->env.slurm) : NULL;
-    if (slurm && !json_equal(slurm, json_object_get(snapshot->meta, "slurm")))
-        sampler_describe(job->sampler, "slurm", json_incref(slurm));
-    if (!json_equal(about, json_object_get(snapshot->meta, "job")))
-        sampler_describe(job->sampler, "job", json_incref(about));
-    json_decref(slurm);
-    json_decref(about);
+    if (scheduled->scheduler && *scheduled->name)
+        json_object_set_new(about, "name", json_printable(scheduled->name));
+    if (scheduled->scheduler)
+        describe_if_new(job, scheduled->scheduler->key, scheduled_job_to_json(scheduled));
+    describe_if_new(job, "job", about);
 }
 
 static void describe(struct agent_job *job, const char *host, const char *command)
@@ -88,33 +90,29 @@ static void describe(struct agent_job *job, const char *host, const char *comman
 }
 
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
-                                 const char *host, int64_t patience_ends_ns)
+                                 const char *host, int64_t deadline_ns)
 {
-    pid_list pids = list_processes(found, node->root);
+    pid_list pids = found_job_list_processes(found, node->root);
     struct proc_stat root;
     if (!pids.count || !proc_stat_read(node->root, pids.items[0], &root)) {
         free(pids.items);
         return NULL;
     }
     struct agent_job *job = alloc_zeroed(1, sizeof *job);
-    *job = (struct agent_job){.found = *found,
-                              .env = {.root = node->root,
-                                      .interval_ns = node->interval_ns,
-                                      .settings = node->settings,
-                                      .monitor = node->monitor,
-                                      .only = "job",
-                                      .mode = found->group ? JOB_SLURM : JOB_ATTACHED,
-                                      .job_root = pids.items[0],
-                                      .whole_job = found->group,
-                                      .from_job_start = true,
-                                      .is_one_of_many = true},
-
-                              .opened_ns = clock_now_ns(),
-                              .asking = inquiry_start(node->root, pids)};
+    *job = (struct agent_job){
+        .found = *found,
+        .setup = {.env = *node,
+                  .only = "job",
+                  .job = {.mode = found->group ? JOB_SCHEDULED : JOB_ATTACHED,
+                          .root = pids.items[0],
+                          .whole_job = found->group,
+                          .options = {.from_job_start = true, .is_one_of_many = true}}},
+        .opened_ns = clock_now_ns()};
     job->found.group = found->group ? alloc_string(found->group) : NULL;
-    take_slurm_variables(job);
-    take_answer(job, patience_ends_ns);
-    job->sampler = sampler_open(&job->env);
+    job->asking = owner_lookup_start(node->root, pids);
+    take_context(job);
+    take_answer(job, deadline_ns);
+    job->sampler = sampler_open(&job->setup);
     describe(job, host, root.name);
     return job;
 }
@@ -126,7 +124,8 @@ static bool has_ended(const struct agent_job *job)
     size_t id = snapshot_find(snapshot, 0, METRIC_JOB_PROCESSES, NULL);
     if (id != SIZE_MAX && snapshot->series.items[id].value > 0)
         return false;
-    pid_list pids = job->found.group ? list_processes(&job->found, job->env.root) : (pid_list){0};
+    pid_list pids = job->found.group ? found_job_list_processes(&job->found, job->setup.env.root)
+                                     : (pid_list){0};
     free(pids.items);
     return !pids.count;
 }
@@ -164,7 +163,7 @@ void agent_job_sample(struct agent_job *job, const struct sampler *node,
         describe_owner(job);
     keep_asking(job);
     sampler_take_beside(job->sampler, node);
-    job_gpus_record(&job->gpus, &job->env.slurm, job->sampler, sampler_snapshot(node), gpu_series);
+    job_gpus_record(&job->gpus, job->sampler, sampler_snapshot(node), gpu_series);
     job->has_ended = has_ended(job);
     if (job->has_ended)
         note_unseen_end(sampler_edit_snapshot(job->sampler));
@@ -193,9 +192,8 @@ void agent_job_close(struct agent_job *job, struct folder *folder)
     finish_file(job, folder);
     sampler_close(job->sampler);
     job_gpus_free(&job->gpus);
-    inquiry_release(job->asking);
-    inquiry_release(job->answered);
-    free(job->env.strangers.items);
+    owner_lookup_release(job->asking);
+    owner_lookup_release(job->answered);
     free(job->found.group);
     free(job);
 }

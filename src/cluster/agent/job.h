@@ -1,27 +1,27 @@
 /* One job that the agent records, in files of its own. */
 #pragma once
 
-#include "cluster/agent/finder.h"
 #include "cluster/agent/folder.h"
-#include "cluster/agent/inquiry.h"
 #include "cluster/agent/job_gpus.h"
+#include "cluster/agent/owner_lookup.h"
+#include "scheduler/finder.h"
 
 struct agent_job {
     struct found_job found;
-    struct collect_env env;
+    struct sampler_setup setup;
     struct sampler *sampler;
     struct job_gpus gpus;
     struct segment *file; /* NULL until the next sample starts one */
     bool has_ended;
 
-    struct inquiry *asking, *answered; /* the second holds the strings of `env.slurm` */
-    int64_t opened_ns, next_inquiry_ns;
+    struct owner_lookup *asking, *answered; /* either may be NULL */
+    int64_t opened_ns, next_lookup_ns;
 };
 
 /* It takes the root, the interval and the settings from `node`. NULL if the job has no process. It
- * may wait for its owner's name until `patience_ends_ns`. */
+ * may wait for its owner's name until `deadline_ns`. */
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
-                                 const char *host, int64_t patience_ends_ns);
+                                 const char *host, int64_t deadline_ns);
 /* Call after the node's sample. It finishes the file if the job has ended. */
 void agent_job_sample(struct agent_job *job, const struct sampler *node,
                       const struct gpu_series *gpu_series, struct folder *folder);

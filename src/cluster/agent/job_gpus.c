@@ -56,21 +56,16 @@ static void add_by_numbers(struct job_gpus *gpus, struct text list, const struct
             add(gpus, described, out);
 }
 
-/* Numbers in CUDA_VISIBLE_DEVICES count inside the job's device cgroup, and Slurm's own over the
- * node. A step inherits SLURM_JOB_GPUS from the script, which may run on another node. MIG
- * instances come as UUIDs. */
-static void add_granted(struct job_gpus *gpus, const struct slurm_job *slurm,
-                        const struct snapshot *node, struct snapshot *out)
+/* Numbers in CUDA_VISIBLE_DEVICES count inside the job's device cgroup, and so only its UUIDs are
+ * of use, by which MIG instances come. The scheduler's numbers count over the node. */
+static void add_granted(struct job_gpus *gpus, const struct snapshot *node, struct snapshot *out)
 {
-    const char *visible = slurm_job_variable(slurm, "CUDA_VISIBLE_DEVICES");
-    struct text entries = text_of(visible ? visible : "");
+    struct text entries = text_of(gpus->visible ? gpus->visible : "");
     bool has_uuids = false;
     for (struct text entry; text_split(&entries, ',', &entry);)
         has_uuids |= add_by_uuid(gpus, entry, node, out);
-    const char *list =
-        slurm_job_variable(slurm, slurm->in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS");
-    if (list && !has_uuids)
-        add_by_numbers(gpus, text_of(list), node, out);
+    if (gpus->granted && !has_uuids)
+        add_by_numbers(gpus, text_of(gpus->granted), node, out);
 }
 
 static bool is_of_job(const struct series *series, const struct sampler *job)
@@ -103,13 +98,13 @@ static void put_share(struct sampler *job, const struct series *whole, enum metr
                  LABELS("gpu", series_label(whole, "gpu"), "uuid", uuid), steps);
 }
 
-void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struct sampler *job,
-                     const struct snapshot *node, const struct gpu_series *series)
+void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct snapshot *node,
+                     const struct gpu_series *series)
 {
     struct snapshot *out = sampler_edit_snapshot(job);
     gpus->mirror.reuses_series = true;
     if (gpus->node_revision != node->meta_revision)
-        add_granted(gpus, slurm, node, out);
+        add_granted(gpus, node, out);
     gpus->node_revision = node->meta_revision;
     EACH (id, series->ids) {
         const struct series *one = &node->series.items[*id];

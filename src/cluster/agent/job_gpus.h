@@ -1,4 +1,4 @@
-/* Gives an agent's job the series of its GPUs: those that Slurm granted, and those that its
+/* Gives an agent's job the series of its GPUs: those that its scheduler granted, and those that its
  * processes have used. */
 #pragma once
 
@@ -13,6 +13,9 @@ struct gpu_series {
 
 /* Zero is a valid one. */
 struct job_gpus {
+    /* The caller's strings, which may be NULL: the job's context's list, and CUDA_VISIBLE_DEVICES.
+     */
+    const char *granted, *visible;
     string_list uuids; /* in the order that they were found */
     struct series_copier mirror;
     unsigned node_revision; /* of the metadata that the grant was matched with; 0 to do it again */
@@ -20,8 +23,8 @@ struct job_gpus {
 
 void gpu_series_update(struct gpu_series *series, const struct snapshot *node);
 /* Call after each of the job's samples. */
-void job_gpus_record(struct job_gpus *gpus, const struct slurm_job *slurm, struct sampler *job,
-                     const struct snapshot *node, const struct gpu_series *series);
+void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct snapshot *node,
+                     const struct gpu_series *series);
 /* The node's snapshot is about to be replaced. */
 void job_gpus_detach(struct job_gpus *gpus);
 void job_gpus_free(struct job_gpus *gpus);

@@ -9,7 +9,7 @@
 /* Under a second, so that a tick's jitter skips no search. */
 #define SEARCH_PAUSE_NS (900 * NS_PER_MS)
 /* For all the new jobs of a tick. A later answer still gives their users, but not their limits. */
-#define PATIENCE_NS (50 * NS_PER_MS)
+#define LOOKUP_WAIT_NS (50 * NS_PER_MS)
 
 #define COMPLAINT_PAUSE_NS (3600 * NS_PER_SECOND)
 /* Those of a job's levels, and its file. The rest are for the node. */
@@ -26,7 +26,7 @@ static bool is_running(const struct jobs *jobs, const struct found_job *found)
     return false;
 }
 
-/* Any user can start many trees, which must leave room for Slurm's jobs. */
+/* Any user can start many trees, which must leave room for scheduled jobs. */
 static bool has_room(struct jobs *jobs, const struct found_job *found)
 {
     struct rlimit limit = {0};
@@ -65,17 +65,16 @@ static void add_new_jobs(struct jobs *jobs)
     if (now_ns - jobs->searched_ns < SEARCH_PAUSE_NS)
         return;
     jobs->searched_ns = now_ns;
-    found_jobs all = {0};
-    finder_list_slurm_jobs(jobs->finder, &all);
-    finder_list_trees(jobs->finder, &all);
+    found_jobs all = finder_list_jobs(jobs->finder);
     EACH (found, all) {
         if (is_running(jobs, found) || !has_room(jobs, found))
             continue;
-        struct agent_job *job = agent_job_open(found, jobs->node, jobs->host, now_ns + PATIENCE_NS);
+        struct agent_job *job =
+            agent_job_open(found, jobs->node, jobs->host, now_ns + LOOKUP_WAIT_NS);
         if (!job)
             continue;
         if (found->root)
-            job->env.strangers = list_trees(jobs);
+            job->setup.job.monitor.excluded = list_trees(jobs);
         *ARRAY_ADD(jobs->running) = job;
     }
     found_jobs_free(&all);

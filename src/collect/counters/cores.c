@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "collect/counters/cpu_models.h"
 #include "collect/job_limits.h"
-#include "collect/job_member.h"
+#include "collect/job_target.h"
 #include "metric/derived.h"
 
 #define MAX_THREADS 2048
@@ -63,14 +63,14 @@ static void *open_cores(const struct collect_env *env, const char *collector, ta
 static target_list list_job_threads(const struct collect_env *env)
 {
     target_list targets = {0};
-    if (env->mode == JOB_SUPERVISED) {
-        *ARRAY_ADD(targets) = (struct perf_target){env->job_root, -1, true};
+    if (env->job->mode == JOB_SUPERVISED) {
+        *ARRAY_ADD(targets) = (struct perf_target){env->job->root, -1, true};
         return targets;
     }
     string_list processes = file_list("[1-9]*", "%s/proc", env->root);
     EACH (process, processes) {
         pid_t pid = (pid_t)strtol(*process, NULL, 10);
-        if (pid == env->monitor || !job_has_member(env, pid))
+        if (pid == env->job->monitor.pid || !job_has_member(env->job, env->root, pid))
             continue;
         string_list threads = file_list("[1-9]*", "%s/proc/%d/task", env->root, pid);
         EACH (thread, threads)

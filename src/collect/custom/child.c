@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 #define READ_BYTES 65536
 #define ERRORS_KEPT_BYTES 4096

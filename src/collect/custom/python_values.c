@@ -12,11 +12,11 @@ void python_values_prepare(const struct collect_env *env)
     if (!setting)
         return;
     json_t *levels = json_array();
-    if (env->mode != JOB_NONE && !env->whole_job)
+    if (env->job && !env->job->whole_job)
         json_array_append_new(levels, json_string("process"));
-    if (env->mode != JOB_NONE && *env->slurm.id)
-        json_array_append_new(levels, json_string("slurm"));
-    if (env->user_level)
+    if (env->job && env->job->context.scheduled.scheduler)
+        json_array_append_new(levels, json_string(env->job->context.scheduled.scheduler->key));
+    if (env->job && env->job->options.user_level)
         json_array_append_new(levels, json_string("user"));
     json_array_append_new(levels, json_string("system"));
     int64_t interval_ns = setting->interval_ns ? setting->interval_ns : env->interval_ns;

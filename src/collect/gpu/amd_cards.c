@@ -142,7 +142,7 @@ amd_card_list amd_cards_find(const struct collect_env *env)
         identify(card);
     }
     string_list_free(&devices);
-    if (env->mode != JOB_NONE)
+    if (env->job)
         assign_to_job(cards, env);
     return cards;
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 void gpu_init(struct gpu *gpu, const char *vendor, unsigned index)
 {
@@ -32,7 +32,7 @@ json_t *gpu_describe(const struct gpu *gpu, struct snapshot *out)
 
 bool gpu_is_of_interest(const struct gpu *gpu, const struct collect_env *env)
 {
-    return gpu->job_position >= 0 || env->mode == JOB_NONE;
+    return gpu->job_position >= 0 || !env->job;
 }
 
 char *gpu_part_name(const struct gpu *gpu, const struct collect_env *env)
@@ -60,8 +60,8 @@ void gpu_note_lack(const struct gpu *gpu, const struct collect_env *env, enum me
 
 char *gpu_job_variable(const struct collect_env *env, const char *name)
 {
-    if (env->mode == JOB_ATTACHED)
-        return proc_read_variable(env->root, env->job_root, name);
+    if (env->job && env->job->mode == JOB_ATTACHED)
+        return proc_read_variable(env->root, env->job->root, name);
     const char *ours = getenv(name);
     return ours ? alloc_string(ours) : NULL;
 }

@@ -22,10 +22,10 @@ static void assign_and_describe(struct nvidia *nvidia, const struct collect_env 
     EACH (gpu, nvidia->devices)
         if (!nvidia_is_forbidden(nvidia_device_of(*gpu)))
             *ARRAY_ADD(allowed) = *gpu;
-    if (env->mode != JOB_NONE)
+    if (env->job)
         cuda_order_assign(allowed, env);
     free(allowed.items);
-    bool has_any = env->mode == JOB_NONE;
+    bool has_any = !env->job;
     nvidia->generation++;
     for (size_t i = 0; i < nvidia->devices.count; i++) {
         struct gpu *gpu = nvidia->devices.items[i];
@@ -148,7 +148,7 @@ static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
     probe->tick = tick;
     if (device->unanswered)
         look_for_late_answer(nvidia, probe);
-    if (device->unanswered && (probe->env->mode == JOB_NONE || tick->last))
+    if (device->unanswered && (!probe->env->job || tick->last))
         nvidia_put(probe, METRIC_GPU_UP, 0);
     if (device->unanswered)
         return error_set(why, "it did not answer in time");

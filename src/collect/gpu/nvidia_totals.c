@@ -33,7 +33,7 @@ static const struct direction {
  * shows that one. A fall is a reset, and adds nothing. */
 static int64_t advance(const struct nvidia_probe *probe, struct tally *tally, int64_t raw)
 {
-    if (tally->has_read || probe->env->mode == JOB_NONE)
+    if (tally->has_read || !probe->env->job)
         tally->total += at_least_zero(raw - tally->raw);
     tally->has_read = true;
     tally->raw = raw;
@@ -71,7 +71,7 @@ void nvidia_read_totals(struct nvidia_probe *probe)
             totals->observed_ns += probe->tick->now_ns - totals->energy_ns;
         totals->energy_ns = probe->tick->now_ns;
         nvidia_put(probe, METRIC_GPU_ENERGY, advance(probe, &totals->energy, (int64_t)millijoules));
-        if (probe->env->mode != JOB_NONE)
+        if (probe->env->job)
             nvidia_put(probe, METRIC_GPU_OBSERVED, totals->observed_ns / NS_PER_MS);
     }
     read_errors(probe, NVML_ECC_CORRECTED, "corrected");
@@ -104,7 +104,7 @@ static bool read_pcie_count(const struct nvidia_probe *probe, size_t i)
 void nvidia_read_pcie(struct nvidia_probe *probe)
 {
     /* The last resort measures for 20 ms, which a job's start and end should not wait for. */
-    bool is_awaited = (probe->tick->first || probe->tick->last) && probe->env->mode != JOB_NONE;
+    bool is_awaited = (probe->tick->first || probe->tick->last) && probe->env->job;
     for (size_t i = 0; i < COUNT_OF(directions); i++) {
         unsigned kib_per_second = 0;
         if (read_pcie_count(probe, i) || is_awaited)

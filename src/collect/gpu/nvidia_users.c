@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "collect/gpu/nvidia_probe.h"
-#include "collect/job_member.h"
-#include "collect/proc_parse.h"
+#include "collect/job_target.h"
+#include "kernel/proc_parse.h"
 
 #define MAX_LISTED 1024
 #define MAX_SAMPLES 4096
@@ -56,10 +56,11 @@ static struct user *find_or_add(const struct nvidia_probe *probe, unsigned pid)
             return user;
     struct user *user = ARRAY_ADD(users->of);
     struct proc_stat stat = {0};
-    bool has_job = probe->env->mode != JOB_NONE;
-    *user = (struct user){.pid = pid,
-                          .memory_bytes = -1,
-                          .is_recorded = !has_job || job_has_member(probe->env, (pid_t)pid)};
+    bool has_job = probe->env->job;
+    *user = (struct user){
+        .pid = pid,
+        .memory_bytes = -1,
+        .is_recorded = !has_job || job_has_member(probe->env->job, probe->env->root, (pid_t)pid)};
     snprintf(user->pid_text, sizeof user->pid_text, "%u", pid);
     if (user->is_recorded && proc_stat_read(probe->env->root, (pid_t)pid, &stat))
         memcpy(user->command, stat.name, sizeof user->command);
@@ -153,7 +154,7 @@ static void put_users(const struct nvidia_probe *probe, bool has_loads)
         memory_bytes += user->memory_bytes;
         percent += user->percent;
     }
-    if (probe->env->mode == JOB_NONE)
+    if (!probe->env->job)
         return;
     if (nvidia_check(probe, METRIC_JOB_GPU_MEMORY, has_memory ? NVML_OK : NVML_NOT_SUPPORTED))
         nvidia_put(probe, METRIC_JOB_GPU_MEMORY, memory_bytes / KIB);

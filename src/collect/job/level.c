@@ -8,9 +8,6 @@
 
 #define GROUP_CHECK_NS NS_PER_SECOND
 
-static const char *const names[] = {
-    [MEMBERS_OF_TREE] = "process", [MEMBERS_OF_CGROUP] = "slurm", [MEMBERS_OF_USER] = "user"};
-
 static const struct {
     enum metric_id metric;
     enum usage_kind kind;
@@ -28,27 +25,29 @@ static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS
                                         METRIC_JOB_BLOCKED, METRIC_JOB_MEMORY,
                                         METRIC_JOB_MEMORY_PEAK};
 
-struct level *level_open(const struct collect_env *env, enum membership membership,
-                         struct cgroup *slurm_group, const struct limits *limits,
-                         struct snapshot *out)
+struct level *level_open(const struct collect_env *env, const char *name,
+                         enum membership membership, struct cgroup *job_group,
+                         const struct limits *limits, struct snapshot *out)
 {
     struct level *level = alloc_zeroed(1, sizeof *level);
-    level->name = level->commands.level = names[membership];
-    level->env = env;
-    level->counts_from_zero = env->from_job_start && membership != MEMBERS_OF_USER;
-    level->has_io = !env->without_io && file_exists("%s/proc/self/io", env->root);
-    if (slurm_group)
+    level->name = level->commands.level = name;
+    const struct job_target *job = level->job = env->job;
+    level->counts_from_zero = job->options.from_job_start && membership != MEMBERS_OF_USER;
+    level->has_io = !job->options.without_io && file_exists("%s/proc/self/io", env->root);
+    if (job_group)
         level->group =
-            (struct own_cgroup){*slurm_group, .holds_profiler = env->profiles && *env->slurm.id};
-    process_set_init(&level->set, env, membership, cgroup_listing_path(&level->group.cgroup));
+            (struct own_cgroup){*job_group, .holds_profiler = job->options.profiles &&
+                                                              job->context.scheduled.scheduler};
+    process_set_init(&level->set, env->root, job, membership,
+                     cgroup_listing_path(&level->group.cgroup));
     /* A group that is older than the job has counted more than the job, and so would one in which
      * users' collectors run. */
-    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.blind &&
-        !(env->mode == JOB_SUPERVISED && collectors_run_commands(&env->settings)))
+    if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.lacks_proc &&
+        !(job->mode == JOB_SUPERVISED && collectors_run_commands(&env->settings)))
         own_cgroup_find(&level->group, &level->set);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
     peak_init(&level->peak, env->root);
-    if (env->mode != JOB_SUPERVISED && !env->is_one_of_many &&
+    if (job->mode != JOB_SUPERVISED && !job->options.is_one_of_many &&
         level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->memory_watch = memory_watch_start(env->root, &level->group.cgroup);
 
@@ -60,12 +59,12 @@ struct level *level_open(const struct collect_env *env, enum membership membersh
         level->series[gauges[i]] = snapshot_define(out, gauges[i], labels);
     if (level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->series[METRIC_JOB_PAGE_CACHE] = snapshot_define(out, METRIC_JOB_PAGE_CACHE, labels);
-    if (env->has_cells)
+    if (job->options.has_cells)
         level->series[METRIC_JOB_MEMORY_CELL_PEAK] =
             snapshot_define(out, METRIC_JOB_MEMORY_CELL_PEAK, labels);
     core_shares_init(&level->core_shares, &limits->cores, level->name, out);
     if (membership != MEMBERS_OF_USER)
-        strain_open(&level->strain, env, level->name, slurm_group, limits, out);
+        limit_events_open(&level->events, env, level->name, job_group, limits, out);
     json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
     limits_describe(limits, json_object_at(levels, level->name));
     return level;
@@ -78,7 +77,7 @@ void level_add_reaped(struct level *level, const struct reaped_child *child)
     struct usage step =
         seen && !seen->gone ? usage_since(&child->total, &seen->total) : child->total;
     int64_t peak_bytes = peak_add_reaped(&level->peak, child, &step);
-    ledger_add_reaped(&level->ledger, &level->set, child);
+    usage_sum_add_reaped(&level->sum, &level->set, child);
     if (!*child->stat.name)
         return;
     commands_add_cpu(&level->commands, child->stat.name, child->own_cpu_ns - seen_cpu_ns);
@@ -90,24 +89,25 @@ void level_add_reaped(struct level *level, const struct reaped_child *child)
 static void read_processes(struct level *level, const struct tick *tick)
 {
     struct process_set *set = &level->set;
-    bool attached = set->membership == MEMBERS_OF_TREE && level->env->mode != JOB_SUPERVISED;
+    bool attached = set->membership == MEMBERS_OF_TREE && level->job->mode != JOB_SUPERVISED;
     process_set_refresh(set, tick);
-    ledger_note_departures(&level->ledger, set);
+    usage_sum_note_departures(&level->sum, set);
     if (attached) {
         struct usage recovered = outside_parent_update(&level->outside_parent, set, tick);
-        usage_add(&level->ledger.settled, &recovered);
+        usage_add(&level->sum.settled, &recovered);
     }
     process_set_drop_gone(set);
     process_set_discover(set, tick);
     if (attached && tick->first)
         outside_parent_update(&level->outside_parent, set, tick);
-    ledger_add_up(&level->ledger, set);
+    usage_sum_add_up(&level->sum, set);
 }
 
-/* When attached, an orphan of the job looks like a stranger, so whatever joins is counted. */
+/* When attached, an orphan of the job looks like any other process, so whatever joins is counted.
+ */
 static void drop_group_if_shared(struct level *level, const struct tick *tick)
 {
-    if (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED ||
+    if (level->set.membership != MEMBERS_OF_TREE || level->job->mode != JOB_SUPERVISED ||
         !process_set_saw_forks(&level->set) ||
         (tick->now_ns - level->group_checked_ns < GROUP_CHECK_NS && !tick->last))
         return;
@@ -129,7 +129,7 @@ static struct usage read_group(struct level *level, struct tick *tick)
                                  [USAGE_READ_BYTES] = group->read_bytes,
                                  [USAGE_WRITE_BYTES] = group->write_bytes}};
     level->group_offset_bytes +=
-        own_cgroup_follow_helper(&level->group, level->env, &tick->scratch);
+        own_cgroup_follow_helper(&level->group, level->job, &tick->scratch);
     if ((level->group.holds_monitor || level->group.holds_profiler) && group->has_cpu)
         usage.of[USAGE_CPU_NS] -=
             clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + level->group.helper_cpu_ns;
@@ -141,9 +141,10 @@ static int64_t memory_of_others(const struct level *level)
 {
     if (!level->group.holds_monitor)
         return 0;
-    if (level->env->mode == JOB_SUPERVISED)
+    if (level->job->mode == JOB_SUPERVISED)
         return level->group_usage.memory_bytes;
-    bool counts_monitor = level->set.monitor && !level->env->profiles; /* else it is a helper */
+    bool counts_monitor =
+        level->set.monitor && !level->job->options.profiles; /* else it is a helper */
     return (counts_monitor ? level->set.monitor->memory.anonymous_bytes : 0) +
            level->group.helper_bytes;
 }
@@ -153,12 +154,12 @@ static int64_t memory_of_others(const struct level *level)
 static struct usage update_usage(struct level *level, const struct usage *group_now, bool baseline)
 {
     if (baseline) {
-        level->process_baseline = level->ledger.total;
+        level->process_baseline = level->sum.total;
         level->group_baseline = *group_now;
         level->group_offset_bytes = memory_of_others(level);
     }
     struct usage before = level->usage;
-    struct usage by_processes = usage_since(&level->ledger.total, &level->process_baseline);
+    struct usage by_processes = usage_since(&level->sum.total, &level->process_baseline);
     struct usage by_group = usage_since(group_now, &level->group_baseline);
     for (int kind = 0; kind < USAGE_KINDS; kind++) {
         int64_t group_value = group_now->of[kind] ? by_group.of[kind] : 0;
@@ -174,7 +175,7 @@ static void correct_stale_group(struct level *level)
     int64_t largest_bytes = 0;
     EACH_PROCESS (process, &level->set)
         largest_bytes = max64(largest_bytes, process->memory.anonymous_bytes);
-    if (level->env->mode != JOB_ATTACHED && largest_bytes > group->memory_bytes + STALE_BYTES)
+    if (level->job->mode != JOB_ATTACHED && largest_bytes > group->memory_bytes + STALE_BYTES)
         group->memory_bytes = max64(
             group->memory_bytes, min64(largest_bytes, group->charged_bytes - group->cache_bytes));
 }
@@ -191,14 +192,14 @@ static int64_t update_memory(struct level *level, const struct tick *tick)
     correct_stale_group(level);
     /* Pages stay charged to the group that a process was in when it first touched them. */
     int64_t by_group = at_least_zero(group->memory_bytes - level->group_offset_bytes);
-    return level->env->mode == JOB_ATTACHED ? max64(by_group, by_processes) : by_group;
+    return level->job->mode == JOB_ATTACHED ? max64(by_group, by_processes) : by_group;
 }
 
 /* `group_before` is NULL when the group's mark so far is history. */
 static void update_peak(struct level *level, int64_t memory_bytes, const struct usage *step,
                         const struct cgroup_usage *group_before)
 {
-    bool capped = level->env->mode != JOB_ATTACHED; /* else pages can be charged elsewhere */
+    bool capped = level->job->mode != JOB_ATTACHED; /* else pages can be charged elsewhere */
     struct peak_sample sample = {.memory_bytes = memory_bytes,
                                  .mapped_shared_bytes = level->memory.estimate.shared_bytes,
                                  .cap_bytes = capped ? level->group_usage.charged_peak_bytes : 0,
@@ -294,8 +295,8 @@ void level_sample(struct level *level, struct tick *tick)
     core_shares_record(&level->core_shares, &level->set, tick, level->unplaced_cpu_ns);
     record(level, tick->out);
     if (level->set.membership != MEMBERS_OF_USER)
-        strain_record(&level->strain, tick, tick->first && !level->counts_from_zero,
-                      level->had_turnover, level->peak.bytes);
+        limit_events_record(&level->events, tick, tick->first && !level->counts_from_zero,
+                            level->had_turnover, level->peak.bytes);
     level_note_accuracy(level, tick);
     level->sampled_memory_bytes = level->memory_bytes;
     level->unplaced_cpu_ns = 0;
@@ -305,7 +306,7 @@ void level_sample(struct level *level, struct tick *tick)
 void level_close(struct level *level)
 {
     if (level->set.membership != MEMBERS_OF_USER)
-        strain_close(&level->strain);
+        limit_events_close(&level->events);
     outside_parent_close(&level->outside_parent, &level->set);
     process_set_free(&level->set);
     memory_free(&level->memory);

@@ -1,25 +1,25 @@
-/* One level of a recording (process, slurm or user): measured from its processes, and from its
- * control group where it has one. */
+/* One level of a recording (the process tree, a scheduler's job or the user): measured from its
+ * processes, and from its control group where it has one. */
 #pragma once
 
 #include "collect/job/commands.h"
 #include "collect/job/core_shares.h"
-#include "collect/job/ledger.h"
+#include "collect/job/limit_events.h"
 #include "collect/job/memory.h"
 #include "collect/job/memory_watch.h"
 #include "collect/job/outside_parent.h"
 #include "collect/job/own_cgroup.h"
 #include "collect/job/peak.h"
-#include "collect/job/strain.h"
+#include "collect/job/usage_sum.h"
 
 struct level {
     const char *name;
-    const struct collect_env *env;
+    const struct job_target *job;
     bool counts_from_zero; /* what was used before the first sample is the job's too */
     bool has_io;
 
     struct process_set set;
-    struct ledger ledger;
+    struct usage_sum sum;
     struct outside_parent outside_parent;
     struct memory memory;
     struct memory_watch *memory_watch; /* NULL unless it is needed */
@@ -30,9 +30,9 @@ struct level {
     int64_t node_shared_baseline_bytes, peak_with_tmpfs_bytes;
     struct commands commands;
     struct core_shares core_shares;
-    struct strain strain; /* not of a user */
+    struct limit_events events; /* not of a user */
 
-    struct own_cgroup group; /* the tree's own, or the Slurm job's */
+    struct own_cgroup group; /* the tree's own, or the scheduled job's */
     struct cgroup_meter meter;
     struct cgroup_usage group_usage;
     int64_t group_checked_ns, group_offset_bytes;
@@ -46,10 +46,10 @@ struct level {
     size_t series[METRIC_COUNT];
 };
 
-/* Takes over `slurm_group`, which only MEMBERS_OF_CGROUP has. */
-struct level *level_open(const struct collect_env *env, enum membership membership,
-                         struct cgroup *slurm_group, const struct limits *limits,
-                         struct snapshot *out);
+/* Takes over `job_group`, which only MEMBERS_OF_CGROUP has. */
+struct level *level_open(const struct collect_env *env, const char *name,
+                         enum membership membership, struct cgroup *job_group,
+                         const struct limits *limits, struct snapshot *out);
 void level_sample(struct level *level, struct tick *tick);
 /* Brings `usage`, `memory_bytes` and `peak` up to date. */
 void level_measure(struct level *level, struct tick *tick);
@@ -57,7 +57,7 @@ void level_add_reaped(struct level *level, const struct reaped_child *child);
 void level_close(struct level *level);
 
 /* For notebooks. */
-void level_glance(struct level *level, struct tick *tick, struct glimpse *out);
+void level_measure_between_samples(struct level *level, struct tick *tick, struct job_reading *out);
 bool level_has_lost_kernel(const struct level *level);
 void level_record_peaks(const struct level *level, struct snapshot *out);
 void level_raise_peak_to(struct level *level, const struct level *part, struct snapshot *out);

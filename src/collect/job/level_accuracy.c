@@ -6,7 +6,7 @@
 #include "base/number.h"
 
 #define NOTABLE_BYTES (32 * MIB)
-#define BLIND_REASON                                                                               \
+#define NO_PROC_REASON                                                                             \
     REASON_WITH(UNREADABLE_PROCESSES,                                                              \
                 "/proc is missing or of another PID namespace, so live processes are missed")
 #define HIDDEN_REASON                                                                              \
@@ -26,31 +26,38 @@ static void set_source(const struct level *level, struct snapshot *out, const ch
     json_object_set_new(notes, key, json_string(source));
 }
 
+static struct reason tasks_are_outside(const struct scheduler *scheduler)
+{
+    return reason_format(REASON_OUTSIDE_TREE,
+                         "the tasks of %s are not its children; see the %s level",
+                         scheduler->launcher, scheduler->key);
+}
+
 /* Why adding up processes can miss some; none if nothing suggests that it does. */
 static struct reason why_processes_are_missed(const struct level *level, const struct tick *tick)
 {
-    const struct ledger *ledger = &level->ledger;
-    if (level->set.blind)
-        return BLIND_REASON;
+    const struct usage_sum *sum = &level->sum;
+    if (level->set.lacks_proc)
+        return NO_PROC_REASON;
     if (level->set.source.lacked_descriptors)
         return STARVED_REASON;
     if (level->set.membership == MEMBERS_OF_USER)
         return REASON(SHORT_PROCESSES);
     if (level->set.membership == MEMBERS_OF_CGROUP)
-        return REASON_WITH(AFTER_LAST_SAMPLE,
-                           "what srun tasks and orphans did after their last sample is missed");
-    if (ledger->has_srun)
-        return REASON(OUTSIDE_TREE);
+        return reason_format(REASON_AFTER_LAST_SAMPLE,
+                             "what %s tasks and orphans did after their last sample is missed",
+                             scheduler_find(level->name)->launcher);
+    if (sum->launched_by)
+        return tasks_are_outside(sum->launched_by);
     /* Once such a process is waited for, its counts do arrive. */
     if (tick->last && level->set.source.hidden && getpgid(level->set.source.hidden) >= 0)
         return HIDDEN_REASON;
-    if (*ledger->ignorer)
+    if (*sum->ignorer)
         return reason_format(REASON_SHORT_PROCESSES,
-                             "%s ignores SIGCHLD, so its short children are missed",
-                             ledger->ignorer);
-    if (level->env->mode != JOB_SUPERVISED)
+                             "%s ignores SIGCHLD, so its short children are missed", sum->ignorer);
+    if (level->job->mode != JOB_SUPERVISED)
         return REASON(ATTACHED);
-    return ledger->lost_children
+    return sum->lost_children
                ? REASON_WITH(SHORT_PROCESSES,
                              "a parent did not wait for its children, so short ones are missed")
                : REASON(NONE);
@@ -72,16 +79,16 @@ static struct reason why_peak_is_low(const struct level *level, const struct tic
     bool by_processes = !level->group_usage.has_memory;
     if (level->memory_watch)
         return REASON(NONE);
-    if (level->set.blind)
-        return BLIND_REASON;
+    if (level->set.lacks_proc)
+        return NO_PROC_REASON;
     if (by_processes && level->set.source.lacked_descriptors)
         return STARVED_REASON;
-    if (by_processes && level->ledger.has_srun)
-        return REASON(OUTSIDE_TREE);
+    if (by_processes && level->sum.launched_by)
+        return tasks_are_outside(level->sum.launched_by);
     if (by_processes && level->set.source.hidden)
         return HIDDEN_REASON;
     if (by_processes &&
-        (level->set.membership != MEMBERS_OF_TREE || level->env->mode != JOB_SUPERVISED))
+        (level->set.membership != MEMBERS_OF_TREE || level->job->mode != JOB_SUPERVISED))
         return REASON_WITH(SHORT_PROCESSES,
                            "a process that starts and ends between two samples is missed");
     /* A later, higher peak can still settle these doubts. */
@@ -110,7 +117,7 @@ static void note_unavailable(const struct level *level, struct snapshot *out)
                                   REASON_WITH(FAILED, "the job has no memory cgroup of its own"));
     if (level->has_io)
         return;
-    struct reason reason = level->env->without_io
+    struct reason reason = level->job->options.without_io
                                ? REASON(IO_OFF)
                                : REASON_WITH(FAILED, "this kernel does not count I/O by process");
     snapshot_note_unavailable(out, METRIC_JOB_READ_BYTES, reason);
@@ -129,10 +136,10 @@ void level_note_accuracy(const struct level *level, const struct tick *tick)
                              group->has_cpu ? REASON(NONE) : missed);
     snapshot_set_lower_bound(out, level->name, "memory_peak_bytes", why_peak_is_low(level, tick));
     /* Once such a process is waited for, its counts do arrive. */
-    if (!missed.code && tick->last && *level->ledger.unreadable)
+    if (!missed.code && tick->last && *level->sum.unreadable)
         missed = reason_format(REASON_UNREADABLE_PROCESSES,
                                "the I/O of %s may not be read, and it still runs",
-                               level->ledger.unreadable);
+                               level->sum.unreadable);
     snapshot_set_lower_bound(out, level->name, "io_read_bytes",
                              level->has_io ? missed : REASON(NONE));
     snapshot_set_lower_bound(out, level->name, "io_write_bytes",

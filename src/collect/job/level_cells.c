@@ -1,4 +1,4 @@
-/* What a level does for a notebook: glances between samples, and a peak for each cell. */
+/* What a level does for a notebook: measurements between samples, and a peak for each cell. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -16,12 +16,11 @@ static int64_t present_size_bytes(const struct process *process)
 
 static bool reset_mark(const struct level *level)
 {
-    const struct collect_env *env = level->env;
-    const struct process *root = process_set_find(&level->set, env->job_root);
-    if (!env->resets_root_mark || !root ||
+    const struct process *root = process_set_find(&level->set, level->job->root);
+    if (!level->job->options.resets_root_mark || !root ||
         root->memory.high_water_bytes < present_size_bytes(root) + MIB)
         return false;
-    char *path = alloc_format("%s/proc/%d/clear_refs", env->root, root->pid);
+    char *path = alloc_format("%s/proc/%d/clear_refs", level->set.source.root, root->pid);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     bool is_done = fd >= 0 && file_write_all(fd, RESET_MARK, 1);
     file_close(&fd);
@@ -31,13 +30,14 @@ static bool reset_mark(const struct level *level)
 
 bool level_has_lost_kernel(const struct level *level)
 {
-    if (!level->env->has_cells || level->set.membership != MEMBERS_OF_TREE || level->set.blind)
+    if (!level->job->options.has_cells || level->set.membership != MEMBERS_OF_TREE ||
+        level->set.lacks_proc)
         return false;
-    const struct process *root = process_set_find(&level->set, level->env->job_root);
+    const struct process *root = process_set_find(&level->set, level->job->root);
     return !root || !root->memory.high_water_bytes;
 }
 
-void level_glance(struct level *level, struct tick *tick, struct glimpse *out)
+void level_measure_between_samples(struct level *level, struct tick *tick, struct job_reading *out)
 {
     level_measure(level, tick);
     level->is_measured = tick->edge != EDGE_NONE;
@@ -69,7 +69,7 @@ void level_pass_edge(struct level *level, const struct tick *tick, bool has_rese
     level->is_in_cell = tick->edge == EDGE_START;
     if (!level->is_in_cell)
         return;
-    struct process *root = process_set_find(&level->set, level->env->job_root);
+    struct process *root = process_set_find(&level->set, level->job->root);
     if (root && has_reset_mark)
         root->memory.high_water_bytes = present_size_bytes(root);
     level->earlier_peak_bytes = max64(level->earlier_peak_bytes, level->peak.bytes);

@@ -105,7 +105,7 @@ void memory_update(struct memory *memory, const struct process_set *set, const s
     if (memory->updated)
         memory_estimate_update(&memory->estimate, set);
     if (measure)
-        measure_if_in_doubt(memory, set->env->root, tick);
+        measure_if_in_doubt(memory, set->source.root, tick);
 }
 
 void memory_start_cell(struct memory *memory, int64_t now_ns)

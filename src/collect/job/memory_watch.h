@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "collect/cgroup.h"
+#include "kernel/cgroup.h"
 
 struct memory_watch;
 

@@ -32,7 +32,7 @@ static struct usage last_moments(const struct outside_parent *parent, const stru
 struct usage outside_parent_update(struct outside_parent *parent, struct process_set *set,
                                    const struct tick *tick)
 {
-    const struct process *root = process_set_find(set, set->env->job_root);
+    const struct process *root = process_set_find(set, set->job->root);
     if (!root)
         return (struct usage){0};
     if (!parent->process || parent->process->pid != root->stat.parent) {

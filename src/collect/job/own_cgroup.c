@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/number.h"
 
-#define MAX_DEPTH 1024
 #define MAX_MEMBERS_AT_START 65536
 
 static const enum cgroup_hierarchy counting[] = {CGROUP_CPUACCT, CGROUP_MEMORY, CGROUP_UNIFIED};
@@ -16,13 +15,13 @@ static const enum cgroup_hierarchy counting[] = {CGROUP_CPUACCT, CGROUP_MEMORY, 
 /* A process that is gone before we can tell is no evidence against; one hidden by hidepid is. */
 static bool belongs(const struct process_set *tree, pid_t pid)
 {
-    const struct collect_env *env = tree->env;
-    pid_t top = env->mode == JOB_SUPERVISED ? env->monitor : env->job_root;
-    for (int depth = 0; pid > 0 && depth < MAX_DEPTH; depth++) {
+    const struct job_target *job = tree->job;
+    pid_t top = job->mode == JOB_SUPERVISED ? job->monitor.pid : job->root;
+    for (int depth = 0; pid > 0 && depth < PROC_MAX_DEPTH; depth++) {
         struct proc_stat stat;
-        if (pid == top || pid == env->monitor || process_set_find(tree, pid))
+        if (pid == top || pid == job->monitor.pid || process_set_find(tree, pid))
             return true;
-        if (!proc_stat_read(env->root, pid, &stat))
+        if (!proc_stat_read(tree->source.root, pid, &stat))
             return kill(pid, 0) != 0 && errno == ESRCH;
         pid = stat.parent;
     }
@@ -37,14 +36,14 @@ static bool holds_only_tree(const char *path, const struct process_set *tree, si
     for (size_t i = 0; only && i < members.count; i++)
         only = belongs(tree, members.items[i]);
     for (size_t i = 0; only && i < members.count; i++)
-        *holds_monitor |= members.items[i] == tree->env->monitor;
+        *holds_monitor |= members.items[i] == tree->job->monitor.pid;
     free(members.items);
     return only;
 }
 
 /* v1 lists no process from outside our PID namespace. So the group that the namespace began in may
  * be shared, unless a container's runtime has mounted just that group. */
-static bool may_hide_strangers(const struct cgroup_directory *directory)
+static bool may_hide_others(const struct cgroup_directory *directory)
 {
     pid_list members = {0};
     bool holds_init = false;
@@ -59,17 +58,17 @@ static bool may_hide_strangers(const struct cgroup_directory *directory)
 
 void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree)
 {
-    const struct collect_env *env = tree->env;
+    const struct job_target *job = tree->job;
     struct cgroup all;
     *own = (struct own_cgroup){0};
-    cgroup_locate(env->root, env->job_root, &all);
-    /* Before the command starts, there are only it, the monitor, and the monitor's witness. */
-    size_t limit = env->mode == JOB_SUPERVISED ? 3 : MAX_MEMBERS_AT_START;
+    cgroup_locate(tree->source.root, job->root, &all);
+    /* Before the command starts, there are only it, the monitor, and the monitor's jv-signals. */
+    size_t limit = job->mode == JOB_SUPERVISED ? 3 : MAX_MEMBERS_AT_START;
     for (size_t i = 0; i < COUNT_OF(counting); i++) {
         struct cgroup_directory *directory = &all.in[counting[i]];
         bool holds_monitor = false;
         if (directory->path && holds_only_tree(directory->path, tree, limit, &holds_monitor) &&
-            (counting[i] == CGROUP_UNIFIED || !may_hide_strangers(directory))) {
+            (counting[i] == CGROUP_UNIFIED || !may_hide_others(directory))) {
             own->holds_monitor |= holds_monitor;
             own->cgroup.in[counting[i]] = *directory;
             directory->path = NULL;
@@ -104,18 +103,18 @@ static int64_t anonymous_bytes(pid_t pid, struct buffer *scratch)
     return memory.anonymous_bytes;
 }
 
-int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct collect_env *env,
+int64_t own_cgroup_follow_helper(struct own_cgroup *own, const struct job_target *job,
                                  struct buffer *scratch)
 {
     if (!own->holds_monitor && !own->holds_profiler)
         return 0;
-    follow_cpu(env->helper, &own->readers_cpu_ns);
-    follow_cpu(env->unwinder, &own->unwinder_cpu_ns);
+    follow_cpu(job->monitor.helper, &own->readers_cpu_ns);
+    follow_cpu(job->monitor.unwinder, &own->unwinder_cpu_ns);
     own->helper_cpu_ns = own->readers_cpu_ns + own->unwinder_cpu_ns;
     /* The monitor itself grows only with the Python sampler's thread. */
     int64_t before_bytes = own->helper_bytes;
-    own->helper_bytes = anonymous_bytes(env->helper, scratch) +
-                        anonymous_bytes(env->unwinder, scratch) +
-                        anonymous_bytes(env->profiles ? env->monitor : 0, scratch);
+    own->helper_bytes = anonymous_bytes(job->monitor.helper, scratch) +
+                        anonymous_bytes(job->monitor.unwinder, scratch) +
+                        anonymous_bytes(job->options.profiles ? job->monitor.pid : 0, scratch);
     return own->helper_bytes - before_bytes;
 }

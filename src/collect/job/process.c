@@ -140,8 +140,8 @@ static bool read_all(struct process_source *source, struct process *process, int
     struct proc_stat stat, before = process->stat;
     if (!read_stat(source, process, &stat))
         return false;
-    if (process->pid == source->informant)
-        stat.children_cpu_ns = max64(stat.children_cpu_ns, source->informant_children_cpu_ns);
+    if (process->pid == source->reporter)
+        stat.children_cpu_ns = max64(stat.children_cpu_ns, source->reporter_children_cpu_ns);
     process->stat = stat;
     process->memory_before = process->memory;
     if (stat.stack_address != before.stack_address) {

@@ -6,7 +6,7 @@
 
 #include "collect/collector.h"
 #include "collect/job/usage.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 enum process_file {
     PROCESS_STAT,
@@ -60,8 +60,8 @@ struct process {
 struct process_source {
     const char *root;
     int spare_descriptors;
-    pid_t informant; /* it has told us the exact CPU time of the children that it waited for */
-    int64_t informant_children_cpu_ns;
+    pid_t reporter; /* it has told us the exact CPU time of the children that it waited for */
+    int64_t reporter_children_cpu_ns;
     bool lacked_descriptors;
     pid_t hidden; /* the latest that was alive, but that /proc would not show; 0 if none */
     struct buffer scratch;

@@ -6,12 +6,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/cgroup.h"
 #include "collect/job/process_set.h"
 
 /* A list of children can skip an entry while another exits, so each is read twice. */
 #define CHILD_SCANS 2
-/* Slurm moves a task into the job's cgroup a while after forking it. */
+/* A scheduler moves a task into the job's cgroup a while after forking it. */
 #define SETTLING_NS (2 * NS_PER_SECOND)
 /* From this many lists on, new pids are tried instead. Reading one costs as much as trying some. */
 #define MANY_LISTS 64
@@ -19,27 +18,23 @@
 /* The lists are still read this often, since a restored checkpoint chooses its own pids. */
 #define CATCH_UP_NS (60 * NS_PER_SECOND)
 
-struct candidate {
-    pid_t pid, parent;
-    int64_t start_ticks;
-};
-
 static bool is_known(const struct process_set *set, pid_t pid)
 {
-    return process_set_find(set, pid) || process_set_excludes(set, pid);
+    return process_set_find(set, pid) || pid == set->job->monitor.pid ||
+           monitor_excludes(&set->job->monitor, pid);
 }
 
 static bool can_be_parent(const struct process_set *set, pid_t pid)
 {
     return process_set_find(set, pid) ||
-           (set->env->mode == JOB_SUPERVISED && pid == set->env->monitor);
+           (set->job->mode == JOB_SUPERVISED && pid == set->job->monitor.pid);
 }
 
 static void admit(struct process_set *set, pid_t pid, const struct tick *tick)
 {
     if (is_known(set, pid))
         return;
-    bool is_root = pid == set->env->job_root && !set->has_root;
+    bool is_root = pid == set->job->root && !set->has_root;
     struct process *process = process_open(&set->source, pid, is_root, tick->now_ns);
     if (!process)
         return;
@@ -62,14 +57,14 @@ static void admit_children(struct process_set *set, struct process *parent, pid_
         admit(set, children->items[i], tick);
 }
 
-/* `command &` in a shell is an orphan before any glance. If the root leads a process group, as a
- * kernel does, that group still tells whose it is. A thread has no clock of this kind. */
+/* `command &` in a shell is an orphan before it is first seen. If the root leads a process group,
+ * as a kernel does, that group still tells whose it is. A thread has no clock of this kind. */
 static void admit_orphans(struct process_set *set, const struct tick *tick)
 {
     struct pid_span pids = tick->node.new_pids;
     clockid_t clock;
     for (pid_t pid = pids.first; pids.last && pid <= pids.last; pid++) {
-        if (is_known(set, pid) || getpgid(pid) != set->env->job_root ||
+        if (is_known(set, pid) || getpgid(pid) != set->job->root ||
             clock_getcpuclockid(pid, &clock) != 0)
             continue;
         struct process *process = process_open(&set->source, pid, false, tick->now_ns);
@@ -80,7 +75,7 @@ static void admit_orphans(struct process_set *set, const struct tick *tick)
 
 static void list_node(const struct process_set *set, pid_list *out)
 {
-    char *path = alloc_format("%s/proc", set->env->root);
+    char *path = alloc_format("%s/proc", set->source.root);
     DIR *proc = opendir(path);
     free(path);
     if (!proc)
@@ -98,54 +93,42 @@ static void list_node(const struct process_set *set, pid_list *out)
     closedir(proc);
 }
 
-static int by_age(const void *left, const void *right)
+/* It shortens the list to the pids that were unknown. */
+static void admit_listed(struct process_set *set, pid_list *pids, const struct tick *tick)
 {
-    const struct candidate *a = left, *b = right;
-    if (a->start_ticks != b->start_ticks)
-        return a->start_ticks < b->start_ticks ? -1 : 1;
-    return a->pid - b->pid;
-}
-
-/* Oldest first, which puts parents before their children. */
-static void admit_listed(struct process_set *set, const pid_list *pids, const struct tick *tick)
-{
-    ARRAY(struct candidate) candidates = {0};
-    for (size_t i = 0; i < pids->count; i++) {
-        pid_t pid = pids->items[i];
-        struct proc_stat stat;
-
-        if (!is_known(set, pid) && proc_stat_read(set->env->root, pid, &stat) &&
-            (set->membership != MEMBERS_OF_CGROUP ||
-             !slurm_is_step_daemon(set->env->root, pid, &stat)))
-            *ARRAY_ADD(candidates) = (struct candidate){pid, stat.parent, stat.start_ticks};
-    }
-    if (candidates.count)
-        qsort(candidates.items, candidates.count, sizeof *candidates.items, by_age);
-    for (size_t i = 0; i < candidates.count; i++)
-        if (set->membership != MEMBERS_OF_TREE || can_be_parent(set, candidates.items[i].parent))
-            admit(set, candidates.items[i].pid, tick);
+    size_t unknown = 0;
+    EACH (pid, *pids)
+        if (!is_known(set, *pid))
+            pids->items[unknown++] = *pid;
+    pids->count = unknown;
+    proc_start_list candidates = proc_sort_by_start(
+        set->source.root, *pids, set->membership == MEMBERS_OF_CGROUP ? scheduler_is_daemon : NULL);
+    EACH (candidate, candidates)
+        if (set->membership != MEMBERS_OF_TREE || can_be_parent(set, candidate->parent))
+            admit(set, candidate->pid, tick);
     free(candidates.items);
 }
 
 /* False if the lists of children are the cheaper way, or the only one. */
-static bool admit_births(struct process_set *set, const struct tick *tick)
+static bool admit_recent_pids(struct process_set *set, const struct tick *tick)
 {
     int64_t threads = 0, lists = 0;
     EACH_PROCESS (process, set) {
         threads += process->stat.threads;
         lists += process->changed || process->child_scans_owed ? process->stat.threads : 0;
     }
-    if (threads < MANY_LISTS || *set->env->root) {
-        set->births = (struct births){0};
+    if (threads < MANY_LISTS || *set->source.root) {
+        set->recent = (struct recent_pids){0};
         return false;
     }
-    births_advance(&set->births, &set->source.scratch);
+    recent_pids_advance(&set->recent, &set->source.scratch);
     pid_list born = {0};
-    bool is_done = lists >= MANY_LISTS && births_list(&set->births, lists * PIDS_PER_LIST, &born);
+    bool is_done =
+        lists >= MANY_LISTS && recent_pids_list(&set->recent, lists * PIDS_PER_LIST, &born);
     admit_listed(set, &born, tick);
     /* Under hidepid, only the lists tell the parent of a setuid program. */
     EACH (pid, born)
-        is_done &= is_known(set, *pid) || getsid(*pid) != getsid(set->env->job_root) ||
+        is_done &= is_known(set, *pid) || getsid(*pid) != getsid(set->job->root) ||
                    file_exists("/proc/%d/stat", *pid);
     free(born.items);
     return is_done;
@@ -158,9 +141,9 @@ static void follow_children(struct process_set *set, const struct tick *tick)
     bool forks = process_set_saw_forks(set), catches_up = tick->now_ns >= set->catch_up_ns;
     if (catches_up)
         set->catch_up_ns = tick->now_ns + CATCH_UP_NS;
-    if (set->env->mode == JOB_SUPERVISED && (forks || set->lost_some))
+    if (set->job->mode == JOB_SUPERVISED && (forks || set->lost_some))
         admit_children(set, set->monitor, &children, tick);
-    bool has_births = forks && !tick->last && admit_births(set, tick);
+    bool has_recent_pids = forks && !tick->last && admit_recent_pids(set, tick);
     EACH_PROCESS (process, set) {
         if (process->changed)
             process->child_scans_owed = CHILD_SCANS;
@@ -168,7 +151,7 @@ static void follow_children(struct process_set *set, const struct tick *tick)
         process->child_scans_owed -= is_owed;
         process->has_unlisted_children |= is_owed && forks;
         bool was_idle = process->changed && process->own_cpu_step_ns == 0;
-        if ((is_owed && (process->is_new || was_idle || (forks && !has_births))) ||
+        if ((is_owed && (process->is_new || was_idle || (forks && !has_recent_pids))) ||
             (process->has_unlisted_children && (catches_up || tick->last))) {
             process->has_unlisted_children = false;
             admit_children(set, process, &children, tick);
@@ -193,13 +176,13 @@ void process_set_discover(struct process_set *set, const struct tick *tick)
         set->passes_since_fork++;
     }
 
-    bool tree = set->membership == MEMBERS_OF_TREE, supervised = set->env->mode == JOB_SUPERVISED;
-    if (set->blind || (tree && supervised && tick->first))
+    bool tree = set->membership == MEMBERS_OF_TREE, supervised = set->job->mode == JOB_SUPERVISED;
+    if (set->lacks_proc || (tree && supervised && tick->first))
         return; /* at the first tick, the command has yet to start */
     if (set->membership == MEMBERS_OF_USER && tick->edge)
         return; /* listing a busy node takes longer than a short cell */
     if (tree && tick->first)
-        admit(set, set->env->job_root, tick);
+        admit(set, set->job->root, tick);
     if (tree && set->has_children_files) {
         follow_children(set, tick);
         admit_orphans(set, tick);

@@ -7,18 +7,18 @@
 
 #define SHARERS_OF_DESCRIPTORS 512
 
-void process_set_init(struct process_set *set, const struct collect_env *env,
+void process_set_init(struct process_set *set, const char *root, const struct job_target *job,
                       enum membership membership, const char *cgroup_path)
 {
-    *set = (struct process_set){.env = env, .membership = membership, .cgroup_path = cgroup_path};
-    process_source_init(&set->source, env->root);
-    if (env->is_one_of_many)
+    *set = (struct process_set){.job = job, .membership = membership, .cgroup_path = cgroup_path};
+    process_source_init(&set->source, root);
+    if (job->options.is_one_of_many)
         set->source.spare_descriptors /= SHARERS_OF_DESCRIPTORS;
-    set->blind = !*env->root && !proc_is_ours();
-    if (membership != MEMBERS_OF_TREE || set->blind)
+    set->lacks_proc = !*root && !proc_is_ours();
+    if (membership != MEMBERS_OF_TREE || set->lacks_proc)
         return;
     pid_list children = {0};
-    set->monitor = process_open(&set->source, env->monitor, true, 0);
+    set->monitor = process_open(&set->source, job->monitor.pid, true, 0);
     if (set->monitor) {
         set->monitor->stat.threads = 1; /* orphans go to the first thread */
         set->has_children_files = process_list_children(&set->source, set->monitor, &children);
@@ -33,14 +33,6 @@ struct process *process_set_find(const struct process_set *set, pid_t pid)
     return process;
 }
 
-bool process_set_excludes(const struct process_set *set, pid_t pid)
-{
-    for (size_t i = 0; i < set->env->strangers.count; i++)
-        if (set->env->strangers.items[i] == pid)
-            return true;
-    return pid == set->env->monitor;
-}
-
 static bool has_left(const struct process *process)
 {
     return process && (process->gone || proc_stat_has_exited(&process->stat));
@@ -50,8 +42,8 @@ void process_set_refresh(struct process_set *set, const struct tick *tick)
 {
     struct process *stalest = NULL;
     set->lost_some = false;
-    set->source.informant = set->env->job_root;
-    set->source.informant_children_cpu_ns = set->env->root_children_cpu_ns;
+    set->source.reporter = set->job->root;
+    set->source.reporter_children_cpu_ns = set->job->root_children_cpu_ns;
     EACH_PROCESS (process, set) {
         /* An orphan has a new parent, though it may not have run. */
         bool orphaned = set->lost_some && has_left(process_set_find(set, process->stat.parent));

@@ -2,8 +2,8 @@
  * for during a pass is missed for a moment, and never counted twice. */
 #pragma once
 
-#include "collect/job/births.h"
 #include "collect/job/process.h"
+#include "collect/job/recent_pids.h"
 
 enum membership {
     MEMBERS_OF_TREE,
@@ -12,7 +12,7 @@ enum membership {
 };
 
 struct process_set {
-    const struct collect_env *env;
+    const struct job_target *job;
     enum membership membership;
     const char *cgroup_path;
     struct process_source source;
@@ -22,9 +22,9 @@ struct process_set {
 
     struct process *monitor; /* for the orphans that it adopts */
     bool has_children_files, has_root;
-    bool blind; /* /proc cannot tell of our processes, so the set stays empty */
+    bool lacks_proc; /* /proc cannot tell of our processes, so the set stays empty */
     int64_t forks_total, fork_seen_ns, catch_up_ns;
-    struct births births;
+    struct recent_pids recent;
     int passes_since_fork;
 };
 
@@ -32,11 +32,9 @@ struct process_set {
     for (struct process *process = (set)->processes; process; process = process->hh.next)
 
 /* `cgroup_path` serves MEMBERS_OF_CGROUP, and must outlive the set. */
-void process_set_init(struct process_set *set, const struct collect_env *env,
+void process_set_init(struct process_set *set, const char *root, const struct job_target *job,
                       enum membership membership, const char *cgroup_path);
 struct process *process_set_find(const struct process_set *set, pid_t pid);
-/* The monitor and its helpers, which belong to no level. */
-bool process_set_excludes(const struct process_set *set, pid_t pid);
 /* A pass is these three in turn. Between the first two, those that have left are marked `gone`. */
 void process_set_refresh(struct process_set *set, const struct tick *tick);
 void process_set_drop_gone(struct process_set *set);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/job/usage.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 struct reaped_child {
     pid_t pid;

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 
 static char *name_of(const char *root, dev_t device)
 {

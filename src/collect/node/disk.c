@@ -75,7 +75,7 @@ static void find_scratch_device(struct node_disk *disk, const char *directory, s
 
 static void *open_disk(const struct collect_env *env, struct snapshot *out, struct error *why)
 {
-    if (env->without_io) {
+    if (env->job && env->job->options.without_io) {
         error_from_reason(why, REASON(IO_OFF));
         return NULL;
     }
@@ -92,8 +92,8 @@ static void *open_disk(const struct collect_env *env, struct snapshot *out, stru
         free(disk);
         return NULL;
     }
-    if (env->scratch_directory)
-        find_scratch_device(disk, env->scratch_directory, out);
+    if (env->job && env->job->options.scratch_directory)
+        find_scratch_device(disk, env->job->options.scratch_directory, out);
     return disk;
 }
 

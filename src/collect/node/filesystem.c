@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/worker.h"
 #include "collect/collector.h"
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 
 #define ANSWER_WAIT_NS (400 * NS_PER_MS)
 #define MAX_MOUNTS 1024

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 
 /* In the order of the "bytes:" line. */
 static const enum metric_id byte_counts[] = {

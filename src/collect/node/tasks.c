@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "collect/collector.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 struct node_tasks {
     const char *copy; /* the root, if it holds only a copy of /proc */

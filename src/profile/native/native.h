@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 #include "profile/stack.h"
 
 #define NATIVE_DEFAULT_FREQUENCY_HZ 99

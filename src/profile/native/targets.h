@@ -1,7 +1,7 @@
 /* The name and address space of each sampled process, kept current by the kernel's records. */
 #pragma once
 
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 #include "profile/native/address_space.h"
 #include "profile/native/ring_record.h"
 #include "profile/stack.h"

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 /* Samples hit a thread's bursts by chance, so it may save up for a run of hits. */
 #define MAX_UNCLAIMED_INTERVALS 32

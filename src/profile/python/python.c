@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 #include "profile/python/threads.h"
 
 #define FIRST_INTERVAL_NS (10 * NS_PER_MS)

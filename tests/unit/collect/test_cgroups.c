@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "scheduler/context.h"
 
 #define V2 "sys/fs/cgroup/"
 #define SCOPE "system.slice/slurmstepd.scope/"
@@ -14,11 +15,11 @@
 
 static void start_job(struct fixture *fixture, const char *mounts, const char *membership)
 {
-    fixture->env.mode = JOB_SLURM;
-    fixture->env.whole_job = true;
-    fixture->env.job_root = 100;
-    fixture->env.from_job_start = true;
-    snprintf(fixture->env.slurm.id, sizeof fixture->env.slurm.id, "42");
+    fixture->job.mode = JOB_SCHEDULED;
+    fixture->job.whole_job = true;
+    fixture->job.root = 100;
+    fixture->job.options.from_job_start = true;
+    job_context_read(&fixture->job.context, (char *[]){"SLURM_JOB_ID=42", NULL});
     fixture_write_process(fixture, (struct fake_process){.pid = 100, .parent = 90});
     fixture_write(fixture, "proc/self/mountinfo", "%s", mounts);
     fixture_write(fixture, "proc/100/cgroup", "%s", membership);
@@ -164,8 +165,8 @@ static void another_jobs_cgroup_is_not_taken_for_ours(void **state)
 {
     struct fixture *fixture = *state;
     start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_421/step_batch\n");
-    fixture->env.slurm.cpus = 2;
-    fixture->env.slurm.memory_bytes = GIB;
+    fixture->job.context.cpus = 2;
+    fixture->job.context.memory_bytes = GIB;
     fixture_sample(fixture, &job_collector);
     assert_null(fixture_level(fixture, "slurm"));
     assert_close(limit(fixture, "process", "cpu_limit"), 2);
@@ -176,7 +177,7 @@ static void v2_limits_are_the_least_over_all_ancestors(void **state)
 {
     struct fixture *fixture = *state;
     start_job(fixture, V2_MOUNT, "0::/a/b/c\n");
-    fixture->env.mode = JOB_ATTACHED;
+    fixture->job.mode = JOB_ATTACHED;
     write_in(fixture, "a", "memory.max", "2147483648\n");
     write_in(fixture, "a/b", "memory.max", "4294967296\n");
     write_in(fixture, "a/b/c", "memory.max", "max\n");
@@ -196,7 +197,7 @@ static void v1_container_sees_its_own_group_mounted_as_the_top(void **state)
               "2 0 0:2 /docker/ab /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n"
               "3 0 0:3 /docker/ab /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n",
               "4:memory:/docker/ab\n2:cpu:/docker/ab/inner\n");
-    fixture->env.mode = JOB_ATTACHED;
+    fixture->job.mode = JOB_ATTACHED;
     write_in(fixture, "cpu", "cpu.cfs_quota_us", "50000\n");
     write_in(fixture, "cpu", "cpu.cfs_period_us", "100000\n");
     write_in(fixture, "cpu/inner", "cpu.cfs_quota_us", "-1\n");

@@ -62,7 +62,7 @@ static struct fixture *start(void **state, const char *cpuinfo)
     while (opened_count)
         close(opened[--opened_count].feed);
     refuse_from = COUNT_OF(opened);
-    fixture->env.job_root = 60;
+    fixture->job.root = 60;
     fixture_write(fixture, "proc/cpuinfo", "processor\t: 0\n%s", cpuinfo);
     return fixture;
 }

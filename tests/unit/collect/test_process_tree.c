@@ -16,7 +16,7 @@
 static struct fixture *start(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->env.job_root = 100;
+    fixture->job.root = 100;
     COMMAND(.cpu_ticks = 0);
     fixture_sample(fixture, &job_collector);
     return fixture;

@@ -14,7 +14,7 @@
 
 #include "base/file.h"
 #include "collect/counters/perf.h"
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 #include "profile/native/timers.h"
 #include "support/profile_run.h"
 

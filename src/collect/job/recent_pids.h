@@ -2,14 +2,14 @@
  * For a large job that is far cheaper than asking each thread for its children. */
 #pragma once
 
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 /* Zero is the state in which nothing is known. */
-struct births {
+struct recent_pids {
     int64_t last_pids[3]; /* at the latest three passes, the newest first */
 };
 
-void births_advance(struct births *births, struct buffer *scratch);
+void recent_pids_advance(struct recent_pids *recent, struct buffer *scratch);
 /* Adds the living processes born in the latest two passes, since one may not yet have shown in the
  * first. False if the pids are unknown, have wrapped, or are more than `most`. */
-bool births_list(const struct births *births, int64_t most, pid_list *out);
+bool recent_pids_list(const struct recent_pids *recent, int64_t most, pid_list *out);

@@ -1,4 +1,4 @@
-#include "collect/proc_parse.h"
+#include "kernel/proc_parse.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -117,6 +117,36 @@ bool proc_io_parse(struct text lines, struct proc_io *out)
            text_keyed_integer(lines, "syscw", &out->write_calls) &&
            text_keyed_integer(lines, "read_bytes", &out->read_bytes) &&
            text_keyed_integer(lines, "write_bytes", &out->write_bytes);
+}
+
+int64_t proc_read_status(const char *root, pid_t pid, const char *key)
+{
+    struct buffer status = {0};
+    int64_t value = -1;
+    if (file_read(&status, "%s/proc/%d/status", root, pid))
+        text_keyed_integer(buffer_text(&status), key, &value);
+    buffer_free(&status);
+    return value;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct proc_start *a = left, *b = right;
+    if (a->ticks != b->ticks)
+        return a->ticks < b->ticks ? -1 : 1;
+    return a->pid - b->pid;
+}
+
+proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *is_left_out)
+{
+    proc_start_list starts = {0};
+    struct proc_stat stat;
+    EACH (pid, pids)
+        if (proc_stat_read(root, *pid, &stat) && !(is_left_out && is_left_out(root, *pid, &stat)))
+            *ARRAY_ADD(starts) = (struct proc_start){*pid, stat.parent, stat.start_ticks};
+    if (starts.count)
+        qsort(starts.items, starts.count, sizeof *starts.items, by_start);
+    return starts;
 }
 
 char *proc_read_variable(const char *root, pid_t pid, const char *name)

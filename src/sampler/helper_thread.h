@@ -3,8 +3,8 @@
 
 #include "sampler/helper_messages.h"
 
-struct helper_lane {
-    char *part_name; /* NULL for lane 0 */
+struct helper_thread {
+    char *part_name; /* NULL for thread 0 */
     bool is_done;    /* it will read no more */
     bool is_overdue; /* we have waited for it in vain, and will not again before it answers */
     struct helper_reply latest; /* `ended_ns` is 0 before the first reading */
@@ -17,10 +17,10 @@ struct helper_lane {
     size_t clock;
 };
 
-void helper_lane_init(struct helper_lane *lane, const char *part_name);
+void helper_thread_init(struct helper_thread *thread, const char *part_name);
 /* Adds what is new in the mirror's metadata. What `out` has already stays. */
-void helper_lane_merge_meta(struct helper_lane *lane, struct snapshot *out);
+void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out);
 /* Gives `out` the latest reading. Times count from `origin_ns`. False if it has no value. */
-bool helper_lane_record(struct helper_lane *lane, const char *collector, int64_t origin_ns,
-                        struct snapshot *out);
-void helper_lane_free(struct helper_lane *lane);
+bool helper_thread_record(struct helper_thread *thread, const char *collector, int64_t origin_ns,
+                          struct snapshot *out);
+void helper_thread_free(struct helper_thread *thread);

@@ -1,4 +1,4 @@
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "sampler/helper_lane.h"
+#include "sampler/helper_thread.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,11 +8,11 @@
 /* The rest of the ids are left to the collectors of the monitor itself. */
 #define MAX_SERIES (SNAPSHOT_MAX_SERIES / 4 * 3)
 
-void helper_lane_init(struct helper_lane *lane, const char *part_name)
+void helper_thread_init(struct helper_thread *thread, const char *part_name)
 {
-    *lane = (struct helper_lane){.part_name = part_name ? alloc_string(part_name) : NULL,
-                                 .known_since_ns = clock_now_ns()};
-    snapshot_init(&lane->mirror);
+    *thread = (struct helper_thread){.part_name = part_name ? alloc_string(part_name) : NULL,
+                                     .known_since_ns = clock_now_ns()};
+    snapshot_init(&thread->mirror);
 }
 
 static bool is_same(const json_t *ours, const json_t *theirs)
@@ -47,14 +47,14 @@ static bool add_missing(json_t *into, json_t *from)
     return json_object_size(into) > count;
 }
 
-void helper_lane_merge_meta(struct helper_lane *lane, struct snapshot *out)
+void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out)
 {
-    if (lane->merged_revision == lane->mirror.meta_revision)
+    if (thread->merged_revision == thread->mirror.meta_revision)
         return;
-    lane->merged_revision = lane->mirror.meta_revision;
+    thread->merged_revision = thread->mirror.meta_revision;
     const char *key;
     json_t *theirs;
-    json_object_foreach (lane->mirror.meta, key, theirs) {
+    json_object_foreach (thread->mirror.meta, key, theirs) {
         json_t *ours = json_object_get(out->meta, key);
         if (!ours)
             json_object_set_new(snapshot_edit_meta(out), key, json_deep_copy(theirs));
@@ -63,59 +63,60 @@ void helper_lane_merge_meta(struct helper_lane *lane, struct snapshot *out)
     }
 }
 
-static void define_clock(struct helper_lane *lane, const char *collector, struct snapshot *out)
+static void define_clock(struct helper_thread *thread, const char *collector, struct snapshot *out)
 {
     char number[24];
-    snprintf(number, sizeof number, "%zu", lane->latest.lane);
-    lane->clock =
+    snprintf(number, sizeof number, "%zu", thread->latest.thread);
+    thread->clock =
         snapshot_define(out, METRIC_READING_TIME, LABELS("collector", collector, "lane", number));
-    lane->has_clock = true;
+    thread->has_clock = true;
 }
 
-static void define_new_series(struct helper_lane *lane, const char *collector, struct snapshot *out)
+static void define_new_series(struct helper_thread *thread, const char *collector,
+                              struct snapshot *out)
 {
-    while (lane->ids.count < lane->mirror.series.count && out->series.count < MAX_SERIES) {
-        const struct series *theirs = &lane->mirror.series.items[lane->ids.count];
+    while (thread->ids.count < thread->mirror.series.count && out->series.count < MAX_SERIES) {
+        const struct series *theirs = &thread->mirror.series.items[thread->ids.count];
         bool is_counter = theirs->kind == METRIC_COUNTER;
-        if (is_counter && !theirs->has_clock && !lane->has_clock)
-            define_clock(lane, collector, out);
+        if (is_counter && !theirs->has_clock && !thread->has_clock)
+            define_clock(thread, collector, out);
         struct metric metric = {.name = theirs->name,
                                 .kind = theirs->kind,
                                 .unit = theirs->unit,
                                 .scale = theirs->scale};
-        size_t id = *ARRAY_ADD(lane->ids) = out->series.count;
+        size_t id = *ARRAY_ADD(thread->ids) = out->series.count;
         struct series *ours =
             snapshot_define_at(out, id, &metric, (const char *const *)theirs->labels);
         ours->stacked = theirs->stacked;
         ours->has_clock = is_counter;
-        ours->clock = theirs->has_clock ? lane->ids.items[theirs->clock]
-                      : is_counter      ? lane->clock
+        ours->clock = theirs->has_clock ? thread->ids.items[theirs->clock]
+                      : is_counter      ? thread->clock
                                         : 0;
     }
 }
 
-bool helper_lane_record(struct helper_lane *lane, const char *collector, int64_t origin_ns,
-                        struct snapshot *out)
+bool helper_thread_record(struct helper_thread *thread, const char *collector, int64_t origin_ns,
+                          struct snapshot *out)
 {
-    define_new_series(lane, collector, out);
+    define_new_series(thread, collector, out);
     bool any = false;
-    for (size_t id = 0; id < lane->ids.count; id++) {
-        if (lane->mirror.series.items[id].present) {
-            snapshot_set(out, lane->ids.items[id], lane->mirror.series.items[id].value);
-            any |= metric_is_measurement(lane->mirror.series.items[id].metric);
+    for (size_t id = 0; id < thread->ids.count; id++) {
+        if (thread->mirror.series.items[id].present) {
+            snapshot_set(out, thread->ids.items[id], thread->mirror.series.items[id].value);
+            any |= metric_is_measurement(thread->mirror.series.items[id].metric);
         }
     }
-    int64_t middle_ns = (lane->latest.began_ns + lane->latest.ended_ns) / 2 - origin_ns;
-    if (lane->has_clock)
+    int64_t middle_ns = (thread->latest.began_ns + thread->latest.ended_ns) / 2 - origin_ns;
+    if (thread->has_clock)
         snapshot_set(
-            out, lane->clock,
+            out, thread->clock,
             llround((double)middle_ns / 1e9 / metric_catalogue[METRIC_READING_TIME].scale));
     return any;
 }
 
-void helper_lane_free(struct helper_lane *lane)
+void helper_thread_free(struct helper_thread *thread)
 {
-    free(lane->part_name);
-    free(lane->ids.items);
-    snapshot_free(&lane->mirror);
+    free(thread->part_name);
+    free(thread->ids.items);
+    snapshot_free(&thread->mirror);
 }

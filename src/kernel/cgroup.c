@@ -1,10 +1,10 @@
-#include "collect/cgroup.h"
+#include "kernel/cgroup.h"
 
 #include <dirent.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "collect/mounts.h"
+#include "kernel/mounts.h"
 
 static const char *const v1_controller[CGROUP_HIERARCHIES] = {
     [CGROUP_CPUACCT] = "cpuacct", [CGROUP_MEMORY] = "memory", [CGROUP_FREEZER] = "freezer",
@@ -62,35 +62,6 @@ void cgroup_locate(const char *root, pid_t pid, struct cgroup *out)
     buffer_free(&content);
 }
 
-/* A job's group is job_ID or, since Slurm 26.05, an opaque name above a step_ group. */
-static char *slurm_job_end(const struct cgroup_directory *directory, const char *job_id)
-{
-    char *inside = directory->path + directory->mount_length;
-    char *slurm = strstr(inside, "slurm");
-    char *job = strstr(inside, "/job_");
-    if (job) {
-        char *id = job + strlen("/job_"), *end = strchrnul(id, '/');
-        bool ours = *job_id ? text_equals((struct text){id, (size_t)(end - id)}, job_id) : !!slurm;
-        return ours ? end : NULL;
-    }
-    return slurm ? strstr(slurm, "/step_") : NULL;
-}
-
-bool cgroup_narrow_to_slurm_job(struct cgroup *cgroup, const char *job_id)
-{
-    bool found = false;
-    for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
-        char *end = cgroup->in[i].path ? slurm_job_end(&cgroup->in[i], job_id) : NULL;
-        if (end) {
-            *end = '\0';
-            found = true;
-        } else {
-            cgroup_forget(cgroup, i);
-        }
-    }
-    return found;
-}
-
 void cgroup_forget(struct cgroup *cgroup, enum cgroup_hierarchy hierarchy)
 {
     free(cgroup->in[hierarchy].path);
@@ -130,7 +101,7 @@ bool cgroup_list_processes(const char *path, size_t limit, pid_list *out)
     return out->count <= limit;
 }
 
-/* Slurm tracks a job's processes with the freezer on v1; other controllers are optional. */
+/* On v1, schedulers track a job's processes with the freezer; other controllers are optional. */
 const char *cgroup_listing_path(const struct cgroup *group)
 {
     const char *path = group->in[CGROUP_FREEZER].path;

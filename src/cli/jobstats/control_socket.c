@@ -1,4 +1,4 @@
-#include "cli/jobstats/rendezvous.h"
+#include "cli/jobstats/control_socket.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,12 +12,11 @@
 #define ANSWER_WAIT_SECONDS 15
 #define BACKLOG 16
 
-static socklen_t make_address(const struct slurm_job *job, struct sockaddr_un *address)
+static socklen_t make_address(const struct job_context *job, struct sockaddr_un *address)
 {
-    const char *cluster = getenv("SLURM_CLUSTER_NAME");
     char name[sizeof address->sun_path];
     snprintf(name, sizeof name, "jobvitals/jobstats/%u/%.20s/%.12s/%" PRId64, getuid(),
-             cluster ? cluster : "", job->id, job->restart_count);
+             job->cluster, job->scheduled.id, job->scheduled.restart_count);
     return abstract_socket_address(name, address);
 }
 
@@ -30,7 +29,7 @@ static bool is_our_user(int connection)
            peer.uid == geteuid();
 }
 
-int rendezvous_claim(const struct slurm_job *job)
+int control_socket_claim(const struct job_context *job)
 {
     struct sockaddr_un address;
     socklen_t size = make_address(job, &address);
@@ -42,7 +41,7 @@ int rendezvous_claim(const struct slurm_job *job)
 }
 
 /* Binding to find out would make a monitor that is just starting take us for one. */
-bool rendezvous_is_claimed(const struct slurm_job *job)
+bool control_socket_is_claimed(const struct job_context *job)
 {
     struct sockaddr_un address;
     socklen_t size = make_address(job, &address);
@@ -52,27 +51,27 @@ bool rendezvous_is_claimed(const struct slurm_job *job)
     return claimed;
 }
 
-int rendezvous_accept(int listener, int *status)
+int control_socket_accept(int listener, int *status)
 {
-    struct timeval patience = {.tv_sec = 1};
+    struct timeval timeout = {.tv_sec = 1};
 
     int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     if (connection >= 0 &&
         (!is_our_user(connection) || recv(connection, status, sizeof *status, 0) != sizeof *status))
         file_close(&connection);
     return connection;
 }
 
-bool rendezvous_finish(const struct slurm_job *job, int status, struct handover *out,
-                       struct error *why)
+bool control_socket_finish(const struct job_context *job, int status, struct monitor_reply *out,
+                           struct error *why)
 {
     struct sockaddr_un address;
     socklen_t size = make_address(job, &address);
-    struct timeval patience = {.tv_sec = ANSWER_WAIT_SECONDS};
+    struct timeval timeout = {.tv_sec = ANSWER_WAIT_SECONDS};
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     bool done;
     if (connect(connection, (struct sockaddr *)&address, size) != 0)
         done = error_system(why, "cannot reach the job's monitor");
@@ -86,7 +85,7 @@ bool rendezvous_finish(const struct slurm_job *job, int status, struct handover 
     return done;
 }
 
-void rendezvous_answer(int connection, const struct handover *handover)
+void control_socket_answer(int connection, const struct monitor_reply *reply)
 {
-    send(connection, handover, sizeof *handover, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(connection, reply, sizeof *reply, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

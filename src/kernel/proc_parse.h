@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 
 #define PROC_NAME_SIZE 64
+/* Ends a walk up to a process's ancestors, since reused pids can form a loop. */
+#define PROC_MAX_DEPTH 1024
 
 typedef ARRAY(pid_t) pid_list;
 
@@ -34,6 +36,14 @@ struct proc_io {
     int64_t written_chars, read_calls, write_calls, read_bytes, write_bytes;
 };
 
+struct proc_start {
+    pid_t pid, parent;
+    int64_t ticks;
+};
+
+typedef ARRAY(struct proc_start) proc_start_list;
+typedef bool proc_test(const char *root, pid_t pid, const struct proc_stat *stat);
+
 /* False if /proc is missing, or numbers processes as another PID namespace does. */
 bool proc_is_ours(void);
 
@@ -45,6 +55,11 @@ bool proc_stat_has_exited(const struct proc_stat *stat);
 /* False, with zeros, for a process with no memory of its own. */
 bool proc_memory_parse(struct text status, struct proc_memory *out);
 bool proc_io_parse(struct text lines, struct proc_io *out);
+/* The first number after a key of its `status`, such as "Uid"; -1 if it cannot be read. */
+int64_t proc_read_status(const char *root, pid_t pid, const char *key);
+/* Oldest first, which puts parents before their children. It leaves out those that are gone, and
+ * those that `is_left_out` picks, unless that is NULL. The caller frees `items`. */
+proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *is_left_out);
 /* A variable as the process got it at exec, or NULL. The caller frees it. */
 char *proc_read_variable(const char *root, pid_t pid, const char *name);
 /* Adds the pids of a file such as `children`. */

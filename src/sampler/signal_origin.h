@@ -7,13 +7,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct witness {
+struct signal_origin {
     pid_t pid; /* -1 if there is none, and then every signal counts as sent to the monitor alone */
     int fd;
 };
 
 /* All signals must be blocked, and the process must have one thread. */
-void witness_start(struct witness *witness);
-bool witness_also_got(struct witness *witness, int signal, pid_t sender);
-/* Returns once the witness is gone. */
-void witness_stop(struct witness *witness);
+void signal_origin_start(struct signal_origin *origin);
+bool signal_origin_was_group(struct signal_origin *origin, int signal, pid_t sender);
+/* Returns once the child is gone. */
+void signal_origin_stop(struct signal_origin *origin);

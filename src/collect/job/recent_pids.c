@@ -1,21 +1,21 @@
-#include "collect/job/births.h"
+#include "collect/job/recent_pids.h"
 
 #include <time.h>
 
 #include "base/file.h"
 
-void births_advance(struct births *births, struct buffer *scratch)
+void recent_pids_advance(struct recent_pids *recent, struct buffer *scratch)
 {
     int64_t last_pid = 0;
     /* Not from loadavg, which LXCFS makes up. */
     if (file_read(scratch, "/proc/sys/kernel/ns_last_pid"))
         text_integer(&(struct text){scratch->bytes, scratch->length}, &last_pid);
-    *births = (struct births){{last_pid, births->last_pids[0], births->last_pids[1]}};
+    *recent = (struct recent_pids){{last_pid, recent->last_pids[0], recent->last_pids[1]}};
 }
 
-bool births_list(const struct births *births, int64_t most, pid_list *out)
+bool recent_pids_list(const struct recent_pids *recent, int64_t most, pid_list *out)
 {
-    const int64_t *last = births->last_pids;
+    const int64_t *last = recent->last_pids;
     if (!last[2] || last[1] < last[2] || last[0] < last[1] || last[0] - last[2] > most)
         return false;
     /* A thread has no clock of this kind. */

@@ -1,7 +1,7 @@
 /* Where a process's control groups are, on cgroup v1, v2 or both. */
 #pragma once
 
-#include "collect/collector.h"
+#include "kernel/proc_parse.h"
 
 enum cgroup_hierarchy {
     CGROUP_CPUACCT,
@@ -23,15 +23,12 @@ struct cgroup {
 };
 
 void cgroup_locate(const char *root, pid_t pid, struct cgroup *out);
-/* Moves each directory up to that of the Slurm job that it lies in, and forgets the others.
- * `job_id` may be "". False if none is left. */
-bool cgroup_narrow_to_slurm_job(struct cgroup *cgroup, const char *job_id);
 void cgroup_forget(struct cgroup *cgroup, enum cgroup_hierarchy hierarchy);
 /* The length of the parent of the path's first `length` bytes; 0 at the top. */
 size_t cgroup_parent_length(const struct cgroup_directory *directory, size_t length);
 /* Adds the processes in the group and below it. False if they cannot be listed, or if there are
  * more than `limit`. */
 bool cgroup_list_processes(const char *path, size_t limit, pid_list *out);
-/* The directory to list a Slurm job's processes in; NULL if there is none. */
+/* The directory to list a scheduled job's processes in; NULL if there is none. */
 const char *cgroup_listing_path(const struct cgroup *group);
 void cgroup_free(struct cgroup *cgroup);

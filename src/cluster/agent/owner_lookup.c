@@ -1,0 +1,86 @@
+#include "cluster/agent/owner_lookup.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "scheduler/context.h"
+
+#define MAX_PROCESSES 16
+#define MAX_VARIABLE_BYTES 4096
+#define PASSWD_BYTES 16384
+
+static void read_variables(struct owner_lookup *lookup, struct buffer *content)
+{
+    ARRAY(char *) variables = {0};
+    for (size_t at = 0; at < content->length; at += strlen(content->bytes + at) + 1)
+        *ARRAY_ADD(variables) = content->bytes + at;
+    *ARRAY_ADD(variables) = NULL;
+    job_context_read(&lookup->context, variables.items);
+    free(lookup->visible_gpus);
+    lookup->visible_gpus = alloc_format("%.*s", MAX_VARIABLE_BYTES,
+                                        job_variable(variables.items, "CUDA_VISIBLE_DEVICES"));
+    free(variables.items);
+}
+
+static char *name_user(int64_t uid)
+{
+    struct passwd entry, *found = NULL;
+    char strings[PASSWD_BYTES];
+    getpwuid_r((uid_t)uid, &entry, strings, sizeof strings, &found);
+    return found ? alloc_string(entry.pw_name) : alloc_format("%" PRId64, uid);
+}
+
+/* A process of root's can keep a job's cgroup open, whoever the job's user is. */
+static void look_up(void *state)
+{
+    struct owner_lookup *lookup = state;
+    struct buffer content = {0};
+    for (size_t i = 0;
+         i < lookup->pids.count && i < MAX_PROCESSES && !lookup->context.scheduled.scheduler; i++) {
+        pid_t pid = lookup->pids.items[i];
+        if (lookup->uid <= 0)
+            lookup->uid = max64(lookup->uid, proc_read_status(lookup->root, pid, "Uid"));
+        if (file_read(&content, "%s/proc/%d/environ", lookup->root, pid))
+            read_variables(lookup, &content);
+    }
+    buffer_free(&content);
+    lookup->user = lookup->uid >= 0 ? name_user(lookup->uid) : NULL;
+    worker_lock(&lookup->worker);
+    lookup->is_done = true;
+    worker_unlock_and_wake(&lookup->worker);
+}
+
+static void destroy(void *state)
+{
+    struct owner_lookup *lookup = state;
+    free(lookup->visible_gpus);
+    free(lookup->pids.items);
+    free(lookup->user);
+    free(lookup);
+}
+
+struct owner_lookup *owner_lookup_start(const char *root, pid_list pids)
+{
+    struct owner_lookup *lookup = alloc_zeroed(1, sizeof *lookup);
+    *lookup = (struct owner_lookup){.root = root, .pids = pids, .uid = -1};
+    if (!worker_start(&lookup->worker, look_up, destroy, lookup))
+        lookup->is_done = true;
+    return lookup;
+}
+
+bool owner_lookup_wait(struct owner_lookup *lookup, int64_t deadline_ns)
+{
+    worker_lock(&lookup->worker);
+    bool is_done = worker_await(&lookup->worker, &lookup->is_done, deadline_ns);
+    worker_unlock(&lookup->worker);
+    return is_done;
+}
+
+void owner_lookup_release(struct owner_lookup *lookup)
+{
+    if (lookup)
+        worker_release(&lookup->worker);
+}

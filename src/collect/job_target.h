@@ -1,0 +1,45 @@
+/* The job that a monitor measures: which processes are its, and what is to be measured of them. */
+#pragma once
+
+#include "scheduler/scheduler.h"
+
+enum job_mode {
+    JOB_SUPERVISED, /* the monitor started the command, and adopts its orphans */
+    JOB_ATTACHED,   /* a process tree that was already running */
+    JOB_SCHEDULED,  /* a scheduler's job, which was already running */
+    JOB_NONE,       /* only the node */
+};
+
+/* These are no part of the job, though they may be in its tree or its cgroup. */
+struct monitor_processes {
+    pid_t pid;
+    pid_t helper;      /* its child that runs the collectors that may block; 0 without one */
+    pid_t unwinder;    /* its child that samples native stacks; 0 without one */
+    pid_list excluded; /* those two, and any others that must not count as the job's */
+};
+
+struct job_options {
+    bool from_job_start; /* count what the job did before the first sample too */
+    bool user_level;
+    bool profiles;         /* stacks are sampled too */
+    bool has_cells;        /* a notebook's */
+    bool resets_root_mark; /* its high-water mark, at the start of each cell */
+    bool is_one_of_many;   /* an agent's job, which gets no thread and few descriptors */
+    bool without_io;
+    const char *scratch_directory; /* its device is recorded; may be NULL */
+};
+
+struct job_target {
+    enum job_mode mode;
+    pid_t root;     /* the command, the process attached to, or the job's script */
+    bool whole_job; /* all of the scheduled job on this node, not just the root's tree */
+    struct job_context context;
+    struct monitor_processes monitor;
+    struct job_options options;
+    /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
+    int64_t root_children_cpu_ns;
+};
+
+bool monitor_excludes(const struct monitor_processes *monitor, pid_t pid);
+/* For collectors that get pids from a driver. `root` holds proc/ and sys/. */
+bool job_has_member(const struct job_target *job, const char *root, pid_t pid);

@@ -1,0 +1,113 @@
+#include "sampler/cell_poller.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+
+#define SHORTEST_PAUSE_NS (10 * NS_PER_MS)
+/* Short enough to see what is held for 100 ms. */
+#define LONGEST_PAUSE_NS (60 * NS_PER_MS)
+/* In the long run, measuring takes one part in this many of the time. Up to MOST_SAVED_NS of unused
+ * time can be made up for at once. */
+#define BUDGET_DIVISOR 200
+#define MOST_SAVED_NS (30 * NS_PER_SECOND)
+#define MOST_NEW_PIDS 512
+#define NOTABLE_BYTES (4 * MIB)
+/* A swing of memory by this much, and by a quarter, earns a sample; one in 2 s in the long run. */
+#define SWING_BYTES (64 * MIB)
+#define SWING_SAMPLE_PRICE_NS (2 * NS_PER_SECOND)
+#define SHORTEST_ROW_NS (50 * NS_PER_MS)
+
+/* -1 if it cannot be read. */
+static int64_t read_word(struct cell_poller *poller, int fd, int position)
+{
+    int64_t value = -1;
+    if (file_reread(fd, &poller->scratch)) {
+        struct text rest = buffer_text(&poller->scratch);
+        text_skip_words(&rest, position);
+        text_integer(&rest, &value);
+    }
+    return value;
+}
+
+static struct pid_span find_new_pids(struct cell_poller *poller)
+{
+    int64_t before = poller->last_pid, last = read_word(poller, poller->pids_fd, 4);
+    poller->last_pid = last;
+    if (last <= 0) /* unknown, so there may be some */
+        return (struct pid_span){.first = 2, .last = 1};
+    int64_t first = max64(last < before ? 1 : before + 1, last - MOST_NEW_PIDS);
+    return (struct pid_span){(pid_t)first, last == before ? 0 : (pid_t)last};
+}
+
+void cell_poller_open(struct cell_poller *poller, pid_t root)
+{
+    *poller = (struct cell_poller){.timer_fd =
+                                       timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                                   .pids_fd = file_open("/proc/loadavg"),
+                                   .size_fd = file_open("/proc/%d/statm", root)};
+    find_new_pids(poller);
+}
+
+/* 0 stops it. */
+static void set_timer(const struct cell_poller *poller, int64_t time_ns)
+{
+    struct itimerspec timer = {.it_value = clock_timespec(time_ns)};
+    timerfd_settime(poller->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+void cell_poller_pass_edge(struct cell_poller *poller, struct sampler *sampler, enum cell_edge edge)
+{
+    poller->latest = sampler_measure_job(sampler, edge, find_new_pids(poller));
+    poller->started_ns = clock_now_ns();
+    poller->resident_pages = 0;
+    set_timer(poller, edge == EDGE_START ? poller->started_ns + SHORTEST_PAUSE_NS : 0);
+}
+
+static bool earns_sample(struct cell_poller *poller, const struct sampler *sampler, int64_t now_ns)
+{
+    int64_t bytes = poller->latest.memory_bytes, sampled = poller->latest.sampled_memory_bytes;
+    if (llabs(bytes - sampled) < max64(SWING_BYTES, min64(bytes, sampled) / 4) ||
+        sampler_room_ns(sampler, now_ns) < SHORTEST_ROW_NS ||
+        poller->samples_paid_until_ns > now_ns)
+        return false;
+    poller->samples_paid_until_ns =
+        max64(poller->samples_paid_until_ns, now_ns - MOST_SAVED_NS) + SWING_SAMPLE_PRICE_NS;
+    return true;
+}
+
+bool cell_poller_poll(struct cell_poller *poller, struct sampler *sampler)
+{
+    int64_t now_ns = clock_now_ns(), pages = read_word(poller, poller->size_fd, 1);
+    struct pid_span new_pids = find_new_pids(poller);
+    bool has_moved = llabs(pages - poller->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
+    bool is_due = false;
+    if (new_pids.last || has_moved || poller->latest.processes > 1) {
+        poller->resident_pages = pages;
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        struct job_reading before = poller->latest;
+        poller->latest = sampler_measure_job(sampler, EDGE_NONE, new_pids);
+        cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+        poller->paid_until_ns =
+            max64(poller->paid_until_ns, now_ns - MOST_SAVED_NS) + BUDGET_DIVISOR * cpu_ns;
+        if (poller->latest.memory_bytes > before.memory_bytes + NOTABLE_BYTES)
+            poller->started_ns = now_ns;
+        is_due = earns_sample(poller, sampler, now_ns);
+    }
+    /* Often while the cell is young or its memory is rising. */
+    int64_t pause_ns =
+        min64(max64((now_ns - poller->started_ns) / 8, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+    set_timer(poller, max64(now_ns + pause_ns, poller->paid_until_ns));
+    return is_due;
+}
+
+void cell_poller_close(struct cell_poller *poller)
+{
+    file_close(&poller->timer_fd);
+    file_close(&poller->pids_fd);
+    file_close(&poller->size_fd);
+    buffer_free(&poller->scratch);
+}

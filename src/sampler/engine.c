@@ -1,0 +1,213 @@
+#include "sampler/engine.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/humanize.h"
+#include "sampler/job_identity.h"
+#include "scheduler/context.h"
+
+/* So that a SIGKILL loses under a second, without a write for each 10 ms sample. */
+#define LONGEST_UNFLUSHED_NS (250 * NS_PER_MS)
+#define CLOSE_WAIT_NS (2 * NS_PER_SECOND)
+#define CATCH_UP_WAIT_NS (2 * NS_PER_SECOND)
+#define MAX_NAME_ATTEMPTS 100000
+
+void engine_init(struct engine *engine, struct engine_client client)
+{
+    *engine = (struct engine){.client = client,
+                              .profile.frequency_hz = PROFILE_DEFAULT_FREQUENCY_HZ,
+                              .watch = WATCH_NONE,
+                              .marks_fd = -1};
+    sampler_setup_init(&engine->setup);
+}
+
+bool engine_attach(struct engine *engine, enum job_mode mode, pid_t root, struct error *why)
+{
+    engine->setup.job.mode = mode;
+    engine->setup.job.root = root;
+    engine->setup.job.whole_job = mode == JOB_SCHEDULED;
+    return watch_open(&engine->watch, root, why);
+}
+
+bool engine_create_file(struct engine *engine, const char *path, enum writer_mode mode,
+                        struct error *why)
+{
+    if (path) {
+        engine->path = alloc_string(path);
+        return (engine->writer = writer_open(path, mode, why));
+    }
+    const struct job_target *job = &engine->setup.job;
+    struct phrase now = humanize_time((double)time(NULL), "%Y%m%d-%H%M%S");
+    bool is_one_of_several = job->whole_job && job->context.in_step;
+    char *stem = job_context_expand(&job->context, is_one_of_several ? "%j-%N" : now.text);
+    for (int attempt = 1; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
+        free(engine->path);
+        engine->path = attempt == 1 ? alloc_format("jobvitals-%s.jvr", stem)
+                                    : alloc_format("jobvitals-%s-%d.jvr", stem, attempt);
+        engine->writer = writer_open(engine->path, WRITER_NEW, why);
+        if (engine->writer || errno != EEXIST)
+            break;
+    }
+    free(stem);
+    return engine->writer;
+}
+
+void engine_start(struct engine *engine, struct writer *stack_writer)
+{
+    struct job_target *job = &engine->setup.job;
+    const struct profile_options *profile = &engine->profile;
+    engine->sampler = sampler_open(&engine->setup);
+    if (job->mode != JOB_NONE)
+        sampler_describe(engine->sampler, "job", job_identity_describe(job));
+    if (job->mode == JOB_ATTACHED)
+        sampler_describe(engine->sampler, "command", json_printable(engine->watch.stat.name));
+    if (job->root)
+        engine->marks_fd = marks_listen(job);
+    if (!job->options.profiles || !stack_writer)
+        return;
+    sampler_describe(engine->sampler, "profile",
+                     json_pack("{s:i, s:b, s:o}", "frequency_hz", profile->frequency_hz,
+                               "node_wide", profile->is_node_wide, "cgroup",
+                               json_printable(profile->cgroup)));
+    engine->profiler = profiler_start(engine->setup.env.root, job, profile, stack_writer);
+}
+
+static void follow_with_profiler(struct engine *engine, struct snapshot *snapshot, bool last)
+{
+    int64_t origin_ns = sampler_origin_ns(engine->sampler);
+    if (snapshot->index == 0)
+        profiler_set_origin(engine->profiler, origin_ns);
+    if (last)
+        profiler_finish(engine->profiler, origin_ns + snapshot->time_us * NS_PER_US);
+    else if (engine->has_mark)
+        profiler_cut(engine->profiler, snapshot->time_us);
+    for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
+        struct reason note = profiler_take_note(engine->profiler, source);
+        if (note.code) {
+            engine->client.warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python",
+                                reason_text(note));
+            snapshot_note_absent(snapshot, stack_source_key(source), note);
+        }
+    }
+}
+
+static void flush_if_due(struct engine *engine)
+{
+    int64_t now_ns = clock_now_ns();
+    if (now_ns + engine->setup.env.interval_ns - engine->flushed_ns < LONGEST_UNFLUSHED_NS)
+        return;
+    engine->flushed_ns = now_ns;
+    if (engine->client.on_flush)
+        engine->client.on_flush(engine->client.context);
+    if (!engine->writer)
+        return;
+    struct error why;
+    if (!engine->has_warned_of_file && writer_is_failing(engine->writer, &why)) {
+        engine->client.warn("%s; the job carries on, and samples are kept in case that passes",
+                            why.text);
+        engine->has_warned_of_file = true;
+    }
+    writer_flush(engine->writer);
+}
+
+void engine_sample(struct engine *engine, bool last)
+{
+    struct snapshot *snapshot = sampler_edit_snapshot(engine->sampler);
+    sampler_take(engine->sampler, last);
+    if (engine->profiler)
+        follow_with_profiler(engine, snapshot, last);
+    if (engine->has_mark) {
+        snapshot_add_mark(snapshot, snapshot->time_us, engine->mark.name);
+        marks_answer(engine->marks_fd, &engine->mark, true);
+        engine->has_mark = false;
+    }
+    engine->client.on_sample(engine->client.context);
+    if (engine->writer)
+        writer_add(engine->writer, snapshot);
+    if (!last)
+        flush_if_due(engine);
+}
+
+static bool take_mark(struct engine *engine)
+{
+    if (!marks_receive(engine->marks_fd, &engine->mark))
+        return false;
+    engine->has_mark = sampler_snapshot(engine->sampler)->marks.count < SNAPSHOT_MAX_MARKS;
+    if (!engine->has_mark)
+        marks_answer(engine->marks_fd, &engine->mark, false);
+    return engine->has_mark;
+}
+
+int engine_wait(struct engine *engine, const int *fds, size_t count)
+{
+    /* Of those that are ready together, the first is served. */
+    enum {
+        STACKS,
+        CALLERS,
+        EXIT = CALLERS + 2,
+        STOP,
+        MARKS
+    };
+    int all[SAMPLER_MAX_WATCHED] = {[STACKS] =
+                                        engine->profiler ? profiler_fd(engine->profiler) : -1,
+                                    [CALLERS] = count > 0 ? fds[0] : -1,
+                                    [CALLERS + 1] = count > 1 ? fds[1] : -1,
+                                    [EXIT] = engine->watch.exit_fd,
+                                    [STOP] = engine->watch.stop_fd,
+                                    [MARKS] = engine->marks_fd};
+    for (;;) {
+        int ready = sampler_wait(engine->sampler, all, COUNT_OF(all));
+        if (ready == SAMPLER_TICK || (ready == MARKS && take_mark(engine)))
+            return watch_missed_end(&engine->watch) ? ENGINE_ENDED : SAMPLER_TICK;
+        if (ready == STACKS)
+            profiler_serve(engine->profiler);
+        else if (ready != MARKS)
+            return ready == EXIT ? ENGINE_ENDED : ready == STOP ? ENGINE_STOPPED : ready - CALLERS;
+    }
+}
+
+int engine_run(struct engine *engine, const int *fds, size_t count)
+{
+    int ready;
+    while ((ready = engine_wait(engine, fds, count)) == SAMPLER_TICK)
+        engine_sample(engine, false);
+    return ready;
+}
+
+void engine_catch_up(struct engine *engine)
+{
+    if (!engine->profiler)
+        return;
+    int fd = profiler_fd(engine->profiler);
+    int64_t deadline_ns = clock_now_ns() + CATCH_UP_WAIT_NS;
+    profiler_cut_now(engine->profiler);
+    while (profiler_is_behind(engine->profiler) && clock_now_ns() < deadline_ns) {
+        if (sampler_wait(engine->sampler, &fd, 1) == SAMPLER_TICK)
+            engine_sample(engine, false);
+        else
+            profiler_serve(engine->profiler);
+    }
+}
+
+int64_t engine_close_deadline_ns(void)
+{
+    return clock_now_ns() + CLOSE_WAIT_NS;
+}
+
+bool engine_close(struct engine *engine, const json_t *end)
+{
+    struct error why;
+    file_close(&engine->marks_fd);
+    watch_close(&engine->watch);
+    bool is_whole =
+        engine->writer && writer_close(engine->writer, sampler_snapshot(engine->sampler), end,
+                                       engine_close_deadline_ns(), &why);
+    if (engine->writer && !is_whole)
+        engine->client.warn("%s; the recording is incomplete", why.text);
+    if (engine->profiler)
+        profiler_close(engine->profiler);
+    sampler_close(engine->sampler);
+    return is_whole;
+}

@@ -1,0 +1,86 @@
+#include "scheduler/context.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+void job_context_read(struct job_context *out, char *const *variables)
+{
+    EACH_SCHEDULER (each) {
+        *out = (struct job_context){.scheduled.scheduler = *each};
+        if ((*each)->read_variables(out, variables))
+            return;
+    }
+    *out = (struct job_context){0};
+}
+
+const char *job_variable(char *const *variables, const char *name)
+{
+    size_t length = strlen(name);
+    for (char *const *entry = variables; entry && *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return "";
+}
+
+char *job_context_expand(const struct job_context *context, const char *pattern)
+{
+    const struct scheduled_job *job = &context->scheduled;
+    struct buffer name = {0};
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    for (struct text rest = text_of(pattern); rest.length;) {
+        if (text_skip_prefix(&rest, "%j"))
+            buffer_printf(&name, "%s", *job->id ? job->id : "0");
+        else if (text_skip_prefix(&rest, "%t"))
+            buffer_printf(&name, "%" PRId64, context->rank);
+        else if (text_skip_prefix(&rest, "%N"))
+            buffer_printf(&name, "%s", *job->node && !strchr(job->node, '/') ? job->node : host);
+        else if (text_skip_prefix(&rest, "%%"))
+            buffer_append_byte(&name, '%');
+        else {
+            buffer_append(&name, rest.start++, 1);
+            rest.length--;
+        }
+    }
+    return name.bytes;
+}
+
+/* In a container, the variable's pid is from another namespace, so it needs checking. */
+pid_t job_context_script(const struct job_context *context)
+{
+    struct proc_stat stat;
+    for (pid_t pid = getpid(); pid > 0 && proc_stat_read("", pid, &stat); pid = stat.parent)
+        if (pid == context->task)
+            return pid;
+    /* After `(jobstats &)` we are an orphan, but still in the script's session. */
+    pid_t session = getsid(0);
+    if (context->task && getsid(context->task) == session)
+        return context->task;
+    return session == getpid() || getsid(getppid()) == session ? getppid() : 0;
+}
+
+/* They have the same parent as our task, and each finds its own pid in its environment. */
+pid_list job_context_list_other_tasks(const struct job_context *context)
+{
+    pid_list tasks = {0};
+    struct proc_stat ours, theirs;
+    if (!proc_stat_read("", context->task, &ours))
+        return tasks;
+    string_list names = file_list("[1-9]*", "/proc");
+    EACH (name, names) {
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        if (pid == context->task || !proc_stat_read("", pid, &theirs) ||
+            theirs.parent != ours.parent)
+            continue;
+        char *own_pid = proc_read_variable("", pid, context->scheduled.scheduler->task_variable);
+        if (own_pid && strcmp(own_pid, *name) == 0)
+            *ARRAY_ADD(tasks) = pid;
+        free(own_pid);
+    }
+    string_list_free(&names);
+    return tasks;
+}

@@ -1,0 +1,223 @@
+#include "scheduler/finder.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "kernel/mounts.h"
+
+/* Listing /proc costs more than a whole sample, and shorter commands are not worth a file. */
+#define LISTING_PAUSE_NS (1800 * NS_PER_MS)
+#define YOUNGEST_JOB_NS NS_PER_SECOND
+#define LONGEST_UNCHECKED_NS (60 * NS_PER_SECOND)
+
+struct hierarchy {
+    char *path;
+    string_list tops; /* the names at its top */
+    nlink_t links;
+    int64_t listed_ns;
+};
+
+struct known_process {
+    pid_t pid;
+    int64_t check_ns; /* since boot. It can still start another program, ever less likely */
+};
+
+static bool tracks_jobs(const struct mount_entry *mount)
+{
+    static const char *const controllers[] = {"freezer", "cpuacct", "memory", "cpuset"};
+    bool is_v1 = text_equals(mount->type, "cgroup");
+    for (size_t i = 0; is_v1 && i < COUNT_OF(controllers); i++)
+        if (text_list_has(mount->options, ',', controllers[i]))
+            return true;
+    return text_equals(mount->type, "cgroup2");
+}
+
+bool finder_open(struct finder *finder, const char *root, const char *pattern, struct error *why)
+{
+    *finder = (struct finder){.root = root, .has_pattern = *pattern};
+    int status = *pattern ? regcomp(&finder->pattern, pattern, REG_EXTENDED) : 0;
+    if (status != 0) {
+        char cause[128];
+        regerror(status, NULL, cause, sizeof cause);
+        return error_set(why, "\"%s\" is no regular expression: %s", pattern, cause);
+    }
+    struct buffer content = {0};
+    file_read(&content, "%s/proc/self/mountinfo", root);
+    struct text lines = buffer_text(&content);
+    for (struct mount_entry mount; mounts_next(&lines, &mount);)
+        if (tracks_jobs(&mount))
+            ARRAY_ADD(finder->hierarchies)->path = alloc_format("%s%s", root, mount.point);
+    buffer_free(&content);
+    return true;
+}
+
+/* The cgroup gives the id, since a user can set any variable. */
+static void name_group(const struct scheduler *scheduler, const char *group, char id[JOB_ID_SIZE])
+{
+    text_copy(scheduler->id_of_group(text_of(strrchr(group, '/') + 1)), id, SCHEDULER_ID_SIZE);
+    job_id_make_safe(id);
+}
+
+/* Adds the groups that the rest of a path's patterns lead to from the folder PARENT/NAME. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each pattern
+static void add_groups(const struct scheduler *scheduler, const char *parent, const char *name,
+                       const char *const *patterns, found_jobs *out)
+{
+    struct found_job job = {.scheduler = scheduler, .group = alloc_format("%s/%s", parent, name)};
+    bool is_new_job = !*patterns;
+    if (*patterns) {
+        string_list names = file_list(*patterns, "%s", job.group);
+        EACH (child, names)
+            add_groups(scheduler, job.group, *child, patterns + 1, out);
+        string_list_free(&names);
+    } else {
+        name_group(scheduler, job.group, job.id);
+        EACH (other, *out)
+            is_new_job &= strcmp(other->id, job.id) != 0;
+    }
+    if (is_new_job)
+        *ARRAY_ADD(*out) = job;
+    else
+        free(job.group);
+}
+
+/* A cgroup has a link for each child, and those at the top seldom change. */
+static void update_tops(struct hierarchy *hierarchy)
+{
+    struct stat status = {0};
+    int64_t now_ns = clock_now_ns();
+    stat(hierarchy->path, &status);
+    if (status.st_nlink == hierarchy->links && now_ns - hierarchy->listed_ns < LONGEST_UNCHECKED_NS)
+        return;
+    hierarchy->links = status.st_nlink;
+    hierarchy->listed_ns = now_ns;
+    string_list_free(&hierarchy->tops);
+    hierarchy->tops = file_list("*", "%s", hierarchy->path);
+}
+
+static void add_scheduled_jobs(struct hierarchy *hierarchy, found_jobs *out)
+{
+    update_tops(hierarchy);
+    EACH_SCHEDULER (each)
+        for (const char *const *const *path = (*each)->job_groups; *path; path++)
+            EACH (top, hierarchy->tops)
+                if (fnmatch(**path, *top, FNM_EXTMATCH) == 0)
+                    add_groups(*each, hierarchy->path, *top, *path + 1, out);
+}
+
+static bool is_exited_or_daemon(const char *root, pid_t pid, const struct proc_stat *stat)
+{
+    return proc_stat_has_exited(stat) || scheduler_is_daemon(root, pid, stat);
+}
+
+pid_list found_job_list_processes(const struct found_job *job, const char *root)
+{
+    pid_list pids = {0};
+    if (!job->group) {
+        *ARRAY_ADD(pids) = job->root;
+        return pids;
+    }
+    cgroup_list_processes(job->group, SIZE_MAX, &pids);
+    proc_start_list members = proc_sort_by_start(root, pids, is_exited_or_daemon);
+    pids.count = 0;
+    EACH (member, members)
+        *ARRAY_ADD(pids) = member->pid;
+    free(members.items);
+    return pids;
+}
+
+static bool find_scheduled_job(const struct finder *finder, pid_t pid, char id[JOB_ID_SIZE])
+{
+    struct cgroup group;
+    const struct scheduler *scheduler =
+        scheduler_locate_job(finder->root, pid, &(struct scheduled_job){0}, &group);
+    if (scheduler)
+        name_group(scheduler, cgroup_listing_path(&group), id);
+    cgroup_free(&group);
+    return scheduler;
+}
+
+void finder_name_job(const void *context, pid_t pid, char id[JOB_ID_SIZE])
+{
+    const struct finder *finder = context;
+    struct plain_job job;
+    *id = '\0';
+    if (!find_scheduled_job(finder, pid, id) && finder->has_pattern &&
+        plain_job_find(finder->root, &finder->pattern, pid, &job))
+        memcpy(id, job.id, JOB_ID_SIZE);
+}
+
+/* Returns when to look at it again. */
+static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, found_jobs *out)
+{
+    struct proc_stat stat;
+    if (!proc_stat_read(finder->root, pid, &stat))
+        return 0;
+    int64_t age_ns = uptime_ns - stat.start_ticks * NS_PER_TICK;
+    struct plain_job plain;
+    if (age_ns >= YOUNGEST_JOB_NS && plain_job_matches(&finder->pattern, &stat) &&
+        plain_job_find(finder->root, &finder->pattern, pid, &plain) && plain.matched == pid &&
+        !find_scheduled_job(finder, pid, plain.id)) {
+        struct found_job *job = ARRAY_ADD(*out);
+        *job = (struct found_job){.root = plain.root};
+        memcpy(job->id, plain.id, JOB_ID_SIZE);
+    }
+    /* The pid spreads old processes over the listings. */
+    return uptime_ns + min64(age_ns / 4, LONGEST_UNCHECKED_NS - pid % 30 * NS_PER_SECOND);
+}
+
+static void add_plain_jobs(struct finder *finder, found_jobs *out)
+{
+    int64_t uptime_ns = clock_read_ns(CLOCK_BOOTTIME);
+    if (!finder->has_pattern || uptime_ns - finder->listed_ns < LISTING_PAUSE_NS)
+        return;
+    finder->listed_ns = uptime_ns;
+    __typeof__(finder->known) now = {0};
+    size_t before = 0;
+    string_list names = file_list("[1-9]*", "%s/proc", finder->root);
+    EACH (name, names) {
+        struct known_process process = {.pid = (pid_t)strtol(*name, NULL, 10)};
+        while (before < finder->known.count && finder->known.items[before].pid < process.pid)
+            before++;
+        if (before < finder->known.count && finder->known.items[before].pid == process.pid)
+            process = finder->known.items[before];
+        if (uptime_ns >= process.check_ns)
+            process.check_ns = check(finder, process.pid, uptime_ns, out);
+        *ARRAY_ADD(now) = process;
+    }
+    string_list_free(&names);
+    free(finder->known.items);
+    finder->known = now;
+}
+
+found_jobs finder_list_jobs(struct finder *finder)
+{
+    found_jobs jobs = {0};
+    EACH (hierarchy, finder->hierarchies)
+        add_scheduled_jobs(hierarchy, &jobs);
+    add_plain_jobs(finder, &jobs);
+    return jobs;
+}
+
+void finder_close(struct finder *finder)
+{
+    if (finder->has_pattern)
+        regfree(&finder->pattern);
+    EACH (hierarchy, finder->hierarchies) {
+        free(hierarchy->path);
+        string_list_free(&hierarchy->tops);
+    }
+    free(finder->hierarchies.items);
+    free(finder->known.items);
+}
+
+void found_jobs_free(found_jobs *jobs)
+{
+    EACH (job, *jobs)
+        free(job->group);
+    free(jobs->items);
+}
