@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from jobvitals.adapter import build_perfmonitor_magic_adapter
+from jobvitals.measurement import Measurement, monitor, open_recording
 from jobvitals.messages import Error
-from jobvitals.plain import Measurement, monitor, open_recording
 from jobvitals.service import build_perfmonitor_service
 
 if TYPE_CHECKING:

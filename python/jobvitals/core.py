@@ -33,12 +33,12 @@ def absolute(name: str | os.PathLike[str]) -> Path:
 def run(*words: str, given: bytes = b"", quiet: bool = False) -> bytes:
     with naming_os_errors(f"run {PROGRAM}"):
         done = subprocess.run([PROGRAM, *words], input=given, capture_output=True)
-    complaints = done.stderr.decode(errors="replace").splitlines()
+    messages = done.stderr.decode(errors="replace").splitlines()
     if done.returncode or not done.stdout:
-        cause = complaints[0] if complaints else f"{words[0]} ended with status {done.returncode}"
+        cause = messages[0] if messages else f"{words[0]} ended with status {done.returncode}"
         raise Error(cause.removeprefix("jobvitals: "))
-    for complaint in [] if quiet else complaints:
-        warn(complaint)
+    for message in [] if quiet else messages:
+        warn(message)
     return done.stdout
 
 

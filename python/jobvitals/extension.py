@@ -80,7 +80,7 @@ def load(shell: Any) -> None:
     if shell not in _loaded:
         _loaded[shell] = Extension(shell)
         say("Loaded. Start with %perfmonitor_fast_setup; %perfmonitor_help lists the rest.")
-        only_warns(recovery.mention_last_death)()
+        only_warns(recovery.mention_last_crash)()
 
 
 def unload(shell: Any) -> None:

@@ -98,7 +98,7 @@ class Monitor:
         self.stop_time = self.wallclock_stop_time = None
         atexit.register(self.stop)
         if cell := self.nodes.cells.running:
-            self._sampler.pass_edge("start", cell.describe_start())
+            self._sampler.sample_at_edge("start", cell.describe_start())
 
     def _create_file(self) -> Path:
         if not self.options.output:
@@ -108,7 +108,7 @@ class Monitor:
         if os.path.exists(path):
             if any(path.samefile(earlier.path) for earlier in self.nodes.recordings):
                 raise Error(f"{path} has this session's earlier samples; use a new name")
-            recovery.make_way(path)
+            recovery.prepare_to_replace(path)
         self._entry = store.create_named(path)
         return path
 
@@ -118,7 +118,7 @@ class Monitor:
             return
         atexit.unregister(self.stop)
         if cell := self.nodes.cells.running:
-            sampler.pass_edge("end", {"index": cell.index})
+            sampler.sample_at_edge("end", {"index": cell.index})
         sampler.stop()
         self.nodes.recordings[-1].finish()
         store.note_stop(self._entry)
@@ -129,7 +129,7 @@ class Monitor:
         cells = self.nodes.cells
         cell = cells.running = Cell(len(cells), source, magics)
         if self._sampler:
-            sampled = self._sampler.pass_edge("start", cell.describe_start())
+            sampled = self._sampler.sample_at_edge("start", cell.describe_start())
             cell.start_time = sampled or cell.start_time
 
     def end_cell(self, has_failed: bool = False) -> Cell | None:
@@ -140,6 +140,8 @@ class Monitor:
         cell.end_time, cell.has_failed = time.perf_counter(), has_failed
         cells.finished.append(cell)
         if self._sampler:
-            sampled = self._sampler.pass_edge("end", {"index": cell.index, "failed": has_failed})
+            sampled = self._sampler.sample_at_edge(
+                "end", {"index": cell.index, "failed": has_failed}
+            )
             cell.end_time = sampled or cell.end_time
         return cell

@@ -47,7 +47,7 @@ class Recording:
 
     @property
     def path(self) -> str:
-        """By which the C program finds all that has been sampled so far."""
+        """The path by which the C program finds all that has been sampled so far."""
         if self.sampler:
             self.sampler.flush(self.descriptor)
         held = f"/proc/{os.getpid()}/fd/{self.descriptor}"
@@ -56,7 +56,7 @@ class Recording:
 
     def finish(self) -> None:
         self.sampler = None
-        store.hold(self.descriptor)
+        store.protect_from_pruning(self.descriptor)
 
     @property
     def description(self) -> core.Json:

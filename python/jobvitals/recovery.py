@@ -25,7 +25,7 @@ def _open_if_died(path: Path) -> Session | None:
     return session if _has_died(session) else None
 
 
-def make_way(path: Path) -> None:
+def prepare_to_replace(path: Path) -> None:
     """Running a notebook again must not destroy the record of why it died, nor any other file."""
     if path.is_file() and not path.stat().st_size:
         return
@@ -42,14 +42,14 @@ def make_way(path: Path) -> None:
         say(f"{path.name} was of a kernel that died, and is kept as {kept}")
 
 
-def find_last_death() -> Session:
+def find_last_crash() -> Session:
     for path, _ in store.newest_first()[:SEARCHED_RECORDINGS]:
         if not store.is_being_written(path) and (session := _open_if_died(path.resolve())):
             return session
     raise Error(f"no recording in {store.folder()} is of a kernel that died in a cell")
 
 
-def describe_death(session: Session) -> str:
+def describe_crash(session: Session) -> str:
     cell = session.cells.finished[-1]
     summary = session.recordings[-1].summary()
     was_oom = summary["out_of_memory"]
@@ -65,7 +65,7 @@ def describe_death(session: Session) -> str:
     return f"{text}{held if peak else ''}.{others}"
 
 
-def mention_last_death() -> None:
+def mention_last_crash() -> None:
     for session in filter(None, map(_open_if_died, store.take_abandoned())):
         name = shlex.quote(str(session.recordings[0].name))
-        say(f"{describe_death(session)} See it with: %perfmonitor_recover {name}")
+        say(f"{describe_crash(session)} See it with: %perfmonitor_recover {name}")

@@ -40,7 +40,7 @@ class Sampler:
     def __init__(self, path: Path, interval: float, options: Options) -> None:
         self._serial = self._answered = 0
         self._lock = threading.RLock()
-        self._complaints: list[str] = []
+        self._warnings: list[str] = []
         self._reads_stacks = False
         self._host = KernelHost()
         env = os.environ | self._host.describe(options.collectors_in_kernel)
@@ -62,7 +62,7 @@ class Sampler:
         )
         if ready is None:
             self._close()
-            raise Error(self._complaints[0] if self._complaints else "the sampler did not start")
+            raise Error(self._warnings[0] if self._warnings else "the sampler did not start")
         self.pid: int = ready["pid"]
         self.start_time: float = ready["start_monotonic_us"] / 1e6
         self._reads_stacks = options.profile
@@ -71,7 +71,7 @@ class Sampler:
             self._host.serve()
         else:
             self._host.close()
-        self._pass_on_complaints()
+        self._show_warnings()
 
     @property
     def is_running(self) -> bool:
@@ -79,15 +79,15 @@ class Sampler:
             self._receive(time.monotonic())
             return self._link.fileno() >= 0
 
-    def pass_edge(self, edge: str, cell: core.Json) -> float | None:
+    def sample_at_edge(self, edge: str, cell: core.Json) -> float | None:
         """Has a sample taken at a cell's "start" or "end". Returns a time just after it."""
         with self._lock:
             self._receive(time.monotonic())
-            # One that is stopped or starved must not hold up each cell.
+            # A sampler that is stopped, or gets no CPU, must not delay each cell.
             wait = EDGE_WAIT_SECONDS if self._answered == self._serial else 0
             answer = self._ask(wait, ask=edge, cell=cell)
         if edge == "end":
-            self._pass_on_complaints()
+            self._show_warnings()
         return None if answer is None else self.start_time + (answer["time_us"] + 0.5) / 1e6
 
     def flush(self, size_of: int) -> None:
@@ -100,11 +100,11 @@ class Sampler:
             time.sleep(0.001)
 
     def stop(self) -> None:
-        """It closes its end once the recording is complete."""
+        """The sampler closes its end once the recording is complete."""
         with self._lock:
             self._ask(STOP_WAIT_SECONDS, ask="stop")
             self._close()
-        self._pass_on_complaints()
+        self._show_warnings()
 
     def _ask(self, wait: float, **message: object) -> core.Json | None:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -134,7 +134,7 @@ class Sampler:
             if not packet:
                 self._close()
             elif not packet.startswith(b"{"):
-                self._complaints.append(packet.decode(errors="replace").strip())
+                self._warnings.append(packet.decode(errors="replace").strip())
             else:
                 answer: core.Json = json.loads(packet)
                 self._answered = answer["serial"]
@@ -144,13 +144,13 @@ class Sampler:
 
     def _allow_reading(self) -> None:
         if self._reads_stacks and self._link.fileno() >= 0:
-            from jobvitals import tracing
+            from jobvitals import ptrace
 
-            tracing.allow(self.pid)
+            ptrace.allow(self.pid)
 
-    def _pass_on_complaints(self) -> None:
-        while self._complaints:
-            warn(self._complaints.pop(0))
+    def _show_warnings(self) -> None:
+        while self._warnings:
+            warn(self._warnings.pop(0))
 
     def _close(self) -> None:
         self._link.close()
@@ -160,13 +160,13 @@ class Sampler:
 _open: weakref.WeakSet[Sampler] = weakref.WeakSet()
 
 
-def _let_go_in_fork() -> None:
-    """A worker must neither speak for its parent, nor keep the sampler waiting."""
+def _close_in_forked_child() -> None:
+    """A forked worker must not send its parent's messages, or keep the sampler's socket open."""
     for sampler in _open:
         sampler._lock = threading.RLock()
-        sampler._complaints.clear()
+        sampler._warnings.clear()
         sampler._allow_reading()  # a fork does not inherit that
         sampler._close()
 
 
-os.register_at_fork(after_in_child=_let_go_in_fork)
+os.register_at_fork(after_in_child=_close_in_forked_child)

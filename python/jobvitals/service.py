@@ -13,10 +13,10 @@ from jobvitals import flame, output, plots, recovery, report
 from jobvitals.arguments import BACKENDS
 from jobvitals.cells import CellRange
 from jobvitals.core import expanded
+from jobvitals.measurement import FilePath
 from jobvitals.messages import Error, only_warns, say
 from jobvitals.monitors import ImportedMonitor
 from jobvitals.nodes import NodeInfo, aggregate_node_info, find_node_info
-from jobvitals.plain import FilePath
 from jobvitals.script import Script
 from jobvitals.service_monitoring import Monitoring
 from jobvitals.session import CellHistory, Session
@@ -210,11 +210,11 @@ class PerfmonitorService(Monitoring):
 
     @only_warns
     def recover(self, path: FilePath | None = None) -> None:
-        session = Session.of_file(expanded(path)) if path else recovery.find_last_death()
+        session = Session.of_file(expanded(path)) if path else recovery.find_last_crash()
         self._show_imported(session, str(session.recordings[0].name))
         last = session.cells.span[1]
         if session.cells.finished[-1].is_unfinished:
-            say(recovery.describe_death(session))
+            say(recovery.describe_crash(session))
             print(output.printable(session.cells.finished[-1].source))
         self.show_perfreport((last, last))
 

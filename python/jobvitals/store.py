@@ -35,8 +35,8 @@ def _create(path: Path) -> Path:
     return path
 
 
-def _flag_of(entry: Path) -> Path:
-    """It is there until the monitor is stopped, and names the directory that we were loaded in."""
+def _running_marker_of(entry: Path) -> Path:
+    """A file that exists until the monitor is stopped, and names the kernel's directory."""
     return entry.with_suffix(".open")
 
 
@@ -50,7 +50,7 @@ def create_named(path: Path) -> Path | None:
         folder().mkdir(0o700, parents=True, exist_ok=True)
         entry = _new_name(folder())
         entry.symlink_to(path)
-        _flag_of(entry).write_bytes(LOADED_IN)
+        _running_marker_of(entry).write_bytes(LOADED_IN)
         return entry
     return None
 
@@ -61,7 +61,7 @@ def create_automatic() -> Path:
         folder().mkdir(0o700, parents=True, exist_ok=True)
         prune()
         path = _create(_new_name(folder()))
-        _flag_of(path).write_bytes(LOADED_IN)
+        _running_marker_of(path).write_bytes(LOADED_IN)
     except OSError as error:
         with naming_os_errors("make a recording"):
             path = _create(_new_name(Path(tempfile.gettempdir())))
@@ -72,12 +72,12 @@ def create_automatic() -> Path:
 def note_stop(entry: Path | None) -> None:
     if entry and entry.parent == folder():
         with suppress(OSError):
-            _flag_of(entry).unlink(missing_ok=True)
+            _running_marker_of(entry).unlink(missing_ok=True)
             if entry.is_symlink():
                 entry.unlink()
 
 
-def hold(descriptor: int) -> None:
+def protect_from_pruning(descriptor: int) -> None:
     """Keeps a finished recording from being pruned while it is open."""
     with suppress(OSError):
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -18,6 +18,8 @@ static const char *advise(const yaml_parser_t *parser, struct text content)
     int found = has_place ? *parser->buffer.pointer : 0;
     if (found == '\t')
         return "; indent with spaces, not tabs";
+    if (found == '`')
+        return "; remove the ``` lines of Markdown, or quote text that starts with `";
     if (found == '%' || found == '@')
         return "; quote text that starts with % or @";
     if (has_no_break_space(content))

@@ -1,66 +1,11 @@
 #include "query/flame.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/number.h"
 #include "query/flame_stacks.h"
 #include "query/levels.h"
 #include "recording/scanner.h"
-
-const char *const flame_kind_names[FLAME_KINDS + 1] = {"native", "python-cpu", "python-wall"};
-
-enum flame_kind flame_kind_named(const char *name)
-{
-    enum flame_kind kind = 0;
-    while (kind < FLAME_KINDS && strcmp(name, flame_kind_names[kind]) != 0)
-        kind++;
-    return kind;
-}
-
-void flame_init(struct flame *flame)
-{
-    *flame = (struct flame){.unavailable = json_object()};
-    flame_add_node(flame, FLAME_ROOT, flame_add_function(flame, "all", "", "", ROLE_PLACEHOLDER),
-                   0);
-}
-
-static uint32_t add_string(struct flame *flame, const char *string)
-{
-    return intern_add(&flame->strings, string, strlen(string));
-}
-
-uint32_t flame_add_function(struct flame *flame, const char *name, const char *file,
-                            const char *module, enum flame_role role)
-{
-    struct flame_function function = {add_string(flame, name), add_string(flame, file),
-                                      add_string(flame, module), role};
-    return intern_add(&flame->functions, &function, sizeof function);
-}
-
-uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function, uint32_t line)
-{
-    struct flame_node node = {parent, function, line};
-    return intern_add(&flame->nodes, &node, sizeof node);
-}
-
-void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
-                 double samples)
-{
-    ARRAY_RESERVE(flame->latest_counts, node + 1);
-    size_t *latest = &flame->latest_counts.items[node];
-    if (!*latest || flame->counts.items[*latest - 1].span != span) {
-        *ARRAY_ADD(flame->counts) = (struct flame_count){.span = (uint32_t)span, .node = node};
-        *latest = flame->counts.count;
-    }
-    flame->counts.items[*latest - 1].of[kind] += samples;
-}
-
-void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us)
-{
-    *ARRAY_ADD(flame->spans) =
-        (struct flame_span){.from_us = from_us, .to_us = to_us, .cpu_s = NAN, .system_s = NAN};
-}
 
 void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t most)
 {
@@ -190,24 +135,4 @@ bool flame_read_whole(struct flame *flame, const char *path, struct error *why)
         flame_read_cpu_time(flame, flame->spans.count - 1, reader);
     reader_close(reader);
     return true;
-}
-
-double *flame_self_samples(const struct flame *flame, enum flame_kind kind)
-{
-    double *self = alloc_zeroed(intern_count(&flame->nodes), sizeof *self);
-    EACH (count, flame->counts)
-        self[count->node] += count->of[kind == FLAME_NATIVE ? STACK_NATIVE : STACK_PYTHON_RUNNING] +
-                             (kind == FLAME_PYTHON_WALL ? count->of[STACK_PYTHON_WAITING] : 0);
-    return self;
-}
-
-void flame_free(struct flame *flame)
-{
-    intern_free(&flame->strings);
-    intern_free(&flame->functions);
-    intern_free(&flame->nodes);
-    free(flame->spans.items);
-    free(flame->counts.items);
-    free(flame->latest_counts.items);
-    json_decref(flame->unavailable);
 }

@@ -1,7 +1,8 @@
 /* Reads the records of stacks, one at a time. The file is not trusted. */
 #pragma once
 
-#include "query/flame.h"
+#include "query/flame_tree.h"
+#include "recording/snapshot.h"
 #include "recording/wire.h"
 
 /* Samples of one stack in one slice of time. */

@@ -53,6 +53,7 @@ def test_metrics_says_which_collectors_gave_values(shell):
     ("text", "message"),
     [
         ("collectors:\n  presure: true", "pressure"),
+        ("\n```yaml\ncollectors: {}\n```", "lines of Markdown"),
         ("collectors:\u00a0a\n  load: true", "no-break space"),
         ("collectors:\n  load:\u00a0true", "no-break space"),
         ("collectors:\n  gpu: false", "nvidia and amd"),

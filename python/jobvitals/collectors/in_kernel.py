@@ -20,9 +20,9 @@ ALWAYS = "JOBVITALS_COLLECT_IN_KERNEL"
 CREDENTIALS = struct.Struct("iII")
 
 
-def address_for(order: Json) -> str | None:
+def address_for(setup: Json) -> str | None:
     """For the host. A class that a cell has defined exists only in the kernel."""
-    entries = order["entries"].values()
+    entries = setup["entries"].values()
     targets = [part["_target_"] for entry in entries for part in (entry, entry["handler"])]
     is_needed = os.environ.get(ALWAYS) or any(name.startswith("__main__.") for name in targets)
     return f"\0{os.environ[ADDRESS]}" if is_needed and ADDRESS in os.environ else None
@@ -49,16 +49,16 @@ class KernelHost:
         while not self._closed.is_set():
             with suppress(OSError, ValueError), self._listener.accept()[0] as relay:
                 peer = relay.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
-                # An abstract socket has no permissions, and an order names code to run.
+                # An abstract socket has no permissions, and a setup names code to run.
                 if CREDENTIALS.unpack(peer)[1] == os.geteuid():
-                    self._obey(relay)
+                    self._serve_relay(relay)
 
-    def _obey(self, relay: socket.socket) -> None:
+    def _serve_relay(self, relay: socket.socket) -> None:
         from jobvitals.collectors import host
 
         with relay.makefile("rb") as lines:
-            order = json.loads(lines.readline())
-        host.serve(order, lambda line: relay.sendall(line, socket.MSG_NOSIGNAL), self._closed.wait)
+            setup = json.loads(lines.readline())
+        host.serve(setup, lambda line: relay.sendall(line, socket.MSG_NOSIGNAL), self._closed.wait)
 
     def close(self) -> None:
         if self._pid == os.getpid():

@@ -1,4 +1,4 @@
-"""The plain interface: measure a block of code, or open a recording."""
+"""The interface without IPython: measure a block of code, or open a recording."""
 
 from __future__ import annotations
 

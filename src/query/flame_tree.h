@@ -1,0 +1,98 @@
+/* The stacks of recordings as one tree of calls, counted for each of some spans of time. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/json.h"
+#include "profile/stack.h"
+#include "recording/stack_format.h"
+
+/* What a graph shows. */
+enum flame_kind {
+    FLAME_NATIVE,
+    FLAME_PYTHON_CPU,
+    FLAME_PYTHON_WALL,
+    FLAME_KINDS,
+};
+
+enum flame_role {
+    ROLE_FUNCTION,
+    ROLE_COMMAND,     /* the outermost frame of each stack */
+    ROLE_PLACEHOLDER, /* for frames that are not known */
+    ROLE_JOB,         /* above the command, in an agent's stacks; its `module` is the job's id */
+};
+
+/* Its strings are printable. Without a symbol, its name is its module and offset. */
+struct flame_function {
+    uint32_t name, file, module, role;
+};
+
+#define FLAME_ROOT 0
+
+/* A node's id is above its parent's. */
+struct flame_node {
+    uint32_t parent, function, line;
+};
+
+struct flame_span {
+    int64_t from_us, to_us;
+    bool starts_phase;
+    double cpu_s, system_s; /* the job's CPU time, and the part in the kernel; NaN if unknown */
+    double lost[STACK_SOURCES];
+};
+
+/* Samples whose innermost frame is the node. There can be several for a span and a node. */
+struct flame_count {
+    uint32_t span, node;
+    double of[STACK_KINDS];
+};
+
+struct flame {
+    struct intern strings, functions, nodes;
+    ARRAY(struct flame_span) spans;
+    ARRAY(struct flame_count) counts;
+    ARRAY(size_t) latest_counts;    /* by node: a place in `counts`, plus 1 */
+    double period_s[STACK_SOURCES]; /* what one sample stands for */
+    bool is_profiled, is_node_wide;
+    json_t *unavailable; /* reasons, by stack_source_key */
+};
+
+/* It ends with NULL. */
+extern const char *const flame_kind_names[FLAME_KINDS + 1];
+
+void flame_init(struct flame *flame);
+void flame_free(struct flame *flame);
+/* Those of one recording must come in order, and must not overlap. */
+void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us);
+
+uint32_t flame_add_function(struct flame *flame, const char *name, const char *file,
+                            const char *module, enum flame_role role);
+uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function, uint32_t line);
+void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
+                 double samples);
+
+/* FLAME_KINDS if it is none. */
+enum flame_kind flame_kind_named(const char *name);
+/* By node: the samples that end in it, over all spans. The caller frees it. */
+double *flame_self_samples(const struct flame *flame, enum flame_kind kind);
+
+#define FLAME_TRUNCATED "[truncated]"
+
+static inline enum stack_source flame_source_of(enum flame_kind kind)
+{
+    return kind == FLAME_NATIVE ? SOURCE_NATIVE : SOURCE_PYTHON;
+}
+
+static inline const char *flame_string(const struct flame *flame, uint32_t id)
+{
+    return intern_get(&flame->strings, id);
+}
+
+static inline const struct flame_function *flame_function(const struct flame *flame, uint32_t id)
+{
+    return intern_get(&flame->functions, id);
+}
+
+static inline const struct flame_node *flame_node(const struct flame *flame, uint32_t id)
+{
+    return intern_get(&flame->nodes, id);
+}
