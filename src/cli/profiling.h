@@ -1,7 +1,7 @@
 /* The options of --profile, for the commands that record. */
 #pragma once
 
-#include "profile/feed.h"
+#include "profile/stack_channel.h"
 
 enum profiling_option {
     OPTION_PROFILE = 0x100,

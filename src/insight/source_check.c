@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "collect/table.h"
-#include "profile/feed.h"
-#include "profile/python/denial.h"
+#include "profile/python/access_error.h"
+#include "profile/stack_channel.h"
 #include "query/one_shot.h"
 #include "recording/reasons.h"
 
@@ -154,7 +154,7 @@ static bool can_read_memory(pid_t job, struct error *why)
     struct iovec local = {&copy, 1}, remote = {&original, 1};
     if (process_vm_readv(job, &local, 1, &remote, 1, 0) == 1)
         return true;
-    py_denial_explain("", job, errno, why);
+    py_explain_access_error("", job, errno, why);
     return false;
 }
 
@@ -162,7 +162,7 @@ static void check_stacks(source_check_list *checks, pid_t job)
 {
     struct error why = {0};
     *ARRAY_ADD(*checks) = new_check(stack_source_key(SOURCE_NATIVE), "--profile of compiled code",
-                                    feed_native_probe(job, &why) ? NULL : &why);
+                                    native_process_probe(job, &why) ? NULL : &why);
     struct source_check python =
         new_check(stack_source_key(SOURCE_PYTHON), "--profile of CPython 3.10 to 3.14",
                   can_read_memory(job, &why) ? NULL : &why);

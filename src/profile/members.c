@@ -4,7 +4,7 @@
 #include "base/file.h"
 
 /* A scheduler moves a task into the job's cgroup a while after forking it. */
-#define LONGEST_REST_NS (500 * NS_PER_MS)
+#define LONGEST_REUSE_NS (500 * NS_PER_MS)
 #define LAST_PID_WORD 4
 
 void members_open(struct members *members, const char *root, const struct job_target *job)
@@ -42,7 +42,7 @@ void members_update(struct members *members)
     struct tick *tick = &members->tick;
     int64_t now_ns = clock_now_ns(), last_pid = read_last_pid(members);
     if (last_pid == tick->node.forks_total && !process_set_saw_forks(&members->set) &&
-        now_ns - tick->now_ns < LONGEST_REST_NS)
+        now_ns - tick->now_ns < LONGEST_REUSE_NS)
         return;
     tick->now_ns = now_ns;
     tick->node.forks_total = last_pid;

@@ -1,4 +1,4 @@
-/* The job's processes, for a stack sampler. It shares nothing with the tick's thread. */
+/* The job's processes, for a stack sampler. It shares nothing with the main thread. */
 #pragma once
 
 #include "collect/job/process_set.h"

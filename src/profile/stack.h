@@ -6,6 +6,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define PROFILE_DEFAULT_FREQUENCY_HZ 99
+#define PROFILE_MAX_FREQUENCY_HZ 10000
+#define PROFILE_DEFAULT_STACK_BYTES 16384
+#define PROFILE_MIN_STACK_BYTES 512
+#define PROFILE_MAX_STACK_BYTES 65536
+
 /* Of a deeper stack, the innermost frames are kept, and it counts as truncated. */
 #define STACK_MAX_FRAMES 1024
 

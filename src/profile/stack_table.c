@@ -11,7 +11,7 @@
 /* Three strings, a frame and a call for each frame. */
 #define MOST_IDS_PER_STACK (5 * (STACK_MAX_FRAMES + 1))
 
-static void put_cut(struct buffer *out, const char *string)
+static void put_truncated(struct buffer *out, const char *string)
 {
     buffer_append(out, string, strnlen(string, STACK_MAX_STRING_BYTES));
     buffer_append_byte(out, 0);
@@ -33,7 +33,7 @@ static uint32_t define_string(struct stack_table *table, const char *string)
     if (!*string)
         return 0;
     buffer_append_byte(&table->key, DEFINE_STRING);
-    put_cut(&table->key, string);
+    put_truncated(&table->key, string);
     return define(table);
 }
 
@@ -67,8 +67,8 @@ static uint32_t define_stack(struct stack_table *table, const struct stack *stac
     return id;
 }
 
-/* Spells all of the stack out, and returns its place among the recent ones. */
-static size_t spell(const struct stack *stack, struct buffer *out)
+/* Writes all of the stack to `out`, and returns its place among the recent ones. */
+static size_t serialize(const struct stack *stack, struct buffer *out)
 {
     uint64_t hash = stack->count;
     buffer_resize(out, 0);
@@ -88,19 +88,19 @@ static size_t spell(const struct stack *stack, struct buffer *out)
 
 uint32_t stack_table_add(struct stack_table *table, const struct stack *stack, struct buffer *out)
 {
-    const struct buffer *spelling = &table->spelling;
-    size_t place = spell(stack, &table->spelling);
-    struct buffer *known = &table->recent[place].spelling;
-    if (known->length == spelling->length &&
-        memcmp(known->bytes, spelling->bytes, known->length) == 0)
+    const struct buffer *serialized = &table->serialized;
+    size_t place = serialize(stack, &table->serialized);
+    struct buffer *known = &table->recent[place].serialized;
+    if (known->length == serialized->length &&
+        memcmp(known->bytes, serialized->bytes, known->length) == 0)
         return table->recent[place].id;
     if (intern_count(&table->definitions) + MOST_IDS_PER_STACK >= STACK_MAX_IDS ||
         table->definitions.bytes > MAX_TABLE_BYTES)
         return 0;
     uint32_t id = define_stack(table, stack, out);
-    if (spelling->length <= MAX_RECENT_BYTES) {
+    if (serialized->length <= MAX_RECENT_BYTES) {
         buffer_resize(known, 0);
-        buffer_append(known, spelling->bytes, spelling->length);
+        buffer_append(known, serialized->bytes, serialized->length);
         table->recent[place].id = id;
     }
     return id;
@@ -136,8 +136,8 @@ void stack_table_free(struct stack_table *table)
 {
     intern_free(&table->definitions);
     buffer_free(&table->key);
-    buffer_free(&table->spelling);
+    buffer_free(&table->serialized);
     buffer_free(&table->unwritten);
     for (size_t i = 0; i < STACK_TABLE_RECENT; i++)
-        buffer_free(&table->recent[i].spelling);
+        buffer_free(&table->recent[i].serialized);
 }

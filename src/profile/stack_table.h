@@ -12,12 +12,12 @@ struct stack_table {
     enum stack_source source;
     uint64_t generation;
     struct intern definitions;
-    struct buffer key, spelling;
+    struct buffer key, serialized;
     struct buffer unwritten;
     uint32_t written_count;
     /* Waiting threads and hot loops repeat a stack, which then costs one comparison. */
     struct {
-        struct buffer spelling;
+        struct buffer serialized;
         uint32_t id;
     } recent[STACK_TABLE_RECENT];
 };

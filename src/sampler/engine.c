@@ -82,7 +82,7 @@ static void follow_with_profiler(struct engine *engine, struct snapshot *snapsho
     if (last)
         profiler_finish(engine->profiler, origin_ns + snapshot->time_us * NS_PER_US);
     else if (engine->has_mark)
-        profiler_cut(engine->profiler, snapshot->time_us);
+        profiler_flush(engine->profiler, snapshot->time_us);
     for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
         struct reason note = profiler_take_note(engine->profiler, source);
         if (note.code) {
@@ -182,7 +182,7 @@ void engine_catch_up(struct engine *engine)
         return;
     int fd = profiler_fd(engine->profiler);
     int64_t deadline_ns = clock_now_ns() + CATCH_UP_WAIT_NS;
-    profiler_cut_now(engine->profiler);
+    profiler_flush_now(engine->profiler);
     while (profiler_is_behind(engine->profiler) && clock_now_ns() < deadline_ns) {
         if (sampler_wait(engine->sampler, &fd, 1) == SAMPLER_TICK)
             engine_sample(engine, false);

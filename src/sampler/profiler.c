@@ -74,7 +74,7 @@ static bool start_unwinder(int *fd, const char *root, struct job_target *job,
     file_write_all(score_fd, "1000", strlen("1000"));
     file_close(&score_fd);
     *ARRAY_ADD(job->monitor.excluded) = getpid();
-    feed_native_stacks(*fd, root, job, options);
+    native_process_run(*fd, root, job, options);
     _exit(EXIT_SUCCESS);
 }
 
@@ -85,7 +85,7 @@ static bool start_python_thread(int *fd, const char *root, const struct job_targ
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     *fd = ends[0];
-    return feed_start_python_stacks(ends[1], root, job, options);
+    return python_thread_start(ends[1], root, job, options);
 }
 
 static void follow_source(struct profiler *profiler, struct link *link, bool has_started)
@@ -119,11 +119,11 @@ static void receive(struct profiler *profiler, struct link *link)
                                                 record.type == RECORD_STACK_COUNTS);
         if (holds_stacks)
             pass_on(profiler, link, frame);
-        else if (record.type == FEED_NOTE)
-            note(link, feed_decode_note(record.payload));
+        else if (record.type == STACK_CHANNEL_NOTE)
+            note(link, stack_channel_decode_note(record.payload));
         has_passed_any |= holds_stacks;
-        link->unanswered -= record.type == FEED_DONE;
-        link->outdated -= record.type == FEED_DONE && link->outdated;
+        link->unanswered -= record.type == STACK_CHANNEL_DONE;
+        link->outdated -= record.type == STACK_CHANNEL_DONE && link->outdated;
     }
     if (has_passed_any)
         writer_flush(profiler->writer);
@@ -156,7 +156,7 @@ static void exchange(struct profiler *profiler)
 
 static void ask(struct profiler *profiler, struct link *link, int64_t time_us, bool starts_phase)
 {
-    struct feed_request request = {profiler->origin_ns, time_us, starts_phase, link->must_renew};
+    struct flush_request request = {profiler->origin_ns, time_us, starts_phase, link->must_renew};
     if (link->fd < 0)
         return;
     if (!link->unanswered++)
@@ -166,7 +166,7 @@ static void ask(struct profiler *profiler, struct link *link, int64_t time_us, b
     send_requests(link);
 }
 
-void profiler_cut(struct profiler *profiler, int64_t time_us)
+void profiler_flush(struct profiler *profiler, int64_t time_us)
 {
     EACH_LINK (link, profiler)
         ask(profiler, link, time_us, true);
@@ -177,7 +177,7 @@ static int64_t now_us(const struct profiler *profiler)
     return (clock_now_ns() - profiler->origin_ns) / NS_PER_US;
 }
 
-void profiler_cut_now(struct profiler *profiler)
+void profiler_flush_now(struct profiler *profiler)
 {
     int64_t time_us = now_us(profiler);
     EACH_LINK (link, profiler)
@@ -218,7 +218,7 @@ struct profiler *profiler_start(const char *root, struct job_target *job,
     if (!options->is_node_wide)
         follow_source(profiler, python, start_python_thread(&python->fd, root, job, options));
     profiler->unwinder = job->monitor.unwinder;
-    profiler_cut(profiler, 0);
+    profiler_flush(profiler, 0);
     await_answers(profiler, START_WAIT_NS);
     return profiler;
 }
@@ -249,7 +249,7 @@ void profiler_serve(struct profiler *profiler)
 void profiler_finish(struct profiler *profiler, int64_t monotonic_ns)
 {
     file_close(&profiler->timer_fd);
-    profiler_cut(profiler, (monotonic_ns - profiler->origin_ns) / NS_PER_US);
+    profiler_flush(profiler, (monotonic_ns - profiler->origin_ns) / NS_PER_US);
     await_answers(profiler, FINISH_WAIT_NS);
     EACH_LINK (link, profiler)
         if (link->fd >= 0 && link->unanswered)
@@ -261,7 +261,7 @@ void profiler_move(struct profiler *profiler, int64_t time_us, struct writer *wr
 {
     EACH_LINK (link, profiler)
         link->must_renew = true;
-    profiler_cut(profiler, time_us);
+    profiler_flush(profiler, time_us);
     await_answers(profiler, MOVE_WAIT_NS);
     EACH_LINK (link, profiler)
         link->outdated = link->unanswered;

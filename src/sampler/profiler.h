@@ -1,8 +1,8 @@
-/* Starts the stack samplers, tells them where to cut time, and passes their records on to the
+/* Starts the stack samplers, asks them for their counts, and passes their records on to the
  * writer. Only starting and stopping wait for them, and not for long. */
 #pragma once
 
-#include "profile/feed.h"
+#include "profile/stack_channel.h"
 #include "recording/writer.h"
 
 struct profiler;
@@ -18,10 +18,11 @@ void profiler_serve(struct profiler *profiler);
 void profiler_set_origin(struct profiler *profiler, int64_t origin_ns);
 /* At the edge of a phase or a cell: no count will span this time, which must be later than the last
  * profiler_serve. */
-void profiler_cut(struct profiler *profiler, int64_t time_us);
+void profiler_flush(struct profiler *profiler, int64_t time_us);
 /* Asks for the stacks up to now. */
-void profiler_cut_now(struct profiler *profiler);
-/* Whether stacks from before the latest cut are still to come from a sampler that is not stuck. */
+void profiler_flush_now(struct profiler *profiler);
+/* Whether stacks from before the latest flush are still to come from a sampler that is not stuck.
+ */
 bool profiler_is_behind(const struct profiler *profiler);
 /* Waits a moment for the stacks up to this time. */
 void profiler_finish(struct profiler *profiler, int64_t monotonic_ns);

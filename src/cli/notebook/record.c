@@ -78,7 +78,7 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     bool is_late = (double)clock_now_ns() / 1e9 > json_number_at(message, "waits_until");
     answer(message, json_pack("{s:I}", "time_us", (json_int_t)time_us));
     if (engine->profiler)
-        profiler_cut(engine->profiler, time_us);
+        profiler_flush(engine->profiler, time_us);
 
     /* The kernel has most likely been woken onto this core, and should not wait for the rest. */
     struct timespec pause = clock_timespec(edge == EDGE_END ? END_PAUSE_NS : START_PAUSE_NS);

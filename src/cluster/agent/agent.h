@@ -4,7 +4,7 @@
 #include "cluster/agent/folder.h"
 #include "cluster/agent/prometheus_link.h"
 #include "config/collectors.h"
-#include "profile/feed.h"
+#include "profile/stack_channel.h"
 #include "scheduler/finder.h"
 
 _Static_assert(JOB_ID_SIZE <= STACK_JOB_SIZE, "the finder names the jobs of stacks");

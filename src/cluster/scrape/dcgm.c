@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collect/gpu/nvidia_probe.h"
+#include "collect/gpu/nvidia_reader.h"
 
 /* Each type has 16 values that mean "blank", "not supported" and the like. */
 #define BLANK_INT32 0x7ffffff0

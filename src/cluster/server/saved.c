@@ -15,7 +15,7 @@
 #define FORMAT 1
 #define MOST_PANELS 500
 #define MOST_FILE_BYTES (1 * MIB)
-#define LOCK_PATIENCE_NS (5 * NS_PER_SECOND)
+#define LOCK_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define LOCK_RETRY_NS (5 * NS_PER_MS)
 
 struct saved {
@@ -125,7 +125,7 @@ static int lock_folder(const char *folder, struct error *why)
     int fd = file_make_directories(folder) ? open_lock(path) : -1;
     if (fd < 0)
         error_system(why, "cannot write in %s", folder);
-    int64_t deadline_ns = clock_now_ns() + LOCK_PATIENCE_NS;
+    int64_t deadline_ns = clock_now_ns() + LOCK_TIMEOUT_NS;
     while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK || clock_now_ns() > deadline_ns) {
             error_system(why, "cannot lock %s", path);

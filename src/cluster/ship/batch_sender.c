@@ -61,8 +61,7 @@ static bool is_beyond(const struct progress *later, const struct progress *earli
 static void confirm_batch(struct batch_sender *sender)
 {
     bool has_moved = false;
-    EACH_UPLOAD(upload, &sender->cursor)
-    {
+    EACH_UPLOAD (upload, &sender->cursor) {
         if (!upload->is_in_batch)
             continue;
         if (is_beyond(&upload->batched, &upload->sent)) {
@@ -84,10 +83,9 @@ static void confirm_batch(struct batch_sender *sender)
 static void handle_refusal(struct batch_sender *sender, const char *reason)
 {
     size_t files = 0;
-    EACH_UPLOAD(upload, &sender->cursor)
-    files += upload->is_in_batch;
-    EACH_UPLOAD(upload, &sender->cursor)
-    {
+    EACH_UPLOAD (upload, &sender->cursor)
+        files += upload->is_in_batch;
+    EACH_UPLOAD (upload, &sender->cursor) {
         if (!upload->is_in_batch)
             continue;
         if (files == 1)
@@ -171,8 +169,7 @@ static bool is_due(const struct upload *upload)
 
 static bool send_due_files(struct batch_sender *sender, struct error *why)
 {
-    EACH_UPLOAD(upload, &sender->cursor)
-    {
+    EACH_UPLOAD (upload, &sender->cursor) {
         bool is_alone = upload->is_sent_alone;
         if (!is_due(upload))
             continue;
@@ -210,14 +207,14 @@ bool batch_sender_send_new(struct batch_sender *sender, struct error *why)
 
 void batch_sender_retry_postponed(struct batch_sender *sender)
 {
-    EACH_UPLOAD(upload, &sender->cursor)
-    upload->retry_ns = 0;
+    EACH_UPLOAD (upload, &sender->cursor)
+        upload->retry_ns = 0;
 }
 
 size_t batch_sender_count_unsent(const struct batch_sender *sender)
 {
     size_t count = 0;
-    EACH_UPLOAD(upload, &sender->cursor)
-    count += !upload->sent.is_whole;
+    EACH_UPLOAD (upload, &sender->cursor)
+        count += !upload->sent.is_whole;
     return count;
 }

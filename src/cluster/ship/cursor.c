@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash_table.h"
 
 #define HEADING "jobvitals cursor 1 "
 
@@ -78,8 +79,7 @@ bool cursor_save(const struct cursor *cursor, struct error *why)
 {
     struct buffer content = {0};
     buffer_printf(&content, HEADING "%s\n", cursor->target);
-    EACH_UPLOAD(upload, cursor)
-    {
+    EACH_UPLOAD (upload, cursor) {
         const struct progress *sent = &upload->sent;
         if ((sent->is_whole || sent->position.second > 0) && !strchr(upload->name, '\n'))
             buffer_printf(&content, "%d %" PRId64 " %" PRId64 " %s\n", sent->is_whole,
@@ -182,12 +182,8 @@ bool cursor_is_held(struct cursor *cursor, const char *name)
 
 void cursor_free(struct cursor *cursor)
 {
-    struct upload *first = cursor->uploads;
-    HASH_CLEAR(hh, cursor->uploads);
-    for (struct upload *next; first; first = next) {
-        next = first->hh.next;
-        destroy(first);
-    }
+    HASH_DRAIN (upload, cursor->uploads)
+        destroy(upload);
     string_list_free(&cursor->held);
     pthread_mutex_destroy(&cursor->lock);
     free(cursor->folder);

@@ -34,10 +34,10 @@ static int add_group(struct counter_set *set, const struct counter_group *group,
 static void *open_cores(const struct collect_env *env, const char *collector, target_list targets,
                         const char *level, struct snapshot *out, struct error *why)
 {
-    const struct cpu_recipe *recipe = cpu_recipe_of(cpu_design_read(env->root));
+    const struct cpu_event_set *event_set = cpu_event_set_of(cpu_design_read(env->root));
     struct counter_set *set = counter_set_new(collector);
-    for (size_t i = 0; recipe->groups[i]; i++) {
-        int cause = add_group(set, recipe->groups[i], targets, level, out);
+    for (size_t i = 0; event_set->groups[i]; i++) {
+        int cause = add_group(set, event_set->groups[i], targets, level, out);
         if (!cause)
             continue;
         perf_explain(env->root, cause, targets.count && targets.items->thread == -1, why);
@@ -46,15 +46,15 @@ static void *open_cores(const struct collect_env *env, const char *collector, ta
             return NULL;
         }
         collect_note_failure(
-            METRICS(derived_from(recipe->groups[i]->events[0].feeds[0].metric)->metric), NULL, out,
-            why);
+            METRICS(derived_from(event_set->groups[i]->events[0].outputs[0].metric)->metric), NULL,
+            out, why);
     }
     for (size_t i = 0; i < COUNT_OF(cache_metrics); i++)
         if (snapshot_find(out, 0, cache_metrics[i], LABELS("level", level)) == SIZE_MAX)
             snapshot_note_unavailable(
                 out, derived_from(cache_metrics[i])->metric,
                 REASON_WITH(FAILED, "jobvitals does not know this CPU model's events"));
-    json_object_set_new(snapshot_edit_meta(out), "counter_formulas", json_string(recipe->name));
+    json_object_set_new(snapshot_edit_meta(out), "counter_formulas", json_string(event_set->name));
     return set;
 }
 
@@ -112,7 +112,7 @@ static bool probe_node(const struct collect_env *env, struct error *why)
 {
     if (!collect_root_is_live(env, why))
         return false;
-    int fd = perf_open(&cpu_recipe_of(CPU_UNKNOWN)->groups[0]->events[0].code,
+    int fd = perf_open(&cpu_event_set_of(CPU_UNKNOWN)->groups[0]->events[0].code,
                        (struct perf_target){-1, 0, false}, -1);
     bool works = fd >= 0 || perf_explain(env->root, errno, true, why);
     file_close(&fd);

@@ -11,19 +11,19 @@ struct sum {
     struct perf_step step;
 };
 
-struct tap {
+struct open_counter {
     int fd;
     struct perf_reading baseline;
     struct {
         size_t sum;
         int weight;
-    } feeds[COUNTER_FEEDS];
+    } outputs[COUNTER_OUTPUTS];
 };
 
 struct counter_set {
     const char *collector;
     ARRAY(struct sum) sums;
-    ARRAY(struct tap) taps;
+    ARRAY(struct open_counter) counters;
 };
 
 struct counter_set *counter_set_new(const char *collector)
@@ -48,7 +48,7 @@ bool counter_set_add(struct counter_set *set, const struct counter_group *group,
 {
     int fds[COUNTER_GROUP_SIZE];
     size_t count = 0;
-    for (; count < COUNTER_GROUP_SIZE && group->events[count].feeds[0].weight; count++) {
+    for (; count < COUNTER_GROUP_SIZE && group->events[count].outputs[0].weight; count++) {
         fds[count] = perf_open(&group->events[count].code, target, count ? fds[0] : -1);
         if (fds[count] >= 0)
             continue;
@@ -57,30 +57,30 @@ bool counter_set_add(struct counter_set *set, const struct counter_group *group,
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        struct tap tap = {.fd = fds[i]};
-        for (size_t k = 0; k < COUNTER_FEEDS && group->events[i].feeds[k].weight; k++) {
+        struct open_counter counter = {.fd = fds[i]};
+        for (size_t k = 0; k < COUNTER_OUTPUTS && group->events[i].outputs[k].weight; k++) {
             size_t series =
-                snapshot_intern(out, &metric_catalogue[group->events[i].feeds[k].metric], labels);
-            tap.feeds[k].sum = series == SIZE_MAX ? 0 : find_sum(set, series);
-            tap.feeds[k].weight = series == SIZE_MAX ? 0 : group->events[i].feeds[k].weight;
+                snapshot_intern(out, &metric_catalogue[group->events[i].outputs[k].metric], labels);
+            counter.outputs[k].sum = series == SIZE_MAX ? 0 : find_sum(set, series);
+            counter.outputs[k].weight = series == SIZE_MAX ? 0 : group->events[i].outputs[k].weight;
         }
-        *ARRAY_ADD(set->taps) = tap;
+        *ARRAY_ADD(set->counters) = counter;
     }
     return true;
 }
 
-static void read_taps(struct counter_set *set)
+static void read_counters(struct counter_set *set)
 {
     EACH (sum, set->sums)
         sum->step = (struct perf_step){0};
-    EACH (tap, set->taps) {
+    EACH (counter, set->counters) {
         struct perf_reading now;
-        if (!perf_read(tap->fd, &now))
+        if (!perf_read(counter->fd, &now))
             continue;
-        struct perf_step step = perf_advance(&tap->baseline, now);
-        for (size_t k = 0; k < COUNTER_FEEDS && tap->feeds[k].weight; k++) {
-            struct perf_step *sum = &set->sums.items[tap->feeds[k].sum].step;
-            sum->count += tap->feeds[k].weight * step.count;
+        struct perf_step step = perf_advance(&counter->baseline, now);
+        for (size_t k = 0; k < COUNTER_OUTPUTS && counter->outputs[k].weight; k++) {
+            struct perf_step *sum = &set->sums.items[counter->outputs[k].sum].step;
+            sum->count += counter->outputs[k].weight * step.count;
             sum->enabled_ns += step.enabled_ns;
             sum->running_ns += step.running_ns;
         }
@@ -92,18 +92,18 @@ bool counter_set_sample(void *state, struct tick *tick, struct error *why)
 {
     struct counter_set *set = state;
     double coverage = NAN;
-    read_taps(set);
+    read_counters(set);
     EACH (sum, set->sums) {
-        bool stood_aside = sum->step.enabled_ns && !sum->step.running_ns;
+        bool was_unscheduled = sum->step.enabled_ns && !sum->step.running_ns;
         sum->total += fmax(sum->step.count, 0);
         if (sum->step.enabled_ns)
             coverage = fmin(coverage, (double)sum->step.running_ns / (double)sum->step.enabled_ns);
-        if (tick->first || (sum->total > 0 && !stood_aside))
+        if (tick->first || (sum->total > 0 && !was_unscheduled))
             snapshot_set(tick->out, sum->series, llround(sum->total));
         if (tick->last && sum->total == 0) {
-            error_set(why, stood_aside ? "other users held all the hardware's counters"
-                                       : "the hardware's counter stayed at 0");
-            error_advise(why, stood_aside ? "sysctl kernel.nmi_watchdog=0 frees one" : NULL);
+            error_set(why, was_unscheduled ? "other users held all the hardware's counters"
+                                           : "the hardware's counter stayed at 0");
+            error_advise(why, was_unscheduled ? "sysctl kernel.nmi_watchdog=0 frees one" : NULL);
             collect_note_failure(
                 METRICS(derived_from(tick->out->series.items[sum->series].metric)->metric), NULL,
                 tick->out, why);
@@ -118,9 +118,9 @@ bool counter_set_sample(void *state, struct tick *tick, struct error *why)
 void counter_set_close(void *state)
 {
     struct counter_set *set = state;
-    EACH (tap, set->taps)
-        file_close(&tap->fd);
-    free(set->taps.items);
+    EACH (counter, set->counters)
+        file_close(&counter->fd);
+    free(set->counters.items);
     free(set->sums.items);
     free(set);
 }

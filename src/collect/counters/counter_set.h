@@ -5,18 +5,18 @@
 #include "collect/counters/perf.h"
 
 #define COUNTER_GROUP_SIZE 3
-#define COUNTER_FEEDS 2
+#define COUNTER_OUTPUTS 2
 
 struct counted_event {
     struct perf_code code;
     struct {
         enum metric_id metric;
         int weight; /* steps of the metric for each event; 0 ends the list */
-    } feeds[COUNTER_FEEDS];
+    } outputs[COUNTER_OUTPUTS];
 };
 
 /* The events of one ratio, so that they cover the same time. Larger groups may never fit. An event
- * that feeds nothing ends it. */
+ * without outputs ends it. */
 struct counter_group {
     struct counted_event events[COUNTER_GROUP_SIZE];
 };

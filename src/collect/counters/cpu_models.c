@@ -34,7 +34,7 @@ static const struct counter_group
     arm_fetches = {{RAW(0x37, MEMORY_TRAFFIC_ESTIMATE)}};
 // clang-format on
 
-static const struct cpu_recipe recipes[] = {
+static const struct cpu_event_set event_sets[] = {
     [CPU_UNKNOWN] = {"generic", {&pace}},
     [CPU_INTEL] = {"intel", {&pace, &intel_l2, &intel_l3, &intel_fetches}},
     [CPU_ZEN_1] = {"zen1", {&pace, &zen_l2}},
@@ -58,9 +58,9 @@ static const long intel_models[] = {
 /* N1, V1, N2, V2, V3AE, V3, N3 */
 static const long neoverse_parts[] = {0xD0C, 0xD40, 0xD49, 0xD4F, 0xD83, 0xD84, 0xD8E, 0};
 
-const struct cpu_recipe *cpu_recipe_of(enum cpu_design design)
+const struct cpu_event_set *cpu_event_set_of(enum cpu_design design)
 {
-    return &recipes[design];
+    return &event_sets[design];
 }
 
 /* The first word of the first "key : value". */

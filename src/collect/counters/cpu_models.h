@@ -17,7 +17,7 @@ enum cpu_design {
 
 #define CPU_MAX_GROUPS 5
 
-struct cpu_recipe {
+struct cpu_event_set {
     const char *name;
     const struct counter_group
         *groups[CPU_MAX_GROUPS + 1]; /* cycles and instructions first; NULL ends it */
@@ -25,4 +25,4 @@ struct cpu_recipe {
 
 enum cpu_design cpu_design_parse(struct text cpuinfo);
 enum cpu_design cpu_design_read(const char *root);
-const struct cpu_recipe *cpu_recipe_of(enum cpu_design design);
+const struct cpu_event_set *cpu_event_set_of(enum cpu_design design);

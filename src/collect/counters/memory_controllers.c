@@ -63,7 +63,7 @@ static void plan_unit(const struct source *source, const char *folder, plan *out
     core_list cores = limits_parse_cores(text_of(mask ? mask : "0"));
     for (unsigned channel = 0; channel < source->channels; channel++) {
         char terms[64];
-        struct counted_event event = {.feeds = {{METRIC_MEMORY_TRAFFIC, source->bytes}}};
+        struct counted_event event = {.outputs = {{METRIC_MEMORY_TRAFFIC, source->bytes}}};
         snprintf(terms, sizeof terms, "event=%u,umask=%s",
                  source->first_event + channel * FABRIC_CHANNEL_STRIDE, source->event);
         if (pmu_encode(folder, source->first_event ? terms : source->event, &event.code))

@@ -1,4 +1,5 @@
-/* One counter of the kernel's perf interface, scaled up for the time that it had to stand aside. */
+/* One counter of the kernel's perf interface, scaled up for the time in which other events had the
+ * hardware. */
 #pragma once
 
 #include <stdint.h>

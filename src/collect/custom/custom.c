@@ -17,8 +17,8 @@
 #include "collect/custom/readings.h"
 
 #define MAX_BYTES ((size_t)MIB) /* in one reading, or in one second of a stream */
-#define FIRST_REST_NS NS_PER_SECOND
-#define LONGEST_REST_NS (300 * NS_PER_SECOND)
+#define FIRST_BACKOFF_NS NS_PER_SECOND
+#define LONGEST_BACKOFF_NS (300 * NS_PER_SECOND)
 #define FIRST_LINE_WAIT_NS NS_PER_SECOND
 #define BURST_NS (10 * NS_PER_MS)
 
@@ -28,9 +28,9 @@ struct custom {
     struct readings readings;
     json_t *python_reading; /* in their place, for the collectors in Python */
     int64_t timeout_ns;
-    int64_t rest_ns, resting_until_ns; /* after a failure */
-    struct error failure;              /* the first; "" if there was none */
-    struct error silence;              /* why there is no value yet, which may pass */
+    int64_t backoff_ns, retry_ns; /* after a failure */
+    struct error failure;         /* the first; "" if there was none */
+    struct error why_empty;       /* why there is no value yet, which may pass */
     bool had_values;
 };
 
@@ -38,13 +38,13 @@ static void back_off(struct custom *custom, const struct error *why)
 {
     if (!*custom->failure.text)
         custom->failure = *why;
-    custom->rest_ns = min64(max64(2 * custom->rest_ns, FIRST_REST_NS), LONGEST_REST_NS);
-    custom->resting_until_ns = clock_now_ns() + custom->rest_ns;
+    custom->backoff_ns = min64(max64(2 * custom->backoff_ns, FIRST_BACKOFF_NS), LONGEST_BACKOFF_NS);
+    custom->retry_ns = clock_now_ns() + custom->backoff_ns;
 }
 
-static bool check_variety(const struct custom *custom, struct error *why)
+static bool check_value_count(const struct custom *custom, struct error *why)
 {
-    return !custom->readings.is_flooded ||
+    return !custom->readings.has_too_many_values ||
            error_set(why, "it was cut off for giving over %d different values", CUSTOM_MAX_VALUES);
 }
 
@@ -81,7 +81,7 @@ static bool read_file(struct custom *custom, const char *path, size_t *room, str
             lseek(fd, -BUFSIZ, SEEK_END);
     }
     if (count < 0)
-        error_system(&custom->silence, "cannot read %s", path);
+        error_system(&custom->why_empty, "cannot read %s", path);
     file_close(&fd);
     if (content->length > *room)
         return error_set(why, "it was cut off, since %s takes it over %zu bytes", path, MAX_BYTES);
@@ -90,7 +90,7 @@ static bool read_file(struct custom *custom, const char *path, size_t *room, str
     struct text lines = buffer_text(content);
     readings_add_lines(&custom->readings, is_log(custom, lines) ? last_line(lines) : lines,
                        tick->now_ns);
-    return check_variety(custom, why);
+    return check_value_count(custom, why);
 }
 
 static bool read_files(struct custom *custom, struct tick *tick, struct error *why)
@@ -125,7 +125,7 @@ static bool run_once(struct custom *custom, const struct tick *tick, struct erro
     if (sound)
         readings_add_lines(&custom->readings, buffer_text(&child.output), tick->now_ns);
     buffer_free(&child.output);
-    return sound && check_variety(custom, why);
+    return sound && check_value_count(custom, why);
 }
 
 /* Leaves a line that is not yet whole. */
@@ -142,7 +142,7 @@ static bool take_lines(struct custom *custom, struct buffer *output, struct erro
         python_values_take(&custom->python_reading, lines);
     else
         readings_add_lines(&custom->readings, lines, clock_now_ns());
-    bool sound = check_variety(custom, why);
+    bool sound = check_value_count(custom, why);
     worker_unlock_and_wake(&custom->stream);
     memmove(output->bytes, output->bytes + length, output->length - length);
     buffer_resize(output, output->length - length);
@@ -187,12 +187,12 @@ static void keep_stream_running(void *state)
         if (child_start(&child, custom->readings.source->command.items, &why))
             follow_stream(custom, &child, &why);
         worker_lock(&custom->stream);
-        if (clock_now_ns() - started_ns > LONGEST_REST_NS)
-            custom->rest_ns = 0;
+        if (clock_now_ns() - started_ns > LONGEST_BACKOFF_NS)
+            custom->backoff_ns = 0;
         back_off(custom, &why);
         readings_restart(&custom->readings, false);
         worker_unlock_and_wake(&custom->stream);
-        clock_sleep_ns(custom->rest_ns);
+        clock_sleep_ns(custom->backoff_ns);
     }
 }
 
@@ -210,7 +210,7 @@ static void *open_custom(const struct collector *collector, struct error *why)
     struct custom *custom = alloc_zeroed(1, sizeof *custom);
     custom->readings = (struct readings){.name = setting->name, .source = setting->custom};
     custom->timeout_ns = llround(setting->custom->timeout_s * (double)NS_PER_SECOND);
-    error_set(&custom->silence, "it gave no value");
+    error_set(&custom->why_empty, "it gave no value");
     if (!setting->custom->is_long_running) {
         worker_init(&custom->stream);
     } else if (!worker_start(&custom->stream, keep_stream_running, destroy, custom)) {
@@ -238,8 +238,8 @@ static int64_t refresh(struct custom *custom, struct tick *tick)
     if (source->is_long_running && tick->first)
         await_first_lines(custom);
     if (source->is_long_running)
-        return max64(tick->now_ns - custom->timeout_ns, custom->resting_until_ns);
-    if (tick->now_ns < custom->resting_until_ns)
+        return max64(tick->now_ns - custom->timeout_ns, custom->retry_ns);
+    if (tick->now_ns < custom->retry_ns)
         return INT64_MAX;
     struct error why;
     readings_restart(&custom->readings, false);
@@ -247,7 +247,7 @@ static int64_t refresh(struct custom *custom, struct tick *tick)
         back_off(custom, &why);
         return INT64_MAX;
     }
-    custom->rest_ns = 0;
+    custom->backoff_ns = 0;
     return tick->now_ns;
 }
 
@@ -259,7 +259,7 @@ static bool check_health(const struct custom *custom, bool is_last, struct error
     else if (missing)
         error_set(why, "it never gave %s", missing);
     else if (is_last && !custom->had_values && !custom->python_reading)
-        *why = custom->silence;
+        *why = custom->why_empty;
     else
         return true;
     return false;

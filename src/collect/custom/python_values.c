@@ -20,13 +20,13 @@ void python_values_prepare(const struct collect_env *env)
         json_array_append_new(levels, json_string("user"));
     json_array_append_new(levels, json_string("system"));
     int64_t interval_ns = setting->interval_ns ? setting->interval_ns : env->interval_ns;
-    json_t *order =
+    json_t *setup =
         json_pack("{s:O, s:o, s:f, s:f}", "entries", setting->custom->python, "levels", levels,
                   "interval", (double)interval_ns / 1e9, "start", (double)clock_now_ns() / 1e9);
-    char *text = json_dumps(order, JSON_COMPACT);
+    char *text = json_dumps(setup, JSON_COMPACT);
     setenv("JOBVITALS_PYTHON_COLLECTORS", text, 1);
     free(text);
-    json_decref(order);
+    json_decref(setup);
 }
 
 void python_values_take(json_t **latest, struct text lines)

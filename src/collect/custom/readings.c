@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
-#include <uthash.h>
 
+#include "base/hash_table.h"
 #include "collect/prometheus_text.h"
 
 #define MAX_KEY_BYTES 1024
@@ -46,7 +46,7 @@ static struct reading_metric *find_metric(struct readings *readings, struct text
     HASH_FIND(hh, readings->metrics, name.start, name.length, metric);
     if (metric || HASH_COUNT(readings->metrics) >= CUSTOM_MAX_VALUES ||
         name.length > MAX_KEY_BYTES) {
-        readings->is_flooded |= !metric;
+        readings->has_too_many_values |= !metric;
         return metric;
     }
     metric = alloc_zeroed(1, sizeof *metric);
@@ -75,7 +75,7 @@ static void store(struct readings *readings, struct text name, const char *devic
     struct reading *reading;
     HASH_FIND_STR(readings->values, key, reading);
     if (reading || HASH_COUNT(readings->values) >= CUSTOM_MAX_VALUES) {
-        readings->is_flooded |= !reading;
+        readings->has_too_many_values |= !reading;
         free(key);
     } else {
         reading = alloc_zeroed(1, sizeof *reading);
@@ -124,7 +124,8 @@ static bool add_numbers(struct readings *readings, struct text line, int64_t now
     /* Each line of a stream is a new reading of the same numbers. */
     if (readings->source->is_long_running)
         readings->numbers = 0;
-    for (; (word = text_word(&line)).length && !readings->is_flooded; readings->numbers++) {
+    for (; (word = text_word(&line)).length && !readings->has_too_many_values;
+         readings->numbers++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", readings->numbers);
         prometheus_parse_number(word, &value);
@@ -203,12 +204,12 @@ void readings_restart(struct readings *readings, bool keep_numbering)
 {
     readings->line = 0;
     readings->numbers = keep_numbering ? readings->numbers : 0;
-    readings->is_flooded &= keep_numbering;
+    readings->has_too_many_values &= keep_numbering;
 }
 
 void readings_add_lines(struct readings *readings, struct text lines, int64_t now_ns)
 {
-    for (struct text line; !readings->is_flooded && readings_next_line(&lines, &line);) {
+    for (struct text line; !readings->has_too_many_values && readings_next_line(&lines, &line);) {
         struct error why;
         readings->line++;
 
@@ -332,17 +333,11 @@ const char *readings_find_missing(const struct readings *readings)
 
 void readings_free(struct readings *readings)
 {
-    struct reading *reading = readings->values;
-    struct reading_metric *metric = readings->metrics;
-    HASH_CLEAR(hh, readings->values);
-    HASH_CLEAR(hh, readings->metrics);
-    for (struct reading *next; reading; reading = next) {
-        next = reading->hh.next;
+    HASH_DRAIN (reading, readings->values) {
         free(reading->key);
         free(reading);
     }
-    for (struct reading_metric *next; metric; metric = next) {
-        next = metric->hh.next;
+    HASH_DRAIN (metric, readings->metrics) {
         free(metric->name);
         free(metric);
     }

@@ -14,7 +14,7 @@ struct readings {
     struct reading_metric *metrics; /* by name */
     size_t numbers;                 /* bare ones, since the count was last reset */
     size_t line;                    /* likewise */
-    bool is_flooded;
+    bool has_too_many_values;
     struct error mistake; /* the first line that was not understood; "" if none */
 };
 

@@ -39,7 +39,7 @@ static bool is_ours_too(const char *name, const char *jobs)
 }
 
 /* Among different models CUDA puts the fastest first, by a rule that only it knows. */
-static bool needs_cudas_word(gpu_list devices, const char *visible, const struct collect_env *env)
+static bool must_ask_cuda(gpu_list devices, const char *visible, const struct collect_env *env)
 {
     bool is_mixed = false, is_plain = true;
     EACH (gpu, devices) {
@@ -104,7 +104,7 @@ static void give_to_job(struct gpu *chosen, gpu_list devices, bool is_named, int
 void cuda_order_assign(gpu_list devices, const struct collect_env *env)
 {
     char *visible = gpu_job_variable(env, "CUDA_VISIBLE_DEVICES");
-    char *cudas_word = needs_cudas_word(devices, visible, env) ? ask_cuda() : NULL;
+    char *cudas_word = must_ask_cuda(devices, visible, env) ? ask_cuda() : NULL;
     const char *named = cudas_word ? cudas_word : visible;
     gpu_list boards = number_boards(devices);
     gpu_list chosen = named ? gpu_choose(named, boards, devices) : boards;

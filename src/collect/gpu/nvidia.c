@@ -3,13 +3,13 @@
 
 #include "base/number.h"
 #include "collect/gpu/cuda_order.h"
-#include "collect/gpu/nvidia_probe.h"
+#include "collect/gpu/nvidia_reader.h"
 
 struct nvidia {
     struct nvml nvml;
     char driver[GPU_TEXT_SIZE];
     gpu_list devices;
-    struct nvidia_probe *probes; /* by device */
+    struct nvidia_reader *probes; /* by device */
     pthread_mutex_t assigning;
     int generation; /* how often the job's GPUs have been chosen */
 };
@@ -63,9 +63,9 @@ static void *open_nvidia(const struct collect_env *env, struct snapshot *out, st
     nvidia->probes = alloc_zeroed(nvidia->devices.count, sizeof *nvidia->probes);
     for (size_t i = 0; i < nvidia->devices.count; i++) {
         nvidia->probes[i] =
-            (struct nvidia_probe){.nvml = &nvidia->nvml,
-                                  .env = env,
-                                  .device = nvidia_device_of(nvidia->devices.items[i])};
+            (struct nvidia_reader){.nvml = &nvidia->nvml,
+                                   .env = env,
+                                   .device = nvidia_device_of(nvidia->devices.items[i])};
     }
     return nvidia;
 }
@@ -89,37 +89,37 @@ static bool is_fault(int status)
            status != NVML_NO_FUNCTION;
 }
 
-static bool has_instances(const struct nvidia_probe *probe)
+static bool has_instances(const struct nvidia_reader *reader)
 {
     unsigned mode = 0, pending_mode;
-    return NVML_CALL(probe->nvml, mig_mode, probe->device->handle, &mode, &pending_mode) ==
+    return NVML_CALL(reader->nvml, mig_mode, reader->device->handle, &mode, &pending_mode) ==
                NVML_OK &&
            mode == NVML_MIG_ON;
 }
 
 /* Returns a status that says that the GPU is lost, or else NVML_OK. */
-static int read_load_and_memory(const struct nvidia_probe *probe)
+static int read_load_and_memory(const struct nvidia_reader *reader)
 {
     struct nvml_utilization load = {0};
     struct nvml_memory memory;
-    int load_status = NVML_CALL(probe->nvml, utilization, probe->device->handle, &load);
-    int memory_status = nvidia_read_memory(probe->nvml, probe->device->handle, &memory);
+    int load_status = NVML_CALL(reader->nvml, utilization, reader->device->handle, &load);
+    int memory_status = nvidia_read_memory(reader->nvml, reader->device->handle, &memory);
     if (is_lost(load_status) || is_lost(memory_status) ||
         (is_fault(load_status) && is_fault(memory_status)))
         return is_lost(load_status) ? load_status : memory_status;
     /* A board in MIG mode has no load, and its instances answer as if they were no device. */
-    if (load.gpu_percent > 100 || (probe->device->gpu.is_instance && load_status != NVML_OK))
+    if (load.gpu_percent > 100 || (reader->device->gpu.is_instance && load_status != NVML_OK))
         load_status = NVML_NOT_SUPPORTED;
-    if (nvidia_check(probe, METRIC_GPU_UTILIZATION, load_status)) {
-        nvidia_put(probe, METRIC_GPU_UTILIZATION, load.gpu_percent);
+    if (nvidia_check(reader, METRIC_GPU_UTILIZATION, load_status)) {
+        nvidia_put(reader, METRIC_GPU_UTILIZATION, load.gpu_percent);
         if (load.memory_percent <= 100)
-            nvidia_put(probe, METRIC_GPU_MEMORY_BUSY, load.memory_percent);
+            nvidia_put(reader, METRIC_GPU_MEMORY_BUSY, load.memory_percent);
     }
-    if (memory_status == NVML_NO_PERMISSION && has_instances(probe))
+    if (memory_status == NVML_NO_PERMISSION && has_instances(reader))
         return NVML_OK; /* its instances have the memory */
-    if (nvidia_check(probe, METRIC_GPU_MEMORY_USED, memory_status)) {
-        nvidia_put(probe, METRIC_GPU_MEMORY_USED, (int64_t)(memory.used / KIB));
-        nvidia_put(probe, METRIC_GPU_MEMORY_TOTAL, (int64_t)(memory.total / KIB));
+    if (nvidia_check(reader, METRIC_GPU_MEMORY_USED, memory_status)) {
+        nvidia_put(reader, METRIC_GPU_MEMORY_USED, (int64_t)(memory.used / KIB));
+        nvidia_put(reader, METRIC_GPU_MEMORY_TOTAL, (int64_t)(memory.total / KIB));
     }
     return NVML_OK;
 }
@@ -132,49 +132,49 @@ static bool holds_instance_of_job(const struct nvidia *nvidia, const struct nvid
     return false;
 }
 
-static void look_for_late_answer(struct nvidia *nvidia, const struct nvidia_probe *probe)
+static void look_for_late_answer(struct nvidia *nvidia, const struct nvidia_reader *reader)
 {
     pthread_mutex_lock(&nvidia->assigning);
-    if (nvidia_take_late_answer(probe->device))
-        assign_and_describe(nvidia, probe->env, probe->tick->out);
+    if (nvidia_take_late_answer(reader->device))
+        assign_and_describe(nvidia, reader->env, reader->tick->out);
     pthread_mutex_unlock(&nvidia->assigning);
 }
 
 static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
 {
     struct nvidia *nvidia = state;
-    struct nvidia_probe *probe = &nvidia->probes[tick->part];
-    struct nvidia_device *device = probe->device;
-    probe->tick = tick;
+    struct nvidia_reader *reader = &nvidia->probes[tick->part];
+    struct nvidia_device *device = reader->device;
+    reader->tick = tick;
     if (device->unanswered)
-        look_for_late_answer(nvidia, probe);
-    if (device->unanswered && (!probe->env->job || tick->last))
-        nvidia_put(probe, METRIC_GPU_UP, 0);
+        look_for_late_answer(nvidia, reader);
+    if (device->unanswered && (!reader->env->job || tick->last))
+        nvidia_put(reader, METRIC_GPU_UP, 0);
     if (device->unanswered)
         return error_set(why, "it did not answer in time");
     if (nvidia_is_forbidden(device))
         return true;
-    int status = device->status == NVML_OK ? read_load_and_memory(probe) : device->status;
+    int status = device->status == NVML_OK ? read_load_and_memory(reader) : device->status;
     gpu_put_info(&device->gpu, nvidia->driver, tick->out);
-    nvidia_put(probe, METRIC_GPU_UP, status == NVML_OK);
+    nvidia_put(reader, METRIC_GPU_UP, status == NVML_OK);
     if (status != NVML_OK)
-        return nvml_explain(probe->nvml, status, why);
+        return nvml_explain(reader->nvml, status, why);
 
-    bool in_depth = gpu_is_of_interest(&device->gpu, probe->env);
+    bool in_depth = gpu_is_of_interest(&device->gpu, reader->env);
     if (!device->board && (in_depth || holds_instance_of_job(nvidia, device))) {
-        nvidia_read_totals(probe);
-        nvidia_read_sensors(probe);
+        nvidia_read_totals(reader);
+        nvidia_read_sensors(reader);
     }
     if (!in_depth)
         return true;
     if (device->board && tick->first) {
         error_set(why, "power and energy are its board's, at the system level");
-        gpu_note_lack(&device->gpu, probe->env, METRIC_GPU_POWER, why, tick->out);
+        gpu_note_lack(&device->gpu, reader->env, METRIC_GPU_POWER, why, tick->out);
     }
-    bool has_pcie = nvidia_read_gpm(probe);
-    nvidia_read_users(probe);
+    bool has_pcie = nvidia_read_gpm(reader);
+    nvidia_read_processes(reader);
     if (!has_pcie && !device->board)
-        nvidia_read_pcie(probe);
+        nvidia_read_pcie(reader);
     return true;
 }
 

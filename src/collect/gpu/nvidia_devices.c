@@ -11,15 +11,15 @@
 #define STRAGGLER_WAIT_NS (2 * NS_PER_SECOND)
 #define MAX_INSTANCES 64
 
-struct census {
+struct device_search {
     struct worker shared;
     const struct nvml *nvml;
     unsigned answers;
 };
 
-struct nvidia_inquiry {
+struct nvidia_query {
     struct worker worker;
-    struct census *census;
+    struct device_search *search;
     unsigned index;
     gpu_list found; /* empty until it is answered */
 };
@@ -85,14 +85,14 @@ static void add_instances(const struct nvml *nvml, struct nvidia_device *board, 
     }
 }
 
-static void inquire(void *state)
+static void query_device(void *state)
 {
-    struct nvidia_inquiry *inquiry = state;
-    const struct nvml *nvml = inquiry->census->nvml;
+    struct nvidia_query *query = state;
+    const struct nvml *nvml = query->search->nvml;
     gpu_list found = {0};
-    struct nvidia_device *board = add_device(&found, inquiry->index);
+    struct nvidia_device *board = add_device(&found, query->index);
     struct nvml_pci pci;
-    board->status = nvml->handle_by_index(inquiry->index, &board->handle);
+    board->status = nvml->handle_by_index(query->index, &board->handle);
     if (board->status == NVML_OK) {
         identify(nvml, board);
         if (NVML_CALL(nvml, pci, board->handle, &pci) == NVML_OK)
@@ -100,20 +100,20 @@ static void inquire(void *state)
                 (int64_t)pci.domain << 16 | (pci.bus & 0xFF) << 8 | (pci.device & 0xFF);
         add_instances(nvml, board, &found);
     }
-    worker_lock(&inquiry->census->shared);
-    inquiry->found = found;
-    inquiry->census->answers++;
-    worker_unlock_and_wake(&inquiry->census->shared);
+    worker_lock(&query->search->shared);
+    query->found = found;
+    query->search->answers++;
+    worker_unlock_and_wake(&query->search->shared);
 }
 
-static void await_answers(struct census *census, unsigned count)
+static void await_answers(struct device_search *search, unsigned count)
 {
     int64_t deadline_ns = WORKER_FOREVER;
-    for (unsigned seen = 0; census->answers < count;) {
-        if (census->answers > seen)
+    for (unsigned seen = 0; search->answers < count;) {
+        if (search->answers > seen)
             deadline_ns = clock_now_ns() + STRAGGLER_WAIT_NS;
-        seen = census->answers;
-        if (!worker_wait(&census->shared, deadline_ns) && census->answers == seen)
+        seen = search->answers;
+        if (!worker_wait(&search->shared, deadline_ns) && search->answers == seen)
             return;
     }
 }
@@ -123,14 +123,14 @@ bool nvidia_is_forbidden(const struct nvidia_device *device)
     return device->status == NVML_NO_PERMISSION || device->status == NVML_BLOCKED;
 }
 
-static void take_answer(struct nvidia_inquiry *inquiry, gpu_list *out)
+static void take_answer(struct nvidia_query *query, gpu_list *out)
 {
-    if (!inquiry->found.count) {
-        add_device(out, inquiry->index)->unanswered = inquiry;
+    if (!query->found.count) {
+        add_device(out, query->index)->unanswered = query;
         return;
     }
-    bool is_forbidden = nvidia_is_forbidden(nvidia_device_of(inquiry->found.items[0]));
-    EACH (gpu, inquiry->found)
+    bool is_forbidden = nvidia_is_forbidden(nvidia_device_of(query->found.items[0]));
+    EACH (gpu, query->found)
         if (!is_forbidden && out->count < GPU_MAX_DEVICES)
             *ARRAY_ADD(*out) = *gpu;
 }
@@ -142,20 +142,20 @@ bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *w
     if (status != NVML_OK)
         return nvml_explain(nvml, status, why);
     count = count < GPU_MAX_DEVICES ? count : GPU_MAX_DEVICES;
-    struct census *census = alloc_zeroed(1, sizeof *census);
-    struct nvidia_inquiry *inquiries = alloc_zeroed(count, sizeof *inquiries);
-    census->nvml = nvml;
-    worker_init(&census->shared);
+    struct device_search *search = alloc_zeroed(1, sizeof *search);
+    struct nvidia_query *queries = alloc_zeroed(count, sizeof *queries);
+    search->nvml = nvml;
+    worker_init(&search->shared);
     for (unsigned index = 0; index < count; index++) {
-        inquiries[index] = (struct nvidia_inquiry){.census = census, .index = index};
-        if (!worker_start(&inquiries[index].worker, inquire, NULL, &inquiries[index]))
-            inquire(&inquiries[index]);
+        queries[index] = (struct nvidia_query){.search = search, .index = index};
+        if (!worker_start(&queries[index].worker, query_device, NULL, &queries[index]))
+            query_device(&queries[index]);
     }
-    worker_lock(&census->shared);
-    await_answers(census, count);
+    worker_lock(&search->shared);
+    await_answers(search, count);
     for (unsigned index = 0; index < count; index++)
-        take_answer(&inquiries[index], out);
-    worker_unlock(&census->shared);
+        take_answer(&queries[index], out);
+    worker_unlock(&search->shared);
     if (out->count)
         return true;
     error_from_reason(why, count ? REASON(GPUS_DENIED) : REASON(NO_GPU_FOR_JOB));
@@ -164,11 +164,11 @@ bool nvidia_find_devices(const struct nvml *nvml, gpu_list *out, struct error *w
 
 bool nvidia_take_late_answer(struct nvidia_device *device)
 {
-    struct nvidia_inquiry *inquiry = device->unanswered;
-    worker_lock(&inquiry->census->shared);
-    bool is_answered = inquiry->found.count;
-    worker_unlock(&inquiry->census->shared);
+    struct nvidia_query *query = device->unanswered;
+    worker_lock(&query->search->shared);
+    bool is_answered = query->found.count;
+    worker_unlock(&query->search->shared);
     if (is_answered)
-        *device = *nvidia_device_of(inquiry->found.items[0]);
+        *device = *nvidia_device_of(query->found.items[0]);
     return is_answered;
 }

@@ -11,7 +11,7 @@ struct nvidia_device {
     int64_t pci_order;           /* -1 if unknown */
     struct nvidia_device *board; /* of a MIG instance */
     unsigned instance_id;
-    struct nvidia_inquiry *unanswered; /* then only the index is known */
+    struct nvidia_query *unanswered; /* then only the index is known */
 };
 
 static inline struct nvidia_device *nvidia_device_of(struct gpu *gpu)

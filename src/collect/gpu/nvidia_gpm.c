@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "collect/gpu/nvidia_probe.h"
+#include "collect/gpu/nvidia_reader.h"
 
 /* The driver gives nonsense for samples that are 100 ms apart or less. */
 #define SHORTEST_SPAN_NS (105 * NS_PER_MS)
@@ -39,28 +39,28 @@ static nvml_handle board_of(const struct nvidia_device *device)
     return device->board ? device->board->handle : device->handle;
 }
 
-static struct nvidia_gpm *start(const struct nvidia_probe *probe)
+static struct nvidia_gpm *start(const struct nvidia_reader *reader)
 {
     struct nvidia_gpm *gpm = alloc_zeroed(1, sizeof *gpm);
     struct nvml_gpm_support support = {.version = NVML_GPM_VERSION};
-    gpm->support = NVML_CALL(probe->nvml, gpm_support, board_of(probe->device), &support);
+    gpm->support = NVML_CALL(reader->nvml, gpm_support, board_of(reader->device), &support);
     if (gpm->support == NVML_OK && !support.is_supported)
         gpm->support = NVML_NOT_SUPPORTED;
     if (gpm->support == NVML_OK)
-        gpm->support = NVML_CALL(probe->nvml, gpm_allocate, &gpm->request.earlier);
+        gpm->support = NVML_CALL(reader->nvml, gpm_allocate, &gpm->request.earlier);
     if (gpm->support == NVML_OK)
-        gpm->support = NVML_CALL(probe->nvml, gpm_allocate, &gpm->request.later);
+        gpm->support = NVML_CALL(reader->nvml, gpm_allocate, &gpm->request.later);
     return gpm;
 }
 
-static int advance(const struct nvidia_probe *probe, struct nvidia_gpm *gpm)
+static int advance(const struct nvidia_reader *reader, struct nvidia_gpm *gpm)
 {
-    const struct nvidia_device *device = probe->device;
+    const struct nvidia_device *device = reader->device;
     struct nvml_gpm_request *request = &gpm->request;
     nvml_gpm_handle later = request->later;
-    int status = device->board ? NVML_CALL(probe->nvml, gpm_sample_instance, board_of(device),
+    int status = device->board ? NVML_CALL(reader->nvml, gpm_sample_instance, board_of(device),
                                            device->instance_id, later)
-                               : NVML_CALL(probe->nvml, gpm_sample, device->handle, later);
+                               : NVML_CALL(reader->nvml, gpm_sample, device->handle, later);
     int64_t sampled_ns = clock_now_ns();
     gpm->has_figures = status == NVML_OK && gpm->sampled_ns;
     gpm->sampled_ns = status == NVML_OK ? sampled_ns : 0;
@@ -69,7 +69,7 @@ static int advance(const struct nvidia_probe *probe, struct nvidia_gpm *gpm)
         request->count = COUNT_OF(figures);
         for (size_t i = 0; i < COUNT_OF(figures); i++)
             request->metrics[i] = (struct nvml_gpm_metric){.id = figures[i].id, .value = NAN};
-        status = NVML_CALL(probe->nvml, gpm_metrics, request);
+        status = NVML_CALL(reader->nvml, gpm_metrics, request);
         gpm->has_figures = status == NVML_OK;
     }
     request->later = request->earlier;
@@ -77,29 +77,29 @@ static int advance(const struct nvidia_probe *probe, struct nvidia_gpm *gpm)
     return status;
 }
 
-static bool put_figure(const struct nvidia_probe *probe, const struct figure *figure,
+static bool put_figure(const struct nvidia_reader *reader, const struct figure *figure,
                        const struct nvml_gpm_metric *result)
 {
-    const struct gpu *gpu = &probe->device->gpu;
+    const struct gpu *gpu = &reader->device->gpu;
     bool is_share = figure->unit == PERCENT;
     double value = result->value * figure->unit;
     /* The two counts behind a share are read a moment apart, so it can come out a little over 1. */
     if (result->status != NVML_OK || !(value >= 0 && value < (is_share ? 1.5 : 1e15))) {
         if (is_share && !figure->pipe)
-            nvidia_check(probe, figure->metric, result->status);
+            nvidia_check(reader, figure->metric, result->status);
         return false;
     }
     snapshot_put(
-        probe->tick->out, figure->metric,
+        reader->tick->out, figure->metric,
         figure->pipe ? GPU_LABELS_AND(gpu, "pipe", figure->pipe) : GPU_LABELS(gpu),
         llround((is_share ? fmin(value, 1) : value) / metric_catalogue[figure->metric].scale));
     return true;
 }
 
-static void note_lack(const struct nvidia_probe *probe, int status)
+static void note_lack(const struct nvidia_reader *reader, int status)
 {
     struct error why;
-    nvml_explain(probe->nvml, status, &why);
+    nvml_explain(reader->nvml, status, &why);
     if (status == NVML_NOT_SUPPORTED)
         error_coded(&why, REASON_NO_HARDWARE,
                     "only Hopper and later data-centre GPUs offer these counters (GPM)");
@@ -107,28 +107,28 @@ static void note_lack(const struct nvidia_probe *probe, int status)
         error_advise(&why, "load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].unit == PERCENT && !figures[i].pipe)
-            gpu_note_lack(&probe->device->gpu, probe->env, figures[i].metric, &why,
-                          probe->tick->out);
+            gpu_note_lack(&reader->device->gpu, reader->env, figures[i].metric, &why,
+                          reader->tick->out);
 }
 
 /* Permission can come and go, so a failure is tried again. Readings that come too soon repeat the
  * figures before. */
-bool nvidia_read_gpm(struct nvidia_probe *probe)
+bool nvidia_read_gpm(struct nvidia_reader *reader)
 {
-    if (!probe->gpm)
-        probe->gpm = start(probe);
-    struct nvidia_gpm *gpm = probe->gpm;
+    if (!reader->gpm)
+        reader->gpm = start(reader);
+    struct nvidia_gpm *gpm = reader->gpm;
     int status = gpm->support;
     if (status == NVML_OK &&
         (!gpm->sampled_ns || clock_now_ns() - gpm->sampled_ns >= SHORTEST_SPAN_NS))
-        status = advance(probe, gpm);
+        status = advance(reader, gpm);
     if (status != NVML_OK) {
-        note_lack(probe, status);
+        note_lack(reader, status);
         return false;
     }
     bool covers_pcie = !gpm->has_figures;
     for (size_t i = 0; gpm->has_figures && i < COUNT_OF(figures); i++)
         covers_pcie |=
-            put_figure(probe, &figures[i], &gpm->request.metrics[i]) && figures[i].unit != PERCENT;
+            put_figure(reader, &figures[i], &gpm->request.metrics[i]) && figures[i].unit != PERCENT;
     return covers_pcie;
 }

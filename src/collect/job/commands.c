@@ -1,6 +1,7 @@
 #include "collect/job/commands.h"
 
 #include "base/clock.h"
+#include "base/hash_table.h"
 #include "base/number.h"
 
 struct command {
@@ -96,10 +97,6 @@ void commands_record(struct commands *commands, struct snapshot *out, int64_t le
 
 void commands_free(struct commands *commands)
 {
-    struct command *command = commands->by_name;
-    HASH_CLEAR(hh, commands->by_name);
-    for (struct command *next; command; command = next) {
-        next = command->hh.next;
+    HASH_DRAIN (command, commands->by_name)
         free(command);
-    }
 }

@@ -1,8 +1,7 @@
 #include "collect/node/device_table.h"
 
-#include <uthash.h>
-
 #include "base/file.h"
+#include "base/hash_table.h"
 
 struct device {
     char name[64];
@@ -102,11 +101,7 @@ bool device_table_sample(struct device_table *table, struct tick *tick, struct e
 
 void device_table_close(struct device_table *table)
 {
-    struct device *device = table->devices;
-    HASH_CLEAR(hh, table->devices);
-    for (struct device *next; device; device = next) {
-        next = device->hh.next;
+    HASH_DRAIN (device, table->devices)
         free(device);
-    }
     file_close(&table->fd);
 }

@@ -13,87 +13,88 @@
 #define MAX_MOUNTS 1024
 
 /* They hold no files of users, or are always full. Asking autofs would mount what it guards. */
-static const char *const dull_types[] = {
+static const char *const ignored_types[] = {
     "autofs",    "binfmt_misc", "bpf",      "cgroup",  "cgroup2", "configfs",   "debugfs",
     "devpts",    "devtmpfs",    "efivarfs", "erofs",   "fusectl", "hugetlbfs",  "iso9660",
     "mqueue",    "nfsd",        "nsfs",     "proc",    "pstore",  "rpc_pipefs", "securityfs",
     "selinuxfs", "squashfs",    "sysfs",    "tracefs", NULL};
-static const char *const dull_places[] = {"/dev", "/proc", "/sys", "/run/credentials"};
+static const char *const ignored_places[] = {"/dev", "/proc", "/sys", "/run/credentials"};
 
-struct question {
+struct statvfs_call {
     struct worker worker;
     char *point, *source, *type, *path;
-    bool is_read_only; /* itself: a service sees every mount so */
+    bool is_read_only; /* by the file system's options, since a service can see every mount as
+                          read-only */
     bool is_listed, is_answered, has_failed;
     struct statvfs answer;
 };
 
 struct filesystems {
     const struct collect_env *env;
-    ARRAY(struct question *) questions; /* between samples, those still unanswered */
+    ARRAY(struct statvfs_call *) calls; /* between samples, those still unanswered */
 };
 
-static void ask(void *state)
+static void run_call(void *state)
 {
-    struct question *question = state;
+    struct statvfs_call *call = state;
     struct statvfs answer = {0};
-    bool has_failed = statvfs(question->path, &answer) != 0;
-    worker_lock(&question->worker);
-    question->answer = answer;
-    question->has_failed = has_failed;
-    question->is_answered = true;
-    worker_unlock_and_wake(&question->worker);
+    bool has_failed = statvfs(call->path, &answer) != 0;
+    worker_lock(&call->worker);
+    call->answer = answer;
+    call->has_failed = has_failed;
+    call->is_answered = true;
+    worker_unlock_and_wake(&call->worker);
 }
 
 static void destroy(void *state)
 {
-    struct question *question = state;
-    free(question->point);
-    free(question->source);
-    free(question->type);
-    free(question->path);
-    free(question);
+    struct statvfs_call *call = state;
+    free(call->point);
+    free(call->source);
+    free(call->type);
+    free(call->path);
+    free(call);
 }
 
-static bool is_dull(const struct mount_entry *mount)
+static bool is_ignored(const struct mount_entry *mount)
 {
     if (strcmp(mount->point, "/") == 0 || strcmp(mount->point, "/dev/shm") == 0)
         return text_equals(mount->type, "rootfs");
-    for (size_t i = 0; i < COUNT_OF(dull_places); i++)
-        if (mounts_path_below(mount->point, dull_places[i]))
+    for (size_t i = 0; i < COUNT_OF(ignored_places); i++)
+        if (mounts_path_below(mount->point, ignored_places[i]))
             return true;
-    return text_is_among(mount->type, dull_types) || text_equals(mount->type, "overlay");
+    return text_is_among(mount->type, ignored_types) || text_equals(mount->type, "overlay");
 }
 
 static void add_mount(struct filesystems *all, const struct mount_entry *mount)
 {
-    struct question *question = NULL;
-    EACH (other, all->questions)
+    struct statvfs_call *call = NULL;
+    EACH (other, all->calls)
         if (strcmp((*other)->point, mount->point) == 0)
-            question = *other;
-    if (!question && all->questions.count >= MAX_MOUNTS)
+            call = *other;
+    if (!call && all->calls.count >= MAX_MOUNTS)
         return;
-    if (!question) {
-        question = *ARRAY_ADD(all->questions) = alloc_zeroed(1, sizeof *question);
-        question->point = alloc_string(mount->point);
-        question->path = alloc_format("%s%s%s", all->env->root,
-                                      *all->env->root ? "/proc/1/root" : "", mount->point);
+    if (!call) {
+        call = *ARRAY_ADD(all->calls) = alloc_zeroed(1, sizeof *call);
+        call->point = alloc_string(mount->point);
+        call->path = alloc_format("%s%s%s", all->env->root, *all->env->root ? "/proc/1/root" : "",
+                                  mount->point);
     }
     /* A later mount on the same point hides the earlier one. */
-    free(question->source);
-    free(question->type);
-    question->source = alloc_string(mount->source);
-    question->type = alloc_format("%.*s", (int)mount->type.length, mount->type.start);
-    question->is_read_only = text_list_has(mount->options, ',', "ro");
-    question->is_listed = true;
+    free(call->source);
+    free(call->type);
+    call->source = alloc_string(mount->source);
+    call->type = alloc_format("%.*s", (int)mount->type.length, mount->type.start);
+    call->is_read_only = text_list_has(mount->options, ',', "ro");
+    call->is_listed = true;
 }
 
-static void put_question(const struct question *question, struct snapshot *out)
+static void put_call(const struct statvfs_call *call, struct snapshot *out)
 {
     const char *const *labels =
-        LABELS("device", question->source, "fstype", question->type, "mountpoint", question->point);
-    const struct statvfs *answer = &question->answer;
-    bool is_sound = question->is_answered && !question->has_failed;
+        LABELS("device", call->source, "fstype", call->type, "mountpoint", call->point);
+    const struct statvfs *answer = &call->answer;
+    bool is_sound = call->is_answered && !call->has_failed;
     snapshot_put(out, METRIC_FILESYSTEM_ERROR, labels, !is_sound);
     if (!is_sound)
         return;
@@ -105,21 +106,21 @@ static void put_question(const struct question *question, struct snapshot *out)
                  (int64_t)(answer->f_bavail * answer->f_frsize));
     snapshot_put(out, METRIC_FILESYSTEM_FILES, labels, (int64_t)answer->f_files);
     snapshot_put(out, METRIC_FILESYSTEM_FILES_FREE, labels, (int64_t)answer->f_ffree);
-    snapshot_put(out, METRIC_FILESYSTEM_READ_ONLY, labels, question->is_read_only);
+    snapshot_put(out, METRIC_FILESYSTEM_READ_ONLY, labels, call->is_read_only);
 }
 
 /* False if it is still unanswered. */
-static bool settle(struct question *question, int64_t deadline_ns, struct snapshot *out)
+static bool await_call(struct statvfs_call *call, int64_t deadline_ns, struct snapshot *out)
 {
-    worker_lock(&question->worker);
-    bool is_answered = worker_await(&question->worker, &question->is_answered, deadline_ns);
-    if (question->is_listed)
-        put_question(question, out);
-    worker_unlock(&question->worker);
+    worker_lock(&call->worker);
+    bool is_answered = worker_await(&call->worker, &call->is_answered, deadline_ns);
+    if (call->is_listed)
+        put_call(call, out);
+    worker_unlock(&call->worker);
     if (is_answered)
-        worker_release(&question->worker);
+        worker_release(&call->worker);
     else
-        question->is_listed = false;
+        call->is_listed = false;
     return is_answered;
 }
 
@@ -135,21 +136,21 @@ static bool sample_filesystems(void *state, struct tick *tick, struct error *why
     if (!collect_read(all->env, is_host ? "/proc/1/mountinfo" : "/proc/self/mountinfo", NULL, tick,
                       why))
         return false;
-    size_t old_count = all->questions.count, kept = 0;
+    size_t old_count = all->calls.count, kept = 0;
     struct mount_entry mount;
     for (struct text lines = buffer_text(&tick->scratch); mounts_next(&lines, &mount);)
-        if (!is_dull(&mount))
+        if (!is_ignored(&mount))
             add_mount(all, &mount);
-    for (size_t i = old_count; i < all->questions.count; i++) {
-        struct question *question = all->questions.items[i];
-        if (!worker_start(&question->worker, ask, destroy, question))
-            question->is_answered = question->has_failed = true;
+    for (size_t i = old_count; i < all->calls.count; i++) {
+        struct statvfs_call *call = all->calls.items[i];
+        if (!worker_start(&call->worker, run_call, destroy, call))
+            call->is_answered = call->has_failed = true;
     }
     int64_t deadline_ns = clock_now_ns() + ANSWER_WAIT_NS;
-    for (size_t i = 0; i < all->questions.count; i++)
-        if (!settle(all->questions.items[i], i < old_count ? 0 : deadline_ns, tick->out))
-            all->questions.items[kept++] = all->questions.items[i];
-    all->questions.count = kept;
+    for (size_t i = 0; i < all->calls.count; i++)
+        if (!await_call(all->calls.items[i], i < old_count ? 0 : deadline_ns, tick->out))
+            all->calls.items[kept++] = all->calls.items[i];
+    all->calls.count = kept;
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* The traffic and operations of each Lustre file system that is mounted. */
 #include <string.h>
-#include <uthash.h>
 
 #include "base/file.h"
+#include "base/hash_table.h"
 #include "collect/collector.h"
 
 /* A mount has one folder in llite/, NAME-ffff..., and one in osc/ for each storage target,
@@ -116,10 +116,7 @@ static void *open_lustre(const struct collect_env *env, struct snapshot *out, st
 static void close_lustre(void *state)
 {
     struct lustre *lustre = state;
-    struct part *part = lustre->parts;
-    HASH_CLEAR(hh, lustre->parts);
-    for (struct part *next; part; part = next) {
-        next = part->hh.next;
+    HASH_DRAIN (part, lustre->parts) {
         free(part->key);
         free(part);
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash_table.h"
 #include "profile/native/demangle.h"
 #include "profile/native/function_table.h"
 #include "profile/native/source_lines.h"
@@ -118,10 +119,7 @@ size_t image_site_bytes(const struct image *image)
 
 void image_forget_sites(struct image *image)
 {
-    struct site *site = image->sites;
-    HASH_CLEAR(hh, image->sites);
-    for (struct site *next; site; site = next) {
-        next = site->hh.next;
+    HASH_DRAIN (site, image->sites) {
         for (size_t i = 0; i < site->count; i++)
             free((char *)site->frames[i].function);
         free(site->rules);

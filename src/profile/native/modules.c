@@ -15,7 +15,7 @@
 #define MAX_UNMAPPED_FILES 128
 /* A file sampled this recently is kept even over the limit, or it would be read over and over. */
 #define IN_USE_NS (10 * NS_PER_SECOND)
-/* A file that one process could not lead us to, another may. */
+/* A file that could not be opened through one process may open through another. */
 #define RETRY_NS NS_PER_SECOND
 
 struct module {

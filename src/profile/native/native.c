@@ -17,7 +17,7 @@ struct native {
     struct targets targets;
     struct kernel_symbols kernel;
     pid_list excluded;
-    struct native_counts counts;
+    uint64_t lost_samples;
     int64_t swept_ns;
     struct frame_list frames;
     stack_sink *sink;
@@ -27,17 +27,17 @@ struct native {
 static bool complete_options(struct native_options *options, struct error *why)
 {
     if (!options->frequency_hz)
-        options->frequency_hz = NATIVE_DEFAULT_FREQUENCY_HZ;
+        options->frequency_hz = PROFILE_DEFAULT_FREQUENCY_HZ;
     if (!options->stack_bytes)
-        options->stack_bytes = NATIVE_DEFAULT_STACK_BYTES;
+        options->stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     if (!options->debug_directory)
         options->debug_directory = "/usr/lib/debug";
-    if (options->frequency_hz < 0 || options->frequency_hz > NATIVE_MAX_FREQUENCY_HZ)
+    if (options->frequency_hz < 0 || options->frequency_hz > PROFILE_MAX_FREQUENCY_HZ)
         return error_set(why, "the profiler's frequency must be from 1 to %d Hz",
-                         NATIVE_MAX_FREQUENCY_HZ);
-    if (options->stack_bytes < 0 || options->stack_bytes > NATIVE_MAX_STACK_BYTES)
+                         PROFILE_MAX_FREQUENCY_HZ);
+    if (options->stack_bytes < 0 || options->stack_bytes > PROFILE_MAX_STACK_BYTES)
         return error_set(why, "the profiler can copy at most %d bytes of a stack",
-                         NATIVE_MAX_STACK_BYTES);
+                         PROFILE_MAX_STACK_BYTES);
     return proc_is_ours() || error_set(why, "profiling needs the /proc of this PID namespace");
 }
 
@@ -103,8 +103,6 @@ static void deliver(struct native *native, const struct ring_record *sample)
     if (!native->frames.count)
         return;
     reverse(&native->frames);
-    native->counts.stacks++;
-    native->counts.truncated_stacks += !is_whole;
     struct stack stack = {
         .kind = STACK_NATIVE,
         .pid = sample->pid,
@@ -121,7 +119,7 @@ static void deliver(struct native *native, const struct ring_record *sample)
 static void handle_record(void *context, int cpu, const struct ring_record *record)
 {
     struct native *native = context;
-    native->counts.lost_samples += record->lost_count;
+    native->lost_samples += record->lost_count;
     /* A process outside our PID namespace has pid 0, and one that has been reaped has -1. */
     if (record->kind != RING_LOST && record->pid <= 0)
         return;
@@ -186,14 +184,11 @@ void native_exclude(struct native *native, pid_t pid)
 
 struct native_counts native_counts(const struct native *native)
 {
-    const struct modules *modules = &native->targets.modules;
-    struct native_counts counts = native->counts;
-    counts.left_out_threads = native->timers.left_out_threads;
-    counts.ring_bytes = native->rings.bytes;
-    counts.processes = HASH_COUNT(native->targets.by_pid);
-    counts.files = modules->count;
-    counts.cached_bytes = modules->table_bytes + modules->site_bytes;
-    return counts;
+    return (struct native_counts){.lost_samples = native->lost_samples,
+                                  .left_out_threads = native->timers.left_out_threads,
+                                  .ring_bytes = native->rings.bytes,
+                                  .processes = HASH_COUNT(native->targets.by_pid),
+                                  .files = native->targets.modules.count};
 }
 
 void native_close(struct native *native)

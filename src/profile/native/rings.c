@@ -117,7 +117,7 @@ static bool explain_refusal(int cause, struct error *why)
 {
     int64_t paranoia;
     perf_explain_refusal("", cause, false, "profiling", why);
-    /* Spares the administrator the usual suspect. */
+    /* That setting is the usual cause, so say when it is not. */
     size_t used = strlen(why->text);
     if (why->remedy && file_read_integer(&paranoia, "/proc/sys/kernel/perf_event_paranoid") &&
         paranoia <= 2)

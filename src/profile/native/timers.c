@@ -7,11 +7,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash_table.h"
 #include "collect/counters/perf.h"
 
 /* Left for reading the targets' files, and for the rest of the program. */
 #define SPARE_DESCRIPTORS 64
-/* A job that starts threads all the time never comes to rest. */
+/* A job that starts threads all the time would keep the search going for ever. */
 #define MAX_SEARCHES 4
 /* Choosing again is what frees the choices of threads that have ended. */
 #define CHOICE_LIFETIME_NS (10 * NS_PER_SECOND)
@@ -201,12 +202,8 @@ void timers_add(struct timers *timers, const struct rings *rings,
 
 static void forget_choices(struct timers *timers)
 {
-    struct timer_choice *choice = timers->choices;
-    HASH_CLEAR(hh, timers->choices);
-    for (struct timer_choice *next; choice; choice = next) {
-        next = choice->hh.next;
+    HASH_DRAIN (choice, timers->choices)
         free(choice);
-    }
 }
 
 /* An inherited event reports the id of the one that it descends from. */

@@ -1,7 +1,7 @@
 /* The perf events that interrupt the targets and write their samples to the rings. */
 #pragma once
 
-#include "profile/native/native.h"
+#include "profile/native/options.h"
 #include "profile/native/rings.h"
 
 /* Zero is a valid empty one. */

@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "kernel/proc_parse.h"
 
-/* Samples hit a thread's bursts by chance, so it may save up for a run of hits. */
+/* Samples hit a thread's bursts by chance, so its uncounted CPU time may cover several in a row. */
 #define MAX_UNCLAIMED_INTERVALS 32
 
 struct py_activity py_activity_of(pid_t pid, pid_t task)
@@ -44,7 +44,7 @@ static bool read_schedstat(struct py_activity *activity, struct py_task_files *f
 }
 
 /* The kernel's state R covers both using a CPU and queueing for one. So a sample counts as running
- * only if the thread can pay for it with CPU time that it has really had. */
+ * only if the thread has had CPU time that no earlier sample has counted. */
 static void claim_sample(struct py_activity *activity, int64_t interval_ns)
 {
     activity->is_running = activity->is_runnable && activity->unclaimed_ns >= interval_ns / 2;
@@ -84,7 +84,7 @@ bool py_activity_update(struct py_activity *activity, struct py_task_files *file
     return true;
 }
 
-void py_activity_rest(struct py_activity *activity, struct py_task_files *files)
+void py_activity_close_files(struct py_activity *activity, struct py_task_files *files)
 {
     close_file(&activity->schedstat_fd, files);
     close_file(&activity->stat_fd, files);

@@ -28,4 +28,4 @@ struct py_activity py_activity_of(pid_t pid, pid_t task);
 bool py_activity_update(struct py_activity *activity, struct py_task_files *files,
                         int64_t interval_ns);
 /* Closes its files. A later update opens them again. */
-void py_activity_rest(struct py_activity *activity, struct py_task_files *files);
+void py_activity_close_files(struct py_activity *activity, struct py_task_files *files);

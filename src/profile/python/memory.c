@@ -19,7 +19,7 @@ struct page {
 
 struct py_memory {
     struct py_source source;
-    int denial;
+    int access_errno;
     size_t count, used_count;
     uint16_t slots[SLOTS]; /* a hash table of indexes, plus one */
     uint16_t order_of_use[MAX_PAGES];
@@ -54,7 +54,7 @@ static size_t read_ranges(struct py_memory *memory, const struct iovec *local,
 {
     ssize_t bytes = memory->source.read(memory->source.context, local, remote, count);
     if (bytes < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS))
-        memory->denial = errno;
+        memory->access_errno = errno;
     return (size_t)at_least_zero(bytes);
 }
 
@@ -82,7 +82,7 @@ static struct page *find_page(struct py_memory *memory, uint64_t address)
 void py_memory_begin(struct py_memory *memory, struct py_source source, const py_read_plan *plan)
 {
     memory->source = source;
-    memory->denial = 0;
+    memory->access_errno = 0;
     memory->count = memory->used_count = 0;
     memset(memory->slots, 0, sizeof memory->slots);
     if (!plan || !plan->count)
@@ -152,7 +152,7 @@ bool py_memory_word(struct py_memory *memory, uint64_t address, uint64_t *out)
     return address % sizeof *out == 0 && py_memory_read(memory, address, out, sizeof *out);
 }
 
-int py_memory_denial(const struct py_memory *memory)
+int py_memory_access_errno(const struct py_memory *memory)
 {
-    return memory->denial;
+    return memory->access_errno;
 }

@@ -38,4 +38,4 @@ void py_memory_save_plan(const struct py_memory *memory, py_read_plan *plan);
 bool py_memory_read(struct py_memory *memory, uint64_t address, void *out, size_t size);
 bool py_memory_word(struct py_memory *memory, uint64_t address, uint64_t *out);
 /* The errno with which the kernel refused access in this pass, or 0. */
-int py_memory_denial(const struct py_memory *memory);
+int py_memory_access_errno(const struct py_memory *memory);

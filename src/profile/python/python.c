@@ -34,7 +34,7 @@ struct python_sampler {
     char *root;
     struct process *processes;
     struct py_workspace workspace;
-    int64_t round, stacks;
+    int64_t round;
     struct error note;
 };
 
@@ -131,7 +131,7 @@ static void follow(struct python_sampler *sampler, pid_t pid)
     if (cpu_ns != process->followed_cpu_ns)
         review(sampler, process);
     else
-        py_threads_rest(&process->threads, &sampler->workspace);
+        py_threads_close_files(&process->threads, &sampler->workspace);
     process->followed_cpu_ns = cpu_ns;
     if (process->needs_search && sampler->round >= process->next_search_round)
         search(sampler, process);
@@ -184,14 +184,13 @@ void python_sample(struct python_sampler *sampler, int64_t now_ns, stack_sink *s
         refresh(sampler, process);
         struct stack shared = {
             .pid = process->pid, .command = process->stat.name, .time_ns = now_ns};
-        sampler->stacks += py_threads_emit(&process->threads, shared, sink, context);
+        py_threads_emit(&process->threads, shared, sink, context);
     }
 }
 
 struct python_counts python_count(const struct python_sampler *sampler)
 {
-    struct python_counts counts = {.stacks = sampler->stacks,
-                                   .failed_walks = sampler->workspace.failed_walks};
+    struct python_counts counts = {.failed_walks = sampler->workspace.failed_walks};
     for (const struct process *process = sampler->processes; process; process = process->hh.next)
         counts.processes += process->finding == PY_FOUND;
     return counts;

@@ -8,7 +8,6 @@ struct python_sampler;
 
 struct python_counts {
     int64_t processes;    /* those being sampled now */
-    int64_t stacks;       /* handed over so far */
     int64_t failed_walks; /* given up, because what was read did not hold together */
 };
 

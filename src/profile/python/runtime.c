@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "profile/python/denial.h"
+#include "profile/python/access_error.h"
 #include "profile/python/elf_symbols.h"
 
 #define MAX_MODULES 8
@@ -131,10 +131,11 @@ enum py_finding py_runtime_find(const char *root, pid_t pid, const char *name,
     py_memory_begin(memory, py_source_of(&pid), NULL);
     struct modules modules = {.memory = memory};
     int failure = list_modules(root, pid, &modules);
-    int denial = failure == EACCES || failure == EPERM ? failure : py_memory_denial(memory);
-    /* Jobs also hold programs such as ssh-agent, whose privacy is not worth a note. */
-    if (denial && (modules.is_named_python || names_python(text_of(name)))) {
-        py_denial_explain(root, pid, denial, why);
+    int access_errno =
+        failure == EACCES || failure == EPERM ? failure : py_memory_access_errno(memory);
+    /* Jobs also hold programs such as ssh-agent, which forbid reading and need no warning. */
+    if (access_errno && (modules.is_named_python || names_python(text_of(name)))) {
+        py_explain_access_error(root, pid, access_errno, why);
         return PY_DENIED;
     }
     if (!modules.is_named_python && !find_symbol(&modules, "Py_GetVersion"))

@@ -31,7 +31,7 @@ static void remove_thread(struct py_threads *threads, struct py_thread *thread,
 {
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
     HASH_DEL(threads->by_pthread, thread);
-    py_activity_rest(&thread->activity, &workspace->files);
+    py_activity_close_files(&thread->activity, &workspace->files);
     py_stack_free(&thread->stack);
     free(thread->states.items);
     free(thread->plan.items);
@@ -77,7 +77,7 @@ static bool update_activity(struct py_threads *threads, struct py_thread *thread
         return false;
     if (!tasks->pid)
         *tasks = py_tasks_list(workspace->files.root, threads->pid);
-    py_activity_rest(activity, &workspace->files);
+    py_activity_close_files(activity, &workspace->files);
     *activity = py_activity_of(threads->pid, py_tasks_match(tasks, &thread->identity));
     thread->failed_matches = activity->task ? 0 : thread->failed_matches + 1;
     if (activity->task)
@@ -160,10 +160,9 @@ bool py_threads_update(struct py_threads *threads, int64_t cpu_ns, struct py_wor
     return true;
 }
 
-int64_t py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
-                        void *context)
+void py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
+                     void *context)
 {
-    int64_t count = 0;
     for (const struct py_thread *thread = threads->by_pthread; thread; thread = thread->hh.next) {
         if (!thread->is_walked || !thread->stack.frames.count)
             continue;
@@ -172,15 +171,13 @@ int64_t py_threads_emit(const struct py_threads *threads, struct stack stack, st
         stack.count = thread->stack.frames.count;
         stack.is_truncated = thread->stack.is_truncated;
         sink(context, &stack);
-        count++;
     }
-    return count;
 }
 
-void py_threads_rest(struct py_threads *threads, struct py_workspace *workspace)
+void py_threads_close_files(struct py_threads *threads, struct py_workspace *workspace)
 {
     for (struct py_thread *thread = threads->by_pthread; thread; thread = thread->hh.next)
-        py_activity_rest(&thread->activity, &workspace->files);
+        py_activity_close_files(&thread->activity, &workspace->files);
 }
 
 void py_threads_clear(struct py_threads *threads, struct py_workspace *workspace)

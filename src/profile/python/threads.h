@@ -27,9 +27,9 @@ struct py_threads {
 
 /* `cpu_ns` is the process's clock. False, with no stacks left, if the threads cannot be listed. */
 bool py_threads_update(struct py_threads *threads, int64_t cpu_ns, struct py_workspace *workspace);
-/* `stack` has what the threads share. Returns how many were handed over. */
-int64_t py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
-                        void *context);
+/* `stack` has what the threads share. */
+void py_threads_emit(const struct py_threads *threads, struct stack stack, stack_sink *sink,
+                     void *context);
 /* Gives up descriptors, for busier processes to use. */
-void py_threads_rest(struct py_threads *threads, struct py_workspace *workspace);
+void py_threads_close_files(struct py_threads *threads, struct py_workspace *workspace);
 void py_threads_clear(struct py_threads *threads, struct py_workspace *workspace);

@@ -94,7 +94,7 @@ static void the_vdso_is_unwound(void **state)
 static void a_handler_leads_to_what_it_interrupted(void **state)
 {
     struct profile *profile = *state;
-    profile->options.stack_bytes = NATIVE_DEFAULT_STACK_BYTES;
+    profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "signal"));
     assert_percent(profile, "*;_start;*;main;take_signal;*;in_handler*", 90, 100);
 #ifdef __x86_64__
@@ -111,13 +111,11 @@ static void generated_code_is_left_by_its_frame_pointer(void **state)
 static void a_stack_beyond_the_copy_is_marked(void **state)
 {
     struct profile *profile = *state;
-    profile->options.stack_bytes = NATIVE_DEFAULT_STACK_BYTES;
+    profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "large"));
     assert_percent(profile, "*;...;large_frame;under_large_frame*", 90, 100);
-    assert_int_equal(native_counts(profile->native).truncated_stacks,
-                     profile_count(profile, TRUNCATED));
 
-    profile->options.stack_bytes = NATIVE_MAX_STACK_BYTES;
+    profile->options.stack_bytes = PROFILE_MAX_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "large"));
     assert_percent(profile, "*;_start;*;main;large_frame;under_large_frame*", 90, 100);
 }
@@ -125,7 +123,7 @@ static void a_stack_beyond_the_copy_is_marked(void **state)
 static void of_too_many_frames_the_innermost_are_kept(void **state)
 {
     struct profile *profile = *state;
-    profile->options.stack_bytes = NATIVE_MAX_STACK_BYTES;
+    profile->options.stack_bytes = PROFILE_MAX_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "deep", "1100"));
     assert_percent(profile, "*;...;recurse;*;recurse;spin*", 90, 100);
 }

@@ -116,7 +116,7 @@ static void a_ring_shrinks_to_fit_and_counts_what_it_loses(void **state)
         print_message("this kernel is set to grant large rings\n");
         skip();
     }
-    profile->options.stack_bytes = NATIVE_DEFAULT_STACK_BYTES;
+    profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_drop_privilege();
     profile_spawn(profile,
                   COMMAND("sh", "-c", "$0 phases 200; kill -STOP $$; $0 phases 20", program));

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "profile/python/denial.h"
+#include "profile/python/access_error.h"
 #include "profile/python/tasks.h"
 #include "support/python_lab.h"
 
@@ -221,10 +221,10 @@ static void denials_name_their_cause(void **state)
     struct error why;
     fixture_write(fixture, "proc/7/status", "Uid:\t%u\n", geteuid());
     fixture_write(fixture, "proc/sys/kernel/yama/ptrace_scope", "2\n");
-    py_denial_explain(fixture->root, 7, EPERM, &why);
+    py_explain_access_error(fixture->root, 7, EPERM, &why);
     assert_note(&why, "kernel.yama.ptrace_scope is 2");
     fixture_write(fixture, "proc/7/status", "Uid:\t%u\n", geteuid() + 1);
-    py_denial_explain(fixture->root, 7, EPERM, &why);
+    py_explain_access_error(fixture->root, 7, EPERM, &why);
     assert_note(&why, "another user");
 }
 

@@ -1,4 +1,4 @@
-#include "profile/python/denial.h"
+#include "profile/python/access_error.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static bool is_call_filtered(void)
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) < 0;
 }
 
-void py_denial_explain(const char *root, pid_t pid, int cause, struct error *why)
+void py_explain_access_error(const char *root, pid_t pid, int cause, struct error *why)
 {
     struct buffer status = {0};
     struct stat file = {0};

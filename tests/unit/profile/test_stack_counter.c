@@ -1,43 +1,44 @@
-/* Stacks that go through a tally and a file come back in the right spans. */
+/* Stacks that go through a counter and a file come back in the right spans. */
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "profile/tally.h"
+#include "profile/stack_counter.h"
 #include "query/flame.h"
 #include "recording/wire.h"
 #include "support/fixture.h"
 
 #define ORIGIN_NS (1000 * NS_PER_SECOND)
 
-static void open_tally(struct tally *tally)
+static void open_tally(struct stack_counter *counter)
 {
-    tally_init(tally, SOURCE_NATIVE, 100);
-    tally->origin_ns = ORIGIN_NS;
-    wire_put_header(&tally->out);
-    wire_put_record(&tally->out, RECORD_META, text_of("{\"profile\": {}}"));
+    stack_counter_init(counter, SOURCE_NATIVE, 100);
+    counter->origin_ns = ORIGIN_NS;
+    wire_put_header(&counter->out);
+    wire_put_record(&counter->out, RECORD_META, text_of("{\"profile\": {}}"));
 }
 
-static void add(struct tally *tally, int64_t time_us, const char *function)
+static void add(struct stack_counter *counter, int64_t time_us, const char *function)
 {
     struct frame frame = {.function = function, .file = "", .module = ""};
-    tally_add(tally, &(struct stack){.command = "job",
-                                     .time_ns = ORIGIN_NS + time_us * NS_PER_US,
-                                     .frames = &frame,
-                                     .count = 1});
+    stack_counter_add(counter, &(struct stack){.command = "job",
+                                               .time_ns = ORIGIN_NS + time_us * NS_PER_US,
+                                               .frames = &frame,
+                                               .count = 1});
 }
 
-/* Frees the tally. */
-static void read_back(struct tally *tally, const struct fixture *fixture, struct flame *flame)
+/* Frees the counter. */
+static void read_back(struct stack_counter *counter, const struct fixture *fixture,
+                      struct flame *flame)
 {
     char *path = alloc_format("%s/job.jvr", fixture->root);
     struct error why;
-    assert_true(file_replace(path, buffer_text(&tally->out), &why));
+    assert_true(file_replace(path, buffer_text(&counter->out), &why));
     struct reader *reader = reader_open(path, &why);
     flame_read_stacks(flame, 0, path, reader_snapshot(reader));
     reader_close(reader);
-    tally_free(tally);
+    stack_counter_free(counter);
     free(path);
 }
 
@@ -54,20 +55,20 @@ static long samples_of(const struct flame *flame, size_t span, const char *funct
 
 static void a_late_cut_divides_stacks_by_their_own_times(void **state)
 {
-    struct tally tally;
+    struct stack_counter counter;
     struct flame flame;
-    open_tally(&tally);
-    add(&tally, -5, "before");
-    add(&tally, 150000, "second");
-    add(&tally, 149999, "first");
-    add(&tally, 20, "first");
-    tally_cut(&tally, 150000, true);
-    add(&tally, 150001, "second");
-    tally_cut(&tally, 400000, false);
+    open_tally(&counter);
+    add(&counter, -5, "before");
+    add(&counter, 150000, "second");
+    add(&counter, 149999, "first");
+    add(&counter, 20, "first");
+    stack_counter_flush(&counter, 150000, true);
+    add(&counter, 150001, "second");
+    stack_counter_flush(&counter, 400000, false);
     flame_init(&flame);
     flame_add_span(&flame, 0, 150000);
     flame_add_span(&flame, 150000, 400000);
-    read_back(&tally, *state, &flame);
+    read_back(&counter, *state, &flame);
     assert_int_equal(samples_of(&flame, 0, "first"), 2);
     assert_int_equal(samples_of(&flame, 1, "second"), 2);
     assert_int_equal(flame.counts.count, 2);
@@ -77,21 +78,21 @@ static void a_late_cut_divides_stacks_by_their_own_times(void **state)
 static void ever_new_stacks_take_bounded_memory_and_none_is_lost(void **state)
 {
     const int64_t count = 12000;
-    struct tally tally;
+    struct stack_counter counter;
     struct flame flame;
-    open_tally(&tally);
+    open_tally(&counter);
     for (int64_t i = 0; i < count; i++) {
         char *function = alloc_format("%01000d%d", 0, (int)i);
-        add(&tally, 1000 * i, function);
+        add(&counter, 1000 * i, function);
         free(function);
         if (i % 100 == 99)
-            tally_cut(&tally, 1000 * (i - 10), false);
-        assert_in_range(tally.table.definitions.bytes, 0, 9 * MIB);
+            stack_counter_flush(&counter, 1000 * (i - 10), false);
+        assert_in_range(counter.table.definitions.bytes, 0, 9 * MIB);
     }
-    tally_cut(&tally, 1000 * count, false);
+    stack_counter_flush(&counter, 1000 * count, false);
     flame_init(&flame);
     flame_add_span(&flame, 0, INT64_MAX);
-    read_back(&tally, *state, &flame);
+    read_back(&counter, *state, &flame);
     assert_int_equal(flame.counts.count, count);
     flame_free(&flame);
 }

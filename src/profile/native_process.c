@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "profile/feed.h"
 #include "profile/members.h"
+#include "profile/stack_channel.h"
 
 #ifdef JOBVITALS_HAS_NATIVE_PROFILER
 #include "profile/native/native.h"
@@ -31,10 +31,11 @@ static struct native *open_for(const struct job_target *job, const struct profil
     return native;
 }
 
-static void take_counts(struct feed *feed, const struct native *native, uint64_t *lost_before)
+static void take_counts(struct stack_channel *channel, const struct native *native,
+                        uint64_t *lost_before)
 {
     struct native_counts counts = native_counts(native);
-    feed->tally.lost += counts.lost_samples - *lost_before;
+    channel->counter.lost += counts.lost_samples - *lost_before;
     *lost_before = counts.lost_samples;
     if (counts.left_out_threads) {
         struct error why;
@@ -42,46 +43,47 @@ static void take_counts(struct feed *feed, const struct native *native, uint64_t
                   "%zu thread(s) have no native stacks: they are another user's or not dumpable, "
                   "or `ulimit -n` has no room for them",
                   counts.left_out_threads);
-        feed_note(feed, &why);
+        stack_channel_note(channel, &why);
     }
 }
 
-static void sample(struct feed *feed, struct native *native, struct members *joiners)
+static void sample(struct stack_channel *channel, struct native *native, struct members *joiners)
 {
     uint64_t lost_before = 0;
-    for (struct feed_request request;;) {
-        bool is_asked = feed_wait(feed, native_fd(native), clock_now_ns() + DRAIN_INTERVAL_NS);
-        if (is_asked && !feed_receive(feed, &request))
+    for (struct flush_request request;;) {
+        bool is_asked =
+            stack_channel_wait(channel, native_fd(native), clock_now_ns() + DRAIN_INTERVAL_NS);
+        if (is_asked && !stack_channel_receive(channel, &request))
             return;
         /* Listed first, so that the drain tells of those that were forked with timers. */
         if (joiners)
             members_update(joiners);
-        native_drain(native, tally_add, &feed->tally);
+        native_drain(native, stack_counter_add, &channel->counter);
         if (joiners)
             native_adopt(native, joiners->pids);
-        take_counts(feed, native, &lost_before);
+        take_counts(channel, native, &lost_before);
         if (is_asked)
-            feed_answer(feed, &request);
+            stack_channel_answer(channel, &request);
     }
 }
 
-void feed_native_stacks(int fd, const char *root, const struct job_target *job,
+void native_process_run(int fd, const char *root, const struct job_target *job,
                         const struct profile_options *options)
 {
-    struct feed feed = {.fd = fd};
+    struct stack_channel channel = {.fd = fd};
     struct members members;
     struct error why = {0};
-    tally_init(&feed.tally, SOURCE_NATIVE, options->frequency_hz);
+    stack_counter_init(&channel.counter, SOURCE_NATIVE, options->frequency_hz);
     members_open(&members, root, job);
     struct native *native = open_for(job, options, &why);
     if (native)
-        sample(&feed, native, members.is_of_cgroup && !options->is_node_wide ? &members : NULL);
+        sample(&channel, native, members.is_of_cgroup && !options->is_node_wide ? &members : NULL);
     else
-        feed_note(&feed, &why);
+        stack_channel_note(&channel, &why);
     /* The process ends next, which frees all of it sooner than we could. */
 }
 
-bool feed_native_probe(pid_t pid, struct error *why)
+bool native_process_probe(pid_t pid, struct error *why)
 {
     struct job_target job = {.mode = JOB_ATTACHED, .root = pid, .monitor.pid = getpid()};
     struct native *native = open_for(&job, &(struct profile_options){0}, why);
@@ -92,21 +94,21 @@ bool feed_native_probe(pid_t pid, struct error *why)
 
 #else
 
-bool feed_native_probe(pid_t pid, struct error *why)
+bool native_process_probe(pid_t pid, struct error *why)
 {
     (void)pid;
     error_set(why, "this jobvitals was built without native stacks");
     return error_advise(why, "build it with elfutils' headers and -DJOBVITALS_PROFILER=ON");
 }
 
-void feed_native_stacks(int fd, const char *root, const struct job_target *job,
+void native_process_run(int fd, const char *root, const struct job_target *job,
                         const struct profile_options *options)
 {
     (void)root;
     (void)options;
     struct error why;
-    feed_native_probe(job->root, &why);
-    feed_note(&(struct feed){.fd = fd}, &why);
+    native_process_probe(job->root, &why);
+    stack_channel_note(&(struct stack_channel){.fd = fd}, &why);
 }
 
 #endif

@@ -6,4 +6,4 @@
 #include "base/error.h"
 
 /* `cause` is the errno. Sets a clause about "it", the process, and a remedy. */
-void py_denial_explain(const char *root, pid_t pid, int cause, struct error *why);
+void py_explain_access_error(const char *root, pid_t pid, int cause, struct error *why);

@@ -1,27 +1,28 @@
-#include "collect/gpu/nvidia_probe.h"
+#include "collect/gpu/nvidia_reader.h"
 
 #include <limits.h>
 
-bool nvidia_check(const struct nvidia_probe *probe, enum metric_id metric, int status)
+bool nvidia_check(const struct nvidia_reader *reader, enum metric_id metric, int status)
 {
     struct error why;
     if (status == NVML_OK)
         return true;
-    nvml_explain(probe->nvml, status, &why);
-    gpu_note_lack(&probe->device->gpu, probe->env, metric, &why, probe->tick->out);
+    nvml_explain(reader->nvml, status, &why);
+    gpu_note_lack(&reader->device->gpu, reader->env, metric, &why, reader->tick->out);
     return false;
 }
 
-void nvidia_put(const struct nvidia_probe *probe, enum metric_id metric, int64_t steps)
+void nvidia_put(const struct nvidia_reader *reader, enum metric_id metric, int64_t steps)
 {
-    snapshot_put(probe->tick->out, metric, GPU_LABELS(&probe->device->gpu), steps);
+    snapshot_put(reader->tick->out, metric, GPU_LABELS(&reader->device->gpu), steps);
 }
 
 /* All ones means "not available". */
-int nvidia_read_field(const struct nvidia_probe *probe, unsigned id, unsigned scope, int64_t *value)
+int nvidia_read_field(const struct nvidia_reader *reader, unsigned id, unsigned scope,
+                      int64_t *value)
 {
     struct nvml_field field = {.id = id, .scope = scope};
-    int status = NVML_CALL(probe->nvml, fields, probe->device->handle, 1, &field);
+    int status = NVML_CALL(reader->nvml, fields, reader->device->handle, 1, &field);
     if (status != NVML_OK || field.status != NVML_OK)
         return status != NVML_OK ? status : field.status;
     bool is_narrow = field.type == NVML_TYPE_UNSIGNED || field.type == NVML_TYPE_INT;
