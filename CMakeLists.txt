@@ -75,10 +75,13 @@ target_include_directories(jobvitals_core SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
 target_link_libraries(jobvitals_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(jobvitals src/cli/main.c)
-add_executable(jobstats ${jobstats_sources})
+list(REMOVE_ITEM jobstats_sources src/cli/jobstats/main.c)
+add_library(jobstats_command OBJECT ${jobstats_sources})
+target_link_libraries(jobstats_command PUBLIC jobvitals_core)
+add_executable(jobstats src/cli/jobstats/main.c)
 # In the order of the folders, so that code which a monitor never runs lies on pages of its own.
 target_link_libraries(jobvitals PRIVATE -Wl,--whole-archive jobvitals_core -Wl,--no-whole-archive)
-target_link_libraries(jobstats PRIVATE jobvitals_core)
+target_link_libraries(jobstats PRIVATE jobstats_command)
 
 if(builds_cluster)
   list(REMOVE_ITEM cluster_sources src/cli/cluster/main.c)

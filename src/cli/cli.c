@@ -2,22 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "cli/help.h"
 #include "config/directories.h"
 #include "config/thresholds.h"
-#include "query/levels.h"
-
-#define SHORTEST_INTERVAL_SECONDS 0.01
-#define LONGEST_INTERVAL_SECONDS 86400
 
 static const char *program = "jobvitals", *subcommand = "";
+/* What must precede the next line on standard error. */
+static const char *line_start = "";
 
 void cli_start(const char *name)
 {
@@ -40,7 +36,7 @@ static void say(const char *format, va_list arguments)
 {
     char message[2 * sizeof(struct error)];
     vsnprintf(message, sizeof message, format, arguments);
-    fprintf(stderr, "%s: %s\n", program, text_make_printable(message));
+    fprintf(stderr, "%s%s: %s\n", line_start, program, text_make_printable(message));
 }
 
 void cli_warn(const char *format, ...)
@@ -49,6 +45,18 @@ void cli_warn(const char *format, ...)
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
+}
+
+void cli_show_progress(const char *format, ...)
+{
+    bool is_terminal = isatty(STDERR_FILENO);
+    va_list arguments;
+    va_start(arguments, format);
+    fputs(line_start, stderr);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputs(is_terminal ? "" : "\n", stderr);
+    line_start = is_terminal ? "\r\033[K" : "";
 }
 
 void cli_fail(const struct error *why)
@@ -103,46 +111,6 @@ const char *cli_check_root(const char *root)
     while (length && root[length - 1] == '/')
         length--;
     return alloc_format("%.*s", (int)length, root);
-}
-
-int cli_next_option(int argc, char **argv, const char *short_options,
-                    const struct option *long_options, const char *help)
-{
-    bool in_order = *short_options == '+';
-    char *options = alloc_format("%s:h%s", in_order ? "+" : "", short_options + in_order);
-    int option = getopt_long(argc, argv, options, long_options, NULL);
-    free(options);
-    if (option == 'h') {
-        fputs(help, stdout);
-        cli_exit(EXIT_SUCCESS);
-    }
-    if (option == ':')
-        cli_usage_error("%s needs a value", argv[optind - 1]);
-    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-        cli_usage_error("unknown option -%c", optopt);
-    if (option == '?') {
-        const char *word = argv[optind - 1];
-        size_t length = strcspn(word, "="); /* its value may be a password */
-        cli_usage_error("unknown option %.*s%s", (int)length, word, word[length] ? "=..." : "");
-    }
-    return option;
-}
-
-int64_t cli_parse_interval_ns(const char *text)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds >= SHORTEST_INTERVAL_SECONDS && seconds <= LONGEST_INTERVAL_SECONDS))
-        cli_usage_error("the interval \"%s\" is not a number of seconds from %g to %d, such as 0.5",
-                        text, SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS);
-    return llround(seconds * (double)NS_PER_SECOND);
-}
-
-const char *cli_parse_level(const char *text)
-{
-    if (!level_is_known(text))
-        cli_usage_error("unknown level \"%s\"; use process, slurm, user or system", text);
-    return text;
 }
 
 struct reader *cli_open_recording(const char *path, const char **level)

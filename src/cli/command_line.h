@@ -22,7 +22,7 @@ struct operand_rule {
 struct cli_command {
     const char *name;    /* of an action; a command's is in the list of its executable */
     const char *usage;   /* what follows the name */
-    const char *about;   /* one paragraph */
+    const char *about;   /* one paragraph; for an action, a phrase */
     const char *example; /* lines that are shown as they stand; may be NULL */
     const struct cli_option *options;
     struct operand_rule operands;

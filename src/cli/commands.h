@@ -12,12 +12,11 @@
 struct command_entry {
     const char *name, *purpose;
     const struct cli_command *command; /* NULL for those of jobvitals-cluster */
-    int (*parse_and_run)(int argc, char **argv);
 };
 
 /* In the order of the help. It ends with {0}. */
 extern const struct command_entry jobvitals_commands[];
 
-extern const struct cli_command mark_command, watch_command, summary_command, report_command,
-    compare_command, flame_command, export_command, plot_command, metrics_command, doctor_command,
-    library_command, notebook_command;
+extern const struct cli_command run_command, record_command, mark_command, watch_command,
+    summary_command, report_command, compare_command, flame_command, export_command, plot_command,
+    metrics_command, doctor_command, library_command, notebook_command;

@@ -6,6 +6,9 @@
 
 /* Long options line up, whether or not a letter precedes them. */
 #define LETTER_WIDTH (sizeof "-x, " - 1)
+/* An option that reaches past this column has its description on the next line. */
+#define LAST_COLUMN 26
+#define GAP 2
 
 string_list help_usages(const char *invocation, const struct cli_command *command)
 {
@@ -43,32 +46,43 @@ char *help_description(const struct cli_option *option)
     return text.bytes;
 }
 
-static size_t indent_of(const struct cli_option *option)
+static void write_term(struct buffer *out, const struct cli_option *option)
 {
-    return 2 + (option->letter ? 0 : LETTER_WIDTH);
+    char *term = help_term(option);
+    buffer_printf(out, "  %*s%s", option->letter ? 0 : (int)LETTER_WIDTH, "", term);
+    free(term);
+}
+
+static size_t description_column(const option_list *options)
+{
+    size_t column = 0;
+    EACH (option, *options) {
+        struct buffer term = {0};
+        if (!option_is_heading(*option))
+            write_term(&term, *option);
+        column = term.length + GAP > column ? term.length + GAP : column;
+        buffer_free(&term);
+    }
+    return column < LAST_COLUMN ? column : LAST_COLUMN;
 }
 
 static void write_options(struct buffer *out, const option_list *options)
 {
-    size_t column = 0;
-    EACH (option, *options) {
-        char *term = option_is_heading(*option) ? alloc_string("") : help_term(*option);
-        size_t end = indent_of(*option) + strlen(term) + 2;
-        column = end > column ? end : column;
-        free(term);
-    }
+    size_t column = description_column(options);
     EACH (option, *options) {
         if (option_is_heading(*option)) {
             buffer_printf(out, "\n%s\n", (*option)->help);
             continue;
         }
-        char *term = help_term(*option), *description = help_description(*option);
-        int indent = (int)indent_of(*option);
-        buffer_printf(out, "%s%*s%-*s", option == options->items ? "\n" : "", indent, "",
-                      (int)column - indent, term);
+        buffer_printf(out, "%s", option == options->items ? "\n" : "");
+        size_t start = out->length;
+        write_term(out, *option);
+        size_t used = out->length - start;
+        bool fits = used + GAP <= column;
+        buffer_printf(out, "%s%*s", fits ? "" : "\n", (int)(column - (fits ? used : 0)), "");
+        char *description = help_description(*option);
         text_write_wrapped(out, description, column, TEXT_WIDTH);
         buffer_append_byte(out, '\n');
-        free(term);
         free(description);
     }
 }

@@ -54,8 +54,6 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], entry->name) != 0)
             continue;
         cli_set_command(entry->name);
-        if (entry->parse_and_run)
-            cli_exit(entry->parse_and_run(argc - 1, argv + 1));
         if (!entry->command)
             exec_cluster_command(argv);
         cli_run(entry->command, argc - 1, argv + 1);

@@ -2,24 +2,17 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "cli/recorder.h"
+#include "cli/commands.h"
+#include "cli/recorder_options.h"
 #include "scheduler/context.h"
 
-static const char help[] =
-    "Usage: jobvitals record [OPTION]... [--pid PID]\n\n"
-    "Records the Slurm job that it runs in or, with --pid, a process and its descendants.\n"
-    "Stops when they end, or on Ctrl-C or SIGTERM, and prints a summary on standard error.\n"
-    "With --profile-node, it needs neither, and then records the node alone.\n\n"
-    "      --pid PID           the process to record\n" RECORDER_HELP;
+static pid_t given_pid;
 
-static pid_t parse_pid(const char *text)
-{
-    char *end;
-    long pid = strtol(text, &end, 10);
-    if (*end || pid <= 0 || pid > INT_MAX)
-        cli_usage_error("\"%s\" is not a process id", text);
-    return (pid_t)pid;
-}
+static const struct cli_option options[] = {
+    {OPTION_COUNT("pid", "PID", &given_pid, 1, INT_MAX, "the process to record")},
+    {OPTION_GROUP(recorder_options)},
+    {0},
+};
 
 static bool attach(struct engine *engine, pid_t pid, struct error *why)
 {
@@ -36,25 +29,14 @@ static bool attach(struct engine *engine, pid_t pid, struct error *why)
                   : error_set(why, "the job's script has already ended");
 }
 
-int command_record(int argc, char **argv)
+static int record(struct operands none)
 {
-    static const struct option options[] = {
-        RECORDER_LONG_OPTIONS, {"pid", required_argument, NULL, 'P'}, {0}};
+    (void)none;
     struct recorder recorder;
-    pid_t pid = 0;
-    recorder_init(&recorder);
-    for (int option;
-         (option = cli_next_option(argc, argv, RECORDER_SHORT_OPTIONS, options, help)) != -1;) {
-        if (option == 'P')
-            pid = parse_pid(optarg);
-        else
-            recorder_take_option(&recorder, option);
-    }
-    if (optind < argc)
-        cli_usage_error("unexpected \"%s\"; to record a new command, use `jobvitals run`",
-                        argv[optind]);
+    recorder_init_from_options(&recorder);
     struct error why;
-    if (!attach(&recorder.engine, pid, &why) || !recorder_open(&recorder, WRITER_REPLACE, &why))
+    if (!attach(&recorder.engine, given_pid, &why) ||
+        !recorder_open(&recorder, WRITER_REPLACE, &why))
         cli_fail(&why);
     engine_sample(&recorder.engine, false);
     engine_run(&recorder.engine, NULL, 0);
@@ -67,3 +49,13 @@ int command_record(int argc, char **argv)
     json_decref(summary);
     return whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const struct cli_command record_command = {
+    .usage = "[OPTION]... [--pid PID]",
+    .about = "Records the Slurm job that it runs in or, with --pid, a process and its descendants. "
+             "Stops when they end, or on Ctrl-C or SIGTERM, and prints a summary on standard "
+             "error. With --profile-node, it needs neither, and then records the node alone.",
+    .options = options,
+    .operands = {.hint = "to record a new command, use `jobvitals run`"},
+    .run = record,
+};

@@ -1,10 +1,7 @@
 #include "cli/recorder.h"
 
-#include <string.h>
-
 #include "config/directories.h"
 #include "insight/summary.h"
-#include "scheduler/context.h"
 
 void recorder_add_sample(void *context)
 {
@@ -18,26 +15,6 @@ void recorder_init(struct recorder *recorder)
     engine_init(&recorder->engine, (struct engine_client){.warn = cli_warn,
                                                           .on_sample = recorder_add_sample,
                                                           .context = recorder});
-}
-
-void recorder_take_option(struct recorder *recorder, int option)
-{
-    struct sampler_setup *setup = &recorder->engine.setup;
-    if (option == 'i')
-        setup->env.interval_ns = cli_parse_interval_ns(optarg);
-    if (option == 'o' && (!*optarg || strcmp(optarg, "-") == 0))
-        cli_usage_error("-o needs the name of a file");
-    if (option == 'o')
-        recorder->output = job_context_expand(&setup->job.context, optarg);
-    if (option == 'C')
-        recorder->config = optarg;
-    if (option == 'H')
-        recorder->counters = true;
-    if (option == 'q')
-        recorder->quiet = true;
-    setup->job.options.profiles |= profiling_take_option(&recorder->engine.profile, option);
-    for (char *level; option == 'L' && (level = strsep(&optarg, ","));)
-        setup->job.options.user_level |= strcmp(cli_parse_level(level), "user") == 0;
 }
 
 /* A job may have queued for days, so a mistake in the file does not stop it. */

@@ -6,17 +6,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/recorder.h"
+#include "cli/commands.h"
+#include "cli/recorder_options.h"
 #include "sampler/command.h"
 
 #define EXIT_BY_SIGNAL 128
 
-static const char help[] =
-    "Usage: jobvitals run [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
-    "Runs the command, records what it and all its descendants use, and prints a summary on\n"
-    "standard error. Exits as the command did.\n\n"
-    "      --per-node          under srun: record all of the job on each node, in one file "
-    "each\n" RECORDER_HELP;
+static bool per_node;
+
+static const struct cli_option options[] = {
+    {OPTION_FLAG("per-node", &per_node,
+                 "under srun: record all of the job on each node, in one file each")},
+    {OPTION_GROUP(recorder_options)},
+    {0},
+};
 
 static int exit_code_of(int status)
 {
@@ -43,37 +46,28 @@ static void die_of(int signal_number)
     pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
 }
 
-static _Noreturn void become(char **words)
+static _Noreturn void exec_unmonitored(char **words)
 {
     int cause = command_exec(words);
     cli_warn("cannot run %s: %s", words[0], strerror(cause));
     cli_exit(command_status_of_exec_error(cause));
 }
 
-int command_run(int argc, char **argv)
+static int run(struct operands operands)
 {
-    static const struct option options[] = {
-        RECORDER_LONG_OPTIONS, {"per-node", no_argument, NULL, 'N'}, {0}};
+    char **words = operands.items;
     struct recorder recorder;
     struct job_target *job = &recorder.engine.setup.job;
-    recorder_init(&recorder);
-    for (int option;
-         (option = cli_next_option(argc, argv, "+" RECORDER_SHORT_OPTIONS, options, help)) != -1;) {
-        job->whole_job |= option == 'N';
-        recorder_take_option(&recorder, option);
-    }
-    if (optind == argc)
-        cli_usage_error("give a command to run");
-
-    char **words = argv + optind;
+    recorder_init_from_options(&recorder);
+    job->whole_job = per_node;
     /* Only one task on each node records. */
     if (job->whole_job && job->context.in_later_local_task)
-        become(words);
+        exec_unmonitored(words);
     struct command command;
     struct error why;
     if (!command_prepare(&command, words, job, &why)) {
         cli_warn("%s; the command runs unmonitored", why.text);
-        become(words);
+        exec_unmonitored(words);
     }
     if (!recorder_open(&recorder, WRITER_REPLACE, &why))
         cli_warn("%s; the command runs without a recording", why.text);
@@ -90,3 +84,13 @@ int command_run(int argc, char **argv)
         die_of(WTERMSIG(command.status));
     return exit_code_of(command.status);
 }
+
+const struct cli_command run_command = {
+    .usage = "[OPTION]... -- COMMAND [ARGUMENT]...",
+    .about = "Runs the command, records what it and all its descendants use, and prints a summary "
+             "on standard error. Exits as the command did.",
+    .options = options,
+    .operands = {1, ANY_NUMBER, "give a command to run", .kind = WORD_COMMAND,
+                 .ends_options = true},
+    .run = run,
+};

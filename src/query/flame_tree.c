@@ -5,14 +5,6 @@
 
 const char *const flame_kind_names[FLAME_KINDS + 1] = {"native", "python-cpu", "python-wall"};
 
-enum flame_kind flame_kind_named(const char *name)
-{
-    enum flame_kind kind = 0;
-    while (kind < FLAME_KINDS && strcmp(name, flame_kind_names[kind]) != 0)
-        kind++;
-    return kind;
-}
-
 void flame_init(struct flame *flame)
 {
     *flame = (struct flame){.unavailable = json_object()};

@@ -70,8 +70,6 @@ uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function,
 void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
                  double samples);
 
-/* FLAME_KINDS if it is none. */
-enum flame_kind flame_kind_named(const char *name);
 /* By node: the samples that end in it, over all spans. The caller frees it. */
 double *flame_self_samples(const struct flame *flame, enum flame_kind kind);
 

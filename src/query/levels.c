@@ -4,14 +4,6 @@
 
 const char *const level_names[] = {"process", "slurm", "user", LEVEL_SYSTEM, NULL};
 
-bool level_is_known(const char *level)
-{
-    for (const char *const *name = level_names; *name; name++)
-        if (strcmp(*name, level) == 0)
-            return true;
-    return false;
-}
-
 bool level_is_imported(const struct snapshot *snapshot)
 {
     const char *mode = json_string_at(snapshot->meta, "mode");

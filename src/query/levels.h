@@ -9,7 +9,6 @@
 /* The first three are those of a job. Ends with NULL. */
 extern const char *const level_names[];
 
-bool level_is_known(const char *level);
 /* Whether it was made from JUmPER's tables, and so has columns in place of counters. */
 bool level_is_imported(const struct snapshot *snapshot);
 bool level_is_recorded(const struct snapshot *snapshot, const char *level);

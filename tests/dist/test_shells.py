@@ -8,6 +8,11 @@ CASES = [
     ("jobvitals flame --format sp", "speedscope"),
     ("jobvitals grafana ins", "install"),
     ("jobvitals summary job", "job.jvr"),
+    ("jobvitals grafana install --fo", "--folder"),
+    ("jobvitals grafana export jo", "journal/"),
+    ("jobvitals plot -o job", "job.svg"),
+    ("jobvitals push --retention f", "forever"),
+    ("jobvitals summary job.s", "job.svg"),
     ("jobvitals agent --dir jo", "journal/"),
     ("jobvitals run -i 1 -- sha256s", "sha256sum"),
     ("jobstats --sta", "--status"),
@@ -29,12 +34,12 @@ cat line
 @pytest.mark.parametrize(("line", "word"), CASES)
 def test_zsh_completes(node, line, word):
     (node.home / "type.zsh").write_text(ZSH)
-    done = node.run(f"touch job.jvr; mkdir journal; zsh -f type.zsh '{line}'")
+    done = node.run(f"touch job.jvr job.svg; mkdir journal; zsh -f type.zsh '{line}'")
     assert done.split()[-1].rstrip("=/") == word.rstrip("/")
 
 
 @pytest.mark.parametrize(("line", "word"), CASES)
 def test_fish_completes(node, line, word):
     script = f'set -p fish_complete_path ~/moved*/share/fish/*; complete -C "{line}"'
-    offers = node.run(f"touch job.jvr; mkdir journal; fish -c '{script}'")
+    offers = node.run(f"touch job.jvr job.svg; mkdir journal; fish -c '{script}'")
     assert offers.splitlines()[0].split("\t")[0] == word

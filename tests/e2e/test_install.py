@@ -3,11 +3,11 @@
 import ctypes
 import re
 import shlex
-import shutil
 import subprocess
 
 import pytest
 from conftest import BUILD
+from helps import CALLS, SPELLING, options_in, spellings_in
 
 
 @pytest.fixture(scope="module")
@@ -77,22 +77,55 @@ os.kill(idle, signal.SIGKILL)"""
     assert (result, sleeps < 50) == (-1, True)
 
 
-def test_the_man_pages_have_every_word_of_every_help(shared_shell, prefix):
-    def help_of(*words):
-        return shared_shell.run(*words, "--help").stdout
+@pytest.mark.parametrize("call", CALLS)
+def test_a_man_page_renders_cleanly_with_all_of_the_help(shared_shell, prefix, call):
+    program, *command = call.split()
+    page = prefix / f"share/man/man1/{program}.1"
+    shown = shared_shell.run("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=2000n", page)
+    assert shown.stderr == ""
+    if command:
+        text = re.search(rf"^   {command[0]}\n(.*?)^ {{0,3}}\S", shown.stdout, re.M | re.S)[1]
+    else:
+        text = re.search(r"^SYNOPSIS(.*)^EXIT STATUS", shown.stdout, re.M | re.S)[1]
+    told = shared_shell.run(*call.split(), "--help").stdout.removeprefix("Usage:")
+    assert re.sub(r"(?m)^[A-Z]+$", "", text).split() == told.replace("`", "").split()
+    assert shared_shell.run("groff", "-man", "-ww", "-z", "-Tutf8", page).stderr == ""
 
-    commands = re.findall(r"^  (\w+)  ", help_of("jobvitals"), re.M)
-    assert {"run", "serve"} < set(commands)
-    helps = {"jobvitals": [[], *([name] for name in commands)], "jobstats": [[]]}
-    for program, calls in helps.items():
-        page = prefix / f"share/man/man1/{program}.1"
-        shown = re.sub(r"\\f[BIR]|\\[&:]|^\.[A-Za-z]+( 10| 0)?", "", page.read_text(), flags=re.M)
-        shown = shown.replace(r"\-", "-").replace(r"\(aq", "'").replace(r"\(ti", "~")
-        for call in calls:
-            words = help_of(program, *call).removeprefix("Usage:").replace("`", "").split()
-            assert " ".join(words) in " ".join(shown.replace("DESCRIPTION", "").split())
-        if shutil.which("groff"):
-            assert shared_shell.run("groff", "-man", "-ww", "-z", "-Tutf8", page).stderr == ""
+
+def bash_offers(shell, prefix, line):
+    """`default`, `dirnames` and `plusdirs` leave it to bash to offer files and folders."""
+    words = line.split(" ")
+    script = f"""source {shlex.quote(str(prefix))}/share/bash-completion/completions/{words[0]}
+        compopt() {{ echo "${{@/#-o}}"; }}
+        COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+        $(complete -p {words[0]} | cut -d' ' -f3)
+        echo "${{COMPREPLY[@]}}" """
+    done = shell.bash(script)
+    assert done.stderr == ""
+    return set(done.stdout.split())
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_each_shell_knows_the_options_of_the_help(shared_shell, prefix, call):
+    """tests/dist/test_shells.py runs zsh and fish."""
+    program = call.split()[0]
+    told = shared_shell.run(*call.split(), "--help").stdout
+    pages = [call, *re.findall(rf"^(?:Usage:)? +({call} [a-z]+) ", told, re.M)]
+    zsh = (prefix / f"share/zsh/site-functions/_{program}").read_text()
+    fish = (prefix / f"share/fish/vendor_completions.d/{program}.fish").read_text()
+    known = {"bash": set(), "zsh": set(), "fish": set()}
+    for page in pages:
+        name = page.replace(" ", "_")
+        known["bash"] |= bash_offers(shared_shell, prefix, f"{page} -")
+        function = zsh.split(f"\n__{name}() {{")[1].split("\n}")[0]
+        known["zsh"] |= set(re.findall(rf"^ +'(?:\*|\(.*?\))({SPELLING})", function, re.M))
+        for letter, long in re.findall(rf"_at {name} \S+'(?: -s (\w))?(?: -l (\S+))?", fish):
+            known["fish"] |= {f"-{letter}", f"--{long}"} - {"-", "--"}
+    assert known == dict.fromkeys(known, spellings_in(told) | {"--help"})
+    for option in options_in(told):
+        if choices := re.match(r"([a-z-]+, )*[a-z-]+ or [a-z-]+(?= \(|$)", option.description):
+            offers = bash_offers(shared_shell, prefix, f"{call} {option.spellings[-1]} ")
+            assert offers == set(re.split(", | or ", choices[0]))
 
 
 @pytest.mark.parametrize(
@@ -103,8 +136,16 @@ def test_the_man_pages_have_every_word_of_every_help(shared_shell, prefix):
         ("jobvitals export --level s", "slurm system"),
         ("jobvitals flame --format = sp", "speedscope"),
         ("jobvitals grafana ", "export install"),
-        ("jobvitals grafana export ", "default"),
-        ("jobvitals summary --json ", "default"),
+        ("jobvitals grafana export ", "dirnames"),
+        ("jobvitals grafana --config a install --f", "--folder"),
+        ("jobvitals grafana export --f", ""),
+        ("jobvitals summary --json a", "a.jvr default filenames plusdirs"),
+        ("jobvitals plot -o a", "a.pdf a.svg default filenames plusdirs"),
+        ("jobvitals push --clickhouse-ca ", "default"),
+        ("jobvitals push --retention f", "forever"),
+        ("jobvitals run --profile-node = ", "dirnames"),
+        ("jobvitals run --profile-node --per", "--per-node"),
+        ("jobvitals run --profile-node ls --per", "default"),
         ("jobvitals agent --listen a : 1 --dir ", "dirnames"),
         ("jobvitals run -i ", ""),
         ("jobvitals run -i 1 -- jobst", "default jobstats"),
@@ -114,12 +155,5 @@ def test_the_man_pages_have_every_word_of_every_help(shared_shell, prefix):
     ],
 )
 def test_bash_completes(shared_shell, prefix, line, offers):
-    """`default` and `dirnames` leave it to bash to offer files and folders."""
-    words = line.split(" ")
-    script = f"""source {shlex.quote(str(prefix))}/share/bash-completion/completions/{words[0]}
-        compopt() {{ echo $2; }}
-        COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
-        $(complete -p {words[0]} | cut -d' ' -f3)
-        echo "${{COMPREPLY[@]}}" """
-    done = shared_shell.bash(script)
-    assert (sorted(set(done.stdout.split())), done.stderr) == (offers.split(), "")
+    shared_shell.run("touch", "a.jvr", "a.pdf", "a.svg", "a.txt")
+    assert bash_offers(shared_shell, prefix, line) == set(offers.split())

@@ -321,7 +321,7 @@ def test_a_bad_url_is_refused_without_being_quoted(shell, urls, message):
 def test_a_stray_url_is_not_quoted_and_a_netrc_that_would_be_ignored_is_refused(shell):
     words = ("jobvitals", "agent", "--scrape", "127.0.0.1:1")
     said = shell.run(*words, "ann:s3cret@127.0.0.1:2", status=2).stderr
-    assert "each needs an option of its own" in said and "s3cret" not in said
+    assert "each value needs an option of its own" in said and "s3cret" not in said
     shell.write("marked", "\ufeffmachine 127.0.0.1 login bob password s3cret\n")
     for file, message in (("marked", "has a byte order mark"), (".", "must be a regular file")):
         assert message in shell.run(*words, "--scrape-netrc", file, status=1).stderr

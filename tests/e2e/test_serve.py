@@ -241,7 +241,7 @@ def test_a_store_that_is_down_is_named_without_its_password(shell):
         ("--dir . --clickhouse http://127.0.0.1:1", 2, "either --dir"),
         ("--dir . --listen 127.0.0.1:http", 2, "no port"),
         ("--dir . --gpu-hour-price -1", 2, "not a number from 0"),
-        ("--dir . --timeout soon", 2, "not a number from 0.1"),
+        ("--dir . --timeout soon", 2, "not a number of seconds from 0.1"),
         ("--dir . --listen 0 --allow-host https://x.org/", 1, "no host's name"),
         ("--dir missing --listen 0", 1, "missing"),
     ],

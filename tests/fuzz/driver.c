@@ -37,6 +37,7 @@ static const struct {
     {"panels", fuzz_panels},
     {"logs", fuzz_logs},
     {"marks", fuzz_marks},
+    {"options", fuzz_options},
     {"scrape", fuzz_scrape},
     {"http", fuzz_http},
     {"clickhouse", fuzz_clickhouse},

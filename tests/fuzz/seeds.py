@@ -301,6 +301,18 @@ def clickhouse():
             yield parts(request(f"GET {route}"), schema, reply, host, job_row)
 
 
+def command_lines():
+    lines = [
+        "run -qi0.5 -o a.jvr --levels user,system --profile-rate 9 --profile-node=a -- ls -l",
+        "flame --from 1 --to 2.5 --cell 1:3 --kind native --format html a.jvr",
+        "compare --fail-above wall_seconds=10% --js a.jvr b.jvr",
+        "push --clickhouse http://db --retention forever --cluster a --shard http://b a.jvr",
+        "grafana export --clickhouse https://db:1/a --gpu-hour-price 2.5 --datasource a out",
+        "agent --max-age 7d --max-size 2GiB",
+    ]
+    return (line.replace(" ", "\n").encode() for line in lines)
+
+
 OF_TARGET = dict.fromkeys(["summary", "export", "report", "cells", "stores"], recordings) | {
     "node_files": node_files,
     "job_files": job_files,
@@ -312,6 +324,7 @@ OF_TARGET = dict.fromkeys(["summary", "export", "report", "cells", "stores"], re
     "panels": lambda: map(parts, [*examples("panels.md"), built_in("library/jobs.yaml")]),
     "logs": lambda: (text for name, text in live_files().items() if name.endswith(".log")),
     "marks": lambda: [parts("load", "résoudre" * 30)],
+    "options": command_lines,
     "scrape": lambda: [parts("http://a:b@[::1]:9400/metrics#local", PAGE, PAGE)],
     "http": http,
     "clickhouse": clickhouse,

@@ -5,104 +5,79 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/number.h"
-#include "cli/cluster/amounts.h"
 #include "cli/cluster/commands.h"
-#include "cli/cluster/database_setup.h"
-#include "cli/cluster/prometheus_options.h"
-#include "cli/profiling.h"
-#include "cluster/http.h"
+#include "cli/cluster/database.h"
+#include "cli/cluster/secret.h"
+#include "cli/recorder_options.h"
 
-#define DEFAULT_JOBS "python[0-9.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|julia|R|MATLAB"
-#define LEAST_BYTES MIB
+static struct agent_options agent;
+static const char *job_pattern, *config;
 
-static const char help[] =
-    "Usage: jobvitals agent --dir DIR [OPTION]...\n\n"
-    "Records this node and each of its jobs into DIR/HOST/, until SIGTERM or Ctrl-C.\n"
-    "`jobvitals serve --dir DIR` shows them.\n\n"
-    "      --dir DIR           where the recordings go; several nodes can share it\n"
-    "  -i, --interval SECONDS  time between samples, from 0.01 (default 1)\n"
-    "      --max-age TIME      drop older recordings (default 7d)\n"
-    "      --max-size SIZE     drop the oldest, to keep this host's within it (default 2G)\n"
-    "      --rotate TIME       start a new file of the node so often (default 1h)\n"
-    "      --host NAME         this node's name (default: its host name)\n"
-    "      --jobs PATTERN      outside Slurm's jobs, commands whose whole name matches this\n"
-    "                          regular expression are jobs; '' for none. The default is\n"
-    "                          " DEFAULT_JOBS "\n"
-    "      --profile           also sample the whole node's stacks; needs privilege\n"
-    "      --profile-rate HZ   so many times a second on each core (default 19)\n"
-    "      --profile-stack BYTES  copy this much of each stack (default 16384)\n"
-    "      --profile-node=CGROUP  only the stacks of this cgroup's folder\n"
-    "      --root DIR          read DIR/proc and DIR/sys instead of this machine's\n"
-    "      --config DIR        a further folder with a collectors.yaml and a "
-    "findings.yaml\n" PROMETHEUS_HELP "\nTo send it all to ClickHouse too:\n" SETUP_HELP
-    "      --flush TIME                     send what is new so often (default 60s)\n";
-
-/* Always on, and on every core, so a fifth of a job's rate. */
-#define DEFAULT_PROFILE_HZ 19
-
-enum agent_option {
-    OPTION_DIR = 0x200,
-    OPTION_MAX_AGE,
-    OPTION_MAX_SIZE,
-    OPTION_ROTATE,
-    OPTION_HOST,
-    OPTION_JOBS,
-    OPTION_ROOT,
-    OPTION_CONFIG,
-    OPTION_FLUSH,
-};
-
-static const struct option long_options[] = {{"dir", required_argument, NULL, OPTION_DIR},
-                                             {"interval", required_argument, NULL, 'i'},
-                                             {"max-age", required_argument, NULL, OPTION_MAX_AGE},
-                                             {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
-                                             {"rotate", required_argument, NULL, OPTION_ROTATE},
-                                             {"host", required_argument, NULL, OPTION_HOST},
-                                             {"jobs", required_argument, NULL, OPTION_JOBS},
-                                             {"root", required_argument, NULL, OPTION_ROOT},
-                                             {"config", required_argument, NULL, OPTION_CONFIG},
-                                             {"flush", required_argument, NULL, OPTION_FLUSH},
-                                             SETUP_OPTIONS,
-                                             PROFILING_LONG_OPTIONS,
-                                             PROMETHEUS_LONG_OPTIONS,
-                                             {"help", no_argument, NULL, 'h'},
-                                             {0}};
-
-struct request {
-    struct agent_options agent;
-    const char *pattern, *config;
-    struct database_setup database;
-};
-
-static void take_option(struct request *request, int option)
+/* Every user of the node can read a command line. */
+static void hide_secrets(char *url)
 {
-    struct agent_options *agent = &request->agent;
-    agent->profiles |= profiling_take_option(&agent->profile, option);
-    prometheus_take_option(&agent->prometheus, option);
-    if (option == OPTION_DIR)
-        agent->directory = optarg;
-    if (option == 'i')
-        agent->interval_ns = cli_parse_interval_ns(optarg);
-    if (option == OPTION_MAX_AGE)
-        agent->limits.age_ns = amounts_parse_time_ns(optarg, "--max-age");
-    if (option == OPTION_MAX_SIZE)
-        agent->limits.bytes = amounts_parse_bytes(optarg, "--max-size", LEAST_BYTES);
-    if (option == OPTION_ROTATE)
-        agent->rotation_ns = amounts_parse_time_ns(optarg, "--rotate");
-    if (option == OPTION_HOST)
-        agent->host = optarg;
-    if (option == OPTION_JOBS)
-        request->pattern = optarg;
-    if (option == OPTION_ROOT)
-        agent->root = cli_check_root(optarg);
-    if (option == OPTION_CONFIG)
-        request->config = optarg;
-    if (option == OPTION_FLUSH)
-        agent->shipping.flush_ns = amounts_parse_time_ns(optarg, "--flush");
-    database_setup_take_option(&request->database, option);
+    char *scheme_end = strstr(url, "://"), *at_sign = strrchr(url, '@');
+    char *start = scheme_end && at_sign && scheme_end < at_sign ? scheme_end + strlen("://") : url;
+    if (at_sign)
+        memset(start, '*', (size_t)(at_sign - start));
+    char *query = strchr(url, '?');
+    if (query)
+        memset(query + 1, '*', strcspn(query + 1, "#"));
 }
+
+static bool parse_target(const struct cli_option *option, const char *text, struct error *why)
+{
+    bool is_added = scrape_targets_add(option->place.other, text, why);
+    hide_secrets((char *)text); /* it lies in argv */
+    return is_added;
+}
+
+static const struct cli_option options[] = {
+    {OPTION_FOLDER("dir", &agent.directory, "where the recordings go; several nodes can share it")},
+    {OPTION_SAMPLE_INTERVAL(&agent.interval_ns)},
+    {OPTION_DURATION("max-age", &agent.limits.age_ns, "drop older recordings"), .by_default = "7d"},
+    {OPTION_SIZE("max-size", &agent.limits.bytes, MIB,
+                 "drop the oldest, to keep this host's within it"),
+     .by_default = "2G"},
+    {OPTION_DURATION("rotate", &agent.rotation_ns, "start a new file of the node so often"),
+     .by_default = "1h"},
+    {OPTION_TEXT("host", "NAME", &agent.host, "this node's name (default: its host name)")},
+    {OPTION_TEXT("jobs", "PATTERN", &job_pattern,
+                 "outside Slurm's jobs, commands whose whole name matches this regular expression "
+                 "are jobs; '' for none"),
+     .by_default = "python[0-9.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|julia|R|MATLAB"},
+    {OPTION_FLAG("profile", &agent.profiles,
+                 "also sample the whole node's stacks; needs privilege")},
+    /* It is always on, and on every core, so its default is a fifth of a job's. */
+    {OPTION_PROFILE_RATE(&agent.profile.frequency_hz, "so many times a second on each core"),
+     .by_default = "19", .given = &agent.profile.keeps_rate},
+    {OPTION_PROFILE_STACK(&agent.profile.stack_bytes), .given = &agent.profiles},
+    {OPTION_PROFILE_NODE(&agent.profile.cgroup, "only the stacks of this cgroup's folder"),
+     .given = &agent.profiles},
+    {OPTION_ROOT(&agent.root)},
+    {OPTION_CONFIG(&config, "collectors.yaml or findings.yaml")},
+
+    {OPTION_HEADING("For Prometheus:")},
+    {OPTION_CUSTOM("scrape", "URL", &agent.prometheus.targets, parse_target,
+                   "also record this exporter"),
+     .is_repeatable = true},
+    {OPTION_INTERVAL("scrape-interval", &agent.prometheus.scrape.interval_ns,
+                     "time between scrapes (default: that between samples)")},
+    {OPTION_INTERVAL("scrape-timeout", &agent.prometheus.scrape.timeout_ns,
+                     "the most that one may take"),
+     .by_default = "5"},
+    {OPTION_FILE("scrape-netrc", &agent.prometheus.scrape.netrc,
+                 "the exporters' users and passwords, as in a .netrc")},
+    {OPTION_LISTEN(&agent.prometheus.address, "serve /metrics; without ADDR, on loopback")},
+
+    {OPTION_HEADING("To send it all to ClickHouse too:")},
+    {OPTION_GROUP(database_options)},
+    {OPTION_GROUP(database_setup_options)},
+    {OPTION_DURATION("flush", &agent.shipping.flush_ns, "send what is new so often"),
+     .by_default = "60s"},
+    {0},
+};
 
 static void check_host(const char *host)
 {
@@ -115,45 +90,43 @@ static void check_host(const char *host)
     free(printable);
 }
 
-int command_agent(int argc, char **argv)
+static int run_agent(struct operands none)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    struct finder finder;
-    struct request request = {
-        .agent = {.host = host,
-                  .root = "",
-                  .interval_ns = NS_PER_SECOND,
-                  .rotation_ns = 3600 * NS_PER_SECOND,
-                  .limits = {.age_ns = 7 * (86400 * NS_PER_SECOND), .bytes = 2 * GIB},
-                  .finder = &finder,
-                  .profile = {.frequency_hz = DEFAULT_PROFILE_HZ,
-                              .is_node_wide = true,
-                              .job_namer = {finder_name_job, &finder}},
-                  .shipping = {.wishes = &request.database.wishes, .flush_ns = 60 * NS_PER_SECOND},
-                  .say = cli_warn},
-        .pattern = DEFAULT_JOBS};
-    struct agent_options *agent = &request.agent;
-    for (int option; (option = cli_next_option(argc, argv, "i:", long_options, help)) != -1;)
-        take_option(&request, option);
-    if (optind < argc && http_url_has_secrets(argv[optind]))
-        cli_usage_error("unexpected URL; each needs an option of its own, such as --scrape");
-    if (optind < argc)
-        cli_usage_error("unexpected \"%s\"", argv[optind]);
-    if (!agent->directory || !*agent->directory)
+    (void)none;
+    agent.root = cli_check_root(agent.root);
+    if (agent.prometheus.scrape.netrc)
+        secret_check_netrc(agent.prometheus.scrape.netrc);
+    if (!agent.directory)
         cli_usage_error("--dir must name the folder for the recordings");
-    check_host(agent->host);
-    if ((agent->shipping.client = database_setup_open(&request.database)))
-        agent->shipping.thresholds = cli_load_thresholds(request.config);
+    static char own_name[HOST_NAME_MAX + 1];
+    gethostname(own_name, sizeof own_name - 1);
+    check_host(agent.host = agent.host ? agent.host : own_name);
+    if ((agent.shipping.client = database_open_for_writing(&agent.shipping.wishes)))
+        agent.shipping.thresholds = cli_load_thresholds(config);
 
+    static struct finder finder;
     struct error why;
-    if (!finder_open(&finder, agent->root, request.pattern, &why))
+    if (!finder_open(&finder, agent.root, job_pattern, &why))
         cli_usage_error("--jobs: %s", why.text);
-    if (!collectors_load(&agent->settings, COLLECT_FOR_NODE, request.config, &why) ||
-        !agent_run(agent, &why))
+    agent.finder = &finder;
+    agent.profiles |= agent.profile.keeps_rate;
+    agent.profile.is_node_wide = true;
+    agent.profile.job_namer = (struct job_namer){finder_name_job, &finder};
+    agent.say = cli_warn;
+    if (!collectors_load(&agent.settings, COLLECT_FOR_NODE, config, &why) ||
+        !agent_run(&agent, &why))
         cli_fail(&why);
-    collectors_free(&agent->settings);
-    scrape_targets_free(&agent->prometheus.targets);
+    collectors_free(&agent.settings);
+    scrape_targets_free(&agent.prometheus.targets);
     finder_close(&finder);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command agent_command = {
+    .usage = "--dir DIR [OPTION]...",
+    .about = "Records this node and each of its jobs into DIR/HOST/, until SIGTERM or Ctrl-C. "
+             "`jobvitals serve --dir DIR` shows them.",
+    .options = options,
+    .operands = {.hint = "each value needs an option of its own, such as --scrape"},
+    .run = run_agent,
+};

@@ -1,12 +1,26 @@
-/* The commands of the cluster executable. */
+/* The commands of the cluster executable, and the options that some of them share. */
 #pragma once
 
 #include "cli/cli.h"
+#include "cluster/server/api.h"
 
-int command_agent(int argc, char **argv);
+// clang-format off
+#define OPTION_GPU_HOUR_PRICE(PLACE) \
+    OPTION_NUMBER("gpu-hour-price", "AMOUNT", PLACE, 0, API_HIGHEST_PRICE, \
+                  "for the cost of idle GPUs"), .by_default = "2"
+#define OPTION_CURRENCY(PLACE) \
+    OPTION_TEXT("currency", "SIGN", PLACE, "such as EUR"), .by_default = "$"
+#define OPTION_LISTEN(PLACE, HELP) \
+    OPTION_CUSTOM("listen", "[ADDR:]PORT", PLACE, option_parse_address, HELP)
+#define OPTION_DATABASE(PLACE) \
+    OPTION_CUSTOM("clickhouse-database", "NAME", PLACE, option_parse_database, \
+                  "the database"), .by_default = CLICKHOUSE_DATABASE
+// clang-format on
 
-int command_push(int argc, char **argv);
+/* They store a struct address, and a string. */
+option_parser option_parse_address, option_parse_database;
 
-int command_serve(int argc, char **argv);
+extern const struct cli_command agent_command, push_command, serve_command, grafana_command;
 
-int command_grafana(int argc, char **argv);
+/* NULL if it is none of those. */
+const struct cli_command *cluster_command_named(const char *name);

@@ -1,30 +1,87 @@
 #include "cli/cluster/database.h"
 
+#include <string.h>
+
+#include "cli/cluster/commands.h"
 #include "cli/cluster/secret.h"
 
 #define PASSWORD_VARIABLE "CLICKHOUSE_PASSWORD"
+#define MAX_CLUSTER_BYTES 100
 
-bool database_take_option(struct database *database, int option)
+static struct {
+    struct clickhouse_options client;
+    const char *password_file;
+    struct schema_wishes setup;
+    word_list shard_urls;
+    bool has_database, has_setup;
+} given;
+
+const struct cli_option database_options[] = {
+    {OPTION_TEXT("clickhouse", "URL", &given.client.url,
+                 "such as http://HOST:8123 or https://HOST:8443")},
+    {OPTION_DATABASE(&given.client.database), .given = &given.has_database},
+    {OPTION_TEXT("clickhouse-user", "NAME", &given.client.user,
+                 "the user (default: $CLICKHOUSE_USER, or default)")},
+    {OPTION_FILE("clickhouse-password-file", &given.password_file,
+                 "its first line is the password (default: $" PASSWORD_VARIABLE ")")},
+    {OPTION_FILE("clickhouse-ca", &given.client.ca_file,
+                 "the authority to trust, in place of the system's")},
+    {0},
+};
+
+static bool parse_days(const struct cli_option *option, const char *text, struct error *why)
 {
-    const char **places[] = {&database->options.url, &database->options.database,
-                             &database->options.user, &database->password_file,
-                             &database->options.ca_file};
-    if (option < DATABASE_URL || option > DATABASE_CA)
-        return false;
-    *places[option - DATABASE_URL] = optarg;
-    return true;
+    *option->place.count = RETENTION_FOREVER;
+    return strcmp(text, "forever") == 0 || option_parse_count(option, text, why) ||
+           error_set(why, "\"%s\" is neither \"forever\" nor a number of days from 1 to %d", text,
+                     RETENTION_MAX_DAYS);
 }
 
-struct clickhouse *database_open(struct database *database)
+static bool parse_cluster(const struct cli_option *option, const char *text, struct error *why)
 {
-    struct clickhouse_options *options = &database->options;
+    size_t length =
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    *option->place.text = text;
+    return (length && length <= MAX_CLUSTER_BYTES && !text[length]) ||
+           error_set(why, "\"%s\" is not a name of at most %d letters, digits, _ and -", text,
+                     MAX_CLUSTER_BYTES);
+}
+
+// clang-format off
+#define OPTION_RETENTION(NAME, WHAT, HELP) \
+    OPTION_CUSTOM(NAME, "DAYS|forever", &given.setup.retention_days[WHAT], parse_days, HELP), \
+    .least = 1, .most = RETENTION_MAX_DAYS, .kind = WORD_CHOICE, .words = WORDS("forever"), \
+    .given = &given.has_setup
+// clang-format on
+
+const struct cli_option database_setup_options[] = {
+    {OPTION_RETENTION("retention", RETENTION_OF_SAMPLES,
+                      "from now on, keep samples and stacks for so long")},
+    {OPTION_RETENTION("rollup-retention", RETENTION_OF_ROLLUPS,
+                      "the same for the one-minute rollups")},
+    {OPTION_CUSTOM("cluster", "NAME", &given.setup.cluster, parse_cluster,
+                   "shard a new database over this cluster"),
+     .given = &given.has_setup},
+    {OPTION_LIST("shard", "URL", &given.shard_urls, "another of its servers, to set up too")},
+    {0},
+};
+
+bool database_is_given(void)
+{
+    return given.client.url != NULL;
+}
+
+struct clickhouse *database_open(int timeout_s)
+{
+    struct clickhouse_options *options = &given.client;
     if (!options->url) {
-        if (options->database || options->user || options->ca_file || database->password_file)
+        if (given.has_database || options->user || options->ca_file || given.password_file)
             cli_usage_error("the other --clickhouse options need --clickhouse URL");
         secret_forget(PASSWORD_VARIABLE);
         return NULL;
     }
-    options->password = secret_read("password", database->password_file, PASSWORD_VARIABLE);
+    options->timeout_s = timeout_s;
+    options->password = secret_read("password", given.password_file, PASSWORD_VARIABLE);
     secret_forget(PASSWORD_VARIABLE);
     if (!options->user)
         options->user = getenv("CLICKHOUSE_USER");
@@ -32,5 +89,25 @@ struct clickhouse *database_open(struct database *database)
     struct clickhouse *client = clickhouse_open(options, &why);
     if (!client)
         cli_usage_error("%s", why.text);
+    return client;
+}
+
+struct clickhouse *database_open_for_writing(const struct schema_wishes **setup)
+{
+    if (given.shard_urls.count && !given.setup.cluster)
+        cli_usage_error("--shard needs --cluster NAME");
+    struct clickhouse *client = database_open(0);
+    if (!client && given.has_setup)
+        cli_usage_error("--retention, --rollup-retention and --cluster need --clickhouse URL");
+    EACH (url, given.shard_urls) {
+        struct clickhouse_options options = given.client;
+        options.url = *url;
+        struct error why;
+        struct clickhouse *shard = clickhouse_open(&options, &why);
+        if (!shard)
+            cli_usage_error("--shard: %s", why.text);
+        *ARRAY_ADD(given.setup.shards) = shard;
+    }
+    *setup = &given.setup;
     return client;
 }

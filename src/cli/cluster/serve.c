@@ -1,7 +1,5 @@
 /* jobvitals serve: the dashboards of a folder of recordings, or of ClickHouse. */
-#include <math.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "cli/cluster/commands.h"
@@ -12,105 +10,41 @@
 #include "cluster/server/saved.h"
 #include "cluster/server/server.h"
 
-#define DEFAULT_PORT "8471"
 #define GRACE_S 5
+#define HINT "give either --dir DIR or --clickhouse URL"
 
-// clang-format off
-static const char help[] =
-    "Usage: jobvitals serve (--dir DIR | --clickhouse URL) [OPTION]...\n\n"
-    "Serves the dashboards and their JSON API, until SIGTERM or Ctrl-C. Whoever asks needs the\n"
-    "token: $JOBVITALS_TOKEN, or else a random one in the address that is printed.\n\n"
-    "      --dir DIR                        an agent's folder, or any folder of recordings\n"
-    DATABASE_HELP
-    "      --listen ADDR:PORT               (default: 127.0.0.1:" DEFAULT_PORT ", or any free port)\n"
-    "      --allow-host NAME                a further name by which browsers reach it; repeatable\n"
-    "      --dashboards DIR                 where edited dashboards are saved\n"
-    "                                       (default: ~/.local/share/jobvitals/dashboards)\n"
-    "      --gpu-hour-price AMOUNT          for the cost of idle GPUs (default: 2)\n"
-    "      --currency SIGN                  such as EUR (default: $)\n"
-    "      --timeout SECONDS                the longest that a request may take (default: 30)\n"
-    "      --config DIR                     a further folder with a panels.yaml or findings.yaml\n";
-// clang-format on
-
-enum serve_option {
-    OPTION_DIR = 0x200,
-    OPTION_LISTEN,
-    OPTION_ALLOW_HOST,
-    OPTION_DASHBOARDS,
-    OPTION_PRICE,
-    OPTION_CURRENCY,
-    OPTION_TIMEOUT,
-    OPTION_CONFIG,
-};
-
-static const struct option long_options[] = {
-    {"dir", required_argument, NULL, OPTION_DIR},
-    {"listen", required_argument, NULL, OPTION_LISTEN},
-    {"allow-host", required_argument, NULL, OPTION_ALLOW_HOST},
-    {"dashboards", required_argument, NULL, OPTION_DASHBOARDS},
-    {"gpu-hour-price", required_argument, NULL, OPTION_PRICE},
-    {"currency", required_argument, NULL, OPTION_CURRENCY},
-    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
-    {"config", required_argument, NULL, OPTION_CONFIG},
-    DATABASE_OPTIONS,
-    {"help", no_argument, NULL, 'h'},
-    {0}};
-
-struct wishes {
-    const char *folder, *listen, *config;
-    struct database database;
+static struct {
+    const char *folder, *config;
+    bool has_address;
+    word_list host_names;
     struct server_options server;
     struct api api;
+} given;
+
+static const struct cli_option options[] = {
+    {OPTION_FOLDER("dir", &given.folder, "an agent's folder, or any folder of recordings")},
+    {OPTION_GROUP(database_options)},
+    {OPTION_LISTEN(&given.server.address, "where to serve; if the default is taken, any free port"),
+     .by_default = "127.0.0.1:8471", .given = &given.has_address},
+    {OPTION_LIST("allow-host", "NAME", &given.host_names,
+                 "a further name by which browsers reach it")},
+    {OPTION_FOLDER("dashboards", &given.api.saved_folder,
+                   "where edited dashboards are saved (default: "
+                   "~/.local/share/jobvitals/dashboards)")},
+    {OPTION_GPU_HOUR_PRICE(&given.api.gpu_hour_price)},
+    {OPTION_CURRENCY(&given.api.currency)},
+    {OPTION_SECONDS("timeout", &given.server.timeout_ns, 0.1, 3600,
+                    "the longest that a request may take"),
+     .by_default = "30"},
+    {OPTION_CONFIG(&given.config, "panels.yaml or findings.yaml")},
+    {0},
 };
 
-static double parse_number(const char *what, double least, double most)
-{
-    char *end;
-    double number = strtod(optarg, &end);
-    if (!*optarg || *end || !(number >= least && number <= most))
-        cli_usage_error("the %s \"%s\" is not a number from %g to %.0f", what, optarg, least, most);
-    return number;
-}
-
-static void take_option(struct wishes *wishes, int option)
-{
-    switch (option) {
-    case OPTION_DIR:
-        wishes->folder = optarg;
-        break;
-    case OPTION_LISTEN:
-        wishes->listen = optarg;
-        break;
-    case OPTION_ALLOW_HOST:
-        *ARRAY_ADD(wishes->server.host_names) = alloc_string(optarg);
-        break;
-    case OPTION_DASHBOARDS:
-        if (!*optarg)
-            cli_usage_error("--dashboards needs a folder's name");
-        wishes->api.saved_folder = optarg;
-        break;
-    case OPTION_PRICE:
-        wishes->api.gpu_hour_price = parse_number("price", 0, API_HIGHEST_PRICE);
-        break;
-    case OPTION_CURRENCY:
-        wishes->api.currency = optarg;
-        break;
-    case OPTION_TIMEOUT:
-        wishes->server.timeout_ns = llround(parse_number("timeout", 0.1, 3600) * NS_PER_SECOND);
-        break;
-    case OPTION_CONFIG:
-        wishes->config = optarg;
-        break;
-    default:
-        database_take_option(&wishes->database, option);
-    }
-}
-
-static struct store *open_folder(const struct wishes *wishes)
+static struct store *open_folder(void)
 {
     struct error why;
-    json_t *thresholds = cli_load_thresholds(wishes->config);
-    struct store *store = store_open_folder(wishes->folder, thresholds, &why);
+    json_t *thresholds = cli_load_thresholds(given.config);
+    struct store *store = store_open_folder(given.folder, thresholds, &why);
     json_decref(thresholds);
     if (!store)
         cli_fail(&why);
@@ -118,13 +52,12 @@ static struct store *open_folder(const struct wishes *wishes)
 }
 
 /* On a login node, someone else may have the default port. */
-static int listen_at(const char *wanted, struct address *address)
+static int open_socket(void)
 {
+    struct address *address = &given.server.address;
     struct error why;
-    if (!address_parse(address, wanted ? wanted : DEFAULT_PORT, &why))
-        cli_usage_error("%s", why.text);
     int fd = address_listen(address, &why);
-    if (fd < 0 && !wanted && address_parse(address, "0", &why))
+    if (fd < 0 && !given.has_address && address_parse(address, "0", &why))
         fd = address_listen(address, &why);
     if (fd < 0)
         cli_fail(&why);
@@ -132,14 +65,14 @@ static int listen_at(const char *wanted, struct address *address)
 }
 
 /* A token that was given is not printed, as a service's output goes to a log. */
-static void announce(const struct server *server, const struct server_options *options)
+static void print_address(const struct server *server)
 {
-    char *place = address_text(&options->address);
+    char *place = address_text(&given.server.address);
     if (!server_is_on_loopback(server))
         cli_warn("%s is open to the network, and HTTP does not hide the token; prefer an SSH "
                  "tunnel, or a proxy with TLS",
                  place);
-    if (options->token)
+    if (given.server.token)
         printf("Dashboards: http://%s/ (sign in with $JOBVITALS_TOKEN)\n", place);
     else
         printf("Dashboards: http://%s/?token=%s\n", place, server_token(server));
@@ -148,7 +81,7 @@ static void announce(const struct server *server, const struct server_options *o
 }
 
 /* False if a query still runs. */
-static bool serve(int socket_fd, struct wishes *wishes)
+static bool serve_until_signal(int socket_fd)
 {
     struct error why;
     sigset_t stops;
@@ -156,47 +89,53 @@ static bool serve(int socket_fd, struct wishes *wishes)
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
-    struct server *server = server_start(socket_fd, &wishes->server, &wishes->api, &why);
+    struct server *server = server_start(socket_fd, &given.server, &given.api, &why);
     if (!server)
         cli_fail(&why);
-    announce(server, &wishes->server);
+    print_address(server);
     while (sigtimedwait(&stops, NULL, &(struct timespec){.tv_sec = 1}) < 0)
         server_tend(server);
     return server_stop(server);
 }
 
-int command_serve(int argc, char **argv)
+static int serve(struct operands none)
 {
+    (void)none;
+    if (!given.folder == !database_is_given())
+        cli_usage_error(HINT);
     /* No header could carry blanks at its ends. */
     char *token = text_trim(secret_read("token", NULL, "JOBVITALS_TOKEN"));
-    char *default_folder = saved_default_folder();
-    struct library library = {0};
-    struct wishes wishes = {
-        .server = {.token = *token ? token : NULL, .timeout_ns = 30 * NS_PER_SECOND},
-        .api = {.library = &library,
-                .saved_folder = default_folder,
-                .gpu_hour_price = 2,
-                .currency = "$"}};
-    for (int option; (option = cli_next_option(argc, argv, "", long_options, help)) != -1;)
-        take_option(&wishes, option);
-    if (optind < argc || !wishes.folder == !wishes.database.options.url)
-        cli_usage_error("give either --dir DIR or --clickhouse URL");
-    int socket_fd = listen_at(wishes.listen, &wishes.server.address);
+    given.server.token = *token ? token : NULL;
+    EACH (name, given.host_names)
+        *ARRAY_ADD(given.server.host_names) = alloc_string(*name);
+    if (!given.api.saved_folder)
+        given.api.saved_folder = saved_default_folder();
+    int socket_fd = open_socket();
+    static struct library library;
     struct error why;
-    if (!library_load(&library, wishes.config, &why))
+    if (!library_load(&library, given.config, &why))
         cli_fail(&why);
+    given.api.library = &library;
     /* A query that nobody waits for any more should soon give up its place. */
-    wishes.database.options.timeout_s = (int)(wishes.server.timeout_ns / NS_PER_SECOND) + GRACE_S;
-    struct clickhouse *client = database_open(&wishes.database);
-    wishes.api.store = client ? store_open_clickhouse(client) : open_folder(&wishes);
-    if (!serve(socket_fd, &wishes))
-        cli_exit(EXIT_SUCCESS);
-    wishes.api.store->methods->close(wishes.api.store);
+    struct clickhouse *client =
+        database_open((int)(given.server.timeout_ns / NS_PER_SECOND) + GRACE_S);
+    given.api.store = client ? store_open_clickhouse(client) : open_folder();
+    if (!serve_until_signal(socket_fd))
+        return EXIT_SUCCESS;
+    given.api.store->methods->close(given.api.store);
     if (client)
         clickhouse_close(client);
     library_free(&library);
-    string_list_free(&wishes.server.host_names);
-    free(default_folder);
     free(token);
     return EXIT_SUCCESS;
 }
+
+const struct cli_command serve_command = {
+    .usage = "(--dir DIR | --clickhouse URL) [OPTION]...",
+    .about = "Serves the dashboards and their JSON API, until SIGTERM or Ctrl-C. Whoever asks "
+             "needs the token: $JOBVITALS_TOKEN, or else a random one in the address that is "
+             "printed.",
+    .options = options,
+    .operands = {.hint = HINT},
+    .run = serve,
+};

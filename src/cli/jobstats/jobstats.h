@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "cli/command_line.h"
 #include "query/stats_log.h"
 #include "scheduler/context.h"
 
@@ -12,6 +13,8 @@ struct jobstats_options {
     int status;            /* of the job's program; -1 unless given */
     bool points, save_script, plot_io, without_io;
 };
+
+extern const struct cli_command jobstats_command;
 
 /* files.c: the names of a job's files. The caller frees what these return. */
 char *jobstats_path(const char *directory, enum stats_log_kind kind, const char *job_id,

@@ -81,7 +81,7 @@ static void add_sample(void *context)
 }
 
 /* Whoever reads a pipe from the script waits for all its writers, so we hold none. */
-static void let_go_of_streams(void)
+static void close_streams(void)
 {
     struct stat errors;
     descriptors_close_inherited();
@@ -99,7 +99,7 @@ static _Noreturn void run_monitor(struct monitor *monitor, const struct job_cont
     engine->client.context = monitor;
     open_outputs(monitor, job);
     engine_sample(engine, false);
-    let_go_of_streams();
+    close_streams();
     close(ready_fd);
 
     int status = -1, connection = -1; /* of the last call, unless the job ends without one */

@@ -27,14 +27,17 @@ static void add_recording(struct flame *flame, const struct cell_range *range, c
 json_t *notebook_flame(const json_t *request)
 {
     const char *name = json_string_at(request, "kind");
-    if (name && flame_kind_named(name) == FLAME_KINDS)
-        cli_usage_error("unknown kind \"%s\"; use native, python-cpu or python-wall", name);
+    enum flame_kind kind = FLAME_NATIVE;
+    if (name)
+        notebook_parse("the kind", name,
+                       &(struct cli_option){OPTION_ENUM(NULL, NULL, &kind, flame_kind_names, "")});
     struct cell_range range = notebook_get_range(request);
     struct flame flame;
     flame_init(&flame);
     EACH (path, range.paths)
         add_recording(&flame, &range, *path);
-    enum flame_kind kind = name ? flame_kind_named(name) : hot_functions_choose_kind(&flame);
+    if (!name)
+        kind = hot_functions_choose_kind(&flame);
     json_t *out = json_pack("{s:I, s:o}", "cells", (json_int_t)flame.spans.count, "flame",
                             flame_json(&flame, kind, false, MOST_BYTES));
     flame_free(&flame);

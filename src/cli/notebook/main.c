@@ -27,6 +27,19 @@ const char *notebook_get_string(const json_t *request, const char *key)
     return value;
 }
 
+void notebook_parse(const char *what, const char *text, const struct cli_option *option)
+{
+    struct error why;
+    if (!option->parse(option, text, &why))
+        cli_usage_error("%s %s", what, why.text);
+}
+
+const char *notebook_parse_level(const char *text)
+{
+    notebook_parse("the level", text, &(struct cli_option){OPTION_LEVEL(&text)});
+    return text;
+}
+
 struct cell_range notebook_get_range(const json_t *request)
 {
     const json_t *last = json_object_get(request, "last"), *path;
@@ -47,8 +60,8 @@ static json_t *answer_cells(const json_t *request)
     json_t *tags = json_object_at(thresholds, "tags");
     json_object_update_existing(tags, json_object_get(request, "thresholds"));
     struct error why;
-    json_t *out = cell_use_describe(&range, cli_parse_level(notebook_get_string(request, "level")),
-                                    tags, &why);
+    json_t *out = cell_use_describe(
+        &range, notebook_parse_level(notebook_get_string(request, "level")), tags, &why);
     if (!out)
         cli_fail(&why);
     json_object_set(out, "thresholds", tags);

@@ -17,3 +17,7 @@ int notebook_record(void);
 struct cell_range notebook_get_range(const json_t *request);
 /* A member that must be there. */
 const char *notebook_get_string(const json_t *request, const char *key);
+/* Stores a member's text as the option would. A mistake is fatal, and its message starts with
+ * `what`. */
+void notebook_parse(const char *what, const char *text, const struct cli_option *option);
+const char *notebook_parse_level(const char *text);

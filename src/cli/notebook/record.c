@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "cli/notebook/notebook.h"
-#include "cli/recorder.h"
+#include "cli/recorder_options.h"
 #include "config/custom_source.h"
 #include "sampler/cell_poller.h"
 
@@ -46,7 +46,7 @@ static void answer(const json_t *message, json_t *reply)
     json_decref(reply);
 }
 
-static void tell_of_failure(struct kernel *kernel, const char *collector)
+static void warn_of_failure(struct kernel *kernel, const char *collector)
 {
     const json_t *meta = sampler_snapshot(kernel->recorder.engine.sampler)->meta;
     const char *reason = json_string_at(json_object_get(meta, "unavailable"), collector);
@@ -56,16 +56,16 @@ static void tell_of_failure(struct kernel *kernel, const char *collector)
     }
 }
 
-static void tell_of_failures(struct kernel *kernel)
+static void warn_of_failures(struct kernel *kernel)
 {
     EACH (setting, kernel->recorder.engine.setup.env.settings.of) {
         if (!setting->custom || !setting->enabled)
             continue;
         const char *name;
         const json_t *entry;
-        tell_of_failure(kernel, setting->name);
+        warn_of_failure(kernel, setting->name);
         json_object_foreach (setting->custom->python, name, entry)
-            tell_of_failure(kernel, name);
+            warn_of_failure(kernel, name);
     }
 }
 
@@ -102,7 +102,7 @@ static bool serve(struct kernel *kernel)
     json_t *message = receive(kernel);
     if (!message)
         return false;
-    tell_of_failures(kernel);
+    warn_of_failures(kernel);
     struct text ask = text_of(json_string_at(message, "ask") ? json_string_at(message, "ask") : "");
     kernel->asked_to_stop = text_equals(ask, "stop");
     if (text_equals(ask, "start") || text_equals(ask, "end")) {
@@ -132,15 +132,17 @@ static void follow(struct kernel *kernel)
 static void take_settings(struct recorder *recorder, const json_t *request)
 {
     struct sampler_setup *setup = &recorder->engine.setup;
-    setup->env.interval_ns = cli_parse_interval_ns(notebook_get_string(request, "interval"));
+    notebook_parse("the interval", notebook_get_string(request, "interval"),
+                   &(struct cli_option){OPTION_SAMPLE_INTERVAL(&setup->env.interval_ns)});
     setup->job.options = (struct job_options){
         .user_level = true,
         .has_cells = true,
         .resets_root_mark = !json_is_true(json_object_get(request, "keep_maxrss")),
         .profiles = json_is_true(json_object_get(request, "profile"))};
     if (json_string_at(request, "profile_stack"))
-        recorder->engine.profile.stack_bytes =
-            profiling_parse_stack_bytes(json_string_at(request, "profile_stack"));
+        notebook_parse(
+            "the stack size", json_string_at(request, "profile_stack"),
+            &(struct cli_option){OPTION_PROFILE_STACK(&recorder->engine.profile.stack_bytes)});
     recorder->output = notebook_get_string(request, "path");
     recorder->config = json_string_at(request, "config");
     recorder->counters = json_is_true(json_object_get(request, "counters"));
@@ -175,7 +177,7 @@ int notebook_record(void)
 
     follow(&kernel);
     engine_sample(engine, true);
-    tell_of_failures(&kernel);
+    warn_of_failures(&kernel);
     cell_poller_close(&kernel.poller);
     json_t *end = json_pack("{s:b, s:I}", "finished", kernel.asked_to_stop, "missed_ticks",
                             (json_int_t)sampler_missed_ticks(engine->sampler));

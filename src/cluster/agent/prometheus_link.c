@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "render/prometheus.h"
 
-#define DEFAULT_TIMEOUT_NS (5 * NS_PER_SECOND)
 #define LONGEST_WAIT_FOR_COLLECTORS_NS (5 * NS_PER_SECOND)
 
 static void write_metrics(void *context, struct buffer *out)
@@ -33,7 +32,6 @@ bool prometheus_link_open(struct prometheus_link *link, const struct prometheus_
 {
     struct scrape_options scrape = options->scrape;
     scrape.interval_ns = scrape.interval_ns ? scrape.interval_ns : interval_ns;
-    scrape.timeout_ns = scrape.timeout_ns ? scrape.timeout_ns : DEFAULT_TIMEOUT_NS;
     *link = (struct prometheus_link){.jobs = jobs};
     if ((!options->address.size || start_listening(link, options->address, why)) &&
         (link->scraper = scraper_start(&options->targets, &scrape, jobs->say, why)))

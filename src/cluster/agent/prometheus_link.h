@@ -5,7 +5,7 @@
 #include "cluster/exposition.h"
 #include "cluster/scrape/scraper.h"
 
-/* Zero asks for nothing, and for the default times. */
+/* Zero asks for nothing. Without an interval, it scrapes at each sample. */
 struct prometheus_options {
     scrape_target_list targets;
     struct scrape_options scrape;

@@ -1,0 +1,33 @@
+#include "cli/cluster/commands.h"
+
+#include <string.h>
+
+#include "cluster/address.h"
+#include "cluster/clickhouse/client.h"
+
+bool option_parse_address(const struct cli_option *option, const char *text, struct error *why)
+{
+    return address_parse(option->place.other, text, why);
+}
+
+bool option_parse_database(const struct cli_option *option, const char *text, struct error *why)
+{
+    *option->place.text = text;
+    return clickhouse_is_identifier(text) ||
+           error_set(why, "\"%s\" is not a name of letters, digits and _", text);
+}
+
+const struct cli_command *cluster_command_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        const struct cli_command *command;
+    } commands[] = {{"agent", &agent_command},
+                    {"push", &push_command},
+                    {"serve", &serve_command},
+                    {"grafana", &grafana_command}};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].command;
+    return NULL;
+}
