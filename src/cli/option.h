@@ -56,8 +56,8 @@ option_parser option_parse_text, option_parse_list, option_parse_choice, option_
     option_parse_size;
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-/* A macro's number as a string, for a default or a help text. */
-#define NUMBER_TEXT(macro) QUOTED(macro)
+/* A macro's number as a string, for a default. The index makes an unknown name fail to compile. */
+#define NUMBER_TEXT(macro) (&QUOTED(macro)[0 * sizeof(char[macro])])
 #define QUOTED(token) #token
 
 #define OPTION_FLAG(NAME, PLACE, HELP) .name = NAME, .place.flag = PLACE, .help = HELP

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/recorder.h"
-#include "profile/native/native.h"
+#include "profile/stack.h"
 
 // clang-format off
 #define OPTION_SAMPLE_INTERVAL(PLACE) \
@@ -13,7 +13,7 @@
 #define OPTION_PROFILE_STACK(PLACE) \
     OPTION_COUNT("profile-stack", "BYTES", PLACE, PROFILE_MIN_STACK_BYTES, \
                  PROFILE_MAX_STACK_BYTES, "copy this much of each native stack"), \
-    .by_default = NUMBER_TEXT(NATIVE_DEFAULT_STACK_BYTES)
+    .by_default = NUMBER_TEXT(PROFILE_DEFAULT_STACK_BYTES)
 #define OPTION_PROFILE_NODE(PLACE, HELP) \
     OPTION_TEXT("profile-node", "CGROUP", PLACE, HELP), .kind = WORD_FOLDER, \
     .value_is_optional = true
