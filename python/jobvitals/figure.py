@@ -39,38 +39,30 @@ def style() -> Iterator[None]:
         yield
 
 
-def points(rows: Json, column: Json, key: str = "mean") -> tuple[Points, Points]:
+def points(rows: Json, line: Json, key: str = "values") -> tuple[Points, Points]:
     """Two for each row, and one of NaN before it where it follows a gap."""
     times: list[float] = []
     values: list[float | None] = []
-    for row, (end, value) in enumerate(zip(rows["ends"], column[key], strict=True)):
+    for row, (end, value) in enumerate(zip(rows["ends"], line[key], strict=True)):
         start = rows["starts"].get(str(row))
         if start is not None:
             times += [start, start, end]
             values += [None, value, value]
         else:
-            before = column[key][row - 1]
+            before = line[key][row - 1]
             times += [rows["ends"][row - 1], end]
-            values += [value if column["steps"] or None in (before, value) else before, value]
+            values += [value if line["steps"] or None in (before, value) else before, value]
     return numpy.array(times, dtype=float), numpy.array(values, dtype=float)
 
 
 def _draw_lines(axes: Axes, level: Json, panel: Json) -> None:
     entries: list[tuple[Artist, str]] = []
     for line in panel["lines"]:
-        column = level["columns"][line["column"]]
-        times, values = points(level["rows"], column)
+        times, values = points(level["rows"], line)
         look = {"color": line["color"], "linewidth": 0.7 * line["width"], "linestyle": line["dash"]}
-        entries.append(
-            (
-                axes.plot(times, values * panel["factor"], label=line["label"], **look)[0],
-                line["label"],
-            )
-        )
-        if "least" in column:
-            least, most = (
-                points(level["rows"], column, key)[1] * panel["factor"] for key in ("least", "most")
-            )
+        entries.append((axes.plot(times, values, label=line["label"], **look)[0], line["label"]))
+        if "lows" in line:
+            least, most = (points(level["rows"], line, key)[1] for key in ("lows", "highs"))
             axes.fill_between(times, least, most, color=line["color"], alpha=0.2, linewidth=0)
     if panel["limit"] is not None:
         limit = axes.axhline(panel["limit"], color=LIMIT_COLOR, linestyle="dashed", linewidth=1)
@@ -94,17 +86,17 @@ def _draw_lines(axes: Axes, level: Json, panel: Json) -> None:
 
 
 def _draw_heat_map(axes: Axes, level: Json, panel: Json) -> None:
-    columns = [level["columns"][line["column"]] | {"steps": True} for line in panel["lines"]]
-    times = points(level["rows"], columns[0])[0]
-    heat = numpy.array([points(level["rows"], column)[1] for column in columns])
+    lines = [line | {"steps": True} for line in panel["lines"]]
+    times = points(level["rows"], lines[0])[0]
+    heat = numpy.array([points(level["rows"], line)[1] for line in lines])
     # The stretch up to each point has that point's value, unless it is the first after a gap.
-    heat = numpy.where(numpy.isnan(heat[:, :-1]), numpy.nan, heat[:, 1:]) * panel["factor"]
-    devices = numpy.arange(len(columns) + 1) - 0.5
+    heat = numpy.where(numpy.isnan(heat[:, :-1]), numpy.nan, heat[:, 1:])
+    devices = numpy.arange(len(lines) + 1) - 0.5
     mesh = axes.pcolormesh(
         times, devices, heat, cmap="Blues", vmin=panel["y_min"], vmax=panel["y_max"]
     )
     axes.figure.colorbar(mesh, ax=axes, label=panel["unit"], pad=0.02)
-    labelled = range(0, len(columns), math.ceil(len(columns) / 7))
+    labelled = range(0, len(lines), math.ceil(len(lines) / 7))
     axes.set_yticks(labelled, [panel["lines"][device]["label"] for device in labelled])
 
 

@@ -62,16 +62,14 @@ def _describe_for_plotly(level: Json) -> Json:
             "range": [panel["y_min"], panel["y_max"]],
         }
         for line in panel["lines"]:
-            times, values = figure.points(level["rows"], level["columns"][line["column"]])
+            times, values = figure.points(level["rows"], line)
             traces.append(
                 {
                     "type": "scatter",
                     "mode": "lines",
                     "name": line["label"].replace("&", "&amp;").replace("<", "&lt;"),
                     "x": times.tolist(),
-                    "y": [
-                        None if math.isnan(y) else y for y in (values * panel["factor"]).tolist()
-                    ],
+                    "y": [None if math.isnan(y) else y for y in values.tolist()],
                     "yaxis": f"y{axis}",
                     "line": {
                         "color": line["color"],

@@ -56,6 +56,10 @@ class Plot:
         level: core.Json = answer["levels"][0]
         if not level["rows"]["ends"]:
             raise Error("those cells have no samples; choose others with --cell")
+        lines = [line for panel in level["panels"] for line in panel["lines"]]
+        for line in lines:
+            if "same_as" in line:
+                line.update(lines[line["same_as"]] | line)
         drawn = {panel["key"] for panel in level["panels"]}
         empty = [key for key in level["chosen"] if key not in drawn]
         named = [key for key in empty if key in (self.metrics or [])]

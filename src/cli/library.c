@@ -1,6 +1,7 @@
 /* jobvitals library: lists the dashboards' panels. */
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/panels.h"
 #include "render/library_text.h"
 
 static const char *config;
@@ -10,11 +11,8 @@ static const struct cli_option options[] = {{OPTION_CONFIG(&config, "panels.yaml
 static int list_library(struct operands none)
 {
     (void)none;
-    struct library library;
-    struct error why;
+    struct library library = panels_load(LIBRARY_OF_DASHBOARDS, config);
     struct buffer text = {0};
-    if (!library_load(&library, config, &why))
-        cli_fail(&why);
     library_write_markdown(&text, &library);
     cli_print_text(&text);
     library_free(&library);

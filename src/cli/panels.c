@@ -2,10 +2,21 @@
 
 #include "base/nearest.h"
 #include "cli/cli.h"
-#include "render/panel.h"
+#include "render/chart.h"
 
-bool panels_choose(struct plots *plots, const char *metrics, const struct trace *trace,
-                   plot_selection *out, struct error *why)
+struct library panels_load(enum library_kind kind, const char *config)
+{
+    struct library library;
+    struct error why;
+    if (!library_load(&library, kind, config, &why))
+        cli_fail(&why);
+    if (*library.warning.text)
+        cli_warn("%s; its panels from there on are left out", library.warning.text);
+    return library;
+}
+
+bool panels_choose(struct library *plots, const char *metrics, const struct trace *trace,
+                   panel_selection *out, struct error *why)
 {
     string_list names = {0};
     struct text rest = text_of(metrics ? metrics : "");
@@ -17,27 +28,30 @@ bool panels_choose(struct plots *plots, const char *metrics, const struct trace 
         if (name.length)
             *ARRAY_ADD(names) = alloc_format("%.*s", (int)name.length, name.start);
     }
-    panel_specify_custom(plots, trace);
+    chart_add_custom_panels(plots, trace);
     EACH (name, names)
         EACH (column, trace->columns)
             if (strcmp(*name, column->name) == 0)
-                plots_add_for_column(plots, "columns", *name, PLOT_SINGLE, *name);
+                library_add_for_column(plots, "columns", *name, PANEL_SINGLE, *name);
 
     bool are_known = true;
     out->count = 0;
     if (!metrics)
-        plots_select_defaults(plots, out);
+        library_select_defaults(plots, out);
     EACH (name, names)
-        are_known &= plots_select(plots, *name, out, why);
+        are_known &= library_select(plots, *name, out, why);
     string_list_free(&names);
     return are_known;
 }
 
-void panels_warn_of_columns(const struct plot_spec *spec, const struct trace *const *traces,
+void panels_warn_of_columns(const struct panel *panel, const struct trace *const *traces,
                             size_t count, bool is_wanted)
 {
-    for (size_t i = 0; spec->origin && spec->type != PLOT_MULTI && i < spec->lines.count; i++) {
-        struct nearest nearest = {.typed = spec->lines.items[i].column};
+    for (size_t i = 0; panel->origin && panel->type != PANEL_MULTI && i < panel->measures.count;
+         i++) {
+        struct nearest nearest = {.typed = panel->measures.items[i].column};
+        if (!nearest.typed)
+            continue;
         bool is_known = false;
         for (size_t k = 0; k < count; k++) {
             EACH (column, traces[k]->columns) {
@@ -46,7 +60,7 @@ void panels_warn_of_columns(const struct plot_spec *spec, const struct trace *co
             }
         }
         if (!is_known && (is_wanted || nearest.best))
-            cli_warn("%s: panel %s: %s has no column %s%s%s", spec->origin, spec->key,
+            cli_warn("%s: panel %s: %s has no column %s%s%s", panel->origin, panel->key,
                      is_wanted ? "this level" : "the recording", nearest.typed,
                      nearest.best ? "; the nearest is " : "", nearest.best ? nearest.best : "");
     }

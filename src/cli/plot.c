@@ -18,20 +18,19 @@ static struct {
 static const struct cli_option options[] = {
     {OPTION_FILE("output", &given.output, "the picture; its ending picks the format"),
      .letter = 'o', .words = WORDS("png", "pdf", "svg")},
-    {OPTION_TEXT("metrics", "A,B", &given.metrics,
-                 "panels or subsets of plots.yaml, columns, or all")},
+    {OPTION_TEXT("metrics", "A,B", &given.metrics, "panels, subsets, columns, or all")},
     {OPTION_LEVEL(&given.level)},
-    {OPTION_CONFIG(&given.config, "plots.yaml")},
+    {OPTION_CONFIG(&given.config, "plots.yaml or panels.yaml")},
     {OPTION_FLAG("list", &given.list, "list the subsets and their panels")},
     {0},
 };
 
-static void list_panels(const struct plots *plots)
+static void list_panels(const struct library *plots)
 {
     printf("%-12s %-20s %s\n", "SUBSET", "PANEL", "TITLE");
-    for (size_t i = 0; i < plots->specs.count; i++) {
-        const struct plot_spec *spec = &plots->specs.items[i];
-        printf("%-12s %-20s %s\n", spec->subset, spec->key, spec->title);
+    for (size_t i = 0; i < plots->panels.count; i++) {
+        const struct panel *panel = &plots->panels.items[i];
+        printf("%-12s %-20s %s\n", panel->subset, panel->key, panel->title);
     }
 }
 
@@ -44,7 +43,7 @@ static void write_heading(struct figure *figure, const struct snapshot *snapshot
         humanize_duration((double)snapshot->time_us / 1e6).text);
 }
 
-static void add_panels(struct figure *figure, const plot_selection *selection,
+static void add_panels(struct figure *figure, const panel_selection *selection,
                        const struct trace *trace, const char *level, bool warn)
 {
     struct buffer skipped = {0};
@@ -53,7 +52,7 @@ static void add_panels(struct figure *figure, const plot_selection *selection,
         if (!figure_add_panel(figure, selection->items[i], trace, "", false))
             buffer_printf(&skipped, "%s%s", skipped.length ? ", " : "", selection->items[i]->key);
     }
-    if (skipped.length && (warn || !figure->panels.count)) {
+    if (skipped.length && (warn || !figure->charts.count)) {
         bool network = strstr(skipped.bytes, "net_") && strcmp(level, LEVEL_SYSTEM) != 0;
         cli_warn("no data at the %s level for %s%s", level, skipped.bytes,
                  network ? "; the network is measured at --level system" : "");
@@ -63,9 +62,9 @@ static void add_panels(struct figure *figure, const plot_selection *selection,
 
 static bool draw(const struct figure *figure, const char *output, struct error *why)
 {
-    if (figure->panels.count == 0)
+    if (figure->charts.count == 0)
         return error_set(why, "there is nothing to draw");
-    if (figure->panels.count > FIGURE_MAX_PANELS)
+    if (figure->charts.count > FIGURE_MAX_PANELS)
         return error_set(why, "a picture holds at most %d panels", FIGURE_MAX_PANELS);
     struct buffer script = {0};
     gnuplot_script_write(&script, figure);
@@ -79,10 +78,8 @@ static int plot(struct operands paths)
     struct figure figure = {0};
     if (!given.list && (!given.output || !figure_format_of(given.output, &figure.format)))
         cli_usage_error("give -o and a file name that ends in .png, .pdf or .svg");
-    struct plots plots = {0};
+    struct library plots = panels_load(LIBRARY_OF_PLOTS, given.config);
     struct error why;
-    if (!plots_load(&plots, given.config, &why))
-        cli_fail(&why);
     if (given.list) {
         list_panels(&plots);
         cli_exit(EXIT_SUCCESS);
@@ -91,13 +88,13 @@ static int plot(struct operands paths)
         cli_usage_error("give one recording");
     struct tracer tracer;
     struct reader *reader = cli_open_recording(paths.items[0], &given.level);
-    tracer_init(&tracer, reader_snapshot(reader), given.level, view_define_columns);
+    tracer_init_for_panels(&tracer, reader_snapshot(reader), given.level, &plots);
     while (reader_next(reader))
         tracer_add(&tracer, reader_snapshot(reader));
     write_heading(&figure, reader_snapshot(reader), given.level);
     cli_close_recording(reader, paths.items[0]);
 
-    plot_selection selection = {0};
+    panel_selection selection = {0};
     if (!panels_choose(&plots, given.metrics, &tracer.trace, &selection, &why))
         cli_usage_error("%s", why.text);
     add_panels(&figure, &selection, &tracer.trace, given.level, given.metrics != NULL);
@@ -106,7 +103,7 @@ static int plot(struct operands paths)
     figure_free(&figure);
     tracer_free(&tracer);
     free(selection.items);
-    plots_free(&plots);
+    library_free(&plots);
     return EXIT_SUCCESS;
 }
 

@@ -14,7 +14,7 @@ static struct {
 static const struct cli_option options[] = {
     {OPTION_FILE("output", &given.output, "the report; - for standard output"), .letter = 'o',
      .words = WORDS("html")},
-    {OPTION_CONFIG(&given.config, "plots.yaml or findings.yaml")},
+    {OPTION_CONFIG(&given.config, "plots.yaml, panels.yaml or findings.yaml")},
     {0},
 };
 
@@ -34,7 +34,7 @@ static void warn_of_typos(const struct report *report)
     EACH (source, report->sources)
         EACH (tracer, source->charts.levels)
             *ARRAY_ADD(traces) = &tracer->trace;
-    EACH (spec, report->plots->specs)
+    EACH (spec, report->plots->panels)
         panels_warn_of_columns(spec, traces.items, traces.count, false);
     free(traces.items);
 }
@@ -45,11 +45,11 @@ static int write_report(struct operands paths)
         cli_usage_error(HINT);
     refuse_to_replace_a_recording(given.output);
 
-    struct plots plots = {0};
+    struct library plots = panels_load(LIBRARY_OF_PLOTS, given.config);
     json_t *thresholds = cli_load_thresholds(given.config);
     struct report report = {.thresholds = thresholds, .plots = &plots};
     struct error why;
-    if (!report_is_built_in(&why) || !plots_load(&plots, given.config, &why))
+    if (!report_is_built_in(&why))
         cli_fail(&why);
     EACH (path, paths)
         if (!report_add(&report, *path, paths.count, &why))
@@ -63,7 +63,7 @@ static int write_report(struct operands paths)
         cli_fail(&why);
     buffer_free(&page);
     report_free(&report);
-    plots_free(&plots);
+    library_free(&plots);
     json_decref(thresholds);
     return EXIT_SUCCESS;
 }

@@ -19,7 +19,7 @@
 /* NFS can hide a file's growth for a minute. */
 #define QUIET_AT_MOST_S 90
 #define QUIET_IF_OLD_S 3
-#define DEFAULT_METRICS "cpu_cores,memory,io_read,io_write,gpu_util,gpu_mem," PLOTS_CUSTOM_SUBSET
+#define DEFAULT_METRICS "cpu_cores,memory,io_read,io_write,gpu_util,gpu_mem," LIBRARY_CUSTOM_SUBSET
 
 static struct {
     const char *metrics, *level, *config;
@@ -27,10 +27,10 @@ static struct {
 } given;
 
 static const struct cli_option options[] = {
-    {OPTION_TEXT("metrics", "A,B", &given.metrics, "panels or subsets of plots.yaml, or columns")},
+    {OPTION_TEXT("metrics", "A,B", &given.metrics, "panels, subsets or columns")},
     {OPTION_LEVEL(&given.level)},
     {OPTION_FLAG("once", &given.once, "print what there is now, and exit")},
-    {OPTION_CONFIG(&given.config, "plots.yaml or findings.yaml")},
+    {OPTION_CONFIG(&given.config, "plots.yaml, panels.yaml or findings.yaml")},
     {0},
 };
 
@@ -39,8 +39,8 @@ struct watcher {
     struct reader *reader;
     struct analysis analysis;
     struct tracer tracer;
-    struct plots plots;
-    plot_selection panels;
+    struct library plots;
+    panel_selection panels;
     json_t *thresholds;
     size_t marks_passed;
     int64_t grew_ns;
@@ -160,13 +160,13 @@ static int watch(struct operands paths)
 {
     struct watcher watcher = {.path = paths.items[0]};
     struct error why;
-    if (!plots_load(&watcher.plots, given.config, &why))
-        cli_fail(&why);
+    watcher.plots = panels_load(LIBRARY_OF_PLOTS, given.config);
     watcher.thresholds = cli_load_thresholds(given.config);
     await_first_bytes(watcher.path);
     watcher.reader = cli_open_recording(watcher.path, &given.level);
     watcher.grew_ns = clock_now_ns();
-    tracer_init(&watcher.tracer, reader_snapshot(watcher.reader), given.level, view_define_columns);
+    tracer_init_for_panels(&watcher.tracer, reader_snapshot(watcher.reader), given.level,
+                           &watcher.plots);
     if (given.metrics &&
         !panels_choose(&watcher.plots, given.metrics, &watcher.tracer.trace, &watcher.panels, &why))
         cli_usage_error("%s", why.text);
@@ -182,7 +182,7 @@ static int watch(struct operands paths)
     reader_close(watcher.reader);
     analysis_free(&watcher.analysis);
     tracer_free(&watcher.tracer);
-    plots_free(&watcher.plots);
+    library_free(&watcher.plots);
     free(watcher.panels.items);
     json_decref(watcher.thresholds);
     return EXIT_SUCCESS;

@@ -1,6 +1,9 @@
 #include "config/measure.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "base/buffer.h"
 
 const struct selection *measure_selection(const struct measure *measure, size_t position)
 {
@@ -31,4 +34,61 @@ bool measure_is_by(const struct measure *measure, const char *label)
 const char *measure_word_for_number(const char *label)
 {
     return strcmp(label, "job_id") == 0 ? "" : strcmp(label, "gpu") == 0 ? "GPU" : label;
+}
+
+char *measure_name_line(const struct measure *measure, const string_list *keys,
+                        const char *const *implied, const char *otherwise)
+{
+    struct buffer name = {0};
+    buffer_printf(&name, "%s", measure->label);
+    size_t before_values = name.length;
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *value = keys->items[i], *word = measure_word_for_number(measure->by.items[i]);
+        if (!*value || text_is_among(text_of(measure->by.items[i]), implied))
+            continue;
+        if (name.length > before_values && !value[strspn(value, "0123456789")] && *word)
+            buffer_printf(&name, " %s", word);
+        buffer_printf(&name, "%s%s", name.length ? " " : "", value);
+    }
+    buffer_printf(&name, "%s", name.length ? "" : otherwise);
+    return name.bytes;
+}
+
+double measure_add_term(const struct measure *measure, double so_far, double value,
+                        double duration_s)
+{
+    if (measure->across == ACROSS_LEAST || measure->across == ACROSS_MOST)
+        return measure->across == ACROSS_LEAST ? fmin(so_far, value) : fmax(so_far, value);
+    return (isnan(so_far) ? 0 : so_far) + value * (measure->across == ACROSS_MEAN ? duration_s : 1);
+}
+
+double measure_finish(const struct measure *measure, double terms, double duration_s,
+                      double divisor)
+{
+    double value = terms / (measure->across == ACROSS_MEAN ? duration_s : 1);
+    value = value / (measure->divisors.count ? divisor : 1) * measure->scale + measure->offset;
+    return isfinite(value) ? value : NAN;
+}
+
+static void free_selections(selection_list *selections)
+{
+    EACH (selection, *selections) {
+        EACH (filter, selection->where) {
+            free(filter->label);
+            string_list_free(&filter->values);
+        }
+        free(selection->where.items);
+        free(selection->metric);
+    }
+    free(selections->items);
+}
+
+void measure_free(struct measure *measure)
+{
+    free_selections(&measure->terms);
+    free_selections(&measure->divisors);
+    string_list_free(&measure->by);
+    free(measure->label);
+    free(measure->color);
+    free(measure->column);
 }

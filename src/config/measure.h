@@ -1,9 +1,11 @@
-/* What a dashboard's panel asks of a store: some series, and how they make lines. */
+/* What a panel draws: some series of a store or a recording, and how they make lines. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/alloc.h"
+
+#define MEASURE_DEFAULT_WIDTH 2.0
 
 /* A label that a series lacks has the value "". */
 struct label_filter {
@@ -34,6 +36,8 @@ enum across {
 struct measure {
     char *label; /* of the line, or what its `by` values follow; may be "" */
     char *color; /* "#rrggbb", or NULL for any */
+    double width;
+    char *column; /* if not NULL, a recording's line is this column times `scale` */
     selection_list terms;
     selection_list divisors; /* may be empty */
     string_list by;          /* "host" and "job_id" count as labels too */
@@ -50,3 +54,14 @@ bool measure_leaves_out_stacked(const struct measure *measure, size_t position);
 bool measure_is_by(const struct measure *measure, const char *label);
 /* What a line's name calls a number that is this label's value; "" if it needs no word. */
 const char *measure_word_for_number(const char *label);
+/* A new string, such as "Read node7 GPU 0". `keys` are the values of `by`; those of the labels in
+ * `implied`, which ends with NULL, are left out. `otherwise` stands in for an empty name. */
+char *measure_name_line(const struct measure *measure, const string_list *keys,
+                        const char *const *implied, const char *otherwise);
+/* Adds a term's series to across(terms) of one step, which starts as NaN. */
+double measure_add_term(const struct measure *measure, double so_far, double value,
+                        double duration_s);
+/* The line's value in that step, or NaN. `duration_s` is that of all the terms' series. */
+double measure_finish(const struct measure *measure, double terms, double duration_s,
+                      double divisor);
+void measure_free(struct measure *measure);

@@ -11,7 +11,7 @@ struct cell_band {
 };
 
 struct cell_trace {
-    /* Fill in these; the rest starts as zero. */
+    /* Fill in these and the tracer's library; the rest starts as zero. */
     const struct cell_range *range;
     const char *level;
     bool hides_idle;

@@ -14,13 +14,16 @@ enum column_origin {
     COLUMN_CUSTOM_PART, /* the rest of such a group */
 };
 
+struct measure;
+
 struct column {
     char name[COLUMN_NAME_SIZE];
     char device[64]; /* such as "core 12"; "" if it is not about one device */
     char unit[32];
     enum column_origin origin;
-    double limit;         /* the most that is allowed; NaN if nothing binds it */
-    bool limit_is_remote; /* only the size of the node, which a graph need not reach */
-    bool is_peak;         /* it may have been reached at any time since the sample before */
-    bool spans_interval;  /* a mean since the sample before, not a value at one moment */
+    const struct measure *measure; /* if it is a panel's line of metrics, which `device` names */
+    double limit;                  /* the most that is allowed; NaN if nothing binds it */
+    bool limit_is_remote;          /* only the size of the node, which a graph need not reach */
+    bool is_peak;        /* it may have been reached at any time since the sample before */
+    bool spans_interval; /* a mean since the sample before, not a value at one moment */
 };

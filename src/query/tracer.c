@@ -33,11 +33,20 @@ void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const c
     tracer_switch(tracer, snapshot, level, define);
 }
 
+void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
+                            const char *level, const struct library *library)
+{
+    *tracer = (struct tracer){.library = library};
+    tracer_switch(tracer, snapshot, level, view_define_columns);
+}
+
 void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
                    view_definition *define)
 {
     view_free(&tracer->view);
     view_init_with(&tracer->view, snapshot, level, define);
+    if (tracer->library)
+        view_add_panels(&tracer->view, snapshot, tracer->library);
     place_columns(tracer);
 }
 

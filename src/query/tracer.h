@@ -5,6 +5,7 @@
 #include "query/view.h"
 
 struct tracer {
+    const struct library *library; /* if not NULL, the lines of its panels are traced too */
     struct view view;
     struct trace trace;
     ARRAY(size_t) places; /* in the trace, by the view's columns */
@@ -13,6 +14,9 @@ struct tracer {
 
 void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
                  view_definition *define);
+/* The same with all that the library's panels may draw. The library must outlive the tracer. */
+void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
+                            const char *level, const struct library *library);
 /* The same for a tracer that is zero or in use: its trace goes on with another recording. */
 void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
                    view_definition *define);

@@ -61,6 +61,27 @@ static double ratio_of(const struct formula *formula, const struct steps *steps)
     return divisor > 0 ? weighted / divisor : NAN;
 }
 
+static double measure_of(const struct formula *formula, const struct steps *steps,
+                         const struct snapshot *snapshot)
+{
+    double terms = NAN, count = 0, divisor = 0;
+    EACH (term, formula->terms) {
+        const struct series *series = &snapshot->series.items[term->source];
+        double value =
+            term->weight * (series->kind == METRIC_COUNTER ? steps->of.items[term->source].rate
+                                                           : series_value(series));
+        if (isnan(value))
+            continue;
+        if (term->divides) {
+            divisor += value;
+        } else {
+            terms = measure_add_term(formula->column.measure, terms, value, 1);
+            count++;
+        }
+    }
+    return measure_finish(formula->column.measure, terms, count, divisor);
+}
+
 static double aggregate_of(const struct formula *formula, const struct view *view,
                            const struct snapshot *snapshot)
 {
@@ -88,6 +109,8 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     if (view->revision != snapshot->revision) {
         clear_columns(view);
         view->define(view, snapshot);
+        if (view->library)
+            view_add_panels(view, snapshot, view->library);
         view->revision = snapshot->revision;
     }
     steps_advance(&view->steps, snapshot);
@@ -98,7 +121,9 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     for (size_t i = 0; i < view->columns.count; i++) {
         if (first[i].kind >= FORMULA_MEAN)
             continue;
-        double value = first[i].kind == FORMULA_VALUE   ? value_of(&first[i], snapshot)
+        double value = first[i].kind == FORMULA_VALUE ? value_of(&first[i], snapshot)
+                       : first[i].kind == FORMULA_MEASURE
+                           ? measure_of(&first[i], &view->steps, snapshot)
                        : first[i].kind == FORMULA_RATIO ? ratio_of(&first[i], &view->steps)
                                                         : rate_of(&first[i], &view->steps);
         first[i].value = value > first[i].ceiling ? first[i].ceiling : value;

@@ -1,15 +1,17 @@
 /* One level of a recording as JUmPER's columns, and a few more, one row for each sample. */
 #pragma once
 
+#include "config/library.h"
 #include "query/column.h"
 #include "query/steps.h"
 
 enum formula_kind {
-    FORMULA_VALUE, /* the sum of the terms */
-    FORMULA_RATE,  /* their growth per second */
-    FORMULA_SHARE, /* the growth of those with a weight, over the growth of all */
-    FORMULA_RATIO, /* the same, but over those that divide, and only if all are known */
-    FORMULA_MEAN,  /* these three are over other columns, or over series */
+    FORMULA_VALUE,   /* the sum of the terms */
+    FORMULA_RATE,    /* their growth per second */
+    FORMULA_SHARE,   /* the growth of those with a weight, over the growth of all */
+    FORMULA_RATIO,   /* the same, but over those that divide, and only if all are known */
+    FORMULA_MEASURE, /* as the column's measure has it */
+    FORMULA_MEAN,    /* these three are over other columns, or over series */
     FORMULA_LEAST,
     FORMULA_MOST,
 };
@@ -37,6 +39,7 @@ typedef void view_definition(struct view *view, const struct snapshot *snapshot)
 struct view {
     const char *level;
     view_definition *define;
+    const struct library *library; /* may be NULL */
     ARRAY(struct formula) columns;
     struct steps steps;
     unsigned revision;
@@ -47,6 +50,10 @@ struct view {
 void view_init(struct view *view, const struct snapshot *snapshot, const char *level);
 void view_init_with(struct view *view, const struct snapshot *snapshot, const char *level,
                     view_definition *define);
+/* Adds a column for each line that the library's panels make of metrics, now and as series come.
+ * The library must outlive the view. */
+void view_add_panels(struct view *view, const struct snapshot *snapshot,
+                     const struct library *library);
 void view_advance(struct view *view, const struct snapshot *snapshot);
 /* NULL if there is no such column. */
 const struct formula *view_find(const struct view *view, const char *name);

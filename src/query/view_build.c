@@ -37,14 +37,21 @@ enum formula_kind view_kind_of(enum metric_id metric)
     return metric_catalogue[metric].kind == METRIC_COUNTER ? FORMULA_RATE : FORMULA_VALUE;
 }
 
+struct formula *view_add_one(struct view *view, const struct snapshot *snapshot,
+                             const struct plain_column *plain, const char *const *labels)
+{
+    struct formula *formula =
+        view_add_column(view, plain->name, "", plain->unit, view_kind_of(plain->metric));
+    view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);
+    formula->column.is_peak = plain->metric == METRIC_JOB_MEMORY_CELL_PEAK;
+    return formula;
+}
+
 void view_add_plain(struct view *view, const struct snapshot *snapshot,
                     const struct plain_column *columns, const char *const *labels)
 {
     for (const struct plain_column *plain = columns; plain->name; plain++) {
-        struct formula *formula =
-            view_add_column(view, plain->name, "", plain->unit, view_kind_of(plain->metric));
-        view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);
-        formula->column.is_peak = plain->metric == METRIC_JOB_MEMORY_CELL_PEAK;
+        view_add_one(view, snapshot, plain, labels);
         view_drop_if_empty(view);
     }
 }

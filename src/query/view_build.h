@@ -1,18 +1,10 @@
 /* Tools for the files that define a view's columns. docs/metrics.md lists the columns. */
 #pragma once
 
-#include "base/number.h"
+#include "metric/columns.h"
 #include "query/view.h"
 
-#define PER_GIB (1.0 / (double)GIB)
 #define VIEW_AGGREGATES 3
-
-/* A list of them ends with one that has no name. */
-struct plain_column {
-    const char *name, *unit;
-    enum metric_id metric;
-    double weight;
-};
 
 /* The result lasts until the next column is added. */
 struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
@@ -24,6 +16,10 @@ void view_add_terms(struct formula *formula, const struct snapshot *snapshot, en
 void view_drop_if_empty(struct view *view);
 /* The value of a gauge, or the rate of a counter. */
 enum formula_kind view_kind_of(enum metric_id metric);
+/* It stays even if the recording has no series for it. */
+struct formula *view_add_one(struct view *view, const struct snapshot *snapshot,
+                             const struct plain_column *plain, const char *const *labels);
+/* Adds those of a list that the recording has. */
 void view_add_plain(struct view *view, const struct snapshot *snapshot,
                     const struct plain_column *columns, const char *const *labels);
 /* `level` is the level's part of the metadata. */
@@ -34,10 +30,7 @@ size_t view_add_aggregates(struct view *view, const char *prefix, const char *un
 struct formula *view_add_device(struct view *view, size_t aggregates, const char *prefix,
                                 enum formula_kind kind, const char *noun, const char *number);
 
-/* JUmPER's three groups of columns. */
-void view_define_gpus(struct view *view, const struct snapshot *snapshot);
 /* These add only what the recording has. */
-void view_define_gpu_details(struct view *view, const struct snapshot *snapshot);
 void view_define_counters(struct view *view, const struct snapshot *snapshot);
 void view_define_node_details(struct view *view, const struct snapshot *snapshot);
 void view_define_custom(struct view *view, const struct snapshot *snapshot);
@@ -47,3 +40,6 @@ void view_define_imported(struct view *view, const struct snapshot *snapshot);
 /* A group of columns for each of these, as far as the level's GPUs have them. */
 void view_add_gpu_groups(struct view *view, const struct snapshot *snapshot,
                          const struct plain_column *columns);
+/* JUmPER's tables have their groups whatever the GPUs report. */
+void view_add_gpu_groups_even_if_empty(struct view *view, const struct snapshot *snapshot,
+                                       const struct plain_column *columns);

@@ -1,34 +1,9 @@
-/* The columns of GPUs. No prefix may start another, since a panel takes all that it starts. */
+/* The columns of GPUs. */
 #include <math.h>
 #include <stdio.h>
 
 #include "query/levels.h"
 #include "query/view_build.h"
-
-static const struct plain_column basics[] = {
-    {"gpu_util_", "%", METRIC_GPU_UTILIZATION, 100},
-    {"gpu_band_", "%", METRIC_GPU_MEMORY_BUSY, 100},
-    {"gpu_mem_", "GiB", METRIC_GPU_MEMORY_USED, PER_GIB},
-    {0},
-};
-
-static const struct plain_column details[] = {
-    {"gpu_sm_", "%", METRIC_GPU_SM_ACTIVITY, 100},
-    {"gpu_occupancy_", "%", METRIC_GPU_SM_OCCUPANCY, 100},
-    {"gpu_tensor_", "%", METRIC_GPU_TENSOR_ACTIVITY, 100},
-    {"gpu_dram_", "%", METRIC_GPU_DRAM_BANDWIDTH, 100},
-    {"gpu_power_", "W", METRIC_GPU_POWER, 1},
-    {"gpu_temp_", "°C", METRIC_GPU_TEMPERATURE, 1},
-    {"gpu_clock_", "MHz", METRIC_GPU_CORE_CLOCK, 1e-6},
-    {"gpu_throttled_", "%", METRIC_GPU_THROTTLED, 100},
-    {"gpu_pcie_recv_", "bytes/s", METRIC_GPU_PCIE_RECEIVE, 1},
-    {"gpu_pcie_sent_", "bytes/s", METRIC_GPU_PCIE_TRANSMIT, 1},
-    {"gpu_nvlink_recv_", "bytes/s", METRIC_GPU_NVLINK_RECEIVE, 1},
-    {"gpu_nvlink_sent_", "bytes/s", METRIC_GPU_NVLINK_TRANSMIT, 1},
-    {"gpu_job_util_", "%", METRIC_JOB_GPU_UTILIZATION, 100},
-    {"gpu_job_mem_", "GiB", METRIC_JOB_GPU_MEMORY, PER_GIB},
-    {0},
-};
 
 /* Returns whether any of the GPUs has the metric. */
 static bool add_group(struct view *view, const struct snapshot *snapshot, const json_t *gpus,
@@ -69,18 +44,14 @@ static void add_groups(struct view *view, const struct snapshot *snapshot,
     json_decref(gpus);
 }
 
-void view_define_gpus(struct view *view, const struct snapshot *snapshot)
+void view_add_gpu_groups_even_if_empty(struct view *view, const struct snapshot *snapshot,
+                                       const struct plain_column *columns)
 {
-    add_groups(view, snapshot, basics, true);
+    add_groups(view, snapshot, columns, true);
 }
 
 void view_add_gpu_groups(struct view *view, const struct snapshot *snapshot,
                          const struct plain_column *columns)
 {
     add_groups(view, snapshot, columns, false);
-}
-
-void view_define_gpu_details(struct view *view, const struct snapshot *snapshot)
-{
-    view_add_gpu_groups(view, snapshot, details);
 }

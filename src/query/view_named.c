@@ -24,17 +24,6 @@ static const struct known_column {
     {"*", "", NULL, false},
 };
 
-/* Of PREFIX0, PREFIX12, PREFIXavg and the like; else that of the whole name. */
-static size_t prefix_length(const char *name)
-{
-    size_t length = strlen(name);
-    if (length > 3 && text_list_has(text_of("avg min max"), ' ', name + length - 3))
-        return length - 3;
-    while (length > 1 && name[length - 1] >= '0' && name[length - 1] <= '9')
-        length--;
-    return length;
-}
-
 static void set_limit(struct column *column, const struct snapshot *snapshot, const char *level)
 {
     if (strcmp(column->name, "memory") == 0) {
@@ -52,7 +41,7 @@ static struct formula *add_column(struct view *view, const struct snapshot *snap
     while (fnmatch(known->pattern, name, 0) != 0)
         known++;
     struct formula *formula = view_add_column(view, name, "", known->unit, FORMULA_VALUE);
-    const char *suffix = name + prefix_length(name);
+    const char *suffix = name + column_prefix_length(name);
     formula->column.spans_interval = known->spans_interval;
     formula->column.origin = *known->unit ? COLUMN_BUILT_IN : COLUMN_CUSTOM;
     if (known->device && *suffix >= '0' && *suffix <= '9')
@@ -65,7 +54,7 @@ static struct formula *add_column(struct view *view, const struct snapshot *snap
 static bool has_member(const struct view *view, const char *name, const char *suffix)
 {
     char member[COLUMN_NAME_SIZE + 4];
-    snprintf(member, sizeof member, "%.*s%s", (int)prefix_length(name), name, suffix);
+    snprintf(member, sizeof member, "%.*s%s", (int)column_prefix_length(name), name, suffix);
     return view_find(view, member);
 }
 
@@ -74,7 +63,7 @@ static void find_groups(struct view *view, size_t first)
 {
     for (size_t i = first; i < view->columns.count; i++) {
         struct column *column = &view->columns.items[i].column;
-        const char *suffix = column->name + prefix_length(column->name);
+        const char *suffix = column->name + column_prefix_length(column->name);
         if (column->origin != COLUMN_CUSTOM || !*suffix || !has_member(view, column->name, "avg") ||
             !has_member(view, column->name, "0"))
             continue;

@@ -22,24 +22,24 @@ const char *figure_extension(enum figure_format format)
     return extensions[format];
 }
 
-bool figure_add_panel(struct figure *figure, const struct plot_spec *spec,
-                      const struct trace *trace, const char *title_prefix, bool keep_empty)
+bool figure_add_panel(struct figure *figure, const struct panel *panel, const struct trace *trace,
+                      const char *title_prefix, bool keep_empty)
 {
-    struct panel panel;
-    panel_resolve(&panel, spec, trace, title_prefix);
-    bool has_data = panel.lines.count > 0;
+    struct chart chart;
+    chart_of_recording(&chart, panel, trace, title_prefix);
+    bool has_data = chart.lines.count > 0;
     if (has_data || keep_empty)
-        *ARRAY_ADD(figure->panels) = panel;
+        *ARRAY_ADD(figure->charts) = chart;
     else
-        panel_free(&panel);
+        chart_free(&chart);
     return has_data;
 }
 
 void figure_free(struct figure *figure)
 {
-    for (size_t i = 0; i < figure->panels.count; i++)
-        panel_free(&figure->panels.items[i]);
-    free(figure->panels.items);
+    for (size_t i = 0; i < figure->charts.count; i++)
+        chart_free(&figure->charts.items[i]);
+    free(figure->charts.items);
     buffer_free(&figure->title);
     buffer_free(&figure->subtitle);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "render/panel.h"
+#include "render/chart.h"
 
 #define FIGURE_MAX_PANELS 64
 
@@ -15,7 +15,7 @@ enum figure_format {
 /* Zero is a valid empty figure. */
 struct figure {
     struct buffer title, subtitle;
-    ARRAY(struct panel) panels;
+    ARRAY(struct chart) charts;
     enum figure_format format;
     bool points; /* in place of lines */
 };
@@ -24,6 +24,6 @@ struct figure {
 bool figure_format_of(const char *path, enum figure_format *out);
 const char *figure_extension(enum figure_format format);
 /* Unless `keep_empty`, leaves out a panel that has no data. Returns whether it has any. */
-bool figure_add_panel(struct figure *figure, const struct plot_spec *spec,
-                      const struct trace *trace, const char *title_prefix, bool keep_empty);
+bool figure_add_panel(struct figure *figure, const struct panel *panel, const struct trace *trace,
+                      const char *title_prefix, bool keep_empty);
 void figure_free(struct figure *figure);

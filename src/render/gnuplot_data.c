@@ -31,10 +31,10 @@ static bool is_broken_before(const struct trace *trace, size_t row, size_t colum
 }
 
 /* A mean over an interval is drawn as a step across it. So is a lone value, to be seen at all. */
-static void write_line(struct buffer *out, const struct panel *panel, size_t column,
+static void write_line(struct buffer *out, const struct chart *chart, size_t column,
                        const struct gnuplot_place *place)
 {
-    const struct trace *trace = panel->trace;
+    const struct trace *trace = chart->trace;
     bool steps = trace->columns.items[column].spans_interval && trace->row_width_s == 0;
     bool started = false;
     for (size_t i = 0; i < trace->rows.count; i++) {
@@ -50,27 +50,27 @@ static void write_line(struct buffer *out, const struct panel *panel, size_t col
         if (broken && started)
             buffer_printf(out, "\n");
         if ((steps || lone) && !place->points)
-            put_point(out, begin_s / place->seconds_per_unit, cell, panel->factor);
-        put_point(out, end_s / place->seconds_per_unit, cell, panel->factor);
+            put_point(out, begin_s / place->seconds_per_unit, cell, chart->factor);
+        put_point(out, end_s / place->seconds_per_unit, cell, chart->factor);
         started = true;
     }
 }
 
 /* Rows are "from to device value". Neighbours of nearly one shade merge, to keep files small. */
-static void write_heat_map(struct buffer *out, const struct panel *panel,
+static void write_heat_map(struct buffer *out, const struct chart *chart,
                            const struct gnuplot_place *place)
 {
-    double cell_s = place->end_s / HEAT_MAP_CELLS, shade = (panel->y_max - panel->y_min) / 25;
-    for (size_t device = 0; device < panel->lines.count; device++) {
+    double cell_s = place->end_s / HEAT_MAP_CELLS, shade = (chart->y_max - chart->y_min) / 25;
+    for (size_t device = 0; device < chart->lines.count; device++) {
         size_t run_start = 0;
         double run = NAN;
         for (size_t cell = 0; cell <= HEAT_MAP_CELLS; cell++) {
             double value = cell == HEAT_MAP_CELLS
                                ? NAN
-                               : trace_between(panel->trace, panel->lines.items[device].column,
+                               : trace_between(chart->trace, chart->lines.items[device].column,
                                                (double)cell * cell_s, (double)(cell + 1) * cell_s)
                                      .mean;
-            value = round(value * panel->factor / shade) * shade;
+            value = round(value * chart->factor / shade) * shade;
             if (value == run)
                 continue;
             if (!isnan(run))
@@ -83,15 +83,15 @@ static void write_heat_map(struct buffer *out, const struct panel *panel,
     }
 }
 
-void gnuplot_panel_write_data(struct buffer *out, const struct panel *panel, size_t number,
+void gnuplot_chart_write_data(struct buffer *out, const struct chart *chart, size_t number,
                               const struct gnuplot_place *place)
 {
-    for (size_t i = 0; i < (panel->heat_map ? 1 : panel->lines.count); i++) {
+    for (size_t i = 0; i < (chart->heat_map ? 1 : chart->lines.count); i++) {
         buffer_printf(out, "$panel%zu_%zu << END\n", number, i);
-        if (panel->heat_map)
-            write_heat_map(out, panel, place);
+        if (chart->heat_map)
+            write_heat_map(out, chart, place);
         else
-            write_line(out, panel, panel->lines.items[i].column, place);
+            write_line(out, chart, chart->lines.items[i].column, place);
         buffer_printf(out, "END\n");
     }
 }

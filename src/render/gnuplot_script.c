@@ -68,15 +68,15 @@ void gnuplot_script_write_preamble(struct buffer *out, const char *script_name,
 
 static double row_height(const struct figure *figure, size_t first, size_t columns)
 {
-    for (size_t i = first; i < first + columns && i < figure->panels.count; i++)
-        if (figure->panels.items[i].heat_map)
+    for (size_t i = first; i < first + columns && i < figure->charts.count; i++)
+        if (figure->charts.items[i].heat_map)
             return HEAT_MAP_ROW_HEIGHT;
     return ROW_HEIGHT;
 }
 
 static struct layout plan_layout(const struct figure *figure)
 {
-    size_t count = figure->panels.count;
+    size_t count = figure->charts.count;
     struct layout layout = {.columns = count > MOST_PANELS_IN_ONE_COLUMN ? 2 : 1};
     layout.width = layout.columns == 1 ? ONE_COLUMN_WIDTH : TWO_COLUMN_WIDTH;
     layout.panels_per_page =
@@ -101,8 +101,8 @@ static void plan_time_axis(const struct figure *figure, struct gnuplot_place *pl
                  {5 * 86400, 3600, "hours"},
                  {INFINITY, 86400, "days"}};
     place->end_s = 1e-3;
-    for (size_t i = 0; i < figure->panels.count; i++)
-        place->end_s = fmax(place->end_s, trace_end_s(figure->panels.items[i].trace));
+    for (size_t i = 0; i < figure->charts.count; i++)
+        place->end_s = fmax(place->end_s, trace_end_s(figure->charts.items[i].trace));
     size_t unit = 0;
     while (place->end_s > units[unit].up_to_s)
         unit++;
@@ -162,10 +162,10 @@ void gnuplot_script_write(struct buffer *out, const struct figure *figure)
                                   .points = figure->points};
     plan_time_axis(figure, &place);
     write_terminal(out, figure->format, &layout);
-    for (size_t i = 0; i < figure->panels.count; i++)
-        gnuplot_panel_write_data(out, &figure->panels.items[i], i, &place);
+    for (size_t i = 0; i < figure->charts.count; i++)
+        gnuplot_chart_write_data(out, &figure->charts.items[i], i, &place);
 
-    for (size_t i = 0; i < figure->panels.count; i++) {
+    for (size_t i = 0; i < figure->charts.count; i++) {
         size_t column = i % layout.columns;
         if (i % layout.panels_per_page == 0) {
             buffer_printf(out, "%sset multiplot\n", i ? "unset multiplot\n" : "");
@@ -176,7 +176,7 @@ void gnuplot_script_write(struct buffer *out, const struct figure *figure)
         }
         place.left = (double)column * place.width;
         place.height = row_height(figure, i - column, layout.columns);
-        gnuplot_panel_write(out, &figure->panels.items[i], i, &place);
+        gnuplot_chart_write(out, &figure->charts.items[i], i, &place);
     }
     buffer_printf(out, "unset multiplot\nunset output\n");
     if (figure->format != FIGURE_SVG)

@@ -21,9 +21,9 @@ struct gnuplot_place {
 };
 
 /* Data cannot be defined inside a multiplot, so it comes apart. `number` names it. */
-void gnuplot_panel_write_data(struct buffer *out, const struct panel *panel, size_t number,
+void gnuplot_chart_write_data(struct buffer *out, const struct chart *chart, size_t number,
                               const struct gnuplot_place *place);
-void gnuplot_panel_write(struct buffer *out, const struct panel *panel, size_t number,
+void gnuplot_chart_write(struct buffer *out, const struct chart *chart, size_t number,
                          const struct gnuplot_place *place);
 /* `style` is appended as it is. */
 void gnuplot_write_label(struct buffer *out, const struct gnuplot_place *place, const char *text,

@@ -28,7 +28,7 @@ static void add_metrics(struct buffer *out, const selection_list *selections, st
     }
 }
 
-static void write_row(struct buffer *out, const struct library_panel *panel)
+static void write_row(struct buffer *out, const struct panel *panel)
 {
     string_list seen = {0};
     buffer_printf(out, "| **");
@@ -42,7 +42,7 @@ static void write_row(struct buffer *out, const struct library_panel *panel)
         add_metrics(out, &measure->terms, &seen);
         add_metrics(out, &measure->divisors, &seen);
     }
-    buffer_printf(out, "%s |\n", panel->type == LIBRARY_FLAME ? "Stacks" : "");
+    buffer_printf(out, "%s |\n", panel->type == PANEL_FLAME ? "Stacks" : "");
     string_list_free(&seen);
 }
 
@@ -55,7 +55,7 @@ static void write_heading(struct buffer *out, const char *marks, const char *nam
 
 void library_write_markdown(struct buffer *out, const struct library *library)
 {
-    const struct library_panel *previous = NULL;
+    const struct panel *previous = NULL;
     EACH (panel, library->panels) {
         bool starts_group = !previous || strcmp(previous->group, panel->group) != 0;
         if (starts_group)

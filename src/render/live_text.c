@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "render/chart.h"
 #include "render/columns_text.h"
-#include "render/panel.h"
 #include "render/summary_text.h"
 
 #define LABEL_WIDTH 26
@@ -16,12 +16,12 @@ static struct phrase format_value(double value, const char *unit)
 {
     struct phrase out = {"-"};
     double bytes = strcmp(unit, "GiB") == 0 ? value * (double)GIB : value;
-    bool is_bytes = strcmp(unit, "GiB") == 0 || strcmp(unit, "bytes/s") == 0;
+    bool is_bytes = text_is_among(text_of(unit), LABELS("GiB", "bytes", "bytes/s"));
     bool is_bare = strcmp(unit, "count") == 0 || !*unit;
     unit = strcmp(unit, "per second") == 0 ? "/s" : unit;
     if (!isnan(value) && is_bytes)
         snprintf(out.text, sizeof out.text, "%.40s%s", humanize_bytes(bytes).text,
-                 *unit == 'b' ? "/s" : "");
+                 strchr(unit, '/') ? "/s" : "");
     else if (!isnan(value))
         snprintf(out.text, sizeof out.text, fabs(value) < 1000 ? "%.3g%s%.20s" : "%.0f%s%.20s",
                  fabs(value) < 1e-3 && !is_bare ? 0 : value, is_bare || *unit == '%' ? "" : " ",
@@ -31,17 +31,17 @@ static struct phrase format_value(double value, const char *unit)
 
 /* The whole run. Each character shows the most of its time, so spikes stay; a gap is blank. */
 static void write_sparkline(struct buffer *out, const struct live_screen *screen,
-                            const struct panel *panel, size_t column, size_t width)
+                            const struct chart *chart, size_t column, size_t width)
 {
     static const char *const blocks[SHADES] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const letters[SHADES] = {"_", ".", ",", "-", "=", "+", "*", "#"};
-    double step_s = trace_end_s(panel->trace) / (double)width;
+    double step_s = trace_end_s(chart->trace) / (double)width;
     for (size_t i = 0; i < width; i++) {
         double most =
-            trace_between(panel->trace, column, (double)i * step_s, (double)(i + 1) * step_s).most *
-            panel->factor;
+            trace_between(chart->trace, column, (double)i * step_s, (double)(i + 1) * step_s).most *
+            chart->factor;
         double shade =
-            fmin(fmax(floor(SHADES * (most - panel->y_min) / (panel->y_max - panel->y_min)), 0),
+            fmin(fmax(floor(SHADES * (most - chart->y_min) / (chart->y_max - chart->y_min)), 0),
                  SHADES - 1);
         buffer_printf(out, "%s",
                       isnan(most) ? " " : (screen->has_blocks ? blocks : letters)[(int)shade]);
@@ -49,30 +49,30 @@ static void write_sparkline(struct buffer *out, const struct live_screen *screen
 }
 
 static void add_panel(string_list *lines, const struct live_screen *screen,
-                      const struct plot_spec *spec)
+                      const struct panel *panel)
 {
-    struct panel panel;
-    panel_resolve(&panel, spec, &screen->tracer->trace, "");
-    if (panel.lines.count > 1)
-        *ARRAY_ADD(*lines) = text_make_printable(alloc_string(panel.title));
-    EACH (line, panel.lines) {
+    struct chart chart;
+    chart_of_recording(&chart, panel, &screen->tracer->trace, "");
+    if (chart.lines.count > 1)
+        *ARRAY_ADD(*lines) = text_make_printable(alloc_string(chart.title));
+    EACH (line, chart.lines) {
         struct buffer text = {0};
         char *label =
-            panel.lines.count > 1 ? alloc_format("  %s", line->label) : alloc_string(panel.title);
+            chart.lines.count > 1 ? alloc_format("  %s", line->label) : alloc_string(chart.title);
         text_write_fitted(&text, text_make_printable(label), LABEL_WIDTH);
         buffer_printf(&text, " ");
         text_write_fitted(&text,
                           format_value(screen->tracer->values.items[line->column],
-                                       panel.trace->columns.items[line->column].unit)
+                                       chart.trace->columns.items[line->column].unit)
                               .text,
                           VALUE_WIDTH);
         if (screen->width > LABEL_WIDTH + VALUE_WIDTH + 2)
-            write_sparkline(&text, screen, &panel, line->column,
+            write_sparkline(&text, screen, &chart, line->column,
                             screen->width - LABEL_WIDTH - VALUE_WIDTH - 2);
         *ARRAY_ADD(*lines) = text.bytes;
         free(label);
     }
-    panel_free(&panel);
+    chart_free(&chart);
 }
 
 static void add_heading(string_list *lines, const struct live_screen *screen)
@@ -97,8 +97,8 @@ void live_text_write_screen(struct buffer *out, const struct live_screen *screen
 {
     string_list lines = {0};
     add_heading(&lines, screen);
-    EACH (spec, *screen->panels)
-        add_panel(&lines, screen, *spec);
+    EACH (panel, *screen->panels)
+        add_panel(&lines, screen, *panel);
     for (size_t i = 0; i < lines.count && i < screen->height; i++) {
         bool is_cut = i + 1 == screen->height && lines.count > screen->height;
         const char *line = is_cut ? "More would follow; choose with --metrics." : lines.items[i];
@@ -118,8 +118,22 @@ static void write_field(struct buffer *out, const struct view *view, const char 
                       format_value(formula->value, formula->column.unit).text);
 }
 
+static void write_measure(struct buffer *out, const struct view *view, const struct panel *panel,
+                          const struct measure *measure)
+{
+    if (measure->column) {
+        char *column =
+            alloc_format("%s%s", measure->column, panel->type == PANEL_MULTI ? "avg" : "");
+        write_field(out, view, column, column);
+        free(column);
+    }
+    EACH (formula, view->columns)
+        if (formula->column.measure == measure)
+            write_field(out, view, formula->column.name, formula->column.device);
+}
+
 void live_text_write_sample(struct buffer *out, const struct view *view,
-                            const plot_selection *panels, const char *phase)
+                            const panel_selection *panels, const char *phase)
 {
     static const char *const usual[][2] = {{"cpu_cores", "CPU"},
                                            {"memory", "memory"},
@@ -129,13 +143,8 @@ void live_text_write_sample(struct buffer *out, const struct view *view,
     buffer_printf(out, "%9.2f s", view->time_s);
     for (size_t i = 0; !panels && i < COUNT_OF(usual); i++)
         write_field(out, view, usual[i][0], usual[i][1]);
-    for (size_t i = 0; panels && i < panels->count; i++) {
-        EACH (line, panels->items[i]->lines) {
-            char *column = alloc_format("%s%s", line->column,
-                                        panels->items[i]->type == PLOT_MULTI ? "avg" : "");
-            write_field(out, view, column, column);
-            free(column);
-        }
-    }
+    for (size_t i = 0; panels && i < panels->count; i++)
+        EACH (measure, panels->items[i]->measures)
+            write_measure(out, view, panels->items[i], measure);
     buffer_printf(out, "%s\n", phase ? phase : "");
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "config/plots.h"
+#include "config/library.h"
 #include "query/tracer.h"
 
 struct live_screen {
     const struct tracer *tracer;
-    const plot_selection *panels;
+    const panel_selection *panels;
     const json_t *summary;
     const char *state; /* such as "recording" */
     size_t width, height;
@@ -19,4 +19,4 @@ void live_text_write_screen(struct buffer *out, const struct live_screen *screen
 /* One line on the latest sample, for a log. `panels` is NULL for the usual figures; `phase` may be
  * NULL. */
 void live_text_write_sample(struct buffer *out, const struct view *view,
-                            const plot_selection *panels, const char *phase);
+                            const panel_selection *panels, const char *phase);

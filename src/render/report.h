@@ -15,7 +15,7 @@ struct report_source {
 /* Zero is valid, but for the first two. */
 struct report {
     const json_t *thresholds;
-    struct plots *plots; /* it gains panels for users' columns */
+    struct library *plots; /* it gains panels for users' columns */
     json_t *summaries;
     ARRAY(struct report_source) sources;
 };

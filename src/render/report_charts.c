@@ -4,12 +4,12 @@
 #include "config/built_in.h"
 #include "query/levels.h"
 #include "query/overlay.h"
-#include "render/panel_json.h"
+#include "render/chart_json.h"
 
 /* In all traces together. More would only be reduced again to fit the page. */
 #define MOST_CELLS 500000
 
-void report_charts_init(struct report_charts *charts, struct plots *plots,
+void report_charts_init(struct report_charts *charts, struct library *plots,
                         const struct snapshot *snapshot, size_t recordings)
 {
     *charts = (struct report_charts){.plots = plots};
@@ -17,8 +17,8 @@ void report_charts_init(struct report_charts *charts, struct plots *plots,
     for (const char *const *level = level_names; *level; level++) {
         if (level_is_recorded(snapshot, *level)) {
             struct tracer *tracer = ARRAY_ADD(charts->levels);
-            tracer_init(tracer, snapshot, *level, view_define_columns);
-            panel_specify_custom(plots, &tracer->trace);
+            tracer_init_for_panels(tracer, snapshot, *level, plots);
+            chart_add_custom_panels(plots, &tracer->trace);
             columns += (int64_t)tracer->trace.columns.count;
         }
     }
@@ -41,13 +41,23 @@ size_t report_charts_rows(const struct report_charts *charts)
     return most;
 }
 
+static json_t *describe_level(const char *name, const struct trace *trace,
+                              const struct library *plots)
+{
+    panel_selection defaults = {0};
+    library_select_defaults(plots, &defaults);
+    json_t *level = chart_json_of_level(name, trace, plots, NULL, &defaults);
+    free(defaults.items);
+    return level;
+}
+
 json_t *report_charts_json(struct report_charts *charts, size_t rows)
 {
     json_t *levels = json_array();
     EACH (tracer, charts->levels) {
         trace_reduce(&tracer->trace, rows);
-        json_array_append_new(
-            levels, panel_json_of_level(tracer->view.level, &tracer->trace, charts->plots));
+        json_array_append_new(levels,
+                              describe_level(tracer->view.level, &tracer->trace, charts->plots));
     }
     return levels;
 }
@@ -68,12 +78,12 @@ json_t *report_charts_json_of_nodes(const struct report_node *nodes, size_t coun
     for (size_t i = 0; i < count; i++)
         parts[i] = (struct overlay_node){nodes[i].name, trace_of(&nodes[i]), nodes[i].offset_s};
     struct trace trace = {0};
-    struct plots plots = {0};
+    struct library plots = {0};
     struct error why;
     overlay_build(&trace, parts, count, names, rows);
-    plots_merge_text(&plots, "nodes.yaml", built_in_nodes_yaml, &why);
-    json_t *levels = json_pack("[o]", panel_json_of_level("job", &trace, &plots));
-    plots_free(&plots);
+    library_merge_text(&plots, "nodes.yaml", built_in_nodes_yaml, &why);
+    json_t *levels = json_pack("[o]", describe_level("job", &trace, &plots));
+    library_free(&plots);
     trace_free(&trace);
     free(parts);
     return levels;

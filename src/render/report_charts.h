@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "config/plots.h"
+#include "config/library.h"
 #include "query/tracer.h"
 
 #define REPORT_MOST_ROWS 4000
@@ -10,7 +10,7 @@
 
 /* Of one recording. */
 struct report_charts {
-    struct plots *plots; /* borrowed; it gains panels for users' columns */
+    struct library *plots; /* borrowed; it gains panels for users' columns */
     ARRAY(struct tracer) levels;
 };
 
@@ -22,7 +22,7 @@ struct report_node {
 };
 
 /* For one of `recordings`, which share the page. The snapshot is that of a newly opened reader. */
-void report_charts_init(struct report_charts *charts, struct plots *plots,
+void report_charts_init(struct report_charts *charts, struct library *plots,
                         const struct snapshot *snapshot, size_t recordings);
 void report_charts_add(struct report_charts *charts, const struct snapshot *snapshot);
 /* Of its longest level. */

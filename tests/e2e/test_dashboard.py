@@ -57,7 +57,7 @@ def test_the_host_view_follows_the_chosen_host_and_gpus(tab):
     expect(tab.card("gpu_sm_activity_score").locator(".jv-part b")).to_have_text(
         ["5", "10", "15", "20"]
     )
-    keys = tab.card("gpu_utilization").locator(".jv-keys button")
+    keys = tab.card("gpu_utilization").locator(".jv-legend button")
     expect(keys).to_have_text([f"GPU {n}{n + 1}0%" for n in range(4)])
     assert tab.card("cpu_utilization").locator("canvas").evaluate(COLOURED_PIXELS) > 0
 
@@ -102,7 +102,7 @@ def test_dragging_zooms_every_panel_the_scores_and_the_flame_graph(tab):
     chart = tab.card("gpu_utilization")
     tab.point(chart, 0.25)
     expect(chart.locator(".jv-tip")).to_have_text(re.compile(f"{stamp(PAST + 150)[:-3]}.*20%"))
-    chart.locator(".jv-time-plot").focus()
+    chart.locator(".jv-plot").focus()
     for key in ("Home", "+", "Home", "+"):
         tab.page.keyboard.press(key)
     expect(tab.score()).to_have_text("20")
@@ -130,7 +130,7 @@ def test_jobs_are_sorted_by_waste_and_lead_to_their_pages(tab, job):
     links.first.click()
     expect(page.locator(".jv-findings")).to_contain_text("It ran on only one of its cores")
     expect(page.locator(".jv-job-head")).to_contain_text(HOSTILE)
-    expect(tab.card("job_cpu").locator(".jv-keys b").first).to_have_text(re.compile(r"^1\b"))
+    expect(tab.card("job_cpu").locator(".jv-legend b").first).to_have_text(re.compile(r"^1\b"))
     expect(frames(tab)).to_contain_text(["solve"])
 
     tab.page.locator(".jv-findings button").first.click()
@@ -152,7 +152,7 @@ def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):
     expect(tiles.nth(1)).to_have_text("80%")
 
     page = tab.open(view="fleet").page
-    heat_map = page.locator(".jv-time-plot")
+    heat_map = page.locator(".jv-plot")
     tab.button("GPU use").click()
     hosts = page.locator("tbody a")
     expect(hosts).to_have_text(["gpu-a", "gpu-b", HOSTILE, "past", "plain"])
@@ -161,7 +161,7 @@ def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):
     expect(hosts).to_have_text(["gpu-a", "gpu-b"])
     assert heat_map.locator("canvas").evaluate(COLOURED_PIXELS) > 0
     tab.point(heat_map, 0.5, 4.5 / 7)
-    expect(page.locator(".jv-tip")).to_contain_text("gpu-a, GPU 3")
+    expect(page.locator(".jv-tip")).to_contain_text("gpu-a GPU 3")
     page.mouse.down()
     page.mouse.up()
     expect(tab.score()).to_have_text("40")
@@ -236,7 +236,7 @@ def test_refreshing_brings_new_data_and_keeps_what_the_user_picked(shell, browse
         Agent(shell, host="new", store="live", env=shell.fake_gpus("gg"))
         expect(tab.card("gpu_utilization_score").locator(".jv-part b")).to_have_text(["10", "20"])
         assert tab.state == {"host": "new", "from": "now-1m", "to": "now", "refresh": "1s"}
-        keys = tab.card("gpu_utilization").locator(".jv-keys button")
+        keys = tab.card("gpu_utilization").locator(".jv-legend button")
         expect(keys).to_have_count(2)
         keys.last.click()
         updated = tab.page.locator(".jv-updated")
@@ -308,7 +308,12 @@ def test_no_view_is_wider_than_a_phone(tab):
     page = tab.page
     page.set_viewport_size({"width": 390, "height": 800})
     tab.open(view="fleet")
-    for name, shown in (("Host", ".jv-keys"), ("Jobs", "tbody"), ("img", "h1"), ("Fleet", "tbody")):
+    for name, shown in (
+        ("Host", ".jv-legend"),
+        ("Jobs", "tbody"),
+        ("img", "h1"),
+        ("Fleet", "tbody"),
+    ):
         page.get_by_role("link", name=name).click()
         expect(page.locator(shown).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 390, name

@@ -74,7 +74,7 @@ def test_panels_are_found_added_moved_removed_and_saved(tab):
     found.click()
     tab.button("Done").click()
     expect(tab.card("ours").locator("h2")).to_have_text(HOSTILE)
-    expect(tab.card("cpu_modes").locator(".jv-keys")).to_contain_text("Kernel")
+    expect(tab.card("cpu_modes").locator(".jv-legend")).to_contain_text("Kernel")
 
     tab.button("Remove CPU Utilization").click()
     tab.card("ours").locator(".jv-grip button").focus()
@@ -103,7 +103,7 @@ def test_an_edit_outlasts_a_restart_of_the_server_and_so_does_what_was_saved(
         tab = Dashboard(context.new_page(), first).open(
             "now-1h", int(time.time()) + 60, refresh="off", gpu=0
         )
-        keys = tab.card("twins").locator(".jv-keys button")
+        keys = tab.card("twins").locator(".jv-legend button")
         expect(keys).to_have_text(["gpu_up2 ms", "gpu_up (2)30 µs"])
         assert tab.card("twins").locator(".jv-card-head").bounding_box()["height"] < 50
         expect(tab.button("0")).to_have_attribute("aria-pressed", "true")

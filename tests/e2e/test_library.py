@@ -239,7 +239,9 @@ def test_users_text_stays_text_in_the_listing(shell):
         ("type: multi_serie", "did you mean multi_series?"),
         ("type: score, metrc: up", 'unknown key "metrc"; did you mean metric?'),
         ("type: score", 'needs "metric"'),
-        ("type: single_series, column: io_read", "column is for plots.yaml"),
+        ("type: single_series", 'needs "metric" or "column"'),
+        ("type: single_series, column: io_read, scale: 2", 'draws a column takes no "scale"'),
+        ("type: score, column: memory", 'a score takes no "column"'),
         ("type: multi_series, metric: up", 'needs "by"'),
         ("type: score, metric: up, by: gpu", 'a score takes no "by"'),
         ("type: flame_graph, metric: up", 'a flame_graph takes no "metric"'),
@@ -288,10 +290,3 @@ def test_a_mistake_in_a_panel_names_its_line_and_cause(shell, fields, cause):
 def test_a_mistake_in_the_file_names_its_cause(shell, content, cause):
     shell.write("panels.yaml", content)
     assert cause in shell.run("jobvitals", "library", "--config", ".", status=1).stderr
-
-
-def test_a_dashboards_panel_in_plots_yaml_is_pointed_to_its_file(shell):
-    shell.write("plots.yaml", MINE)
-    said = shell.run("jobvitals", "plot", "--list", "--config", ".", status=1).stderr
-    assert "plots.yaml:3: " in said
-    assert "panels.yaml" in said

@@ -86,7 +86,7 @@ def test_advice_comes_first_then_efficiency_then_charts(page):
 
 def test_the_cursor_and_the_zoom_are_shared(page):
     move_to(page, "cpu_cores", 0.7)
-    expect(chart(page, "memory").locator(".jv-legend b")).to_have_text("7.5")
+    expect(chart(page, "memory").locator(".jv-legend b")).to_have_text("7.5 GiB")
     page.mouse.down()
     move_to(page, "cpu_cores", 0.75)
     page.mouse.up()
@@ -96,10 +96,19 @@ def test_the_cursor_and_the_zoom_are_shared(page):
     assert shown_range(page) == [0, 100]
 
 
+def test_a_legend_picks_lines_and_a_repeated_line_has_its_values(page):
+    detail = chart(page, "memory_detail")
+    move_to(page, "memory_detail", 0.9)
+    expect(detail.locator(".jv-tip-row")).to_have_text(["Peak so far7.5 GiB", "In use5 GiB"])
+    detail.get_by_role("button", name="In use").click()
+    move_to(page, "memory_detail", 0.9)
+    expect(detail.locator(".jv-tip-row")).to_have_text(["In use5 GiB"])
+
+
 def test_a_finding_and_a_phase_lead_to_their_time(page):
     page.locator(".jv-findings button").first.click()
     assert shown_range(page) == approx([60, 80], abs=2)
-    expect(chart(page, "memory_detail")).to_be_focused()
+    expect(chart(page, "memory_detail").locator(".jv-plot")).to_be_focused()
     expect(page.get_by_role("row", name="solve")).to_contain_text("80 s")
     page.get_by_role("button", name="load").click()
     assert shown_range(page) == approx([0, 20], abs=2)
@@ -108,11 +117,11 @@ def test_a_finding_and_a_phase_lead_to_their_time(page):
 def test_the_keyboard_is_enough(page):
     for _ in range(30):
         page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.dataset.key") == "memory":
+        if page.evaluate("document.activeElement.ariaLabel") == "Chart of Memory":
             break
     for key in ["Home", *["ArrowRight"] * 35]:
         page.keyboard.press(key)
-    expect(chart(page, "memory").locator(".jv-legend b")).to_have_text("7.5")
+    expect(chart(page, "memory").locator(".jv-legend b")).to_have_text("7.5 GiB")
     page.keyboard.press("+")
     assert shown_range(page) == [35, 85]
     page.keyboard.press("Shift+ArrowLeft")

@@ -167,7 +167,7 @@ void fuzz_export(struct text input)
 static void draw(struct report *report)
 {
     const struct tracer *tracer = report->sources.items->charts.levels.items;
-    plot_selection panels = {0};
+    panel_selection panels = {0};
     struct figure figure = {0};
     struct buffer text = {0};
     struct error why;
@@ -177,9 +177,9 @@ static void draw(struct report *report)
                                                         "ended", 80, 50, true});
     live_text_write_sample(&text, &tracer->view, NULL, NULL);
     fuzz_check_text(&text);
-    for (size_t i = 0; i < panels.count && figure.panels.count < FIGURE_MAX_PANELS; i++)
+    for (size_t i = 0; i < panels.count && figure.charts.count < FIGURE_MAX_PANELS; i++)
         figure_add_panel(&figure, panels.items[i], &tracer->trace, "", false);
-    if (figure.panels.count)
+    if (figure.charts.count)
         gnuplot_script_write(&text, &figure);
     buffer_free(&text);
     figure_free(&figure);
@@ -190,12 +190,12 @@ void fuzz_report(struct text input)
 {
     fuzz_write_recording(input);
     write_other_node(input);
-    struct plots plots = {0};
+    struct library plots = {0};
     struct report report = {.thresholds = fuzz_thresholds(), .plots = &plots};
     struct buffer page = {0};
     struct error why;
     size_t count = input.length % 4 ? 1 : 2;
-    REQUIRE(plots_load(&plots, NULL, &why));
+    REQUIRE(library_load(&plots, LIBRARY_OF_PLOTS, NULL, &why));
     if (report_add(&report, FUZZ_RECORDING, count, &why) &&
         (count == 1 || report_add(&report, OTHER_NODE, count, &why))) {
         if (report.sources.items->charts.levels.count)
@@ -205,7 +205,7 @@ void fuzz_report(struct text input)
     }
     buffer_free(&page);
     report_free(&report);
-    plots_free(&plots);
+    library_free(&plots);
 }
 
 void fuzz_cells(struct text input)

@@ -8,14 +8,14 @@
 #include "collect/custom/python_values.h"
 #include "collect/custom/readings.h"
 #include "config/built_in.h"
-#include "config/library_panel.h"
+#include "config/panel_columns.h"
 #include "config/thresholds.h"
 #include "fuzz.h"
 #include "insight/summary.h"
 #include "query/stats_log.h"
+#include "render/chart_json.h"
 #include "render/gnuplot_script.h"
 #include "render/library_text.h"
-#include "render/panel_json.h"
 #include "render/prometheus.h"
 #include "sampler/marks.h"
 
@@ -29,48 +29,43 @@ static bool check_load(bool is_loaded, const struct error *why, const char *name
     return is_loaded;
 }
 
-static void draw(const plot_selection *panels, const struct trace *trace)
+static void draw(const panel_selection *panels, const struct trace *trace)
 {
     struct figure figure = {0};
     struct buffer script = {0};
-    for (size_t i = 0; i < panels->count && figure.panels.count < FIGURE_MAX_PANELS; i++)
+    for (size_t i = 0; i < panels->count && figure.charts.count < FIGURE_MAX_PANELS; i++)
         figure_add_panel(&figure, panels->items[i], trace, "", true);
-    if (figure.panels.count)
+    if (figure.charts.count)
         gnuplot_script_write(&script, &figure);
     buffer_free(&script);
     figure_free(&figure);
 }
 
-static const struct trace *golden_trace(void)
+void fuzz_plots(struct text input)
 {
-    static struct tracer tracer;
+    struct library plots = {0};
     struct error why;
-    if (!tracer.trace.rows.count) {
+    char *content = alloc_format("%.*s", (int)input.length, input.start);
+    if (check_load(library_merge_text(&plots, "plots.yaml", content, &why), &why, "plots.yaml")) {
+        panel_selection panels = {0};
+        struct tracer tracer;
         struct reader *reader = reader_open(GOLDEN, &why);
-        tracer_init(&tracer, reader_snapshot(reader), "process", view_define_columns);
+        tracer_init_for_panels(&tracer, reader_snapshot(reader), "process", &plots);
         while (reader_next(reader))
             tracer_add(&tracer, reader_snapshot(reader));
         trace_reduce(&tracer.trace, 4);
+        library_select_defaults(&plots, &panels);
+        panels_choose(&plots, "all", &tracer.trace, &panels, &why);
+        draw(&panels, &tracer.trace);
+        fuzz_check_json(chart_json_of_level("process", &tracer.trace, &plots, NULL, &panels));
+        EACH (panel, plots.panels)
+            panel_columns_to_metrics(panel);
+        tracer_free(&tracer);
         reader_close(reader);
-    }
-    return &tracer.trace;
-}
-
-void fuzz_plots(struct text input)
-{
-    struct plots plots = {0};
-    struct error why;
-    plot_selection panels = {0};
-    char *content = alloc_format("%.*s", (int)input.length, input.start);
-    if (check_load(plots_merge_text(&plots, "plots.yaml", content, &why), &why, "plots.yaml")) {
-        plots_select_defaults(&plots, &panels);
-        panels_choose(&plots, "all", golden_trace(), &panels, &why);
-        draw(&panels, golden_trace());
-        fuzz_check_json(panel_json_of_level("process", golden_trace(), &plots));
+        free(panels.items);
     }
     free(content);
-    free(panels.items);
-    plots_free(&plots);
+    library_free(&plots);
 }
 
 static void take_output(const struct collector_setting *setting, struct text output,
@@ -128,32 +123,14 @@ void fuzz_findings(struct text input)
     json_decref(thresholds);
 }
 
-static void parse_each_panel(struct yaml_file *file, const struct yaml_entry *subset)
-{
-    yaml_entries entries = {0};
-    yaml_get_mapping(file, subset->value, subset->key, NULL, &entries);
-    EACH (entry, entries) {
-        struct library_panel panel;
-        check_load(library_parse_panel(file, entry, &panel), file->why, file->name);
-        library_free_panel(&panel);
-    }
-    free(entries.items);
-}
-
 static void parse_panels_alone(struct text input)
 {
-    struct yaml_file file;
+    struct library library = {.kind = LIBRARY_OF_DASHBOARDS};
     struct error why;
-    yaml_entries top = {0}, subsets = {0};
-    if (!yaml_file_parse(&file, "panels.yaml", input, &why))
-        return;
-    if (yaml_get_top(&file, LABELS("subsets", "dashboards"), &top))
-        yaml_get_mapping(&file, yaml_find(&top, "subsets"), "subsets", NULL, &subsets);
-    EACH (subset, subsets)
-        parse_each_panel(&file, subset);
-    free(top.items);
-    free(subsets.items);
-    yaml_file_close(&file);
+    char *content = alloc_format("%.*s", (int)input.length, input.start);
+    check_load(library_merge_text(&library, "panels.yaml", content, &why), &why, "panels.yaml");
+    library_free(&library);
+    free(content);
 }
 
 /* Loading the built-in library takes most of the time, so few inputs are merged over it. */
@@ -166,25 +143,25 @@ void fuzz_panels(struct text input)
     struct error why;
     struct buffer text = {0};
     REQUIRE(fuzz_write("panels.yaml", input));
-    if (check_load(library_load(&library, ".", &why), &why, "panels.yaml")) {
+    if (check_load(library_load(&library, LIBRARY_OF_DASHBOARDS, ".", &why), &why, "panels.yaml")) {
         library_write_markdown(&text, &library);
         fuzz_check_text(&text);
-        library_free(&library);
     }
+    library_free(&library);
 }
 
 void fuzz_logs(struct text input)
 {
-    static struct plots plots;
+    static struct library plots;
     struct error why;
-    REQUIRE(plots.specs.count || plots_merge_text(&plots, "", built_in_jobstats_yaml, &why));
+    REQUIRE(plots.panels.count || library_merge_text(&plots, "", built_in_jobstats_yaml, &why));
     REQUIRE(fuzz_write("stats.log", input));
     for (enum stats_log_kind kind = 0; kind < STATS_LOG_KINDS; kind++) {
         struct stats_log log;
         if (!check_load(stats_log_read(&log, "stats.log", kind, 0, &why), &why, "stats.log"))
             continue;
-        plot_selection panels = {0};
-        REQUIRE(plots_select(&plots, stats_log_layouts[kind].name, &panels, &why));
+        panel_selection panels = {0};
+        REQUIRE(library_select(&plots, stats_log_layouts[kind].name, &panels, &why));
         EACH (device, log.devices)
             draw(&panels, &device->trace);
         free(panels.items);

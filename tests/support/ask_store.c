@@ -248,7 +248,7 @@ int main(int count, char **words)
     } else if (count == 2 && thresholds_load(&thresholds, NULL, &why)) {
         store = store_open_folder(words[1], thresholds, &why);
     }
-    if (!store || !library_load(&library, NULL, &why))
+    if (!store || !library_load(&library, LIBRARY_OF_DASHBOARDS, NULL, &why))
         return fprintf(stderr, "%s\n", why.text), 1;
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0; fflush(stdout)) {

@@ -1,10 +1,11 @@
 // Charts on one timeline, with pickers for the source, the level and the metrics.
-import { Chart } from "./chart";
+import { addFigure, type Chart } from "./chart";
 import { box, button, element, picker } from "./dom";
 import { moment } from "./format";
 import { metricPicker } from "./metric-picker";
-import type { Level, Panel, Source, Span } from "./model";
+import type { Level, LevelPanel, Source, Span } from "./model";
 import type { Band } from "./painters";
+import { levelPanels } from "./rows";
 import { Timeline } from "./timeline";
 
 const LEVEL_NAMES: Record<string, string> = {
@@ -33,7 +34,7 @@ export class Explorer {
   private readonly hint = element("p", { className: "jv-hint" });
   private readonly grid = box("jv-charts");
   private readonly choices = new Map<string, boolean>();
-  private charts: Chart[] = [];
+  private charts: { key: string; chart: Chart }[] = [];
   private timeline = new Timeline(1);
   private source = -1;
   private levelName = "";
@@ -82,7 +83,7 @@ export class Explorer {
   }
 
   destroy(): void {
-    this.charts.splice(0).forEach((chart) => chart.destroy());
+    this.charts.splice(0).forEach(({ chart }) => chart.destroy());
   }
 
   /** Zooms to a span, and brings a panel into view. */
@@ -92,8 +93,8 @@ export class Explorer {
     const margin = (span.to_seconds - span.from_seconds) / 20;
     this.timeline.show(span.from_seconds - margin, span.to_seconds + margin);
     this.announce(span); // without the margins, which belong to its neighbours
-    const chart = this.charts.find((one) => one.panel.key === key) ?? this.charts[0];
-    chart?.node.focus({ preventScroll: true });
+    const chart = (this.charts.find((one) => one.key === key) ?? this.charts[0])?.chart;
+    chart?.area.focus({ preventScroll: true });
     chart?.node.scrollIntoView({ block: "center" });
   }
 
@@ -104,10 +105,13 @@ export class Explorer {
     this.grid.style.minHeight = `${height}px`; // or the page would jump
     this.destroy();
     this.grid.replaceChildren();
-    const shown = level?.panels.filter((panel) => this.isShown(panel)) ?? [];
+    const shown = level ? levelPanels(level).filter((panel) => this.isShown(panel)) : [];
     const bands = source ? this.bandsOf(source, level) : [];
     this.charts = level
-      ? shown.map((panel) => new Chart(this.grid, panel, level, this.timeline, bands))
+      ? shown.map((panel) => ({
+          key: panel.key,
+          chart: addFigure(this.grid, panel, level.rows, this.timeline, { bands }),
+        }))
       : [];
     if (!shown.length)
       this.grid.append(
@@ -122,7 +126,7 @@ export class Explorer {
     this.grid.style.minHeight = "";
   }
 
-  private isShown(panel: Panel): boolean {
+  private isShown(panel: LevelPanel): boolean {
     return this.choices.get(panel.key) ?? panel.is_default;
   }
 

@@ -1,6 +1,7 @@
 // The bundle's public face: the global `jobvitals`.
 import "uplot/dist/uPlot.min.css";
 import "./styles.css";
+import "./chart.css";
 import "./flame.css";
 import "./dashboard/frame.css";
 import "./dashboard/panels.css";

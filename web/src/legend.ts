@@ -1,57 +1,117 @@
-// A chart's legend, which also shows the values under the cursor.
-import { box, element } from "./dom";
-import { ABSENT, amount } from "./format";
-import type { Column, Panel, Rows } from "./model";
+// A chart's legend. It gives the lines their colours, shows their values, and picks among them.
+import { box, type Child, element } from "./dom";
+import type { ShownLine } from "./lines";
+import type { Line, Panel } from "./model";
 import { lineColor, type Palette } from "./palette";
-import { rowAt } from "./rows";
+import { briefly } from "./units";
 
-function entry(label: string, dash: string, color: string, value?: HTMLElement): HTMLElement {
-  const sample = element("i");
-  Object.assign(sample.style, { borderTopStyle: dash, borderTopColor: color });
-  return box("jv-entry", sample, element("span", {}, label), value);
+const COLORS = [
+  ...["#2f7ed8", "#e8821e", "#2fa36b", "#d6455d", "#8d63d8", "#12a5b8"],
+  ...["#c9a400", "#d360b5", "#7a9a2e", "#9a6a4f", "#5b6fd6", "#7d8a99"],
+];
+
+export function swatch({ color, dash }: Pick<ShownLine, "color" | "dash">): HTMLElement {
+  const node = element("i", { className: "jv-swatch" });
+  Object.assign(node.style, { borderTopStyle: dash, borderTopColor: color });
+  return node;
+}
+
+/** Lines are picked and coloured by their labels, so equal ones are numbered. */
+function toldApart(lines: Line[]): Line[] {
+  const seen = new Map<string, number>();
+  return lines.map((line) => {
+    const count = (seen.get(line.label) ?? 0) + 1;
+    seen.set(line.label, count);
+    return count > 1 ? { ...line, label: `${line.label} (${count})` } : line;
+  });
+}
+
+/** What a legend has beside its lines. */
+function remarks(panel: Panel, palette: Palette): Child[] {
+  const { unit, y_min, y_max, limit, lines_left_out } = panel;
+  if (panel.heat_map) return [briefly(y_min, unit), box("jv-heat"), briefly(y_max, unit)];
+  return [
+    limit !== null && swatch({ color: palette.limit, dash: "dashed" }),
+    limit !== null && panel.limit_label,
+    lines_left_out > 0 && box("jv-muted", `and ${lines_left_out} lower lines`),
+  ];
 }
 
 export class Legend {
   readonly node = box("jv-legend");
-  private readonly values: HTMLElement[];
+  private remarks = box("");
+  private lines: ShownLine[] = [];
+  private values: HTMLElement[] = [];
+  /** Labels in the order of their colours, so that a line keeps its own when others go. */
+  private known: string[] = [];
+  /** The labels of the lines to show; none for all. */
+  private picked = new Set<string>();
+  private look = "";
 
-  constructor(
-    private readonly panel: Panel,
-    private readonly rows: Rows,
-    private readonly columns: Column[],
-    palette: Palette,
-  ) {
-    this.values = (panel.heat_map ? [null] : panel.lines).map(() => element("b"));
-    if (panel.heat_map)
-      this.node.append(
-        box("jv-entry", amount(panel.y_min), box("jv-heat"), amount(panel.y_max), this.values[0]),
-      );
-    else
-      this.node.append(
-        ...panel.lines.map((line, at) =>
-          entry(line.label, line.dash, lineColor(line.color, palette), this.values[at]),
-        ),
-      );
-    if (panel.limit !== null && !panel.heat_map)
-      this.node.append(entry(panel.limit_label, "dashed", palette.limit));
+  constructor(private readonly onPick: () => void) {}
+
+  get shown(): ShownLine[] {
+    return this.lines.filter((line) => this.isShown(line));
   }
 
-  private describe(line: number, time: number): string {
-    const column = this.columns[line];
-    const row = column ? rowAt(this.rows, column, time) : -1;
-    const [mean, least, most] = [column?.mean[row], column?.least?.[row], column?.most?.[row]];
-    if (mean == null) return ABSENT;
-    const shown = (value: number): string => amount(value * this.panel.factor);
-    const hasSpread = least != null && most != null && shown(least) !== shown(most);
-    return hasSpread ? `${shown(mean)} (${shown(least)} to ${shown(most)})` : shown(mean);
-  }
-
-  /** `device` is the line of a heat map that the cursor is on. */
-  show(time: number | null, device: number): void {
-    const name = this.panel.heat_map ? `${this.panel.lines[device]?.label}: ` : "";
-    this.values.forEach((value, line) => {
-      value.textContent =
-        time === null ? "" : name + this.describe(this.panel.heat_map ? device : line, time);
+  /** Returns whether the lines or the theme have changed. If not, the buttons keep the focus. */
+  list(panel: Panel, palette: Palette): boolean {
+    const lines = panel.heat_map ? [] : toldApart(panel.lines);
+    const labels = lines.map((line) => line.label);
+    this.picked = new Set(labels.filter((label) => this.picked.has(label)));
+    const known = [...new Set([...this.known, ...labels])];
+    this.known = known.length <= COLORS.length ? known : labels;
+    this.lines = lines.map((line) => {
+      const color = line.color ?? COLORS[this.known.indexOf(line.label) % COLORS.length];
+      return { ...line, color: lineColor(color ?? "", palette) };
     });
+    const look = JSON.stringify([labels, this.lines.map((line) => line.color), palette.isDark]);
+    const isRestyled = look !== this.look;
+    this.look = look;
+    if (isRestyled) {
+      this.values = this.lines.map(() => element("b"));
+      this.node.replaceChildren(...this.lines.map((line, at) => this.buttonFor(line, at)));
+    }
+    this.remarks.remove();
+    this.node.append((this.remarks = box("jv-entry", ...remarks(panel, palette))));
+    this.markPicked();
+    return isRestyled;
+  }
+
+  showValues(textOf: (line: Line) => string): void {
+    this.lines.forEach((line, at) => this.values[at]?.replaceChildren(textOf(line)));
+  }
+
+  private isShown({ label }: Line): boolean {
+    return !this.picked.size || this.picked.has(label);
+  }
+
+  private buttonFor(line: ShownLine, at: number): HTMLElement {
+    return element(
+      "button",
+      {
+        type: "button",
+        className: "jv-entry",
+        disabled: this.lines.length === 1,
+        title: this.lines.length > 1 ? "Show only this line. With Shift, add or remove it." : "",
+        onclick: (event) => this.pick(line.label, event.shiftKey || event.ctrlKey || event.metaKey),
+      },
+      swatch(line),
+      element("span", {}, line.label),
+      this.values[at],
+    );
+  }
+
+  private pick(label: string, keepsOthers: boolean): void {
+    if (!keepsOthers && (this.picked.size > 1 || !this.picked.has(label))) this.picked.clear();
+    if (!this.picked.delete(label)) this.picked.add(label);
+    this.markPicked();
+    this.onPick();
+  }
+
+  private markPicked(): void {
+    this.lines.forEach((line, at) =>
+      this.node.children[at]?.setAttribute("aria-pressed", String(this.isShown(line))),
+    );
   }
 }

@@ -1,16 +1,16 @@
 // A menu of a level's panels, by subset.
 import { box, button, element } from "./dom";
-import type { Panel } from "./model";
+import type { LevelPanel } from "./model";
 
 /** `choose` gets the panels whose state changes. */
 export function metricPicker(
-  panels: Panel[],
-  isShown: (panel: Panel) => boolean,
-  choose: (changed: Panel[], shown: boolean) => void,
+  panels: LevelPanel[],
+  isShown: (panel: LevelPanel) => boolean,
+  choose: (changed: LevelPanel[], shown: boolean) => void,
 ): HTMLElement {
-  const boxes = new Map<Panel, HTMLInputElement>();
+  const boxes = new Map<LevelPanel, HTMLInputElement>();
   const groups = new Map<string, HTMLElement>();
-  const change = (changed: Panel[], shown: boolean): void => {
+  const change = (changed: LevelPanel[], shown: boolean): void => {
     choose(changed, shown);
     boxes.forEach((input, panel) => (input.checked = isShown(panel)));
   };

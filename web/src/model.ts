@@ -1,4 +1,4 @@
-// What the C side gives us: src/render/panel_json.c, src/render/report.c and `summary --json`.
+// What the C side gives us: src/render/chart_json.c, src/render/report.c and `summary --json`.
 import type { FlameModel } from "./flame-model";
 
 export type Figure = number | null;
@@ -8,51 +8,62 @@ export interface Rows {
   ends: number[];
   starts: Record<number, number>;
   reduced: boolean;
-}
-
-/** By row. `least` and `most` are left out where they are the mean. */
-export interface Column {
-  steps: boolean;
-  mean: Figure[];
-  least?: Figure[];
-  most?: Figure[];
+  /** They are a store's steps, so each is one point at its middle. */
+  are_steps?: boolean;
 }
 
 export interface Line {
-  column: number;
   label: string;
-  color: string;
+  /** From a store: the values that tell it from the other lines, by their labels. */
+  labels: Record<string, string>;
+  /** Null for any. */
+  color: string | null;
   width: number;
   dash: "solid" | "dashed" | "dotted";
+  /** A value holds for its whole row, and not just at the end. */
+  steps: boolean;
+  last: Figure;
+  /** By row. `lows` and `highs` are left out where they are the same as `values`. */
+  values: Figure[];
+  lows?: Figure[];
+  highs?: Figure[];
+  /** In place of the values, until `levelPanels` fills them in: an earlier line of the level. */
+  same_as?: number;
 }
 
-export interface Panel {
+/** What is known of a panel without any data. An end of the scale that is null follows the data. */
+export interface PanelInfo {
   key: string;
-  subset: string;
   title: string;
+  description: string;
   unit: string;
-  /** From the columns' unit to `unit`. */
-  factor: number;
+  stacks_lines: boolean;
+  y_min: Figure;
+  y_max: Figure;
+}
+
+/** With its data, from a recording or from a store. */
+export interface Panel extends PanelInfo {
   lines: Line[];
+  lines_left_out: number;
   heat_map: boolean;
-  y_min: number;
-  y_max: number;
   limit: Figure;
   limit_label: string;
+}
+
+export interface LevelPanel extends Panel {
+  subset: string;
   is_default: boolean;
 }
 
 export interface Level {
   name: string;
   rows: Rows;
-  columns: (Column | null)[];
-  panels: Panel[];
+  panels: LevelPanel[];
 }
 
 /** A level of a notebook's cells: src/cli/notebook/plot.c. */
 export interface CellLevel extends Level {
-  /** The keys of the panels that were asked for. */
-  chosen: string[];
   bands: (Span & { cell: number; is_unfinished: boolean })[];
   from_seconds: number;
 }

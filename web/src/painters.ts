@@ -1,6 +1,7 @@
 // What a chart has beside its lines: phases, gaps, extremes, the limit, and heat maps.
 import uPlot from "uplot";
-import type { Column, Panel, Rows, Span } from "./model";
+import type { ShownLine } from "./lines";
+import type { Panel, Rows, Span } from "./model";
 import type { Palette } from "./palette";
 import { beginOf, rowFrom } from "./rows";
 
@@ -27,6 +28,7 @@ function clipped(plot: uPlot, above: number, paint: (pen: CanvasRenderingContext
 }
 
 export const BAND_LABEL_HEIGHT = 18;
+const SEAMS_FROM_PIXELS = 6;
 
 /** Empty if fewer than three letters fit. */
 function shorten(pen: CanvasRenderingContext2D, text: string, room: number): string {
@@ -83,13 +85,10 @@ export function paintGaps(plot: uPlot, rows: Rows, palette: Palette): void {
 export function paintExtremes(
   plot: uPlot,
   rows: Rows,
-  column: Column,
-  factor: number,
-  color: string,
+  { lows, highs, color }: ShownLine,
   strength: number,
 ): void {
-  const { least, most } = column;
-  if (!least || !most) return;
+  if (!lows || !highs) return;
   const { left, width } = plot.bbox;
   const step = Math.round(2 * uPlot.pxRatio);
   clipped(plot, 0, (pen) => {
@@ -102,20 +101,21 @@ export function paintExtremes(
         row < rows.ends.length && beginOf(rows, row) < until;
         row++
       ) {
-        low = Math.min(low, least[row] ?? low);
-        high = Math.max(high, most[row] ?? high);
+        low = Math.min(low, lows[row] ?? low);
+        high = Math.max(high, highs[row] ?? high);
       }
       if (!(high > low)) continue;
-      const top = Math.round(toY(plot, high * factor));
+      const top = Math.round(toY(plot, high));
       pen.globalAlpha = strength;
-      pen.fillRect(x, top, step, Math.round(toY(plot, low * factor)) - top);
+      pen.fillRect(x, top, step, Math.round(toY(plot, low)) - top);
       pen.globalAlpha = 0.45;
       pen.fillRect(x, top, step, uPlot.pxRatio);
     }
   });
 }
 
-export function paintLimit(plot: uPlot, limit: number, palette: Palette): void {
+export function paintLimit(plot: uPlot, { limit, heat_map }: Panel, palette: Palette): void {
+  if (limit === null || heat_map) return;
   clipped(plot, 1, (pen) => {
     pen.strokeStyle = palette.limit;
     pen.lineWidth = 1.5 * uPlot.pxRatio;
@@ -127,30 +127,27 @@ export function paintLimit(plot: uPlot, limit: number, palette: Palette): void {
   });
 }
 
-/** Each pixel shows the most of the rows under it. */
+/** Each pixel shows the most of the rows under it. The first line is at the top. */
 export function paintHeatMap(
   plot: uPlot,
   rows: Rows,
-  columns: Column[],
-  panel: Pick<Panel, "factor" | "y_min" | "y_max">,
+  { lines, y_min, y_max }: Panel,
   palette: Palette,
 ): void {
   const { left, top, width, height } = plot.bbox;
-  const image = new ImageData(Math.max(Math.round(width), 1), columns.length);
+  const image = new ImageData(Math.max(Math.round(width), 1), lines.length);
+  const [least, span] = [y_min ?? 0, (y_max ?? 1) - (y_min ?? 0)];
   const [cold, hot] = palette.heat;
   for (let x = 0; x < image.width; x++) {
     const until = plot.posToVal(left + x + 1, "x", true);
     const first = rowFrom(rows, plot.posToVal(left + x, "x", true));
-    columns.forEach((column, device) => {
+    lines.forEach((line, device) => {
       let most = -Infinity;
       for (let row = first; row < rows.ends.length && beginOf(rows, row) <= until; row++)
-        most = Math.max(most, column.mean[row] ?? -Infinity);
+        most = Math.max(most, line.values[row] ?? -Infinity);
       if (most === -Infinity) return;
-      const heat = Math.min(
-        Math.max((most * panel.factor - panel.y_min) / (panel.y_max - panel.y_min), 0),
-        1,
-      );
-      const at = 4 * ((columns.length - 1 - device) * image.width + x);
+      const heat = Math.min(Math.max((most - least) / span, 0), 1);
+      const at = 4 * (device * image.width + x);
       cold.forEach(
         (from, channel) => (image.data[at + channel] = from + heat * ((hot[channel] ?? 0) - from)),
       );
@@ -165,5 +162,10 @@ export function paintHeatMap(
   clipped(plot, 0, (pen) => {
     pen.imageSmoothingEnabled = false;
     pen.drawImage(sheet, left, top, width, height);
+    if (height / lines.length < SEAMS_FROM_PIXELS * uPlot.pxRatio) return;
+    lines.slice(1).forEach((line, above) => {
+      const seam = (line.labels.host === lines[above]?.labels.host ? 1 : 3) * uPlot.pxRatio;
+      pen.clearRect(left, Math.round(toY(plot, above + 1) - seam / 2), width, seam);
+    });
   });
 }

@@ -2,6 +2,7 @@
 
 export interface Palette {
   isDark: boolean;
+  font: string;
   text: string;
   grid: string;
   shade: string;
@@ -14,11 +15,13 @@ function channels(hex: string): number[] {
   return [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 }
 
+/** A node of a view that is not shown has no styles, so the page's stand in. */
 export function paletteOf(node: Element): Palette {
-  const style = getComputedStyle(node);
+  const style = getComputedStyle(node.isConnected ? node : document.body);
   const read = (name: string): string => style.getPropertyValue(`--jv-${name}`).trim();
   return {
     isDark: style.colorScheme === "dark",
+    font: `${read("axis-size")} ${style.fontFamily}`,
     text: read("muted"),
     grid: read("grid"),
     shade: read("shade"),

@@ -1,8 +1,18 @@
-// The range and the cursor that several charts share.
+// The range and the cursor that several charts share, in seconds since a recording's start.
+import { moment } from "./format";
 
 const NARROWEST_SHARE = 1e-6;
+const TICK_STEPS = [
+  ...[1e-4, 1e-3, 0.01, 0.1].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
+  ...[1, 60].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12, 24, 48, 168, 720, 8760].map((hours) => hours * 3600),
+];
 
 export class Timeline {
+  /** Whether its times are since 1970 instead. */
+  readonly isClock: boolean = false;
+  /** The distances that an axis may have between ticks; null for those of a calendar. */
+  readonly tickSteps: number[] | null = TICK_STEPS;
   from = 0;
   to: number;
   cursor: number | null = null;
@@ -15,6 +25,16 @@ export class Timeline {
 
   get span(): number {
     return this.to - this.from;
+  }
+
+  /** For an axis whose ticks are `step` apart. */
+  tick(time: number, step: number): string {
+    return moment(time, step, this.length);
+  }
+
+  /** The cursor's time, in the row of data from `begin`. A heat map's cell also has its `end`. */
+  describe({ cursor }: { cursor: number; begin: number; end?: number }): string {
+    return this.tick(cursor, this.span / 500);
   }
 
   show(from: number, to: number): void {

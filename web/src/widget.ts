@@ -1,11 +1,12 @@
 // What python/jobvitals/widgets.py shows in a notebook: cells to explore, a live plot, or a flame graph.
-import { Chart } from "./chart";
+import { addFigure, type Chart } from "./chart";
 import { box, element, picker } from "./dom";
 import { Explorer } from "./explorer";
 import { FlameGraph } from "./flame";
 import type { FlameModel } from "./flame-model";
 import type { CellLevel, Source } from "./model";
 import type { Band } from "./painters";
+import { levelPanels } from "./rows";
 import { Timeline } from "./timeline";
 
 interface Choice {
@@ -54,10 +55,7 @@ function bandsOf(level: CellLevel | undefined, unfinished: string): Band[] {
 }
 
 function sourceOf(model: Model): Source {
-  const levels = levelsOf(model);
-  for (const level of levels)
-    level.panels.forEach((panel) => (panel.is_default = level.chosen.includes(panel.key)));
-  return { name: "", recording: 0, offset_seconds: 0, levels };
+  return { name: "", recording: 0, offset_seconds: 0, levels: levelsOf(model) };
 }
 
 function cellPickers(model: Model, choose: (change: Partial<Choice>) => void): HTMLElement[] {
@@ -126,7 +124,9 @@ function showLive(root: HTMLElement, model: Model): View {
     destroy();
     grid.replaceChildren(level.panels.length ? "" : "No data for these metrics at this level yet.");
     const bands = bandsOf(level, " (running)");
-    charts = level.panels.map((panel) => new Chart(grid, panel, level, timeline, bands));
+    charts = levelPanels(level).map((panel) =>
+      addFigure(grid, panel, level.rows, timeline, { bands }),
+    );
     grid.style.minHeight = "";
   };
   root.append(status, grid);

@@ -2,6 +2,7 @@
 #include "cluster/grafana/grafana.h"
 #include "cli/cluster/commands.h"
 #include "cli/cluster/secret.h"
+#include "cli/panels.h"
 #include "cluster/clickhouse/client.h"
 #include "cluster/http.h"
 
@@ -69,15 +70,6 @@ static const struct cli_option install_options[] = {
     {0},
 };
 
-static struct library load_library(void)
-{
-    struct library library;
-    struct error why;
-    if (!library_load(&library, given.config, &why))
-        cli_fail(&why);
-    return library;
-}
-
 static int export_files(struct operands folders)
 {
     const char *folder = folders.items[0];
@@ -85,7 +77,7 @@ static int export_files(struct operands folders)
         cli_usage_error(EXPORT_HINT);
     given.export.source = given.source;
     struct error why;
-    struct library library = load_library();
+    struct library library = panels_load(LIBRARY_OF_DASHBOARDS, given.config);
     if (!grafana_export(&library, &given.export, folder, &why))
         cli_fail(&why);
     printf("Wrote the dashboards, %zu library panels and the provisioning files to %s\n",
@@ -125,7 +117,7 @@ static int install_panels(struct operands urls)
     given.install.source = given.source;
     given.install.url = url;
     given.install.token = token;
-    struct library library = load_library();
+    struct library library = panels_load(LIBRARY_OF_DASHBOARDS, given.config);
     struct grafana_tally tally;
     struct error why;
     bool is_whole = grafana_install(&library, &given.install, cli_warn, &tally, &why);

@@ -5,6 +5,7 @@
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
 #include "cli/cluster/secret.h"
+#include "cli/panels.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
 #include "cluster/server/saved.h"
@@ -112,9 +113,7 @@ static int serve(struct operands none)
         given.api.saved_folder = saved_default_folder();
     int socket_fd = open_socket();
     static struct library library;
-    struct error why;
-    if (!library_load(&library, given.config, &why))
-        cli_fail(&why);
+    library = panels_load(LIBRARY_OF_DASHBOARDS, given.config);
     given.api.library = &library;
     /* A query that nobody waits for any more should soon give up its place. */
     struct clickhouse *client =

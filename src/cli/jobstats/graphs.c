@@ -15,7 +15,7 @@ struct drawing {
     const struct jobstats_options *options;
     const char *logs_directory, *directory, *job_id;
     const json_t *summary; /* NULL without a recording */
-    struct plots plots;
+    struct library plots;
 };
 
 static void write_heading(struct figure *figure, const struct drawing *drawing,
@@ -37,9 +37,9 @@ static void write_heading(struct figure *figure, const struct drawing *drawing,
 static void add_panels(struct figure *figure, const struct drawing *drawing,
                        const struct stats_log *log, enum stats_log_kind kind)
 {
-    plot_selection selection = {0};
+    panel_selection selection = {0};
     struct error why;
-    plots_select(&drawing->plots, stats_log_layouts[kind].name, &selection, &why);
+    library_select(&drawing->plots, stats_log_layouts[kind].name, &selection, &why);
     for (size_t i = 0; i < log->devices.count; i++) {
         const struct stats_device *device = &log->devices.items[i];
         char *prefix = kind == STATS_LOG_GPU
@@ -148,12 +148,12 @@ bool jobstats_report(const struct jobstats_options *options, const char *logs_di
                               .job_id = job_id,
                               .summary = summary};
     struct error why;
-    bool drawn = plots_merge_text(&drawing.plots, "jobstats.yaml", built_in_jobstats_yaml, &why);
+    bool drawn = library_merge_text(&drawing.plots, "jobstats.yaml", built_in_jobstats_yaml, &why);
     if (drawn)
         drawn = draw_all(&drawing);
     else
         cli_warn("%s", why.text);
-    plots_free(&drawing.plots);
+    library_free(&drawing.plots);
     json_decref(summary);
     return drawn;
 }

@@ -22,12 +22,14 @@ static void write_report(struct report *report, const char *directory, const cha
 json_t *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id)
 {
     struct error why;
-    struct plots plots = {0};
+    struct library plots = {0};
     char *path = jobstats_recording_path(logs_directory, job_id);
     json_t *thresholds = cli_load_thresholds_for_job(NULL), *summary = NULL;
     struct report report = {.thresholds = thresholds, .plots = &plots};
-    if (!plots_load(&plots, NULL, &why))
+    if (!library_load(&plots, LIBRARY_OF_PLOTS, NULL, &why))
         cli_warn("%s; the report lacks the panels from there on", why.text);
+    else if (*plots.warning.text)
+        cli_warn("%s; the report lacks the panels from there on", plots.warning.text);
     if (report_add(&report, path, 1, &why))
         summary = json_incref(json_array_get(report.summaries, 0));
     else if (file_exists("%s", path))
@@ -38,7 +40,7 @@ json_t *jobstats_summarise(const char *logs_directory, const char *directory, co
     if (summary && report_is_built_in(&why))
         write_report(&report, directory, job_id);
     report_free(&report);
-    plots_free(&plots);
+    library_free(&plots);
     json_decref(thresholds);
     free(path);
     return summary;

@@ -4,7 +4,7 @@
 #include "cli/notebook/notebook.h"
 #include "cli/panels.h"
 #include "query/cell_trace.h"
-#include "render/panel_json.h"
+#include "render/chart_json.h"
 
 static json_t *list_bands(const struct cell_trace *trace)
 {
@@ -18,37 +18,34 @@ static json_t *list_bands(const struct cell_trace *trace)
 }
 
 /* As in JUmPER, an unknown name is only a warning, and the default panels stand in for none. */
-static void choose(struct plots *plots, const char *metrics, const struct trace *trace, bool warns,
-                   plot_selection *out)
+static void choose(struct library *plots, const char *metrics, const struct trace *trace,
+                   bool warns, panel_selection *out)
 {
     struct error why;
     if (!panels_choose(plots, metrics, trace, out, &why) && warns && trace->rows.count)
         cli_warn("%s", why.text);
     if (!out->count)
-        plots_select_defaults(plots, out);
-    EACH (spec, *out)
+        library_select_defaults(plots, out);
+    EACH (panel, *out)
         if (warns && trace->rows.count)
-            panels_warn_of_columns(*spec, &trace, 1, metrics != NULL);
+            panels_warn_of_columns(*panel, &trace, 1, metrics != NULL);
 }
 
 static json_t *describe_level(const json_t *request, const struct cell_trace *cells,
-                              struct plots *plots, bool warns)
+                              struct library *plots, bool warns)
 {
     const struct trace *trace = &cells->tracer.trace;
-    plot_selection chosen = {0};
+    panel_selection chosen = {0};
     choose(plots, json_string_at(request, "metrics"), trace, warns, &chosen);
-    struct plots only = {0}; /* it borrows the specs */
     json_t *keys = json_array();
-    EACH (spec, chosen) {
-        *ARRAY_ADD(only.specs) = **spec;
-        json_array_append_new(keys, json_printable((*spec)->key));
-    }
+    EACH (panel, chosen)
+        json_array_append_new(keys, json_printable((*panel)->key));
     bool offers_all = json_is_true(json_object_get(request, "all_panels"));
-    json_t *level = panel_json_of_level(cells->level, trace, offers_all ? plots : &only);
+    json_t *level =
+        chart_json_of_level(cells->level, trace, plots, offers_all ? NULL : &chosen, &chosen);
     json_object_set_new(level, "chosen", keys);
     json_object_set_new(level, "bands", list_bands(cells));
     json_object_set_new(level, "from_seconds", json_measure(cells->from_s));
-    free(only.specs.items);
     free(chosen.items);
     return level;
 }
@@ -56,15 +53,14 @@ static json_t *describe_level(const json_t *request, const struct cell_trace *ce
 json_t *notebook_plot(const json_t *request)
 {
     struct cell_range range = notebook_get_range(request);
-    struct plots plots = {0};
+    struct library plots = panels_load(LIBRARY_OF_PLOTS, json_string_at(request, "config"));
     struct error why;
-    if (!plots_load(&plots, json_string_at(request, "config"), &why))
-        cli_fail(&why);
     json_t *levels = json_array(), *name;
     size_t index;
     json_array_foreach (json_object_get(request, "levels"), index, name) {
         struct cell_trace trace = {
             .range = &range,
+            .tracer.library = &plots,
             .level = notebook_parse_level(json_is_string(name) ? json_string_value(name) : ""),
             .hides_idle = json_is_true(json_object_get(request, "hide_idle")),
             .window_s = fmax(json_number_at(request, "window_seconds"), 0)};
@@ -73,7 +69,7 @@ json_t *notebook_plot(const json_t *request)
         json_array_append_new(levels, describe_level(request, &trace, &plots, index == 0));
         cell_trace_free(&trace);
     }
-    plots_free(&plots);
+    library_free(&plots);
     free(range.paths.items);
     return json_pack("{s:o}", "levels", levels);
 }

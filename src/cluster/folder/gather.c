@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 #include "cluster/folder/description.h"
-#include "cluster/folder/matching.h"
+#include "query/matching.h"
 
 /* Time is worked through in windows, so that memory does not grow with the range. */
 #define WINDOW_SLOTS 256

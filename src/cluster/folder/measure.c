@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cluster/folder/gather.h"
-#include "cluster/folder/matching.h"
+#include "query/matching.h"
 
 struct drawing {
     const struct measure *measure;
@@ -15,11 +15,7 @@ struct drawing {
 /* It takes the series' keys over. SIZE_MAX if there are too many lines. */
 static size_t line_of(struct drawing *drawing, struct gathered *series, struct error *why)
 {
-    struct buffer joined = {0};
-    EACH (key, series->keys)
-        buffer_append(&joined, *key, strlen(*key) + 1);
-    size_t position = intern_add(&drawing->keys, buffer_text(&joined).start, joined.length);
-    buffer_free(&joined);
+    size_t position = matching_line(&drawing->keys, &series->keys);
     if (position < drawing->out->lines.count)
         return position;
     const struct store_line *line = store_lines_add(drawing->out, series->keys, why);
@@ -28,13 +24,6 @@ static size_t line_of(struct drawing *drawing, struct gathered *series, struct e
         return SIZE_MAX;
     *ARRAY_ADD(drawing->divisors) = alloc_zeroed(drawing->out->steps, sizeof(double));
     return position;
-}
-
-static double combine(enum across across, double so_far, double value, double duration_s)
-{
-    if (across == ACROSS_LEAST || across == ACROSS_MOST)
-        return across == ACROSS_LEAST ? fmin(so_far, value) : fmax(so_far, value);
-    return (isnan(so_far) ? 0 : so_far) + value * (across == ACROSS_MEAN ? duration_s : 1);
 }
 
 static bool add_series(struct drawing *drawing, struct gathered *series, struct error *why)
@@ -54,7 +43,7 @@ static bool add_series(struct drawing *drawing, struct gathered *series, struct 
             drawing->divisors.items[position][step] += value;
             continue;
         }
-        line->values[step] = combine(measure->across, line->values[step], value, tally.duration_s);
+        line->values[step] = measure_add_term(measure, line->values[step], value, tally.duration_s);
         line->covered_s[step] += tally.duration_s;
     }
     return true;
@@ -66,12 +55,10 @@ static bool finish_line(const struct measure *measure, struct store_line *line, 
 {
     bool has_value = false;
     for (size_t step = 0; step < steps; step++) {
-        double value = line->values[step];
-        value /= measure->across == ACROSS_MEAN ? line->covered_s[step] : 1;
-        value /= measure->divisors.count ? divisors[step] : 1;
-        value = value * measure->scale + measure->offset;
+        double value =
+            measure_finish(measure, line->values[step], line->covered_s[step], divisors[step]);
         has_value |= isfinite(value);
-        line->values[step] = isfinite(value) ? value : NAN;
+        line->values[step] = value;
         line->covered_s[step] = isfinite(value) ? line->covered_s[step] : 0;
     }
     return has_value;

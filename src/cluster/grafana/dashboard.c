@@ -58,12 +58,13 @@ json_t *dashboard_place(struct dashboard *board, json_t *panel, int width, int h
 void dashboard_place_library(struct dashboard *board, const struct library *library,
                              const string_list *keys)
 {
-    static const int heights[] = {[LIBRARY_SCORE] = 6, [LIBRARY_LINES] = 8, [LIBRARY_FLAME] = 16};
     EACH (key, *keys) {
-        const struct library_panel *panel = library_find(library, *key);
+        const struct panel *panel = library_find(library, *key);
         dashboard_place(board, grafana_panel(&board->context, panel),
-                        panel->type == LIBRARY_FLAME ? GRAFANA_COLUMNS : GRAFANA_COLUMNS / 2,
-                        heights[panel->type]);
+                        panel->type == PANEL_FLAME ? GRAFANA_COLUMNS : GRAFANA_COLUMNS / 2,
+                        panel_has_lines(panel)       ? 8
+                        : panel->type == PANEL_SCORE ? 6
+                                                     : 16);
     }
 }
 
@@ -129,7 +130,7 @@ void dashboard_draw_share(json_t *table, const char *column)
                        json_pack("{s:s, s:s}", "type", "gauge", "mode", "basic"));
 }
 
-json_t *dashboard_jobs_table(const struct dashboard *board, const struct library_panel *about)
+json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *about)
 {
     struct sql_scope scope = grafana_scope(&board->context);
     char *jobs = sql_jobs(&scope, MAX_JOB_ROWS), *name = grafana_name_sql("job");

@@ -24,11 +24,11 @@ struct dashboard {
 
 /* The members of a panel that is not in the library. */
 #define ABOUT(title_, unit_, description_)                                                         \
-    (&(struct library_panel){.title = (title_),                                                    \
-                             .unit = (unit_),                                                      \
-                             .description = (description_),                                        \
-                             .y_min = NAN,                                                         \
-                             .y_max = NAN})
+    (&(struct panel){.title = (title_),                                                            \
+                     .unit = (unit_),                                                              \
+                     .description = (description_),                                                \
+                     .y_min = NAN,                                                                 \
+                     .y_max = NAN})
 
 void dashboard_start(struct dashboard *board, struct grafana_context context, const char *uid,
                      const char *title, const char *description);
@@ -45,7 +45,7 @@ void dashboard_add_choice(struct dashboard *board, const char *column, const cha
 void dashboard_add_setting(struct dashboard *board, const char *type, const char *name,
                            const char *label, const char *query, const char *value);
 /* A table of the jobs in the dashboard's scope, each with a link to its own. */
-json_t *dashboard_jobs_table(const struct dashboard *board, const struct library_panel *about);
+json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *about);
 /* All known hosts, as new text. */
 char *dashboard_hosts_sql(const struct dashboard *board);
 /* Makes a table's rows links. */

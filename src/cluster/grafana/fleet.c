@@ -70,7 +70,7 @@ static void place_charts(struct dashboard *board)
                                 ") GROUP BY t\n"
                                 ") ARRAY JOIN ['Busy', 'Idle'] AS line",
                                 gpus);
-    struct library_panel *about =
+    struct panel *about =
         ABOUT("Busy and Idle GPUs", "GPUs",
               "The GPUs' utilisation added up, and the rest. Together they are the GPUs that "
               "report.");

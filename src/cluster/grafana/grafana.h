@@ -1,6 +1,7 @@
 /* The panel library and the dashboards, for Grafana and its official ClickHouse data source. */
 #pragma once
 
+#include "base/json.h"
 #include "cluster/say.h"
 #include "config/library.h"
 

@@ -50,18 +50,18 @@ static char *uid_of(const char *key)
     return alloc_format(UID_PREFIX "%.21s-%08" PRIx32, key, hash_of(key));
 }
 
-static char *plain_name_of(const struct library_panel *panel)
+static char *plain_name_of(const struct panel *panel)
 {
     return alloc_format("%s%s%s: %s%s", panel->group, *panel->section ? " / " : "", panel->section,
-                        panel->title, panel->type == LIBRARY_SCORE ? " (score)" : "");
+                        panel->title, panel->type == PANEL_SCORE ? " (score)" : "");
 }
 
 /* Grafana lists panels by name, so the group comes first. No two in a folder may share one. */
-static json_t *name_of(const struct library *library, const struct library_panel *panel)
+static json_t *name_of(const struct library *library, const struct panel *panel)
 {
     char *plain = plain_name_of(panel);
     bool needs_hash = strlen(plain) > MAX_NAME_BYTES;
-    for (const struct library_panel *other = library->panels.items; other < panel; other++) {
+    for (const struct panel *other = library->panels.items; other < panel; other++) {
         if (strcasecmp(other->title, panel->title) != 0)
             continue;
         char *taken = plain_name_of(other);
@@ -193,7 +193,7 @@ static int write_element(struct installation *work, const char *uid, json_t *wan
 }
 
 static bool install_panel(struct installation *work, const struct library *library,
-                          const struct library_panel *panel, say_function *say)
+                          const struct panel *panel, say_function *say)
 {
     struct grafana_context context = {work->options->source, GRAFANA_IN_LIBRARY};
     char *uid = uid_of(panel->key);

@@ -59,7 +59,7 @@ json_t *grafana_defaults(json_t *panel)
     return json_object_at(json_object_at(panel, "fieldConfig"), "defaults");
 }
 
-static json_t *new_panel(const struct grafana_context *context, const struct library_panel *about,
+static json_t *new_panel(const struct grafana_context *context, const struct panel *about,
                          const char *type, json_t *options)
 {
     struct buffer markdown = {0};
@@ -97,7 +97,7 @@ void grafana_set_column(json_t *panel, const char *column, const char *property,
                                     "properties", "id", property, "value", value));
 }
 
-static json_t *new_chart(const struct grafana_context *context, const struct library_panel *about)
+static json_t *new_chart(const struct grafana_context *context, const struct panel *about)
 {
     json_t *panel =
         new_panel(context, about, "timeseries",
@@ -124,8 +124,7 @@ static json_t *new_chart(const struct grafana_context *context, const struct lib
     return panel;
 }
 
-json_t *grafana_chart(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql)
+json_t *grafana_chart(const struct grafana_context *context, const struct panel *about, char *sql)
 {
     json_t *panel = new_chart(context, about);
     add_target(context, panel, FORMAT_SERIES, sql);
@@ -137,8 +136,7 @@ static json_t *only_value(void)
     return json_pack("{s:[s], s:s, s:b}", "calcs", "lastNotNull", "fields", "", "values", false);
 }
 
-json_t *grafana_score(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql)
+json_t *grafana_score(const struct grafana_context *context, const struct panel *about, char *sql)
 {
     json_t *panel =
         new_panel(context, about, "gauge",
@@ -154,8 +152,7 @@ json_t *grafana_score(const struct grafana_context *context, const struct librar
     return panel;
 }
 
-json_t *grafana_number(const struct grafana_context *context, const struct library_panel *about,
-                       char *sql)
+json_t *grafana_number(const struct grafana_context *context, const struct panel *about, char *sql)
 {
     json_t *panel =
         new_panel(context, about, "stat",
@@ -166,7 +163,7 @@ json_t *grafana_number(const struct grafana_context *context, const struct libra
 }
 
 /* Each line is a row of cells. Unless told otherwise, Grafana hides those at 0: the idle GPUs. */
-json_t *grafana_heat_map(const struct grafana_context *context, const struct library_panel *about,
+json_t *grafana_heat_map(const struct grafana_context *context, const struct panel *about,
                          char *sql)
 {
     json_t *color = json_pack("{s:s, s:s, s:i, s:i, s:i, s:b}", "mode", "scheme", "scheme",
@@ -184,8 +181,7 @@ json_t *grafana_heat_map(const struct grafana_context *context, const struct lib
     return panel;
 }
 
-json_t *grafana_table(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql)
+json_t *grafana_table(const struct grafana_context *context, const struct panel *about, char *sql)
 {
     json_t *panel = new_panel(context, about, "table",
                               json_pack("{s:b, s:s}", "showHeader", true, "cellHeight", "sm"));
@@ -200,7 +196,7 @@ json_t *grafana_table(const struct grafana_context *context, const struct librar
     return panel;
 }
 
-json_t *grafana_flame(const struct grafana_context *context, const struct library_panel *about,
+json_t *grafana_flame(const struct grafana_context *context, const struct panel *about,
                       enum flame_kind kind)
 {
     struct sql_scope scope = grafana_scope(context);
@@ -210,11 +206,11 @@ json_t *grafana_flame(const struct grafana_context *context, const struct librar
     return panel;
 }
 
-json_t *grafana_panel(const struct grafana_context *context, const struct library_panel *panel)
+json_t *grafana_panel(const struct grafana_context *context, const struct panel *panel)
 {
-    if (panel->type == LIBRARY_FLAME)
+    if (panel->type == PANEL_FLAME)
         return grafana_flame(context, panel, FLAME_NATIVE);
-    if (panel->type == LIBRARY_SCORE)
+    if (panel->type == PANEL_SCORE)
         return grafana_score(context, panel, grafana_score_sql(context, panel->measures.items));
     json_t *chart = new_chart(context, panel);
     EACH (measure, panel->measures) {

@@ -3,20 +3,16 @@
 
 #include "cluster/grafana/queries.h"
 
-json_t *grafana_panel(const struct grafana_context *context, const struct library_panel *panel);
+json_t *grafana_panel(const struct grafana_context *context, const struct panel *panel);
 
 /* Those below take over `sql`. */
-json_t *grafana_chart(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql);
-json_t *grafana_score(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql);
-json_t *grafana_number(const struct grafana_context *context, const struct library_panel *about,
-                       char *sql);
-json_t *grafana_heat_map(const struct grafana_context *context, const struct library_panel *about,
+json_t *grafana_chart(const struct grafana_context *context, const struct panel *about, char *sql);
+json_t *grafana_score(const struct grafana_context *context, const struct panel *about, char *sql);
+json_t *grafana_number(const struct grafana_context *context, const struct panel *about, char *sql);
+json_t *grafana_heat_map(const struct grafana_context *context, const struct panel *about,
                          char *sql);
-json_t *grafana_table(const struct grafana_context *context, const struct library_panel *about,
-                      char *sql);
-json_t *grafana_flame(const struct grafana_context *context, const struct library_panel *about,
+json_t *grafana_table(const struct grafana_context *context, const struct panel *about, char *sql);
+json_t *grafana_flame(const struct grafana_context *context, const struct panel *about,
                       enum flame_kind kind);
 
 /* Takes over `value`. It must be an object, since Grafana's published schema allows no other: so

@@ -107,10 +107,10 @@ static struct reason explain_selections(const selection_list *all, const json_t 
     return found;
 }
 
-static struct reason explain_host(const struct library_panel *panel, const json_t *host)
+static struct reason explain_host(const struct panel *panel, const json_t *host)
 {
     struct reason found = {0};
-    if (panel->type == LIBRARY_FLAME)
+    if (panel->type == PANEL_FLAME)
         return reasons_get(host, REASONS_UNAVAILABLE, stack_source_key(SOURCE_NATIVE));
     EACH (measure, panel->measures) {
         struct reason own = choose(explain_selections(&measure->terms, host),
@@ -131,7 +131,7 @@ static bool is_in_scope(const json_t *host, const struct scope *scope, const jso
            json_number_at(host, "last") >= (double)scope->from_s;
 }
 
-static bool is_only_from_exporters(const struct library_panel *panel)
+static bool is_only_from_exporters(const struct panel *panel)
 {
     bool is_ours = false;
     EACH (measure, panel->measures) {
@@ -146,7 +146,7 @@ static bool is_only_from_exporters(const struct library_panel *panel)
     return !is_ours;
 }
 
-static bool is_of_gpus(const struct library_panel *panel)
+static bool is_of_gpus(const struct panel *panel)
 {
     bool all_are = panel->measures.count;
     EACH (measure, panel->measures)
@@ -156,11 +156,11 @@ static bool is_of_gpus(const struct library_panel *panel)
 }
 
 /* For when no collector gave a reason. NULL, or for the caller to free. */
-static char *hint_for(const struct library_panel *panel, const struct scope *scope)
+static char *hint_for(const struct panel *panel, const struct scope *scope)
 {
-    if (panel->type == LIBRARY_FLAME)
+    if (panel->type == PANEL_FLAME)
         return alloc_string("no stacks were sampled; --profile records them");
-    if (panel->is_of_job)
+    if (panel_is_of_job(panel))
         return alloc_string(scope->job ? "this job has not recorded it" : "no job has recorded it");
     const char *metric = panel->measures.items->terms.items->metric;
     const char *suffix = strrchr(metric, '_');
@@ -175,8 +175,8 @@ static char *hint_for(const struct library_panel *panel, const struct scope *sco
     return alloc_format("%s has no values; agent --scrape reads exporters' metrics", metric);
 }
 
-json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
-                        const json_t *hosts, const json_t *job)
+json_t *absence_explain(const struct panel *panel, const struct scope *scope, const json_t *hosts,
+                        const json_t *job)
 {
     struct reason found = REASON_WITH(NONE, "nothing was recorded then");
     bool has_host = false;

@@ -6,5 +6,5 @@
 
 /* A new object: `cause`, a `title` for it, and `detail`. `hosts` are all that the store knows.
  * `job` is the scope's, or NULL. */
-json_t *absence_explain(const struct library_panel *panel, const struct scope *scope,
-                        const json_t *hosts, const json_t *job);
+json_t *absence_explain(const struct panel *panel, const struct scope *scope, const json_t *hosts,
+                        const json_t *job);

@@ -45,7 +45,7 @@ static void get_library(struct call *call)
 {
     json_t *panels = json_array();
     EACH (panel, call->api->library->panels)
-        json_array_append_new(panels, panel_data_describe(panel));
+        json_array_append_new(panels, panel_json(panel));
     reply_with_json(call->reply, HTTP_OK, json_pack("{s:o}", "panels", panels));
 }
 
@@ -75,7 +75,7 @@ static void get_hosts(struct call *call)
 }
 
 /* NULL on failure. */
-static json_t *explain_absence(struct store *store, const struct library_panel *panel,
+static json_t *explain_absence(struct store *store, const struct panel *panel,
                                const struct scope *scope, struct error *why)
 {
     json_t *hosts = store->methods->hosts(store, why);
@@ -87,14 +87,14 @@ static json_t *explain_absence(struct store *store, const struct library_panel *
     return out;
 }
 
-static json_t *read_panel(struct call *call, const struct library_panel *panel,
-                          struct panel_wishes wishes, struct error *why)
+static json_t *read_panel(struct call *call, const struct panel *panel, struct line_options options,
+                          struct error *why)
 {
     struct store *store = call->api->store;
-    json_t *out = panel_data_describe(panel), *absence = NULL;
+    json_t *out = panel_json(panel), *absence = NULL;
     json_object_update_new(out, arguments_describe_scope(&call->scope));
     bool is_empty;
-    if (panel_data_add(out, store, panel, &call->scope, wishes, &is_empty, why))
+    if (panel_data_add(out, store, panel, &call->scope, options, &is_empty, why))
         absence = is_empty ? explain_absence(store, panel, &call->scope, why) : json_null();
     if (json_object_set_new(out, "empty", absence) == 0)
         return out;
@@ -104,20 +104,20 @@ static json_t *read_panel(struct call *call, const struct library_panel *panel,
 
 static void get_panel(struct call *call)
 {
-    const struct library_panel *panel = library_find(call->api->library, call->name);
-    struct panel_wishes wishes = {.most_lines = DEFAULT_LINES};
+    const struct panel *panel = library_find(call->api->library, call->name);
+    struct line_options options = {.most_lines = DEFAULT_LINES};
     double fill = 0;
     struct error why;
     if (!panel) {
         reply_with_error(call->reply, HTTP_NOT_FOUND, "the library has no panel \"%.80s\"",
                          call->name);
-    } else if (arguments_count(call->request, "limit", STORE_MAX_LINES, &wishes.most_lines,
+    } else if (arguments_count(call->request, "limit", STORE_MAX_LINES, &options.most_lines,
                                call->reply) &&
                arguments_number(call->request, "fill", 0, 1, &fill, call->reply) &&
-               (panel->type != LIBRARY_LINES ||
+               (!panel_has_lines(panel) ||
                 arguments_steps(call->request, &call->scope, call->reply))) {
-        wishes.fills_steps = fill > 0;
-        reply_from_store(call, read_panel(call, panel, wishes, &why), &why);
+        options.fills_steps = fill > 0;
+        reply_from_store(call, read_panel(call, panel, options, &why), &why);
     }
 }
 

@@ -1,9 +1,7 @@
 #include "cluster/server/panel_data.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/buffer.h"
 #include "base/number.h"
 #include "insight/hot_functions.h"
 #include "render/flame_json.h"
@@ -17,21 +15,10 @@ struct ranked {
     const struct measure *measure;
     const struct store_line *line;
     size_t place;
-    double most, last;
+    double most;
 };
 
-json_t *panel_data_describe(const struct library_panel *panel)
-{
-    static const char *const types[] = {
-        [LIBRARY_LINES] = "lines", [LIBRARY_SCORE] = "score", [LIBRARY_FLAME] = "flame"};
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:b, s:o, s:o}", "key",
-                     json_printable(panel->key), "title", json_printable(panel->title),
-                     "description", json_printable(panel->description), "group",
-                     json_printable(panel->group), "section", json_printable(panel->section),
-                     "unit", json_printable(panel->unit), "type", types[panel->type], "is_of_job",
-                     panel->is_of_job, "stacks_lines", panel->stacks_lines, "y_min",
-                     json_measure(panel->y_min), "y_max", json_measure(panel->y_max));
-}
+typedef ARRAY(struct ranked) ranking;
 
 static int compare_sizes(const void *left, const void *right)
 {
@@ -74,40 +61,6 @@ static void fill_steps(struct store_line *line, size_t steps, int64_t step_s)
     }
 }
 
-/* A number after a name needs a word of its own, as in "node7 GPU 0". */
-static void add_word(struct buffer *label, const char *name, const char *value, bool follows_value)
-{
-    bool is_number = !value[strspn(value, "0123456789")];
-    const char *word = measure_word_for_number(name);
-    if (follows_value && is_number && *word)
-        buffer_printf(label, " %s", word);
-    buffer_printf(label, "%s%s", label->length ? " " : "", value);
-}
-
-static json_t *describe_line(const struct ranked *one, size_t steps, const char *job,
-                             const char *otherwise)
-{
-    struct buffer label = {0};
-    json_t *labels = json_object(), *values = json_array();
-    buffer_printf(&label, "%s", one->measure->label);
-    size_t before_values = label.length;
-    for (size_t i = 0; i < one->line->keys.count; i++) {
-        const char *key = one->line->keys.items[i];
-        bool is_given = job && strcmp(one->measure->by.items[i], "job_id") == 0;
-        if (*key && !is_given)
-            add_word(&label, one->measure->by.items[i], key, label.length > before_values);
-        json_object_set_new(labels, one->measure->by.items[i], json_printable(key));
-    }
-    for (size_t i = 0; i < steps; i++)
-        json_array_append_new(values, json_measure(one->line->values[i]));
-    json_t *out = json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o}", "color", json_printable(one->measure->color), "label",
-        json_printable(label.length ? label.bytes : otherwise), "labels", labels, "last",
-        json_measure(one->last), "most", json_measure(one->most), "values", values);
-    buffer_free(&label);
-    return out;
-}
-
 static int highest_first(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
@@ -120,45 +73,64 @@ static int by_place(const void *left, const void *right)
     return compare_sizes(&a->place, &b->place);
 }
 
-/* `found` has an item for each measure. Returns how many lines have a value. */
-static size_t put_lines(json_t *out, const struct library_panel *panel, struct store_lines *found,
-                        const struct scope *scope, struct panel_wishes wishes)
+/* Of the lines that have a value, in their order. `found` has an item for each measure. */
+static ranking rank_lines(const struct panel *panel, struct store_lines *found,
+                          const struct scope *scope, bool fills_steps)
 {
-    ARRAY(struct ranked) ranking = {0};
-    size_t steps = 0;
+    ranking all = {0};
     for (size_t i = 0; i < panel->measures.count; i++) {
         EACH (line, found[i].lines) {
-            struct ranked one = {&panel->measures.items[i], line, ranking.count, NAN, NAN};
-            steps = found[i].steps;
-            json_object_set_new(out, "first", json_integer(found[i].first_s));
-            if (wishes.fills_steps)
-                fill_steps(line, steps, scope->step_s);
-            for (size_t step = 0; step < steps; step++) {
+            struct ranked one = {&panel->measures.items[i], line, all.count, NAN};
+            if (fills_steps)
+                fill_steps(line, found[i].steps, scope->step_s);
+            for (size_t step = 0; step < found[i].steps; step++)
                 one.most = fmax(one.most, line->values[step]);
-                one.last = isnan(line->values[step]) ? one.last : line->values[step];
-            }
-            if (!isnan(one.last))
-                *ARRAY_ADD(ranking) = one;
+            if (!isnan(one.most))
+                *ARRAY_ADD(all) = one;
         }
     }
-    size_t all = ranking.count;
-    if (all > wishes.most_lines) {
-        qsort(ranking.items, all, sizeof *ranking.items, highest_first);
-        ranking.count = wishes.most_lines;
-        qsort(ranking.items, ranking.count, sizeof *ranking.items, by_place);
-    }
-    json_t *lines = json_array();
-    EACH (one, ranking)
-        json_array_append_new(lines, describe_line(one, steps, scope->job, panel->title));
-    json_object_set_new(out, "step", json_integer(scope->step_s));
-    json_object_set_new(out, "lines", lines);
-    json_object_set_new(out, "lines_left_out", json_integer((json_int_t)(all - ranking.count)));
-    free(ranking.items);
     return all;
 }
 
-static bool add_lines(json_t *out, struct store *store, const struct library_panel *panel,
-                      const struct scope *scope, struct panel_wishes wishes, bool *is_empty,
+/* Returns whether any line has a value. */
+static bool put_lines(json_t *out, const struct panel *panel, struct store_lines *found,
+                      const struct scope *scope, struct line_options options)
+{
+    ranking kept = rank_lines(panel, found, scope, options.fills_steps);
+    struct trace trace = {.max_rows = STORE_MAX_STEPS};
+    struct chart chart;
+    chart_init(&chart, panel, &trace, "");
+    if (kept.count > options.most_lines) {
+        qsort(kept.items, kept.count, sizeof *kept.items, highest_first);
+        chart.lines_left_out = kept.count - options.most_lines;
+        kept.count = options.most_lines;
+        qsort(kept.items, kept.count, sizeof *kept.items, by_place);
+    }
+    const char *const implied[] = {scope->job ? "job_id" : NULL, NULL};
+    EACH (one, kept) {
+        char *label = measure_name_line(one->measure, &one->line->keys, implied, panel->title);
+        chart_add_line(&chart, one->measure, trace.columns.count, label)->keys = &one->line->keys;
+        trace_add_column(&trace, &(struct column){0});
+        free(label);
+    }
+    double *values = alloc_zeroed(kept.count, sizeof *values);
+    for (size_t step = 0; step < scope_steps(scope); step++) {
+        EACH (one, kept)
+            values[one - kept.items] = one->line->values[step];
+        trace_add(&trace, (double)step * (double)scope->step_s, false, values);
+    }
+    json_object_update_new(out, chart_json(&chart));
+    json_object_set_new(out, "first", json_integer(scope_first_s(scope)));
+    json_object_set_new(out, "step", json_integer(scope->step_s));
+    free(values);
+    free(kept.items);
+    chart_free(&chart);
+    trace_free(&trace);
+    return kept.count > 0;
+}
+
+static bool add_lines(json_t *out, struct store *store, const struct panel *panel,
+                      const struct scope *scope, struct line_options options, bool *is_empty,
                       struct error *why)
 {
     struct store_lines *found = alloc_zeroed(panel->measures.count + 1, sizeof *found);
@@ -168,7 +140,7 @@ static bool add_lines(json_t *out, struct store *store, const struct library_pan
         asked++;
     bool is_done = asked == panel->measures.count;
     if (is_done)
-        *is_empty = !put_lines(out, panel, found, scope, wishes);
+        *is_empty = !put_lines(out, panel, found, scope, options);
     for (size_t i = 0; i < asked; i++)
         store_lines_free(&found[i]);
     free(found);
@@ -198,7 +170,7 @@ static bool add_score_parts(json_t *out, struct store *store, struct measure mea
     return true;
 }
 
-static bool add_score(json_t *out, struct store *store, const struct library_panel *panel,
+static bool add_score(json_t *out, struct store *store, const struct panel *panel,
                       const struct scope *whole, bool *is_empty, struct error *why)
 {
     const struct measure *measure = panel->measures.items;
@@ -230,13 +202,13 @@ static bool add_flame(json_t *out, struct store *store, const struct scope *scop
     return is_done;
 }
 
-bool panel_data_add(json_t *out, struct store *store, const struct library_panel *panel,
-                    const struct scope *scope, struct panel_wishes wishes, bool *is_empty,
+bool panel_data_add(json_t *out, struct store *store, const struct panel *panel,
+                    const struct scope *scope, struct line_options options, bool *is_empty,
                     struct error *why)
 {
-    if (panel->type == LIBRARY_FLAME)
+    if (panel->type == PANEL_FLAME)
         return add_flame(out, store, scope, is_empty, why);
-    if (panel->type == LIBRARY_SCORE)
+    if (panel->type == PANEL_SCORE)
         return add_score(out, store, panel, scope, is_empty, why);
-    return add_lines(out, store, panel, scope, wishes, is_empty, why);
+    return add_lines(out, store, panel, scope, options, is_empty, why);
 }

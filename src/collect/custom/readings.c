@@ -7,6 +7,7 @@
 
 #include "base/hash_table.h"
 #include "collect/prometheus_text.h"
+#include "metric/columns.h"
 
 #define MAX_KEY_BYTES 1024
 /* Of a file's or a command's bare numbers, which no Prometheus metric can be called. */
@@ -268,15 +269,8 @@ static size_t define_series(const struct readings *readings, const struct readin
     char *column = name_column(readings, reading, per_device);
     if (!column)
         return SIZE_MAX;
-    struct buffer name = {0};
-    buffer_printf(&name, METRIC_CUSTOM_PREFIX);
-    for (const char *at = column; *at; at++)
-        buffer_append_byte(&name, isalnum((unsigned char)*at) ? (unsigned char)*at : '_');
-    buffer_resize(&name, name.length - (name.bytes[name.length - 1] == '_' && strlen(column) > 1));
-    /* A name has one kind, and only a counter's ends in _total. */
-    if (counts != (fnmatch("*_total", name.bytes, 0) == 0))
-        buffer_printf(&name, counts ? "_total" : "_value");
-    struct metric metric = {.name = name.bytes,
+    char *name = column_metric_name(column, counts);
+    struct metric metric = {.name = name,
                             .kind = counts ? METRIC_COUNTER : METRIC_GAUGE,
                             .unit = reading->rule->unit ? reading->rule->unit : "",
                             .scale = SERIES_REAL};
@@ -290,7 +284,7 @@ static size_t define_series(const struct readings *readings, const struct readin
     size_t id = snapshot_intern(out, &metric, labels);
     out->series.items[id].has_clock = has_clock;
     out->series.items[id].clock = clock;
-    buffer_free(&name);
+    free(name);
     free(column);
     return id;
 }

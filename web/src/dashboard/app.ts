@@ -9,8 +9,8 @@ import { icon } from "./icons";
 import { JobView } from "./job-view";
 import { JobsView } from "./jobs-view";
 import { LiveTimeline } from "./live-timeline";
-import { recall, remember } from "./memory";
-import type { Host, Hosts, PanelInfo, Range, Settings } from "./model";
+import { recall, remember } from "./storage";
+import type { Host, Hosts, LibraryPanel, Range, Settings } from "./model";
 import { RangePicker, relativeWish, type Wish } from "./range-picker";
 import { Refresher } from "./refresher";
 import { NEEDS_TOKEN, rememberKey, signInForm } from "./sign-in";
@@ -106,7 +106,7 @@ class App {
   private async makeViews(signal: AbortSignal): Promise<Record<ViewName, View>> {
     const [settings, { panels }] = await Promise.all([
       get<Settings>("settings", {}, signal),
-      get<{ panels: PanelInfo[] }>("library", {}, signal),
+      get<{ panels: LibraryPanel[] }>("library", {}, signal),
     ]);
     const library = new Map(panels.map((panel) => [panel.key, panel]));
     const surroundings = { settings, library, timeline: this.timeline };

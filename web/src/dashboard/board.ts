@@ -4,7 +4,7 @@ import type { Timeline } from "../timeline";
 import { get, type Query } from "./api";
 import { blank, Card } from "./card";
 import { Editor } from "./editor";
-import type { PanelInfo, Saved } from "./model";
+import type { LibraryPanel, Saved } from "./model";
 
 export class Board {
   private readonly grid = box("jv-board");
@@ -16,7 +16,7 @@ export class Board {
 
   constructor(
     private readonly name: string,
-    private readonly library: Map<string, PanelInfo>,
+    private readonly library: Map<string, LibraryPanel>,
     private readonly timeline: Timeline,
   ) {
     this.editor = new Editor(name, library, (keys) => {

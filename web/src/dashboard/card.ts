@@ -1,13 +1,14 @@
 // One panel of a dashboard: its heading, and its figures or the reason that there are none.
+import { Chart } from "../chart";
 import { box, element } from "../dom";
 import { FlameGraph } from "../flame";
+import { evenRows } from "../rows";
 import type { Timeline } from "../timeline";
+import { fitsBesideNumbers } from "../units";
 import { explain, get, type Query } from "./api";
 import { icon, iconButton, type IconName } from "./icons";
-import { Lines } from "./lines";
-import type { Absence, PanelData, PanelInfo } from "./model";
+import type { Absence, PanelData, LibraryPanel } from "./model";
 import { scoreCard } from "./score";
-import { fitsBesideNumbers } from "./units";
 
 // The same for all panels, so that their steps line up.
 const POINTS = 400;
@@ -33,7 +34,7 @@ export class Card {
   /** For the editor's buttons. */
   readonly tools = box("jv-tools");
   private readonly body = box("jv-body");
-  private lines: Lines | null = null;
+  private chart: Chart | null = null;
   private flame: FlameGraph | null = null;
   private data: PanelData | null = null;
   private place = "";
@@ -41,7 +42,7 @@ export class Card {
   /** Without `info`, the key is not in the library. */
   constructor(
     readonly key: string,
-    private readonly info: PanelInfo | undefined,
+    private readonly info: LibraryPanel | undefined,
     private readonly timeline: Timeline,
   ) {
     const about = element("p", { className: "jv-about", hidden: true }, info?.description);
@@ -105,13 +106,14 @@ export class Card {
       this.put((this.flame ??= new FlameGraph()).node);
       this.flame.update(data.flame);
     } else {
-      this.put((this.lines ??= new Lines(data, this.timeline)).node);
-      this.lines.show(data);
+      const rows = evenRows(data.first, data.step, data.lines[0]?.values.length ?? 0);
+      this.put((this.chart ??= new Chart(data, rows, this.timeline)).node);
+      this.chart.show(data, rows);
     }
   }
 
   destroy(): void {
-    this.lines?.destroy();
+    this.chart?.destroy();
     this.dropFlame();
     this.node.remove();
   }

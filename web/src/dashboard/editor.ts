@@ -4,7 +4,7 @@ import { CONFLICT, explain, Failure, isSignedOut, put } from "./api";
 import type { Card } from "./card";
 import { iconButton } from "./icons";
 import { LibraryDialog } from "./library-dialog";
-import type { PanelInfo, Saved } from "./model";
+import type { LibraryPanel, Saved } from "./model";
 import { NEEDS_TOKEN, signInForm } from "./sign-in";
 
 const MOVES: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
@@ -28,7 +28,7 @@ export class Editor {
 
   constructor(
     private readonly name: string,
-    private readonly library: Map<string, PanelInfo>,
+    private readonly library: Map<string, LibraryPanel>,
     private readonly show: (keys: string[]) => void,
   ) {
     this.dialog = new LibraryDialog(

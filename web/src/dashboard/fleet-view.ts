@@ -72,12 +72,10 @@ export class FleetView implements View {
     };
     const label = element("span", {}, `Price of a GPU-hour, in ${settings.currency}`);
     this.pickers = [element("label", { className: "jv-joined" }, label, this.price)];
-    const scale = box("jv-entry jv-heat-scale", "0%", box("jv-heat"), "100%");
     const heading = box(
       "jv-card-head jv-heat-head",
       element("h2", {}, "GPU Utilization"),
       this.remark,
-      scale,
     );
     const heatCard = element("article", { className: "jv-card" }, heading, this.heatBody);
     this.node = box("jv-stack", this.tiles, heatCard, this.table.node);
@@ -97,13 +95,13 @@ export class FleetView implements View {
     if (this.node.ariaBusy === "true" || !this.price.matches(":focus"))
       this.price.value = String(fleet.price_per_gpu_hour ?? "");
     this.showTiles(fleet);
-    this.showHeatMap(fleet, false);
+    this.showHeatMap(fleet);
     this.table.show(fleet.hosts);
     this.node.ariaBusy = "false";
   }
 
   redraw(): void {
-    if (this.fleet) this.showHeatMap(this.fleet, true);
+    if (this.fleet) this.showHeatMap(this.fleet);
   }
 
   private showTiles(fleet: Fleet): void {
@@ -117,7 +115,7 @@ export class FleetView implements View {
     );
   }
 
-  private showHeatMap({ heat_map }: Fleet, isRestyled: boolean): void {
+  private showHeatMap({ heat_map }: Fleet): void {
     const { rows, by, rows_left_out } = heat_map;
     const leftOut = rows_left_out ? `, but for the ${rows_left_out} busiest` : "";
     this.remark.textContent = rows.length
@@ -129,7 +127,6 @@ export class FleetView implements View {
       );
       return;
     }
-    if (!this.heatMap.node.parentNode) this.heatBody.replaceChildren(this.heatMap.node);
-    this.heatMap.show(heat_map, isRestyled);
+    this.heatMap.showIn(this.heatBody, heat_map);
   }
 }

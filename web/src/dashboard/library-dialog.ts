@@ -1,8 +1,8 @@
 // The library of panels, to search and to add from.
 import { box, button, element } from "../dom";
-import type { PanelInfo } from "./model";
+import type { LibraryPanel } from "./model";
 
-function sectionOf({ group, section }: PanelInfo): string {
+function sectionOf({ group, section }: LibraryPanel): string {
   return section ? `${group} / ${section}` : group;
 }
 
@@ -13,7 +13,7 @@ export class LibraryDialog {
   readonly node: HTMLDialogElement;
 
   constructor(
-    private readonly panels: PanelInfo[],
+    private readonly panels: LibraryPanel[],
     private readonly isShown: (key: string) => boolean,
     private readonly toggle: (key: string) => void,
   ) {
@@ -43,11 +43,11 @@ export class LibraryDialog {
   }
 
   /** Those with the words in their title come first. */
-  private find(): Map<string, PanelInfo[]> {
+  private find(): Map<string, LibraryPanel[]> {
     const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const holds = (text: string): boolean =>
       words.every((word) => text.toLowerCase().includes(word));
-    const shelves = new Map<string, PanelInfo[]>(words.length ? [["Best matches", []]] : []);
+    const shelves = new Map<string, LibraryPanel[]>(words.length ? [["Best matches", []]] : []);
     for (const panel of this.panels) {
       if (!holds([panel.title, panel.key, sectionOf(panel), panel.description].join(" "))) continue;
       const shelf = words.length && holds(panel.title) ? "Best matches" : sectionOf(panel);
@@ -70,7 +70,7 @@ export class LibraryDialog {
     this.list.scrollTop = 0;
   }
 
-  private entry({ key, title, unit, type, description }: PanelInfo): HTMLElement {
+  private entry({ key, title, unit, type, description }: LibraryPanel): HTMLElement {
     const state = element("em");
     const node = element(
       "button",

@@ -1,11 +1,14 @@
 // A timeline of the time of day, whose range is changed through the address.
 import { Timeline } from "../timeline";
+import { stamp, stampRange, tick } from "./clock";
 import type { Range } from "./model";
 import { currentState, go, type State } from "./state";
 
 const NARROWEST_SECONDS = 2;
 
 export class LiveTimeline extends Timeline {
+  override readonly isClock = true;
+  override readonly tickSteps = null;
   /** The range before the first of a series of zooms, and where that series has led. */
   private zoomed: { before: Partial<State>; from: string } | null = null;
 
@@ -18,6 +21,14 @@ export class LiveTimeline extends Timeline {
     if (from === this.from && to === this.to) return;
     [this.from, this.to] = [from, to];
     this.onRange.forEach((listener) => listener());
+  }
+
+  override tick(time: number, step: number): string {
+    return time % 1 ? "" : tick(time, step);
+  }
+
+  override describe({ begin, end }: { begin: number; end?: number }): string {
+    return end === undefined ? stamp(begin) : stampRange(begin, end);
   }
 
   override show(from: number, to: number): void {

@@ -1,6 +1,6 @@
 // What the server gives us. docs/dashboards.md describes it.
 import type { FlameModel } from "../flame-model";
-import type { Figure, Finding } from "../model";
+import type { Figure, Finding, Panel, PanelInfo } from "../model";
 
 /** In seconds since 1970. */
 export interface Range {
@@ -27,17 +27,10 @@ export interface Hosts {
   left_out: { file: string; reason: string }[];
 }
 
-export interface PanelInfo {
-  key: string;
-  title: string;
-  description: string;
+export interface LibraryPanel extends PanelInfo {
   group: string;
   section: string;
-  unit: string;
   type: "lines" | "score" | "flame";
-  stacks_lines: boolean;
-  y_min: Figure;
-  y_max: Figure;
 }
 
 export interface Absence {
@@ -46,20 +39,13 @@ export interface Absence {
   detail: string | null;
 }
 
-export interface LinesData {
-  first: number;
-  step: number;
-  lines: { label: string; color: string | null; last: number; values: Figure[] }[];
-  lines_left_out: number;
-}
-
 export interface ScoreData {
   score: Figure;
   gpus: { host: string; gpu: string; score: Figure }[];
 }
 
-export type PanelData = PanelInfo & { empty: Absence | null } & (
-    | ({ type: "lines" } & LinesData)
+export type PanelData = LibraryPanel & { empty: Absence | null } & (
+    | ({ type: "lines"; first: number; step: number } & Panel)
     | ({ type: "score" } & ScoreData)
     | { type: "flame"; flame: FlameModel }
   );

@@ -4,7 +4,7 @@ import { bar } from "../efficiency";
 import { amount } from "../format";
 import type { Figure } from "../model";
 import { shape } from "./icons";
-import type { PanelInfo, ScoreData } from "./model";
+import type { LibraryPanel, ScoreData } from "./model";
 
 const ARC = "M 19.3 83.5 A 47 47 0 1 1 100.7 83.5";
 const FAIR_FROM = 30;
@@ -36,7 +36,7 @@ function dial(title: string, score: Figure): HTMLElement {
   return Object.assign(node, { role: "meter", ariaLabel: title, ariaValueNow: whole(score) });
 }
 
-export function scoreCard(info: PanelInfo, { score, gpus }: ScoreData): HTMLElement {
+export function scoreCard(info: LibraryPanel, { score, gpus }: ScoreData): HTMLElement {
   const hasOneHost = gpus.every(({ host }) => host === gpus[0]?.host);
   const parts = gpus.map((part) =>
     box(

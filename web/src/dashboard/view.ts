@@ -1,12 +1,12 @@
 // What the frame asks of the Host, Fleet, Jobs and job views.
 import type { Timeline } from "../timeline";
-import type { Host, PanelInfo, Range, Settings } from "./model";
+import type { Host, LibraryPanel, Range, Settings } from "./model";
 import type { Wish } from "./range-picker";
 import type { State } from "./state";
 
 export interface Surroundings {
   settings: Settings;
-  library: Map<string, PanelInfo>;
+  library: Map<string, LibraryPanel>;
   timeline: Timeline;
 }
 

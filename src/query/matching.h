@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/intern.h"
 #include "query/points.h"
 #include "query/store.h"
 
@@ -15,3 +16,5 @@ void matching_identity(struct buffer *out, const struct measure *measure, size_t
 /* The values of the measure's `by`. The caller frees them. */
 string_list matching_keys(const struct measure *measure, const struct origin *origin,
                           const struct point_series *series);
+/* The position of the line with these keys, among those that `lines` has seen. */
+size_t matching_line(struct intern *lines, const string_list *keys);

@@ -1,15 +1,20 @@
-/* One measure of a panel: its series, and how they make lines. */
+#include "config/panel_line.h"
+
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "config/color.h"
-#include "config/library_panel.h"
 #include "metric/catalogue.h"
 
 #define RATE ":rate"
 #define NAME_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define DIGITS "0123456789"
 #define MAX_FACTOR 1e18
+#define MAX_WIDTH 20
+#define MAX_ITEMS 16 /* metrics under one key, and labels of a `where` */
+#define MAX_VALUES 64
+#define MAX_BY 4
 
 static const char *const across_names[] = {[ACROSS_SUM] = "sum",
                                            [ACROSS_MEAN] = "mean",
@@ -17,7 +22,34 @@ static const char *const across_names[] = {[ACROSS_SUM] = "sum",
                                            [ACROSS_MOST] = "max",
                                            NULL};
 
-static const yaml_node_t *find(const struct measure_fields *fields, const char *key)
+bool panel_text_read(struct yaml_file *file, const yaml_entries *fields, const char *key,
+                     const char *fallback, char **out)
+{
+    const char *text = fallback;
+    if (yaml_find(fields, key) && !yaml_get_string(file, yaml_find(fields, key), key, &text))
+        return false;
+    char *end = *out = alloc_string(text);
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            *end++ = *text;
+        else if (end > *out && text[1] && !isspace((unsigned char)text[1]))
+            *end++ = ' ';
+    *end = '\0';
+    text_make_printable(*out);
+    return true;
+}
+
+bool panel_keys_refuse(struct yaml_file *file, const yaml_entries *fields, const char *what,
+                       const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (yaml_find(fields, *keys))
+            return yaml_file_fail(file, yaml_find(fields, *keys), "a %s takes no \"%s\"", what,
+                                  *keys);
+    return true;
+}
+
+static const yaml_node_t *find(const struct line_fields *fields, const char *key)
 {
     const yaml_node_t *own = yaml_find(fields->own, key);
     return own || !fields->panel ? own : yaml_find(fields->panel, key);
@@ -38,8 +70,8 @@ static bool check_name(struct yaml_file *file, const yaml_node_t *node, const ch
                        bool is_metric)
 {
     size_t length = strspn(name, is_metric ? NAME_START DIGITS ":" : NAME_START DIGITS);
-    if (length > LIBRARY_MAX_TEXT)
-        return yaml_file_fail(file, node, "a name is over %d bytes long", LIBRARY_MAX_TEXT);
+    if (length > LINE_MAX_TEXT)
+        return yaml_file_fail(file, node, "a name is over %d bytes long", LINE_MAX_TEXT);
     return (!name[length] && !strchr(DIGITS, *name)) ||
            yaml_file_fail(
                file, node, "\"%.80s\" is no %s's name, which has letters, digits and _%s", name,
@@ -74,15 +106,15 @@ static bool parse_filter(struct yaml_file *file, const struct yaml_entry *entry,
                                  &negation);
         wanted = yaml_find(&negation, "not");
     }
-    sound = sound && get_items(file, wanted, entry->key, LIBRARY_MAX_VALUES, &values) &&
+    sound = sound && get_items(file, wanted, entry->key, MAX_VALUES, &values) &&
             (values.count ||
              yaml_file_fail(file, entry->key_node,
                             "%.80s needs a value; \"\" matches series without it", entry->key));
     for (size_t i = 0; sound && i < values.count; i++) {
         const char *value;
         sound = yaml_get_string(file, values.items[i].value, entry->key, &value) &&
-                (strlen(value) <= LIBRARY_MAX_TEXT ||
-                 yaml_file_fail(file, wanted, "a value is over %d bytes long", LIBRARY_MAX_TEXT));
+                (strlen(value) <= LINE_MAX_TEXT ||
+                 yaml_file_fail(file, wanted, "a value is over %d bytes long", LINE_MAX_TEXT));
         if (sound)
             *ARRAY_ADD(filter->values) = alloc_string(value);
     }
@@ -97,8 +129,8 @@ static bool add_filters(struct yaml_file *file, const yaml_entries *fields,
     const yaml_node_t *node = fields ? yaml_find(fields, "where") : NULL;
     yaml_entries labels = {0};
     bool sound = yaml_get_mapping(file, node, "where", NULL, &labels) &&
-                 (labels.count <= LIBRARY_MAX_ITEMS ||
-                  yaml_file_fail(file, node, "where has over %d labels", LIBRARY_MAX_ITEMS));
+                 (labels.count <= MAX_ITEMS ||
+                  yaml_file_fail(file, node, "where has over %d labels", MAX_ITEMS));
     for (size_t i = 0; sound && i < labels.count; i++)
         sound = parse_filter(file, &labels.items[i], ARRAY_ADD(selection->where));
     free(labels.items);
@@ -115,7 +147,7 @@ static bool parse_factor(struct yaml_file *file, const yaml_node_t *node, const 
 }
 
 static bool parse_selection(struct yaml_file *file, const yaml_node_t *node,
-                            const struct measure_fields *fields, struct selection *selection)
+                            const struct line_fields *fields, struct selection *selection)
 {
     static const char *const keys[] = {"name", "where", "weight", NULL};
     yaml_entries own = {0};
@@ -139,11 +171,11 @@ static bool parse_selection(struct yaml_file *file, const yaml_node_t *node,
     return sound;
 }
 
-static bool add_selections(struct yaml_file *file, const struct measure_fields *fields,
+static bool add_selections(struct yaml_file *file, const struct line_fields *fields,
                            const char *key, double sign, selection_list *out)
 {
     yaml_entries items = {0};
-    bool sound = get_items(file, find(fields, key), key, LIBRARY_MAX_ITEMS, &items);
+    bool sound = get_items(file, find(fields, key), key, MAX_ITEMS, &items);
     for (size_t i = 0; sound && i < items.count; i++) {
         struct selection *selection = ARRAY_ADD(*out);
         sound = parse_selection(file, items.items[i].value, fields, selection);
@@ -156,14 +188,13 @@ static bool add_selections(struct yaml_file *file, const struct measure_fields *
 static bool parse_by(struct yaml_file *file, const yaml_node_t *node, string_list *by)
 {
     yaml_entries items = {0};
-    bool sound = get_items(file, node, "by", LIBRARY_MAX_BY, &items);
+    bool sound = get_items(file, node, "by", MAX_BY, &items);
     for (size_t i = 0; sound && i < items.count; i++) {
         const char *label;
         sound = yaml_get_string(file, items.items[i].value, "an item of by", &label) &&
                 check_name(file, items.items[i].value, label, false);
-        EACH (earlier, *by)
-            if (sound && strcmp(*earlier, label) == 0)
-                sound = yaml_file_fail(file, node, "\"%.80s\" is given twice", label);
+        if (sound && string_list_has(by, label))
+            sound = yaml_file_fail(file, node, "\"%.80s\" is given twice", label);
         if (sound)
             *ARRAY_ADD(*by) = alloc_string(label);
     }
@@ -187,17 +218,17 @@ static bool parse_color(struct yaml_file *file, const yaml_node_t *node, char **
     return true;
 }
 
-bool library_parse_measure(struct yaml_file *file, const struct measure_fields *fields,
-                           struct measure *measure)
+static bool parse_metrics(struct yaml_file *file, const struct line_fields *fields,
+                          struct measure *measure)
 {
     const yaml_node_t *across = find(fields, "across"), *stacked = find(fields, "keep_stacked");
     int position = ACROSS_SUM;
-    *measure = (struct measure){.scale = 1};
     if (!add_selections(file, fields, "metric", 1, &measure->terms))
         return false;
     if (!measure->terms.count)
-        return yaml_file_fail(file, fields->node, "a %s needs \"metric\"",
-                              fields->panel ? "series" : "panel of this type");
+        return yaml_file_fail(file, fields->node,
+                              fields->panel ? "a series needs \"metric\" or \"column\""
+                                            : "a panel of this type needs \"metric\"");
     if (across && !yaml_get_choice(file, across, "across", across_names, &position))
         return false;
     measure->across = (enum across)position;
@@ -208,30 +239,27 @@ bool library_parse_measure(struct yaml_file *file, const struct measure_fields *
            parse_by(file, find(fields, "by"), &measure->by) &&
            parse_factor(file, find(fields, "scale"), "scale", &measure->scale) &&
            parse_factor(file, find(fields, "offset"), "offset", &measure->offset) &&
-           (!stacked || yaml_get_boolean(file, stacked, "keep_stacked", &measure->keeps_stacked)) &&
-           library_parse_text(file, yaml_find(fields->own, "label"), "label", "",
-                              &measure->label) &&
-           parse_color(file, find(fields, "color"), &measure->color);
+           (!stacked || yaml_get_boolean(file, stacked, "keep_stacked", &measure->keeps_stacked));
 }
 
-static void free_selections(selection_list *selections)
+bool panel_line_read(struct yaml_file *file, const struct line_fields *fields,
+                     const yaml_node_t *column, struct measure *measure)
 {
-    EACH (selection, *selections) {
-        EACH (filter, selection->where) {
-            free(filter->label);
-            string_list_free(&filter->values);
-        }
-        free(selection->where.items);
-        free(selection->metric);
-    }
-    free(selections->items);
-}
-
-void library_free_measure(struct measure *measure)
-{
-    free_selections(&measure->terms);
-    free_selections(&measure->divisors);
-    string_list_free(&measure->by);
-    free(measure->label);
-    free(measure->color);
+    static const char *const metric_keys[] = {LINE_METRIC_KEYS, NULL};
+    const yaml_node_t *width = find(fields, "width");
+    const char *name;
+    *measure = (struct measure){.width = MEASURE_DEFAULT_WIDTH, .scale = 1};
+    if (!panel_text_read(file, fields->own, "label", "", &measure->label) ||
+        !parse_color(file, find(fields, "color"), &measure->color) ||
+        (width && !yaml_get_number(file, width, "width", &measure->width)))
+        return false;
+    if (!(measure->width > 0 && measure->width <= MAX_WIDTH))
+        return yaml_file_fail(file, width, "width must be above 0 and at most %d", MAX_WIDTH);
+    if (!column)
+        return parse_metrics(file, fields, measure);
+    if (!panel_keys_refuse(file, fields->own, "line that draws a column", metric_keys) ||
+        !yaml_get_string(file, column, "a column", &name))
+        return false;
+    measure->column = alloc_string(name);
+    return true;
 }

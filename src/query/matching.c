@@ -1,4 +1,4 @@
-#include "cluster/folder/matching.h"
+#include "query/matching.h"
 
 #include <string.h>
 
@@ -85,4 +85,14 @@ string_list matching_keys(const struct measure *measure, const struct origin *or
         *ARRAY_ADD(keys) = alloc_string(label_of(origin, series, *label, &scratch));
     buffer_free(&scratch);
     return keys;
+}
+
+size_t matching_line(struct intern *lines, const string_list *keys)
+{
+    struct buffer joined = {0};
+    EACH (key, *keys)
+        buffer_append(&joined, *key, strlen(*key) + 1);
+    size_t position = intern_add(lines, buffer_text(&joined).start, joined.length);
+    buffer_free(&joined);
+    return position;
 }

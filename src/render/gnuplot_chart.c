@@ -1,4 +1,4 @@
-/* The commands that draw one panel. */
+/* The commands that draw one chart. */
 #include <math.h>
 #include <string.h>
 
@@ -20,23 +20,23 @@
 #define HEAT_MAP_TICS 16
 #define LIMIT_STYLE "with lines linecolor rgb \"#c1272d\" linewidth 1.5 dashtype (14, 8)"
 
-static double margin_bottom(const struct panel *panel)
+static double margin_bottom(const struct chart *chart)
 {
-    return panel->heat_map ? HEAT_MAP_MARGIN_BOTTOM : MARGIN_BOTTOM;
+    return chart->heat_map ? HEAT_MAP_MARGIN_BOTTOM : MARGIN_BOTTOM;
 }
 
-static void write_frame(struct buffer *out, const struct panel *panel,
+static void write_frame(struct buffer *out, const struct chart *chart,
                         const struct gnuplot_place *place)
 {
-    double right = place->width - (panel->heat_map ? HEAT_MAP_MARGIN_RIGHT : MARGIN_RIGHT);
+    double right = place->width - (chart->heat_map ? HEAT_MAP_MARGIN_RIGHT : MARGIN_RIGHT);
     buffer_printf(out,
                   "set lmargin at screen %.5f\nset rmargin at screen %.5f\n"
                   "set tmargin at screen %.5f\nset bmargin at screen %.5f\n",
                   (place->left + MARGIN_LEFT) / place->page_width,
                   (place->left + right) / place->page_width,
                   1 - (place->top + MARGIN_TOP) / place->page_height,
-                  1 - (place->top + place->height - margin_bottom(panel)) / place->page_height);
-    gnuplot_write_label(out, place, panel->title, place->left + MARGIN_LEFT, place->top + 20,
+                  1 - (place->top + place->height - margin_bottom(chart)) / place->page_height);
+    gnuplot_write_label(out, place, chart->title, place->left + MARGIN_LEFT, place->top + 20,
                         (size_t)(place->width - MARGIN_LEFT) / PIXELS_PER_TITLE_CHARACTER,
                         "font \",12\" textcolor rgb \"#111111\"");
     buffer_printf(out,
@@ -54,22 +54,22 @@ static void write_axis_label(struct buffer *out, const char *axis, const char *t
 }
 
 /* At most six steps of 1, 2 or 5 times a power of ten. Counts get whole ones. */
-static double tic_step(const struct panel *panel)
+static double tic_step(const struct chart *chart)
 {
-    double rough = (panel->y_max - panel->y_min) / 6, power = pow(10, floor(log10(rough)));
+    double rough = (chart->y_max - chart->y_min) / 6, power = pow(10, floor(log10(rough)));
     double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
-    return strcmp(panel->unit, "count") == 0 ? fmax(step, 1) : step;
+    return strcmp(chart->unit, "count") == 0 ? fmax(step, 1) : step;
 }
 
-static void write_line_axes(struct buffer *out, const struct panel *panel)
+static void write_line_axes(struct buffer *out, const struct chart *chart)
 {
     /* A line at either end of the range stays clear of the frame. */
-    double slack = (panel->y_max - panel->y_min) / 60;
+    double slack = (chart->y_max - chart->y_min) / 60;
     buffer_printf(out, "set yrange [%.15g:%.15g]\nset ytics %.8g\nset format y \"%s\"\n",
-                  panel->y_min - slack, panel->y_max + slack, tic_step(panel),
-                  fmax(panel->y_max, -panel->y_min) >= 1e4 && panel->y_max < 1e24 ? "%.1s%c"
+                  chart->y_min - slack, chart->y_max + slack, tic_step(chart),
+                  fmax(chart->y_max, -chart->y_min) >= 1e4 && chart->y_max < 1e24 ? "%.1s%c"
                                                                                   : "%g");
-    write_axis_label(out, "y", panel->unit);
+    write_axis_label(out, "y", chart->unit);
     buffer_printf(out, "set grid xtics ytics back linetype 1 linecolor rgb \"#e8e8e8\"\n"
                        "set key Left reverse samplen 2\n");
 }
@@ -98,71 +98,71 @@ static void write_legend_entry(struct buffer *out, struct legend *legend, const 
     legend->x += width;
 }
 
-static void write_limit(struct buffer *out, const struct panel *panel, struct legend *legend)
+static void write_limit(struct buffer *out, const struct chart *chart, struct legend *legend)
 {
-    buffer_printf(out, ", \\\n    %.8g + 0.0 " LIMIT_STYLE, panel->limit);
-    write_legend_entry(out, legend, panel->limit_label.text);
+    buffer_printf(out, ", \\\n    %.8g + 0.0 " LIMIT_STYLE, chart->limit);
+    write_legend_entry(out, legend, chart->limit_label.text);
 }
 
 /* Shades from the least to the most. The edge is drawn too, or a narrow spike would fade out. */
-static void write_range(struct buffer *out, size_t number, size_t line, uint32_t rgb)
+static void write_range(struct buffer *out, size_t number, size_t line, const char *color)
 {
     buffer_printf(out,
-                  ", \\\n    $panel%zu_%zu using 1:3:4 with filledcurves fillcolor rgb \"#%06x\" "
+                  ", \\\n    $panel%zu_%zu using 1:3:4 with filledcurves fillcolor rgb \"%s\" "
                   "fillstyle transparent solid 0.2 noborder notitle",
-                  number, line, rgb);
+                  number, line, color);
     for (int edge = 3; edge <= 4; edge++)
-        buffer_printf(out, ", \\\n    '' using 1:%d with lines linecolor rgb \"#90%06x\" notitle",
-                      edge, rgb);
+        buffer_printf(out, ", \\\n    '' using 1:%d with lines linecolor rgb \"#90%s\" notitle",
+                      edge, color + 1);
 }
 
-static void write_lines(struct buffer *out, const struct panel *panel, size_t number,
+static void write_lines(struct buffer *out, const struct chart *chart, size_t number,
                         const struct gnuplot_place *place)
 {
     static const char *const dashes[] = {
         [DASH_SOLID] = "solid", [DASH_DASHED] = "(14, 7)", [DASH_DOTTED] = "(5, 5)"};
     struct legend legend = {.place = place};
-    write_line_axes(out, panel);
+    write_line_axes(out, chart);
     buffer_printf(out, "plot NaN notitle");
-    for (size_t i = 0; panel->trace->row_width_s > 0 && i < panel->lines.count; i++)
-        write_range(out, number, i, panel->lines.items[i].rgb);
-    for (size_t i = 0; i < panel->lines.count; i++) {
-        const struct panel_line *line = &panel->lines.items[i];
+    for (size_t i = 0; chart->trace->row_width_s > 0 && i < chart->lines.count; i++)
+        write_range(out, number, i, chart->lines.items[i].color);
+    for (size_t i = 0; i < chart->lines.count; i++) {
+        const struct chart_line *line = &chart->lines.items[i];
         buffer_printf(out, ", \\\n    $panel%zu_%zu using 1:2 ", number, i);
         if (place->points)
             buffer_printf(out, "with points pointtype 7 pointsize 0.5");
         else
             buffer_printf(out, "with lines linewidth %g dashtype %s", line->width,
                           dashes[line->dash]);
-        buffer_printf(out, " linecolor rgb \"#%06x\"", line->rgb);
+        buffer_printf(out, " linecolor rgb \"%s\"", line->color);
         write_legend_entry(out, &legend, line->label);
     }
-    if (!isnan(panel->limit))
-        write_limit(out, panel, &legend);
+    if (!isnan(chart->limit))
+        write_limit(out, chart, &legend);
     buffer_printf(out, "\n");
 }
 
-static void write_heat_map(struct buffer *out, const struct panel *panel, size_t number)
+static void write_heat_map(struct buffer *out, const struct chart *chart, size_t number)
 {
-    size_t count = panel->lines.count, step = (count + HEAT_MAP_TICS - 1) / HEAT_MAP_TICS;
+    size_t count = chart->lines.count, step = (count + HEAT_MAP_TICS - 1) / HEAT_MAP_TICS;
     buffer_printf(out, "unset key\nunset grid\nunset ylabel\nset yrange [-0.5:%zu.5]\nset ytics (",
                   count - 1);
     for (size_t i = 0; i < count; i += step) {
         /* gnuplot takes a tic's label for a format. */
-        char *label = alloc_string(panel->lines.items[i].label);
+        char *label = alloc_string(chart->lines.items[i].label);
         for (char *percent; (percent = strchr(label, '%'));)
             *percent = '?';
         gnuplot_quote(out, label, 10);
         buffer_printf(out, " %zu%s", i, i + step < count ? ", " : ")\n");
         free(label);
     }
-    write_axis_label(out, "cb", panel->unit);
+    write_axis_label(out, "cb", chart->unit);
     buffer_printf(out,
                   "set cbrange [%.15g:%.15g]\nset palette defined (0 \"#e8f0f7\", 1 \"#9ecae1\", "
                   "2 \"#3182bd\", 3 \"#08306b\")\n"
                   "plot $panel%zu_0 using 1:3:1:2:($3 - 0.5):($3 + 0.5):4 with boxxyerror "
                   "fillstyle solid border linewidth 0.5 linecolor palette\n",
-                  panel->y_min, panel->y_max, number);
+                  chart->y_min, chart->y_max, number);
 }
 
 static void write_empty(struct buffer *out)
@@ -172,15 +172,15 @@ static void write_empty(struct buffer *out)
                        "\"#888888\"\nplot NaN notitle\n");
 }
 
-void gnuplot_panel_write(struct buffer *out, const struct panel *panel, size_t number,
+void gnuplot_chart_write(struct buffer *out, const struct chart *chart, size_t number,
                          const struct gnuplot_place *place)
 {
     buffer_printf(out, "\n");
-    write_frame(out, panel, place);
-    if (panel->heat_map)
-        write_heat_map(out, panel, number);
-    else if (panel->lines.count)
-        write_lines(out, panel, number, place);
+    write_frame(out, chart, place);
+    if (chart->heat_map)
+        write_heat_map(out, chart, number);
+    else if (chart->lines.count)
+        write_lines(out, chart, number, place);
     else
         write_empty(out);
     buffer_printf(out, "unset label\n");

@@ -1,0 +1,220 @@
+#include "render/chart.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "metric/columns.h"
+
+/* Okabe and Ito's palette, which stays distinct with colour blindness; brown for its yellow. */
+static const char *const palette[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                      "#56b4e9", "#d55e00", "#8c6d31", "#7f7f7f"};
+#define MEAN_COLOR "#222222"
+#define MEAN_WIDTH 1.5
+#define DEVICE_WIDTH 1.3
+/* Below this share of its limit, a line drawn to the limit's scale would lie on the axis. */
+#define SMALLEST_VISIBLE_SHARE 0.05
+#define HEADROOM 1.08
+
+void chart_init(struct chart *chart, const struct panel *panel, const struct trace *trace,
+                const char *title_prefix)
+{
+    *chart = (struct chart){.panel = panel,
+                            .trace = trace,
+                            .title = alloc_format("%s%s", title_prefix, panel->title),
+                            .unit = panel->unit,
+                            .factor = 1,
+                            .y_min = panel->y_min,
+                            .y_max = panel->y_max,
+                            .limit = NAN};
+}
+
+struct chart_line *chart_add_line(struct chart *chart, const struct measure *measure, size_t column,
+                                  const char *label)
+{
+    struct chart_line *line = ARRAY_ADD(chart->lines);
+    *line = (struct chart_line){.measure = measure,
+                                .column = column,
+                                .label = alloc_string(label),
+                                .color = measure->color,
+                                .width = measure->width};
+    return line;
+}
+
+/* Returns the column of the devices' mean, or SIZE_MAX. */
+static size_t add_device_lines(struct chart *chart, const struct measure *measure)
+{
+    const struct trace *trace = chart->trace;
+    size_t mean = SIZE_MAX;
+    char *first_device = alloc_format("%s0", measure->column);
+    bool is_group = trace_find(trace, first_device) != SIZE_MAX;
+    free(first_device);
+    for (size_t i = 0; i < trace->columns.count; i++) {
+        const struct column *column = &trace->columns.items[i];
+        struct text suffix = text_of(column->name);
+        if (column->measure || !text_skip_prefix(&suffix, measure->column) ||
+            text_equals(suffix, "min") || text_equals(suffix, "max") || isnan(trace_most(trace, i)))
+            continue;
+        /* Of the group "temp_", "temp_room" and the group "temp_disk_" are no part. */
+        if (text_equals(suffix, "avg"))
+            mean = i;
+        else if (!is_group || !suffix.start[strspn(suffix.start, "0123456789")])
+            chart_add_line(chart, measure, i, *column->device ? column->device : column->name);
+    }
+    return mean;
+}
+
+static void add_lines(struct chart *chart, const struct measure *measure)
+{
+    const struct trace *trace = chart->trace;
+    size_t named = measure->column ? trace_find(trace, measure->column) : SIZE_MAX;
+    if (named != SIZE_MAX)
+        chart_add_line(chart, measure, named, measure->label);
+    for (size_t i = 0; !measure->column && i < trace->columns.count; i++)
+        if (trace->columns.items[i].measure == measure && !isnan(trace_most(trace, i)))
+            chart_add_line(chart, measure, i, trace->columns.items[i].device);
+}
+
+static void style_lines(struct chart *chart, size_t mean)
+{
+    static const struct {
+        enum line_dash dash;
+        const char *color;
+        double width;
+    } summary_styles[] = {
+        {DASH_DOTTED, "#009e73", 1.3}, {DASH_SOLID, "#0072b2", 2}, {DASH_DASHED, "#e69f00", 1.3}};
+    const struct panel *panel = chart->panel;
+    EACH (line, chart->lines) {
+        if (!line->color)
+            line->color = palette[(size_t)(line - chart->lines.items) % COUNT_OF(palette)];
+        if (panel->type == PANEL_MULTI && line->width == MEASURE_DEFAULT_WIDTH)
+            line->width = DEVICE_WIDTH;
+        if (panel->type == PANEL_SUMMARY && !line->measure->by.count) {
+            size_t role = (size_t)(line->measure - panel->measures.items);
+            line->dash = summary_styles[role].dash;
+            line->color = summary_styles[role].color;
+            line->width = summary_styles[role].width;
+        }
+    }
+    if (panel->type != PANEL_MULTI || panel->stacks_lines)
+        return;
+    /* More lines than colours cannot be told apart. */
+    chart->heat_map = chart->lines.count > COUNT_OF(palette);
+    if (mean != SIZE_MAX && chart->lines.count > 1 && !chart->heat_map) {
+        struct chart_line *line = chart_add_line(chart, panel->measures.items, mean, "Mean");
+        line->color = MEAN_COLOR;
+        line->width = MEAN_WIDTH;
+        line->dash = DASH_DASHED;
+    }
+}
+
+static void choose_unit(struct chart *chart)
+{
+    const char *unit = NULL;
+    EACH (line, chart->lines) {
+        unit = column_common_unit(unit, chart->trace->columns.items[line->column].unit);
+        /* Only a panel of one line scales its column. */
+        chart->factor = line->measure->column ? line->measure->scale : 1;
+    }
+    chart->unit = *chart->unit || !unit ? chart->unit : unit;
+}
+
+static double top_of_stack(const struct chart *chart)
+{
+    double most = 0;
+    EACH (row, chart->trace->rows) {
+        double sum = 0;
+        EACH (line, chart->lines)
+            sum += fmax(row->cells[line->column].mean, 0);
+        most = fmax(most, sum);
+    }
+    return most * chart->factor;
+}
+
+static void choose_scale(struct chart *chart)
+{
+    double least = 0, most = chart->panel->stacks_lines ? top_of_stack(chart) : 0;
+    bool remote = false;
+    for (size_t i = 0; i < chart->lines.count; i++) {
+        size_t position = chart->lines.items[i].column;
+        const struct column *column = &chart->trace->columns.items[position];
+        most = fmax(most, trace_most(chart->trace, position) * chart->factor);
+        least = fmin(least, trace_least(chart->trace, position) * chart->factor);
+        if (isnan(chart->limit)) {
+            chart->limit = column->limit * chart->factor;
+            remote = column->limit_is_remote;
+        }
+    }
+    if (!remote || most == 0 || most >= chart->limit * SMALLEST_VISIBLE_SHARE)
+        most = fmax(most, chart->limit);
+    chart->y_min = isnan(chart->y_min) ? least * HEADROOM : chart->y_min;
+    chart->y_max = isnan(chart->y_max) ? most * HEADROOM : chart->y_max;
+    if (!(chart->y_max > chart->y_min))
+        chart->y_max = chart->y_min + fmax(1, fabs(chart->y_min));
+}
+
+static void label_limit(struct chart *chart)
+{
+    bool singular = chart->limit == 1 && strcmp(chart->unit, "cores") == 0;
+    snprintf(chart->limit_label.text, sizeof chart->limit_label.text, "Limit: %.12s %.10s%s",
+             humanize_amount(chart->limit).text, singular ? "core" : chart->unit,
+             chart->limit > chart->y_max ? " (off the scale)" : "");
+}
+
+/* A user's ylim is in the columns' own unit, which must then stay. */
+static void prefer_mib_when_small(struct chart *chart)
+{
+    const struct panel *panel = chart->panel;
+    if (strcmp(chart->unit, "GiB") != 0 || chart->y_max >= 1 || !isnan(panel->y_min) ||
+        !isnan(panel->y_max))
+        return;
+    chart->unit = "MiB";
+    chart->factor *= 1024;
+    chart->y_min *= 1024;
+    chart->y_max *= 1024;
+    chart->limit *= 1024;
+}
+
+void chart_of_recording(struct chart *chart, const struct panel *panel, const struct trace *trace,
+                        const char *title_prefix)
+{
+    chart_init(chart, panel, trace, title_prefix);
+    size_t mean = SIZE_MAX;
+    EACH (measure, panel->measures) {
+        if (panel->type == PANEL_MULTI && measure->column)
+            mean = add_device_lines(chart, measure);
+        else
+            add_lines(chart, measure);
+    }
+    style_lines(chart, mean);
+    choose_unit(chart);
+    choose_scale(chart);
+    label_limit(chart);
+    prefer_mib_when_small(chart);
+}
+
+void chart_add_custom_panels(struct library *library, const struct trace *trace)
+{
+    EACH (column, trace->columns) {
+        if (column->origin == COLUMN_CUSTOM)
+            library_add_for_column(library, LIBRARY_CUSTOM_SUBSET, column->name, PANEL_SINGLE,
+                                   column->name);
+        if (column->origin != COLUMN_CUSTOM_MEAN)
+            continue;
+        int length = (int)(strlen(column->name) - strlen("avg"));
+        char *prefix = alloc_format("%.*s", length, column->name);
+        char *key =
+            alloc_format("%.*s", length - (length > 1 && prefix[length - 1] == '_'), prefix);
+        library_add_for_column(library, LIBRARY_CUSTOM_SUBSET, key, PANEL_MULTI, prefix);
+        free(prefix);
+        free(key);
+    }
+}
+
+void chart_free(struct chart *chart)
+{
+    EACH (line, chart->lines)
+        free(line->label);
+    free(chart->title);
+    free(chart->lines.items);
+}
