@@ -102,9 +102,9 @@ static void take_metadata(struct flame *flame, const json_t *meta)
     flame->is_node_wide |= json_is_true(json_object_get(profile, "node_wide"));
     for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
         const char *key = stack_source_key(source);
-        const char *reason = json_string_at(json_object_get(meta, "unavailable"), key);
-        if (reason)
-            json_object_set_new(flame->unavailable, key, json_string(reason));
+        struct reason reason = reasons_get(meta, REASONS_UNAVAILABLE, key);
+        if (reason.code)
+            json_object_set_new(flame->unavailable, key, json_printable(reason_text(reason)));
     }
 }
 
