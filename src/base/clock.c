@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include <sys/timerfd.h>
+
 int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
@@ -22,4 +24,15 @@ void clock_sleep_ns(int64_t ns)
 {
     struct timespec duration = clock_timespec(ns);
     nanosleep(&duration, NULL);
+}
+
+int clock_open_timer(void)
+{
+    return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+}
+
+void clock_set_timer(int fd, int64_t time_ns, int64_t interval_ns)
+{
+    struct itimerspec times = {clock_timespec(interval_ns), clock_timespec(time_ns)};
+    timerfd_settime(fd, TFD_TIMER_ABSTIME, &times, NULL);
 }

@@ -15,3 +15,8 @@ int64_t clock_read_ns(clockid_t clock);
 int64_t clock_now_ns(void);
 struct timespec clock_timespec(int64_t ns);
 void clock_sleep_ns(int64_t ns);
+/* A descriptor that can be read when its timer has expired. */
+int clock_open_timer(void);
+/* It expires at this monotonic time, or never for 0; and then at each interval, unless that is 0.
+ */
+void clock_set_timer(int fd, int64_t time_ns, int64_t interval_ns);

@@ -82,16 +82,15 @@ static bool read_memory(const struct cgroup_meter *meter, struct buffer *scratch
     /* The kernel files shared memory under cache, but it cannot be dropped. */
     out->memory_bytes = anonymous + shared;
     out->cache_bytes = at_least_zero(file - shared);
-
     return true;
 }
 
-static bool read_io(const struct cgroup_meter *meter, struct buffer *scratch,
+static void read_io(const struct cgroup_meter *meter, struct buffer *scratch,
                     struct cgroup_usage *out)
 {
     struct text stat;
     if (!read_file(meter, CGROUP_FILE_IO_STAT, scratch, &stat))
-        return false;
+        return;
     for (struct text line; text_split(&stat, '\n', &line);) {
         /* LVM and RAID list the same bytes again, and have no device of their own. */
         struct text device = text_word(&line);
@@ -106,7 +105,6 @@ static bool read_io(const struct cgroup_meter *meter, struct buffer *scratch,
                 out->write_bytes += bytes;
         }
     }
-    return true;
 }
 
 void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
@@ -117,7 +115,7 @@ void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
     out->has_memory = read_memory(meter, scratch, out);
     read_number(meter, CGROUP_FILE_MEMORY_CHARGED, scratch, &out->charged_bytes);
     read_number(meter, CGROUP_FILE_MEMORY_PEAK, scratch, &out->charged_peak_bytes);
-    out->has_io = read_io(meter, scratch, out);
+    read_io(meter, scratch, out);
 }
 
 int64_t cgroup_meter_read_memory_bytes(const struct cgroup_meter *meter, struct buffer *scratch)

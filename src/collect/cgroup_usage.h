@@ -4,7 +4,7 @@
 #include "kernel/cgroup.h"
 
 struct cgroup_usage {
-    bool has_cpu, has_memory, has_io;
+    bool has_cpu, has_memory;
     int64_t cpu_ns, system_ns;
     int64_t memory_bytes; /* anonymous and shared */
     int64_t cache_bytes, faults;

@@ -46,6 +46,7 @@ struct job_reading {
 
 struct tick {
     struct snapshot *out;
+    int64_t origin_ns; /* the recording's time 0 on the monotonic clock; unset in the helper */
     int64_t now_ns, elapsed_ns, next_ns;
     bool first, last;
     enum cell_edge edge;

@@ -7,37 +7,39 @@ struct job_levels {
     size_t level_count;
 };
 
-static struct level *open_process_level(const struct collect_env *env, struct snapshot *out)
+static void limit_tree(struct limits *limits, const struct collect_env *env)
 {
-    const struct job_target *target = env->job;
-    struct limits limits;
     struct cgroup group;
-    cgroup_locate(env->root, target->root, &group);
-    limits_of_node(&limits, env->root);
-    limits_apply_cgroup(&limits, &group);
-    limits_apply_affinity(&limits, env->root, target->root);
-    /* Any other process that we attach to may be of another job than ours. */
-    if (target->mode != JOB_ATTACHED || target->options.has_cells)
-        limits_apply_grant(&limits, &target->context);
+    cgroup_locate(env->root, env->job->root, &group);
+    limits_apply_cgroup(limits, &group);
     cgroup_free(&group);
-    struct level *level = level_open(env, "process", MEMBERS_OF_TREE, NULL, &limits, out);
-    limits_free(&limits);
-    return level;
+    limits_apply_affinity(limits, env->root, env->job->root);
+    /* Any other process that we attach to may be of another job than ours. */
+    if (env->job->mode != JOB_ATTACHED || env->job->options.has_cells)
+        limits_apply_grant(limits, &env->job->context);
 }
 
-static struct level *open_scheduler_level(const struct collect_env *env, const char *name,
-                                          struct cgroup *group, struct snapshot *out)
+static void limit_job_group(struct limits *limits, const struct collect_env *env,
+                            const struct cgroup *group)
+{
+    limits_apply_cgroup(limits, group);
+    /* Without a cpuset, a scheduler binds the batch script to all of the job's cores. */
+    if (strcmp(limits->cpus_source, "node") == 0 && !env->job->context.in_step)
+        limits_apply_affinity(limits, env->root, env->job->root);
+    limits_apply_grant(limits, &env->job->context);
+}
+
+static void add_level(struct job_levels *job, const struct collect_env *env, const char *name,
+                      enum membership membership, struct cgroup *group, struct snapshot *out)
 {
     struct limits limits;
     limits_of_node(&limits, env->root);
-    limits_apply_cgroup(&limits, group);
-    /* Without a cpuset, a scheduler binds the batch script to all of the job's cores. */
-    if (strcmp(limits.cpus_source, "node") == 0 && !env->job->context.in_step)
-        limits_apply_affinity(&limits, env->root, env->job->root);
-    limits_apply_grant(&limits, &env->job->context);
-    struct level *level = level_open(env, name, MEMBERS_OF_CGROUP, group, &limits, out);
+    if (membership == MEMBERS_OF_TREE)
+        limit_tree(&limits, env);
+    if (membership == MEMBERS_OF_CGROUP)
+        limit_job_group(&limits, env, group);
+    job->levels[job->level_count++] = level_open(env, name, membership, group, &limits, out);
     limits_free(&limits);
-    return level;
 }
 
 static void *open_job(const struct collect_env *env, struct snapshot *out, struct error *why)
@@ -49,24 +51,18 @@ static void *open_job(const struct collect_env *env, struct snapshot *out, struc
     const struct scheduler *owner =
         scheduler_locate_job(env->root, env->job->root, scheduled, &group);
     if (!env->job->whole_job || !owner)
-        job->levels[job->level_count++] = open_process_level(env, out);
+        add_level(job, env, "process", MEMBERS_OF_TREE, NULL, out);
     if (owner)
-        job->levels[job->level_count++] = open_scheduler_level(env, owner->key, &group, out);
+        add_level(job, env, owner->key, MEMBERS_OF_CGROUP, &group, out);
     else if (scheduled->scheduler)
         snapshot_note_absent(
             out, scheduled->scheduler->key,
             reason_format(REASON_FAILED, "%s gave the job no cgroup, so %s steps are missed",
                           scheduled->scheduler->name, scheduled->scheduler->launcher));
-    json_t *meta = snapshot_edit_meta(out);
-    json_object_set_new(meta, "level", json_string(job->levels[0]->name));
-
-    struct limits node;
-    limits_of_node(&node, env->root);
-    limits_describe(&node, json_object_at(json_object_at(meta, "levels"), "system"));
+    limits_describe_node(env->root, out);
     if (env->job->options.user_level)
-        job->levels[job->level_count++] =
-            level_open(env, "user", MEMBERS_OF_USER, NULL, &node, out);
-    limits_free(&node);
+        add_level(job, env, "user", MEMBERS_OF_USER, NULL, out);
+    json_object_set_new(snapshot_edit_meta(out), "level", json_string(job->levels[0]->name));
     return job;
 }
 

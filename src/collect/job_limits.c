@@ -155,13 +155,22 @@ void limits_apply_grant(struct limits *limits, const struct job_context *context
         tighten_memory(limits, context->memory_bytes, scheduler->key);
 }
 
-void limits_describe(const struct limits *limits, json_t *level)
+void limits_describe(const struct limits *limits, struct snapshot *out, const char *level)
 {
-    json_object_update_new(level, json_pack("{s:o, s:s, s:I, s:s}", "cpu_limit",
-                                            json_measure(limits->cpus), "cpu_limit_source",
-                                            limits->cpus_source, "memory_limit_bytes",
-                                            (json_int_t)limits->memory_bytes, "memory_limit_source",
-                                            limits->memory_source));
+    json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
+    json_object_update_new(
+        json_object_at(levels, level),
+        json_pack("{s:o, s:s, s:I, s:s}", "cpu_limit", json_measure(limits->cpus),
+                  "cpu_limit_source", limits->cpus_source, "memory_limit_bytes",
+                  (json_int_t)limits->memory_bytes, "memory_limit_source", limits->memory_source));
+}
+
+void limits_describe_node(const char *root, struct snapshot *out)
+{
+    struct limits node;
+    limits_of_node(&node, root);
+    limits_describe(&node, out, "system");
+    limits_free(&node);
 }
 
 void limits_free(struct limits *limits)

@@ -1,7 +1,7 @@
 /* The CPUs and memory that a job may use: the tightest of all that binds it. */
 #pragma once
 
-#include "base/json.h"
+#include "recording/snapshot.h"
 #include "scheduler/scheduler.h"
 
 #define LIMITS_MAX_CORES 8192
@@ -26,5 +26,7 @@ void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup);
 /* For clusters that grant resources without enforcing them. */
 void limits_apply_grant(struct limits *limits, const struct job_context *context);
 /* Adds them to a level's metadata. */
-void limits_describe(const struct limits *limits, json_t *level);
+void limits_describe(const struct limits *limits, struct snapshot *out, const char *level);
+/* The same for the whole node, as the system level. */
+void limits_describe_node(const char *root, struct snapshot *out);
 void limits_free(struct limits *limits);

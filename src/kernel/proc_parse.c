@@ -1,5 +1,6 @@
 #include "kernel/proc_parse.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -147,6 +148,30 @@ proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *i
     if (starts.count)
         qsort(starts.items, starts.count, sizeof *starts.items, by_start);
     return starts;
+}
+
+int64_t proc_reread_number(int fd, int position, struct buffer *scratch)
+{
+    int64_t value = 0;
+    struct text rest = file_reread(fd, scratch) ? buffer_text(scratch) : text_of("");
+    text_skip_words(&rest, position);
+    text_integer(&rest, &value);
+    return value;
+}
+
+pid_list proc_list_pids(const char *root, pid_t process)
+{
+    pid_list pids = {0};
+    char *path =
+        process ? alloc_format("%s/proc/%d/task", root, process) : alloc_format("%s/proc", root);
+    DIR *directory = opendir(path);
+    free(path);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            *ARRAY_ADD(pids) = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (directory)
+        closedir(directory);
+    return pids;
 }
 
 char *proc_read_variable(const char *root, pid_t pid, const char *name)

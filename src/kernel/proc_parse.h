@@ -9,6 +9,8 @@
 #define PROC_NAME_SIZE 64
 /* Ends a walk up to a process's ancestors, since reused pids can form a loop. */
 #define PROC_MAX_DEPTH 1024
+#define PROC_LOADAVG_LAST_PID 4
+#define PROC_STATM_RESIDENT 1
 
 typedef ARRAY(pid_t) pid_list;
 
@@ -60,6 +62,10 @@ int64_t proc_read_status(const char *root, pid_t pid, const char *key);
 /* Oldest first, which puts parents before their children. It leaves out those that are gone, and
  * those that `is_left_out` picks, unless that is NULL. The caller frees `items`. */
 proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *is_left_out);
+/* The number at a position among the words of an open file; 0 if it cannot be read. */
+int64_t proc_reread_number(int fd, int position, struct buffer *scratch);
+/* Those of the node, or with a `process` its threads. The caller frees `items`. */
+pid_list proc_list_pids(const char *root, pid_t process);
 /* A variable as the process got it at exec, or NULL. The caller frees it. */
 char *proc_read_variable(const char *root, pid_t pid, const char *name);
 /* Adds the pids of a file such as `children`. */

@@ -5,7 +5,6 @@
 
 /* A scheduler moves a task into the job's cgroup a while after forking it. */
 #define LONGEST_REUSE_NS (500 * NS_PER_MS)
-#define LAST_PID_WORD 4
 
 void members_open(struct members *members, const char *root, const struct job_target *job)
 {
@@ -25,22 +24,13 @@ void members_open(struct members *members, const char *root, const struct job_ta
     *spare = *spare / 16; /* the levels have counted on the rest */
 }
 
-/* It moves with each fork, as their count does, and is far cheaper to read. 0 if unknown. */
-static int64_t read_last_pid(struct members *members)
-{
-    int64_t pid = 0;
-    if (file_reread(members->last_pid_fd, &members->tick.scratch)) {
-        struct text rest = buffer_text(&members->tick.scratch);
-        text_skip_words(&rest, LAST_PID_WORD);
-        text_integer(&rest, &pid);
-    }
-    return pid;
-}
-
 void members_update(struct members *members)
 {
     struct tick *tick = &members->tick;
-    int64_t now_ns = clock_now_ns(), last_pid = read_last_pid(members);
+    /* It moves with each fork, as their count does, and is far cheaper to read. */
+    int64_t last_pid =
+        proc_reread_number(members->last_pid_fd, PROC_LOADAVG_LAST_PID, &tick->scratch);
+    int64_t now_ns = clock_now_ns();
     if (last_pid == tick->node.forks_total && !process_set_saw_forks(&members->set) &&
         now_ns - tick->now_ns < LONGEST_REUSE_NS)
         return;

@@ -1,6 +1,5 @@
 #include "sampler/cell_poller.h"
 
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -21,21 +20,10 @@
 #define SWING_SAMPLE_PRICE_NS (2 * NS_PER_SECOND)
 #define SHORTEST_ROW_NS (50 * NS_PER_MS)
 
-/* -1 if it cannot be read. */
-static int64_t read_word(struct cell_poller *poller, int fd, int position)
-{
-    int64_t value = -1;
-    if (file_reread(fd, &poller->scratch)) {
-        struct text rest = buffer_text(&poller->scratch);
-        text_skip_words(&rest, position);
-        text_integer(&rest, &value);
-    }
-    return value;
-}
-
 static struct pid_span find_new_pids(struct cell_poller *poller)
 {
-    int64_t before = poller->last_pid, last = read_word(poller, poller->pids_fd, 4);
+    int64_t before = poller->last_pid,
+            last = proc_reread_number(poller->pids_fd, PROC_LOADAVG_LAST_PID, &poller->scratch);
     poller->last_pid = last;
     if (last <= 0) /* unknown, so there may be some */
         return (struct pid_span){.first = 2, .last = 1};
@@ -45,18 +33,10 @@ static struct pid_span find_new_pids(struct cell_poller *poller)
 
 void cell_poller_open(struct cell_poller *poller, pid_t root)
 {
-    *poller = (struct cell_poller){.timer_fd =
-                                       timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+    *poller = (struct cell_poller){.timer_fd = clock_open_timer(),
                                    .pids_fd = file_open("/proc/loadavg"),
                                    .size_fd = file_open("/proc/%d/statm", root)};
     find_new_pids(poller);
-}
-
-/* 0 stops it. */
-static void set_timer(const struct cell_poller *poller, int64_t time_ns)
-{
-    struct itimerspec timer = {.it_value = clock_timespec(time_ns)};
-    timerfd_settime(poller->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
 void cell_poller_pass_edge(struct cell_poller *poller, struct sampler *sampler, enum cell_edge edge)
@@ -64,14 +44,15 @@ void cell_poller_pass_edge(struct cell_poller *poller, struct sampler *sampler, 
     poller->latest = sampler_measure_job(sampler, edge, find_new_pids(poller));
     poller->started_ns = clock_now_ns();
     poller->resident_pages = 0;
-    set_timer(poller, edge == EDGE_START ? poller->started_ns + SHORTEST_PAUSE_NS : 0);
+    clock_set_timer(poller->timer_fd,
+                    edge == EDGE_START ? poller->started_ns + SHORTEST_PAUSE_NS : 0, 0);
 }
 
-static bool earns_sample(struct cell_poller *poller, const struct sampler *sampler, int64_t now_ns)
+static bool earns_sample(struct cell_poller *poller, const struct tick *tick, int64_t now_ns)
 {
     int64_t bytes = poller->latest.memory_bytes, sampled = poller->latest.sampled_memory_bytes;
     if (llabs(bytes - sampled) < max64(SWING_BYTES, min64(bytes, sampled) / 4) ||
-        sampler_room_ns(sampler, now_ns) < SHORTEST_ROW_NS ||
+        min64(now_ns - tick->now_ns, tick->next_ns - now_ns) < SHORTEST_ROW_NS ||
         poller->samples_paid_until_ns > now_ns)
         return false;
     poller->samples_paid_until_ns =
@@ -81,7 +62,8 @@ static bool earns_sample(struct cell_poller *poller, const struct sampler *sampl
 
 bool cell_poller_poll(struct cell_poller *poller, struct sampler *sampler)
 {
-    int64_t now_ns = clock_now_ns(), pages = read_word(poller, poller->size_fd, 1);
+    int64_t now_ns = clock_now_ns(),
+            pages = proc_reread_number(poller->size_fd, PROC_STATM_RESIDENT, &poller->scratch);
     struct pid_span new_pids = find_new_pids(poller);
     bool has_moved = llabs(pages - poller->resident_pages) * sysconf(_SC_PAGESIZE) > NOTABLE_BYTES;
     bool is_due = false;
@@ -95,12 +77,12 @@ bool cell_poller_poll(struct cell_poller *poller, struct sampler *sampler)
             max64(poller->paid_until_ns, now_ns - MOST_SAVED_NS) + BUDGET_DIVISOR * cpu_ns;
         if (poller->latest.memory_bytes > before.memory_bytes + NOTABLE_BYTES)
             poller->started_ns = now_ns;
-        is_due = earns_sample(poller, sampler, now_ns);
+        is_due = earns_sample(poller, sampler_tick(sampler), now_ns);
     }
     /* Often while the cell is young or its memory is rising. */
     int64_t pause_ns =
         min64(max64((now_ns - poller->started_ns) / 8, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
-    set_timer(poller, max64(now_ns + pause_ns, poller->paid_until_ns));
+    clock_set_timer(poller->timer_fd, max64(now_ns + pause_ns, poller->paid_until_ns), 0);
     return is_due;
 }
 

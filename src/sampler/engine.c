@@ -1,6 +1,8 @@
 #include "sampler/engine.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,6 +15,16 @@
 #define CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CATCH_UP_WAIT_NS (2 * NS_PER_SECOND)
 #define MAX_NAME_ATTEMPTS 100000
+
+/* What the engine waits for. Of those that are ready together, the first is served. */
+enum watched {
+    TIMER,
+    STACKS,
+    CALLERS, /* two of them */
+    EXIT = CALLERS + 2,
+    STOP,
+    MARKS,
+};
 
 void engine_init(struct engine *engine, struct engine_client client)
 {
@@ -58,6 +70,7 @@ void engine_start(struct engine *engine, struct writer *stack_writer)
 {
     struct job_target *job = &engine->setup.job;
     const struct profile_options *profile = &engine->profile;
+    engine->timer_fd = clock_open_timer();
     engine->sampler = sampler_open(&engine->setup);
     if (job->mode != JOB_NONE)
         sampler_describe(engine->sampler, "job", job_identity_describe(job));
@@ -76,7 +89,7 @@ void engine_start(struct engine *engine, struct writer *stack_writer)
 
 static void follow_with_profiler(struct engine *engine, struct snapshot *snapshot, bool last)
 {
-    int64_t origin_ns = sampler_origin_ns(engine->sampler);
+    int64_t origin_ns = sampler_tick(engine->sampler)->origin_ns;
     if (snapshot->index == 0)
         profiler_set_origin(engine->profiler, origin_ns);
     if (last)
@@ -114,8 +127,11 @@ static void flush_if_due(struct engine *engine)
 
 void engine_sample(struct engine *engine, bool last)
 {
-    struct snapshot *snapshot = sampler_edit_snapshot(engine->sampler);
+    struct snapshot *snapshot = sampler_snapshot(engine->sampler);
     sampler_take(engine->sampler, last);
+    if (snapshot->index == 0)
+        clock_set_timer(engine->timer_fd, sampler_tick(engine->sampler)->next_ns,
+                        engine->setup.env.interval_ns);
     if (engine->profiler)
         follow_with_profiler(engine, snapshot, last);
     if (engine->has_mark) {
@@ -140,27 +156,44 @@ static bool take_mark(struct engine *engine)
     return engine->has_mark;
 }
 
+/* Returns ENGINE_TICK, or the position of a descriptor that can be read. It fills in the timer,
+ * since poll's own timeout is allowed to be late by a thousandth. */
+static int await_any(struct engine *engine, struct pollfd *watched, size_t count)
+{
+    watched[TIMER].fd = engine->timer_fd;
+    for (size_t i = 0; i < count; i++)
+        watched[i].events = POLLIN;
+    for (;;) {
+        if (poll(watched, count, -1) <= 0)
+            continue;
+        size_t ready = 1;
+        while (ready < count && !watched[ready].revents)
+            ready++;
+        /* Taking turns keeps a flood of either kind from starving the other. */
+        uint64_t expirations;
+        engine->ticked_last = watched[TIMER].revents && (!engine->ticked_last || ready == count) &&
+                              read(engine->timer_fd, &expirations, sizeof expirations) > 0;
+        if (engine->ticked_last) {
+            engine->missed_ticks += expirations - 1;
+            return ENGINE_TICK;
+        }
+        if (ready < count)
+            return (int)ready;
+    }
+}
+
 int engine_wait(struct engine *engine, const int *fds, size_t count)
 {
-    /* Of those that are ready together, the first is served. */
-    enum {
-        STACKS,
-        CALLERS,
-        EXIT = CALLERS + 2,
-        STOP,
-        MARKS
-    };
-    int all[SAMPLER_MAX_WATCHED] = {[STACKS] =
-                                        engine->profiler ? profiler_fd(engine->profiler) : -1,
-                                    [CALLERS] = count > 0 ? fds[0] : -1,
-                                    [CALLERS + 1] = count > 1 ? fds[1] : -1,
-                                    [EXIT] = engine->watch.exit_fd,
-                                    [STOP] = engine->watch.stop_fd,
-                                    [MARKS] = engine->marks_fd};
+    struct pollfd watched[] = {[STACKS].fd = engine->profiler ? profiler_fd(engine->profiler) : -1,
+                               [CALLERS].fd = count > 0 ? fds[0] : -1,
+                               [CALLERS + 1].fd = count > 1 ? fds[1] : -1,
+                               [EXIT].fd = engine->watch.exit_fd,
+                               [STOP].fd = engine->watch.stop_fd,
+                               [MARKS].fd = engine->marks_fd};
     for (;;) {
-        int ready = sampler_wait(engine->sampler, all, COUNT_OF(all));
-        if (ready == SAMPLER_TICK || (ready == MARKS && take_mark(engine)))
-            return watch_missed_end(&engine->watch) ? ENGINE_ENDED : SAMPLER_TICK;
+        int ready = await_any(engine, watched, COUNT_OF(watched));
+        if (ready == ENGINE_TICK || (ready == MARKS && take_mark(engine)))
+            return watch_missed_end(&engine->watch) ? ENGINE_ENDED : ENGINE_TICK;
         if (ready == STACKS)
             profiler_serve(engine->profiler);
         else if (ready != MARKS)
@@ -171,7 +204,7 @@ int engine_wait(struct engine *engine, const int *fds, size_t count)
 int engine_run(struct engine *engine, const int *fds, size_t count)
 {
     int ready;
-    while ((ready = engine_wait(engine, fds, count)) == SAMPLER_TICK)
+    while ((ready = engine_wait(engine, fds, count)) == ENGINE_TICK)
         engine_sample(engine, false);
     return ready;
 }
@@ -180,11 +213,11 @@ void engine_catch_up(struct engine *engine)
 {
     if (!engine->profiler)
         return;
-    int fd = profiler_fd(engine->profiler);
+    struct pollfd watched[] = {[STACKS].fd = profiler_fd(engine->profiler)};
     int64_t deadline_ns = clock_now_ns() + CATCH_UP_WAIT_NS;
     profiler_flush_now(engine->profiler);
     while (profiler_is_behind(engine->profiler) && clock_now_ns() < deadline_ns) {
-        if (sampler_wait(engine->sampler, &fd, 1) == SAMPLER_TICK)
+        if (await_any(engine, watched, COUNT_OF(watched)) == ENGINE_TICK)
             engine_sample(engine, false);
         else
             profiler_serve(engine->profiler);
@@ -200,6 +233,7 @@ bool engine_close(struct engine *engine, const json_t *end)
 {
     struct error why;
     file_close(&engine->marks_fd);
+    file_close(&engine->timer_fd);
     watch_close(&engine->watch);
     bool is_whole =
         engine->writer && writer_close(engine->writer, sampler_snapshot(engine->sampler), end,

@@ -8,7 +8,8 @@
 #include "sampler/sampler.h"
 #include "sampler/watch.h"
 
-/* What waiting can end with, beside SAMPLER_TICK and the position of a caller's descriptor. */
+/* What waiting can end with, beside the position of a caller's descriptor. */
+#define ENGINE_TICK (-1)    /* a sample is due */
 #define ENGINE_ENDED (-2)   /* the watched process has */
 #define ENGINE_STOPPED (-3) /* a signal tells us to stop */
 
@@ -31,7 +32,9 @@ struct engine {
     struct writer *writer; /* NULL without a file of the engine's own */
     struct sampler *sampler;
     struct profiler *profiler; /* NULL unless stacks are sampled */
-    int marks_fd;
+    uint64_t missed_ticks;
+    int timer_fd, marks_fd;
+    bool ticked_last;
     bool has_mark; /* it waits for the next sample */
     struct mark_request mark;
     int64_t flushed_ns;
@@ -50,7 +53,7 @@ void engine_start(struct engine *engine, struct writer *stack_writer);
 void engine_sample(struct engine *engine, bool last);
 /* Waits for a tick, a mark, the end, or one of at most two descriptors. A mark counts as a tick. */
 int engine_wait(struct engine *engine, const int *fds, size_t count);
-/* The same, but it takes the samples that are due, and so never returns SAMPLER_TICK. */
+/* The same, but it takes the samples that are due, and so never returns ENGINE_TICK. */
 int engine_run(struct engine *engine, const int *fds, size_t count);
 /* Has the stacks up to now added to the file, unless that takes long. Ticks go on meanwhile. */
 void engine_catch_up(struct engine *engine);

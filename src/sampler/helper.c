@@ -168,7 +168,7 @@ void helper_await(struct helper *helper, int64_t timeout_ns, struct snapshot *ou
 }
 
 static void record_thread(struct helper *helper, struct delegate *delegate,
-                          struct helper_thread *thread, const struct tick *tick, int64_t origin_ns)
+                          struct helper_thread *thread, const struct tick *tick)
 {
     const struct collect_env *env = helper->env;
     int64_t period_ns =
@@ -177,8 +177,7 @@ static void record_thread(struct helper *helper, struct delegate *delegate,
     int64_t oldest_ns = tick->now_ns - period_ns - reading_ns - env->interval_ns - STALE_AFTER_NS;
     bool has_read = thread->latest.ended_ns != 0;
     if (has_read && thread->latest.ended_ns >= oldest_ns) {
-        delegate->gave_values |=
-            helper_thread_record(thread, delegate->collector->name, origin_ns, tick->out);
+        delegate->gave_values |= helper_thread_record(thread, delegate->collector->name, tick);
         return;
     }
     /* A driver can take seconds to start, which is no fault as long as the recording goes on. */
@@ -200,7 +199,7 @@ static void record_thread(struct helper *helper, struct delegate *delegate,
     collector_note_failure(delegate->collector, thread->part_name, tick->out, &why);
 }
 
-void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns)
+void helper_record(struct helper *helper, const struct tick *tick)
 {
     /* While the monitor was stopped, nobody asked for readings. */
     if (tick->first || tick->elapsed_ns > helper->env->interval_ns + STALE_AFTER_NS)
@@ -210,7 +209,7 @@ void helper_record(struct helper *helper, const struct tick *tick, int64_t origi
         delegate->gave_values = false;
         EACH (thread, delegate->threads)
             if (!thread->is_done)
-                record_thread(helper, delegate, thread, tick, origin_ns);
+                record_thread(helper, delegate, thread, tick);
     }
 }
 

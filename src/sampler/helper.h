@@ -17,7 +17,7 @@ void helper_ask_now(struct helper *helper, bool last);
 /* Waits for the answers, but not for a thread that has been slower than `timeout_ns` before. */
 void helper_await(struct helper *helper, int64_t timeout_ns, struct snapshot *out);
 /* Adds the readings that are fresh to the tick's snapshot, and notes those that are not. */
-void helper_record(struct helper *helper, const struct tick *tick, int64_t origin_ns);
+void helper_record(struct helper *helper, const struct tick *tick);
 /* In the latest sample. */
 bool helper_gave_values(const struct helper *helper, const struct collector *collector);
 bool helper_has_ended(const struct helper *helper);

@@ -95,9 +95,10 @@ static void define_new_series(struct helper_thread *thread, const char *collecto
     }
 }
 
-bool helper_thread_record(struct helper_thread *thread, const char *collector, int64_t origin_ns,
-                          struct snapshot *out)
+bool helper_thread_record(struct helper_thread *thread, const char *collector,
+                          const struct tick *tick)
 {
+    struct snapshot *out = tick->out;
     define_new_series(thread, collector, out);
     bool any = false;
     for (size_t id = 0; id < thread->ids.count; id++) {
@@ -106,7 +107,7 @@ bool helper_thread_record(struct helper_thread *thread, const char *collector, i
             any |= metric_is_measurement(thread->mirror.series.items[id].metric);
         }
     }
-    int64_t middle_ns = (thread->latest.began_ns + thread->latest.ended_ns) / 2 - origin_ns;
+    int64_t middle_ns = (thread->latest.began_ns + thread->latest.ended_ns) / 2 - tick->origin_ns;
     if (thread->has_clock)
         snapshot_set(
             out, thread->clock,

@@ -1,6 +1,7 @@
 /* The monitor's copy of what one thread of the helper process has read. */
 #pragma once
 
+#include "collect/collector.h"
 #include "sampler/helper_messages.h"
 
 struct helper_thread {
@@ -20,7 +21,7 @@ struct helper_thread {
 void helper_thread_init(struct helper_thread *thread, const char *part_name);
 /* Adds what is new in the mirror's metadata. What `out` has already stays. */
 void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out);
-/* Gives `out` the latest reading. Times count from `origin_ns`. False if it has no value. */
-bool helper_thread_record(struct helper_thread *thread, const char *collector, int64_t origin_ns,
-                          struct snapshot *out);
+/* Gives the tick's snapshot the latest reading. False if it has no value. */
+bool helper_thread_record(struct helper_thread *thread, const char *collector,
+                          const struct tick *tick);
 void helper_thread_free(struct helper_thread *thread);

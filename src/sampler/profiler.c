@@ -8,7 +8,6 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -208,7 +207,7 @@ struct profiler *profiler_start(const char *root, struct job_target *job,
     struct profiler *profiler = alloc_zeroed(1, sizeof *profiler);
     profiler->writer = writer;
     profiler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    profiler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    profiler->timer_fd = clock_open_timer();
     watch(profiler, profiler->timer_fd);
     EACH_LINK (link, profiler)
         link->fd = -1;
@@ -226,9 +225,7 @@ struct profiler *profiler_start(const char *root, struct job_target *job,
 void profiler_set_origin(struct profiler *profiler, int64_t origin_ns)
 {
     profiler->origin_ns = origin_ns;
-    struct itimerspec grid = {.it_interval = clock_timespec(CUT_INTERVAL_NS),
-                              .it_value = clock_timespec(origin_ns + CUT_INTERVAL_NS)};
-    timerfd_settime(profiler->timer_fd, TFD_TIMER_ABSTIME, &grid, NULL);
+    clock_set_timer(profiler->timer_fd, origin_ns + CUT_INTERVAL_NS, CUT_INTERVAL_NS);
 }
 
 int profiler_fd(const struct profiler *profiler)

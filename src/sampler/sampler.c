@@ -1,14 +1,11 @@
 #include "sampler/sampler.h"
 
-#include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/timerfd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/number.h"
 #include "collect/table.h"
 #include "jobvitals/version.h"
@@ -40,15 +37,16 @@ struct sampler {
     collector_list delegated;
     struct helper *helper; /* runs those that are delegated; NULL if there are none */
     struct tick tick;
-    bool started, ticked_last;
-    int64_t origin_ns, grid_ns, edge_ns;
-    uint64_t missed_ticks;
-    int timer_fd; /* poll's own timeout is allowed to be late by a thousandth */
+    bool started;
+    int64_t grid_ns, edge_ns;
 };
 
+/* Each change of the metadata is written to the file again. */
 void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
 {
-    json_object_set_new(snapshot_edit_meta(&sampler->snapshot), key, value);
+    if (!json_equal(value, json_object_get(sampler->snapshot.meta, key)))
+        json_object_set(snapshot_edit_meta(&sampler->snapshot), key, value);
+    json_decref(value);
 }
 
 static void describe_setting(struct sampler *sampler)
@@ -161,7 +159,6 @@ struct sampler *sampler_open(struct sampler_setup *setup)
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->setup = setup;
     sampler->env = &setup->env;
-    sampler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     sampler->tick.out = &sampler->snapshot;
     snapshot_init(&sampler->snapshot);
     describe_setting(sampler);
@@ -180,14 +177,14 @@ bool sampler_needs_span(const struct sampler *sampler)
     return needs;
 }
 
-const struct snapshot *sampler_snapshot(const struct sampler *sampler)
+struct snapshot *sampler_snapshot(struct sampler *sampler)
 {
     return &sampler->snapshot;
 }
 
-struct snapshot *sampler_edit_snapshot(struct sampler *sampler)
+const struct tick *sampler_tick(const struct sampler *sampler)
 {
-    return &sampler->snapshot;
+    return &sampler->tick;
 }
 
 static int64_t job_age_ns(const struct collect_env *env)
@@ -199,17 +196,6 @@ static int64_t job_age_ns(const struct collect_env *env)
     return at_least_zero(clock_read_ns(CLOCK_BOOTTIME) - script.start_ticks * NS_PER_TICK);
 }
 
-static void start_grid(struct sampler *sampler, int64_t now_ns)
-{
-    int64_t interval_ns = sampler->env->interval_ns;
-    sampler->grid_ns = now_ns;
-    sampler->origin_ns = sampler->tick.now_ns = now_ns - job_age_ns(sampler->env);
-    struct itimerspec grid = {.it_interval = clock_timespec(interval_ns),
-                              .it_value = clock_timespec(now_ns + interval_ns)};
-    timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &grid, NULL);
-    sampler_describe(sampler, "start_monotonic_us", json_integer(sampler->origin_ns / NS_PER_US));
-}
-
 static void begin_tick(struct sampler *sampler, bool last)
 {
     struct tick *tick = &sampler->tick;
@@ -218,17 +204,19 @@ static void begin_tick(struct sampler *sampler, bool last)
     int64_t interval_ns = sampler->env->interval_ns;
     tick->first = !sampler->started;
     tick->last = last;
-    if (tick->first)
-        start_grid(sampler, now_ns);
-    else
-        snapshot->index++;
+    if (tick->first) {
+        sampler->grid_ns = now_ns;
+        tick->origin_ns = tick->now_ns = now_ns - job_age_ns(sampler->env);
+        sampler_describe(sampler, "start_monotonic_us", json_integer(tick->origin_ns / NS_PER_US));
+    }
+    snapshot->index += !tick->first;
     sampler->started = true;
     tick->elapsed_ns = now_ns - tick->now_ns;
     tick->now_ns = now_ns;
     tick->next_ns = now_ns + interval_ns - (now_ns - sampler->grid_ns) % interval_ns;
-    snapshot->time_us = (now_ns - sampler->origin_ns) / NS_PER_US;
+    snapshot->time_us = (now_ns - tick->origin_ns) / NS_PER_US;
     snapshot->start_epoch_us =
-        (clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - sampler->origin_ns)) / NS_PER_US;
+        (clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - tick->origin_ns)) / NS_PER_US;
     snapshot_clear_values(snapshot);
 }
 
@@ -263,7 +251,7 @@ void sampler_take(struct sampler *sampler, bool last)
     if (helper && last)
         helper_await(helper, timeout_ns ? timeout_ns : LAST_WAIT_NS, &sampler->snapshot);
     if (helper)
-        helper_record(helper, &sampler->tick, sampler->origin_ns);
+        helper_record(helper, &sampler->tick);
     if (helper && !last)
         helper_schedule(helper, sampler->tick.next_ns);
     if (!sampler->env->job)
@@ -271,9 +259,9 @@ void sampler_take(struct sampler *sampler, bool last)
     sampler->tick.edge = EDGE_NONE;
 }
 
-void sampler_take_beside(struct sampler *sampler, const struct sampler *node)
+void sampler_take_beside(struct sampler *sampler, const struct tick *node)
 {
-    sampler->tick.node = node->tick.node;
+    sampler->tick.node = node->node;
     sampler_take(sampler, false);
     sampler->tick.node = (struct node_activity){0};
 }
@@ -296,16 +284,6 @@ bool sampler_has_heard_all(const struct sampler *sampler)
     return !sampler->helper || helper_has_heard_all(sampler->helper);
 }
 
-int64_t sampler_origin_ns(const struct sampler *sampler)
-{
-    return sampler->origin_ns;
-}
-
-int64_t sampler_next_tick_ns(const struct sampler *sampler)
-{
-    return sampler->tick.next_ns;
-}
-
 struct job_reading sampler_measure_job(struct sampler *sampler, enum cell_edge edge,
                                        struct pid_span new_pids)
 {
@@ -315,47 +293,12 @@ struct job_reading sampler_measure_job(struct sampler *sampler, enum cell_edge e
     between.edge = sampler->tick.edge = edge;
     between.first = false;
     between.node.new_pids = new_pids;
-    struct job_reading found = {.time_us = (between.now_ns - sampler->origin_ns) / NS_PER_US};
+    struct job_reading found = {.time_us = (between.now_ns - between.origin_ns) / NS_PER_US};
     EACH (source, sampler->sources)
         if (source->collector->measure_job)
             source->collector->measure_job(source->state, &between, &found);
     sampler->tick.scratch = between.scratch;
     return found;
-}
-
-int sampler_wait(struct sampler *sampler, const int *fds, size_t count)
-{
-    struct pollfd watched[SAMPLER_MAX_WATCHED + 1] = {{.fd = sampler->timer_fd, .events = POLLIN}};
-    for (size_t i = 0; i < count; i++)
-        watched[i + 1] = (struct pollfd){.fd = fds[i], .events = POLLIN};
-    for (;;) {
-        if (poll(watched, count + 1, -1) <= 0)
-            continue;
-        /* Taking turns keeps a flood of either kind from starving the other. */
-        bool tick_first = !sampler->ticked_last;
-        size_t ready = 0;
-        while (ready < count && !watched[ready + 1].revents)
-            ready++;
-        uint64_t expirations;
-        sampler->ticked_last = watched[0].revents && (tick_first || ready == count) &&
-                               read(sampler->timer_fd, &expirations, sizeof expirations) > 0;
-        if (sampler->ticked_last) {
-            sampler->missed_ticks += expirations - 1;
-            return SAMPLER_TICK;
-        }
-        if (ready < count)
-            return (int)ready;
-    }
-}
-
-uint64_t sampler_missed_ticks(const struct sampler *sampler)
-{
-    return sampler->missed_ticks;
-}
-
-int64_t sampler_room_ns(const struct sampler *sampler, int64_t now_ns)
-{
-    return min64(now_ns - sampler->tick.now_ns, sampler->tick.next_ns - now_ns);
 }
 
 void sampler_add_reaped(struct sampler *sampler, const struct reaped_child *child)
@@ -379,6 +322,5 @@ void sampler_close(struct sampler *sampler)
     free(sampler->tick.node.core_busy_ns.items);
     buffer_free(&sampler->tick.scratch);
     snapshot_free(&sampler->snapshot);
-    file_close(&sampler->timer_fd);
     free(sampler);
 }

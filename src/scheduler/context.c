@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-
 void job_context_read(struct job_context *out, char *const *variables)
 {
     EACH_SCHEDULER (each) {
@@ -70,17 +68,16 @@ pid_list job_context_list_other_tasks(const struct job_context *context)
     struct proc_stat ours, theirs;
     if (!proc_stat_read("", context->task, &ours))
         return tasks;
-    string_list names = file_list("[1-9]*", "/proc");
-    EACH (name, names) {
-        pid_t pid = (pid_t)strtol(*name, NULL, 10);
-        if (pid == context->task || !proc_stat_read("", pid, &theirs) ||
+    pid_list pids = proc_list_pids("", 0);
+    EACH (pid, pids) {
+        if (*pid == context->task || !proc_stat_read("", *pid, &theirs) ||
             theirs.parent != ours.parent)
             continue;
-        char *own_pid = proc_read_variable("", pid, context->scheduled.scheduler->task_variable);
-        if (own_pid && strcmp(own_pid, *name) == 0)
-            *ARRAY_ADD(tasks) = pid;
+        char *own_pid = proc_read_variable("", *pid, context->scheduled.scheduler->task_variable);
+        if (own_pid && strtol(own_pid, NULL, 10) == *pid)
+            *ARRAY_ADD(tasks) = *pid;
         free(own_pid);
     }
-    string_list_free(&names);
+    free(pids.items);
     return tasks;
 }

@@ -178,9 +178,9 @@ static void add_plain_jobs(struct finder *finder, found_jobs *out)
     finder->listed_ns = uptime_ns;
     __typeof__(finder->known) now = {0};
     size_t before = 0;
-    string_list names = file_list("[1-9]*", "%s/proc", finder->root);
-    EACH (name, names) {
-        struct known_process process = {.pid = (pid_t)strtol(*name, NULL, 10)};
+    pid_list pids = proc_list_pids(finder->root, 0); /* the kernel lists them in rising order */
+    EACH (pid, pids) {
+        struct known_process process = {.pid = *pid};
         while (before < finder->known.count && finder->known.items[before].pid < process.pid)
             before++;
         if (before < finder->known.count && finder->known.items[before].pid == process.pid)
@@ -189,7 +189,7 @@ static void add_plain_jobs(struct finder *finder, found_jobs *out)
             process.check_ns = check(finder, process.pid, uptime_ns, out);
         *ARRAY_ADD(now) = process;
     }
-    string_list_free(&names);
+    free(pids.items);
     free(finder->known.items);
     finder->known = now;
 }

@@ -5,7 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from conftest import MIB, cached_bytes, wait_for
+from conftest import IS_ROOT, MIB, USER, cached_bytes, wait_for
+from jvr import read_meta
 from pytest import approx
 
 
@@ -48,6 +49,41 @@ def test_recording_ones_own_shell_leaves_the_monitor_out(shell):
     wait_for(lambda: shell.samples() > 10)
     job.communicate()
     assert {top["command"] for top in shell.summary()["top_memory"]} == {"bash", "cat"}
+
+
+def test_a_recording_names_its_user_whatever_the_variables_say(shell):
+    shell.record("true", env={"USER": "another"})
+    about = read_meta(shell.folder / "job.jvr")["job"]
+    assert (about["user"], about["uid"]) == (USER.pw_name, USER.pw_uid)
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can take another uid")
+@pytest.mark.parametrize(
+    ("variables", "name"),
+    [
+        ({"USER": "ann"}, "ann"),
+        ({"USER": "ann", "SLURM_JOB_ID": "7", "SLURM_JOB_USER": "bob"}, "bob"),
+        ({"USER": "", "LOGNAME": ""}, "54321"),
+    ],
+)
+def test_a_user_who_is_not_in_etc_passwd_is_named_by_variables_or_number(shell, variables, name):
+    shell.folder.chmod(0o777)
+    shell.run("jobvitals", "run", "-qo", "job.jvr", "true", env=variables, user=54321)
+    about = read_meta(shell.folder / "job.jvr")["job"]
+    assert (about["user"], about["uid"]) == (name, 54321)
+    assert ("id" in about) == ("SLURM_JOB_ID" not in variables)
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can take another uid")
+def test_a_process_of_another_user_is_recorded_as_that_users(shell):
+    job = shell.start("sleep", 100, user=54321)
+    words = ("jobvitals", "record", "-qo", "job.jvr", "--pid", job.pid)
+    monitor = shell.start(*words, env={"USER": "ann"})
+    wait_for(shell.samples)
+    job.kill()
+    assert monitor.wait() == 0
+    about = read_meta(shell.folder / "job.jvr")["job"]
+    assert (about["user"], about["uid"]) == ("54321", 54321)
 
 
 def test_what_cannot_be_recorded_is_refused(shell):

@@ -12,6 +12,7 @@ from conftest import (
     BUILD,
     MIB,
     REPOSITORY,
+    USER,
     Shell,
     cached_bytes,
     need_v1_cgroups,
@@ -169,6 +170,8 @@ def test_short_jobs_of_an_array_share_a_folder_without_an_environment(cluster):
     assert set(cluster.finish(array).split()) == {"COMPLETED"}
     pictures = list(cluster.shell.folder.glob("stats_cpu.*.png"))
     assert len(pictures) == 4
+    for meta in map(read_meta, cluster.shell.folder.glob("*.jvr")):
+        assert (meta["slurm"]["array_tasks"], meta["job"]["user"]) == (4, USER.pw_name)
     for path in [*pictures, *cluster.shell.folder.glob("*.jvr")]:
         path.unlink()
     for task in range(1, 5):

@@ -180,7 +180,7 @@ int notebook_record(void)
     warn_of_failures(&kernel);
     cell_poller_close(&kernel.poller);
     json_t *end = json_pack("{s:b, s:I}", "finished", kernel.asked_to_stop, "missed_ticks",
-                            (json_int_t)sampler_missed_ticks(engine->sampler));
+                            (json_int_t)engine->missed_ticks);
     json_decref(recorder_close(recorder, end));
     buffer_free(&kernel.inbox);
     json_decref(kernel.told);

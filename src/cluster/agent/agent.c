@@ -49,22 +49,11 @@ static void sleep_to_mid_second(void)
     clock_sleep_ns(at_least_zero(2 * margin_ns - since_margin_ns));
 }
 
-static void describe_node(struct agent *agent)
-{
-    struct limits limits;
-    json_t *levels = json_object();
-    limits_of_node(&limits, agent->options->root);
-    limits_describe(&limits, json_object_at(levels, "system"));
-    limits_free(&limits);
-    sampler_describe(agent->engine.sampler, "levels", levels);
-    sampler_describe(agent->engine.sampler, "host", json_printable(agent->options->host));
-}
-
 static void add_sample(void *context)
 {
     struct agent *agent = context;
     prometheus_link_sample(&agent->prometheus, agent->engine.sampler);
-    jobs_sample(&agent->jobs, agent->engine.sampler);
+    jobs_sample(&agent->jobs, sampler_tick(agent->engine.sampler));
     segment_add(agent->file, sampler_snapshot(agent->engine.sampler));
 }
 
@@ -84,9 +73,10 @@ static void start_engine(struct agent *agent)
     engine->setup.job.options.profiles = options->profiles;
     engine->profile = options->profile;
     agent->has_started_at_boot = clock_read_ns(CLOCK_BOOTTIME) < BOOTED_NS;
-    agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, false);
+    agent->file = folder_start_file(agent->folder, "node", false);
     engine_start(engine, agent->file->writer);
-    describe_node(agent);
+    limits_describe_node(options->root, sampler_snapshot(engine->sampler));
+    sampler_describe(engine->sampler, "host", json_printable(options->host));
     if (options->interval_ns >= NS_PER_SECOND)
         sleep_to_mid_second();
 }
@@ -102,8 +92,7 @@ static void stop_engine(struct agent *agent)
 static void rotate_node(struct agent *agent)
 {
     struct segment *old = agent->file;
-
-    agent->file = folder_start_file(agent->folder, "node", SEGMENT_OWN_TIME, true);
+    agent->file = folder_start_file(agent->folder, "node", true);
     segment_add(agent->file, sampler_snapshot(agent->engine.sampler));
     if (agent->engine.profiler)
         profiler_move(agent->engine.profiler, old->copy.time_us, agent->file->writer);
@@ -116,7 +105,8 @@ static void rotate_node(struct agent *agent)
 static int64_t second_of(const struct agent *agent, int64_t monotonic_ns)
 {
     int64_t start_ns = sampler_snapshot(agent->engine.sampler)->start_epoch_us * NS_PER_US;
-    return (start_ns + monotonic_ns - sampler_origin_ns(agent->engine.sampler)) / NS_PER_SECOND;
+    return (start_ns + monotonic_ns - sampler_tick(agent->engine.sampler)->origin_ns) /
+           NS_PER_SECOND;
 }
 
 /* Two files must not have samples of one second, since their points would replace each other. So
@@ -124,11 +114,9 @@ static int64_t second_of(const struct agent *agent, int64_t monotonic_ns)
 static int64_t rotate_if_due(struct agent *agent)
 {
     const struct agent_options *options = agent->options;
-    const struct snapshot *snapshot = sampler_snapshot(agent->engine.sampler);
-    int64_t second =
-        second_of(agent, sampler_origin_ns(agent->engine.sampler) + snapshot->time_us * NS_PER_US);
-    if (second_of(agent, sampler_next_tick_ns(agent->engine.sampler)) == second &&
-        options->interval_ns < NS_PER_SECOND)
+    const struct tick *tick = sampler_tick(agent->engine.sampler);
+    int64_t second = second_of(agent, tick->now_ns);
+    if (second_of(agent, tick->next_ns) == second && options->interval_ns < NS_PER_SECOND)
         return 0;
     int64_t now_ns = clock_now_ns(), longest_ns = options->limits.age_ns / FOLDER_PARTS;
     bool is_for_all = folder_takes_new_files(agent->folder);
@@ -173,7 +161,7 @@ static bool await_tick(struct agent *agent)
     int fds[] = {agent->stop_fd, prometheus_link_fd(&agent->prometheus)}, ready;
     while ((ready = engine_wait(&agent->engine, fds, COUNT_OF(fds))) == 1)
         exposition_serve(agent->prometheus.exposition);
-    return ready == SAMPLER_TICK;
+    return ready == ENGINE_TICK;
 }
 
 /* Returns whether another sampler is to follow. */

@@ -254,10 +254,9 @@ bool folder_was_just_in_use(const struct folder *folder)
     return was;
 }
 
-struct segment *folder_start_file(struct folder *folder, const char *stem,
-                                  enum segment_timing timing, bool continues)
+struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues)
 {
-    struct segment *segment = segment_open(folder->path, stem, timing, continues);
+    struct segment *segment = segment_open(folder->path, stem, continues);
     shipper_hold(folder->shipper, segment->name); /* the file is made at its first flush */
     worker_lock(&folder->worker);
     *ARRAY_ADD(folder->open) = segment;

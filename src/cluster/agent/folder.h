@@ -22,8 +22,7 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
                            struct error *why);
 /* Whether a file there was written to in the last two seconds. */
 bool folder_was_just_in_use(const struct folder *folder);
-struct segment *folder_start_file(struct folder *folder, const char *stem,
-                                  enum segment_timing timing, bool continues);
+struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues);
 /* Takes over the segment. */
 void folder_finish_file(struct folder *folder, struct segment *segment);
 /* Has the open files written out, and says if that fails. */

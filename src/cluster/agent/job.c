@@ -1,7 +1,6 @@
 #include "cluster/agent/job.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -51,42 +50,19 @@ static void keep_asking(struct agent_job *job)
                                      found_job_list_processes(&job->found, job->setup.env.root));
 }
 
-/* Takes over `value`. Each change of the metadata is written to the file again. */
-static void describe_if_new(struct agent_job *job, const char *key, json_t *value)
-{
-    if (!json_equal(value, json_object_get(sampler_snapshot(job->sampler)->meta, key)))
-        sampler_describe(job->sampler, key, json_incref(value));
-    json_decref(value);
-}
-
 static void describe_owner(struct agent_job *job)
 {
     const struct scheduled_job *scheduled = &job->setup.job.context.scheduled;
-    json_t *about = json_deep_copy(json_object_get(sampler_snapshot(job->sampler)->meta, "job"));
-    if (job->answered) {
-        json_object_set_new(about, "uid", json_integer(job->answered->uid));
-        json_object_set_new(about, "user", json_printable(job->answered->user));
-    }
-    if (scheduled->scheduler && *scheduled->name)
-        json_object_set_new(about, "name", json_printable(scheduled->name));
+    const char *command = json_string_at(sampler_snapshot(job->sampler)->meta, "command");
+    const char *name = !command && *scheduled->name ? scheduled->name : command;
+    const struct owner_lookup *owner = job->answered;
     if (scheduled->scheduler)
-        describe_if_new(job, scheduled->scheduler->key, scheduled_job_to_json(scheduled));
-    describe_if_new(job, "job", about);
-}
-
-static void describe(struct agent_job *job, const char *host, const char *command)
-{
-    struct stat group = {0};
-    if (job->found.group)
-        stat(job->found.group, &group);
-    else
-        sampler_describe(job->sampler, "command", json_printable(command));
-    sampler_describe(job->sampler, "host", json_printable(host));
+        sampler_describe(job->sampler, scheduled->scheduler->key, scheduled_job_to_json(scheduled));
     sampler_describe(job->sampler, "job",
-                     json_pack("{s:s, s:I, s:o}", "id", job->found.id, "instance",
-                               (json_int_t)group.st_ino, "name",
-                               json_printable(job->found.group ? NULL : command)));
-    describe_owner(job);
+                     json_pack("{s:s, s:I, s:o, s:o*, s:o*}", "id", job->found.id, "instance",
+                               job->instance, "name", json_printable(name), "uid",
+                               owner ? json_integer(owner->uid) : NULL, "user",
+                               owner ? json_printable(owner->user) : NULL));
 }
 
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
@@ -113,7 +89,13 @@ struct agent_job *agent_job_open(const struct found_job *found, const struct col
     take_context(job);
     take_answer(job, deadline_ns);
     job->sampler = sampler_open(&job->setup);
-    describe(job, host, root.name);
+    struct stat group;
+    if (!found->group)
+        sampler_describe(job->sampler, "command", json_printable(root.name));
+    else if (stat(found->group, &group) == 0)
+        job->instance = (json_int_t)group.st_ino;
+    sampler_describe(job->sampler, "host", json_printable(host));
+    describe_owner(job);
     return job;
 }
 
@@ -144,7 +126,7 @@ static void start_file(struct agent_job *job, struct folder *folder, bool contin
 {
     char stem[sizeof "job-" + JOB_ID_SIZE];
     snprintf(stem, sizeof stem, "job-%s", job->found.id);
-    job->file = folder_start_file(folder, stem, SEGMENT_SOURCE_TIME, continues);
+    job->file = folder_start_file(folder, stem, continues);
 }
 
 static void finish_file(struct agent_job *job, struct folder *folder)
@@ -156,22 +138,20 @@ static void finish_file(struct agent_job *job, struct folder *folder)
     job->file = NULL;
 }
 
-void agent_job_sample(struct agent_job *job, const struct sampler *node,
+void agent_job_sample(struct agent_job *job, const struct tick *node,
                       const struct gpu_series *gpu_series, struct folder *folder)
 {
     if (take_answer(job, 0))
         describe_owner(job);
     keep_asking(job);
     sampler_take_beside(job->sampler, node);
-    job_gpus_record(&job->gpus, job->sampler, sampler_snapshot(node), gpu_series);
+    job_gpus_record(&job->gpus, job->sampler, node->out, gpu_series);
     job->has_ended = has_ended(job);
     if (job->has_ended)
-        note_unseen_end(sampler_edit_snapshot(job->sampler));
+        note_unseen_end(sampler_snapshot(job->sampler));
     if (!job->file)
         start_file(job, folder, false);
     segment_add(job->file, sampler_snapshot(job->sampler));
-    if (job->has_ended)
-        finish_file(job, folder);
 }
 
 void agent_job_rotate(struct agent_job *job, struct folder *folder)

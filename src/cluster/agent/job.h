@@ -12,6 +12,7 @@ struct agent_job {
     struct sampler *sampler;
     struct job_gpus gpus;
     struct segment *file; /* NULL until the next sample starts one */
+    json_int_t instance;  /* its cgroup's inode, which is another after a requeue; 0 for a tree */
     bool has_ended;
 
     struct owner_lookup *asking, *answered; /* either may be NULL */
@@ -22,8 +23,8 @@ struct agent_job {
  * may wait for its owner's name until `deadline_ns`. */
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
                                  const char *host, int64_t deadline_ns);
-/* Call after the node's sample. It finishes the file if the job has ended. */
-void agent_job_sample(struct agent_job *job, const struct sampler *node,
+/* Call after the node's sample. Close the job if it `has_ended` then. */
+void agent_job_sample(struct agent_job *job, const struct tick *node,
                       const struct gpu_series *gpu_series, struct folder *folder);
 /* The latest sample ends the file, and starts the next. */
 void agent_job_rotate(struct agent_job *job, struct folder *folder);

@@ -94,14 +94,14 @@ static void put_share(struct sampler *job, const struct series *whole, enum metr
         return;
     if (of_job == METRIC_JOB_GPU_UTILIZATION)
         steps = min64(steps, llround(1 / metric_catalogue[of_job].scale));
-    snapshot_put(sampler_edit_snapshot(job), of_job,
+    snapshot_put(sampler_snapshot(job), of_job,
                  LABELS("gpu", series_label(whole, "gpu"), "uuid", uuid), steps);
 }
 
 void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct snapshot *node,
                      const struct gpu_series *series)
 {
-    struct snapshot *out = sampler_edit_snapshot(job);
+    struct snapshot *out = sampler_snapshot(job);
     gpus->mirror.reuses_series = true;
     if (gpus->node_revision != node->meta_revision)
         add_granted(gpus, node, out);

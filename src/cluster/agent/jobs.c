@@ -80,10 +80,10 @@ static void add_new_jobs(struct jobs *jobs)
     found_jobs_free(&all);
 }
 
-void jobs_sample(struct jobs *jobs, const struct sampler *node)
+void jobs_sample(struct jobs *jobs, const struct tick *node)
 {
     add_new_jobs(jobs);
-    gpu_series_update(&jobs->gpu_series, sampler_snapshot(node));
+    gpu_series_update(&jobs->gpu_series, node->out);
     size_t kept = 0;
     EACH (job, jobs->running) {
         agent_job_sample(*job, node, &jobs->gpu_series, jobs->folder);

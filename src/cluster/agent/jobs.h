@@ -19,7 +19,7 @@ struct jobs {
 };
 
 /* Call after the node's sample: finds new jobs, samples all, and lets go of those that ended. */
-void jobs_sample(struct jobs *jobs, const struct sampler *node);
+void jobs_sample(struct jobs *jobs, const struct tick *node);
 /* Rotates the files that were opened before this time, and returns whether there were any. */
 bool jobs_rotate(struct jobs *jobs, int64_t opened_before_ns);
 /* Finishes all files, since the node's sampler is about to be closed. */

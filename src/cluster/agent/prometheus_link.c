@@ -47,7 +47,7 @@ void prometheus_link_sample(struct prometheus_link *link, struct sampler *node)
     link->is_recording |= sampler_has_heard_all(node) ||
                           link->node->time_us >= LONGEST_WAIT_FOR_COLLECTORS_NS / NS_PER_US;
     if (link->is_recording)
-        scraper_record(link->scraper, sampler_edit_snapshot(node));
+        scraper_record(link->scraper, sampler_snapshot(node));
     if (link->exposition)
         exposition_expire(link->exposition);
 }

@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-struct segment *segment_open(const char *folder, const char *stem, enum segment_timing timing,
-                             bool continues)
+struct segment *segment_open(const char *folder, const char *stem, bool continues)
 {
     /* No two files get one name, however fast they follow each other. */
     static int64_t latest_ms;
@@ -17,7 +16,6 @@ struct segment *segment_open(const char *folder, const char *stem, enum segment_
     struct segment *segment = alloc_zeroed(1, sizeof *segment);
     *segment = (struct segment){
         .name = alloc_format("%s-%s.%03dZ.jvr", stem, date, (int)(latest_ms % 1000)),
-        .timing = timing,
         .continues = continues,
         .opened_ns = clock_now_ns()};
     char *path = alloc_format("%s/%s", folder, segment->name);
@@ -48,7 +46,7 @@ static bool is_of_process(const struct series *series)
 void segment_add(struct segment *segment, const struct snapshot *source)
 {
     struct snapshot *copy = &segment->copy;
-    if (!segment->samples && segment->timing == SEGMENT_OWN_TIME)
+    if (!segment->samples && !json_object_get(source->meta, "job"))
         segment->origin_us = source->time_us;
     if (segment->source_revision != source->meta_revision)
         copy_meta(segment, source);

@@ -4,19 +4,13 @@
 #include "recording/series_copier.h"
 #include "recording/writer.h"
 
-enum segment_timing {
-    SEGMENT_OWN_TIME,    /* its time 0 is its first sample */
-    SEGMENT_SOURCE_TIME, /* as in the source: a job's start */
-};
-
 struct segment {
     char *name;
     struct writer *writer;
-    enum segment_timing timing;
     bool continues; /* its first sample is the last one of the file before */
     bool job_ended;
     uint64_t samples;
-    int64_t origin_us; /* in the source's time */
+    int64_t origin_us; /* in the source's time: a node's first sample here, or a job's start */
     int64_t opened_ns;
 
     struct snapshot copy;
@@ -25,8 +19,7 @@ struct segment {
 };
 
 /* The name is the stem and the time. The file is made by the writer's thread. */
-struct segment *segment_open(const char *folder, const char *stem, enum segment_timing timing,
-                             bool continues);
+struct segment *segment_open(const char *folder, const char *stem, bool continues);
 void segment_add(struct segment *segment, const struct snapshot *source);
 /* Frees it. False if anything was lost. */
 bool segment_close(struct segment *segment, int64_t deadline_ns, struct error *why);

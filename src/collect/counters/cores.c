@@ -67,17 +67,16 @@ static target_list list_job_threads(const struct collect_env *env)
         *ARRAY_ADD(targets) = (struct perf_target){env->job->root, -1, true};
         return targets;
     }
-    string_list processes = file_list("[1-9]*", "%s/proc", env->root);
-    EACH (process, processes) {
-        pid_t pid = (pid_t)strtol(*process, NULL, 10);
-        if (pid == env->job->monitor.pid || !job_has_member(env->job, env->root, pid))
+    pid_list processes = proc_list_pids(env->root, 0);
+    EACH (pid, processes) {
+        if (*pid == env->job->monitor.pid || !job_has_member(env->job, env->root, *pid))
             continue;
-        string_list threads = file_list("[1-9]*", "%s/proc/%d/task", env->root, pid);
+        pid_list threads = proc_list_pids(env->root, *pid);
         EACH (thread, threads)
-            *ARRAY_ADD(targets) = (struct perf_target){(pid_t)strtol(*thread, NULL, 10), -1, false};
-        string_list_free(&threads);
+            *ARRAY_ADD(targets) = (struct perf_target){*thread, -1, false};
+        free(threads.items);
     }
-    string_list_free(&processes);
+    free(processes.items);
     return targets;
 }
 

@@ -65,8 +65,7 @@ struct level *level_open(const struct collect_env *env, const char *name,
     core_shares_init(&level->core_shares, &limits->cores, level->name, out);
     if (membership != MEMBERS_OF_USER)
         limit_events_open(&level->events, env, level->name, job_group, limits, out);
-    json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
-    limits_describe(limits, json_object_at(levels, level->name));
+    limits_describe(limits, out, level->name);
     return level;
 }
 

@@ -7,7 +7,7 @@
 #define DOUBT_PERCENT 2
 /* In the long run, measuring takes one part in this many of the time. */
 #define BUDGET_DIVISOR 200
-/* A notebook is mostly idle, and its cells may spend what this much time has saved. */
+/* A notebook is mostly idle, so its cells may use the budget of this much time before them. */
 #define MOST_SAVED_NS (1000 * NS_PER_SECOND)
 
 /* Sharing changes most just after it starts, so passes begin close together and then thin out. */
@@ -25,7 +25,7 @@ static void plan_next_pass(struct memory *memory, int64_t now_ns)
 static bool take_results(struct memory *memory, const struct process_set *set)
 {
     struct pss_pass *pass = memory->pass;
-    if (!pass || !pss_pass_is_done(pass))
+    if (!pass || !pass->done)
         return false;
     bool consistent = pass->consistent;
     if (consistent) {
@@ -54,14 +54,11 @@ static bool take_results(struct memory *memory, const struct process_set *set)
 static void start_pass(struct memory *memory, const char *root, int64_t now_ns)
 {
     const struct memory_estimate *estimate = &memory->estimate;
-    memory->pass = pss_pass_new(root);
+    memory->pass = pss_pass_start(root, estimate->sharers);
     memory->pass_started_ns = now_ns;
     memory->unshared_bytes = estimate->total_bytes;
-    for (size_t i = 0; i < estimate->sharers.count; i++) {
-        pss_pass_add(memory->pass, estimate->sharers.items[i]);
-        memory->unshared_bytes -= estimate->sharers.items[i]->counted_bytes;
-    }
-    pss_pass_start(memory->pass);
+    EACH (sharer, estimate->sharers)
+        memory->unshared_bytes -= (*sharer)->counted_bytes;
 }
 
 static void measure_if_in_doubt(struct memory *memory, const char *root, const struct tick *tick)
@@ -73,7 +70,7 @@ static void measure_if_in_doubt(struct memory *memory, const char *root, const s
     if (!estimate->sharers.count || doubt_bytes < SMALLEST_DOUBT_BYTES ||
         doubt_bytes * 100 < estimate->total_bytes * DOUBT_PERCENT)
         return;
-    /* Only a quiet spell that has paid for a whole burst starts a new one. */
+    /* Passes start close together again only after a pause that makes up for their cost. */
     if (!memory->doubt_seen_ns ||
         tick->now_ns - memory->doubt_seen_ns > BUDGET_DIVISOR * memory->pass_cost_ns)
         memory->doubt_since_ns = tick->now_ns;

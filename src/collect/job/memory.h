@@ -13,8 +13,7 @@ struct memory {
     int64_t unconfirmed_bytes;
     size_t unconfirmed_sharers;
 
-    int64_t
-        cell_started_ns; /* 0 outside notebooks. An earlier measurement says nothing of its peak */
+    int64_t cell_started_ns; /* 0 outside notebooks. Earlier measurements are not of its peak */
     int64_t paid_until_ns;
 
     struct pss_pass *pass;

@@ -7,8 +7,6 @@
 
 #include "collect/job/process_set.h"
 
-typedef ARRAY(struct process *) process_list;
-
 struct memory_estimate {
     int64_t total_bytes, shared_bytes; /* the second is a part of the first */
     process_list sharers;              /* those whose pages may be shared */

@@ -1,6 +1,5 @@
 #include "collect/job/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/resource.h>
 
@@ -57,19 +56,6 @@ static bool read_file(struct process_source *source, struct process *process,
     return done;
 }
 
-static void list_threads(const char *root, pid_t pid, pid_list *out)
-{
-    char *path = alloc_format("%s/proc/%d/task", root, pid);
-    DIR *directory = opendir(path);
-    free(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.')
-            *ARRAY_ADD(*out) = (pid_t)strtol(entry->d_name, NULL, 10);
-    closedir(directory);
-}
-
 static void read_memory(struct process_source *source, struct process *process)
 {
     process->memory = (struct proc_memory){0};
@@ -78,8 +64,7 @@ static void read_memory(struct process_source *source, struct process *process)
             proc_memory_parse(buffer_text(&source->scratch), &process->memory);
     } else if (!proc_stat_has_exited(&process->stat)) {
         /* Its first thread has ended, and only the others still show the memory. */
-        pid_list threads = {0};
-        list_threads(source->root, process->pid, &threads);
+        pid_list threads = proc_list_pids(source->root, process->pid);
         if (threads.count && file_read(&source->scratch, "%s/proc/%d/task/%d/status", source->root,
                                        process->pid, threads.items[threads.count - 1]))
             proc_memory_parse(buffer_text(&source->scratch), &process->memory);
@@ -218,8 +203,7 @@ bool process_list_children(struct process_source *source, struct process *proces
         proc_add_pids(&source->scratch, out);
     if (process->stat.threads <= 1)
         return listed;
-    pid_list threads = {0};
-    list_threads(source->root, process->pid, &threads);
+    pid_list threads = proc_list_pids(source->root, process->pid);
     for (size_t i = 0; i < threads.count; i++)
         if (threads.items[i] != process->pid &&
             file_read(&source->scratch, "%s/proc/%d/task/%d/children", source->root, process->pid,

@@ -56,6 +56,8 @@ struct process {
     UT_hash_handle hh;
 };
 
+typedef ARRAY(struct process *) process_list;
+
 /* What reading a process needs, shared by all those of a set. */
 struct process_source {
     const char *root;

@@ -57,15 +57,20 @@ static void admit_children(struct process_set *set, struct process *parent, pid_
         admit(set, children->items[i], tick);
 }
 
+/* A thread has no clock of this kind. */
+static bool is_process(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0;
+}
+
 /* `command &` in a shell is an orphan before it is first seen. If the root leads a process group,
- * as a kernel does, that group still tells whose it is. A thread has no clock of this kind. */
+ * as a kernel does, that group still tells whose it is. */
 static void admit_orphans(struct process_set *set, const struct tick *tick)
 {
     struct pid_span pids = tick->node.new_pids;
-    clockid_t clock;
     for (pid_t pid = pids.first; pids.last && pid <= pids.last; pid++) {
-        if (is_known(set, pid) || getpgid(pid) != set->job->root ||
-            clock_getcpuclockid(pid, &clock) != 0)
+        if (is_known(set, pid) || getpgid(pid) != set->job->root || !is_process(pid))
             continue;
         struct process *process = process_open(&set->source, pid, false, tick->now_ns);
         if (process)
@@ -109,24 +114,35 @@ static void admit_listed(struct process_set *set, pid_list *pids, const struct t
     free(candidates.items);
 }
 
-/* False if the lists of children are the cheaper way, or the only one. */
+/* Tries the pids that the kernel has handed out in the latest two passes, since a process may not
+ * yet have shown in the first. For a large job that is far cheaper than asking each thread for its
+ * children. False if those lists are the cheaper way, or the only one. */
 static bool admit_recent_pids(struct process_set *set, const struct tick *tick)
 {
-    int64_t threads = 0, lists = 0;
+    int64_t threads = 0, lists = 0, *last = set->last_pids;
     EACH_PROCESS (process, set) {
         threads += process->stat.threads;
         lists += process->changed || process->child_scans_owed ? process->stat.threads : 0;
     }
     if (threads < MANY_LISTS || *set->source.root) {
-        set->recent = (struct recent_pids){0};
+        memset(last, 0, sizeof set->last_pids);
         return false;
     }
-    recent_pids_advance(&set->recent, &set->source.scratch);
+    last[2] = last[1];
+    last[1] = last[0];
+    /* Not from loadavg, which LXCFS makes up. */
+    if (!file_read_integer(&last[0], "/proc/sys/kernel/ns_last_pid"))
+        last[0] = 0;
+    bool is_span_known = last[2] && last[1] >= last[2] && last[0] >= last[1]; /* pids wrap */
+    if (lists < MANY_LISTS || !is_span_known || last[0] - last[2] > lists * PIDS_PER_LIST)
+        return false;
     pid_list born = {0};
-    bool is_done =
-        lists >= MANY_LISTS && recent_pids_list(&set->recent, lists * PIDS_PER_LIST, &born);
+    for (int64_t pid = last[2] + 1; pid <= last[0]; pid++)
+        if (is_process((pid_t)pid))
+            *ARRAY_ADD(born) = (pid_t)pid;
     admit_listed(set, &born, tick);
     /* Under hidepid, only the lists tell the parent of a setuid program. */
+    bool is_done = true;
     EACH (pid, born)
         is_done &= is_known(set, *pid) || getsid(*pid) != getsid(set->job->root) ||
                    file_exists("/proc/%d/stat", *pid);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "collect/job/process.h"
-#include "collect/job/recent_pids.h"
 
 enum membership {
     MEMBERS_OF_TREE,
@@ -24,7 +23,7 @@ struct process_set {
     bool has_children_files, has_root;
     bool lacks_proc; /* /proc cannot tell of our processes, so the set stays empty */
     int64_t forks_total, fork_seen_ns, catch_up_ns;
-    struct recent_pids recent;
+    int64_t last_pids[3]; /* the kernel's at the latest three passes, newest first; 0 if unknown */
     int passes_since_fork;
 };
 

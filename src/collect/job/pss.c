@@ -78,20 +78,12 @@ static int64_t bytes_moved_since(const char *root, struct pss_entry *entry)
     return dropped_bytes > 4 * MIB ? min64(dropped_bytes, share_bytes) : 0;
 }
 
-static bool is_cancelled(struct pss_pass *pass)
-{
-    worker_lock(&pass->worker);
-    bool cancelled = pass->cancelled;
-    worker_unlock(&pass->worker);
-    return cancelled;
-}
-
 static void run(void *state)
 {
     struct pss_pass *pass = state;
     struct buffer scratch = {0};
     int64_t total_bytes = 0, moved_bytes = 0;
-    for (size_t i = 0; i < pass->entries.count && !is_cancelled(pass); i++)
+    for (size_t i = 0; i < pass->entries.count && !pass->cancelled; i++)
         measure(pass->root, &pass->entries.items[i], &scratch);
     for (size_t i = 0; i < pass->entries.count; i++) {
         struct pss_entry *entry = &pass->entries.items[i];
@@ -100,11 +92,9 @@ static void run(void *state)
             moved_bytes += bytes_moved_since(pass->root, entry);
     }
     buffer_free(&scratch);
-    worker_lock(&pass->worker);
     pass->consistent = moved_bytes * 100 <= total_bytes * TOLERATED_CHANGE_PERCENT;
     pass->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     pass->done = true;
-    worker_unlock(&pass->worker);
 }
 
 static void destroy(void *state)
@@ -114,38 +104,22 @@ static void destroy(void *state)
     free(pass);
 }
 
-struct pss_pass *pss_pass_new(const char *root)
+struct pss_pass *pss_pass_start(const char *root, process_list processes)
 {
     struct pss_pass *pass = alloc_zeroed(1, sizeof *pass);
     pass->root = root;
-    return pass;
-}
-
-void pss_pass_add(struct pss_pass *pass, const struct process *process)
-{
-    *ARRAY_ADD(pass->entries) = (struct pss_entry){.pid = process->pid,
-                                                   .parent = process->stat.parent,
-                                                   .stack_address = process->stat.stack_address};
-}
-
-void pss_pass_start(struct pss_pass *pass)
-{
+    EACH (process, processes)
+        *ARRAY_ADD(pass->entries) =
+            (struct pss_entry){.pid = (*process)->pid,
+                               .parent = (*process)->stat.parent,
+                               .stack_address = (*process)->stat.stack_address};
     if (!worker_start(&pass->worker, run, destroy, pass))
         pass->done = true;
-}
-
-bool pss_pass_is_done(struct pss_pass *pass)
-{
-    worker_lock(&pass->worker);
-    bool done = pass->done;
-    worker_unlock(&pass->worker);
-    return done;
+    return pass;
 }
 
 void pss_pass_release(struct pss_pass *pass)
 {
-    worker_lock(&pass->worker);
     pass->cancelled = true;
-    worker_unlock(&pass->worker);
     worker_release(&pass->worker);
 }

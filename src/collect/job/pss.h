@@ -2,6 +2,8 @@
  * It takes some 14 ms for each GiB mapped, so no tick waits for it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/worker.h"
 #include "collect/job/process.h"
 
@@ -15,17 +17,14 @@ struct pss_pass {
     struct worker worker;
     const char *root;
     ARRAY(struct pss_entry) entries;
-    /* The results, once pss_pass_is_done. */
+    /* The results, once it is `done`. */
     bool consistent; /* false if the group changed too much while it was read */
     int64_t cpu_ns;
-    bool done, cancelled;
+    atomic_bool done, cancelled;
 };
 
-struct pss_pass *pss_pass_new(const char *root);
-void pss_pass_add(struct pss_pass *pass, const struct process *process);
-void pss_pass_start(struct pss_pass *pass);
-bool pss_pass_is_done(struct pss_pass *pass);
-/* For a pass that was started. Never waits. */
+struct pss_pass *pss_pass_start(const char *root, process_list processes);
+/* Never waits. */
 void pss_pass_release(struct pss_pass *pass);
 
 /* `share->resident` must be filled in. */

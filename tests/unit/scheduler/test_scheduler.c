@@ -1,0 +1,104 @@
+/* What Slurm's variables mean, how a job is stored, and how a request is spelt. */
+#include "support/fixture.h"
+
+#include <math.h>
+
+#include "scheduler/context.h"
+#include "scheduler/metadata.h"
+
+#define VARIABLES(...) ((char *[]){__VA_ARGS__, NULL})
+
+static void a_job_is_read_back_from_its_metadata(void **state)
+{
+    (void)state;
+    struct job_context context;
+    job_context_read(&context,
+                     VARIABLES("SLURM_JOB_ID=11", "SLURM_ARRAY_JOB_ID=8", "SLURM_ARRAY_TASK_ID=3",
+                               "SLURM_ARRAY_TASK_COUNT=5", "SLURM_JOB_NAME=fit",
+                               "SLURMD_NODENAME=n1", "SLURM_RESTART_COUNT=2",
+                               "SLURM_JOB_NUM_NODES=4", "SLURM_MEM_PER_CPU=100",
+                               "SLURM_JOB_START_TIME=1000", "SLURM_JOB_END_TIME=1600"));
+    json_t *meta = json_pack("{s:o}", "slurm", scheduled_job_to_json(&context.scheduled));
+    struct scheduled_job job;
+    assert_true(scheduled_job_from_metadata(&job, meta));
+    json_decref(meta);
+    assert_ptr_equal(job.scheduler, scheduler_find("slurm"));
+    assert_string_equal(job.id, "11");
+    assert_string_equal(job.array_id, "8");
+    assert_string_equal(job.array_task, "8_3");
+    assert_int_equal(job.array_tasks, 5);
+    assert_string_equal(job.name, "fit");
+    assert_string_equal(job.node, "n1");
+    assert_int_equal(job.restart_count, 2);
+    assert_int_equal(job.request.nodes, 4);
+    assert_int_equal(job.request.tasks, 0);
+    assert_int_equal(job.request.time_limit_s, 600);
+    assert_true(job.request.memory_is_per_cpu);
+}
+
+static void without_an_id_there_is_no_job(void **state)
+{
+    (void)state;
+    struct job_context context;
+    job_context_read(&context, VARIABLES("SLURM_JOB_ID=none", "SLURM_CPUS_ON_NODE=4"));
+    assert_null(context.scheduled.scheduler);
+    assert_int_equal(context.cpus, 0);
+    assert_true(json_is_null(scheduled_job_to_json(&context.scheduled)));
+}
+
+static void a_step_has_the_cores_of_its_job_and_the_gpus_of_its_own(void **state)
+{
+    (void)state;
+    struct job_context context;
+    char **variables = VARIABLES("SLURM_JOB_CPUS_PER_NODE=8(x2)", "SLURM_JOB_ID=1",
+                                 "SLURM_STEP_ID=0", "SLURM_CPUS_ON_NODE=2", "SLURM_MEM_PER_CPU=100",
+                                 "SLURM_JOB_GPUS=0,1", "SLURM_STEP_GPUS=3");
+    job_context_read(&context, variables);
+    assert_int_equal(context.cpus, 8);
+    assert_int_equal(context.memory_bytes, 800 * MIB);
+    assert_string_equal(context.gpus, "3");
+
+    variables[0] = "SLURM_JOB_CPUS_PER_NODE=8,4"; /* it does not say which node this is */
+    job_context_read(&context, variables);
+    assert_int_equal(context.cpus, 0);
+    assert_int_equal(context.memory_bytes, 0);
+}
+
+static void a_file_name_takes_the_job_its_node_and_its_task(void **state)
+{
+    (void)state;
+    struct job_context context;
+    job_context_read(&context, VARIABLES("SLURM_JOB_ID=7", "SLURMD_NODENAME=n1", "SLURM_PROCID=3"));
+    char *name = job_context_expand(&context, "%j-%N-%t-%%j-%x%");
+    assert_string_equal(name, "7-n1-3-%j-%x%");
+    free(name);
+}
+
+static void a_request_is_rounded_up_and_leaves_out_what_is_unknown(void **state)
+{
+    (void)state;
+    const struct scheduler *slurm = scheduler_find("slurm");
+    string_list lines = {0};
+    slurm->spell_request(&(struct job_request){0},
+                         &(struct job_needs){2, 2.0 * GIB, 100 * 3600 + 0.5}, &lines);
+    slurm->spell_request(&(struct job_request){.memory_is_per_cpu = true},
+                         &(struct job_needs){NAN, 2.0 * GIB + 1, 0}, &lines);
+    assert_int_equal(lines.count, 4);
+    assert_string_equal(lines.items[0], "#SBATCH --cpus-per-task=2");
+    assert_string_equal(lines.items[1], "#SBATCH --mem=2G");
+    assert_string_equal(lines.items[2], "#SBATCH --time=100:01:00");
+    assert_string_equal(lines.items[3], "#SBATCH --mem=2049M  # in place of any --mem-per-cpu");
+    string_list_free(&lines);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_job_is_read_back_from_its_metadata),
+        cmocka_unit_test(without_an_id_there_is_no_job),
+        cmocka_unit_test(a_step_has_the_cores_of_its_job_and_the_gpus_of_its_own),
+        cmocka_unit_test(a_file_name_takes_the_job_its_node_and_its_task),
+        cmocka_unit_test(a_request_is_rounded_up_and_leaves_out_what_is_unknown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
