@@ -28,6 +28,10 @@ endif()
 if(JOBVITALS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=address,undefined)
+  # Beside a shared libasan, GCC's shared libubsan ignores the log_path that the tests give it.
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    add_link_options(-static-libasan -static-libubsan)
+  endif()
 endif()
 
 include(GNUInstallDirs)

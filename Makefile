@@ -4,11 +4,11 @@ JOBS ?= $(shell nproc)
 # The system's Python, which is the one that apt installs pytest for.
 PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
-SANITIZED := $(CHECKED) -DJOBVITALS_SANITIZE=ON -DJOBVITALS_WEB=OFF
+SANITIZED := $(CHECKED) -DJOBVITALS_SANITIZE=ON
 BENCHES ?= cost slowdown accuracy reading report notebook profile agent ingest panel_times
 MAKEFLAGS += --no-print-directory
 
-.PHONY: build install demo demo-dashboard test test-setup test-build references pythons python-env
+.PHONY: build install demo demo-dashboard check test test-setup test-build references pythons python-env
 .PHONY: lint lint-setup linters format bench hardware-kit clean
 .PHONY: dist test-dist
 
@@ -46,8 +46,14 @@ python-env:
 	scripts/make-python-env tools
 
 test-setup:
-	@scripts/install-packages build web plot test browser slurm
+	@scripts/install-packages build web plot test browser slurm systemd
 	@$(MAKE) --jobs=4 test-build references pythons python-env
+
+check:
+	@scripts/install-packages build web plot test
+	@$(MAKE) test-build references
+	cd build && ctest --output-on-failure --parallel $(JOBS)
+	$(PYTHON) -m pytest --quiet -m quick --numprocesses $(JOBS) --dist loadfile
 
 test: test-setup
 	scripts/make-python-env
@@ -80,7 +86,7 @@ run-bench-%:
 fuzz:
 	@scripts/install-packages build web test fuzz
 	@$(MAKE) test-build
-	cmake -S . -B build/fuzz $(SANITIZED) -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+	cmake -S . -B build/fuzz $(SANITIZED) -DJOBVITALS_WEB=OFF -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
 	cmake --build build/fuzz --parallel $(JOBS) --target fuzz
 	PYTHONPATH=tests/e2e $(PYTHON) tests/fuzz/run.py $(FUZZ)
 

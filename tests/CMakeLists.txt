@@ -26,6 +26,10 @@ endforeach()
 add_executable(workload support/workload.c)
 target_link_libraries(workload PRIVATE Threads::Threads)
 
+add_executable(skipping support/skipping.c)
+target_link_libraries(skipping PRIVATE test_support)
+add_executable(faulty support/faulty.c)
+
 if(builds_cluster)
   add_executable(ask_store support/ask_store.c)
   target_link_libraries(ask_store PRIVATE jobvitals_cluster)

@@ -16,15 +16,17 @@ from pathlib import Path
 
 import clickhouse
 import pytest
+import sanitizers
 from playwright.sync_api import expect, sync_playwright
+from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 pytest.register_assert_rewrite("kernels")
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBVITALS_TEST_BUILD", REPOSITORY / "build"))
+READING_BUILD = sanitizers.BUILD or BUILD
 REFERENCES = REPOSITORY / "build/references"
 ENVIRONMENT = (BUILD / "python-env").resolve()
-SHARED = REPOSITORY.parent / "shared"
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 AS_USER = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if IS_ROOT else {}
@@ -79,9 +81,13 @@ class Shell:
         self.folder = folder
         self.env = {"PATH": f"{programs}:{os.environ['PATH']}", "HOME": str(folder)}
         self.started = []
+        self.sanitized = []
 
     def start(self, *words, env=None, perf=False, as_root=False, **options):
         wrapper = [] if perf else [self.programs / "workload", "without-perf"]
+        if is_sanitized := sanitizers.covers(self.programs, words):
+            words = (self.programs / "sanitized" / words[0], *words[1:])
+            env = sanitizers.environment(self.programs) | (env or {})
         streams = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
@@ -96,6 +102,7 @@ class Shell:
             **(streams | ({} if as_root else AS_USER) | options),
         )
         self.started.append(process)
+        self.sanitized += [process] * is_sanitized
         return process
 
     def run(self, *words, status=0, input=None, **options):
@@ -169,11 +176,16 @@ class Shell:
         return {"LD_LIBRARY_PATH": str(self.programs / "fake-nvml"), "FAKE_NVML": node}
 
     def close(self):
+        # Leaks are looked for when a process exits, so a killed one would report none.
+        for process in self.sanitized:
+            process.terminate()
+            process.wait(PATIENCE_SECONDS)
         for process in self.started:
             if process.poll() is None:
                 os.killpg(process.pid, 9)
                 process.wait()
         shutil.rmtree(self.folder)
+        sanitizers.assert_no_report(self.programs)
 
 
 @pytest.fixture(scope="session")
@@ -186,8 +198,17 @@ def programs():
     shutil.copytree(BUILD / "tests/fake-nvml", folder / "fake-nvml")
     for path in folder.rglob("*"):
         path.chmod(0o755)
+    if sanitizers.BUILD:
+        sanitizers.install(folder, {path.name: path for path in READING_BUILD.glob("bin/job*")})
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(programs):
+    """A server that the tests of a file share fails the test that made it report."""
+    yield
+    sanitizers.assert_no_report(programs)
 
 
 @pytest.fixture

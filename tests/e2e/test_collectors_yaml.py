@@ -3,6 +3,8 @@
 import pytest
 from exposition import parse, values
 
+pytestmark = pytest.mark.quick
+
 
 def recorded(shell, text, samples=6):
     shell.write("mine/collectors.yaml", text)

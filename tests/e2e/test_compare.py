@@ -5,6 +5,8 @@ import json
 import jobs
 import pytest
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 
 def compare(shell, *flags, status=0, old=None, **new):
     jobs.write(shell.folder / "old.jvr", **old or {})

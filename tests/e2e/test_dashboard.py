@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from pytest import approx
 from servers import TOKEN, Server
 
+pytestmark = pytest.mark.reading
+
 WHOLE_PAST = {"host": "past", "start": PAST, "end": PAST + 600}
 CHARTS = [
     *("GPU Utilization", "GPU SM Activity", "CPU Utilization", "Memory Bandwidth"),

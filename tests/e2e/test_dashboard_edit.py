@@ -9,6 +9,8 @@ from dashboards import HOSTILE, Dashboard, browsing
 from playwright.sync_api import expect
 from servers import Server
 
+pytestmark = pytest.mark.reading
+
 SAVED = ["gpu_utilization_score", "cpu_utilization", "from_elsewhere"]
 PANELS = f"""
 subsets:

@@ -3,7 +3,10 @@
 import json
 import re
 
+import pytest
 from conftest import REPOSITORY
+
+pytestmark = pytest.mark.quick
 
 
 def examine(shell, *flags, **options):

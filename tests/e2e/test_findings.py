@@ -6,6 +6,8 @@ import pytest
 from conftest import GIB
 from pytest import approx
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 REQUEST = {"nodes": 1, "tasks": 1, "cpus_per_task": 4, "time_limit_seconds": 7200}
 SLURM = {"job_id": "7", "request": REQUEST}
 KILLED = {"exit_code": 137, "signal": 9}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from conftest import IS_ROOT, MIB, need_v1_cgroups, own_v1_cgroup, wait_for
+from skips import need_hardware
 
 pytestmark = pytest.mark.alone
 
@@ -44,8 +45,7 @@ def found(shell):
 @pytest.fixture
 def two_cores():
     cores = sorted(os.sched_getaffinity(0))[:2]
-    if len(cores) < 2:
-        pytest.skip("this needs two cores")
+    need_hardware(len(cores) == 2, "a second core")
     return {"preexec_fn": lambda: os.sched_setaffinity(0, cores)}
 
 

@@ -10,6 +10,8 @@ from conftest import REPOSITORY
 from flames import folded, samples_in
 from pytest import approx
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 MAIN = ("main", "src/main.c", "solver", 12, 0x1000)
 STRIPPED = ("", "", "libblas.so", 0, 0x2A0)
 SAMPLES = [

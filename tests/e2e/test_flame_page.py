@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 from test_report import HOSTILE, move_to, show  # noqa: F401
 
+pytestmark = pytest.mark.reading
+
 MAIN = ("main", "src/main.c", "solver", 12, 0x1000)
 
 

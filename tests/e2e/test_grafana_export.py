@@ -8,11 +8,13 @@ import xml.etree.ElementTree as ET
 import jsonschema
 import pytest
 import yaml
-from conftest import REPOSITORY, SHARED, Shell, public_folder
+from conftest import REPOSITORY, Shell, public_folder
 from grafana import VARIABLE, panels_of
 from panels import DASHBOARDS, LIBRARY
+from skips import shared
 
-SCHEMA = SHARED / "data/grafana-dashboard.jsonschema.json"
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 SOURCE = {"type": "grafana-clickhouse-datasource", "uid": "jobvitals-clickhouse"}
 # The data source's format for each of the panel types that Grafana comes with.
 FORMATS = {"timeseries": 0, "heatmap": 0, "gauge": 1, "stat": 1, "table": 1, "flamegraph": 1}
@@ -48,9 +50,7 @@ def test_there_are_three_dashboards_and_a_model_for_each_panel(exported):
 
 
 def test_all_fits_grafanas_schema(exported):
-    if not SCHEMA.exists():
-        pytest.skip("../shared is absent")
-    schema = json.loads(SCHEMA.read_text())
+    schema = json.loads(shared("data/grafana-dashboard.jsonschema.json").read_text())
     validator = jsonschema.Draft7Validator(schema)
     dashboards, library = exported
     for dashboard in (*dashboards.values(), dashboards["host"] | {"panels": [*library.values()]}):

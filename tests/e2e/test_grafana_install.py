@@ -7,6 +7,8 @@ import pytest
 from grafana import TOKEN, Api
 from panels import LIBRARY
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 COUNT = len(LIBRARY)
 CHANGE = "subsets: {System / Load: {load: {type: single_series, metric: node_load1, title: Mine}}}"
 

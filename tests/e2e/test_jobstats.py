@@ -12,6 +12,7 @@ import pytest
 from conftest import MIB, until_logged, wait_for
 from pictures import pdf_text, png_size, script_lines
 from pytest import approx
+from skips import need_hardware
 
 JOB = str(os.getpid())
 BUSY_GPU_5 = r"\t5\t(.*\t)?60\t"
@@ -119,8 +120,8 @@ def test_x_turns_io_off(shell):
 
 def test_io_is_of_the_disk_behind_the_original_tmpdir(shell):
     device = shell.folder.stat().st_dev
-    if not Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").exists():
-        pytest.skip("the test folder is not directly on a block device")
+    disk = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}")
+    need_hardware(disk.exists(), "a block device directly under the test's folder")
     script = "export TMPDIR=/dev/shm\njobstats &\nwait\n"
     script += "workload write-file 64 data\nsync data\njobstats -t"
     job(shell, script, {"TMPDIR": str(shell.folder)})

@@ -9,9 +9,12 @@ import urllib.request
 from collections import Counter
 
 import pytest
-from conftest import REFERENCES, REPOSITORY, SHARED, wait_for
+from conftest import REFERENCES, REPOSITORY, wait_for
 from exposition import LABEL, parse
 from panels import DASHBOARDS, FILES, LIBRARY, Series, read_panels
+from skips import shared
+
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
 
 SELECTIONS = [
     (key, measure, selection)
@@ -143,7 +146,7 @@ def out_of_reach():
 
 def node_series(shell):
     """From node_exporter's own fixtures with what they lack, fake GPUs, and this machine."""
-    subprocess.run(["tar", "xf", SHARED / "data/node-exporter-fixtures.tar.gz"], cwd=shell.folder)
+    subprocess.run(["tar", "xf", shared("data/node-exporter-fixtures.tar.gz")], cwd=shell.folder)
     root = "node-exporter-fixtures"
     stats = "read_bytes 2 samples [bytes] 1 9 10\nwrite_bytes 1 samples [bytes] 4 4 4\n"
     more = {
@@ -180,8 +183,6 @@ def job_series(shell):
 
 
 def test_every_panel_finds_series_with_the_labels_that_it_names(shell, exporter_series):
-    if not (SHARED / "data/node-exporter-fixtures.tar.gz").exists():
-        pytest.skip("../shared is absent")
     known = [*node_series(shell), *job_series(shell), *exporter_series, *out_of_reach()]
     lacking = set()
     for key, measure, selection in SELECTIONS:

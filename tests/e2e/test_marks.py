@@ -7,6 +7,8 @@ import pytest
 from conftest import IS_ROOT, MIB, wait_for
 from pytest import approx
 
+pytestmark = pytest.mark.quick
+
 
 def names(summary):
     return [phase["name"] for phase in summary["phases"] if phase["name"] != "(start)"]

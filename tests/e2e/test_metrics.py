@@ -8,10 +8,11 @@ import urllib.error
 import urllib.request
 
 import pytest
-from conftest import IS_ROOT, SHARED, wait_for
+from conftest import IS_ROOT, wait_for
 from exporters import reference
 from exposition import parse, values
 from pytest import approx
+from skips import shared
 
 # Families whose series can only rise, though node_exporter does not name them so.
 RISING = re.compile(r"_total$|^node_vmstat_|^node_netstat_(?!Tcp_CurrEstab|.*Forwarding)")
@@ -19,18 +20,16 @@ STEADY = re.compile(r"MemTotal|SwapTotal|mtu|network_up|filefd_max|filesystem_(s
 
 
 def test_node_exporters_own_fixtures_give_node_exporters_figures(shell):
-    archive = SHARED / "data/node-exporter-fixtures.tar.gz"
-    if not archive.exists():
-        pytest.skip("../shared is absent")
+    archive = shared("data/node-exporter-fixtures.tar.gz")
     subprocess.run(["tar", "xf", archive, "-C", shell.folder], check=True)
     root = "node-exporter-fixtures"
     text = shell.run("jobvitals", "metrics", "--root", root).stdout
     ours = parse(text.replace(root, "collector/fixtures"))
     theirs = parse((shell.folder / root / "e2e-output.txt").read_text())
     names = {name for name, _ in theirs}
-    shared = {key: value for key, value in ours.items() if key[0] in names}
-    assert len(shared) >= 400
-    assert shared == approx({key: theirs.get(key) for key in shared}, rel=1e-9)
+    common = {key: value for key, value in ours.items() if key[0] in names}
+    assert len(common) >= 400
+    assert common == approx({key: theirs.get(key) for key in common}, rel=1e-9)
 
 
 @pytest.fixture
@@ -65,9 +64,9 @@ def test_this_node_reads_as_debians_node_exporter_reads_it(shell, scrape):
     before = scrape()
     ours = parse(shell.run("jobvitals", "metrics").stdout)
     after = scrape()
-    shared = [key for key in ours if key in before and key in after]
-    rising = [key for key in shared if RISING.search(key[0])]
-    steady = [key for key in shared if STEADY.search(key[0])]
+    common = [key for key in ours if key in before and key in after]
+    rising = [key for key in common if RISING.search(key[0])]
+    steady = [key for key in common if STEADY.search(key[0])]
     assert len(rising) > 100
     assert len(steady) > 5
     # The kernel moves time between idle and iowait as it learns which it was.

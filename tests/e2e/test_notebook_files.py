@@ -6,9 +6,9 @@ import re
 import shutil
 import zipfile
 
-import pytest
-from conftest import REPOSITORY, SHARED
+from conftest import REPOSITORY
 from pytest import approx
+from skips import shared
 
 IO = "io_read_count,io_write_count,io_read,io_write"
 SAMPLES = f"time,cpu_util_avg,cpu_util_min,cpu_util_max,memory,{IO}"
@@ -27,13 +27,10 @@ def write_session(shell, name, rows, extra="", **monitor):
 
 
 def test_jumpers_files_load_report_and_plot(python):
-    if not (SHARED / "data/jumper").exists():
-        pytest.skip("../shared is absent")
-    shutil.copytree(
-        SHARED / "data/jumper", python.shell.folder / "j", copy_function=shutil.copyfile
-    )
-    expected = json.loads((SHARED / "data/jumper/perfdata.json").read_text())
-    cells = json.loads((SHARED / "data/jumper/cell_history.json").read_text())
+    jumpers = shared("data/jumper")
+    shutil.copytree(jumpers, python.shell.folder / "j", copy_function=shutil.copyfile)
+    expected = json.loads((jumpers / "perfdata.json").read_text())
+    cells = json.loads((jumpers / "cell_history.json").read_text())
     kernel = python.kernel()
     loads = "%perfmonitor_load_perfdata j/perfdata.{0}\n"
     loads += "%perfmonitor_load_cell_history j/cell_history.{0}"

@@ -6,8 +6,10 @@ import shutil
 import jobs
 import jvr
 import pytest
-from conftest import SHARED
 from pictures import pdf_text, png_size, script_lines, svg_texts
+from skips import shared
+
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
 
 HOSTILE = "`touch ran`\"; system('touch ran') #\\ @x $y a_b^c %s &<é>\n"
 PANEL = """\
@@ -245,9 +247,7 @@ def test_disk_and_network_share_a_panel_in_bytes(shell):
 
 
 def test_jumpers_example_works_as_written(shell):
-    page = SHARED / "reference/pages/jumper-plots.txt"
-    if not page.exists():
-        pytest.skip("../shared is absent")
+    page = shared("reference/pages/jumper-plots.txt")
     example = page.read_text().partition("Add to plots.yaml:")[2].partition("\nNote\n")[0]
     shell.write(".config/jobvitals/plots.yaml", example)
     shell.record("sleep 0.3", "-i", 0.1)

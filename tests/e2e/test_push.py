@@ -17,6 +17,8 @@ from conftest import REPOSITORY, wait_for
 from pytest import approx
 from relay import CUT, DROP_REPLY, PASS, Relay
 
+pytestmark = pytest.mark.reading
+
 GOLDEN = REPOSITORY / "tests/data/format-1"
 START = jvr.START_EPOCH_US // 10**6
 NASTY = "x'); DROP TABLE samples; -- \\ \" `$HOME` {a:b} é"

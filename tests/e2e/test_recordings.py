@@ -16,6 +16,8 @@ import pytest
 from conftest import GIB, MIB, REPOSITORY, wait_for
 from pytest import approx
 
+pytestmark = pytest.mark.reading
+
 READERS = [("summary",), ("export",), ("plot", "-o", "out.svg")]
 JUMPER_COLUMNS = "time cpu_util_avg cpu_util_min cpu_util_max cpu_util_0 memory"
 JUMPER_COLUMNS += " io_read io_write io_read_count io_write_count"

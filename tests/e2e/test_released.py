@@ -16,6 +16,8 @@ from pytest import approx
 from relay import Relay
 from servers import Server
 
+pytestmark = pytest.mark.reading
+
 STORED = REPOSITORY / "tests/data/5287dd1"
 
 

@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
+pytestmark = pytest.mark.reading
+
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>&amp;\"'é"
 DAY = 86400
 # For each column of pixels in a chart: how far up its first line's colour reaches, from 0 to 1.

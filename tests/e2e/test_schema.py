@@ -11,6 +11,8 @@ from clickhouse import Server, reserve_port
 from conftest import wait_for
 from relay import PASS, Relay
 
+pytestmark = pytest.mark.reading
+
 TABLES = ("samples", "rollups", "stacks", "profile", "jobs", "hosts")
 DAY = 86400
 

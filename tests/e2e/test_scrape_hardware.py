@@ -2,10 +2,13 @@
 follow the exporters' source code, and no such exporter ran."""
 
 import pytest
-from conftest import GIB, MIB, SHARED
+from conftest import GIB, MIB
 from exporters import ListeningAgent
 from exposition import values
 from pytest import approx
+from skips import shared
+
+pytestmark = pytest.mark.quick
 
 FAKE_UUID = "GPU-{:02}aaaaaa-0000-1111-2222-333333333333"
 
@@ -27,9 +30,7 @@ def of_gpu(scraped, index, uuid):
 
 
 def test_a_capture_of_dcgm_exporter_is_read(shell, target):
-    capture = SHARED / "data/dcgm-exporter.prom"
-    if not capture.exists():
-        pytest.skip("../shared is absent")
+    capture = shared("data/dcgm-exporter.prom")
     exporter = target(capture.read_bytes())
     agent = ListeningAgent(shell, scrape=[exporter])
     gpu = of_gpu(agent.scraped(exporter), 0, "GPU-20c56d28-0da5-6d26-a36a-e7af1ce2586e")

@@ -10,6 +10,8 @@ import pytest
 from conftest import PATIENCE_SECONDS
 from servers import TOKEN, Server
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 HOSTILE = '"><script>alert(1)</script>'
 ROUTES = [
     *("/", "/bundle.js", "/bundle.css", "/start.js", "/nothing", "/api/nothing"),

@@ -10,6 +10,8 @@ from conftest import REPOSITORY
 from pytest import approx
 from servers import Server
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 START = jvr.START_EPOCH_US // 10**6
 ALL = {"start": START, "end": START + 600}
 LACKS = {

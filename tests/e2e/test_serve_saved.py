@@ -7,6 +7,8 @@ import pytest
 from conftest import REPOSITORY
 from servers import Server
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 GOLDEN = REPOSITORY / "tests/data/dashboards-1/host.json"
 
 

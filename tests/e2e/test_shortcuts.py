@@ -2,7 +2,10 @@
 
 import subprocess
 
+import pytest
 from conftest import wait_for
+
+pytestmark = pytest.mark.quick
 
 SHORTEST_FULL_READING_SECONDS = 30
 # It keeps waking, and runs each line of its input from a thread.

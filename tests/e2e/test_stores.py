@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 import pytest
-from conftest import BUILD, Shell, public_folder
+from conftest import READING_BUILD, Shell, public_folder
 from store_world import (
     MIDNIGHT,
     ODD_HOST,
@@ -20,7 +20,9 @@ from store_world import (
 )
 from stores import CLOCK, Recording, Series, Store, expect, flatten
 
-ASK_STORE = BUILD / "tests/ask_store"
+pytestmark = pytest.mark.reading
+
+ASK_STORE = READING_BUILD / "tests/ask_store"
 ALL = {"from": START - 60, "to": START + 900}
 UNEVEN = {"from": START + 77, "to": START + 671}
 CPU, RECEIVED = "node_cpu_seconds_total:rate", "node_network_receive_bytes_total:rate"

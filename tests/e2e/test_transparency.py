@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from conftest import IS_ROOT, PATIENCE_SECONDS, USER, wait_for
 
+pytestmark = pytest.mark.quick
+
 RUN = ("jobvitals", "run", "-o", "job.jvr", "--")
 
 

@@ -17,6 +17,8 @@ PAGES = {
     "jobstats": ["jobstats.md"],
 }
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 
 @pytest.fixture(scope="module")
 def helps(shared_shell):

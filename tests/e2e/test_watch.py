@@ -12,6 +12,8 @@ import jobs
 import pytest
 from conftest import wait_for
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 WAIT_FOR = "until [ -e {} ]; do sleep 0.05; done"
 
 

@@ -143,6 +143,20 @@ const json_t *fixture_level(const struct fixture *fixture, const char *level)
     return json_object_get(json_object_get(fixture->snapshot.meta, "levels"), level);
 }
 
+void fixture_skip(bool lacks_hardware, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vprint_message(format, arguments);
+    va_end(arguments);
+    print_message("\n");
+    const char *ci = getenv("CI");
+    if (!lacks_hardware && ci && *ci && strcmp(ci, "0") != 0 && strcmp(ci, "false") != 0)
+        fail_msg("%s", "In CI no test may be skipped");
+    _skip(__FILE__, __LINE__);
+    abort();
+}
+
 void fixture_assert_close(double actual, double expected, const char *file, int line)
 {
     if (fabs(actual - expected) <= 1e-4 * fabs(expected) + 1e-9)

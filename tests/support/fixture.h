@@ -54,6 +54,15 @@ double fixture_value(const struct fixture *fixture, enum metric_id metric,
 const char *fixture_reason(const struct fixture *fixture, const char *metric);
 const json_t *fixture_level(const struct fixture *fixture, const char *level);
 
+/* These take the place of cmocka's skip(). Without the condition, the first skips the test and says
+ * why, but in CI it fails the test, since CI must run everything that its hardware can. */
+#undef skip
+#define need(condition, ...) ((condition) ? (void)0 : fixture_skip(false, __VA_ARGS__))
+#define need_hardware(condition, what)                                                             \
+    ((condition) ? (void)0 : fixture_skip(true, "this machine lacks %s", what))
+_Noreturn void fixture_skip(bool lacks_hardware, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* cmocka's own comparison takes floats, and lets NaN pass. */
 #define assert_close(actual, expected) fixture_assert_close(actual, expected, __FILE__, __LINE__)
 void fixture_assert_close(double actual, double expected, const char *file, int line);

@@ -111,10 +111,7 @@ void profile_open(struct profile *profile)
     struct error why;
     if (profile_try_open(profile, &why))
         return;
-    if (strstr(why.text, "perf_event_paranoid")) {
-        print_message("%s\n", why.text);
-        skip();
-    }
+    need(!strstr(why.text, "perf_event_paranoid"), "%s", why.text);
     fail_msg("%s", why.text);
 }
 

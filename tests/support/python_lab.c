@@ -48,22 +48,18 @@ int lab_tear_down(void **state)
 
 void lab_require(const char *path)
 {
-    if (file_exists("%s", path))
-        return;
-    print_message("%s is missing; scripts/fetch-pythons needs micromamba on PATH\n", path);
-    skip();
+    need(file_exists("%s", path), "%s is missing; scripts/fetch-pythons needs micromamba on PATH",
+         path);
 }
 
 struct lab *lab_of(void **state)
 {
     struct lab *lab = *state;
     lab_require(lab->python);
-    if (strcmp(lab->version, "system") == 0 &&
-        system(
-            "/usr/bin/python3 -Sc 'import sys; sys.exit(not 10 <= sys.version_info[1] <= 14)'")) {
-        print_message("the system's Python is not one of 3.10 to 3.14\n");
-        skip();
-    }
+    const char *check =
+        "/usr/bin/python3 -Sc 'import sys; sys.exit(not 10 <= sys.version_info[1] <= 14)'";
+    need(strcmp(lab->version, "system") != 0 || system(check) == 0,
+         "the system's Python is not one of 3.10 to 3.14");
     return lab;
 }
 

@@ -127,8 +127,7 @@ static void each_event_is_the_one_that_libpfm4_encodes(void **state)
     };
     // clang-format on
 #ifndef __x86_64__
-    print_message("libpfm4 has x86 tables only on x86\n");
-    skip();
+    need_hardware(false, "an x86 CPU, on which alone libpfm4 has these tables");
 #endif
     setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
     assert_int_equal(pfm_initialize(), PFM_SUCCESS);

@@ -37,10 +37,7 @@ static void stacks_come_in_order_of_monotonic_time(void **state)
 static void stacks_of_xz_reach_its_start(void **state)
 {
     struct profile *profile = *state;
-    if (!file_is_on_path("xz")) {
-        print_message("xz is not installed\n");
-        skip();
-    }
+    need(file_is_on_path("xz"), "xz is not installed");
     profile->options = (struct native_options){.frequency_hz = 999};
     profile_run(profile, COMMAND("xz", "--stdout", "--threads=1", PROFILED("test_native_stacks")));
     assert_percent(profile, "xz;xz+0x*;__libc_start_main;*", 95, 100);

@@ -112,10 +112,7 @@ static void a_ring_shrinks_to_fit_and_counts_what_it_loses(void **state)
     int64_t allowed_kib = 0, paranoia = 0;
     assert_true(file_read_integer(&allowed_kib, "/proc/sys/kernel/perf_event_mlock_kb") &&
                 file_read_integer(&paranoia, "/proc/sys/kernel/perf_event_paranoid"));
-    if (paranoia < 0 || allowed_kib > 1024) {
-        print_message("this kernel is set to grant large rings\n");
-        skip();
-    }
+    need(paranoia >= 0 && allowed_kib <= 1024, "this kernel is set to grant large rings");
     profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_drop_privilege();
     profile_spawn(profile,
@@ -216,10 +213,8 @@ static char *make_cgroup(void)
 static void a_cgroup_is_sampled_with_kernel_frames(void **state)
 {
     struct profile *profile = *state;
-    if (geteuid() != 0 || !(profile->cgroup = make_cgroup())) {
-        print_message("this needs root, and a writable cgroup v2 that has perf_event\n");
-        skip();
-    }
+    profile->cgroup = geteuid() == 0 ? make_cgroup() : NULL;
+    need(profile->cgroup, "this needs root, and a writable cgroup v2 that has perf_event");
     profile->options.target = NATIVE_NODE;
     profile->options.cgroup = profile->cgroup;
     profile_spawn(profile, COMMAND("sh", "-c", "echo $$ >\"$1\"/cgroup.procs && exec $0 system",

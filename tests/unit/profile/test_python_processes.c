@@ -111,10 +111,7 @@ static void a_half_loaded_library_is_not_taken_for_an_old_version(void **state)
 static void threads_in_a_pid_namespace_are_found(void **state)
 {
     struct lab *lab = lab_of(state);
-    if (system("unshare -Urpf true") != 0) {
-        print_message("user namespaces are not allowed here\n");
-        skip();
-    }
+    need(system("unshare -Urpf true") == 0, "user namespaces are not allowed here");
     lab_start(lab, "unshare", "-Urpf", lab->python, PARKED, "fork");
     lab_expect_parked(lab, 4);
 }
