@@ -12,23 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/array.h"
 
-__attribute__((format(printf, 2, 0))) static bool format_path(char path[PATH_MAX],
-                                                              const char *format, va_list arguments)
-{
-    bool fits = vsnprintf(path, PATH_MAX, format, arguments) < PATH_MAX;
-    if (!fits)
-        errno = ENAMETOOLONG;
-    return fits;
-}
-
-__attribute__((format(printf, 2, 0))) static int open_formatted(int flags, const char *format,
-                                                                va_list arguments)
-{
-    char path[PATH_MAX];
-    return format_path(path, format, arguments) ? open(path, flags | O_CLOEXEC) : -1;
-}
+/* Declares `path` in a function whose parameters end with `path_format, ...`. A path that is too
+ * long is truncated to a length that the kernel still refuses. */
+#define FORMAT_PATH(path)                                                                          \
+    char path[PATH_MAX + 1];                                                                       \
+    va_list arguments;                                                                             \
+    va_start(arguments, path_format);                                                              \
+    vsnprintf(path, sizeof path, path_format, arguments);                                          \
+    va_end(arguments)
 
 static bool read_from_start(int fd, struct buffer *out, bool until_empty)
 {
@@ -55,8 +48,9 @@ bool file_reread_table(int fd, struct buffer *out)
     return read_from_start(fd, out, true);
 }
 
-static bool read_and_close(int fd, struct buffer *out)
+static bool read_whole(const char *path, struct buffer *out)
 {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool done = fd >= 0 && file_reread_table(fd, out);
     file_close(&fd);
     return done;
@@ -64,21 +58,15 @@ static bool read_and_close(int fd, struct buffer *out)
 
 bool file_read(struct buffer *out, const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(O_RDONLY, path_format, arguments);
-    va_end(arguments);
-    return read_and_close(fd, out);
+    FORMAT_PATH(path);
+    return read_whole(path, out);
 }
 
 bool file_read_integer(int64_t *value, const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(O_RDONLY, path_format, arguments);
-    va_end(arguments);
+    FORMAT_PATH(path);
     struct buffer content = {0};
-    bool done = read_and_close(fd, &content);
+    bool done = read_whole(path, &content);
     struct text text = buffer_text(&content);
     done = done && text_integer(&text, value);
     buffer_free(&content);
@@ -87,13 +75,10 @@ bool file_read_integer(int64_t *value, const char *path_format, ...)
 
 char *file_read_line(const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(O_RDONLY, path_format, arguments);
-    va_end(arguments);
+    FORMAT_PATH(path);
     struct buffer content = {0};
     char *line = NULL;
-    if (read_and_close(fd, &content)) {
+    if (read_whole(path, &content)) {
         size_t length = strcspn(content.bytes, "\n");
         while (length && isspace((unsigned char)content.bytes[length - 1]))
             length--;
@@ -110,34 +95,24 @@ int file_compare_names(const void *a, const void *b)
 
 string_list file_list(const char *pattern, const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(O_RDONLY | O_DIRECTORY, path_format, arguments);
-    va_end(arguments);
+    FORMAT_PATH(path);
     string_list names = {0};
-    DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!directory) {
-        file_close(&fd);
+    DIR *directory = opendir(path);
+    if (!directory)
         return names;
-    }
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (fnmatch(pattern, entry->d_name, FNM_PERIOD | FNM_EXTMATCH) == 0)
             *ARRAY_ADD(names) = alloc_string(entry->d_name);
     closedir(directory);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, file_compare_names);
+    ARRAY_SORT(names, file_compare_names);
     errno = ENOENT; /* the cause, if nothing matched */
     return names;
 }
 
 bool file_exists(const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    char path[PATH_MAX];
-    bool fits = format_path(path, path_format, arguments);
-    va_end(arguments);
-    return fits && stat(path, &(struct stat){0}) == 0;
+    FORMAT_PATH(path);
+    return stat(path, &(struct stat){0}) == 0;
 }
 
 bool file_is_on_path(const char *name)
@@ -153,11 +128,8 @@ bool file_is_on_path(const char *name)
 
 int file_open(const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(O_RDONLY, path_format, arguments);
-    va_end(arguments);
-    return fd;
+    FORMAT_PATH(path);
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 bool file_write_all(int fd, const void *bytes, size_t length)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/array.h"
 #include "base/number.h"
 #include "query/flame_stacks.h"
 #include "query/levels.h"
@@ -78,14 +79,9 @@ static void count_in_span(void *context, const struct stack_sighting *seen)
 {
     const struct span_counter *counter = context;
     struct flame *flame = counter->flame;
-    size_t span = counter->first_span;
-    for (size_t end = flame->spans.count; span < end;) {
-        size_t middle = (span + end) / 2;
-        if (flame->spans.items[middle].to_us <= seen->time_us)
-            span = middle + 1;
-        else
-            end = middle;
-    }
+    size_t span = ARRAY_FIRST_WHERE(one, flame->spans,
+                                    one >= flame->spans.items + counter->first_span &&
+                                        one->to_us > seen->time_us);
     if (span == flame->spans.count || flame->spans.items[span].from_us > seen->time_us)
         return;
     double samples = seen->period_s / flame->period_s[seen->source] * seen->samples;

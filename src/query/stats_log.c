@@ -23,7 +23,7 @@ struct parser {
     char header_line[STATS_LOG_MAX_LINE_BYTES];
     struct fields header, row;
 
-    struct error complaint;
+    struct error row_error;
 };
 
 static void split(const char *line, struct fields *out)
@@ -54,7 +54,7 @@ static bool get_number(struct parser *parser, const char *name, double *value)
     char *end;
     *value = strtod(field.start, &end);
     return end == field.start + field.length ||
-           error_set(&parser->complaint, "%s is \"%.*s\", which is not a number like 1.5", name,
+           error_set(&parser->row_error, "%s is \"%.*s\", which is not a number like 1.5", name,
                      (int)field.length, field.start);
 }
 
@@ -95,7 +95,7 @@ static bool take_row(struct parser *parser)
 {
     double time_s, interval_s, values[MAX_FIELDS], limits[MAX_FIELDS];
     if (parser->row.count != parser->header.count)
-        return error_set(&parser->complaint, "it has %zu fields, and the header %zu",
+        return error_set(&parser->row_error, "it has %zu fields, and the header %zu",
                          parser->row.count, parser->header.count);
     if (!get_number(parser, "elapsed_s", &time_s) || !get_number(parser, "interval_s", &interval_s))
         return false;
@@ -105,12 +105,12 @@ static bool take_row(struct parser *parser)
             return false;
     struct stats_device *device = find_or_add_device(parser);
     if (!device)
-        return error_set(&parser->complaint, "a log holds at most %d GPUs", STATS_LOG_MAX_DEVICES);
+        return error_set(&parser->row_error, "a log holds at most %d GPUs", STATS_LOG_MAX_DEVICES);
 
     struct trace *trace = &device->trace;
     double elapsed_s = time_s - trace_end_s(trace);
     if (!(elapsed_s >= 0 && time_s < MAX_SECONDS))
-        return error_set(&parser->complaint, "its time does not follow the row before");
+        return error_set(&parser->row_error, "its time does not follow the row before");
     bool follows = trace->rows.count > 0;
 
     for (size_t i = 0; parser->columns[i].name; i++)
@@ -153,7 +153,7 @@ static bool take_lines(struct parser *parser, gzFile file, const char *path, siz
                 path, STATS_LOG_MAX_LINE_BYTES - 2);
         /* The rest of a garbled line comes in further pieces, which fail as rows of their own. */
         if (garbled)
-            error_set(&parser->complaint, "it is not text, or is too long");
+            error_set(&parser->row_error, "it is not text, or is too long");
         split(line, &parser->row);
         if (parser->row.count == 0 && !garbled)
             continue;
@@ -163,7 +163,7 @@ static bool take_lines(struct parser *parser, gzFile file, const char *path, siz
         } else if (!garbled && take_row(parser)) {
             rows++;
         } else if (skipped++ == 0) {
-            error_set(&first_skipped, "%s:%zu: %s", path, number, parser->complaint.text);
+            error_set(&first_skipped, "%s:%zu: %s", path, number, parser->row_error.text);
             text_make_printable(first_skipped.text);
         }
     }

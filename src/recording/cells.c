@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/array.h"
+
 static bool get_count(const json_t *record, const char *key, int64_t *out)
 {
     const json_t *member = json_object_get(record, key);
@@ -46,14 +48,7 @@ bool cells_add_record(struct snapshot *snapshot, json_t *record)
 
 size_t cells_from(const struct snapshot *snapshot, int64_t time_us)
 {
-    size_t first = 0;
-    for (size_t end = snapshot->cells.count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (snapshot->cells.items[middle].end_us < time_us)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = ARRAY_FIRST_WHERE(cell, snapshot->cells, cell->end_us >= time_us);
     return first < snapshot->cells.count ? first : SIZE_MAX;
 }
 

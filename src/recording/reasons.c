@@ -7,10 +7,9 @@
 
 static const struct {
     const char *sentences, *codes;
-    enum reason_code (*migrate)(const char *sentence);
 } groups[] = {
-    [REASONS_UNAVAILABLE] = {"unavailable", "unavailable_codes", uncoded_unavailable_code},
-    [REASONS_LOWER_BOUNDS] = {"lower_bounds", "lower_bound_codes", uncoded_lower_bound_code},
+    [REASONS_UNAVAILABLE] = {"unavailable", "unavailable_codes"},
+    [REASONS_LOWER_BOUNDS] = {"lower_bounds", "lower_bound_codes"},
 };
 
 static const char *entry(const json_t *holder, const char *member, const char *name)
@@ -24,8 +23,9 @@ struct reason reasons_get(const json_t *holder, enum reason_group group, const c
     if (!sentence)
         return REASON(NONE);
     const char *code = entry(holder, groups[group].codes, name);
-    return reason_format(code ? reason_code_find(code) : groups[group].migrate(sentence), "%s",
-                         sentence);
+    return reason_format(code ? reason_code_find(code)
+                              : uncoded_reason_code(sentence, group == REASONS_LOWER_BOUNDS),
+                         "%s", sentence);
 }
 
 reason_list reasons_list(const json_t *holder, enum reason_group group)

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
+
 void snapshot_init(struct snapshot *snapshot)
 {
     *snapshot = (struct snapshot){.meta = json_object(), .revision = 1, .meta_revision = 1};
@@ -86,17 +88,9 @@ void snapshot_set_real(struct snapshot *snapshot, size_t id, double value)
 
 void snapshot_add_mark(struct snapshot *snapshot, int64_t time_us, const char *name)
 {
-    size_t place = 0, end = snapshot->marks.count;
-    while (place < end) {
-        size_t middle = (place + end) / 2;
-        if (snapshot->marks.items[middle].time_us == time_us)
-            return;
-        if (snapshot->marks.items[middle].time_us < time_us)
-            place = middle + 1;
-        else
-            end = middle;
-    }
-    if (snapshot->marks.count == SNAPSHOT_MAX_MARKS)
+    size_t place = ARRAY_FIRST_WHERE(other, snapshot->marks, other->time_us >= time_us);
+    if (snapshot->marks.count == SNAPSHOT_MAX_MARKS ||
+        (place < snapshot->marks.count && snapshot->marks.items[place].time_us == time_us))
         return;
     const struct mark *last = ARRAY_ADD(snapshot->marks);
     struct mark *mark = &snapshot->marks.items[place];

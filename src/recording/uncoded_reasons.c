@@ -1,7 +1,6 @@
 #include "recording/uncoded_reasons.h"
 
 #include <fnmatch.h>
-#include <stddef.h>
 
 /* These describe stored data, so they stay as they are when a sentence is reworded. */
 struct pattern {
@@ -45,21 +44,12 @@ static const struct pattern lower_bounds[] = {
 };
 
 /* A table ends with the code of all other sentences. */
-static enum reason_code first_match(const struct pattern *pattern, const char *sentence)
+enum reason_code uncoded_reason_code(const char *sentence, bool is_lower_bound)
 {
+    const struct pattern *pattern = is_lower_bound ? lower_bounds : unavailable;
     for (; pattern->globs[0]; pattern++)
         for (const char *const *glob = pattern->globs; *glob; glob++)
             if (fnmatch(*glob, sentence, FNM_CASEFOLD) == 0)
                 return pattern->code;
     return pattern->code;
-}
-
-enum reason_code uncoded_unavailable_code(const char *sentence)
-{
-    return first_match(unavailable, sentence);
-}
-
-enum reason_code uncoded_lower_bound_code(const char *sentence)
-{
-    return first_match(lower_bounds, sentence);
 }

@@ -4,5 +4,4 @@
 
 #include "base/reason.h"
 
-enum reason_code uncoded_unavailable_code(const char *sentence);
-enum reason_code uncoded_lower_bound_code(const char *sentence);
+enum reason_code uncoded_reason_code(const char *sentence, bool is_lower_bound);

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -108,24 +109,16 @@ bool child_read(struct child *child, int64_t deadline_ns)
 
 static bool explain_end(const struct child *child, siginfo_t end, struct error *why)
 {
-    char complaint[200] = "";
+    char last_error[200] = "";
     struct text lines = buffer_text(&child->errors);
     for (struct text line; text_split(&lines, '\n', &line);)
         if (line.length)
-            text_copy(line, complaint, sizeof complaint);
-    const char *joint = *text_make_printable(complaint) ? ": " : "";
+            text_copy(line, last_error, sizeof last_error);
+    const char *joint = *text_make_printable(last_error) ? ": " : "";
     if (end.si_code != CLD_EXITED)
-        return error_set(why, "it died of signal %d%s%s", end.si_status, joint, complaint);
+        return error_set(why, "it died of signal %d%s%s", end.si_status, joint, last_error);
     return !end.si_status ||
-           error_set(why, "it exited with status %d%s%s", end.si_status, joint, complaint);
-}
-
-static bool is_running(pid_t pid)
-{
-    EACH (listed, running)
-        if (*listed == pid)
-            return true;
-    return false;
+           error_set(why, "it exited with status %d%s%s", end.si_status, joint, last_error);
 }
 
 static pid_list list_children_of_all_threads(void)
@@ -149,7 +142,7 @@ static pid_list kill_adopted(pid_t session)
     pid_list children = list_children_of_all_threads(), killed = {0};
     EACH (pid, children) {
         pid_t own = getsid(*pid);
-        if (own == getsid(0) || is_running(*pid) || waitpid(*pid, NULL, WNOHANG) != 0)
+        if (own == getsid(0) || ARRAY_HAS(running, *pid) || waitpid(*pid, NULL, WNOHANG) != 0)
             continue;
         if ((!session || own == session) && kill(*pid, SIGKILL) == 0)
             *ARRAY_ADD(killed) = *pid;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/hash_table.h"
 #include "collect/prometheus_text.h"
 #include "metric/columns.h"
@@ -105,8 +106,7 @@ static void write_device(struct buffer *out, struct text labels)
         if (value.length)
             *ARRAY_ADD(pairs) = alloc_format("%.*s=%.*s", (int)name.length, name.start,
                                              (int)value.length, value.start);
-    if (pairs.count)
-        qsort(pairs.items, pairs.count, sizeof *pairs.items, by_text);
+    ARRAY_SORT(pairs, by_text);
     buffer_printf(out, "%s", "");
     EACH (pair, pairs)
         buffer_printf(out, "%s%s", out->length ? "," : "", *pair);

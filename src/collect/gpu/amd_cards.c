@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 
 #define CARDS "/sys/class/drm"
@@ -27,8 +28,7 @@ static string_list list_devices(const char *root)
         free(link);
     }
     string_list_free(&names);
-    if (devices.count)
-        qsort(devices.items, devices.count, sizeof *devices.items, by_last_part);
+    ARRAY_SORT(devices, by_last_part);
     return devices;
 }
 
@@ -121,8 +121,7 @@ static void assign_to_job(amd_card_list cards, const struct collect_env *env)
     EACH (card, cards)
         if (may_use(env->root, card))
             *ARRAY_ADD(gpus) = &card->gpu;
-    if (gpus.count)
-        qsort(gpus.items, gpus.count, sizeof *gpus.items, by_rocm_order);
+    ARRAY_SORT(gpus, by_rocm_order);
     narrow(&gpus, env, "ROCR_VISIBLE_DEVICES");
     if (!narrow(&gpus, env, "HIP_VISIBLE_DEVICES"))
         narrow(&gpus, env, "CUDA_VISIBLE_DEVICES");

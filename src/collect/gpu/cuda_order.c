@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/array.h"
+
 #define UUID_BYTES 16
 
 static int by_pci_address(const void *left, const void *right)
@@ -23,8 +25,7 @@ static gpu_list number_boards(gpu_list devices)
         if (nvidia_device_of(*gpu)->pci_order >= 0)
             *ARRAY_ADD(addressed) = *gpu;
     }
-    if (addressed.count)
-        qsort(addressed.items, addressed.count, sizeof *addressed.items, by_pci_address);
+    ARRAY_SORT(addressed, by_pci_address);
     for (size_t i = 0, next = 0; i < boards.count && next < addressed.count; i++)
         if (nvidia_device_of(boards.items[i])->pci_order >= 0)
             boards.items[i] = addressed.items[next++];
@@ -104,8 +105,8 @@ static void give_to_job(struct gpu *chosen, gpu_list devices, bool is_named, int
 void cuda_order_assign(gpu_list devices, const struct collect_env *env)
 {
     char *visible = gpu_job_variable(env, "CUDA_VISIBLE_DEVICES");
-    char *cudas_word = must_ask_cuda(devices, visible, env) ? ask_cuda() : NULL;
-    const char *named = cudas_word ? cudas_word : visible;
+    char *cudas_list = must_ask_cuda(devices, visible, env) ? ask_cuda() : NULL;
+    const char *named = cudas_list ? cudas_list : visible;
     gpu_list boards = number_boards(devices);
     gpu_list chosen = named ? gpu_choose(named, boards, devices) : boards;
     int position = 0;
@@ -116,6 +117,6 @@ void cuda_order_assign(gpu_list devices, const struct collect_env *env)
     if (named)
         free(chosen.items);
     free(boards.items);
-    free(cudas_word);
+    free(cudas_list);
     free(visible);
 }

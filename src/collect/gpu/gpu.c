@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "kernel/proc_parse.h"
 
 void gpu_init(struct gpu *gpu, const char *vendor, unsigned index)
@@ -82,20 +83,12 @@ static struct gpu *find_by_uuid(gpu_list all, const char *start)
     return found;
 }
 
-static bool is_among(const struct gpu *gpu, gpu_list list)
-{
-    EACH (other, list)
-        if (*other == gpu)
-            return true;
-    return false;
-}
-
 /* A UUID that no device has may be that of one which could not say, so the list goes on. */
 static struct gpu *find_anonymous(gpu_list all, gpu_list chosen)
 {
     struct gpu *found = NULL;
     EACH (gpu, all)
-        if ((*gpu)->is_anonymous && (!found || is_among(found, chosen)))
+        if ((*gpu)->is_anonymous && (!found || ARRAY_HAS(chosen, found)))
             found = *gpu;
     return found;
 }
@@ -122,7 +115,7 @@ gpu_list gpu_choose(const char *visible, gpu_list numbered, gpu_list all)
     struct text entries = text_of(visible), entry;
     for (struct gpu *gpu;
          text_split(&entries, ',', &entry) && (gpu = resolve(entry, numbered, all, chosen));)
-        if (!is_among(gpu, chosen))
+        if (!ARRAY_HAS(chosen, gpu))
             *ARRAY_ADD(chosen) = gpu;
     return chosen;
 }

@@ -9,7 +9,7 @@ struct nvidia {
     struct nvml nvml;
     char driver[GPU_TEXT_SIZE];
     gpu_list devices;
-    struct nvidia_reader *probes; /* by device */
+    struct nvidia_reader *readers; /* by device */
     pthread_mutex_t assigning;
     int generation; /* how often the job's GPUs have been chosen */
 };
@@ -60,9 +60,9 @@ static void *open_nvidia(const struct collect_env *env, struct snapshot *out, st
         *nvidia->driver = '\0';
     pthread_mutex_init(&nvidia->assigning, NULL);
     assign_and_describe(nvidia, env, out);
-    nvidia->probes = alloc_zeroed(nvidia->devices.count, sizeof *nvidia->probes);
+    nvidia->readers = alloc_zeroed(nvidia->devices.count, sizeof *nvidia->readers);
     for (size_t i = 0; i < nvidia->devices.count; i++) {
-        nvidia->probes[i] =
+        nvidia->readers[i] =
             (struct nvidia_reader){.nvml = &nvidia->nvml,
                                    .env = env,
                                    .device = nvidia_device_of(nvidia->devices.items[i])};
@@ -74,7 +74,7 @@ static void name_devices(void *state, string_list *names)
 {
     const struct nvidia *nvidia = state;
     EACH (gpu, nvidia->devices)
-        *ARRAY_ADD(*names) = gpu_part_name(*gpu, nvidia->probes->env);
+        *ARRAY_ADD(*names) = gpu_part_name(*gpu, nvidia->readers->env);
 }
 
 static bool is_lost(int status)
@@ -143,7 +143,7 @@ static void look_for_late_answer(struct nvidia *nvidia, const struct nvidia_read
 static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
 {
     struct nvidia *nvidia = state;
-    struct nvidia_reader *reader = &nvidia->probes[tick->part];
+    struct nvidia_reader *reader = &nvidia->readers[tick->part];
     struct nvidia_device *device = reader->device;
     reader->tick = tick;
     if (device->unanswered)

@@ -80,8 +80,9 @@ static void forget_unlisted(struct device_table *table)
     }
 }
 
-bool device_table_sample(struct device_table *table, struct tick *tick, struct error *why)
+bool device_table_sample(void *state, struct tick *tick, struct error *why)
 {
+    struct device_table *table = state;
     if (!file_reread_table(table->fd, &tick->scratch))
         return error_system(why, "cannot read %s", table->path);
     struct text lines = buffer_text(&tick->scratch);
@@ -99,9 +100,11 @@ bool device_table_sample(struct device_table *table, struct tick *tick, struct e
            error_coded(why, REASON_NO_HARDWARE, "%s lists no real device", table->path);
 }
 
-void device_table_close(struct device_table *table)
+void device_table_close(void *state)
 {
+    struct device_table *table = state;
     HASH_DRAIN (device, table->devices)
         free(device);
     file_close(&table->fd);
+    free(table);
 }

@@ -35,5 +35,6 @@ struct device_table {
 
 /* The fields above `fd` must be set. */
 bool device_table_open(struct device_table *table, const char *root, struct error *why);
-bool device_table_sample(struct device_table *table, struct tick *tick, struct error *why);
-void device_table_close(struct device_table *table);
+/* These two serve a collector whose state starts with the table. The second frees that state. */
+bool device_table_sample(void *state, struct tick *tick, struct error *why);
+void device_table_close(void *state);

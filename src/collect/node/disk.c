@@ -97,18 +97,11 @@ static void *open_disk(const struct collect_env *env, struct snapshot *out, stru
     return disk;
 }
 
-static bool sample_disk(void *state, struct tick *tick, struct error *why)
-{
-    struct node_disk *disk = state;
-    return device_table_sample(&disk->table, tick, why);
-}
-
 static void close_disk(void *state)
 {
     struct node_disk *disk = state;
-    device_table_close(&disk->table);
     free(disk->scratch_device);
-    free(disk);
+    device_table_close(disk);
 }
 
 const struct collector node_disk_collector = {
@@ -116,6 +109,6 @@ const struct collector node_disk_collector = {
     .about = "traffic and load of disks",
     .headline_metrics = METRICS(METRIC_DISK_READ_BYTES, METRIC_DISK_WRITE_BYTES),
     .open = open_disk,
-    .sample = sample_disk,
+    .sample = device_table_sample,
     .close = close_disk,
 };

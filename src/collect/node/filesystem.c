@@ -23,8 +23,7 @@ static const char *const ignored_places[] = {"/dev", "/proc", "/sys", "/run/cred
 struct statvfs_call {
     struct worker worker;
     char *point, *source, *type, *path;
-    bool is_read_only; /* by the file system's options, since a service can see every mount as
-                          read-only */
+    bool is_read_only; /* of the file system, since all of a service's mounts can be */
     bool is_listed, is_answered, has_failed;
     struct statvfs answer;
 };

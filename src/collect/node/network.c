@@ -72,24 +72,11 @@ static void *open_network(const struct collect_env *env, struct snapshot *out, s
     return network;
 }
 
-static bool sample_network(void *state, struct tick *tick, struct error *why)
-{
-    struct node_network *network = state;
-    return device_table_sample(&network->table, tick, why);
-}
-
-static void close_network(void *state)
-{
-    struct node_network *network = state;
-    device_table_close(&network->table);
-    free(network);
-}
-
 const struct collector node_network_collector = {
     .name = "network",
     .about = "traffic and errors of network interfaces",
     .headline_metrics = METRICS(METRIC_NET_RECEIVE_BYTES, METRIC_NET_TRANSMIT_BYTES),
     .open = open_network,
-    .sample = sample_network,
-    .close = close_network,
+    .sample = device_table_sample,
+    .close = device_table_close,
 };

@@ -1,5 +1,6 @@
 #include "profile/native/native.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "profile/native/kernel_symbols.h"
 #include "profile/native/timers.h"
@@ -125,7 +126,7 @@ static void handle_record(void *context, int cpu, const struct ring_record *reco
         return;
     if (record->kind != RING_SAMPLE)
         targets_apply(&native->targets, record);
-    else if (!pid_list_has(&native->excluded, record->pid) &&
+    else if (!ARRAY_HAS(native->excluded, record->pid) &&
              !timers_is_duplicate(&native->timers, cpu, record))
         deliver(native, record);
 }

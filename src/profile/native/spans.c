@@ -1,5 +1,7 @@
 #include "profile/native/spans.h"
 
+#include "base/array.h"
+
 /* Of those that start together the longest is last, so that it is the one found. */
 static int compare_spans(const void *first, const void *second)
 {
@@ -11,19 +13,11 @@ static int compare_spans(const void *first, const void *second)
 
 void spans_sort(span_list *spans)
 {
-    if (spans->count)
-        qsort(spans->items, spans->count, sizeof *spans->items, compare_spans);
+    ARRAY_SORT(*spans, compare_spans);
 }
 
 const struct span *spans_find(const span_list *spans, uint64_t address)
 {
-    size_t low = 0, high = spans->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = ARRAY_FIRST_WHERE(span, *spans, span->start > address);
     return low && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
 }

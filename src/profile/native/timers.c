@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash_table.h"
@@ -31,14 +32,6 @@ struct attacher {
     pid_list seen_threads;
     int cause; /* of the latest failure; ESRCH if there was none worse */
 };
-
-bool pid_list_has(const pid_list *list, pid_t pid)
-{
-    EACH (item, *list)
-        if (*item == pid)
-            return true;
-    return false;
-}
 
 static struct perf_event_attr attributes_for(const struct native_options *options)
 {
@@ -96,7 +89,7 @@ static bool open_on_each_cpu(struct attacher *attacher, int target, unsigned lon
 
 static void add_process(struct timers *timers, pid_t pid, const pid_list *excluded)
 {
-    if (pid > 0 && !pid_list_has(excluded, pid) && !pid_list_has(&timers->processes, pid))
+    if (pid > 0 && !ARRAY_HAS(*excluded, pid) && !ARRAY_HAS(timers->processes, pid))
         *ARRAY_ADD(timers->processes) = pid;
 }
 
@@ -110,7 +103,7 @@ static void search_process(struct attacher *attacher, pid_t pid, const pid_list 
         pid_t thread = (pid_t)strtol(*name, NULL, 10);
         if (file_read(&content, "/proc/%d/task/%d/children", pid, thread))
             proc_add_pids(&content, &children);
-        if (!pid_list_has(&attacher->seen_threads, thread)) {
+        if (!ARRAY_HAS(attacher->seen_threads, thread)) {
             *ARRAY_ADD(attacher->seen_threads) = thread;
             open_on_each_cpu(attacher, thread, 0);
         }

@@ -23,5 +23,3 @@ bool timers_is_duplicate(struct timers *timers, int cpu, const struct ring_recor
 void timers_add(struct timers *timers, const struct rings *rings,
                 const struct native_options *options);
 void timers_close(struct timers *timers);
-
-bool pid_list_has(const pid_list *list, pid_t pid);

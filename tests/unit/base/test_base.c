@@ -1,11 +1,14 @@
 #include "support/fixture.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/async_file.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -108,9 +111,30 @@ static void a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all(void **st
     free(path);
 }
 
+static void a_path_that_is_too_long_is_refused_and_not_shortened(void **state)
+{
+    (void)state;
+    char slashes[2 * PATH_MAX] = {0};
+    memset(slashes, '/', sizeof slashes - 1);
+    assert_true(file_exists("%.*s", PATH_MAX - 1, slashes));
+    assert_false(file_exists("%s", slashes));
+    assert_int_equal(errno, ENAMETOOLONG);
+}
+
+static void bisection_finds_the_first_item_that_fits_or_the_count(void **state)
+{
+    (void)state;
+    ARRAY(int) numbers = {.items = (int[]){1, 3, 3, 7}, .count = 4};
+    static const size_t first_at_least[] = {0, 0, 1, 1, 3, 3, 3, 3, 4};
+    for (int least = 0; least < (int)COUNT_OF(first_at_least); least++)
+        assert_int_equal(ARRAY_FIRST_WHERE(one, numbers, *one >= least), first_at_least[least]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_path_that_is_too_long_is_refused_and_not_shortened),
+        cmocka_unit_test(bisection_finds_the_first_item_that_fits_or_the_count),
         FIXTURE_TEST(a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all),
         cmocka_unit_test(text_that_is_not_printable_utf8_is_replaced),
         cmocka_unit_test(a_key_matches_only_whole_and_at_a_line_start),

@@ -1,0 +1,32 @@
+/* Searching, sorting and filtering an ARRAY. In a condition, `item` points to the one in hand. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* qsort must not be given the NULL of an empty array. */
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+
+#define ARRAY_HAS(array, value)                                                                    \
+    __extension__({                                                                                \
+        size_t at_ = 0;                                                                            \
+        while (at_ < (array).count && (array).items[at_] != (value))                               \
+            at_++;                                                                                 \
+        at_ < (array).count;                                                                       \
+    })
+
+/* By bisection, the index of the first item that meets the condition, or else the count. All later
+ * items must meet it too. */
+#define ARRAY_FIRST_WHERE(item, array, condition)                                                  \
+    __extension__({                                                                                \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (array).count; low_ < high_;) {                                        \
+            size_t middle_ = (low_ + high_) / 2;                                                   \
+            __auto_type item = &(array).items[middle_];                                            \
+            if (condition)                                                                         \
+                high_ = middle_;                                                                   \
+            else                                                                                   \
+                low_ = middle_ + 1;                                                                \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
