@@ -11,13 +11,13 @@
 #include "config/directories.h"
 #include "config/thresholds.h"
 
-static const char *program = "jobvitals", *subcommand = "";
+static const char *program = "jobvitals", *invocation = "jobvitals";
 /* What must precede the next line on standard error. */
 static const char *line_start = "";
 
 void cli_start(const char *name)
 {
-    program = name;
+    program = invocation = name;
     /* A file of ours must not take the place of a closed standard stream. The stand-in is closed
      * on exec, so a command that we run finds the stream closed, as it would have. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -25,14 +25,7 @@ void cli_start(const char *name)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-void cli_set_command(const char *command)
-{
-    subcommand = command;
-}
-
-static void say(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
-
-static void say(const char *format, va_list arguments)
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
 {
     char message[2 * sizeof(struct error)];
     vsnprintf(message, sizeof message, format, arguments);
@@ -61,7 +54,15 @@ void cli_show_progress(const char *format, ...)
 
 void cli_fail(const struct error *why)
 {
-    cli_warn("%s", why->text);
+    cli_fail_with("%s", why->text);
+}
+
+void cli_fail_with(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
     cli_exit(EXIT_FAILURE);
 }
 
@@ -71,7 +72,7 @@ void cli_usage_error(const char *format, ...)
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "Try `%s%s%s --help`.\n", program, *subcommand ? " " : "", subcommand);
+    fprintf(stderr, "Try `%s --help`.\n", invocation);
     cli_exit(EXIT_USAGE);
 }
 
@@ -84,8 +85,10 @@ void cli_exit(int status)
     _exit(status);
 }
 
-void cli_run(const struct cli_command *command, int argc, char **argv)
+void cli_run(const char *name, const struct cli_command *command, int argc, char **argv)
 {
+    if (name)
+        invocation = alloc_format("%s %s", program, name);
     struct cli_call call;
     struct error why;
     if (!command_line_parse(command, argc, argv, &call, &why))
@@ -93,20 +96,17 @@ void cli_run(const struct cli_command *command, int argc, char **argv)
     if (call.command)
         cli_exit(call.command->run(call.operands));
     struct buffer help = {0};
-    help_write(&help, alloc_format("%s%s%s", program, *subcommand ? " " : "", subcommand), command);
+    help_write(&help, invocation, command);
     cli_print_text(&help);
     cli_exit(EXIT_SUCCESS);
 }
 
 const char *cli_check_root(const char *root)
 {
-    struct error why;
     if (!root)
         return "";
-    if (!file_exists("%s/proc/", root) && !file_exists("%s/sys/", root)) {
-        error_system(&why, "cannot use %s/proc or %s/sys", root, root);
-        cli_fail(&why);
-    }
+    if (!file_exists("%s/proc/", root) && !file_exists("%s/sys/", root))
+        cli_fail_with("cannot use %s/proc or %s/sys: %m", root, root);
     size_t length = strlen(root);
     while (length && root[length - 1] == '/')
         length--;

@@ -10,18 +10,18 @@
 
 /* Call first. `name` starts every message. */
 void cli_start(const char *name);
-/* For a subcommand, so that usage errors point to its own help. */
-void cli_set_command(const char *command);
 void cli_warn(const char *format, ...) PRINTF_LIKE(1);
 /* A line on standard error. On a terminal, the next one or the next message replaces it. */
 void cli_show_progress(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void cli_fail(const struct error *why);
+_Noreturn void cli_fail_with(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1);
 /* Exits after checking standard output. Runs no exit handlers: a driver's can hang. */
 _Noreturn void cli_exit(int status);
 
-/* Parses what follows argv[0], runs the command or prints its help, and exits. */
-_Noreturn void cli_run(const struct cli_command *command, int argc, char **argv);
+/* Parses what follows argv[0], runs the command or prints its help, and exits. `name` is NULL if
+ * the command is the whole program. */
+_Noreturn void cli_run(const char *name, const struct cli_command *command, int argc, char **argv);
 /* The value of --root as a prefix for paths, which is "" for NULL. A wrong folder is fatal. */
 const char *cli_check_root(const char *root);
 

@@ -57,17 +57,14 @@ static bool refuse_name(const struct parser *parser, const char *word, struct er
         if (*name && strncmp(known->name, name, strlen(name)) == 0)
             *ARRAY_ADD(meanings) = known->name;
     }
-    struct buffer guess = {0};
-    if (!meanings.count && nearest.best)
+    const char *fault = meanings.count ? "ambiguous" : "unknown";
+    if (!meanings.count)
         *ARRAY_ADD(meanings) = nearest.best;
-    for (size_t i = 0; i < meanings.count; i++)
-        buffer_printf(&guess, "%s--%s%s", i ? "" : "; did you mean ", meanings.items[i],
-                      i + 1 == meanings.count   ? "?"
-                      : i + 2 == meanings.count ? " or "
-                                                : ", ");
-    error_set(why, "%s option --%s%s%s", meanings.count > 1 ? "ambiguous" : "unknown", name, value,
-              buffer_text(&guess).start);
-    buffer_free(&guess);
+    *ARRAY_ADD(meanings) = NULL;
+    char *guess = option_spell_choices(meanings.items, "--");
+    error_set(why, guess ? "%s option --%s%s; did you mean %s?" : "%s option --%s%s", fault, name,
+              value, guess);
+    free(guess);
     free(meanings.items);
     free(name);
     return false;

@@ -36,7 +36,7 @@ char *help_description(const struct cli_option *option)
 {
     struct buffer text = {0};
     if (option->parse == option_parse_choice || option->parse == option_parse_index) {
-        char *choices = option_spell_choices(option->words);
+        char *choices = option_spell_choices(option->words, "");
         buffer_printf(&text, "%s%s", choices, *option->help ? " " : "");
         free(choices);
     }

@@ -20,22 +20,16 @@ static _Noreturn void exit_with_help(FILE *out, int status)
 /* The commands that speak HTTP are in an executable of their own, beside this one. */
 static _Noreturn void exec_cluster_command(char **argv)
 {
-    struct error why;
     char *own = realpath("/proc/self/exe", NULL);
-    if (!own) {
-        error_system(&why, "cannot find out where jobvitals is installed");
-        cli_fail(&why);
-    }
+    if (!own)
+        cli_fail_with("cannot find out where jobvitals is installed: %m");
     argv[0] = alloc_format("%.*s/jobvitals-cluster", (int)(strrchr(own, '/') - own), own);
     execv(argv[0], argv);
-    if (errno == ENOENT)
-        error_set(&why,
-                  "%s needs %s, which this installation was built without; `make install` with "
-                  "the headers of libcurl and libmicrohttpd adds it",
+    if (errno != ENOENT)
+        cli_fail_with("cannot run %s: %m", argv[0]);
+    cli_fail_with("%s needs %s, which this installation was built without; `make install` with the "
+                  "headers of libcurl and libmicrohttpd adds it",
                   argv[1], argv[0]);
-    else
-        error_system(&why, "cannot run %s", argv[0]);
-    cli_fail(&why);
 }
 
 int main(int argc, char **argv)
@@ -52,14 +46,12 @@ int main(int argc, char **argv)
     struct nearest nearest = {.typed = argv[1]};
     for (const struct command_entry *entry = jobvitals_commands; entry->name; entry++) {
         if (strcmp(argv[1], entry->name) != 0)
-            continue;
-        cli_set_command(entry->name);
-        if (!entry->command)
+            nearest_consider(&nearest, entry->name);
+        else if (entry->command)
+            cli_run(entry->name, entry->command, argc - 1, argv + 1);
+        else
             exec_cluster_command(argv);
-        cli_run(entry->command, argc - 1, argv + 1);
     }
-    for (const struct command_entry *entry = jobvitals_commands; entry->name; entry++)
-        nearest_consider(&nearest, entry->name);
     if (nearest.best)
         cli_usage_error("unknown command \"%s\"; did you mean %s?", argv[1], nearest.best);
     cli_usage_error("unknown command \"%s\"", argv[1]);

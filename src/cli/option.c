@@ -23,11 +23,11 @@ void option_list_add(option_list *list, const struct cli_option *table)
     }
 }
 
-char *option_spell_choices(const char *const *words)
+char *option_spell_choices(const char *const *words, const char *prefix)
 {
     struct buffer list = {0};
     for (size_t i = 0; words[i]; i++)
-        buffer_printf(&list, "%s%s", !i ? "" : words[i + 1] ? ", " : " or ", words[i]);
+        buffer_printf(&list, "%s%s%s", !i ? "" : words[i + 1] ? ", " : " or ", prefix, words[i]);
     return list.bytes;
 }
 
@@ -53,7 +53,7 @@ static int find_choice(const struct cli_option *option, const char *text, struct
     for (int i = 0; option->words[i]; i++)
         if (strcmp(text, option->words[i]) == 0)
             return i;
-    char *choices = option_spell_choices(option->words);
+    char *choices = option_spell_choices(option->words, "");
     error_set(why, "\"%s\" is unknown; use %s", text, choices);
     free(choices);
     return -1;

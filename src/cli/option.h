@@ -112,5 +112,5 @@ static inline bool option_is_heading(const struct cli_option *option)
 
 /* Appends the rows of `table`, which may be NULL, with those of its groups in their place. */
 void option_list_add(option_list *list, const struct cli_option *table);
-/* As in "a, b or c". The caller frees it. */
-char *option_spell_choices(const char *const *words);
+/* As in "a, b or c", with `prefix` before each word; NULL for none. The caller frees it. */
+char *option_spell_choices(const char *const *words, const char *prefix);

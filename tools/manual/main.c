@@ -61,11 +61,8 @@ static page_list list_pages_of_jobvitals(void)
 static char *read_fixed_text(const char *source, const char *name)
 {
     struct buffer text = {0};
-    struct error why;
-    if (!file_read(&text, "%s/%s", source, name)) {
-        error_system(&why, "cannot read %s/%s", source, name);
-        cli_fail(&why);
-    }
+    if (!file_read(&text, "%s/%s", source, name))
+        cli_fail_with("cannot read %s/%s: %m", source, name);
     return text.bytes;
 }
 
@@ -97,7 +94,7 @@ int main(int argc, char **argv)
 {
     cli_start("make-manual");
     if (argc != 3)
-        cli_fail(&(struct error){.text = "give the folder of the fixed texts, then the output's"});
+        cli_fail_with("give the folder of the fixed texts, and then that of the output");
     page_list jobstats = {0}, jobvitals = list_pages_of_jobvitals();
     add_page(&jobstats, NULL, "jobstats", NULL, &jobstats_command);
     write_files(&jobstats, argv[1], argv[2]);

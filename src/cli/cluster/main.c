@@ -12,6 +12,5 @@ int main(int argc, char **argv)
     const struct cli_command *command = argc > 1 ? cluster_command_named(argv[1]) : NULL;
     if (!command)
         cli_usage_error("jobvitals-cluster is started by jobvitals");
-    cli_set_command(argv[1]);
-    cli_run(command, argc - 1, argv + 1);
+    cli_run(argv[1], command, argc - 1, argv + 1);
 }

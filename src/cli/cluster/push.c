@@ -45,11 +45,9 @@ static bool push_file(const struct uploader *uploader, const char *path)
     uint64_t points = 0;
     progress.file_number++;
     enum upload_status status = upload_recording(uploader, path, &points);
-    if (status == UPLOAD_NO_SERVER) {
-        cli_warn("stopped at file %zu of %zu; it is safe to push them all again",
-                 progress.file_number, progress.file_count);
-        cli_exit(EXIT_FAILURE);
-    }
+    if (status == UPLOAD_NO_SERVER)
+        cli_fail_with("stopped at file %zu of %zu; it is safe to push them all again",
+                      progress.file_number, progress.file_count);
     if (status != UPLOAD_FAILED && !given.is_quiet)
         cli_warn("%s: sent %" PRIu64 " points (file %zu of %zu)", path, points,
                  progress.file_number, progress.file_count);

@@ -12,26 +12,20 @@
 
 static char *read_first_line(const char *what, const char *path)
 {
-    struct error why;
     char *line = alloc_zeroed(MAX_LINE_BYTES + 1, 1);
     FILE *file = fopen(path, "re");
     if (!file || (!fgets(line, MAX_LINE_BYTES, file) && ferror(file))) {
         /* getopt takes --token for --token-file, so what names no file may be the secret. */
         if (errno == ENOENT || errno == ENAMETOOLONG)
-            error_set(&why,
-                      "cannot read the %s: there is no such file; give the name of one that holds "
-                      "it, not the %s itself",
-                      what, what);
-        else
-            error_system(&why, "cannot read the %s from %s", what, path);
-        cli_fail(&why);
+            cli_fail_with("cannot read the %s: there is no such file; give the name of one that "
+                          "holds it, not the %s itself",
+                          what, what);
+        cli_fail_with("cannot read the %s from %s: %m", what, path);
     }
     fclose(file);
     /* A NUL within the line would cut the secret short without a word. */
-    if (line[strlen(line) + 1]) {
-        error_set(&why, "the %s in %s is not UTF-8 text; save it as UTF-8", what, path);
-        cli_fail(&why);
-    }
+    if (line[strlen(line) + 1])
+        cli_fail_with("the %s in %s is not UTF-8 text; save it as UTF-8", what, path);
     line[strcspn(line, "\r\n")] = '\0';
     return line;
 }
@@ -45,11 +39,8 @@ char *secret_read(const char *what, const char *path, const char *variable)
         line[--length] = '\0';
     struct text rest = text_of(line);
     text_skip_byte_order_mark(&rest);
-    if (rest.length > MAX_SECRET_BYTES) {
-        struct error why;
-        error_set(&why, "the %s has more than %d bytes", what, MAX_SECRET_BYTES);
-        cli_fail(&why);
-    }
+    if (rest.length > MAX_SECRET_BYTES)
+        cli_fail_with("the %s has more than %d bytes", what, MAX_SECRET_BYTES);
     return memmove(line, rest.start, rest.length + 1);
 }
 
@@ -64,20 +55,14 @@ void secret_forget(const char *variable)
 
 void secret_check_netrc(const char *path)
 {
-    struct error why;
     struct stat status;
-    if (stat(path, &status) != 0) {
-        error_system(&why, "cannot read %s", path);
-    } else if (!S_ISREG(status.st_mode)) {
-        error_set(&why, "%s must be a regular file, since each scrape reads it", path);
-    } else {
-        /* libcurl would pass over the first entry without a word. */
-        char *line = read_first_line("password", path);
-        bool has_mark = text_skip_byte_order_mark(&(struct text){line, strlen(line)});
-        free(line);
-        if (!has_mark)
-            return;
-        error_set(&why, "%s has a byte order mark; save it as UTF-8 without one", path);
-    }
-    cli_fail(&why);
+    if (stat(path, &status) != 0)
+        cli_fail_with("cannot read %s: %m", path);
+    if (!S_ISREG(status.st_mode))
+        cli_fail_with("%s must be a regular file, since each scrape reads it", path);
+    /* libcurl would pass over the first entry without a word. */
+    char *line = read_first_line("password", path);
+    if (text_skip_byte_order_mark(&(struct text){line, strlen(line)}))
+        cli_fail_with("%s has a byte order mark; save it as UTF-8 without one", path);
+    free(line);
 }

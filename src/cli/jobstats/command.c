@@ -7,8 +7,9 @@
 
 #include "base/file.h"
 #include "cli/cli.h"
-#include "cli/jobstats/control_socket.h"
 #include "cli/jobstats/jobstats.h"
+#include "jobstats/caller.h"
+#include "jobstats/control_socket.h"
 #include "jobvitals/version.h"
 
 static struct jobstats_options given = {.status = -1};
@@ -134,11 +135,9 @@ static int run(struct operands none)
         given.directory = ".";
     struct job_context job;
     job_context_read(&job, environ);
-    if (!*job.scheduled.id && !given.job_id) {
-        cli_warn("this is not a Slurm job. To monitor a command here, use `jobvitals run -- "
-                 "COMMAND`; to draw a finished job, use `jobstats -j JOBID`");
-        return EXIT_FAILURE;
-    }
+    if (!*job.scheduled.id && !given.job_id)
+        cli_fail_with("this is not a Slurm job. To monitor a command here, use `jobvitals run -- "
+                      "COMMAND`; to draw a finished job, use `jobstats -j JOBID`");
     if (!*job.scheduled.id)
         return redraw(&given) ? EXIT_SUCCESS : EXIT_FAILURE;
 

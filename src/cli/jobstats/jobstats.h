@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "cli/command_line.h"
-#include "query/stats_log.h"
+#include "jobstats/files.h"
 #include "scheduler/context.h"
 
 struct jobstats_options {
@@ -15,24 +15,6 @@ struct jobstats_options {
 };
 
 extern const struct cli_command jobstats_command;
-
-/* files.c: the names of a job's files. The caller frees what these return. */
-char *jobstats_path(const char *directory, enum stats_log_kind kind, const char *job_id,
-                    const char *extension);
-char *jobstats_recording_path(const char *directory, const char *job_id);
-char *jobstats_report_path(const char *directory, const char *job_id);
-/* The log, plain or gzipped; NULL if there is neither. */
-char *jobstats_find_log(const char *directory, enum stats_log_kind kind, const char *job_id);
-/* The raw id of an array's task such as "8_3", from the logs; NULL if none is its. */
-char *jobstats_find_array_task(const char *directory, const char *array_task);
-/* Renames the files of an earlier run under this job id. Returns its number, or 0 for none. */
-int jobstats_keep_earlier_run(const char *directory, const char *job_id);
-
-/* caller.c: how the job script called us. */
-bool jobstats_is_surely_in_background(void);
-
-/* Waits while a `jobstats &` that was started before us may yet become the monitor. */
-void jobstats_yield_to_earlier_call(const struct job_context *job);
 
 /* monitor.c: returns once a monitor of its own runs in the background. Takes over `listener`. */
 bool jobstats_start_monitor(const struct jobstats_options *options, const struct job_context *job,

@@ -5,5 +5,5 @@
 int main(int argc, char **argv)
 {
     cli_start("jobstats");
-    cli_run(&jobstats_command, argc, argv);
+    cli_run(NULL, &jobstats_command, argc, argv);
 }

@@ -6,9 +6,9 @@
 
 #include "base/descriptors.h"
 #include "base/file.h"
-#include "cli/jobstats/control_socket.h"
 #include "cli/jobstats/jobstats.h"
 #include "cli/recorder.h"
+#include "jobstats/control_socket.h"
 #include "render/stats_log_writer.h"
 
 #define READY_WAIT_MS 2000

@@ -41,8 +41,8 @@ json_t *notebook_import(const json_t *request)
     struct error why;
     const char *path = notebook_get_string(request, "rows");
     FILE *rows = fopen(path, "rbe");
-    if (!rows && !error_system(&why, "cannot read %s", path))
-        cli_fail(&why);
+    if (!rows)
+        cli_fail_with("cannot read %s: %m", path);
     struct writer *writer = writer_open(notebook_get_string(request, "path"), WRITER_REPLACE, &why);
     if (!writer)
         cli_fail(&why);

@@ -101,11 +101,10 @@ static void answer_each_line(notebook_answer *answer)
 /* A session of its own also keeps it from the signal by which Jupyter interrupts a kernel. */
 static void detach(void)
 {
-    struct error why;
     setsid();
     pid_t child = fork();
-    if (child < 0 && !error_system(&why, "cannot start a process"))
-        cli_fail(&why);
+    if (child < 0)
+        cli_fail_with("cannot start a process: %m");
     if (child > 0)
         _exit(EXIT_SUCCESS);
 }

@@ -1,4 +1,4 @@
-#include "cli/jobstats/control_socket.h"
+#include "jobstats/control_socket.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,11 @@
-/* The names of a job's files. */
+#include "jobstats/files.h"
+
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "cli/jobstats/jobstats.h"
+#include "scheduler/scheduler.h"
 
 #define MAX_EARLIER_RUNS 100000
 

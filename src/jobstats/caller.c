@@ -1,13 +1,12 @@
-/* Tells `jobstats &` from `jobstats`, which have the same arguments. In a very short job the second
- * can overtake the first, so who comes first is not enough to go by. */
+#include "jobstats/caller.h"
+
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "cli/jobstats/control_socket.h"
-#include "cli/jobstats/jobstats.h"
+#include "jobstats/control_socket.h"
 #include "kernel/proc_parse.h"
 
 #define POLL_NS (2 * NS_PER_MS)
