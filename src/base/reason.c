@@ -17,9 +17,27 @@ static const struct {
 #undef X
 };
 
+static pthread_mutex_t details_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_details(void)
+{
+    pthread_mutex_lock(&details_lock);
+}
+
+static void unlock_details(void)
+{
+    pthread_mutex_unlock(&details_lock);
+}
+
+/* A helper that is forked while another thread holds the lock would wait for it for ever. */
+static void guard_forks(void)
+{
+    pthread_atfork(lock_details, unlock_details, unlock_details);
+}
+
 struct reason reason_format(enum reason_code code, const char *format, ...)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static struct intern details;
     char text[DETAIL_MAX_BYTES];
     va_list arguments;
@@ -28,9 +46,10 @@ struct reason reason_format(enum reason_code code, const char *format, ...)
     va_end(arguments);
     if (strcmp(text, codes[code].sentence) == 0)
         return (struct reason){code, NULL};
-    pthread_mutex_lock(&lock);
+    pthread_once(&once, guard_forks);
+    lock_details();
     const char *detail = intern_get(&details, intern_add(&details, text, strlen(text)));
-    pthread_mutex_unlock(&lock);
+    unlock_details();
     return (struct reason){code, detail};
 }
 

@@ -1,6 +1,10 @@
 #include "support/fixture.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static struct reason read_uncoded(enum reason_group group, const char *sentence)
 {
@@ -133,6 +137,34 @@ static void an_error_keeps_its_code_and_remedy_under_a_prefix(void **state)
     assert_string_equal(why.remedy, "ask");
 }
 
+static void *format_until(void *is_done)
+{
+    while (!*(atomic_bool *)is_done)
+        reason_format(REASON_FAILED, "%2000s", "long, so that the lock is mostly held");
+    return NULL;
+}
+
+static void a_forked_child_can_format_whatever_other_threads_were_doing(void **state)
+{
+    (void)state;
+    atomic_bool is_done = false;
+    pthread_t thread;
+    int status = 0;
+    reason_format(REASON_FAILED, "before the thread");
+    assert_int_equal(pthread_create(&thread, NULL, format_until, &is_done), 0);
+    for (int i = 0; i < 50 && status == 0; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(60); /* ends a child that hangs */
+            _exit(!reason_format(REASON_FAILED, "before the thread").detail);
+        }
+        waitpid(child, &status, 0);
+    }
+    is_done = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(status, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +172,7 @@ int main(void)
         FIXTURE_TEST(a_stored_code_counts_whatever_the_words_say),
         FIXTURE_TEST(a_lower_bound_revises_the_metadata_only_when_it_changes),
         cmocka_unit_test(an_error_keeps_its_code_and_remedy_under_a_prefix),
+        cmocka_unit_test(a_forked_child_can_format_whatever_other_threads_were_doing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
