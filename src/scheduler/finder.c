@@ -1,6 +1,5 @@
 #include "scheduler/finder.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,9 +13,16 @@
 #define YOUNGEST_JOB_NS NS_PER_SECOND
 #define LONGEST_UNCHECKED_NS (60 * NS_PER_SECOND)
 
+/* A group at a hierarchy's top that can hold jobs. */
+struct top {
+    const struct scheduler *scheduler;
+    const char *const *patterns; /* of the folders below it */
+    char *name;
+};
+
 struct hierarchy {
     char *path;
-    string_list tops; /* the names at its top */
+    ARRAY(struct top) tops;
     nlink_t links;
     int64_t listed_ns;
 };
@@ -85,6 +91,13 @@ static void add_groups(const struct scheduler *scheduler, const char *parent, co
         free(job.group);
 }
 
+static void forget_tops(struct hierarchy *hierarchy)
+{
+    EACH (top, hierarchy->tops)
+        free(top->name);
+    hierarchy->tops.count = 0;
+}
+
 /* A cgroup has a link for each child, and those at the top seldom change. */
 static void update_tops(struct hierarchy *hierarchy)
 {
@@ -95,18 +108,15 @@ static void update_tops(struct hierarchy *hierarchy)
         return;
     hierarchy->links = status.st_nlink;
     hierarchy->listed_ns = now_ns;
-    string_list_free(&hierarchy->tops);
-    hierarchy->tops = file_list("*", "%s", hierarchy->path);
-}
-
-static void add_scheduled_jobs(struct hierarchy *hierarchy, found_jobs *out)
-{
-    update_tops(hierarchy);
-    EACH_SCHEDULER (each)
-        for (const char *const *const *path = (*each)->job_groups; *path; path++)
-            EACH (top, hierarchy->tops)
-                if (fnmatch(**path, *top, FNM_EXTMATCH) == 0)
-                    add_groups(*each, hierarchy->path, *top, *path + 1, out);
+    forget_tops(hierarchy);
+    EACH_SCHEDULER (each) {
+        for (const char *const *const *path = (*each)->job_groups; *path; path++) {
+            string_list names = file_list(**path, "%s", hierarchy->path);
+            EACH (name, names)
+                *ARRAY_ADD(hierarchy->tops) = (struct top){*each, *path + 1, *name};
+            free(names.items);
+        }
+    }
 }
 
 static bool is_exited_or_daemon(const char *root, pid_t pid, const struct proc_stat *stat)
@@ -197,8 +207,11 @@ static void add_plain_jobs(struct finder *finder, found_jobs *out)
 found_jobs finder_list_jobs(struct finder *finder)
 {
     found_jobs jobs = {0};
-    EACH (hierarchy, finder->hierarchies)
-        add_scheduled_jobs(hierarchy, &jobs);
+    EACH (hierarchy, finder->hierarchies) {
+        update_tops(hierarchy);
+        EACH (top, hierarchy->tops)
+            add_groups(top->scheduler, hierarchy->path, top->name, top->patterns, &jobs);
+    }
     add_plain_jobs(finder, &jobs);
     return jobs;
 }
@@ -209,7 +222,8 @@ void finder_close(struct finder *finder)
         regfree(&finder->pattern);
     EACH (hierarchy, finder->hierarchies) {
         free(hierarchy->path);
-        string_list_free(&hierarchy->tops);
+        forget_tops(hierarchy);
+        free(hierarchy->tops.items);
     }
     free(finder->hierarchies.items);
     free(finder->known.items);

@@ -118,7 +118,7 @@ void fuzz_node_files(struct text input)
     struct perf_code code;
     struct error why;
     pmu_encode("sys/bus/event_source/devices/imc", "reads", &code);
-    cpu_recipe_of(cpu_design_read("."));
+    cpu_event_set_of(cpu_design_read("."));
     free(backing_device_of(".", "/", &why));
 }
 
