@@ -20,7 +20,7 @@ static bool parse_output(const struct cli_option *option, const char *text, stru
 /* The other levels are recorded whenever they can be, so naming one changes nothing. */
 static bool parse_levels(const struct cli_option *option, const char *text, struct error *why)
 {
-    const char *level;
+    const char *level = "";
     const struct cli_option one = {OPTION_LEVEL(&level)};
     char *list = alloc_string(text), *rest = list;
     bool are_known = true;

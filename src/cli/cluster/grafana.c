@@ -135,7 +135,7 @@ static const struct cli_command actions[] = {
      .options = export_options, .operands = {1, 1, EXPORT_HINT, .kind = WORD_FOLDER},
      .run = export_files},
     {"install", "[OPTION]... URL", "put the library panels into a Grafana",
-     .options = install_options, .operands = {1, 1, "install takes one URL"},
+     .options = install_options, .operands = {1, 1, .hint = "install takes one URL"},
      .run = install_panels},
     {0},
 };

@@ -137,6 +137,6 @@ const struct cli_command notebook_command = {
     .about = "Serves the Python package, in JSON on standard input and output. It changes with the "
              "package, so use that: %load_ext jobvitals, or jobvitals.monitor().",
     .options = options,
-    .operands = {1, 1, HINT},
+    .operands = {1, 1, .hint = HINT},
     .run = serve_requests,
 };

@@ -41,7 +41,7 @@ static const struct cli_option options[] = {
 static const struct cli_command plain = {.usage = "[OPTION]... [FILE]",
                                          .about = "Does it.",
                                          .options = options,
-                                         .operands = {0, 1, "give at most one file"}};
+                                         .operands = {0, 1, .hint = "give at most one file"}};
 static const struct cli_command wrapper = {.options = options,
                                            .operands = {1, ANY_NUMBER, "", .ends_options = true}};
 
