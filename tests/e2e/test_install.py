@@ -123,9 +123,15 @@ def test_each_shell_knows_the_options_of_the_help(shared_shell, prefix, call):
             known["fish"] |= {f"-{letter}", f"--{long}"} - {"-", "--"}
     assert known == dict.fromkeys(known, spellings_in(told) | {"--help"})
     for option in options_in(told):
-        if choices := re.match(r"([a-z-]+, )*[a-z-]+ or [a-z-]+(?= \(|$)", option.description):
-            offers = bash_offers(shared_shell, prefix, f"{call} {option.spellings[-1]} ")
-            assert offers == set(re.split(", | or ", choices[0]))
+        line = f"{call} {option.spellings[-1]} "
+        words = [*line.split(), *(["?"] if option.takes_value else []), "--help"]
+        refusal = shared_shell.run(*words, status=None).stderr
+        if choices := re.search(r"is unknown; use (.*)", refusal):
+            # The other levels need no asking for.
+            useful = "user" if option.spellings == ["--levels"] else choices[1]
+            assert bash_offers(shared_shell, prefix, line) == set(re.split(", | or ", useful))
+            assert f":value:({re.sub(',| or', '', useful)})" in zsh
+            assert f" -a '{re.sub(',| or', '', useful)}'" in fish
 
 
 @pytest.mark.parametrize(
