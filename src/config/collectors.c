@@ -20,7 +20,6 @@ static const char *const built_in_keys[] = {"enabled", "detail", "interval", NUL
 struct merge {
     struct collector_settings *settings;
     enum collect_purpose purpose;
-    struct yaml_file *file;
     size_t custom_count;
 };
 
@@ -41,84 +40,75 @@ bool collectors_run_commands(const struct collector_settings *settings)
     return false;
 }
 
-static bool get_switch(struct merge *merge, const yaml_node_t *node, const char *what, bool *out)
+static bool read_switch(const struct merge *merge, struct yaml_value value, bool fallback)
 {
-    bool is_word = !yaml_is_null(node) && node->type == YAML_SCALAR_NODE;
-    *out = merge->purpose == COLLECT_FOR_NODE;
-    return (is_word && strcasecmp((const char *)node->data.scalar.value, "node") == 0) ||
-           yaml_get_boolean(merge->file, node, what, out) ||
-           yaml_file_fail(merge->file, node, "%s must be true, false or node", what);
+    bool is_word = yaml_is(value, YAML_SCALAR_NODE) && !yaml_is_null(value);
+    if (is_word && strcasecmp(yaml_string(value, ""), "node") == 0)
+        return merge->purpose == COLLECT_FOR_NODE;
+    if (value.node && !yaml_is_boolean(value))
+        yaml_fail(value, "%s must be true, false or node", value.name);
+    return yaml_boolean(value, fallback);
 }
 
-static bool get_interval(struct merge *merge, const yaml_node_t *node, int64_t *out)
+static int64_t read_interval_ns(struct yaml_value value, int64_t fallback_ns)
 {
-    double seconds;
-    if (!yaml_get_number(merge->file, node, "interval", &seconds))
-        return false;
+    double seconds = yaml_number(value, 0);
     if (seconds != 0 && (seconds < SHORTEST_INTERVAL_SECONDS || seconds > LONGEST_INTERVAL_SECONDS))
-        return yaml_file_fail(merge->file, node,
-                              "interval must be %g to %d seconds, or 0 for every sample",
-                              SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS);
-    *out = llround(seconds * (double)NS_PER_SECOND);
-    return true;
+        yaml_fail(value, "interval must be %g to %d seconds, or 0 for every sample",
+                  SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS);
+    return value.node && !value.file->has_failed ? llround(seconds * (double)NS_PER_SECOND)
+                                                 : fallback_ns;
 }
 
-static bool apply(struct merge *merge, const struct yaml_entry *entry,
+/* An entry with more than the keys of a built-in collector defines one. */
+static bool defines_collector(const struct yaml_values *fields)
+{
+    EACH (field, *fields)
+        if (!text_is_among(text_of(field->name), built_in_keys))
+            return true;
+    return false;
+}
+
+static void apply(const struct merge *merge, struct yaml_value entry,
                   struct collector_setting *setting)
 {
     static const char *const custom_keys[] = {"enabled", "interval", CUSTOM_SOURCE_KEYS, NULL};
-    if (entry->value->type != YAML_MAPPING_NODE)
-        return get_switch(merge, entry->value, entry->key, &setting->enabled);
-    bool is_custom = setting->custom && strcmp(entry->key, EVERY_COLLECTOR) != 0;
-    yaml_entries fields = {0};
-    bool sound = yaml_get_mapping(merge->file, entry->value, entry->key,
-                                  is_custom ? custom_keys : built_in_keys, &fields);
-    bool defines = false;
-    for (size_t i = 0; sound && i < fields.count; i++) {
-        const struct yaml_entry *field = &fields.items[i];
-        if (strcmp(field->key, "interval") == 0)
-            sound = get_interval(merge, field->value, &setting->interval_ns);
-        else if (strcmp(field->key, "enabled") == 0)
-            sound = get_switch(merge, field->value, field->key, &setting->enabled);
-        else if (strcmp(field->key, "detail") == 0)
-            sound = get_switch(merge, field->value, field->key, &setting->detail);
-        else
-            defines = true;
+    if (!yaml_is(entry, YAML_MAPPING_NODE)) {
+        setting->enabled = read_switch(merge, entry, false);
+        return;
     }
-    if (sound && defines) {
+    bool is_custom = setting->custom && strcmp(entry.name, EVERY_COLLECTOR) != 0;
+    struct yaml_values fields = yaml_mapping(entry, is_custom ? custom_keys : built_in_keys);
+    setting->interval_ns = read_interval_ns(yaml_field(&fields, "interval"), setting->interval_ns);
+    setting->enabled = read_switch(merge, yaml_field(&fields, "enabled"), setting->enabled);
+    setting->detail = read_switch(merge, yaml_field(&fields, "detail"), setting->detail);
+    if (defines_collector(&fields)) {
         custom_source_free(setting->custom);
-        sound = (setting->custom = custom_source_parse(merge->file, entry, &fields));
+        setting->custom = custom_source_read(&fields);
     }
-    free(fields.items);
-    return sound;
 }
 
-static bool apply_to_all(struct merge *merge, const struct yaml_entry *entry)
+static void apply_to_all(const struct merge *merge, struct yaml_value entry)
 {
-    for (size_t i = 0; i < merge->settings->of.count; i++) {
-        struct collector_setting *setting = &merge->settings->of.items[i], changed = *setting;
-        if (!apply(merge, entry, &changed))
-            return false;
+    EACH (setting, merge->settings->of) {
+        struct collector_setting changed = *setting;
+        apply(merge, entry, &changed);
         if (strcmp(setting->name, NOT_AMONG_ALL) != 0 || !changed.enabled)
             *setting = changed;
     }
-    return true;
 }
 
-static bool check_name(struct merge *merge, const struct yaml_entry *entry)
+static void fail_for_unknown(const struct merge *merge, struct yaml_value entry)
 {
-    if (!collectors_find(merge->settings, entry->key) &&
-        (strcmp(entry->key, "gpu") == 0 || strcmp(entry->key, "io") == 0))
-        return yaml_file_fail(merge->file, entry->key_node, "unknown collector \"%s\"; use %s",
-                              entry->key, *entry->key == 'g' ? "nvidia and amd" : "disk");
+    if (strcmp(entry.name, "gpu") == 0 || strcmp(entry.name, "io") == 0)
+        yaml_fail(entry, "unknown collector \"%s\"; use %s", entry.name,
+                  *entry.name == 'g' ? "nvidia and amd" : "disk");
     const char **names = alloc_zeroed(merge->settings->of.count + 2, sizeof *names);
     names[0] = EVERY_COLLECTOR;
     for (size_t i = 0; i < merge->settings->of.count; i++)
         names[i + 1] = merge->settings->of.items[i].name;
-    int position;
-    bool known = yaml_get_choice(merge->file, entry->key_node, "collector", names, &position);
+    yaml_check_key(entry, "collector", names);
     free(names);
-    return known;
 }
 
 static struct collector_setting *add_setting(struct merge *merge, const char *name)
@@ -128,34 +118,26 @@ static struct collector_setting *add_setting(struct merge *merge, const char *na
     return setting;
 }
 
-/* An entry with more than the keys of a built-in collector defines one, which apply() fills in. */
-static bool admit(struct merge *merge, const struct yaml_entry *entry)
+/* Adds a collector that the entry defines, for apply() to fill in. */
+static void add_if_new(struct merge *merge, struct yaml_value entry)
 {
-    struct yaml_file *file = merge->file;
-    yaml_entries fields = {0};
-    bool sound = entry->value->type != YAML_MAPPING_NODE ||
-                 yaml_get_mapping(file, entry->value, entry->key, NULL, &fields);
-    bool has_origin = yaml_find(&fields, "file") || yaml_find(&fields, "command"), defines = false;
-    EACH (field, fields)
-        defines |= field->key && !text_is_among(text_of(field->key), built_in_keys);
-    free(fields.items);
-    const struct collector_setting *known = collectors_find(merge->settings, entry->key);
-    if (sound && has_origin &&
-        ((known && !known->custom) || strcmp(entry->key, JOB_COLLECTOR) == 0))
-        return yaml_file_fail(file, entry->key_node,
-                              "%s is a built-in collector; give yours another name", entry->key);
-    if (!sound || known || !defines)
-        return sound && check_name(merge, entry);
-    if (!*entry->key || strlen(entry->key) > CUSTOM_MAX_NAME_BYTES)
-        return yaml_file_fail(file, entry->key_node, "a collector's name must have 1 to %d bytes",
-                              CUSTOM_MAX_NAME_BYTES);
+    struct yaml_values fields =
+        yaml_is(entry, YAML_MAPPING_NODE) ? yaml_mapping(entry, NULL) : (struct yaml_values){0};
+    const struct collector_setting *known = collectors_find(merge->settings, entry.name);
+    if ((yaml_has(&fields, "file") || yaml_has(&fields, "command")) &&
+        ((known && !known->custom) || strcmp(entry.name, JOB_COLLECTOR) == 0))
+        yaml_fail(entry, "%s is a built-in collector; give yours another name", entry.name);
+    if (known)
+        return;
+    if (!defines_collector(&fields))
+        fail_for_unknown(merge, entry);
+    if (!*entry.name || strlen(entry.name) > CUSTOM_MAX_NAME_BYTES)
+        yaml_fail(entry, "a collector's name must have 1 to %d bytes", CUSTOM_MAX_NAME_BYTES);
     if (++merge->custom_count > COLLECTORS_MAX_CUSTOM)
-        return yaml_file_fail(file, entry->key_node, "over %d collectors of your own",
-                              COLLECTORS_MAX_CUSTOM);
-    struct collector_setting *setting = add_setting(merge, entry->key);
+        yaml_fail(entry, "over %d collectors of your own", COLLECTORS_MAX_CUSTOM);
+    struct collector_setting *setting = add_setting(merge, entry.name);
     setting->enabled = true;
     setting->custom = alloc_zeroed(1, sizeof *setting->custom);
-    return true;
 }
 
 static json_t *python_entries(const struct merge *merge)
@@ -164,88 +146,69 @@ static json_t *python_entries(const struct merge *merge)
     return setting ? setting->custom->python : NULL;
 }
 
-static bool add_python(struct merge *merge, const struct yaml_entry *entry)
+static void add_python(struct merge *merge, struct yaml_value entry)
 {
-    json_t *parsed;
-    if (!python_entry_parse(merge->file, entry, &parsed))
-        return false;
-    json_object_del(python_entries(merge), entry->key);
+    json_t *parsed = python_entry_read(entry);
+    json_object_del(python_entries(merge), entry.name);
     if (!parsed)
-        return true;
+        return;
     if (!python_entries(merge))
         add_setting(merge, COLLECTORS_PYTHON)->custom = custom_source_for_python();
     json_t *all = python_entries(merge);
-    json_object_set_new(all, entry->key, parsed);
+    json_object_set_new(all, entry.name, parsed);
     collectors_find(merge->settings, COLLECTORS_PYTHON)->enabled = true;
-    return (json_object_size(all) <= COLLECTORS_MAX_CUSTOM &&
-            json_dumpb(all, NULL, 0, JSON_COMPACT) <= PYTHON_ENTRIES_MAX_BYTES) ||
-           yaml_file_fail(merge->file, entry->key_node,
-                          "over %d collectors in Python, or %d bytes of their settings",
-                          COLLECTORS_MAX_CUSTOM, PYTHON_ENTRIES_MAX_BYTES);
+    if (json_object_size(all) > COLLECTORS_MAX_CUSTOM ||
+        json_dumpb(all, NULL, 0, JSON_COMPACT) > PYTHON_ENTRIES_MAX_BYTES)
+        yaml_fail(entry, "over %d collectors in Python, or %d bytes of their settings",
+                  COLLECTORS_MAX_CUSTOM, PYTHON_ENTRIES_MAX_BYTES);
 }
 
 /* Deals with the entries that define or switch a collector in Python, and leaves the rest. */
-static bool take_python(struct merge *merge, yaml_entries *entries)
+static void take_python(struct merge *merge, struct yaml_values *entries)
 {
     size_t kept = 0;
     EACH (entry, *entries) {
-        bool is_on;
-        if (strcmp(entry->key, COLLECTORS_PYTHON) == 0)
-            return yaml_file_fail(merge->file, entry->key_node, "the name %s is taken", entry->key);
-        if (python_entry_is(merge->file, entry)) {
-            if (!add_python(merge, entry))
-                return false;
-        } else if (json_object_get(python_entries(merge), entry->key)) {
-            if (!get_switch(merge, entry->value, entry->key, &is_on))
-                return false;
-            if (!is_on)
-                json_object_del(python_entries(merge), entry->key);
-        } else {
+        if (strcmp(entry->name, COLLECTORS_PYTHON) == 0)
+            yaml_fail(*entry, "the name %s is taken", entry->name);
+        else if (python_entry_is(*entry))
+            add_python(merge, *entry);
+        else if (!json_object_get(python_entries(merge), entry->name))
             entries->items[kept++] = *entry;
-        }
+        else if (!read_switch(merge, *entry, false))
+            json_object_del(python_entries(merge), entry->name);
     }
     entries->count = kept;
     if (python_entries(merge) && !json_object_size(python_entries(merge)))
         collectors_find(merge->settings, COLLECTORS_PYTHON)->enabled = false;
-    return true;
 }
 
 /* The built-in file says which collectors there are. `all` goes first, wherever it stands. */
-static bool merge_and_close(void *target, struct yaml_file *file)
+static void merge_file(void *target, struct yaml_file *file)
 {
-    static const char *const top_keys[] = {"collectors", NULL};
     struct merge *merge = target;
-    merge->file = file;
-    yaml_entries top = {0}, entries = {0};
-    bool sound =
-        yaml_get_top(file, top_keys, &top) &&
-        yaml_get_mapping(file, yaml_find(&top, "collectors"), "collectors", NULL, &entries);
-    EACH (entry, entries)
-        if (sound && strcmp(entry->key, EVERY_COLLECTOR) == 0)
-            sound = apply_to_all(merge, entry);
-    sound = sound && take_python(merge, &entries);
-    EACH (entry, entries)
-        if (sound && strcmp(entry->key, EVERY_COLLECTOR) != 0)
-            sound = file->is_on_disk ? admit(merge, entry) : add_setting(merge, entry->key) != NULL;
-    for (size_t i = 0; sound && i < entries.count; i++) {
-        struct collector_setting *setting = collectors_find(merge->settings, entries.items[i].key);
-        sound = !setting || apply(merge, &entries.items[i], setting);
+    struct yaml_values top = yaml_top(file, YAML_WORDS("collectors"));
+    struct yaml_values entries = yaml_mapping(yaml_field(&top, "collectors"), NULL);
+    if (yaml_has(&entries, EVERY_COLLECTOR))
+        apply_to_all(merge, yaml_field(&entries, EVERY_COLLECTOR));
+    take_python(merge, &entries);
+    EACH (entry, entries) {
+        if (file->has_failed || strcmp(entry->name, EVERY_COLLECTOR) == 0)
+            continue;
+        if (file->is_on_disk)
+            add_if_new(merge, *entry);
+        else
+            add_setting(merge, entry->name);
+        if (!file->has_failed)
+            apply(merge, *entry, collectors_find(merge->settings, entry->name));
     }
-    free(top.items);
-    free(entries.items);
-    yaml_file_close(file);
-    merge->file = NULL;
-    return sound;
 }
 
 static void load_built_in(struct merge *merge)
 {
-    struct yaml_file file;
     struct error why;
     *merge->settings = (struct collector_settings){0};
-    if (!yaml_file_parse(&file, "built-in collectors.yaml", text_of(built_in_collectors_yaml),
-                         &why) ||
-        !merge_and_close(merge, &file))
+    if (!config_merge_text("built-in collectors.yaml", built_in_collectors_yaml, merge_file, merge,
+                           &why))
         abort();
 }
 
@@ -254,7 +217,7 @@ bool collectors_load(struct collector_settings *out, enum collect_purpose purpos
 {
     struct merge merge = {.settings = out, .purpose = purpose};
     load_built_in(&merge);
-    bool sound = config_merge_files("collectors.yaml", chosen, merge_and_close, &merge, why);
+    bool sound = config_merge_files("collectors.yaml", chosen, merge_file, &merge, why);
     if (!sound) {
         collectors_free(out);
         load_built_in(&merge);

@@ -24,192 +24,138 @@ static const char *const jumper_names[] = {[HANDLER_SCALAR] = "ScalarHandler",
                                            [HANDLER_CUMULATIVE_RATE] = "CumulativeRateHandler",
                                            NULL};
 
-static bool get_name(struct yaml_file *file, const yaml_node_t *node, const char *what, char **out)
+/* NULL if it is absent. */
+static char *read_name(struct yaml_value value)
 {
-    const char *text;
-    if (!node)
-        return true;
-    if (!yaml_get_string(file, node, what, &text))
-        return false;
-    if (!*text || strlen(text) > CUSTOM_MAX_NAME_BYTES)
-        return yaml_file_fail(file, node, "%s must have 1 to %d bytes", what,
-                              CUSTOM_MAX_NAME_BYTES);
-    free(*out);
-    *out = text_make_printable(alloc_string(text));
-    return true;
+    const char *text = yaml_string(value, NULL);
+    if (text && (!*text || strlen(text) > CUSTOM_MAX_NAME_BYTES))
+        yaml_fail(value, "%s must have 1 to %d bytes", value.name, CUSTOM_MAX_NAME_BYTES);
+    return text ? text_make_printable(alloc_string(text)) : NULL;
 }
 
-static bool get_columns(struct yaml_file *file, const yaml_entries *fields,
-                        struct custom_rule *rule)
+static void add_column(struct yaml_value value, struct custom_rule *rule)
 {
-    const yaml_node_t *one = yaml_find(fields, "column"), *several = yaml_find(fields, "columns");
-    yaml_entries names = {0};
-    if (one)
-        *ARRAY_ADD(names) = (struct yaml_entry){.value = one};
-    bool sound = yaml_get_list(file, several, "columns", &names);
-    if (sound && names.count > CUSTOM_MAX_COLUMNS)
-        sound = yaml_file_fail(file, several, "over %d columns", CUSTOM_MAX_COLUMNS);
-    for (size_t i = 0; sound && i < names.count; i++) {
-        char **name = ARRAY_ADD(rule->columns);
-        sound = get_name(file, names.items[i].value, "a column", name);
-        for (char **earlier = rule->columns.items; sound && earlier < name; earlier++)
-            if (*name && strcmp(*earlier, *name) == 0)
-                sound = yaml_file_fail(file, names.items[i].value, "the column %s is given twice",
-                                       *name);
+    char *name = read_name(value);
+    if (!name)
+        return;
+    if (string_list_has(&rule->columns, name))
+        yaml_fail(value, "the column %s is given twice", name);
+    if (rule->columns.count == CUSTOM_MAX_COLUMNS)
+        yaml_fail(value, "over %d columns", CUSTOM_MAX_COLUMNS);
+    *ARRAY_ADD(rule->columns) = name;
+}
+
+static void read_columns(const struct yaml_values *fields, struct custom_rule *rule)
+{
+    add_column(yaml_field(fields, "column"), rule);
+    struct yaml_values names = yaml_list(yaml_field(fields, "columns"), "a column");
+    EACH (name, names)
+        add_column(*name, rule);
+    if (yaml_has(fields, "prefix")) {
+        free(rule->prefix);
+        rule->prefix = read_name(yaml_field(fields, "prefix"));
     }
-    free(names.items);
-    return sound && get_name(file, yaml_find(fields, "prefix"), "prefix", &rule->prefix);
 }
 
 /* As JUmPER writes it: a class under _target_, and its arguments. */
-static bool get_jumper_handler(struct yaml_file *file, const yaml_node_t *node,
-                               struct custom_rule *rule)
+static void read_jumper_handler(struct yaml_value value, struct custom_rule *rule)
 {
-    static const char *const keys[] = {"_target_", "column", "columns", "prefix", NULL};
-    yaml_entries fields = {0};
-    const char *target = "";
-    bool sound = yaml_get_mapping(file, node, "handler", NULL, &fields) &&
-                 (!yaml_find(&fields, "_target_") ||
-                  yaml_get_string(file, yaml_find(&fields, "_target_"), "_target_", &target));
+    struct yaml_values fields = yaml_mapping(value, NULL);
+    const char *target = yaml_string(yaml_field(&fields, "_target_"), "");
     const char *class = strrchr(target, '.') ? strrchr(target, '.') + 1 : target;
-    for (rule->handler = 0;
-         jumper_names[rule->handler] && strcmp(class, jumper_names[rule->handler]) != 0;)
+    while (jumper_names[rule->handler] && strcmp(class, jumper_names[rule->handler]) != 0)
         rule->handler++;
-    fields.count = 0;
-    if (sound && jumper_names[rule->handler])
-        sound = yaml_get_mapping(file, node, "handler", keys, &fields) &&
-                get_columns(file, &fields, rule);
-    else if (sound)
-        sound = yaml_file_fail(file, node,
-                               "handler must be scalar, per_device or cumulative_rate, or have "
-                               "the _target_ %s, %s or %s",
-                               jumper_names[0], jumper_names[1], jumper_names[2]);
-    free(fields.items);
-    return sound;
+    if (!jumper_names[rule->handler])
+        yaml_fail(value,
+                  "handler must be scalar, per_device or cumulative_rate, or have the _target_ %s, "
+                  "%s or %s",
+                  jumper_names[0], jumper_names[1], jumper_names[2]);
+    fields = yaml_mapping(value, YAML_WORDS("_target_", "column", "columns", "prefix"));
+    read_columns(&fields, rule);
 }
 
-static bool get_handler(struct yaml_file *file, const yaml_node_t *node, struct custom_rule *rule)
+/* `metric` is NULL for the collector's own rule. */
+static void add_rule(struct custom_source *source, const char *metric,
+                     const struct yaml_values *fields)
 {
-    int position = HANDLER_AUTOMATIC;
-    if (node && node->type == YAML_MAPPING_NODE)
-        return get_jumper_handler(file, node, rule);
-    bool sound = !node || yaml_get_choice(file, node, "handler", handler_names, &position);
-    rule->handler = (enum custom_handler)position;
-    return sound;
-}
-
-static bool parse_rule(struct yaml_file *file, const yaml_node_t *node, const yaml_entries *fields,
-                       struct custom_rule *rule)
-{
-    const yaml_node_t *scale = yaml_find(fields, "scale");
-    rule->scale = 1;
-    if (!get_handler(file, yaml_find(fields, "handler"), rule) ||
-        !get_columns(file, fields, rule) ||
-        !get_name(file, yaml_find(fields, "unit"), "unit", &rule->unit) ||
-        (scale && !yaml_get_number(file, scale, "scale", &rule->scale)))
-        return false;
+    struct custom_rule *rule = ARRAY_ADD(source->rules);
+    struct yaml_value handler = yaml_field(fields, "handler");
+    if (yaml_is(handler, YAML_MAPPING_NODE))
+        read_jumper_handler(handler, rule);
+    else
+        rule->handler = (enum custom_handler)yaml_choice(handler, handler_names, HANDLER_AUTOMATIC);
+    read_columns(fields, rule);
+    rule->metric = metric ? alloc_string(metric) : NULL;
+    rule->unit = read_name(yaml_field(fields, "unit"));
+    rule->scale = yaml_number(yaml_field(fields, "scale"), 1);
     if (rule->prefix && (rule->columns.count || rule->handler == HANDLER_SCALAR))
-        return yaml_file_fail(
-            file, node,
+        yaml_fail(
+            fields->whole,
             "prefix names a column for each device, so it goes with neither column nor scalar");
     if (rule->handler == HANDLER_PER_DEVICE && rule->columns.count)
-        return yaml_file_fail(file, node,
-                              "per_device makes several columns; name them with prefix");
-    return true;
+        yaml_fail(fields->whole, "per_device makes several columns; name them with prefix");
 }
 
-static bool parse_rules(struct yaml_file *file, const struct yaml_entry *entry,
-                        const yaml_entries *fields, struct custom_source *source)
+static void read_metrics(const struct yaml_values *fields, struct custom_source *source)
 {
     static const char *const keys[] = {CUSTOM_RULE_KEYS, NULL};
-    const yaml_node_t *chosen = yaml_find(fields, "metrics");
-    if (!chosen)
-        return parse_rule(file, entry->key_node, fields, ARRAY_ADD(source->rules));
     for (const char *const *key = keys; *key; key++)
-        if (yaml_find(fields, *key))
-            return yaml_file_fail(file, yaml_find(fields, *key),
-                                  "with metrics, %s goes under each metric", *key);
-    yaml_entries metrics = {0};
-    bool is_list = chosen->type == YAML_SEQUENCE_NODE;
-    bool sound = is_list ? yaml_get_list(file, chosen, "metrics", &metrics)
-                         : yaml_get_mapping(file, chosen, "metrics", NULL, &metrics);
-    if (sound && (!metrics.count || metrics.count > CUSTOM_MAX_COLUMNS))
-        sound =
-            yaml_file_fail(file, chosen, "metrics must name 1 to %d metrics", CUSTOM_MAX_COLUMNS);
-    for (size_t i = 0; sound && i < metrics.count; i++) {
-        const yaml_node_t *name = is_list ? metrics.items[i].value : metrics.items[i].key_node;
-        struct custom_rule *rule = ARRAY_ADD(source->rules);
-        yaml_entries own = {0};
-        const char *metric = "";
-        sound =
-            yaml_get_string(file, name, "a metric", &metric) &&
-            yaml_get_mapping(file, is_list ? NULL : metrics.items[i].value, metric, keys, &own) &&
-            parse_rule(file, name, &own, rule);
-        rule->metric = alloc_string(sound ? metric : "");
-        free(own.items);
+        if (yaml_has(fields, *key))
+            yaml_fail(yaml_field(fields, *key), "with metrics, %s goes under each metric", *key);
+    struct yaml_value chosen = yaml_field(fields, "metrics");
+    bool is_list = yaml_is(chosen, YAML_SEQUENCE_NODE);
+    struct yaml_values metrics =
+        is_list ? yaml_list(chosen, "a metric") : yaml_mapping(chosen, NULL);
+    if (!metrics.count || metrics.count > CUSTOM_MAX_COLUMNS)
+        yaml_fail(chosen, "metrics must name 1 to %d metrics", CUSTOM_MAX_COLUMNS);
+    EACH (metric, metrics) {
+        struct yaml_values own =
+            is_list ? (struct yaml_values){.whole = *metric} : yaml_mapping(*metric, keys);
+        add_rule(source, is_list ? yaml_string(*metric, "") : metric->name, &own);
     }
-    free(metrics.items);
-    return sound;
 }
 
-static bool parse_command(struct yaml_file *file, const yaml_node_t *node,
-                          struct custom_source *source)
+static void read_command(const struct yaml_values *fields, struct custom_source *source)
 {
-    yaml_entries words = {0};
-    if (node->type != YAML_SEQUENCE_NODE) {
+    struct yaml_value command = yaml_field(fields, "command"),
+                      timeout = yaml_field(fields, "timeout");
+    if (yaml_is(command, YAML_SEQUENCE_NODE)) {
+        struct yaml_values words = yaml_list(command, "command");
+        if (!words.count)
+            yaml_fail(command, "command is empty");
+        EACH (word, words)
+            *ARRAY_ADD(source->command) = alloc_string(yaml_string(*word, ""));
+    } else {
         *ARRAY_ADD(source->command) = alloc_string("/bin/sh");
         *ARRAY_ADD(source->command) = alloc_string("-c");
-        *ARRAY_ADD(words) = (struct yaml_entry){.value = node};
-    }
-    bool sound = words.count || (yaml_get_list(file, node, "command", &words) &&
-                                 (words.count || yaml_file_fail(file, node, "command is empty")));
-    for (size_t i = 0; sound && i < words.count; i++) {
-        const char *word;
-        if ((sound = yaml_get_string(file, words.items[i].value, "command", &word)))
-            *ARRAY_ADD(source->command) = alloc_string(word);
+        *ARRAY_ADD(source->command) = alloc_string(yaml_string(command, ""));
     }
     *ARRAY_ADD(source->command) = NULL;
-    free(words.items);
-    return sound;
+    source->is_long_running = yaml_boolean(yaml_field(fields, "long_running"), false);
+    source->timeout_s = yaml_number(timeout, source->is_long_running ? LONG_RUNNING_TIMEOUT_SECONDS
+                                                                     : ONE_SHOT_TIMEOUT_SECONDS);
+    if (source->timeout_s < 0.1 || source->timeout_s > LONGEST_TIMEOUT_SECONDS)
+        yaml_fail(timeout, "timeout must be 0.1 to %d seconds", LONGEST_TIMEOUT_SECONDS);
 }
 
-static bool parse_origin(struct yaml_file *file, const struct yaml_entry *entry,
-                         const yaml_entries *fields, struct custom_source *source)
-{
-    const yaml_node_t *path = yaml_find(fields, "file"), *command = yaml_find(fields, "command"),
-                      *lasting = yaml_find(fields, "long_running"),
-                      *timeout = yaml_find(fields, "timeout");
-    if (!path == !command)
-        return yaml_file_fail(file, entry->key_node, "%s needs either a file or a command",
-                              entry->key);
-    if (path && (lasting || timeout))
-        return yaml_file_fail(file, lasting ? lasting : timeout, "%s is only for a command",
-                              lasting ? "long_running" : "timeout");
-    if (path) {
-        const char *pattern;
-        return yaml_get_string(file, path, "file", &pattern) &&
-               (source->file = alloc_string(pattern));
-    }
-    if (!parse_command(file, command, source) ||
-        (lasting && !yaml_get_boolean(file, lasting, "long_running", &source->is_long_running)))
-        return false;
-    source->timeout_s =
-        source->is_long_running ? LONG_RUNNING_TIMEOUT_SECONDS : ONE_SHOT_TIMEOUT_SECONDS;
-    return !timeout ||
-           (yaml_get_number(file, timeout, "timeout", &source->timeout_s) &&
-            ((source->timeout_s >= 0.1 && source->timeout_s <= LONGEST_TIMEOUT_SECONDS) ||
-             yaml_file_fail(file, timeout, "timeout must be 0.1 to %d seconds",
-                            LONGEST_TIMEOUT_SECONDS)));
-}
-
-struct custom_source *custom_source_parse(struct yaml_file *file, const struct yaml_entry *entry,
-                                          const yaml_entries *fields)
+struct custom_source *custom_source_read(const struct yaml_values *fields)
 {
     struct custom_source *source = alloc_zeroed(1, sizeof *source);
-    if (parse_origin(file, entry, fields, source) && parse_rules(file, entry, fields, source))
-        return source;
-    custom_source_free(source);
-    return NULL;
+    bool is_file = yaml_has(fields, "file");
+    if (is_file == yaml_has(fields, "command"))
+        yaml_fail(fields->whole, "%s needs either a file or a command", fields->whole.name);
+    EACH (field, *fields)
+        if (is_file && text_is_among(text_of(field->name), YAML_WORDS("long_running", "timeout")))
+            yaml_fail(*field, "%s is only for a command", field->name);
+    if (is_file)
+        source->file = alloc_string(yaml_string(yaml_field(fields, "file"), ""));
+    else
+        read_command(fields, source);
+    if (yaml_has(fields, "metrics"))
+        read_metrics(fields, source);
+    else
+        add_rule(source, NULL, fields);
+    return source;
 }
 
 /* pip puts our executable beside the Python that has the package. */

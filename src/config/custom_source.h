@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "config/yaml_file.h"
+#include "config/yaml_access.h"
 
 #define CUSTOM_MAX_NAME_BYTES 64
 #define CUSTOM_MAX_COLUMNS 256
@@ -37,9 +37,8 @@ struct custom_source {
 #define CUSTOM_SOURCE_KEYS "file", "command", "long_running", "timeout", "metrics", CUSTOM_RULE_KEYS
 // clang-format on
 
-/* NULL on failure. */
-struct custom_source *custom_source_parse(struct yaml_file *file, const struct yaml_entry *entry,
-                                          const yaml_entries *fields);
+/* The caller frees it, also after a mistake. */
+struct custom_source *custom_source_read(const struct yaml_values *fields);
 /* That of COLLECTORS_PYTHON, with no entries yet. */
 struct custom_source *custom_source_for_python(void);
 void custom_source_free(struct custom_source *source);

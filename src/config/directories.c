@@ -8,7 +8,7 @@
 
 #define FOLDERS 3
 /* Longer than a recording is waited for: a home may have to be mounted first. */
-#define PATIENCE_SECONDS 5
+#define WAIT_LIMIT_SECONDS 5
 
 /* The files of one name, as far as they could be read. */
 struct lookup {
@@ -22,11 +22,11 @@ struct lookup {
     struct error why;
 };
 
-static bool is_impatient, has_stalled;
+static bool limits_waiting, has_stalled;
 
 void config_limit_waiting(void)
 {
-    is_impatient = true;
+    limits_waiting = true;
 }
 
 static struct lookup *lookup_new(const char *name, const char *chosen)
@@ -89,11 +89,11 @@ static void read_files(void *state)
 
 static bool read_in_time(struct lookup *lookup)
 {
-    if (!is_impatient)
+    if (!limits_waiting)
         worker_init_owned(&lookup->worker, lookup_free, lookup);
-    if (!is_impatient || !worker_start(&lookup->worker, read_files, lookup_free, lookup))
+    if (!limits_waiting || !worker_start(&lookup->worker, read_files, lookup_free, lookup))
         read_files(lookup);
-    int64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
+    int64_t deadline_ns = clock_now_ns() + WAIT_LIMIT_SECONDS * NS_PER_SECOND;
     worker_lock(&lookup->worker);
     bool is_done = worker_await(&lookup->worker, &lookup->is_done, deadline_ns);
     worker_unlock(&lookup->worker);
@@ -110,15 +110,26 @@ bool config_merge_files(const char *name, const char *chosen, config_merger *mer
     }
     if (has_stalled)
         return error_set(why, "a folder that may hold %s does not answer within %d s", name,
-                         PATIENCE_SECONDS);
+                         WAIT_LIMIT_SECONDS);
     bool is_sound = true;
     while (is_sound && lookup->merged < lookup->parsed) {
         struct yaml_file *file = &lookup->files[lookup->merged++];
         file->why = why;
-        is_sound = merge(target, file);
+        merge(target, file);
+        is_sound = yaml_file_close(file);
     }
     if (is_sound && !lookup->is_sound)
         is_sound = error_set(why, "%s", lookup->why.text);
     worker_release(&lookup->worker);
     return is_sound;
+}
+
+bool config_merge_text(const char *name, const char *content, config_merger *merge, void *target,
+                       struct error *why)
+{
+    struct yaml_file file;
+    if (!yaml_file_parse(&file, name, text_of(content), why))
+        return false;
+    merge(target, &file);
+    return yaml_file_close(&file);
 }

@@ -1,10 +1,10 @@
 /* Where configuration is looked for. Never the working directory, unless that is asked for. */
 #pragma once
 
-#include "config/yaml_file.h"
+#include "config/yaml_access.h"
 
-/* Merges the file over what `target` holds, and closes it. */
-typedef bool config_merger(void *target, struct yaml_file *file);
+/* Merges the file over what `target` holds. */
+typedef void config_merger(void *target, struct yaml_file *file);
 
 /* From now on a folder that stalls is a failure, so that it holds up no job. */
 void config_limit_waiting(void);
@@ -12,3 +12,6 @@ void config_limit_waiting(void);
  * --config, or NULL. */
 bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,
                         struct error *why);
+/* The same for a file that is compiled in. */
+bool config_merge_text(const char *name, const char *content, config_merger *merge, void *target,
+                       struct error *why);

@@ -160,147 +160,105 @@ void library_add_for_column(struct library *library, const char *subset, const c
     free(own_key);
 }
 
-static bool check_length(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                         const char *text, size_t most)
+static void check_length(struct yaml_value entry, const char *what, const char *text, size_t most)
 {
-    return strlen(text) <= most ||
-           yaml_file_fail(file, node, "%s is over %zu bytes long", what, most);
+    if (strlen(text) > most)
+        yaml_fail(entry, "%s is over %zu bytes long", what, most);
+}
+
+static void check_key(struct yaml_value entry)
+{
+    size_t length = strspn(entry.name, KEY_CHARACTERS);
+    if (!length || entry.name[length] || length > LIBRARY_MAX_KEY)
+        yaml_fail(entry, "\"%.80s\" is no panel's key: use up to %d letters, digits, _ and -",
+                  entry.name, LIBRARY_MAX_KEY);
 }
 
 /* panels.yaml has limits that JUmPER's format lacks. */
-static bool check_for_dashboards(struct yaml_file *file, const yaml_node_t *node,
-                                 const struct panel *panel)
+static void check_for_dashboards(struct yaml_value entry, const struct panel *panel)
 {
+    if (!*panel->title)
+        yaml_fail(entry, "title is empty");
+    check_length(entry, "a subset's name", panel->subset, LINE_MAX_TEXT);
+    check_length(entry, "title", panel->title, LINE_MAX_TEXT);
+    check_length(entry, "unit", panel->unit, LINE_MAX_TEXT);
+    check_length(entry, "description", panel->description, MAX_DESCRIPTION);
     EACH (measure, panel->measures)
-        if (!check_length(file, node, "label", measure->label, LINE_MAX_TEXT))
-            return false;
-    return (*panel->title || yaml_file_fail(file, node, "title is empty")) &&
-           check_length(file, node, "a subset's name", panel->subset, LINE_MAX_TEXT) &&
-           check_length(file, node, "title", panel->title, LINE_MAX_TEXT) &&
-           check_length(file, node, "unit", panel->unit, LINE_MAX_TEXT) &&
-           check_length(file, node, "description", panel->description, MAX_DESCRIPTION);
+        check_length(entry, "label", measure->label, LINE_MAX_TEXT);
 }
 
-static bool merge_panel(struct library *library, struct yaml_file *file, const char *subset,
-                        const struct yaml_entry *entry)
+static void merge_subset(struct library *library, struct yaml_value subset)
 {
-    bool is_of_plots = library->kind == LIBRARY_OF_PLOTS;
-    size_t length = strspn(entry->key, KEY_CHARACTERS);
-    if (!is_of_plots && (!length || entry->key[length] || length > LIBRARY_MAX_KEY))
-        return yaml_file_fail(file, entry->key_node,
-                              "\"%.80s\" is no panel's key: use up to %d letters, digits, _ and -",
-                              entry->key, LIBRARY_MAX_KEY);
-    struct panel panel;
-    bool sound =
-        panel_read(file, subset, entry, &panel) &&
-        (is_of_plots || check_for_dashboards(file, entry->key_node, &panel)) &&
-        (library->panels.count < MAX_PANELS + library->borrowed || find_replaced(library, &panel) ||
-         yaml_file_fail(file, entry->key_node, "over %d panels in all", MAX_PANELS));
-    if (sound)
-        add_or_replace(library, panel);
-    else
-        panel_free(&panel);
-    return sound;
-}
-
-static bool merge_subset(struct library *library, struct yaml_file *file,
-                         const struct yaml_entry *subset)
-{
-    yaml_entries panels = {0};
-    bool sound = yaml_get_mapping(file, subset->value, subset->key, NULL, &panels);
-    const yaml_node_t *type = yaml_find(&panels, "type");
-    if (sound && type && type->type == YAML_SCALAR_NODE)
-        sound = yaml_file_fail(file, subset->key_node,
-                               "%.80s is a panel; put it under a subset's name", subset->key);
-    EACH (entry, panels)
-        sound = sound && merge_panel(library, file, subset->key, entry);
-    free(panels.items);
-    return sound;
+    struct yaml_values entries = yaml_mapping(subset, NULL);
+    if (yaml_is(yaml_field(&entries, "type"), YAML_SCALAR_NODE))
+        yaml_fail(subset, "%.80s is a panel; put it under a subset's name", subset.name);
+    EACH (entry, entries) {
+        if (library->kind == LIBRARY_OF_DASHBOARDS)
+            check_key(*entry);
+        struct panel panel = panel_read(subset.name, *entry);
+        if (library->kind == LIBRARY_OF_DASHBOARDS)
+            check_for_dashboards(*entry, &panel);
+        if (library->panels.count >= MAX_PANELS + library->borrowed &&
+            !find_replaced(library, &panel))
+            yaml_fail(*entry, "over %d panels in all", MAX_PANELS);
+        if (subset.file->has_failed)
+            panel_free(&panel);
+        else
+            add_or_replace(library, panel);
+    }
 }
 
 /* A dashboard lists keys, each once. The default subsets are whatever --metrics takes. */
-static bool check_listed(const struct library *library, const string_list *earlier,
-                         const char *name, struct error *why)
+static void replace_list(const struct library *library, struct yaml_value list, string_list *names)
 {
-    if (library->kind == LIBRARY_OF_DASHBOARDS)
-        return string_list_has(earlier, name)
-                   ? error_set(why, "\"%.80s\" is given twice", name)
-                   : library_find(library, name) || explain_unknown(library, name, why);
-    panel_selection found = {0};
-    bool is_known =
-        strcmp(name, LIBRARY_CUSTOM_SUBSET) == 0 || library_select(library, name, &found, why);
-    free(found.items);
-    return is_known;
-}
-
-/* It leaves `names` as they are if `holder` lacks `key`. */
-static bool replace_list(struct library *library, struct yaml_file *file,
-                         const yaml_entries *holder, const char *key, string_list *names)
-{
-    if (!yaml_find(holder, key))
-        return true;
-    yaml_entries items = {0};
-    bool sound = yaml_get_list(file, yaml_find(holder, key), key, &items);
+    if (!list.node || list.file->has_failed)
+        return;
     string_list_free(names);
     *names = (string_list){0};
-    for (size_t i = 0; sound && i < items.count; i++) {
-        const yaml_node_t *node = items.items[i].value;
-        const char *name;
-        struct error why;
-        sound = yaml_get_string(file, node, "a panel's name", &name) &&
-                (check_listed(library, names, name, &why) ||
-                 yaml_file_fail(file, node, "%s", why.text));
-        if (sound)
+    struct yaml_values items = yaml_list(list, "a panel's name");
+    panel_selection found = {0};
+    struct error why;
+    EACH (item, items) {
+        const char *name = yaml_string(*item, NULL);
+        if (!name)
+            break;
+        bool is_of_plots = library->kind == LIBRARY_OF_PLOTS;
+        if (!is_of_plots && string_list_has(names, name))
+            yaml_fail(*item, "\"%.80s\" is given twice", name);
+        found.count = 0;
+        if (is_of_plots ? strcmp(name, LIBRARY_CUSTOM_SUBSET) == 0 ||
+                              library_select(library, name, &found, &why)
+                        : library_find(library, name) || explain_unknown(library, name, &why))
             *ARRAY_ADD(*names) = alloc_string(name);
+        else
+            yaml_fail(*item, "%s", why.text);
     }
-    free(items.items);
-    return sound;
+    free(found.items);
 }
 
-static bool replace_lists(struct library *library, struct yaml_file *file, const yaml_entries *top)
+static void merge_file(void *target, struct yaml_file *file)
 {
-    static const char *const names[] = {"host", "job", NULL};
-    yaml_entries boards = {0};
-    bool sound =
-        replace_list(library, file, top, "default_subsets", &library->default_subsets) &&
-        yaml_get_mapping(file, yaml_find(top, "dashboards"), "dashboards", names, &boards) &&
-        replace_list(library, file, &boards, "host", &library->host_keys) &&
-        replace_list(library, file, &boards, "job", &library->job_keys);
-    free(boards.items);
-    return sound;
-}
-
-/* Closes the file. */
-static bool merge_file(struct library *library, struct yaml_file *file, bool with_lists)
-{
-    yaml_entries top = {0}, subsets = {0};
-    bool sound = yaml_get_top(file, kinds[library->kind].top_keys, &top) &&
-                 yaml_get_mapping(file, yaml_find(&top, "subsets"), "subsets", NULL, &subsets);
+    struct library *library = target;
+    struct yaml_values top = yaml_top(file, kinds[library->kind].top_keys);
+    struct yaml_values subsets = yaml_mapping(yaml_field(&top, "subsets"), NULL);
     EACH (subset, subsets)
-        sound = sound && merge_subset(library, file, subset);
-    sound = sound && (!with_lists || replace_lists(library, file, &top));
-    free(top.items);
-    free(subsets.items);
-    yaml_file_close(file);
-    return sound;
-}
-
-static bool merge_all(void *library, struct yaml_file *file)
-{
-    return merge_file(library, file, true);
-}
-
-/* A borrowed file's lists name built-in panels that are not loaded. */
-static bool merge_only_panels(void *library, struct yaml_file *file)
-{
-    return merge_file(library, file, false);
+        merge_subset(library, *subset);
+    if (library->is_for_borrowing)
+        return;
+    if (library->kind == LIBRARY_OF_PLOTS) {
+        replace_list(library, yaml_field(&top, "default_subsets"), &library->default_subsets);
+        return;
+    }
+    struct yaml_values boards =
+        yaml_mapping(yaml_field(&top, "dashboards"), YAML_WORDS("host", "job"));
+    replace_list(library, yaml_field(&boards, "host"), &library->host_keys);
+    replace_list(library, yaml_field(&boards, "job"), &library->job_keys);
 }
 
 bool library_merge_text(struct library *library, const char *name, const char *content,
                         struct error *why)
 {
-    struct yaml_file file;
-    return yaml_file_parse(&file, name, text_of(content), why) && merge_all(library, &file);
+    return config_merge_text(name, content, merge_file, library, why);
 }
 
 /* Takes over `panel`. It displaces no other, so a key that is in use gets a number. */
@@ -333,14 +291,15 @@ bool library_load(struct library *library, enum library_kind kind, const char *c
         if (!library_merge_text(library, part->name, part->content, why))
             return false;
 
-    struct library other = {.kind = is_of_plots ? LIBRARY_OF_DASHBOARDS : LIBRARY_OF_PLOTS};
-    if (!config_merge_files(kinds[other.kind].file, config, merge_only_panels, &other, why))
+    struct library other = {.kind = is_of_plots ? LIBRARY_OF_DASHBOARDS : LIBRARY_OF_PLOTS,
+                            .is_for_borrowing = true};
+    if (!config_merge_files(kinds[other.kind].file, config, merge_file, &other, why))
         library->warning = *why;
     EACH (panel, other.panels)
         borrow(library, *panel);
     free(other.panels.items);
 
-    bool sound = config_merge_files(kinds[kind].file, config, merge_all, library, why);
+    bool sound = config_merge_files(kinds[kind].file, config, merge_file, library, why);
     EACH (panel, library->panels)
         if (!is_of_plots)
             panel_columns_to_metrics(panel);

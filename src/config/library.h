@@ -16,9 +16,10 @@ enum library_kind {
 /* Zero is a valid empty library of plots. */
 struct library {
     enum library_kind kind;
-    ARRAY(struct panel) panels;      /* those of a group, and of a section, together */
-    size_t borrowed;                 /* how many were, which the limit leaves out */
-    string_list default_subsets;     /* what is drawn of a recording unless others are named */
+    bool is_for_borrowing;       /* it lacks the built-in panels, so its lists are passed over */
+    ARRAY(struct panel) panels;  /* those of a group, and of a section, together */
+    size_t borrowed;             /* how many were, which the limit leaves out */
+    string_list default_subsets; /* what is drawn of a recording unless others are named */
     string_list host_keys, job_keys; /* what those dashboards show until they are edited */
     struct error warning; /* the mistake that cut the borrowed file short; its text may be "" */
 };

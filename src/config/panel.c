@@ -7,7 +7,6 @@
 #include "config/panel_line.h"
 
 #define MAX_YLIM 1e18
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const char *const type_names[] = {[PANEL_SINGLE] = "single_series",
                                          [PANEL_SUMMARY] = "summary_series",
@@ -35,7 +34,7 @@ static void convert_disk_traffic(struct panel *panel)
 {
     struct measure *only = panel->measures.items;
     if (panel->type != PANEL_SINGLE || !only->column || *panel->unit ||
-        !text_is_among(text_of(only->column), KEYS("io_read", "io_write")))
+        !text_is_among(text_of(only->column), YAML_WORDS("io_read", "io_write")))
         return;
     free(panel->unit);
     panel->unit = alloc_string("MiB/s");
@@ -58,92 +57,74 @@ struct panel panel_of_column(const char *subset, const char *key, const char *ti
     return panel;
 }
 
-static bool read_composite(struct yaml_file *file, const struct line_fields *whole,
-                           struct panel *panel)
+static void read_composite(const struct yaml_values *fields, struct panel *panel)
 {
-    const yaml_node_t *node = yaml_find(whole->own, "series");
-    yaml_entries items = {0};
-    bool sound = yaml_get_list(file, node, "series", &items);
-    if (sound && (items.count == 0 || items.count > PANEL_MAX_LINES))
-        sound = yaml_file_fail(file, node ? node : whole->node,
-                               "a composite_series needs \"series\", with 1 to %d items",
-                               PANEL_MAX_LINES);
-    for (size_t i = 0; sound && i < items.count; i++) {
-        yaml_entries own = {0};
-        struct line_fields fields = {items.items[i].value, &own, whole->own};
-        sound =
-            yaml_get_mapping(file, fields.node, "an item of series", KEYS(LINE_KEYS, "y_axis"),
-                             &own) &&
-            panel_line_read(file, &fields, yaml_find(&own, "column"), ARRAY_ADD(panel->measures));
+    struct yaml_values items = yaml_list(yaml_field(fields, "series"), "an item of series");
+    if (items.count == 0 || items.count > PANEL_MAX_LINES)
+        yaml_fail(items.whole, "a composite_series needs \"series\", with 1 to %d items",
+                  PANEL_MAX_LINES);
+    EACH (item, items) {
+        struct yaml_values own = yaml_mapping(*item, YAML_WORDS(LINE_KEYS, "y_axis"));
+        *ARRAY_ADD(panel->measures) = panel_line_read(&own, fields, yaml_field(&own, "column"));
         /* JUmPER accepts a side, and draws on the left all the same. */
-        const yaml_node_t *axis = yaml_find(&own, "y_axis");
-        sound = sound &&
-                (!axis || yaml_get_choice(file, axis, "y_axis", KEYS("left", "right"), &(int){0}));
-        free(own.items);
+        yaml_choice(yaml_field(&own, "y_axis"), YAML_WORDS("left", "right"), 0);
     }
-    free(items.items);
-    return sound;
 }
 
-static bool read_summary(struct yaml_file *file, const struct line_fields *fields,
-                         const yaml_node_t *columns, struct panel *panel)
+static void read_summary(const struct yaml_values *fields, struct yaml_value columns,
+                         struct panel *panel)
 {
     static const struct {
         const char *label;
         enum across across;
     } lines[] = {{"Min", ACROSS_LEAST}, {"Average", ACROSS_MEAN}, {"Max", ACROSS_MOST}};
-    yaml_entries items = {0};
-    bool sound = yaml_get_list(file, columns, "columns", &items) &&
-                 (!columns || items.count == COUNT_OF(lines) ||
-                  yaml_file_fail(file, columns, "columns must name three: min, average and max"));
-    for (size_t i = 0; sound && i < COUNT_OF(lines); i++) {
-        struct measure *measure = ARRAY_ADD(panel->measures);
-        sound = panel_line_read(file, fields, items.count ? items.items[i].value : NULL, measure);
-        free(measure->label);
-        measure->label = alloc_string(lines[i].label);
-        measure->across = lines[i].across;
+    struct yaml_values items = yaml_list(columns, "a column");
+    if (columns.node && items.count != COUNT_OF(lines))
+        yaml_fail(columns, "columns must name three: min, average and max");
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct measure measure =
+            panel_line_read(fields, NULL, i < items.count ? items.items[i] : columns);
+        free(measure.label);
+        measure.label = alloc_string(lines[i].label);
+        measure.across = lines[i].across;
+        *ARRAY_ADD(panel->measures) = measure;
     }
-    free(items.items);
-    return sound;
 }
 
 /* As in JUmPER, a panel of columns passes over the keys with which other types name theirs. */
-static bool read_lines(struct yaml_file *file, const struct line_fields *fields,
-                       struct panel *panel)
+static void read_lines(const struct yaml_values *fields, struct panel *panel)
 {
-    const struct {
+    const struct form {
         const char *column_key;
         const char *const *refused, *const *refused_with_metrics;
-    } forms[] =
-        {
-            [PANEL_SINGLE] = {"column", KEYS(NULL), KEYS("series", "by")},
-            [PANEL_SUMMARY] = {"columns", KEYS("color", "width"),
-                               KEYS("series", "across", "minus", "over")},
-            [PANEL_MULTI] = {"prefix", KEYS("color"), KEYS("series")},
-            [PANEL_COMPOSITE] = {"series", KEYS(NULL), KEYS(NULL)},
-            [PANEL_SCORE] = {"column", KEYS("series", "by", "stack", "ylim", "column"), KEYS(NULL)},
-            [PANEL_FLAME] = {"column", KEYS("series", "stack", "ylim", LINE_KEYS), KEYS(NULL)},
-        },
-      *form = &forms[panel->type];
+    } forms[] = {
+        [PANEL_SINGLE] = {"column", YAML_WORDS(NULL), YAML_WORDS("series", "by")},
+        [PANEL_SUMMARY] = {"columns", YAML_WORDS("color", "width"),
+                           YAML_WORDS("series", "across", "minus", "over")},
+        [PANEL_MULTI] = {"prefix", YAML_WORDS("color"), YAML_WORDS("series")},
+        [PANEL_COMPOSITE] = {"series", YAML_WORDS(NULL), YAML_WORDS(NULL)},
+        [PANEL_SCORE] = {"column", YAML_WORDS("series", "by", "stack", "ylim", "column"),
+                         YAML_WORDS(NULL)},
+        [PANEL_FLAME] = {"column", YAML_WORDS("series", "stack", "ylim", LINE_KEYS),
+                         YAML_WORDS(NULL)},
+    };
+    const struct form *form = &forms[panel->type];
     const char *type = type_names[panel->type];
-    const yaml_node_t *column = yaml_find(fields->own, form->column_key);
-    if (!panel_keys_refuse(file, fields->own, type, form->refused))
-        return false;
-    if (panel->type == PANEL_FLAME)
-        return true;
+    struct yaml_value column = yaml_field(fields, form->column_key);
+    panel_keys_refuse(fields, type, form->refused);
+    if (!column.node && !yaml_has(fields, "metric") && panel->type < PANEL_COMPOSITE)
+        yaml_fail(column, "%.80s is a %s, so it needs \"metric\" or \"%s\"", panel->key, type,
+                  column.name);
+    if (!column.node)
+        panel_keys_refuse(fields, type, form->refused_with_metrics);
     if (panel->type == PANEL_COMPOSITE)
-        return read_composite(file, fields, panel);
-    if (!column && !yaml_find(fields->own, "metric") && panel->type != PANEL_SCORE)
-        return yaml_file_fail(file, fields->node, "%.80s is a %s, so it needs \"metric\" or \"%s\"",
-                              panel->key, type, form->column_key);
-    if (!column && !panel_keys_refuse(file, fields->own, type, form->refused_with_metrics))
-        return false;
-    if (panel->type == PANEL_SUMMARY)
-        return read_summary(file, fields, column, panel);
-    return panel_line_read(file, fields, column, ARRAY_ADD(panel->measures)) &&
-           (panel->type != PANEL_MULTI || column || panel->measures.items->by.count ||
-            yaml_file_fail(file, fields->node, "%.80s is a multi_series, so it needs \"by\"",
-                           panel->key));
+        read_composite(fields, panel);
+    else if (panel->type == PANEL_SUMMARY)
+        read_summary(fields, column, panel);
+    else if (panel->type != PANEL_FLAME)
+        *ARRAY_ADD(panel->measures) = panel_line_read(fields, NULL, column);
+    if (panel->type == PANEL_MULTI && !column.node && !panel->measures.items->by.count)
+        yaml_fail(column, "%.80s is a multi_series, so it needs \"by\"", panel->key);
 }
 
 /* A line with no other name gets that of its panel, or in company that of what it draws. */
@@ -161,63 +142,45 @@ static void name_lines(struct panel *panel)
     }
 }
 
-static bool read_ylim(struct yaml_file *file, const yaml_node_t *node, struct panel *panel)
+static void read_ylim(struct yaml_value ylim, struct panel *panel)
 {
-    yaml_entries ends = {0};
-    double *values[] = {&panel->y_min, &panel->y_max};
-    bool sound = yaml_get_list(file, node, "ylim", &ends);
-    if (sound && !yaml_is_null(node) && ends.count != COUNT_OF(values))
-        sound = yaml_file_fail(file, node, "ylim must be null or [min, max]");
-    for (size_t i = 0; sound && i < ends.count && i < COUNT_OF(values); i++)
-        sound = yaml_is_null(ends.items[i].value) ||
-                yaml_get_number(file, ends.items[i].value, "an end of ylim", values[i]);
-    if (sound && panel->y_min >= panel->y_max)
-        sound = yaml_file_fail(file, node, "ylim's min must be below its max");
-    if (sound && (fabs(panel->y_min) > MAX_YLIM || fabs(panel->y_max) > MAX_YLIM))
-        sound = yaml_file_fail(file, node, "ylim must lie between %g and %g", -MAX_YLIM, MAX_YLIM);
-    free(ends.items);
-    return sound;
+    struct yaml_values ends = yaml_list(ylim, "an end of ylim");
+    if (!yaml_is_null(ylim) && ends.count != 2)
+        yaml_fail(ylim, "ylim must be null or [min, max]");
+    EACH (end, ends)
+        if (!yaml_is_null(*end))
+            *(end == ends.items ? &panel->y_min : &panel->y_max) = yaml_number(*end, NAN);
+    if (panel->y_min >= panel->y_max)
+        yaml_fail(ylim, "ylim's min must be below its max");
+    if (fabs(panel->y_min) > MAX_YLIM || fabs(panel->y_max) > MAX_YLIM)
+        yaml_fail(ylim, "ylim must lie between %g and %g", -MAX_YLIM, MAX_YLIM);
 }
 
-static bool read_fields(struct yaml_file *file, const struct line_fields *fields,
-                        struct panel *panel)
+struct panel panel_read(const char *subset, struct yaml_value entry)
 {
-    const yaml_entries *own = fields->own;
-    const yaml_node_t *type = yaml_find(own, "type"), *stack = yaml_find(own, "stack");
-    int position;
-    if (!type)
-        return yaml_file_fail(file, fields->node, "%.80s needs a type", panel->key);
-    if (!yaml_get_choice(file, type, "type", type_names, &position))
-        return false;
-    panel->type = (enum panel_type)position;
-    if (panel->type == PANEL_SCORE) {
-        panel->y_min = 0;
-        panel->y_max = 100;
+    struct panel panel = new_panel(subset, entry.name);
+    struct yaml_values fields =
+        yaml_mapping(entry, YAML_WORDS("type", "title", "unit", "description", "ylim", "stack",
+                                       "series", "columns", "prefix", LINE_KEYS));
+    if (!yaml_has(&fields, "type"))
+        yaml_fail(entry, "%.80s needs a type", panel.key);
+    if (entry.file->is_on_disk)
+        panel.origin = alloc_format("%s:%zu", entry.file->name, entry.place->start_mark.line + 1);
+    panel.type = (enum panel_type)yaml_choice(yaml_field(&fields, "type"), type_names, PANEL_FLAME);
+    panel.title = panel_text_read(yaml_field(&fields, "title"), panel.key);
+    panel.unit = panel_text_read(yaml_field(&fields, "unit"), "");
+    panel.description = panel_text_read(yaml_field(&fields, "description"), "");
+    panel.stacks_lines = yaml_boolean(yaml_field(&fields, "stack"), false);
+    read_ylim(yaml_field(&fields, "ylim"), &panel);
+    read_lines(&fields, &panel);
+    if (panel.type == PANEL_SCORE) {
+        panel.y_min = 0;
+        panel.y_max = 100;
     }
-    return panel_text_read(file, own, "title", panel->key, &panel->title) &&
-           panel_text_read(file, own, "unit", "", &panel->unit) &&
-           panel_text_read(file, own, "description", "", &panel->description) &&
-           (!stack || yaml_get_boolean(file, stack, "stack", &panel->stacks_lines)) &&
-           read_ylim(file, yaml_find(own, "ylim"), panel) && read_lines(file, fields, panel);
-}
-
-bool panel_read(struct yaml_file *file, const char *subset, const struct yaml_entry *entry,
-                struct panel *panel)
-{
-    const char *const *keys = KEYS("type", "title", "unit", "description", "ylim", "stack",
-                                   "series", "columns", "prefix", LINE_KEYS);
-    *panel = new_panel(subset, entry->key);
-    if (file->is_on_disk)
-        panel->origin = alloc_format("%s:%zu", file->name, entry->key_node->start_mark.line + 1);
-    yaml_entries own = {0};
-    bool sound = yaml_get_mapping(file, entry->value, entry->key, keys, &own) &&
-                 read_fields(file, &(struct line_fields){entry->key_node, &own, NULL}, panel);
-    if (sound) {
-        name_lines(panel);
-        convert_disk_traffic(panel);
-    }
-    free(own.items);
-    return sound;
+    if (!entry.file->has_failed)
+        name_lines(&panel);
+    convert_disk_traffic(&panel);
+    return panel;
 }
 
 static bool selects_only_jobs(const struct selection *selection)

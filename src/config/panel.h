@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/measure.h"
-#include "config/yaml_file.h"
+#include "config/yaml_access.h"
 
 #define PANEL_MAX_LINES 16
 
@@ -35,9 +35,8 @@ static inline bool panel_has_lines(const struct panel *panel)
     return panel->type != PANEL_SCORE && panel->type != PANEL_FLAME;
 }
 
-/* The caller frees `panel`, also on failure. */
-bool panel_read(struct yaml_file *file, const char *subset, const struct yaml_entry *entry,
-                struct panel *panel);
+/* The caller frees the panel, also after a mistake. */
+struct panel panel_read(const char *subset, struct yaml_value entry);
 /* A plain panel of one column, or of a group of them. */
 struct panel panel_of_column(const char *subset, const char *key, const char *title,
                              enum panel_type type, const char *column);

@@ -22,244 +22,173 @@ static const char *const across_names[] = {[ACROSS_SUM] = "sum",
                                            [ACROSS_MOST] = "max",
                                            NULL};
 
-bool panel_text_read(struct yaml_file *file, const yaml_entries *fields, const char *key,
-                     const char *fallback, char **out)
+/* A line's keys, and those that it inherits. */
+struct fields {
+    const struct yaml_values *own, *panel;
+};
+
+char *panel_text_read(struct yaml_value value, const char *fallback)
 {
-    const char *text = fallback;
-    if (yaml_find(fields, key) && !yaml_get_string(file, yaml_find(fields, key), key, &text))
-        return false;
-    char *end = *out = alloc_string(text);
+    const char *text = yaml_string(value, fallback);
+    char *out = alloc_string(text), *end = out;
     for (; *text; text++)
         if (!isspace((unsigned char)*text))
             *end++ = *text;
-        else if (end > *out && text[1] && !isspace((unsigned char)text[1]))
+        else if (end > out && text[1] && !isspace((unsigned char)text[1]))
             *end++ = ' ';
     *end = '\0';
-    text_make_printable(*out);
-    return true;
+    return text_make_printable(out);
 }
 
-bool panel_keys_refuse(struct yaml_file *file, const yaml_entries *fields, const char *what,
-                       const char *const *keys)
+void panel_keys_refuse(const struct yaml_values *fields, const char *what, const char *const *keys)
 {
-    for (; *keys; keys++)
-        if (yaml_find(fields, *keys))
-            return yaml_file_fail(file, yaml_find(fields, *keys), "a %s takes no \"%s\"", what,
-                                  *keys);
-    return true;
+    EACH (field, *fields)
+        if (text_is_among(text_of(field->name), keys))
+            yaml_fail(*field, "a %s takes no \"%s\"", what, field->name);
 }
 
-static const yaml_node_t *find(const struct line_fields *fields, const char *key)
+static struct yaml_value find(struct fields fields, const char *key)
 {
-    const yaml_node_t *own = yaml_find(fields->own, key);
-    return own || !fields->panel ? own : yaml_find(fields->panel, key);
+    return yaml_field(fields.panel && !yaml_has(fields.own, key) ? fields.panel : fields.own, key);
 }
 
-/* A list, or its only item. */
-static bool get_items(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                      size_t most, yaml_entries *out)
+static struct yaml_values read_items(struct yaml_value value, const char *item_name, size_t most)
 {
-    if (node && node->type != YAML_SEQUENCE_NODE && !yaml_is_null(node))
-        *ARRAY_ADD(*out) = (struct yaml_entry){.value = node};
-    else if (!yaml_get_list(file, node, what, out))
-        return false;
-    return out->count <= most || yaml_file_fail(file, node, "%.80s has over %zu items", what, most);
+    struct yaml_values items = yaml_one_or_list(value, item_name);
+    if (items.count > most)
+        yaml_fail(value, "%.80s has over %zu items", value.name, most);
+    return items;
 }
 
-static bool check_name(struct yaml_file *file, const yaml_node_t *node, const char *name,
-                       bool is_metric)
+static char *checked_name(struct yaml_value value, const char *name, bool is_metric)
 {
     size_t length = strspn(name, is_metric ? NAME_START DIGITS ":" : NAME_START DIGITS);
     if (length > LINE_MAX_TEXT)
-        return yaml_file_fail(file, node, "a name is over %d bytes long", LINE_MAX_TEXT);
-    return (!name[length] && !strchr(DIGITS, *name)) ||
-           yaml_file_fail(
-               file, node, "\"%.80s\" is no %s's name, which has letters, digits and _%s", name,
-               is_metric ? "metric" : "label", is_metric ? "; choose labels with `where`" : "");
+        yaml_fail(value, "a name is over %d bytes long", LINE_MAX_TEXT);
+    if (name[length] || strchr(DIGITS, *name))
+        yaml_fail(value, "\"%.80s\" is no %s's name, which has letters, digits and _%s", name,
+                  is_metric ? "metric" : "label", is_metric ? "; choose labels with `where`" : "");
+    return alloc_string(name);
 }
 
 /* Metrics that the catalogue lacks may well come from an exporter. */
-static bool check_kind(struct yaml_file *file, const yaml_node_t *node, const char *name)
+static void check_kind(struct yaml_value value, const char *name)
 {
     size_t length = strlen(name), suffix = strlen(RATE);
     bool is_rate = length > suffix && strcmp(name + length - suffix, RATE) == 0;
     char *stem = alloc_format("%.*s", (int)(length - (is_rate ? suffix : 0)), name);
-    bool fits = metric_describe(stem, is_rate ? METRIC_COUNTER : METRIC_GAUGE);
-    enum metric_id known = metric_find(stem);
-    if (!fits && known != METRIC_COUNT)
-        yaml_file_fail(file, node, "%.80s is a %s; write %.80s%s", stem,
-                       is_rate ? "gauge" : "counter", stem, is_rate ? "" : RATE);
+    if (!metric_describe(stem, is_rate ? METRIC_COUNTER : METRIC_GAUGE) &&
+        metric_find(stem) != METRIC_COUNT)
+        yaml_fail(value, "%.80s is a %s; write %.80s%s", stem, is_rate ? "gauge" : "counter", stem,
+                  is_rate ? "" : RATE);
     free(stem);
-    return fits || known == METRIC_COUNT;
 }
 
-static bool parse_filter(struct yaml_file *file, const struct yaml_entry *entry,
-                         struct label_filter *filter)
+static struct label_filter read_filter(struct yaml_value given)
 {
-    const yaml_node_t *wanted = entry->value;
-    yaml_entries negation = {0}, values = {0};
-    *filter = (struct label_filter){.label = alloc_string(entry->key),
-                                    .excludes = wanted->type == YAML_MAPPING_NODE};
-    bool sound = check_name(file, entry->key_node, entry->key, false);
-    if (sound && filter->excludes) {
-        sound = yaml_get_mapping(file, wanted, entry->key, (const char *const[]){"not", NULL},
-                                 &negation);
-        wanted = yaml_find(&negation, "not");
+    struct label_filter filter = {.label = checked_name(given, given.name, false),
+                                  .excludes = yaml_is(given, YAML_MAPPING_NODE)};
+    if (filter.excludes) {
+        struct yaml_values negation = yaml_mapping(given, YAML_WORDS("not"));
+        given.node = yaml_field(&negation, "not").node;
     }
-    sound = sound && get_items(file, wanted, entry->key, MAX_VALUES, &values) &&
-            (values.count ||
-             yaml_file_fail(file, entry->key_node,
-                            "%.80s needs a value; \"\" matches series without it", entry->key));
-    for (size_t i = 0; sound && i < values.count; i++) {
-        const char *value;
-        sound = yaml_get_string(file, values.items[i].value, entry->key, &value) &&
-                (strlen(value) <= LINE_MAX_TEXT ||
-                 yaml_file_fail(file, wanted, "a value is over %d bytes long", LINE_MAX_TEXT));
-        if (sound)
-            *ARRAY_ADD(filter->values) = alloc_string(value);
+    struct yaml_values values = read_items(given, given.name, MAX_VALUES);
+    if (!values.count)
+        yaml_fail(given, "%.80s needs a value; \"\" matches series without it", given.name);
+    EACH (value, values) {
+        *ARRAY_ADD(filter.values) = alloc_string(yaml_string(*value, ""));
+        if (strlen(yaml_string(*value, "")) > LINE_MAX_TEXT)
+            yaml_fail(*value, "a value is over %d bytes long", LINE_MAX_TEXT);
     }
-    free(negation.items);
-    free(values.items);
-    return sound;
+    return filter;
 }
 
-static bool add_filters(struct yaml_file *file, const yaml_entries *fields,
-                        struct selection *selection)
+static void add_filters(const struct yaml_values *fields, struct selection *selection)
 {
-    const yaml_node_t *node = fields ? yaml_find(fields, "where") : NULL;
-    yaml_entries labels = {0};
-    bool sound = yaml_get_mapping(file, node, "where", NULL, &labels) &&
-                 (labels.count <= MAX_ITEMS ||
-                  yaml_file_fail(file, node, "where has over %d labels", MAX_ITEMS));
-    for (size_t i = 0; sound && i < labels.count; i++)
-        sound = parse_filter(file, &labels.items[i], ARRAY_ADD(selection->where));
-    free(labels.items);
-    return sound;
+    struct yaml_values labels = yaml_mapping(yaml_field(fields, "where"), NULL);
+    if (labels.count > MAX_ITEMS)
+        yaml_fail(labels.whole, "where has over %d labels", MAX_ITEMS);
+    EACH (label, labels)
+        *ARRAY_ADD(selection->where) = read_filter(*label);
 }
 
-static bool parse_factor(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                         double *out)
+static double read_factor(struct yaml_value value, double fallback)
 {
-    return !node ||
-           (yaml_get_number(file, node, what, out) &&
-            (fabs(*out) <= MAX_FACTOR || yaml_file_fail(file, node, "%s must lie between %g and %g",
-                                                        what, -MAX_FACTOR, MAX_FACTOR)));
+    double factor = yaml_number(value, fallback);
+    if (fabs(factor) > MAX_FACTOR)
+        yaml_fail(value, "%s must lie between %g and %g", value.name, -MAX_FACTOR, MAX_FACTOR);
+    return factor;
 }
 
-static bool parse_selection(struct yaml_file *file, const yaml_node_t *node,
-                            const struct line_fields *fields, struct selection *selection)
+static void add_selections(struct fields fields, const char *key, double sign, selection_list *out)
 {
-    static const char *const keys[] = {"name", "where", "weight", NULL};
-    yaml_entries own = {0};
-    const yaml_node_t *name_node = node;
-    const char *name = "";
-    bool sound = true;
-    *selection = (struct selection){.weight = 1};
-    if (node->type == YAML_MAPPING_NODE) {
-        sound = yaml_get_mapping(file, node, "a metric", keys, &own);
-        name_node = yaml_find(&own, "name");
-    }
-    sound = sound && (name_node || yaml_file_fail(file, node, "a metric needs a name")) &&
-            yaml_get_string(file, name_node, "a metric", &name) &&
-            check_name(file, name_node, name, true) && check_kind(file, name_node, name) &&
-            parse_factor(file, yaml_find(&own, "weight"), "weight", &selection->weight) &&
-            add_filters(file, fields->panel, selection) &&
-            add_filters(file, fields->own, selection) && add_filters(file, &own, selection);
-    if (sound)
-        selection->metric = alloc_string(name);
-    free(own.items);
-    return sound;
-}
-
-static bool add_selections(struct yaml_file *file, const struct line_fields *fields,
-                           const char *key, double sign, selection_list *out)
-{
-    yaml_entries items = {0};
-    bool sound = get_items(file, find(fields, key), key, MAX_ITEMS, &items);
-    for (size_t i = 0; sound && i < items.count; i++) {
+    struct yaml_values items = read_items(find(fields, key), "a metric", MAX_ITEMS);
+    EACH (item, items) {
+        bool is_long = yaml_is(*item, YAML_MAPPING_NODE);
+        struct yaml_values own = is_long
+                                     ? yaml_mapping(*item, YAML_WORDS("name", "where", "weight"))
+                                     : (struct yaml_values){.whole = *item};
+        struct yaml_value name = is_long ? yaml_field(&own, "name") : *item;
+        if (!name.node)
+            yaml_fail(name, "a metric needs a name");
         struct selection *selection = ARRAY_ADD(*out);
-        sound = parse_selection(file, items.items[i].value, fields, selection);
-        selection->weight *= sign;
+        selection->metric = checked_name(name, yaml_string(name, ""), true);
+        check_kind(name, selection->metric);
+        selection->weight = sign * read_factor(yaml_field(&own, "weight"), 1);
+        if (fields.panel)
+            add_filters(fields.panel, selection);
+        add_filters(fields.own, selection);
+        add_filters(&own, selection);
     }
-    free(items.items);
-    return sound;
 }
 
-static bool parse_by(struct yaml_file *file, const yaml_node_t *node, string_list *by)
+static void read_metrics(struct fields fields, struct measure *measure)
 {
-    yaml_entries items = {0};
-    bool sound = get_items(file, node, "by", MAX_BY, &items);
-    for (size_t i = 0; sound && i < items.count; i++) {
-        const char *label;
-        sound = yaml_get_string(file, items.items[i].value, "an item of by", &label) &&
-                check_name(file, items.items[i].value, label, false);
-        if (sound && string_list_has(by, label))
-            sound = yaml_file_fail(file, node, "\"%.80s\" is given twice", label);
-        if (sound)
-            *ARRAY_ADD(*by) = alloc_string(label);
-    }
-    free(items.items);
-    return sound;
-}
-
-static bool parse_color(struct yaml_file *file, const yaml_node_t *node, char **out)
-{
-    const char *color;
-    uint32_t rgb;
-    if (!node)
-        return true;
-    if (!yaml_get_string(file, node, "color", &color))
-        return false;
-    if (!color_parse(color, &rgb))
-        return yaml_file_fail(file, node,
-                              "unknown color \"%.80s\"; use a CSS name such as %s, or \"#rrggbb\"",
-                              color, color_nearest(color));
-    *out = alloc_format("#%06x", rgb);
-    return true;
-}
-
-static bool parse_metrics(struct yaml_file *file, const struct line_fields *fields,
-                          struct measure *measure)
-{
-    const yaml_node_t *across = find(fields, "across"), *stacked = find(fields, "keep_stacked");
-    int position = ACROSS_SUM;
-    if (!add_selections(file, fields, "metric", 1, &measure->terms))
-        return false;
+    add_selections(fields, "metric", 1, &measure->terms);
     if (!measure->terms.count)
-        return yaml_file_fail(file, fields->node,
-                              fields->panel ? "a series needs \"metric\" or \"column\""
-                                            : "a panel of this type needs \"metric\"");
-    if (across && !yaml_get_choice(file, across, "across", across_names, &position))
-        return false;
-    measure->across = (enum across)position;
+        yaml_fail(fields.own->whole, fields.panel ? "a series needs \"metric\" or \"column\""
+                                                  : "a panel of this type needs \"metric\"");
+    measure->across = (enum across)yaml_choice(find(fields, "across"), across_names, ACROSS_SUM);
     if (measure->across != ACROSS_SUM && !yaml_is_null(find(fields, "minus")))
-        return yaml_file_fail(file, find(fields, "minus"), "minus works only with across: sum");
-    return add_selections(file, fields, "minus", -1, &measure->terms) &&
-           add_selections(file, fields, "over", 1, &measure->divisors) &&
-           parse_by(file, find(fields, "by"), &measure->by) &&
-           parse_factor(file, find(fields, "scale"), "scale", &measure->scale) &&
-           parse_factor(file, find(fields, "offset"), "offset", &measure->offset) &&
-           (!stacked || yaml_get_boolean(file, stacked, "keep_stacked", &measure->keeps_stacked));
+        yaml_fail(find(fields, "minus"), "minus works only with across: sum");
+    add_selections(fields, "minus", -1, &measure->terms);
+    add_selections(fields, "over", 1, &measure->divisors);
+    struct yaml_values labels = read_items(find(fields, "by"), "an item of by", MAX_BY);
+    EACH (label, labels) {
+        char *name = checked_name(*label, yaml_string(*label, ""), false);
+        if (string_list_has(&measure->by, name))
+            yaml_fail(*label, "\"%.80s\" is given twice", name);
+        *ARRAY_ADD(measure->by) = name;
+    }
+    measure->scale = read_factor(find(fields, "scale"), 1);
+    measure->offset = read_factor(find(fields, "offset"), 0);
+    measure->keeps_stacked = yaml_boolean(find(fields, "keep_stacked"), false);
 }
 
-bool panel_line_read(struct yaml_file *file, const struct line_fields *fields,
-                     const yaml_node_t *column, struct measure *measure)
+static char *read_color(struct yaml_value value)
 {
-    static const char *const metric_keys[] = {LINE_METRIC_KEYS, NULL};
-    const yaml_node_t *width = find(fields, "width");
-    const char *name;
-    *measure = (struct measure){.width = MEASURE_DEFAULT_WIDTH, .scale = 1};
-    if (!panel_text_read(file, fields->own, "label", "", &measure->label) ||
-        !parse_color(file, find(fields, "color"), &measure->color) ||
-        (width && !yaml_get_number(file, width, "width", &measure->width)))
-        return false;
-    if (!(measure->width > 0 && measure->width <= MAX_WIDTH))
-        return yaml_file_fail(file, width, "width must be above 0 and at most %d", MAX_WIDTH);
-    if (!column)
-        return parse_metrics(file, fields, measure);
-    if (!panel_keys_refuse(file, fields->own, "line that draws a column", metric_keys) ||
-        !yaml_get_string(file, column, "a column", &name))
-        return false;
-    measure->column = alloc_string(name);
-    return true;
+    const char *color = yaml_string(value, NULL);
+    uint32_t rgb = 0;
+    if (color && !color_parse(color, &rgb))
+        yaml_fail(value, "unknown color \"%.80s\"; use a CSS name such as %s, or \"#rrggbb\"",
+                  color, color_nearest(color));
+    return color ? alloc_format("#%06x", rgb) : NULL;
+}
+
+struct measure panel_line_read(const struct yaml_values *own, const struct yaml_values *panel,
+                               struct yaml_value column)
+{
+    struct fields fields = {own, panel};
+    struct measure measure = {.label = panel_text_read(yaml_field(own, "label"), ""), .scale = 1};
+    measure.color = read_color(find(fields, "color"));
+    measure.width = yaml_number(find(fields, "width"), MEASURE_DEFAULT_WIDTH);
+    if (measure.width <= 0 || measure.width > MAX_WIDTH)
+        yaml_fail(find(fields, "width"), "width must be above 0 and at most %d", MAX_WIDTH);
+    if (column.node) {
+        panel_keys_refuse(own, "line that draws a column", YAML_WORDS(LINE_METRIC_KEYS));
+        measure.column = alloc_string(yaml_string(column, ""));
+    } else {
+        read_metrics(fields, &measure);
+    }
+    return measure;
 }

@@ -27,15 +27,14 @@ static const char *const injectable[] = {"pid",
                                          "levels",
                                          NULL};
 
-static json_t *scalar_to_json(struct yaml_file *file, const yaml_node_t *node)
+static json_t *scalar_to_json(struct yaml_value value)
 {
-    const char *text = (const char *)node->data.scalar.value;
-    bool is_true;
+    const char *text = yaml_string(value, "");
     char *end;
-    if (node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+    if (value.node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
         return json_string(text);
-    if (yaml_get_boolean(file, node, "", &is_true))
-        return json_boolean(is_true);
+    if (yaml_is_boolean(value))
+        return json_boolean(yaml_boolean(value, false));
     errno = 0;
     long long integer = strtoll(text, &end, 0);
     if (!*end && !errno)
@@ -45,93 +44,62 @@ static json_t *scalar_to_json(struct yaml_file *file, const yaml_node_t *node)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
-static json_t *to_json(struct yaml_file *file, const yaml_node_t *node, int depth)
+static json_t *to_json(struct yaml_value value, int depth)
 {
-    if (yaml_is_null(node))
+    if (yaml_is_null(value))
         return json_null();
-    if (node->type == YAML_SCALAR_NODE)
-        return scalar_to_json(file, node);
-    bool is_list = node->type == YAML_SEQUENCE_NODE;
-    yaml_entries entries = {0};
+    if (yaml_is(value, YAML_SCALAR_NODE))
+        return scalar_to_json(value);
+    if (depth > YAML_FILE_MAX_DEPTH)
+        yaml_fail(value, "aliases nest over %d deep", YAML_FILE_MAX_DEPTH);
+    bool is_list = yaml_is(value, YAML_SEQUENCE_NODE);
+    struct yaml_values members = is_list ? yaml_list(value, "an item") : yaml_mapping(value, NULL);
     json_t *out = is_list ? json_array() : json_object();
-    bool sound = depth > YAML_FILE_MAX_DEPTH
-                     ? yaml_file_fail(file, node, "aliases nest over %d deep", YAML_FILE_MAX_DEPTH)
-                 : is_list ? yaml_get_list(file, node, "a list", &entries)
-                           : yaml_get_mapping(file, node, "a mapping", NULL, &entries);
-    for (size_t i = 0; sound && i < entries.count; i++) {
-        json_t *value = to_json(file, entries.items[i].value, depth + 1);
-        sound = (is_list ? json_array_append_new(out, value)
-                         : json_object_set_new(out, entries.items[i].key, value)) == 0;
+    EACH (member, members) {
+        if (is_list)
+            json_array_append_new(out, to_json(*member, depth + 1));
+        else
+            json_object_set_new(out, member->name, to_json(*member, depth + 1));
     }
-    free(entries.items);
-    if (!sound)
-        json_decref(out);
-    return sound ? out : NULL;
+    return out;
 }
 
-bool python_entry_is(struct yaml_file *file, const struct yaml_entry *entry)
+bool python_entry_is(struct yaml_value entry)
 {
-    yaml_entries fields = {0};
-    bool is = entry->value->type == YAML_MAPPING_NODE &&
-              yaml_get_mapping(file, entry->value, entry->key, NULL, &fields) &&
-              yaml_find(&fields, "_target_");
-    free(fields.items);
-    return is;
+    struct yaml_values fields =
+        yaml_is(entry, YAML_MAPPING_NODE) ? yaml_mapping(entry, NULL) : (struct yaml_values){0};
+    return yaml_has(&fields, "_target_");
 }
 
-static bool get_target(struct yaml_file *file, const yaml_node_t *node, const char **out)
+static const char *read_target(struct yaml_value entry)
 {
-    return yaml_get_string(file, node, "_target_", out) &&
-           (strchr(*out, '.') ||
-            yaml_file_fail(file, node,
-                           "_target_ must be a module and a class, as in my_module.%.64s", *out));
+    struct yaml_values fields = yaml_mapping(entry, NULL);
+    const char *target = yaml_string(yaml_field(&fields, "_target_"), "");
+    if (!strchr(target, '.'))
+        yaml_fail(yaml_field(&fields, "_target_"),
+                  "_target_ must be a module and a class, as in my_module.%.64s", target);
+    return target;
 }
 
-static bool check_handler(struct yaml_file *file, const struct yaml_entry *entry,
-                          const yaml_node_t *handler)
+json_t *python_entry_read(struct yaml_value entry)
 {
-    if (!handler || !python_entry_is(file, &(struct yaml_entry){"handler", handler, handler}))
-        return yaml_file_fail(file, handler ? handler : entry->key_node,
-                              "%s needs a handler with a _target_, such as "
-                              "{_target_: jobvitals.collectors.ScalarHandler, column: NAME}",
-                              entry->key);
-    yaml_entries fields = {0};
-    const char *target;
-    bool sound = yaml_get_mapping(file, handler, "handler", NULL, &fields) &&
-                 get_target(file, yaml_find(&fields, "_target_"), &target);
-    free(fields.items);
-    return sound;
-}
-
-static bool check_inject(struct yaml_file *file, const yaml_node_t *node)
-{
-    yaml_entries names = {0};
-    int position;
-    bool sound = yaml_get_list(file, node, "inject", &names);
-    EACH (name, names)
-        sound =
-            sound && yaml_get_choice(file, name->value, "name to inject", injectable, &position);
-    free(names.items);
-    return sound;
-}
-
-bool python_entry_parse(struct yaml_file *file, const struct yaml_entry *entry, json_t **out)
-{
-    yaml_entries fields = {0};
-    const char *target;
-    bool is_on = true;
-    bool sound = yaml_get_mapping(file, entry->value, entry->key, NULL, &fields) &&
-                 get_target(file, yaml_find(&fields, "_target_"), &target) &&
-                 check_handler(file, entry, yaml_find(&fields, "handler")) &&
-                 check_inject(file, yaml_find(&fields, "inject")) &&
-                 (!yaml_find(&fields, "enabled") ||
-                  yaml_get_boolean(file, yaml_find(&fields, "enabled"), "enabled", &is_on));
-    free(fields.items);
-    *out = NULL;
-    if (!sound || !is_on || text_is_among(text_of(target), built_in_targets))
-        return sound;
-    *out = to_json(file, entry->value, 0);
-    json_object_del(*out, "enabled");
-    json_object_set_new(*out, "_file_", json_string(file->name));
-    return *out;
+    const char *target = read_target(entry);
+    struct yaml_values fields = yaml_mapping(entry, NULL);
+    struct yaml_value handler = yaml_field(&fields, "handler");
+    if (!python_entry_is(handler))
+        yaml_fail(handler,
+                  "%s needs a handler with a _target_, such as "
+                  "{_target_: jobvitals.collectors.ScalarHandler, column: NAME}",
+                  entry.name);
+    read_target(handler);
+    struct yaml_values injected = yaml_list(yaml_field(&fields, "inject"), "name to inject");
+    EACH (name, injected)
+        yaml_choice(*name, injectable, 0);
+    if (!yaml_boolean(yaml_field(&fields, "enabled"), true) || entry.file->has_failed ||
+        text_is_among(text_of(target), built_in_targets))
+        return NULL;
+    json_t *settings = to_json(entry, 0);
+    json_object_del(settings, "enabled");
+    json_object_set_new(settings, "_file_", json_string(entry.file->name));
+    return settings;
 }

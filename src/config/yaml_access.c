@@ -1,178 +1,237 @@
-/* Checked access to the nodes of a YAML file. */
+#include "config/yaml_access.h"
+
 #include <math.h>
+#include <stdarg.h>
 
 #include "base/buffer.h"
 #include "base/nearest.h"
-#include "config/yaml_file.h"
 
-static const char *scalar_text(const yaml_node_t *node)
+void yaml_fail(struct yaml_value value, const char *format, ...)
 {
-    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+    struct yaml_file *file = value.file;
+    if (file->has_failed)
+        return;
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    file->has_failed = true;
+    error_set(file->why, "%s:%zu: %s%s", file->name,
+              value.place ? value.place->start_mark.line + 1 : 1, text_make_printable(cause),
+              file->has_no_break_space ? YAML_NO_BREAK_HINT : "");
 }
 
-bool yaml_is_null(const yaml_node_t *node)
+bool yaml_is(struct yaml_value value, yaml_node_type_t type)
 {
-    const char *text = scalar_text(node);
-    return !node || (text && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                     (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0));
+    return value.node && value.node->type == type;
 }
 
-bool yaml_get_string(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                     const char **out)
+/* "" for what is no scalar. */
+static const char *text_in(struct yaml_value value)
 {
-    *out = scalar_text(node);
-    if (yaml_is_null(node))
-        return yaml_file_fail(file, node, "%s has no value (quote text that starts with #)", what);
-    return *out || yaml_file_fail(file, node, "%s must be text, not a list or mapping", what);
+    return yaml_is(value, YAML_SCALAR_NODE) ? (const char *)value.node->data.scalar.value : "";
 }
 
-bool yaml_get_number(struct yaml_file *file, const yaml_node_t *node, const char *what, double *out)
+bool yaml_is_null(struct yaml_value value)
 {
-    const char *text = scalar_text(node);
-    char *end = NULL;
-    *out = text ? strtod(text, &end) : NAN;
-    return (isfinite(*out) && end != text && !*end) ||
-           yaml_file_fail(file, node, "%s must be a number like 1.5", what);
+    const char *text = text_in(value);
+    return !value.node || (yaml_is(value, YAML_SCALAR_NODE) &&
+                           value.node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+                           (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0));
 }
 
-bool yaml_get_boolean(struct yaml_file *file, const yaml_node_t *node, const char *what, bool *out)
+const char *yaml_string(struct yaml_value value, const char *fallback)
+{
+    if (value.node && yaml_is_null(value))
+        yaml_fail(value, "%s has no value (quote text that starts with #)", value.name);
+    if (value.node && !yaml_is(value, YAML_SCALAR_NODE))
+        yaml_fail(value, "%s must be text, not a list or mapping", value.name);
+    return value.node && !value.file->has_failed ? text_in(value) : fallback;
+}
+
+double yaml_number(struct yaml_value value, double fallback)
+{
+    char *end;
+    double number = strtod(text_in(value), &end);
+    if (value.node && (!isfinite(number) || end == text_in(value) || *end))
+        yaml_fail(value, "%s must be a number like 1.5", value.name);
+    return value.node && !value.file->has_failed ? number : fallback;
+}
+
+/* 1 for true, 0 for false, and -1 for neither. */
+static int truth_of(struct yaml_value value)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    const char *text = scalar_text(node);
-    for (size_t i = 0; text && i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *out = i % 2;
-            return true;
-        }
-    }
-    return yaml_file_fail(file, node, "%s must be true or false", what);
+    for (int i = 0; i < (int)COUNT_OF(words); i++)
+        if (strcasecmp(text_in(value), words[i]) == 0)
+            return i % 2;
+    return -1;
 }
 
-bool yaml_get_choice(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                     const char *const *choices, int *out)
+bool yaml_is_boolean(struct yaml_value value)
 {
-    struct nearest nearest = {0};
-    if (!yaml_get_string(file, node, what, &nearest.typed))
-        return false;
-    for (*out = 0; choices[*out]; ++*out)
-        if (strcmp(choices[*out], nearest.typed) == 0)
-            return true;
+    return truth_of(value) >= 0;
+}
+
+bool yaml_boolean(struct yaml_value value, bool fallback)
+{
+    if (value.node && !yaml_is_boolean(value))
+        yaml_fail(value, "%s must be true or false", value.name);
+    return yaml_is_boolean(value) ? truth_of(value) : fallback;
+}
+
+static int choose(struct yaml_value value, const char *what, const char *typed,
+                  const char *const *choices, int fallback)
+{
+    for (int position = 0; choices[position]; position++)
+        if (strcmp(choices[position], typed) == 0)
+            return position;
+    struct nearest nearest = {.typed = typed};
     struct buffer all = {0};
     for (const char *const *choice = choices; *choice; choice++) {
         nearest_consider(&nearest, *choice);
         buffer_printf(&all, "%s%s", all.length ? ", " : "", *choice);
     }
     if (nearest.best)
-        yaml_file_fail(file, node, "unknown %s \"%.80s\"; did you mean %s?", what, nearest.typed,
-                       nearest.best);
-    else
-        yaml_file_fail(file, node, "unknown %s \"%.80s\"; use %s", what, nearest.typed, all.bytes);
+        yaml_fail(value, "unknown %s \"%.80s\"; did you mean %s?", what, typed, nearest.best);
+    yaml_fail(value, "unknown %s \"%.80s\"; use %s", what, typed, buffer_text(&all).start);
     buffer_free(&all);
-    return false;
+    return fallback;
 }
 
-static bool count_entry(struct yaml_file *file, const yaml_node_t *node, const yaml_entries *out)
+int yaml_choice(struct yaml_value value, const char *const *choices, int fallback)
 {
-    if (out->count >= YAML_FILE_MAX_ENTRIES)
-        return yaml_file_fail(file, node, "over %d entries", YAML_FILE_MAX_ENTRIES);
-    return ++file->expanded <= YAML_FILE_MAX_EXPANDED ||
-           yaml_file_fail(file, node, "aliases expand to over %d entries", YAML_FILE_MAX_EXPANDED);
+    const char *typed = yaml_string(value, NULL);
+    return typed ? choose(value, value.name, typed, choices, fallback) : fallback;
 }
 
-bool yaml_get_list(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                   yaml_entries *out)
+void yaml_check_key(struct yaml_value value, const char *what, const char *const *choices)
 {
-    if (yaml_is_null(node))
-        return true;
-    if (node->type != YAML_SEQUENCE_NODE)
-        return yaml_file_fail(file, node, "%s must be a list, such as [a, b]", what);
-    for (const yaml_node_item_t *item = node->data.sequence.items.start;
-         item < node->data.sequence.items.top; item++) {
-        if (!count_entry(file, node, out))
-            return false;
-        *ARRAY_ADD(*out) =
-            (struct yaml_entry){.value = yaml_document_get_node(&file->document, *item)};
-    }
-    return true;
+    if (!value.file->has_failed)
+        choose(value, what, value.name, choices, 0);
 }
 
-const yaml_node_t *yaml_find(const yaml_entries *mapping, const char *key)
+static bool has_room(const struct yaml_values *values)
 {
-    for (size_t i = 0; i < mapping->count; i++)
-        if (strcmp(mapping->items[i].key, key) == 0)
-            return mapping->items[i].value;
-    return NULL;
+    if (values->count >= YAML_MAX_ENTRIES)
+        yaml_fail(values->whole, "over %d entries", YAML_MAX_ENTRIES);
+    if (++values->whole.file->expanded > YAML_MAX_EXPANDED)
+        yaml_fail(values->whole, "aliases expand to over %d entries", YAML_MAX_EXPANDED);
+    return !values->whole.file->has_failed;
+}
+
+static struct yaml_values hand_to_file(struct yaml_values values)
+{
+    struct yaml_file *file = values.whole.file;
+    if (values.items)
+        *ARRAY_ADD(file->lists) = values.items;
+    values.count = file->has_failed ? 0 : values.count;
+    return values;
+}
+
+static struct yaml_value value_at(struct yaml_file *file, int index, const char *name)
+{
+    const yaml_node_t *node = yaml_document_get_node(&file->document, index);
+    return (struct yaml_value){file, name, node, node};
+}
+
+struct yaml_values yaml_list(struct yaml_value value, const char *item_name)
+{
+    struct yaml_values out = {.whole = value};
+    if (yaml_is(value, YAML_SEQUENCE_NODE))
+        for (const yaml_node_item_t *item = value.node->data.sequence.items.start;
+             item < value.node->data.sequence.items.top && has_room(&out); item++)
+            *ARRAY_ADD(out) = value_at(value.file, *item, item_name);
+    else if (!yaml_is_null(value))
+        yaml_fail(value, "%s must be a list, such as [a, b]", value.name);
+    return hand_to_file(out);
+}
+
+struct yaml_values yaml_one_or_list(struct yaml_value value, const char *item_name)
+{
+    if (yaml_is(value, YAML_SEQUENCE_NODE) || yaml_is_null(value))
+        return yaml_list(value, item_name);
+    struct yaml_values out = {.whole = value};
+    *ARRAY_ADD(out) = (struct yaml_value){value.file, item_name, value.node, value.place};
+    return hand_to_file(out);
+}
+
+struct yaml_value yaml_field(const struct yaml_values *mapping, const char *key)
+{
+    EACH (member, *mapping)
+        if (strcmp(member->name, key) == 0)
+            return *member;
+    return (struct yaml_value){mapping->whole.file, key, NULL, mapping->whole.place};
+}
+
+bool yaml_has(const struct yaml_values *mapping, const char *key)
+{
+    return yaml_field(mapping, key).node;
 }
 
 /* A mapping's own keys win over merged ones, and earlier merges over later. */
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
-static bool add_entries(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                        int depth, yaml_entries *out)
+static void add_members(struct yaml_value value, int depth, struct yaml_values *out)
 {
     if (depth > YAML_FILE_MAX_DEPTH)
-        return yaml_file_fail(file, node, "merges nest over %d deep", YAML_FILE_MAX_DEPTH);
-    if (node->type != YAML_MAPPING_NODE)
-        return yaml_file_fail(file, node, "%s must be a mapping of key: value", what);
-    yaml_entries merged = {0};
-    bool sound = true;
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         sound && pair < node->data.mapping.pairs.top; pair++) {
-        struct yaml_entry entry = {.key_node = yaml_document_get_node(&file->document, pair->key),
-                                   .value = yaml_document_get_node(&file->document, pair->value)};
-        sound = count_entry(file, node, out) &&
-                yaml_get_string(file, entry.key_node, "a key", &entry.key);
-        if (!sound)
-            break;
-        if (strcmp(entry.key, "<<") == 0 && entry.value->type == YAML_SEQUENCE_NODE)
-            sound = yaml_get_list(file, entry.value, "<<", &merged);
-        else if (strcmp(entry.key, "<<") == 0)
-            *ARRAY_ADD(merged) = entry;
-        else if (!yaml_find(out, entry.key))
-            *ARRAY_ADD(*out) = entry;
+        yaml_fail(value, "merges nest over %d deep", YAML_FILE_MAX_DEPTH);
+    if (!yaml_is(value, YAML_MAPPING_NODE))
+        yaml_fail(value, "%s must be a mapping of key: value", value.name);
+    if (value.file->has_failed)
+        return;
+    struct yaml_values merges = {0};
+    for (const yaml_node_pair_t *pair = value.node->data.mapping.pairs.start;
+         pair < value.node->data.mapping.pairs.top && has_room(out); pair++) {
+        struct yaml_value key = value_at(value.file, pair->key, "a key");
+        struct yaml_value member = value_at(value.file, pair->value, yaml_string(key, ""));
+        /* A nested value starts a line late, and an alias leads back to its anchor. */
+        if (!yaml_is(member, YAML_SCALAR_NODE) || member.node < key.node)
+            member.place = key.node;
+        if (strcmp(member.name, "<<") == 0)
+            *ARRAY_ADD(merges) = member;
+        else if (!yaml_has(out, member.name))
+            *ARRAY_ADD(*out) = member;
         else if (depth == 0)
-            sound = yaml_file_fail(file, entry.key_node, "\"%.80s\" is given twice", entry.key);
+            yaml_fail(member, "\"%.80s\" is given twice", member.name);
     }
-    for (size_t i = 0; sound && i < merged.count; i++)
-        sound = add_entries(file, merged.items[i].value, "<<", depth + 1, out);
-    free(merged.items);
-    return sound;
+    EACH (merge, merges) {
+        struct yaml_values sources = yaml_one_or_list(*merge, "<<");
+        EACH (source, sources)
+            add_members(*source, depth + 1, out);
+    }
+    free(merges.items);
 }
 
-bool yaml_get_mapping(struct yaml_file *file, const yaml_node_t *node, const char *what,
-                      const char *const *keys, yaml_entries *out)
+struct yaml_values yaml_mapping(struct yaml_value value, const char *const *keys)
 {
-    bool sound = yaml_is_null(node) || add_entries(file, node, what, 0, out);
-    int position;
-    for (size_t i = 0; sound && keys && i < out->count; i++)
-        sound = yaml_get_choice(file, out->items[i].key_node, "key", keys, &position);
-    return sound;
+    struct yaml_values out = {.whole = value};
+    if (!yaml_is_null(value))
+        add_members(value, 0, &out);
+    for (size_t i = 0; keys && i < out.count; i++)
+        yaml_check_key(out.items[i], "key", keys);
+    return hand_to_file(out);
 }
 
-static bool only_holds_anchors(const struct yaml_file *file, const struct yaml_entry *entry,
-                               const char *const *keys)
+static bool only_holds_anchors(struct yaml_value member, const char *const *keys)
 {
-    struct nearest nearest = {.typed = entry->key};
+    const struct yaml_file *file = member.file;
+    struct nearest nearest = {.typed = member.name};
     for (const char *const *key = keys; *key; key++)
         nearest_consider(&nearest, *key);
     for (size_t i = 0; !nearest.best && i < file->anchor_count; i++)
-        if (file->anchors[i] >= entry->value->start_mark.index &&
-            file->anchors[i] < entry->value->end_mark.index)
+        if (file->anchors[i] >= member.node->start_mark.index &&
+            file->anchors[i] < member.node->end_mark.index)
             return true;
     return false;
 }
 
-bool yaml_get_top(struct yaml_file *file, const char *const *keys, yaml_entries *out)
+struct yaml_values yaml_top(struct yaml_file *file, const char *const *keys)
 {
-    bool sound =
-        yaml_get_mapping(file, yaml_document_get_root_node(&file->document), "the file", NULL, out);
-    size_t kept = 0;
-    int position;
-    for (size_t i = 0; sound && i < out->count; i++) {
-        if (only_holds_anchors(file, &out->items[i], keys))
-            continue;
-        sound = yaml_get_choice(file, out->items[i].key_node, "key", keys, &position);
-        out->items[kept++] = out->items[i];
-    }
-    out->count = kept;
-    return sound;
+    const yaml_node_t *root = yaml_document_get_root_node(&file->document);
+    struct yaml_values top = yaml_mapping((struct yaml_value){file, "the file", root, root}, NULL);
+    EACH (member, top)
+        if (!only_holds_anchors(*member, keys))
+            yaml_check_key(*member, "key", keys);
+    return top;
 }

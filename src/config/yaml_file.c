@@ -1,11 +1,8 @@
 #include "config/yaml_file.h"
 
-#include <stdarg.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
-
-#define NO_BREAK_HINT "; a no-break space follows a colon in this file"
 
 static bool has_no_break_space(struct text content)
 {
@@ -23,7 +20,7 @@ static const char *advise(const yaml_parser_t *parser, struct text content)
     if (found == '%' || found == '@')
         return "; quote text that starts with % or @";
     if (has_no_break_space(content))
-        return NO_BREAK_HINT;
+        return YAML_NO_BREAK_HINT;
     return found == ':' ? "; check the indentation, and quote text that holds \": \"" : "";
 }
 
@@ -119,18 +116,11 @@ bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)
     return loaded;
 }
 
-void yaml_file_close(struct yaml_file *file)
+bool yaml_file_close(struct yaml_file *file)
 {
+    EACH (list, file->lists)
+        free(*list);
+    free(file->lists.items);
     yaml_document_delete(&file->document);
-}
-
-bool yaml_file_fail(struct yaml_file *file, const yaml_node_t *node, const char *format, ...)
-{
-    char cause[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    return error_set(file->why, "%s:%zu: %s%s", file->name, node ? node->start_mark.line + 1 : 1,
-                     text_make_printable(cause), file->has_no_break_space ? NO_BREAK_HINT : "");
+    return !file->has_failed;
 }
