@@ -1,6 +1,5 @@
 #include "config/measure.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -52,22 +51,6 @@ char *measure_name_line(const struct measure *measure, const string_list *keys,
     }
     buffer_printf(&name, "%s", name.length ? "" : otherwise);
     return name.bytes;
-}
-
-double measure_add_term(const struct measure *measure, double so_far, double value,
-                        double duration_s)
-{
-    if (measure->across == ACROSS_LEAST || measure->across == ACROSS_MOST)
-        return measure->across == ACROSS_LEAST ? fmin(so_far, value) : fmax(so_far, value);
-    return (isnan(so_far) ? 0 : so_far) + value * (measure->across == ACROSS_MEAN ? duration_s : 1);
-}
-
-double measure_finish(const struct measure *measure, double terms, double duration_s,
-                      double divisor)
-{
-    double value = terms / (measure->across == ACROSS_MEAN ? duration_s : 1);
-    value = value / (measure->divisors.count ? divisor : 1) * measure->scale + measure->offset;
-    return isfinite(value) ? value : NAN;
 }
 
 static void free_selections(selection_list *selections)

@@ -1,6 +1,7 @@
 /* What a panel draws: some series of a store or a recording, and how they make lines. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "base/alloc.h"
@@ -58,10 +59,14 @@ const char *measure_word_for_number(const char *label);
  * `implied`, which ends with NULL, are left out. `otherwise` stands in for an empty name. */
 char *measure_name_line(const struct measure *measure, const string_list *keys,
                         const char *const *implied, const char *otherwise);
-/* Adds a term's series to across(terms) of one step, which starts as NaN. */
-double measure_add_term(const struct measure *measure, double so_far, double value,
-                        double duration_s);
-/* The line's value in that step, or NaN. `duration_s` is that of all the terms' series. */
-double measure_finish(const struct measure *measure, double terms, double duration_s,
-                      double divisor);
 void measure_free(struct measure *measure);
+
+/* Adds a series to across(terms), which starts as NaN. The caller divides a mean at the end. */
+static inline double across_add(enum across across, double so_far, double value)
+{
+    if (across == ACROSS_LEAST)
+        return so_far < value ? so_far : value;
+    if (across == ACROSS_MOST)
+        return so_far > value ? so_far : value;
+    return isnan(so_far) ? value : so_far + value;
+}

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "metric/columns.h"
 #include "metric/derived.h"
 
@@ -28,10 +27,10 @@ static string_list *add_filter(struct selection *selection, const char *label, c
     return &filter->values;
 }
 
-static struct selection *select_metric(selection_list *list, enum metric_id id, double weight)
+static struct selection *select_metric(selection_list *list, enum metric_id id)
 {
     return select_name(list, metric_catalogue[id].name, metric_catalogue[id].kind == METRIC_COUNTER,
-                       weight);
+                       1);
 }
 
 /* Those that are left are the job's processes, and its cgroup, which holds them. */
@@ -64,80 +63,38 @@ static void choose_devices(struct measure *measure, size_t first_term, const cha
         *ARRAY_ADD(measure->by) = alloc_string(label);
 }
 
-static const struct plain_column *find_among(const struct plain_column *const *tables,
-                                             const char *name)
+/* NULL if there is none. A store does not know which disk is a job's scratch disk. */
+static const struct built_in_column *find_built_in(const char *name, bool is_group)
 {
-    for (; *tables; tables++)
-        for (const struct plain_column *column = *tables; column->name; column++)
-            if (strcmp(column->name, name) == 0)
-                return column;
+    for (const struct built_in_column *column = built_in_columns; column->name; column++)
+        if (strcmp(column->name, name) == 0 && (column->source >= FROM_JOB_CORES) == is_group)
+            return column->source == FROM_SCRATCH ? NULL : column;
     return NULL;
-}
-
-#define FIND(name, ...) find_among((const struct plain_column *const[]){__VA_ARGS__, NULL}, name)
-
-/* Each select_* function returns the column's unit, or NULL if it does not know the column. */
-static const char *select_devices(struct measure *measure, const char *prefix, const char *suffix)
-{
-    const struct plain_column *plain =
-        FIND(prefix, job_core_columns, gpu_columns, gpu_detail_columns);
-    if (!plain)
-        return NULL;
-    struct selection *selection = select_metric(&measure->terms, plain->metric, plain->weight);
-    if (plain == job_core_columns)
-        keep_job_levels(selection);
-    split_lines(measure, strncmp(selection->metric, "job_", strlen("job_")) == 0);
-    choose_devices(measure, 0, plain == job_core_columns ? "cpu" : "gpu", suffix);
-    return plain->unit;
-}
-
-static const char *select_derived(struct measure *measure, const struct derived *figure)
-{
-    struct selection *term =
-        select_metric(&measure->terms, figure->numerator, figure->column_weight);
-    bool is_of_job = figure->numerator != METRIC_MEMORY_TRAFFIC;
-    if (is_of_job)
-        keep_job_levels(term);
-    for (size_t i = 0; i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++)
-        keep_job_levels(select_metric(&measure->divisors, figure->divisors[i], 1));
-    split_lines(measure, is_of_job);
-    return figure->column_unit;
 }
 
 /* A column that both a job and a node have is the job's, as it is in a plot by default. */
-static const char *select_built_in(struct measure *measure, const char *name)
+static void select_built_in(struct measure *measure, const struct built_in_column *column,
+                            const char *suffix)
 {
-    const struct plain_column *plain =
-        FIND(name, job_cpu_columns, job_memory_columns, job_io_columns, job_extra_columns);
-    if (plain) {
-        keep_job_levels(select_metric(&measure->terms, plain->metric, plain->weight));
-        split_lines(measure, true);
-        return plain->unit;
-    }
-    plain = FIND(name, node_io_columns, node_detail_columns, loopback_columns, clock_columns,
-                 temperature_columns);
-    if (plain) {
-        struct selection *term = select_metric(&measure->terms, plain->metric, plain->weight);
-        split_lines(measure, false);
-        if ((measure->keeps_stacked = plain == loopback_columns))
-            add_filter(term, "device", "lo");
-        measure->across = plain == clock_columns         ? ACROSS_MEAN
-                          : plain == temperature_columns ? ACROSS_MOST
-                                                         : ACROSS_SUM;
-        return plain->unit;
-    }
-    for (const struct member_column *member = member_columns; member->name; member++) {
-        if (strcmp(member->name, name) == 0) {
-            select_name(&measure->terms, member->series, member->kind == METRIC_COUNTER,
-                        member->weight);
-            split_lines(measure, false);
-            return member->unit;
-        }
-    }
-    for (size_t i = 0; i < DERIVED_COUNT; i++)
-        if (strcmp(derived_figures[i].column, name) == 0)
-            return select_derived(measure, &derived_figures[i]);
-    return NULL;
+    const struct metric *metric = &metric_catalogue[column->metric];
+    struct selection *term =
+        select_name(&measure->terms, column->member ? column->member : metric->name,
+                    metric->kind == METRIC_COUNTER, column->weight);
+    bool has_levels = column->source == FROM_JOB || column->source == FROM_LEVEL ||
+                      column->source == FROM_JOB_CORES;
+    if (has_levels)
+        keep_job_levels(term);
+    if ((measure->keeps_stacked = *column->label))
+        add_filter(term, column->label[0], column->label[1]);
+    const struct derived *figure = derived_from(column->metric);
+    for (size_t i = 0;
+         figure && i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++)
+        keep_job_levels(select_metric(&measure->divisors, figure->divisors[i]));
+    split_lines(measure, has_levels || strncmp(metric->name, "job_", strlen("job_")) == 0);
+    if (column->source == FROM_NODE_MEAN || column->source == FROM_NODE_MOST)
+        measure->across = column->source == FROM_NODE_MEAN ? ACROSS_MEAN : ACROSS_MOST;
+    if (column->source >= FROM_JOB_CORES)
+        choose_devices(measure, 0, column->source == FROM_GPUS ? "gpu" : "cpu", suffix);
 }
 
 /* Only a recording knows whether a user's column is a gauge or a counter, so both are selected. */
@@ -155,7 +112,7 @@ static void select_custom(struct measure *measure, const char *column)
 static void select_python(struct measure *measure, const char *column, int devices)
 {
     for (int is_of_node = 0; is_of_node <= 1; is_of_node++) {
-        struct selection *selection = select_metric(&measure->terms, METRIC_NAMED_COLUMN, 1);
+        struct selection *selection = select_metric(&measure->terms, METRIC_NAMED_COLUMN);
         string_list *names = add_filter(selection, "column", column);
         for (int device = 0; device < devices; device++)
             *ARRAY_ADD(*names) = alloc_format("%s%d", column, device);
@@ -167,34 +124,40 @@ static void select_python(struct measure *measure, const char *column, int devic
     split_lines(measure, true);
 }
 
+/* This and the next return the unit. */
 static const char *select_column(struct measure *measure)
 {
     const char *name = measure->column, *suffix = name + column_prefix_length(name);
     char *prefix = alloc_format("%.*s", (int)(suffix - name), name);
-    const char *unit = select_built_in(measure, name);
-    if (!unit && *suffix)
-        unit = select_devices(measure, prefix, suffix);
-    if (!unit) {
+    const struct built_in_column *built_in = find_built_in(name, false);
+    if (!built_in && *suffix)
+        built_in = find_built_in(prefix, true);
+    if (built_in) {
+        select_built_in(measure, built_in, suffix);
+    } else {
         select_custom(measure, name);
         select_python(measure, name, 0);
     }
-    if (!unit && *suffix) {
+    if (!built_in && *suffix) {
         size_t first_term = measure->terms.count;
         select_custom(measure, prefix);
         choose_devices(measure, first_term, "device", suffix);
     }
     free(prefix);
-    return unit ? unit : "";
+    return built_in ? built_in->unit : "";
 }
 
 /* The devices name the lines, as they do in a plot. */
 static const char *select_group(struct panel *panel)
 {
     struct measure *measure = panel->measures.items;
-    const char *prefix = measure->column, *unit = select_devices(measure, prefix, "");
+    const char *prefix = measure->column;
+    const struct built_in_column *built_in = find_built_in(prefix, true);
     *measure->label = '\0';
-    if (unit)
-        return unit;
+    if (built_in) {
+        select_built_in(measure, built_in, "");
+        return built_in->unit;
+    }
     select_custom(measure, prefix);
     split_lines(measure, true);
     choose_devices(measure, 0, "device", "");

@@ -6,103 +6,102 @@
 
 #include "base/buffer.h"
 
-const struct plain_column job_cpu_columns[] = {{"cpu_cores", "cores", METRIC_JOB_CPU, 1}, {0}};
-const struct plain_column job_core_columns[] = {{"cpu_util_", "%", METRIC_JOB_CORE, 100}, {0}};
-const struct plain_column job_memory_columns[] = {{"memory", "GiB", METRIC_JOB_MEMORY, PER_GIB},
-                                                  {0}};
-const struct plain_column clock_columns[] = {{"cpu_clock", "MHz", METRIC_CPU_FREQUENCY, 1e-6}, {0}};
-const struct plain_column temperature_columns[] = {
-    {"temperature", "°C", METRIC_SENSOR_TEMPERATURE, 1}, {0}};
-
-const struct plain_column job_io_columns[] = {
-    {"io_read_count", "calls/s", METRIC_JOB_READ_CALLS, 1},
-    {"io_write_count", "calls/s", METRIC_JOB_WRITE_CALLS, 1},
-    {"io_read", "bytes/s", METRIC_JOB_READ_BYTES, 1},
-    {"io_write", "bytes/s", METRIC_JOB_WRITE_BYTES, 1},
+/* No group's prefix may start another's, since a panel takes all the columns that its prefix
+ * starts. Where a job and a node have a column of one name, the job's comes first. */
+// clang-format off
+const struct built_in_column built_in_columns[] = {
+    /* JUmPER's, and the network's. */
+    {"cpu_util_", "%", FROM_JOB_CORES, METRIC_JOB_CORE, .weight = 100},
+    {"cpu_util_", "%", FROM_NODE_CORES, METRIC_NODE_CPU, .weight = 100},
+    {"memory", "GiB", FROM_JOB, METRIC_JOB_MEMORY, PER_GIB, .is_always_there = true},
+    {"memory", "GiB", FROM_NODE, METRIC_NODE_MEMORY_TOTAL, PER_GIB, .is_always_there = true},
+    {"memory", "GiB", FROM_NODE, METRIC_NODE_MEMORY_AVAILABLE, -PER_GIB, .adds_up = true},
+    {"io_read_count", "calls/s", FROM_JOB, METRIC_JOB_READ_CALLS, .weight = 1},
+    {"io_write_count", "calls/s", FROM_JOB, METRIC_JOB_WRITE_CALLS, .weight = 1},
+    {"io_read", "bytes/s", FROM_JOB, METRIC_JOB_READ_BYTES, .weight = 1},
+    {"io_write", "bytes/s", FROM_JOB, METRIC_JOB_WRITE_BYTES, .weight = 1},
+    {"io_read_count", "requests/s", FROM_NODE, METRIC_DISK_READS, .weight = 1},
+    {"io_write_count", "requests/s", FROM_NODE, METRIC_DISK_WRITES, .weight = 1},
+    {"io_read", "bytes/s", FROM_NODE, METRIC_DISK_READ_BYTES, .weight = 1},
+    {"io_write", "bytes/s", FROM_NODE, METRIC_DISK_WRITE_BYTES, .weight = 1},
+    {"net_bytes_sent", "bytes/s", FROM_NODE, METRIC_NET_TRANSMIT_BYTES, .weight = 1},
+    {"net_bytes_recv", "bytes/s", FROM_NODE, METRIC_NET_RECEIVE_BYTES, .weight = 1},
+    {"net_packets_sent", "packets/s", FROM_NODE, METRIC_NET_TRANSMIT_PACKETS, .weight = 1},
+    {"net_packets_recv", "packets/s", FROM_NODE, METRIC_NET_RECEIVE_PACKETS, .weight = 1},
+    {"gpu_util_", "%", FROM_GPUS, METRIC_GPU_UTILIZATION, 100, .is_always_there = true},
+    {"gpu_band_", "%", FROM_GPUS, METRIC_GPU_MEMORY_BUSY, 100, .is_always_there = true},
+    {"gpu_mem_", "GiB", FROM_GPUS, METRIC_GPU_MEMORY_USED, PER_GIB, .is_always_there = true},
+    /* More of a job. */
+    {"cpu_cores", "cores", FROM_JOB, METRIC_JOB_CPU, 1, .is_always_there = true},
+    {"memory_peak", "GiB", FROM_JOB, METRIC_JOB_MEMORY_PEAK, .weight = PER_GIB},
+    {"memory_cell_peak", "GiB", FROM_JOB, METRIC_JOB_MEMORY_CELL_PEAK, .weight = PER_GIB},
+    {"memory_cache", "GiB", FROM_JOB, METRIC_JOB_PAGE_CACHE, .weight = PER_GIB},
+    {"processes", "count", FROM_JOB, METRIC_JOB_PROCESSES, .weight = 1},
+    {"threads", "count", FROM_JOB, METRIC_JOB_THREADS, .weight = 1},
+    {"io_waiting", "count", FROM_JOB, METRIC_JOB_BLOCKED, .weight = 1},
+    {"cpu_throttled", "cores", FROM_JOB, METRIC_JOB_THROTTLED, .weight = 1},
+    /* More of a node. */
+    {"cpu_cores", "cores", FROM_BUSY_CORES, METRIC_NODE_CPU, .weight = 1},
+    {"memory_cache", "GiB", FROM_NODE, METRIC_NODE_MEMORY_BUFFERS, PER_GIB,
+     .is_always_there = true},
+    {"memory_cache", "GiB", FROM_NODE, METRIC_NODE_MEMORY_CACHED, PER_GIB, .adds_up = true},
+    {"memory_cache", "GiB", FROM_NODE, METRIC_NODE_MEMORY_SHARED, -PER_GIB, .adds_up = true},
+    {"processes", "count", FROM_NODE, METRIC_NODE_PROCESSES, .weight = 1},
+    {"threads", "count", FROM_NODE, METRIC_NODE_THREADS, .weight = 1},
+    {"net_loopback", "bytes/s", FROM_NODE, METRIC_NET_RECEIVE_BYTES, 1, .label = {"device", "lo"}},
+    {"scratch_read", "bytes/s", FROM_SCRATCH, METRIC_DISK_READ_BYTES, .weight = 1},
+    {"scratch_write", "bytes/s", FROM_SCRATCH, METRIC_DISK_WRITE_BYTES, .weight = 1},
+    /* More of GPUs. */
+    {"gpu_sm_", "%", FROM_GPUS, METRIC_GPU_SM_ACTIVITY, .weight = 100},
+    {"gpu_occupancy_", "%", FROM_GPUS, METRIC_GPU_SM_OCCUPANCY, .weight = 100},
+    {"gpu_tensor_", "%", FROM_GPUS, METRIC_GPU_TENSOR_ACTIVITY, .weight = 100},
+    {"gpu_dram_", "%", FROM_GPUS, METRIC_GPU_DRAM_BANDWIDTH, .weight = 100},
+    {"gpu_power_", "W", FROM_GPUS, METRIC_GPU_POWER, .weight = 1},
+    {"gpu_temp_", "°C", FROM_GPUS, METRIC_GPU_TEMPERATURE, .weight = 1},
+    {"gpu_clock_", "MHz", FROM_GPUS, METRIC_GPU_CORE_CLOCK, .weight = 1e-6},
+    {"gpu_throttled_", "%", FROM_GPUS, METRIC_GPU_THROTTLED, .weight = 100},
+    {"gpu_pcie_recv_", "bytes/s", FROM_GPUS, METRIC_GPU_PCIE_RECEIVE, .weight = 1},
+    {"gpu_pcie_sent_", "bytes/s", FROM_GPUS, METRIC_GPU_PCIE_TRANSMIT, .weight = 1},
+    {"gpu_nvlink_recv_", "bytes/s", FROM_GPUS, METRIC_GPU_NVLINK_RECEIVE, .weight = 1},
+    {"gpu_nvlink_sent_", "bytes/s", FROM_GPUS, METRIC_GPU_NVLINK_TRANSMIT, .weight = 1},
+    {"gpu_job_util_", "%", FROM_GPUS, METRIC_JOB_GPU_UTILIZATION, .weight = 100},
+    {"gpu_job_mem_", "GiB", FROM_GPUS, METRIC_JOB_GPU_MEMORY, .weight = PER_GIB},
+    /* Hardware counters. */
+    {"ipc", "per cycle", FROM_LEVEL, METRIC_INSTRUCTIONS, .weight = 1},
+    {"l2_hit", "%", FROM_LEVEL, METRIC_L2_HITS, .weight = 100},
+    {"l3_hit", "%", FROM_LEVEL, METRIC_L3_HITS, .weight = 100},
+    {"memory_bandwidth_estimate", "bytes/s", FROM_LEVEL, METRIC_MEMORY_TRAFFIC_ESTIMATE,
+     .weight = 1},
+    {"memory_bandwidth", "bytes/s", FROM_NODE, METRIC_MEMORY_TRAFFIC, 1,
+     .label = {"level", "system"}},
+    /* A node's optional collectors. */
+    {"power_cpu", "W", FROM_NODE, METRIC_RAPL_PACKAGE, .weight = 1},
+    {"power_dram", "W", FROM_NODE, METRIC_RAPL_DRAM, .weight = 1},
+    {"load", "tasks", FROM_NODE, METRIC_NODE_LOAD1, .weight = 1},
+    {"context_switches", "per second", FROM_NODE, METRIC_NODE_CONTEXT_SWITCHES, .weight = 1},
+    {"pressure_cpu", "%", FROM_NODE, METRIC_PRESSURE_CPU_WAITING, .weight = 100},
+    {"pressure_memory", "%", FROM_NODE, METRIC_PRESSURE_MEMORY_WAITING, .weight = 100},
+    {"pressure_io", "%", FROM_NODE, METRIC_PRESSURE_IO_WAITING, .weight = 100},
+    {"ib_recv", "bytes/s", FROM_NODE, METRIC_IB_RECEIVED_BYTES, .weight = 1},
+    {"ib_sent", "bytes/s", FROM_NODE, METRIC_IB_TRANSMITTED_BYTES, .weight = 1},
+    {"nfs_read", "bytes/s", FROM_NODE, METRIC_NFS_SERVER_READ_BYTES, .weight = 1},
+    {"nfs_write", "bytes/s", FROM_NODE, METRIC_NFS_SERVER_WRITE_BYTES, .weight = 1},
+    {"lustre_read", "bytes/s", FROM_NODE, METRIC_LUSTRE_READ_BYTES, .weight = 1},
+    {"lustre_write", "bytes/s", FROM_NODE, METRIC_LUSTRE_WRITE_BYTES, .weight = 1},
+    {"lustre_operations", "per second", FROM_NODE, METRIC_LUSTRE_OPERATIONS, .weight = 1},
+    {"major_faults", "per second", FROM_NODE, METRIC_VMSTAT, 1, .member = "node_vmstat_pgmajfault"},
+    {"swap_in", "pages/s", FROM_NODE, METRIC_VMSTAT, 1, .member = "node_vmstat_pswpin"},
+    {"swap_out", "pages/s", FROM_NODE, METRIC_VMSTAT, 1, .member = "node_vmstat_pswpout"},
+    {"numa_remote", "pages/s", FROM_NODE, METRIC_NUMA_EVENTS, 1,
+     .member = "node_memory_numa_other_node_total"},
+    {"tcp_retransmits", "per second", FROM_NODE, METRIC_NETSTAT_EVENTS, 1,
+     .member = "node_netstat_Tcp_RetransSegs"},
+    {"zfs_arc", "GiB", FROM_NODE, METRIC_ZFS_ARC_STATE, PER_GIB, .member = "node_zfs_arc_size"},
+    {"cpu_clock", "MHz", FROM_NODE_MEAN, METRIC_CPU_FREQUENCY, .weight = 1e-6},
+    {"temperature", "°C", FROM_NODE_MOST, METRIC_SENSOR_TEMPERATURE, .weight = 1},
     {0},
 };
-
-const struct plain_column job_extra_columns[] = {
-    {"memory_peak", "GiB", METRIC_JOB_MEMORY_PEAK, PER_GIB},
-    {"memory_cell_peak", "GiB", METRIC_JOB_MEMORY_CELL_PEAK, PER_GIB},
-    {"memory_cache", "GiB", METRIC_JOB_PAGE_CACHE, PER_GIB},
-    {"processes", "count", METRIC_JOB_PROCESSES, 1},
-    {"threads", "count", METRIC_JOB_THREADS, 1},
-    {"io_waiting", "count", METRIC_JOB_BLOCKED, 1},
-    {"cpu_throttled", "cores", METRIC_JOB_THROTTLED, 1},
-    {0},
-};
-
-const struct plain_column node_io_columns[] = {
-    {"io_read_count", "requests/s", METRIC_DISK_READS, 1},
-    {"io_write_count", "requests/s", METRIC_DISK_WRITES, 1},
-    {"io_read", "bytes/s", METRIC_DISK_READ_BYTES, 1},
-    {"io_write", "bytes/s", METRIC_DISK_WRITE_BYTES, 1},
-    {"net_bytes_sent", "bytes/s", METRIC_NET_TRANSMIT_BYTES, 1},
-    {"net_bytes_recv", "bytes/s", METRIC_NET_RECEIVE_BYTES, 1},
-    {"net_packets_sent", "packets/s", METRIC_NET_TRANSMIT_PACKETS, 1},
-    {"net_packets_recv", "packets/s", METRIC_NET_RECEIVE_PACKETS, 1},
-    {0},
-};
-
-const struct plain_column loopback_columns[] = {
-    {"net_loopback", "bytes/s", METRIC_NET_RECEIVE_BYTES, 1},
-    {0},
-};
-
-/* No prefix may start another, since a panel takes all the columns that its prefix starts. */
-const struct plain_column gpu_columns[] = {
-    {"gpu_util_", "%", METRIC_GPU_UTILIZATION, 100},
-    {"gpu_band_", "%", METRIC_GPU_MEMORY_BUSY, 100},
-    {"gpu_mem_", "GiB", METRIC_GPU_MEMORY_USED, PER_GIB},
-    {0},
-};
-
-const struct plain_column gpu_detail_columns[] = {
-    {"gpu_sm_", "%", METRIC_GPU_SM_ACTIVITY, 100},
-    {"gpu_occupancy_", "%", METRIC_GPU_SM_OCCUPANCY, 100},
-    {"gpu_tensor_", "%", METRIC_GPU_TENSOR_ACTIVITY, 100},
-    {"gpu_dram_", "%", METRIC_GPU_DRAM_BANDWIDTH, 100},
-    {"gpu_power_", "W", METRIC_GPU_POWER, 1},
-    {"gpu_temp_", "°C", METRIC_GPU_TEMPERATURE, 1},
-    {"gpu_clock_", "MHz", METRIC_GPU_CORE_CLOCK, 1e-6},
-    {"gpu_throttled_", "%", METRIC_GPU_THROTTLED, 100},
-    {"gpu_pcie_recv_", "bytes/s", METRIC_GPU_PCIE_RECEIVE, 1},
-    {"gpu_pcie_sent_", "bytes/s", METRIC_GPU_PCIE_TRANSMIT, 1},
-    {"gpu_nvlink_recv_", "bytes/s", METRIC_GPU_NVLINK_RECEIVE, 1},
-    {"gpu_nvlink_sent_", "bytes/s", METRIC_GPU_NVLINK_TRANSMIT, 1},
-    {"gpu_job_util_", "%", METRIC_JOB_GPU_UTILIZATION, 100},
-    {"gpu_job_mem_", "GiB", METRIC_JOB_GPU_MEMORY, PER_GIB},
-    {0},
-};
-
-const struct plain_column node_detail_columns[] = {
-    {"power_cpu", "W", METRIC_RAPL_PACKAGE, 1},
-    {"power_dram", "W", METRIC_RAPL_DRAM, 1},
-    {"load", "tasks", METRIC_NODE_LOAD1, 1},
-    {"context_switches", "per second", METRIC_NODE_CONTEXT_SWITCHES, 1},
-    {"pressure_cpu", "%", METRIC_PRESSURE_CPU_WAITING, 100},
-    {"pressure_memory", "%", METRIC_PRESSURE_MEMORY_WAITING, 100},
-    {"pressure_io", "%", METRIC_PRESSURE_IO_WAITING, 100},
-    {"ib_recv", "bytes/s", METRIC_IB_RECEIVED_BYTES, 1},
-    {"ib_sent", "bytes/s", METRIC_IB_TRANSMITTED_BYTES, 1},
-    {"nfs_read", "bytes/s", METRIC_NFS_SERVER_READ_BYTES, 1},
-    {"nfs_write", "bytes/s", METRIC_NFS_SERVER_WRITE_BYTES, 1},
-    {"lustre_read", "bytes/s", METRIC_LUSTRE_READ_BYTES, 1},
-    {"lustre_write", "bytes/s", METRIC_LUSTRE_WRITE_BYTES, 1},
-    {"lustre_operations", "per second", METRIC_LUSTRE_OPERATIONS, 1},
-    {0},
-};
-
-const struct member_column member_columns[] = {
-    {"major_faults", "per second", "node_vmstat_pgmajfault", METRIC_COUNTER, 1},
-    {"swap_in", "pages/s", "node_vmstat_pswpin", METRIC_COUNTER, 1},
-    {"swap_out", "pages/s", "node_vmstat_pswpout", METRIC_COUNTER, 1},
-    {"numa_remote", "pages/s", "node_memory_numa_other_node_total", METRIC_COUNTER, 1},
-    {"tcp_retransmits", "per second", "node_netstat_Tcp_RetransSegs", METRIC_COUNTER, 1},
-    {"zfs_arc", "GiB", "node_zfs_arc_size", METRIC_GAUGE, PER_GIB},
-    {0},
-};
+// clang-format on
 
 size_t column_prefix_length(const char *name)
 {

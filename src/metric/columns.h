@@ -1,4 +1,4 @@
-/* The columns of docs/metrics.md that are a metric in another unit, and how columns are named. */
+/* The built-in columns of docs/metrics.md, and how columns are named. */
 #pragma once
 
 #include <stddef.h>
@@ -8,28 +8,36 @@
 
 #define PER_GIB (1.0 / (double)GIB)
 
-/* A gauge's value or a counter's rate, times `weight`. A list ends with one that has no name. */
-struct plain_column {
-    const char *name, *unit;
-    enum metric_id metric;
-    double weight;
+/* Which of a metric's series make a column. */
+enum column_source {
+    FROM_JOB,   /* that of a job's level */
+    FROM_LEVEL, /* that of any level: a hardware counter, with the divisors of metric/derived.h */
+    FROM_NODE,  /* the sum of the node's */
+    FROM_NODE_MEAN,  /* their mean */
+    FROM_NODE_MOST,  /* the highest of them */
+    FROM_SCRATCH,    /* that of the disk under $TMPDIR */
+    FROM_BUSY_CORES, /* the node's cores, times the share of their time that was busy */
+    /* For these the name is the prefix of a group: PREFIX0, PREFIX1 and so on, with avg, min, max.
+     */
+    FROM_JOB_CORES,
+    FROM_NODE_CORES,
+    FROM_GPUS,
 };
 
-extern const struct plain_column job_cpu_columns[], job_memory_columns[], job_io_columns[],
-    job_extra_columns[];
-/* Sums over a node's devices; the same of its loopback; the mean of its cores; its hottest sensor.
- */
-extern const struct plain_column node_io_columns[], node_detail_columns[], loopback_columns[],
-    clock_columns[], temperature_columns[];
-/* Each name is the prefix of a group: PREFIX0, PREFIX1 and so on, with avg, min and max. */
-extern const struct plain_column job_core_columns[], gpu_columns[], gpu_detail_columns[];
-
-/* The same for members of a node's families of metrics, which have no id in the catalogue. */
-extern const struct member_column {
-    const char *name, *unit, *series;
-    enum metric_kind kind;
+/* A gauge's value or a counter's rate, times `weight`. */
+struct built_in_column {
+    const char *name, *unit;
+    enum column_source source;
+    enum metric_id metric;
     double weight;
-} member_columns[];
+    const char *member;   /* where the metric is a family, the name of the series */
+    const char *label[3]; /* a name and a value that the series must have, if any */
+    bool is_always_there; /* even if the recording has no series for it */
+    bool adds_up;         /* it is one more term of the column before */
+};
+
+/* In the order of a table. The last has no name. */
+extern const struct built_in_column built_in_columns[];
 
 /* Of PREFIX0, PREFIX12, PREFIXavg and the like; else that of the whole name. */
 size_t column_prefix_length(const char *name);

@@ -4,20 +4,19 @@
 
 #define NONE METRIC_COUNT
 
-// clang-format off
 const struct derived derived_figures[DERIVED_COUNT] = {
-    {METRIC_IPC, METRIC_INSTRUCTIONS, {METRIC_CYCLES, NONE},
-     "instructions_per_cycle", "ipc", "per cycle", 1},
-    {METRIC_L2_HIT_RATIO, METRIC_L2_HITS, {METRIC_L2_HITS, METRIC_L2_MISSES},
-     "l2_hit_ratio", "l2_hit", "%", 100},
-    {METRIC_L3_HIT_RATIO, METRIC_L3_HITS, {METRIC_L3_HITS, METRIC_L3_MISSES},
-     "l3_hit_ratio", "l3_hit", "%", 100},
-    {METRIC_MEMORY_BANDWIDTH_ESTIMATE, METRIC_MEMORY_TRAFFIC_ESTIMATE, {NONE, NONE},
-     "memory_bandwidth_estimate_bytes_per_second", "memory_bandwidth_estimate", "bytes/s", 1},
-    {METRIC_MEMORY_BANDWIDTH, METRIC_MEMORY_TRAFFIC, {NONE, NONE},
-     "memory_bandwidth_bytes_per_second", "memory_bandwidth", "bytes/s", 1},
+    {METRIC_IPC, METRIC_INSTRUCTIONS, {METRIC_CYCLES, NONE}, "instructions_per_cycle"},
+    {METRIC_L2_HIT_RATIO, METRIC_L2_HITS, {METRIC_L2_HITS, METRIC_L2_MISSES}, "l2_hit_ratio"},
+    {METRIC_L3_HIT_RATIO, METRIC_L3_HITS, {METRIC_L3_HITS, METRIC_L3_MISSES}, "l3_hit_ratio"},
+    {METRIC_MEMORY_BANDWIDTH_ESTIMATE,
+     METRIC_MEMORY_TRAFFIC_ESTIMATE,
+     {NONE, NONE},
+     "memory_bandwidth_estimate_bytes_per_second"},
+    {METRIC_MEMORY_BANDWIDTH,
+     METRIC_MEMORY_TRAFFIC,
+     {NONE, NONE},
+     "memory_bandwidth_bytes_per_second"},
 };
-// clang-format on
 
 const struct derived *derived_from(enum metric_id counter)
 {

@@ -8,8 +8,7 @@ struct derived {
     enum metric_id numerator;
     /* Their sum divides it. METRIC_COUNT stands for none, and with none at all it is per second. */
     enum metric_id divisors[2];
-    const char *summary_key, *column, *column_unit;
-    double column_weight;
+    const char *summary_key;
 };
 
 #define DERIVED_COUNT 5

@@ -5,30 +5,24 @@
 #include "query/column.h"
 #include "query/steps.h"
 
-enum formula_kind {
-    FORMULA_VALUE,   /* the sum of the terms */
-    FORMULA_RATE,    /* their growth per second */
-    FORMULA_SHARE,   /* the growth of those with a weight, over the growth of all */
-    FORMULA_RATIO,   /* the same, but over those that divide, and only if all are known */
-    FORMULA_MEASURE, /* as the column's measure has it */
-    FORMULA_MEAN,    /* these three are over other columns, or over series */
-    FORMULA_LEAST,
-    FORMULA_MOST,
-};
-
 struct term {
-    size_t source; /* a series, or a column */
+    size_t source; /* a series, which gives its value or its rate; or a column */
     double weight;
-    bool divides;
+    bool divides; /* it goes into the divisor instead */
 };
 
+/* across(terms) / sum(divisors), over the terms that have a value. So a device that is new, gone or
+ * reset is left out of that one interval. */
 struct formula {
     struct column column;
-    enum formula_kind kind;
     ARRAY(struct term) terms;
-    bool is_over_series;
-    double ceiling; /* counters are read a moment apart, so a share can come out above it */
-    double value;   /* in the latest row; NaN when absent */
+    enum across across;
+    bool is_over_columns;
+    bool needs_all_terms; /* or else it has no value */
+    bool is_quotient;
+    bool keeps_value; /* while its divisor is 0 */
+    double ceiling;   /* counters are read a moment apart, so a share can come out above it */
+    double value;     /* in the latest row; NaN when absent */
 };
 
 struct view;

@@ -5,55 +5,21 @@
 #include <string.h>
 
 struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
-                                const char *unit, enum formula_kind kind)
+                                const char *unit, bool is_rate)
 {
     /* `unit` can be another column's, which is about to move. */
-    struct column column = {.limit = NAN,
-                            .spans_interval = kind == FORMULA_RATE || kind == FORMULA_SHARE ||
-                                              kind == FORMULA_RATIO};
+    struct column column = {.limit = NAN, .spans_interval = is_rate};
     snprintf(column.name, sizeof column.name, "%s%s", prefix, suffix);
     snprintf(column.unit, sizeof column.unit, "%s", unit);
     struct formula *formula = ARRAY_ADD(view->columns);
-    *formula = (struct formula){.column = column, .kind = kind, .ceiling = INFINITY, .value = NAN};
+    *formula = (struct formula){
+        .column = column, .needs_all_terms = !is_rate, .ceiling = INFINITY, .value = NAN};
     return formula;
 }
 
-void view_add_terms(struct formula *formula, const struct snapshot *snapshot, enum metric_id metric,
-                    const char *const *labels, double weight)
+void view_add_term(struct formula *formula, size_t source, double weight, bool divides)
 {
-    EACH_SERIES (id, snapshot, metric, labels)
-        if (labels || !snapshot->series.items[id].stacked)
-            *ARRAY_ADD(formula->terms) = (struct term){.source = id, .weight = weight};
-}
-
-void view_drop_if_empty(struct view *view)
-{
-    if (!view->columns.items[view->columns.count - 1].terms.count)
-        view->columns.count--;
-}
-
-enum formula_kind view_kind_of(enum metric_id metric)
-{
-    return metric_catalogue[metric].kind == METRIC_COUNTER ? FORMULA_RATE : FORMULA_VALUE;
-}
-
-struct formula *view_add_one(struct view *view, const struct snapshot *snapshot,
-                             const struct plain_column *plain, const char *const *labels)
-{
-    struct formula *formula =
-        view_add_column(view, plain->name, "", plain->unit, view_kind_of(plain->metric));
-    view_add_terms(formula, snapshot, plain->metric, labels, plain->weight);
-    formula->column.is_peak = plain->metric == METRIC_JOB_MEMORY_CELL_PEAK;
-    return formula;
-}
-
-void view_add_plain(struct view *view, const struct snapshot *snapshot,
-                    const struct plain_column *columns, const char *const *labels)
-{
-    for (const struct plain_column *plain = columns; plain->name; plain++) {
-        view_add_one(view, snapshot, plain, labels);
-        view_drop_if_empty(view);
-    }
+    *ARRAY_ADD(formula->terms) = (struct term){source, weight, divides};
 }
 
 void view_set_memory_limit(struct column *column, const json_t *level)
@@ -65,26 +31,32 @@ void view_set_memory_limit(struct column *column, const json_t *level)
 
 size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit)
 {
-    size_t first = view->columns.count;
-    view_add_column(view, prefix, "avg", unit, FORMULA_MEAN);
-    view_add_column(view, prefix, "min", unit, FORMULA_LEAST);
-    view_add_column(view, prefix, "max", unit, FORMULA_MOST);
-    return first;
+    static const struct {
+        const char *suffix;
+        enum across across;
+    } aggregates[VIEW_AGGREGATES] = {
+        {"avg", ACROSS_MEAN}, {"min", ACROSS_LEAST}, {"max", ACROSS_MOST}};
+    for (size_t i = 0; i < VIEW_AGGREGATES; i++) {
+        struct formula *formula = view_add_column(view, prefix, aggregates[i].suffix, unit, false);
+        formula->across = aggregates[i].across;
+        formula->is_over_columns = true;
+        formula->needs_all_terms = false;
+    }
+    return view->columns.count - VIEW_AGGREGATES;
 }
 
 struct formula *view_add_device(struct view *view, size_t aggregates, const char *prefix,
-                                enum formula_kind kind, const char *noun, const char *number)
+                                bool is_rate, const char *noun, const char *number)
 {
     char position[24];
     snprintf(position, sizeof position, "%zu", view->columns.count - aggregates - VIEW_AGGREGATES);
-    struct formula *formula =
-        view_add_column(view, prefix, position, view->columns.items[aggregates].column.unit, kind);
+    struct formula *formula = view_add_column(view, prefix, position,
+                                              view->columns.items[aggregates].column.unit, is_rate);
     snprintf(formula->column.device, sizeof formula->column.device, "%s %s", noun,
              number ? number : position);
     for (size_t i = aggregates; i < aggregates + VIEW_AGGREGATES; i++) {
-        *ARRAY_ADD(view->columns.items[i].terms) =
-            (struct term){.source = view->columns.count - 1, .weight = 1};
-        view->columns.items[i].column.spans_interval = formula->column.spans_interval;
+        view_add_term(&view->columns.items[i], view->columns.count - 1, 1, false);
+        view->columns.items[i].column.spans_interval = is_rate;
     }
     return formula;
 }

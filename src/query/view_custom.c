@@ -61,12 +61,11 @@ static void add_family(struct view *view, const struct snapshot *snapshot,
     text_make_printable(unit);
     text_make_printable(name);
 
-    enum formula_kind kind = is_rate ? FORMULA_RATE : FORMULA_VALUE;
     size_t start = is_group ? view_add_aggregates(view, name, unit) : view->columns.count;
     for (size_t i = 0; i < (is_group ? family->ids.count : 1); i++) {
-        struct formula *formula = is_group ? view_add_device(view, start, name, kind, "", NULL)
-                                           : view_add_column(view, name, "", unit, kind);
-        *ARRAY_ADD(formula->terms) = (struct term){.source = family->ids.items[i], .weight = 1};
+        struct formula *formula = is_group ? view_add_device(view, start, name, is_rate, "", NULL)
+                                           : view_add_column(view, name, "", unit, is_rate);
+        view_add_term(formula, family->ids.items[i], 1, false);
         const char *device = series_label(&snapshot->series.items[family->ids.items[i]], "device");
         text_copy(text_of(device ? device : ""), formula->column.device,
                   sizeof formula->column.device);

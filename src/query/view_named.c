@@ -40,7 +40,7 @@ static struct formula *add_column(struct view *view, const struct snapshot *snap
     const struct known_column *known = known_columns;
     while (fnmatch(known->pattern, name, 0) != 0)
         known++;
-    struct formula *formula = view_add_column(view, name, "", known->unit, FORMULA_VALUE);
+    struct formula *formula = view_add_column(view, name, "", known->unit, false);
     const char *suffix = name + column_prefix_length(name);
     formula->column.spans_interval = known->spans_interval;
     formula->column.origin = *known->unit ? COLUMN_BUILT_IN : COLUMN_CUSTOM;
@@ -73,6 +73,20 @@ static void find_groups(struct view *view, size_t first)
     }
 }
 
+/* JUmPER's tables have only the cores' mean utilisation. */
+static void add_cores_of_imported(struct view *view, const struct snapshot *snapshot)
+{
+    double count = json_number_at(level_meta(snapshot, view->level), "cpu_limit");
+    if (!(count > 0) || view_find(view, "cpu_cores"))
+        return;
+    struct formula *cores = view_add_column(view, "cpu_cores", "", "cores", false);
+    EACH_SERIES (id, snapshot, METRIC_NAMED_COLUMN,
+                 LABELS("level", view->level, "column", "cpu_util_avg"))
+        view_add_term(cores, id, count / 100, false);
+    cores->column.limit = count;
+    cores->column.spans_interval = true;
+}
+
 void view_define_named(struct view *view, const struct snapshot *snapshot)
 {
     size_t first = view->columns.count;
@@ -86,22 +100,12 @@ void view_define_named(struct view *view, const struct snapshot *snapshot)
         const struct formula *taken = view_find(view, text_make_printable(name));
         struct formula *formula = taken ? &view->columns.items[taken - view->columns.items]
                                         : add_column(view, snapshot, name);
-        formula->kind = FORMULA_VALUE;
-        formula->terms.count = 0;
-        *ARRAY_ADD(formula->terms) = (struct term){.source = id, .weight = 1};
+        free(formula->terms.items);
+        *formula = (struct formula){formula->column, .needs_all_terms = true,
+                                    .ceiling = formula->ceiling, .value = NAN};
+        view_add_term(formula, id, 1, false);
     }
     find_groups(view, first);
-}
-
-void view_define_imported(struct view *view, const struct snapshot *snapshot)
-{
-    view_define_named(view, snapshot);
-    double count = json_number_at(level_meta(snapshot, view->level), "cpu_limit");
-    if (!(count > 0) || view_find(view, "cpu_cores"))
-        return;
-    struct formula *cores = view_add_column(view, "cpu_cores", "", "cores", FORMULA_VALUE);
-    view_add_terms(cores, snapshot, METRIC_NAMED_COLUMN,
-                   LABELS("level", view->level, "column", "cpu_util_avg"), count / 100);
-    cores->column.limit = count;
-    cores->column.spans_interval = true;
+    if (level_is_imported(snapshot))
+        add_cores_of_imported(view, snapshot);
 }

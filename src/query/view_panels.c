@@ -19,7 +19,11 @@ static void add_line(struct view *view, const struct panel *panel, const struct 
                      const string_list *keys)
 {
     char *label = measure_name_line(measure, keys, LABELS("host", "job_id"), panel->title);
-    struct column *column = &view_add_column(view, "", "", panel->unit, FORMULA_MEASURE)->column;
+    struct formula *formula = view_add_column(view, "", "", panel->unit, false);
+    struct column *column = &formula->column;
+    formula->across = measure->across;
+    formula->is_quotient = measure->divisors.count;
+    formula->needs_all_terms = false;
     snprintf(column->name, sizeof column->name, "%p/%" PRIx64, (const void *)measure,
              hash_string(HASH_START, label));
     text_copy(text_of(label), column->device, sizeof column->device);
@@ -49,8 +53,8 @@ static void add_measure(struct view *view, struct recording *recording, const st
             if (place == view->columns.count)
                 add_line(view, panel, measure, &keys);
             struct formula *formula = &view->columns.items[place];
-            *ARRAY_ADD(formula->terms) =
-                (struct term){id, measure_selection(measure, i)->weight, i >= measure->terms.count};
+            view_add_term(formula, id, measure_selection(measure, i)->weight,
+                          i >= measure->terms.count);
             formula->column.spans_interval |= own->kind == METRIC_COUNTER;
             string_list_free(&keys);
         }

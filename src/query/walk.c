@@ -31,7 +31,7 @@ static bool is_of_another_level(const struct snapshot *snapshot, const struct vi
 {
     EACH (formula, view->columns)
         EACH (term, formula->terms)
-            if (formula->kind == FORMULA_VALUE && snapshot->series.items[term->source].present)
+            if (!formula->column.measure && snapshot->series.items[term->source].present)
                 return false;
     return true;
 }

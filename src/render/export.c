@@ -25,8 +25,8 @@ void export_samples(struct table *table, struct reader *reader, const char *leve
         for (size_t i = 0; i < column_count; i++) {
             const struct formula *formula = &view.columns.items[i];
             /* JUmPER starts its rates at 0, in the row that spans no time. */
-            bool origin = snapshot->index == 0 && formula->column.spans_interval &&
-                          formula->kind != FORMULA_RATIO && formula->kind != FORMULA_VALUE;
+            bool origin =
+                snapshot->index == 0 && formula->column.spans_interval && !formula->needs_all_terms;
             (formula->column.origin == COLUMN_BUILT_IN ? table_put_number : table_put_real)(
                 table, origin ? 0 : formula->value);
         }

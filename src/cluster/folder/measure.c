@@ -43,7 +43,9 @@ static bool add_series(struct drawing *drawing, struct gathered *series, struct 
             drawing->divisors.items[position][step] += value;
             continue;
         }
-        line->values[step] = measure_add_term(measure, line->values[step], value, tally.duration_s);
+        line->values[step] =
+            across_add(measure->across, line->values[step],
+                       value * (measure->across == ACROSS_MEAN ? tally.duration_s : 1));
         line->covered_s[step] += tally.duration_s;
     }
     return true;
@@ -55,10 +57,12 @@ static bool finish_line(const struct measure *measure, struct store_line *line, 
 {
     bool has_value = false;
     for (size_t step = 0; step < steps; step++) {
-        double value =
-            measure_finish(measure, line->values[step], line->covered_s[step], divisors[step]);
+        double value = line->values[step];
+        value /= measure->across == ACROSS_MEAN ? line->covered_s[step] : 1;
+        value /= measure->divisors.count ? divisors[step] : 1;
+        value = value * measure->scale + measure->offset;
         has_value |= isfinite(value);
-        line->values[step] = value;
+        line->values[step] = isfinite(value) ? value : NAN;
         line->covered_s[step] = isfinite(value) ? line->covered_s[step] : 0;
     }
     return has_value;
