@@ -72,23 +72,28 @@ static void read_memory(struct process_source *source, struct process *process)
     }
 }
 
-static void read_io(struct process_source *source, struct process *process, struct usage *total)
+/* False if the process has just been waited for. Its parent then has all its counts, and taking the
+ * CPU time from here would leave the I/O of its last moments with nobody. */
+static bool read_io(struct process_source *source, struct process *process, struct usage *total)
 {
     struct proc_io io;
     if (!read_file(source, process, PROCESS_IO)) {
+        if (errno == ESRCH)
+            return false;
         /* A zombie's file belongs to root, but its parent is about to take over the counts. */
-        if (errno != ESRCH && process->stat.state != 'Z' && process->memory.high_water_bytes)
+        if (process->stat.state != 'Z' && process->memory.high_water_bytes)
             process->io_denied = errno == EACCES || errno == EPERM;
-        return;
+        return true;
     }
     if (!proc_io_parse(buffer_text(&source->scratch), &io))
-        return;
+        return true;
     process->io_denied = false;
     total->of[USAGE_READ_BYTES] = io.read_bytes;
     total->of[USAGE_WRITE_BYTES] = io.write_bytes;
     total->of[USAGE_READ_CALLS] = io.read_calls;
     total->of[USAGE_WRITE_CALLS] = io.write_calls;
     total->of[USAGE_WRITTEN_CHARS] = io.written_chars;
+    return true;
 }
 
 /* False if the process is gone. A setuid program under hidepid keeps its last known state. */
@@ -144,7 +149,8 @@ static bool read_all(struct process_source *source, struct process *process, int
     total.of[USAGE_CPU_NS] = own_cpu_ns + stat.children_cpu_ns;
     total.of[USAGE_SYSTEM_NS] = stat.system_ns + stat.children_system_ns;
     total.of[USAGE_FAULTS] = stat.faults + stat.children_faults;
-    read_io(source, process, &total);
+    if (!read_io(source, process, &total))
+        return false;
 
     process->inflow = usage_since(&total, &process->total);
     process->inflow.of[USAGE_CPU_NS] = stat.children_cpu_ns - before.children_cpu_ns;

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "collect/job/pss.h"
@@ -55,6 +57,31 @@ static void a_child_that_is_waited_for_between_two_reads_counts_once(void **stat
         assert_close(next(fixture, METRIC_JOB_CPU), 1.3);
     assert_close(fixture_value(fixture, METRIC_JOB_WRITE_BYTES, NULL), 2.0 * MIB);
     assert_null(lower_bound(fixture));
+}
+
+/* Only a real process's file can fail as that of one that has been waited for. */
+static void a_root_that_is_waited_for_between_two_of_its_files_keeps_its_io(void **state)
+{
+    struct fixture *fixture = *state;
+    pid_t real = fork();
+    if (real == 0)
+        _exit(pause());
+    PROCESS(.pid = 99, .parent = 1);
+    PROCESS(.pid = 100, .parent = 99);
+    char path[128], real_path[64];
+    snprintf(path, sizeof path, "%s/proc/100/io", fixture->root);
+    snprintf(real_path, sizeof real_path, "/proc/%d/io", real);
+    bool is_linked = unlink(path) == 0 && symlink(real_path, path) == 0;
+    fixture->job.mode = JOB_ATTACHED;
+    fixture->job.root = 100;
+    fixture_sample(fixture, &job_collector);
+    kill(real, SIGKILL);
+    assert_true(waitpid(real, NULL, 0) == real && is_linked && unlink(path) == 0);
+
+    PROCESS(.pid = 100, .parent = 99, .state = 'Z', .cpu_ticks = 50);
+    PROCESS(.pid = 99, .parent = 1, .children_ticks = 50, .written_bytes = 20 * MIB);
+    assert_close(next(fixture, METRIC_JOB_WRITE_BYTES), 20.0 * MIB);
+    assert_close(fixture_value(fixture, METRIC_JOB_CPU, NULL), 0.5);
 }
 
 static void a_reused_pid_is_a_new_process(void **state)
@@ -169,6 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_name_with_brackets_and_blanks_does_not_shift_the_fields),
         FIXTURE_TEST(a_child_that_is_waited_for_between_two_reads_counts_once),
+        FIXTURE_TEST(a_root_that_is_waited_for_between_two_of_its_files_keeps_its_io),
         FIXTURE_TEST(a_reused_pid_is_a_new_process),
         FIXTURE_TEST(what_an_unwaited_child_was_seen_to_use_is_kept),
         FIXTURE_TEST(an_orphan_and_its_parent_can_end_in_one_interval),
