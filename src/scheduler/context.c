@@ -58,7 +58,14 @@ pid_t job_context_script(const struct job_context *context)
     pid_t session = getsid(0);
     if (context->task && getsid(context->task) == session)
         return context->task;
-    return session == getpid() || getsid(getppid()) == session ? getppid() : 0;
+    if (session != getpid() && getsid(getppid()) != session)
+        return 0;
+    /* A subshell, as in `{ cd logs; jobstats; } &`, ends long before its script. */
+    pid_t script = getppid();
+    while (proc_stat_read("", script, &stat) && stat.has_not_executed && stat.parent > 0 &&
+           getsid(stat.parent) == session)
+        script = stat.parent;
+    return script;
 }
 
 /* They have the same parent as our task, and each finds its own pid in its environment. */

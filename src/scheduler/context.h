@@ -14,7 +14,7 @@ const char *job_variable(char *const *variables, const char *name);
  * names. Any other % is itself. The caller frees the result. */
 char *job_context_expand(const struct job_context *context, const char *pattern);
 /* The process whose end is the job's or the step's end: the scheduler's task if we descend from it
- * (we may be it), else our parent; or 0 if that has ended. */
+ * (we may be it), else our nearest ancestor that is no subshell; or 0 if our parent has ended. */
 pid_t job_context_script(const struct job_context *context);
 /* The other tasks of our step on this node. The caller frees `items`. */
 pid_list job_context_list_other_tasks(const struct job_context *context);

@@ -92,6 +92,15 @@ def test_the_calls_can_race_and_wait_returns(shell, script, interpreter):
         assert len(files(shell.folder)) == 5
 
 
+@pytest.mark.parametrize("interpreter", ["bash", "sh"])
+def test_a_first_call_in_a_subshell_follows_the_script(shell, interpreter):
+    script = "{ (jobstats; true); true; } &\nwait\nworkload burn 0.3 >truth\njobstats"
+    job(shell, script, interpreter=interpreter)
+    summary = shell.summary(f"stats.{JOB}.jvr")
+    assert summary["finished"] and len(files(shell.folder)) == 5
+    assert summary["cpu_seconds"] >= float((shell.folder / "truth").read_text()) - 0.03
+
+
 def test_the_monitor_ends_with_a_script_that_has_no_last_call(shell):
     job(shell, "jobstats &\nwait")
     wait_for(lambda: shell.summary(f"stats.{JOB}.jvr")["complete"])
