@@ -256,6 +256,17 @@ def need_v1_cgroups(*controllers):
             pytest.skip(f"this needs a writable cgroup v1 {controller} hierarchy")
 
 
+def remove_cgroup(path):
+    """A monitor's helpers and a job's orphans may take a moment longer to end than it does."""
+
+    def is_removed():
+        with contextlib.suppress(OSError):
+            path.rmdir()
+        return not path.exists()
+
+    wait_for(is_removed)
+
+
 @pytest.fixture
 def group(shell):
     """New cgroups below ours. Gives their folders, and the options that start a command inside."""
@@ -277,9 +288,8 @@ def group(shell):
         process.kill()
         process.wait()
     for path in outer.values():
-        with contextlib.suppress(FileNotFoundError):
-            (path / "inner").rmdir()
-            path.rmdir()
+        remove_cgroup(path / "inner")
+        remove_cgroup(path)
 
 
 @pytest.fixture(scope="session")

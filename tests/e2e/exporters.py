@@ -2,15 +2,16 @@
 
 import contextlib
 import re
-import socket
 import subprocess
 import threading
+import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from agents import Agent
-from conftest import PATIENCE_SECONDS, REFERENCES
+from clickhouse import reserve_port
+from conftest import PATIENCE_SECONDS, REFERENCES, wait_for
 from exposition import parse, values
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -30,14 +31,24 @@ def reference(name):
 @contextlib.contextmanager
 def real_server(name, *flags):
     """One of Prometheus' own programs. Gives its address, where it may not be listening yet."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    words = [reference(name), f"--web.listen-address={address}", *flags]
-    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield address
-        finally:
-            server.kill()
+    with reserve_port() as holder:
+        address = f"127.0.0.1:{holder.getsockname()[1]}"
+        words = [reference(name), f"--web.listen-address={address}", *flags]
+        with subprocess.Popen(words, stderr=subprocess.DEVNULL) as server:
+            try:
+                yield address
+            finally:
+                server.kill()
+
+
+def page_of(address):
+    """Its /metrics, once it listens."""
+
+    def ask():
+        with contextlib.suppress(urllib.error.URLError):
+            return get(f"http://{address}/metrics")
+
+    return wait_for(ask)
 
 
 class Request(BaseHTTPRequestHandler):

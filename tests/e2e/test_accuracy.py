@@ -3,6 +3,7 @@
 import itertools
 import os
 import resource
+import signal
 import statistics
 import time
 
@@ -52,8 +53,9 @@ def test_a_50_ms_command_has_two_samples_and_right_totals(shell):
 
 
 def test_a_child_that_outlives_the_command_is_counted_and_left_alone(shell):
-    script = "(workload burn 0.3; echo >burnt; exec workload hold 1 2) >/dev/null 2>&1 &"
-    summary, _ = shell.record(f"{script} until [ -e burnt ]; do sleep 0.1; done")
+    script = "mkfifo burnt; (workload burn 0.3; echo >burnt; exec sleep 600) >/dev/null 2>&1 &"
+    summary, child = shell.record(f"{script} read <burnt; echo $!")
+    os.kill(int(child), signal.SIGKILL)
     assert 0.28 <= summary["cpu_seconds"] < 0.45
     assert summary["processes_at_end"] == 1
 
@@ -195,9 +197,14 @@ def test_reads_count_when_they_reach_the_disk(shell):
 
 
 def test_processes_and_threads_are_counted_past_the_descriptor_limit(shell):
-    script = "workload idle-processes 300 2 & workload idle-threads 40 2; wait"
-    shell.bash(f"ulimit -n 200; jobvitals run -i 0.1 -o job.jvr bash -c '{script}'")
-    summary = shell.summary()
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+
+    script = "set -m; trap 'kill %1 %2' EXIT; workload idle-processes 300 600 & "
+    script += "workload idle-threads 40 600 &"
+    summary, _ = shell.record_until(
+        lambda: shell.column("threads").count(341) > 10, "-i", 0.1, script=script, preexec_fn=limit
+    )
     assert (summary["processes_peak"], summary["threads_peak"]) == (302, 341)
     assert max(row["processes"] for row in shell.export("--level", "system")) > 302
 

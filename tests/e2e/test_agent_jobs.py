@@ -134,7 +134,11 @@ def test_a_job_gets_the_gpus_that_it_uses_and_only_its_own_share(shell, trainer)
     agent.wait_for(lambda: len(latest(agent, "node").get("gpus", [])) == 2)
     assert "gpus" not in latest(agent)
     shell.write("users", f"{stranger.pid}\n{job.pid}\n").rename(shell.folder / "gpu-users")
-    agent.wait_for(lambda: len(latest(agent).get("gpus", [])) == 2)
+
+    def is_read(gpu):
+        return None not in (gpu["utilization_mean"], gpu["job_memory_peak_bytes"])
+
+    agent.wait_for(lambda: sum(map(is_read, shell.summary(agent.files("job")[-1])["gpus"])) == 2)
     gpus = sorted(finish(agent)["gpus"], key=lambda gpu: gpu["index"])
     assert [gpu["utilization_mean"] for gpu in gpus] == approx([0.1, 0.2])
     assert [gpu["job_memory_peak_bytes"] for gpu in gpus] == [GIB / 4] * 2

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from agents import Agent
+from clickhouse import reserve_port
 from dashboards import HOSTILE, Dashboard, browsing
 from playwright.sync_api import expect
 from servers import Server
@@ -99,7 +100,8 @@ def test_panels_are_found_added_moved_removed_and_saved(tab):
 def test_an_edit_outlasts_a_restart_of_the_server_and_so_does_what_was_saved(
     shared_shell, flags, browser
 ):
-    first = Server(shared_shell, *flags)
+    holder = reserve_port()
+    first = Server(shared_shell, *flags, listen=holder.getsockname()[1])
     first.save(["load", "twins"])
     with browsing(browser) as context:
         tab = Dashboard(context.new_page(), first).open(
@@ -112,6 +114,7 @@ def test_an_edit_outlasts_a_restart_of_the_server_and_so_does_what_was_saved(
         tab.button("Edit").click()
         tab.button("Remove Load Average").click()
         tab.server = Server(shared_shell, *flags, listen=first.stop().port)
+        holder.close()
         assert tab.server.get("dashboards/host")["panels"] == ["load", "twins"]
         tab.button("Save dashboard").click()
         tab.page.get_by_label("Token").fill(first.token)

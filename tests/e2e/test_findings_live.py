@@ -5,7 +5,7 @@ import signal
 from contextlib import contextmanager
 
 import pytest
-from conftest import IS_ROOT, MIB, need_v1_cgroups, own_v1_cgroup, wait_for
+from conftest import IS_ROOT, MIB, need_v1_cgroups, own_v1_cgroup, remove_cgroup, wait_for
 from skips import need_hardware
 
 pytestmark = pytest.mark.alone
@@ -27,8 +27,7 @@ def first_claim(shell):
     (group / "cpu.shares").write_text("100000")
     (group / "cgroup.procs").chmod(0o666)
     yield f"echo 0 >{group}/cgroup.procs; "
-    wait_for(lambda: not (group / "cgroup.procs").read_text())
-    group.rmdir()
+    remove_cgroup(group)
 
 
 @pytest.fixture
@@ -61,7 +60,7 @@ def cgroup(shell, controller, setting, value):
             (group / "memory.swappiness").write_text("0")
         yield {"as_root": True, "preexec_fn": lambda: (group / "cgroup.procs").write_text("0")}
     finally:
-        group.rmdir()
+        remove_cgroup(group)
 
 
 def test_ten_seconds_are_enough_by_default(shell):
@@ -70,8 +69,11 @@ def test_ten_seconds_are_enough_by_default(shell):
 
 
 def test_an_attached_monitor_judges_a_job_without_short_children(shell, found):
-    job = shell.start("sleep", 2)
-    shell.run("jobvitals", "record", "--pid", job.pid, "-i", 0.1, "-o", "job.jvr")
+    job = shell.start("sleep", 600)
+    monitor = shell.start("jobvitals", "record", "--pid", job.pid, "-i", 0.1, "-o", "job.jvr")
+    wait_for(lambda: shell.samples() > 20)
+    job.kill()
+    assert monitor.wait() == 0
     assert [finding["id"] for finding in shell.summary()["findings"]] == ["low-cpu"]
 
 

@@ -5,22 +5,36 @@ import subprocess
 from conftest import IS_ROOT, REPOSITORY
 
 UUID = "GPU-00aaaaaa-0000-1111-2222-333333333333"
+# The kit judges the second half of a phase, so each lasts until both tools have a reading there.
 LOAD = f"""
-import json, time
+import getpass, json, os, subprocess, sys, time
+folder = os.path.dirname(sys.argv[0])
+def is_measured(start, end):
+    words = [folder + "/jobvitals", "export", "--format", "json", getpass.getuser() + ".jvr"]
+    rows = json.loads(subprocess.run(words, capture_output=True).stdout or "[]")
+    ours = [row["timestamp"] for row in rows if row.get("gpu_pcie_recv_0")]
+    theirs = map(float, open(os.environ["SMI_CALLS"]).read().split())
+    late = [[(start + end) / 2 < moment < end for moment in moments] for moments in (ours, theirs)]
+    return sum(late[0]) >= 1 and sum(late[1]) >= 2
 phases = {{}}
 for name in ("full", "quarter", "upload", "copy", "idle"):
     start = time.time()
     time.sleep(1)
-    phases[name] = {{"start": start, "end": time.time()}}
+    while not is_measured(start, end := time.time()):
+        time.sleep(0.2)
+    phases[name] = {{"start": start, "end": end}}
 print(json.dumps({{"uuid": "{UUID}", "phases": phases, "upload_rate": 100 * 2**20}}))
 """
+SMI = f'#!/bin/sh\ndate +%s.%N >>"$SMI_CALLS"\necho {UUID}, 10, 1024, 50, 70, [N/A]\n'
 
 
 def test_the_kit_tells_agreement_from_disagreement(shell):
     subprocess.run([REPOSITORY / "tests/hardware/make-kit", shell.folder / "kit"], check=True)
     shell.write("kit/load.py", LOAD)
-    shell.write("bin/nvidia-smi", f"#!/bin/sh\necho {UUID}, 10, 1024, 50, 70, [N/A]\n").chmod(0o755)
+    shell.write("bin/nvidia-smi", SMI).chmod(0o755)
+    shell.write("calls", "").chmod(0o666)
     env = shell.fake_gpus("g") | {"PATH": f"{shell.folder}/bin:/usr/bin:/bin"}
+    env["SMI_CALLS"] = str(shell.folder / "calls")
     output = shell.run("kit/check.py", "--out", "out", env=env, as_root=True, status=1).stdout
     trials = output.split("== As ")[1:]
     assert len(trials) == len(list(shell.folder.glob("out/*.jvr"))) == 1 + IS_ROOT

@@ -2,14 +2,12 @@
 
 import fnmatch
 import re
-import socket
 import subprocess
-import urllib.error
-import urllib.request
 from collections import Counter
 
 import pytest
-from conftest import REFERENCES, REPOSITORY, wait_for
+from conftest import REPOSITORY
+from exporters import page_of, real_server
 from exposition import LABEL, parse
 from panels import DASHBOARDS, FILES, LIBRARY, Series, read_panels
 from skips import shared
@@ -81,25 +79,8 @@ def test_the_reference_page_is_current(shell):
 @pytest.fixture(scope="module")
 def exporter_series():
     """The go_* and process_* of Debian's node exporter, named as they are stored."""
-    if not (REFERENCES / "prometheus-node-exporter").exists():
-        pytest.skip("prometheus-node-exporter comes from a Debian package")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    flags = [f"--web.listen-address={address}", "--collector.disable-defaults"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def once():
-        try:
-            return direct.open(f"http://{address}/metrics").read().decode()
-        except urllib.error.URLError:
-            return None
-
-    program = REFERENCES / "prometheus-node-exporter"
-    with subprocess.Popen([program, *flags], stderr=subprocess.DEVNULL) as server:
-        try:
-            text = wait_for(once)
-        finally:
-            server.kill()
+    with real_server("prometheus-node-exporter", "--collector.disable-defaults") as address:
+        text = page_of(address)
     return [s for s in stored(text, instance=address) if re.match("go_|process_", s.metric)]
 
 
@@ -167,15 +148,13 @@ def node_series(shell):
 
 
 def job_series(shell):
-    def once():
-        script = "echo $$ >users; mv users gpu-users; workload burn 0.4; true"
-        shell.record(script, "-i", 0.1, env=shell.fake_gpus("g"))
-        rows = {(row["metric"], row["labels"]) for row in shell.series()}
-        # On a busy machine, so short a job can end before its GPU was read.
+    def has_slowest():
         slowest = {"job_gpu_utilization_ratio", "job_command_cpu_seconds_total"}
-        return rows if slowest <= {name for name, _ in rows} else None
+        return slowest <= {row["metric"] for row in shell.series()}
 
-    rows = wait_for(once)
+    script = "echo $$ >users; mv users gpu-users; workload burn 0.4"
+    shell.record_until(has_slowest, "-i", 0.1, script=script, env=shell.fake_gpus("g"))
+    rows = {(row["metric"], row["labels"]) for row in shell.series()}
     return [
         Series(name + ":rate" * name.endswith("_total"), dict(LABEL.findall(labels)))
         for name, labels in rows

@@ -2,14 +2,11 @@
 
 import os
 import re
-import socket
 import subprocess
-import urllib.error
-import urllib.request
 
 import pytest
-from conftest import IS_ROOT, wait_for
-from exporters import reference
+from conftest import IS_ROOT
+from exporters import page_of, real_server, reference
 from exposition import parse, values
 from pytest import approx
 from skips import shared
@@ -34,29 +31,15 @@ def test_node_exporters_own_fixtures_give_node_exporters_figures(shell):
 
 @pytest.fixture
 def scrape():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    flags = [f"--web.listen-address={address}", "--collector.disable-defaults"]
+    flags = ["--collector.disable-defaults"]
     collectors = "cpu stat meminfo meminfo_numa loadavg filefd vmstat diskstats filesystem netdev"
     collectors += " netclass netstat sockstat pressure"
     flags += [f"--collector.{name}" for name in collectors.split()]
     flags += ["--collector.diskstats.device-exclude=^$", "--collector.netstat.fields=."]
     flags += ["--collector.netdev.device-exclude=^$"]
     flags += ["--collector.vmstat.fields=.", "--collector.filesystem.mount-points-exclude=^$"]
-    server = subprocess.Popen(
-        [reference("prometheus-node-exporter"), *flags], stderr=subprocess.DEVNULL
-    )
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def once():
-        try:
-            return parse(direct.open(f"http://{address}/metrics").read().decode())
-        except urllib.error.URLError:
-            return None
-
-    yield lambda: wait_for(once)
-    server.kill()
-    server.wait()
+    with real_server("prometheus-node-exporter", *flags) as address:
+        yield lambda: parse(page_of(address))
 
 
 @pytest.mark.alone

@@ -14,6 +14,8 @@ from playwright.sync_api import expect
 from pytest import approx
 from servers import Server
 
+pytestmark = pytest.mark.reading
+
 START = jvr.START_EPOCH_US // 10**6
 WHOLE = {"start": START, "end": START + 11, "step": 1}
 OWN = {

@@ -9,7 +9,16 @@ from pathlib import Path
 
 import pytest
 from agents import Agent
-from conftest import BUILD, IS_ROOT, MIB, REFERENCES, need_v1_cgroups, own_v1_cgroup, wait_for
+from conftest import (
+    BUILD,
+    IS_ROOT,
+    MIB,
+    REFERENCES,
+    need_v1_cgroups,
+    own_v1_cgroup,
+    remove_cgroup,
+    wait_for,
+)
 from flames import folded, samples_in
 from jvr import read_meta
 from pytest import approx
@@ -253,8 +262,7 @@ def make_cgroup():
 
     yield make
     for group in made:
-        wait_for(lambda group=group: not (group / "cgroup.procs").read_text())
-        group.rmdir()
+        remove_cgroup(group)
 
 
 def test_the_profiler_is_no_part_of_a_job_with_its_own_cgroup(native, make_cgroup):

@@ -7,6 +7,8 @@ import pytest
 from conftest import REPOSITORY
 from servers import Server
 
+pytestmark = [pytest.mark.reading, pytest.mark.quick]
+
 GPU, ENERGY = "gpu_utilization_ratio", "node_rapl_package_joules_total"
 
 

@@ -207,10 +207,10 @@ def test_a_target_that_hangs_is_down_until_it_answers_again(shell, target):
             request.wfile.write(b"mood 2\n")
 
     moody = target("mood 1\n")
-    agent = ListeningAgent(shell, scrape=[moody], timeout=0.3)
+    agent = ListeningAgent(shell, scrape=[moody], timeout=3)
     assert agent.scraped(moody) == {"mood": 1}
     moody.page = drip
-    agent.wait_for(lambda: "it takes over 0.3 s" in agent.said)
+    agent.wait_for(lambda: "it takes over 3 s" in agent.said)
     assert values(agent.wait_for_value("up", 0), "mood") == []
     moody.page = "mood 3\n"
     agent.wait_for_value("mood", 3)

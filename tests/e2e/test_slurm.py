@@ -116,12 +116,14 @@ pytestmark = [pytest.mark.usefixtures("overtime"), pytest.mark.lengthy]
 
 
 def test_a_job_with_a_step_is_measured_whole(cluster):
-    script = """jobstats -i 1 &
+    both_held = until_logged(1, pattern=r"^([^\t]*\t){6}0\.2[4-9]")
+    script = f"""jobstats -i 1 &
         workload waited-children 200 0.005 >truth
         srun workload orphans 100 0.02 >>truth
         workload write-file 200 data
-        workload hold 100 4 & srun workload hold 150 3
-                wait
+        workload hold 100 600 & beside=$!
+        srun workload hold 150 600 &
+        {both_held}; kill $beside $!; wait
         fincore -bno RES data >cached
         jobstats -t"""
     job = cluster.complete(script, "-J", "my job")
@@ -154,6 +156,8 @@ def test_a_spike_between_samples_is_seen_and_a_deleted_file_is_not(cluster):
     assert cluster.summary(cluster.complete(script))["memory_peak_bytes"] < 30 * MIB
 
 
+# The monitor looks every 80 ms for what is held for 100, so it cannot wait for a core.
+@pytest.mark.alone
 def test_page_cache_does_not_hide_a_later_spike(cluster):
     script = """jobstats -i 600 &
         wait
