@@ -20,26 +20,20 @@ bool panels_choose(struct library *plots, const char *metrics, const struct trac
 {
     string_list names = {0};
     struct text rest = text_of(metrics ? metrics : "");
-    for (struct text name; text_split(&rest, ',', &name);) {
-        while (text_skip_prefix(&name, " "))
-            continue;
-        while (name.length && name.start[name.length - 1] == ' ')
-            name.length--;
-        if (name.length)
-            *ARRAY_ADD(names) = alloc_format("%.*s", (int)name.length, name.start);
-    }
+    for (struct text name; text_split(&rest, ',', &name);)
+        *ARRAY_ADD(names) = text_trim(alloc_format("%.*s", (int)name.length, name.start));
     chart_add_custom_panels(plots, trace);
     EACH (name, names)
         EACH (column, trace->columns)
             if (strcmp(*name, column->name) == 0)
-                library_add_for_column(plots, "columns", *name, PANEL_SINGLE, *name);
+                library_add_for_column(plots, "columns", column->name, PANEL_SINGLE, column->name);
 
     bool are_known = true;
     out->count = 0;
     if (!metrics)
         library_select_defaults(plots, out);
     EACH (name, names)
-        are_known &= library_select(plots, *name, out, why);
+        are_known &= !**name || library_select(plots, *name, out, why);
     string_list_free(&names);
     return are_known;
 }

@@ -6,6 +6,7 @@ extern const char built_in_jobstats_yaml[];
 extern const char built_in_collectors_yaml[];
 extern const char built_in_findings_yaml[];
 extern const char built_in_nodes_yaml[];
+extern const char built_in_grafana_json[];
 /* The files of config/library/. The last has no name. */
 extern const struct built_in_file {
     const char *name, *content;

@@ -1,40 +1,12 @@
 /* The columns of users' own collectors, which are the same at every level. */
 #include <stdio.h>
 #include <string.h>
-#include <uthash.h>
 
+#include "base/intern.h"
 #include "query/view_build.h"
 
 /* The series of one column, or of one group of devices. */
-struct family {
-    char *key;
-    ARRAY(size_t) ids;
-    UT_hash_handle hh;
-};
-
-static struct family *list_families(const struct snapshot *snapshot)
-{
-    struct family *families = NULL, *family;
-    for (size_t id = 0; id < snapshot->series.count; id++) {
-        const struct series *series = &snapshot->series.items[id];
-        if (!series->name || strstr(series->name, METRIC_CUSTOM_PREFIX) != series->name ||
-            !series_label(series, "collector") || !series_label(series, "column"))
-            continue;
-        char *key = alloc_format("%s\n%s\n%d%d", series_label(series, "collector"),
-                                 series_label(series, "column"), series->kind,
-                                 !series_label(series, "device"));
-        HASH_FIND_STR(families, key, family);
-        if (family) {
-            free(key);
-        } else {
-            family = alloc_zeroed(1, sizeof *family);
-            family->key = key;
-            HASH_ADD_KEYPTR(hh, families, key, strlen(key), family);
-        }
-        *ARRAY_ADD(family->ids) = id;
-    }
-    return families;
-}
+typedef ARRAY(size_t) family;
 
 static bool is_taken(const struct view *view, const char *name, bool is_prefix)
 {
@@ -43,10 +15,9 @@ static bool is_taken(const struct view *view, const char *name, bool is_prefix)
     return view_find(view, mean) || text_list_has(text_of(COLUMN_RESERVED_NAMES), ' ', mean);
 }
 
-static void add_family(struct view *view, const struct snapshot *snapshot,
-                       const struct family *family)
+static void add_family(struct view *view, const struct snapshot *snapshot, const family *ids)
 {
-    const struct series *first = &snapshot->series.items[family->ids.items[0]];
+    const struct series *first = &snapshot->series.items[ids->items[0]];
     bool is_group = series_label(first, "device"), is_rate = first->kind == METRIC_COUNTER;
     char name[COLUMN_NAME_SIZE - 8], unit[sizeof view->columns.items->column.unit];
     snprintf(name, sizeof name, "%s", series_label(first, "column"));
@@ -54,7 +25,7 @@ static void add_family(struct view *view, const struct snapshot *snapshot,
         snprintf(name, sizeof name, "%.31s_%s", series_label(first, "collector"),
                  series_label(first, "column"));
     if (is_taken(view, name, is_group))
-        snprintf(name, sizeof name, "series%zu_%.64s", family->ids.items[0],
+        snprintf(name, sizeof name, "series%zu_%.64s", ids->items[0],
                  series_label(first, "column"));
     snprintf(unit, sizeof unit, "%.28s%s", is_rate && !*first->unit ? "per second" : first->unit,
              is_rate && *first->unit ? "/s" : "");
@@ -62,11 +33,11 @@ static void add_family(struct view *view, const struct snapshot *snapshot,
     text_make_printable(name);
 
     size_t start = is_group ? view_add_aggregates(view, name, unit) : view->columns.count;
-    for (size_t i = 0; i < (is_group ? family->ids.count : 1); i++) {
+    for (size_t i = 0; i < (is_group ? ids->count : 1); i++) {
         struct formula *formula = is_group ? view_add_device(view, start, name, is_rate, "", NULL)
                                            : view_add_column(view, name, "", unit, is_rate);
-        view_add_term(formula, family->ids.items[i], 1, false);
-        const char *device = series_label(&snapshot->series.items[family->ids.items[i]], "device");
+        view_add_term(formula, ids->items[i], 1, false);
+        const char *device = series_label(&snapshot->series.items[ids->items[i]], "device");
         text_copy(text_of(device ? device : ""), formula->column.device,
                   sizeof formula->column.device);
         text_make_printable(formula->column.device);
@@ -79,13 +50,26 @@ static void add_family(struct view *view, const struct snapshot *snapshot,
 
 void view_define_custom(struct view *view, const struct snapshot *snapshot)
 {
-    struct family *families = list_families(snapshot), *family = families;
-    HASH_CLEAR(hh, families);
-    for (struct family *next; family; family = next) {
-        next = family->hh.next;
-        add_family(view, snapshot, family);
-        free(family->ids.items);
-        free(family->key);
-        free(family);
+    struct intern keys = {0};
+    ARRAY(family) families = {0};
+    for (size_t id = 0; id < snapshot->series.count; id++) {
+        const struct series *series = &snapshot->series.items[id];
+        if (!series->name || strstr(series->name, METRIC_CUSTOM_PREFIX) != series->name ||
+            !series_label(series, "collector") || !series_label(series, "column"))
+            continue;
+        char *key = alloc_format("%s\n%s\n%d%d", series_label(series, "collector"),
+                                 series_label(series, "column"), series->kind,
+                                 !series_label(series, "device"));
+        uint32_t place = intern_add(&keys, key, strlen(key));
+        if (place == families.count)
+            *ARRAY_ADD(families) = (family){0};
+        *ARRAY_ADD(families.items[place]) = id;
+        free(key);
     }
+    EACH (ids, families) {
+        add_family(view, snapshot, ids);
+        free(ids->items);
+    }
+    free(families.items);
+    intern_free(&keys);
 }

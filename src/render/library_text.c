@@ -15,22 +15,22 @@ void markdown_escape(struct buffer *out, const char *text)
     }
 }
 
-static void add_metrics(struct buffer *out, const selection_list *selections, string_list *seen)
+static void write_metrics(struct buffer *out, const struct panel *panel)
 {
-    EACH (selection, *selections) {
-        bool is_new = true;
-        EACH (name, *seen)
-            is_new &= strcmp(*name, selection->metric) != 0;
-        if (!is_new)
-            continue;
-        buffer_printf(out, "%s`%s`", seen->count ? ", " : "", selection->metric);
-        *ARRAY_ADD(*seen) = alloc_string(selection->metric);
+    string_list seen = {0}; /* it borrows the names */
+    EACH (measure, panel->measures) {
+        for (size_t i = 0; i < measure_selection_count(measure); i++) {
+            char *name = measure_selection(measure, i)->metric;
+            if (!string_list_has(&seen, name))
+                buffer_printf(out, "%s`%s`", seen.count ? ", " : "", name);
+            *ARRAY_ADD(seen) = name;
+        }
     }
+    free(seen.items);
 }
 
 static void write_row(struct buffer *out, const struct panel *panel)
 {
-    string_list seen = {0};
     buffer_printf(out, "| **");
     markdown_escape(out, panel->title);
     buffer_printf(out, "** `%s` | ", panel->key);
@@ -38,12 +38,8 @@ static void write_row(struct buffer *out, const struct panel *panel)
     buffer_printf(out, " | ");
     markdown_escape(out, panel->description);
     buffer_printf(out, " | ");
-    EACH (measure, panel->measures) {
-        add_metrics(out, &measure->terms, &seen);
-        add_metrics(out, &measure->divisors, &seen);
-    }
+    write_metrics(out, panel);
     buffer_printf(out, "%s |\n", panel->type == PANEL_FLAME ? "Stacks" : "");
-    string_list_free(&seen);
 }
 
 static void write_heading(struct buffer *out, const char *marks, const char *name)

@@ -1,9 +1,11 @@
 #include "render/report_charts.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "base/number.h"
 #include "config/built_in.h"
 #include "query/levels.h"
-#include "query/overlay.h"
 #include "render/chart_json.h"
 
 /* In all traces together. More would only be reduced again to fit the page. */
@@ -70,22 +72,58 @@ static const struct trace *trace_of(const struct report_node *node)
     return &node->charts->levels.items->trace;
 }
 
+/* One trace of all nodes. For each figure, its columns are NAME_0, NAME_1 and so on. */
+static struct trace join_nodes(const struct report_node *nodes, size_t count, size_t max_rows)
+{
+    static const char *const names[] = {"cpu_cores", "memory", "gpu_util_avg", "io_read",
+                                        "io_write"};
+    struct source {
+        const struct trace *trace;
+        size_t column;
+        double offset_s;
+    };
+    ARRAY(struct source) sources = {0};
+    struct trace out = {0};
+    double end_s = 0, rows = 1;
+    for (size_t node = 0; node < count; node++) {
+        const struct trace *trace = trace_of(&nodes[node]);
+        end_s = fmax(end_s, nodes[node].offset_s + trace_end_s(trace));
+        rows = fmin(fmax(rows, (double)trace->rows.count), (double)max_rows);
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            size_t place = trace_find(trace, names[i]);
+            if (place == SIZE_MAX)
+                continue;
+            struct column column = trace->columns.items[place];
+            snprintf(column.name, sizeof column.name, "%s_%zu", names[i], node);
+            text_copy(text_of(nodes[node].name), column.device, sizeof column.device);
+            trace_add_column(&out, &column);
+            *ARRAY_ADD(sources) = (struct source){trace, place, nodes[node].offset_s};
+        }
+    }
+    out.row_width_s = end_s / rows;
+    for (size_t i = 0; i < (size_t)rows; i++) {
+        struct trace_row row = {.begin_s = (double)i * out.row_width_s,
+                                .end_s = (double)(i + 1) * out.row_width_s,
+                                .cells = alloc_zeroed(sources.count, sizeof *row.cells)};
+        EACH (source, sources)
+            row.cells[source - sources.items] =
+                trace_between(source->trace, source->column, row.begin_s - source->offset_s,
+                              row.end_s - source->offset_s);
+        *ARRAY_ADD(out.rows) = row;
+    }
+    free(sources.items);
+    return out;
+}
+
 json_t *report_charts_json_of_nodes(const struct report_node *nodes, size_t count, size_t rows)
 {
-    static const char *const names[] = {"cpu_cores", "memory",   "gpu_util_avg",
-                                        "io_read",   "io_write", NULL};
-    struct overlay_node *parts = alloc_zeroed(count, sizeof *parts);
-    for (size_t i = 0; i < count; i++)
-        parts[i] = (struct overlay_node){nodes[i].name, trace_of(&nodes[i]), nodes[i].offset_s};
-    struct trace trace = {0};
+    struct trace trace = join_nodes(nodes, count, rows);
     struct library plots = {0};
     struct error why;
-    overlay_build(&trace, parts, count, names, rows);
     library_merge_text(&plots, "nodes.yaml", built_in_nodes_yaml, &why);
     json_t *levels = json_pack("[o]", describe_level("job", &trace, &plots));
     library_free(&plots);
     trace_free(&trace);
-    free(parts);
     return levels;
 }
 

@@ -2,35 +2,22 @@
 
 #include <string.h>
 
-#define SCHEMA_VERSION 41
 #define REFRESH_WITH_RANGE 2
 #define SORT_NONE 0
 #define SORT_NATURAL 7
-#define SHARED_CROSSHAIR 1
 #define MAX_JOB_ROWS 200
-
-/* Grafana's schema wants all these members, in a table's links too. */
-static json_t *new_link(const char *title, const char *type)
-{
-    return json_pack("{s:s, s:s, s:[], s:s, s:s, s:b, s:b, s:b, s:b}", "title", title, "type", type,
-                     "tags", "icon", "dashboard", "tooltip", "", "asDropdown", false, "targetBlank",
-                     false, "includeVars", false, "keepTime", false);
-}
 
 void dashboard_start(struct dashboard *board, struct grafana_context context, const char *uid,
                      const char *title, const char *description)
 {
-    json_t *others = new_link("jobvitals", "dashboards");
-    json_object_update_new(others,
-                           json_pack("{s:[s], s:b}", "tags", "jobvitals", "keepTime", true));
-    json_t *model = json_pack(
-        "{s:s, s:s, s:s, s:[s], s:i, s:b, s:i, s:s, s:s, s:{s:s, s:s}, s:[o], s:{s:[]}, s:{s:[]}, "
-        "s:[]}",
-        "uid", uid, "title", title, "description", description, "tags", "jobvitals",
-        "schemaVersion", SCHEMA_VERSION, "editable", true, "graphTooltip", SHARED_CROSSHAIR,
-        "timezone", "browser", "refresh", "1m", "time", "from",
-        context.place == GRAFANA_ON_HOST ? "now-1h" : "now-24h", "to", "now", "links", others,
-        "annotations", "list", "templating", "list", "panels");
+    json_t *others =
+        grafana_template("link", json_pack("{s:s, s:s, s:[s], s:b}", "title", "jobvitals", "type",
+                                           "dashboards", "tags", "jobvitals", "keepTime", true));
+    json_t *model = grafana_template(
+        "dashboard", json_pack("{s:s, s:s, s:s, s:{s:s, s:s}, s:[o]}", "uid", uid, "title", title,
+                               "description", description, "time", "from",
+                               context.place == GRAFANA_ON_HOST ? "now-1h" : "now-24h", "to", "now",
+                               "links", others));
     *board = (struct dashboard){
         .model = model, .context = context, .panels = json_object_get(model, "panels")};
 }
@@ -117,8 +104,7 @@ char *dashboard_hosts_sql(const struct dashboard *board)
 
 void dashboard_link(json_t *table, const char *title, const char *url)
 {
-    json_t *link = new_link(title, "link");
-    json_object_set_new(link, "url", json_string(url));
+    json_t *link = grafana_template("link", json_pack("{s:s, s:s}", "title", title, "url", url));
     json_object_set_new(grafana_defaults(table), "links", json_pack("[o]", link));
 }
 

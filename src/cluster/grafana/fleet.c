@@ -29,27 +29,31 @@ static void place_totals(struct dashboard *board, const char *currency)
     const struct grafana_context *context = &board->context;
     struct sql_scope scope = grafana_scope(context);
     char *gpus = sql_fleet_gpus(&scope);
-    json_t *panels[] = {
-        grafana_score(context,
-                      ABOUT("GPU Utilization", "%",
-                            "Share of time with a kernel running, over all GPUs and the range."),
-                      total_sql("100 * sum(value * covered) / sum(covered)", gpus)),
-        grafana_number(context,
-                       ABOUT("GPU-Hours", "", "The time over which GPUs were measured, added up."),
-                       total_sql("sum(covered) / 3600", gpus)),
-        grafana_number(context,
-                       ABOUT("Idle GPU-Hours", "", "The part of it in which they ran no kernel."),
-                       total_sql("sum((1 - value) * covered) / 3600", gpus)),
-        grafana_number(
-            context,
-            ABOUT("Cost of Idle GPUs", "", "Idle GPU-hours at the price that is set above."),
-            total_sql("sum((1 - value) * covered) / 3600 * " PRICE, gpus)),
+    const struct {
+        const char *type;
+        const struct panel *about;
+        const char *expression;
+    } totals[] = {
+        {"gauge",
+         ABOUT("GPU Utilization", "%",
+               "Share of time with a kernel running, over all GPUs and the range."),
+         "100 * sum(value * covered) / sum(covered)"},
+        {"stat", ABOUT("GPU-Hours", "", "The time over which GPUs were measured, added up."),
+         "sum(covered) / 3600"},
+        {"stat", ABOUT("Idle GPU-Hours", "", "The part of it in which they ran no kernel."),
+         "sum((1 - value) * covered) / 3600"},
+        {"stat", ABOUT("Cost of Idle GPUs", "", "Idle GPU-hours at the price that is set above."),
+         "sum((1 - value) * covered) / 3600 * " PRICE},
     };
-    json_t *cost = grafana_defaults(panels[COUNT_OF(panels) - 1]);
-    json_object_set_new(cost, "unit", money(currency));
-    json_object_set_new(cost, "noValue", json_string("No GPU data, or the price is no number"));
-    for (size_t i = 0; i < COUNT_OF(panels); i++)
-        dashboard_place(board, panels[i], GRAFANA_COLUMNS / (int)COUNT_OF(panels), 6);
+    json_t *last = NULL;
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        last = dashboard_place(board,
+                               grafana_query_panel(context, totals[i].type, totals[i].about,
+                                                   total_sql(totals[i].expression, gpus)),
+                               GRAFANA_COLUMNS / (int)COUNT_OF(totals), 6);
+    json_object_update_new(grafana_defaults(last),
+                           json_pack("{s:o, s:s}", "unit", money(currency), "noValue",
+                                     "No GPU data, or the price is no number"));
     free(gpus);
 }
 
@@ -76,14 +80,15 @@ static void place_charts(struct dashboard *board)
               "report.");
     about->stacks_lines = true;
     dashboard_place(board,
-                    grafana_heat_map(context,
-                                     ABOUT("GPU Heat Map", "%",
-                                           "Utilisation of each GPU or host over time. Long red "
-                                           "bands are idle GPUs; blank cells have no data."),
-                                     cells),
+                    grafana_query_panel(context, "heatmap",
+                                        ABOUT("GPU Heat Map", "%",
+                                              "Utilisation of each GPU or host over time. Long red "
+                                              "bands are idle GPUs; blank cells have no data."),
+                                        cells),
                     GRAFANA_COLUMNS, 12);
     dashboard_place(board,
-                    grafana_chart(context, about, grafana_chart_sql(context, counts, "value")),
+                    grafana_query_panel(context, "timeseries", about,
+                                        grafana_chart_sql(context, counts, "value")),
                     GRAFANA_COLUMNS, 7);
     free(counts);
     free(gpus);

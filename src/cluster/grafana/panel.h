@@ -5,12 +5,9 @@
 
 json_t *grafana_panel(const struct grafana_context *context, const struct panel *panel);
 
-/* Those below take over `sql`. */
-json_t *grafana_chart(const struct grafana_context *context, const struct panel *about, char *sql);
-json_t *grafana_score(const struct grafana_context *context, const struct panel *about, char *sql);
-json_t *grafana_number(const struct grafana_context *context, const struct panel *about, char *sql);
-json_t *grafana_heat_map(const struct grafana_context *context, const struct panel *about,
-                         char *sql);
+/* `type` is Grafana's name for one of config/grafana.json. Both take over `sql`. */
+json_t *grafana_query_panel(const struct grafana_context *context, const char *type,
+                            const struct panel *about, char *sql);
 json_t *grafana_table(const struct grafana_context *context, const struct panel *about, char *sql);
 json_t *grafana_flame(const struct grafana_context *context, const struct panel *about,
                       enum flame_kind kind);
@@ -21,7 +18,7 @@ void grafana_set_column(json_t *panel, const char *column, const char *property,
 /* The panel's fieldConfig.defaults, which belongs to it. */
 json_t *grafana_defaults(json_t *panel);
 json_t *grafana_source_reference(const struct grafana_source *source);
-/* The name of a unit of the library in Grafana. */
-json_t *grafana_unit(const char *unit);
+/* A copy of a part of config/grafana.json, with the members of `more`, which it takes over. */
+json_t *grafana_template(const char *name, json_t *more);
 /* Text in which Grafana finds no variable. */
 json_t *grafana_text(const char *text);

@@ -106,8 +106,13 @@ static bool put_lines(json_t *out, const struct panel *panel, struct store_lines
         kept.count = options.most_lines;
         qsort(kept.items, kept.count, sizeof *kept.items, by_place);
     }
-    const char *const implied[] = {scope->job ? "job_id" : NULL, NULL};
     EACH (one, kept) {
+        /* A job's scope also takes in the runs within it, whose ids are their own. */
+        const char *implied[] = {NULL, NULL};
+        for (size_t i = 0; scope->job && i < one->line->keys.count; i++)
+            if (strcmp(one->measure->by.items[i], "job_id") == 0 &&
+                strcmp(one->line->keys.items[i], scope->job) == 0)
+                implied[0] = "job_id";
         char *label = measure_name_line(one->measure, &one->line->keys, implied, panel->title);
         chart_add_line(&chart, one->measure, trace.columns.count, label)->keys = &one->line->keys;
         trace_add_column(&trace, &(struct column){0});
