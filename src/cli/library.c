@@ -6,7 +6,8 @@
 
 static const char *config;
 
-static const struct cli_option options[] = {{OPTION_CONFIG(&config, "panels.yaml")}, {0}};
+static const struct cli_option options[] = {{OPTION_CONFIG(&config, "panels.yaml or plots.yaml")},
+                                            {0}};
 
 static int list_library(struct operands none)
 {

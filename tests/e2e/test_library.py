@@ -201,10 +201,14 @@ def test_a_new_panel_joins_its_section(shell):
     assert before == "GPU / Power" != LIBRARY[keys[keys.index("queue") + 1]]["subset"]
 
 
-def test_the_example_in_the_docs_loads(shell):
-    example = re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/panels.md").read_text(), re.S)[1]
-    shell.write("panels.yaml", example)
-    assert set(listed(shell, "--config", ".")) - set(LIBRARY) == set(read_panels(example)) != set()
+@pytest.mark.parametrize("name", ["panels", "plots"])
+def test_the_examples_in_the_docs_load(shell, name):
+    examples = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / f"docs/{name}.md").read_text(), re.S)
+    assert examples
+    for example in examples:
+        shell.write(f"{name}.yaml", example)
+        added = set(listed(shell, "--config", ".")) - set(LIBRARY)
+        assert added == set(read_panels(example)) != set()
 
 
 def test_users_text_stays_text_in_the_listing(shell):

@@ -35,7 +35,7 @@ static bool parse_upstream(const struct cli_option *option, const char *text, st
 }
 
 static const struct cli_option options[] = {
-    {OPTION_CONFIG(&given.config, "panels.yaml")},
+    {OPTION_CONFIG(&given.config, "panels.yaml or plots.yaml")},
     {OPTION_CUSTOM("datasource", "UID", &given.source.uid, parse_uid,
                    "the data source that the panels read"),
      .by_default = GRAFANA_SOURCE_UID},

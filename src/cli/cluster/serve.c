@@ -37,7 +37,7 @@ static const struct cli_option options[] = {
     {OPTION_SECONDS("timeout", &given.server.timeout_ns, 0.1, 3600,
                     "the longest that a request may take"),
      .by_default = "30"},
-    {OPTION_CONFIG(&given.config, "panels.yaml or findings.yaml")},
+    {OPTION_CONFIG(&given.config, "panels.yaml, plots.yaml or findings.yaml")},
     {0},
 };
 
