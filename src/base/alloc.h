@@ -29,6 +29,12 @@ void *alloc_grow(void *items, size_t *capacity, size_t needed, size_t size)
 /* The address of a new last item. Pointers into the array do not survive it. */
 #define ARRAY_ADD(array) (ARRAY_RESERVE(array, (array).count + 1), &(array).items[(array).count++])
 
+/* qsort may not be given the NULL of an empty array. */
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+/* For a function that sorts: -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* `item` points to each in turn. The array must not grow meanwhile. */
 #define EACH(item, array)                                                                          \
     for (__typeof__(&*(array).items) item = (array).items;                                         \

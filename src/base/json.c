@@ -34,6 +34,16 @@ const char *json_string_at(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+void json_put_number(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, json_measure(value));
+}
+
+void json_put_string(json_t *object, const char *key, const char *bytes)
+{
+    json_object_set_new(object, key, json_printable(bytes));
+}
+
 json_t *json_object_at(json_t *object, const char *key)
 {
     if (!json_is_object(json_object_get(object, key)))

@@ -11,5 +11,9 @@ json_t *json_measure(double value);
 double json_number_at(const json_t *object, const char *key);
 /* NULL when missing. */
 const char *json_string_at(const json_t *object, const char *key);
+/* Sets a member to json_measure of the value. */
+void json_put_number(json_t *object, const char *key, double value);
+/* Sets a member to json_printable of the bytes. */
+void json_put_string(json_t *object, const char *key, const char *bytes);
 /* The member object, which is added if need be. It belongs to `object`. */
 json_t *json_object_at(json_t *object, const char *key);

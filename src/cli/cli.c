@@ -126,11 +126,10 @@ struct reader *cli_open_recording(const char *path, const char **level)
 
 void cli_close_recording(struct reader *reader, const char *path)
 {
-    json_t *losses = reader_losses(reader), *loss;
-    size_t index;
-    json_array_foreach (losses, index, loss)
-        cli_warn("%s: %s", path, json_string_value(loss));
-    json_decref(losses);
+    string_list losses = reader_losses(reader);
+    EACH (loss, losses)
+        cli_warn("%s: %s", path, *loss);
+    string_list_free(&losses);
     reader_close(reader);
 }
 
@@ -140,16 +139,12 @@ void cli_print_text(struct buffer *text)
     buffer_free(text);
 }
 
-void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *))
+void cli_print_json(json_t *object)
 {
-    struct buffer text = {0};
-    if (write)
-        write(&text, object);
-    else
-        json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputs(write ? text.bytes : "\n", stdout);
+    json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    putchar('\n');
     fflush(stdout);
-    buffer_free(&text);
+    json_decref(object);
 }
 
 json_t *cli_load_thresholds(const char *config)
@@ -171,7 +166,7 @@ json_t *cli_load_thresholds_for_job(const char *config)
     return thresholds;
 }
 
-void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail detail)
+void cli_print_summary(FILE *out, const struct summary *summary, enum summary_detail detail)
 {
     struct buffer text = {0};
     summary_text_write(&text, summary, detail);

@@ -31,10 +31,10 @@ struct reader *cli_open_recording(const char *path, const char **level);
 void cli_close_recording(struct reader *reader, const char *path);
 /* To standard output. It frees the text. */
 void cli_print_text(struct buffer *text);
-/* To standard output: through `write`, or as JSON if that is NULL. */
-void cli_print(const json_t *object, void (*write)(struct buffer *, const json_t *));
+/* To standard output. It takes over the object. */
+void cli_print_json(json_t *object);
 /* A new object. A mistake in a findings.yaml is fatal. */
 json_t *cli_load_thresholds(const char *config);
 /* The same for a job, which it must not stop: it warns, and gives the built-in ones. */
 json_t *cli_load_thresholds_for_job(const char *config);
-void cli_print_summary(FILE *out, const json_t *summary, enum summary_detail detail);
+void cli_print_summary(FILE *out, const struct summary *summary, enum summary_detail detail);

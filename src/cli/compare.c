@@ -4,9 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "insight/comparison.h"
-#include "insight/hot_functions.h"
-#include "insight/summary.h"
+#include "render/comparison_json.h"
 #include "render/comparison_text.h"
 
 #define EXIT_REGRESSION 3
@@ -26,8 +24,9 @@ static bool parse_gate(const struct cli_option *option, const char *text, struct
         return error_set(why, "\"%s\" is not KEY=PERCENT, such as wall_seconds=10", text);
     gate_list *gates = option->place.other;
     char *key = alloc_format("%.*s", (int)(equals - text), text);
-    *ARRAY_ADD(*gates) = (struct gate){key, percent};
-    return comparison_check_key(key, why);
+    struct gate gate = *ARRAY_ADD(*gates) = (struct gate){comparison_find_cost(key, why), percent};
+    free(key);
+    return gate.figure != FIGURES;
 }
 
 static const struct cli_option options[] = {
@@ -40,58 +39,48 @@ static const struct cli_option options[] = {
     {0},
 };
 
-static int status_of(const json_t *comparison)
+static int status_of(const struct comparison *comparison)
 {
     int status = EXIT_SUCCESS;
-    const json_t *row;
-    size_t index;
-    json_array_foreach (json_object_get(comparison, "figures"), index, row) {
-        const char *gate = json_string_at(row, "gate"), *key = json_string_at(row, "key");
-        if (gate && strcmp(gate, "regressed") == 0) {
-            cli_warn("%s grew by more than %g%%", key, json_number_at(row, "limit_percent"));
+    EACH (change, comparison->figures) {
+        const char *key = figure_table[change->figure].key;
+        if (change->gate == GATE_REGRESSED) {
+            cli_warn("%s grew by more than %g%%", key, change->limit_percent);
             status = EXIT_REGRESSION;
-        } else if (gate && strcmp(gate, "undecided") == 0) {
-            bool is_known = !isnan(json_number_at(row, "old") + json_number_at(row, "new"));
+        } else if (change->gate == GATE_UNDECIDED) {
             cli_warn("%s cannot be compared: %s", key,
-                     is_known ? "a run failed, or its recording is cut short"
-                              : "a recording lacks it");
+                     isnan(change->percent) ? "a recording lacks it"
+                                            : "a run failed, or its recording is cut short");
             status = status ? status : EXIT_FAILURE;
         }
     }
     return status;
 }
 
-static json_t *compare_functions(const char *old_path, const char *new_path)
-{
-    struct flame old, new;
-    struct error why;
-    flame_init(&old);
-    flame_init(&new);
-    if (!flame_read_whole(&old, old_path, &why) || !flame_read_whole(&new, new_path, &why))
-        cli_fail(&why);
-    json_t *functions = hot_functions_compare(&old, &new);
-    if (json_is_null(functions) && (old.is_profiled || new.is_profiled))
-        cli_warn("functions are not compared, since the two runs have no samples of the same kind");
-    flame_free(&old);
-    flame_free(&new);
-    return functions;
-}
-
 static int compare(struct operands paths)
 {
-    const char *old_path = paths.items[0], *new_path = paths.items[1];
-    json_t *thresholds = cli_load_thresholds(given.config), *old, *new;
+    json_t *thresholds = cli_load_thresholds(given.config);
+    struct summary *old, *new;
     struct error why;
-    if (!(old = summary_of_file(old_path, thresholds, &why)) ||
-        !(new = summary_of_file(new_path, thresholds, &why)))
+    if (!(old = summary_read(paths.items, 1, thresholds, &why)) ||
+        !(new = summary_read(paths.items + 1, 1, thresholds, &why)))
         cli_fail(&why);
-    json_t *comparison = comparison_build(old, new, &given.gates);
-    json_object_set_new(comparison, "functions", compare_functions(old_path, new_path));
-    cli_print(comparison, given.as_json ? NULL : comparison_text_write);
-    int status = status_of(comparison);
-    json_decref(comparison);
-    json_decref(old);
-    json_decref(new);
+    struct comparison comparison;
+    comparison_make(&comparison, old, new, given.gates);
+    if (comparison.kind == FLAME_KINDS && (old->profile.is_profiled || new->profile.is_profiled))
+        cli_warn("functions are not compared, since the two runs have no samples of the same kind");
+    if (given.as_json) {
+        cli_print_json(comparison_json(&comparison));
+    } else {
+        struct buffer text = {0};
+        comparison_text_write(&text, &comparison);
+        cli_print_text(&text);
+        fflush(stdout);
+    }
+    int status = status_of(&comparison);
+    comparison_free(&comparison);
+    summary_free(old);
+    summary_free(new);
     json_decref(thresholds);
     return status;
 }

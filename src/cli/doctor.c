@@ -25,9 +25,7 @@ static int check_sources(struct operands none)
         cli_fail(&why);
     source_check_list checks = source_check_all(root, &for_jobs);
     if (given.as_json) {
-        json_t *object = source_checks_json(&checks);
-        cli_print(object, NULL);
-        json_decref(object);
+        cli_print_json(source_checks_json(&checks));
     } else {
         struct buffer text = {0};
         source_checks_write(&text, &checks);

@@ -90,7 +90,7 @@ static void write_page(const struct flame *flame, enum flame_kind kind, const ch
     json_t *model = json_pack("{s:s, s:o}", "title", title, "flame",
                               flame_json(flame, kind, false, REPORT_MAX_BYTES / 2));
     struct buffer page = {0}, plain = {0};
-    summary_rows_profile(&plain, json_object_get(model, "flame"));
+    summary_rows_profile(&plain, flame, kind);
     report_page_write(&page, title, plain.bytes, model);
     cli_print_text(&page);
     buffer_free(&plain);
@@ -100,12 +100,11 @@ static void write_page(const struct flame *flame, enum flame_kind kind, const ch
 /* Folded stacks and speedscope have no place for these. */
 static void warn_of_gaps(const struct flame *flame, enum flame_kind kind)
 {
-    json_t *totals = hot_functions_describe_kind(flame, kind, 0);
-    double lost = json_number_at(totals, "lost_samples"), system_s = 0;
-    double truncated = json_number_at(totals, "truncated_samples");
+    struct hot_functions totals = hot_functions_find(flame, kind, 0);
+    double system_s = 0;
     EACH (span, flame->spans)
         system_s += fmax(span->system_s, 0);
-    if (json_number_at(totals, "samples") == 0)
+    if (totals.samples == 0)
         cli_warn("there are no %s samples in this range, as far as slices of 0.1 s tell",
                  flame_kind_names[kind]);
     for (enum stack_source source = 0; source < STACK_SOURCES; source++) {
@@ -113,19 +112,16 @@ static void warn_of_gaps(const struct flame *flame, enum flame_kind kind)
         if (reason)
             cli_warn("%s stacks: %s", source == SOURCE_NATIVE ? "native" : "Python", reason);
     }
-    if (json_number_at(totals, "unseen_seconds") > 0)
+    if (totals.unseen_seconds > 0)
         cli_warn("%s of CPU time is not in these stacks: it can be of another kind, in the kernel, "
                  "or in processes too short for this rate",
-                 humanize_duration(json_number_at(totals, "unseen_seconds")).text);
-    if (lost + truncated > 0)
-        cli_warn("samples: %.0f, of which truncated: %.0f; lost: %.0f",
-                 json_number_at(totals, "samples"), truncated, lost);
-    if (kind == FLAME_NATIVE && !flame->is_node_wide &&
-        system_s > fmax(json_number_at(totals, "seconds") / 20, 0.05))
+                 humanize_duration(totals.unseen_seconds).text);
+    if (totals.lost_samples + totals.truncated_samples > 0)
+        cli_warn("samples: %.0f, of which truncated: %.0f; lost: %.0f", totals.samples,
+                 totals.truncated_samples, totals.lost_samples);
+    if (kind == FLAME_NATIVE && !flame->is_node_wide && system_s > fmax(totals.seconds / 20, 0.05))
         cli_warn("beside %s in these stacks, the job spent %s in the kernel, which is not sampled",
-                 humanize_duration(json_number_at(totals, "seconds")).text,
-                 humanize_duration(system_s).text);
-    json_decref(totals);
+                 humanize_duration(totals.seconds).text, humanize_duration(system_s).text);
 }
 
 static int write_flame(struct operands paths)

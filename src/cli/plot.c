@@ -36,7 +36,7 @@ static void list_panels(const struct library *plots)
 
 static void write_heading(struct figure *figure, const struct snapshot *snapshot, const char *level)
 {
-    summary_text_write_subject(&figure->title, snapshot->meta);
+    summary_text_write_subject_of(&figure->title, snapshot->meta);
     buffer_printf(
         &figure->subtitle, "Level: %s. Started %s; %s recorded.", level,
         humanize_time((double)snapshot->start_epoch_us / 1e6, "%Y-%m-%d %H:%M:%S %Z").text,

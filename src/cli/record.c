@@ -42,12 +42,7 @@ static int record(struct operands none)
     engine_run(&recorder.engine, NULL, 0);
     engine_sample(&recorder.engine, true);
 
-    json_t *summary = recorder_close(&recorder, json_object());
-    bool whole = json_object_get(summary, "file") != NULL;
-    if (!recorder.quiet)
-        cli_print_summary(stderr, summary, SUMMARY_BRIEF);
-    json_decref(summary);
-    return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+    return recorder_close(&recorder, json_object(), !recorder.quiet) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct cli_command record_command = {

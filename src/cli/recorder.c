@@ -6,7 +6,7 @@
 void recorder_add_sample(void *context)
 {
     struct recorder *recorder = context;
-    analysis_add(&recorder->analysis, sampler_snapshot(recorder->engine.sampler));
+    job_scan_add(&recorder->scan, sampler_snapshot(recorder->engine.sampler));
 }
 
 void recorder_init(struct recorder *recorder)
@@ -39,17 +39,24 @@ bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct erro
     return has_file;
 }
 
-json_t *recorder_close(struct recorder *recorder, json_t *end)
+bool recorder_close(struct recorder *recorder, json_t *end, bool prints_summary)
 {
     struct engine *engine = &recorder->engine;
-    json_t *summary = summary_build(sampler_snapshot(engine->sampler), &recorder->analysis, end,
-                                    json_array(), recorder->thresholds);
-    if (engine_close(engine, end))
-        json_object_set_new(summary, "file", json_printable(engine->path));
+    struct job_file *file =
+        prints_summary
+            ? job_file_make(&recorder->scan, sampler_snapshot(engine->sampler), end, NULL)
+            : NULL;
+    bool is_whole = engine_close(engine, end);
+    if (file) {
+        file->path = is_whole ? engine->path : NULL;
+        struct summary *summary = summary_of_file(file, recorder->thresholds);
+        cli_print_summary(stderr, summary, SUMMARY_BRIEF);
+        summary_free(summary);
+    }
     json_decref(end);
-    analysis_free(&recorder->analysis);
+    job_scan_free(&recorder->scan);
     json_decref(recorder->thresholds);
     collectors_free(&engine->setup.env.settings);
     free(engine->path);
-    return summary;
+    return is_whole;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "insight/analysis.h"
+#include "job/file.h"
 #include "sampler/engine.h"
 
 struct recorder {
@@ -12,7 +12,7 @@ struct recorder {
     const char *config;
     bool quiet, counters;
 
-    struct analysis analysis;
+    struct job_scan scan;
     json_t *thresholds;
 };
 
@@ -22,6 +22,6 @@ void recorder_init(struct recorder *recorder);
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why);
 /* The engine's on_sample, for a command that replaces it with one that does more. */
 void recorder_add_sample(void *recorder);
-/* Call after the last sample. Takes over `end`, and returns a new summary, which names the file
- * only if all was written. */
-json_t *recorder_close(struct recorder *recorder, json_t *end);
+/* Call after the last sample. Takes over `end`, and prints the summary on standard error if asked
+ * to. False unless all was written. */
+bool recorder_close(struct recorder *recorder, json_t *end, bool prints_summary);

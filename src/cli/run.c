@@ -74,12 +74,9 @@ static int run(struct operands operands)
     sampler_describe(recorder.engine.sampler, "command", json_printable(basename(words[0])));
     command_supervise(&command, &recorder.engine);
 
-    json_t *summary = recorder_close(&recorder, describe_end(&command));
+    recorder_close(&recorder, describe_end(&command), !recorder.quiet && !command.exec_error);
     if (command.exec_error)
         cli_warn("cannot run %s: %s", words[0], strerror(command.exec_error));
-    else if (!recorder.quiet)
-        cli_print_summary(stderr, summary, SUMMARY_BRIEF);
-    json_decref(summary);
     if (WIFSIGNALED(command.status))
         die_of(WTERMSIG(command.status));
     return exit_code_of(command.status);

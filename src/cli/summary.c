@@ -1,7 +1,7 @@
 /* jobvitals summary: says what a recorded job used, and what to change. */
-#include "insight/summary.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "render/summary_json.h"
 
 static struct {
     bool as_json;
@@ -16,21 +16,16 @@ static const struct cli_option options[] = {
 
 static int summarize(struct operands paths)
 {
-    json_t *thresholds = cli_load_thresholds(given.config), *summaries = json_array();
-    EACH (path, paths) {
-        struct error why;
-        json_t *one = summary_of_file(*path, thresholds, &why);
-        if (!one)
-            cli_fail(&why);
-        json_array_append_new(summaries, one);
-    }
-    json_t *summary = summary_combine(summaries, thresholds);
+    struct error why;
+    json_t *thresholds = cli_load_thresholds(given.config);
+    struct summary *summary = summary_read(paths.items, paths.count, thresholds, &why);
+    if (!summary)
+        cli_fail(&why);
     if (given.as_json)
-        cli_print(summary, NULL);
+        cli_print_json(summary_json(summary));
     else
         cli_print_summary(stdout, summary, SUMMARY_FULL);
-    json_decref(summary);
-    json_decref(summaries);
+    summary_free(summary);
     json_decref(thresholds);
     return EXIT_SUCCESS;
 }

@@ -37,7 +37,7 @@ static const struct cli_option options[] = {
 struct watcher {
     const char *path;
     struct reader *reader;
-    struct analysis analysis;
+    struct job_scan scan;
     struct tracer tracer;
     struct library plots;
     panel_selection panels;
@@ -72,7 +72,7 @@ static void catch_up(struct watcher *watcher, bool prints_samples)
 {
     const struct snapshot *snapshot = reader_snapshot(watcher->reader);
     while (reader_next(watcher->reader)) {
-        analysis_add(&watcher->analysis, snapshot);
+        job_scan_add(&watcher->scan, snapshot);
         tracer_add(&watcher->tracer, snapshot);
         watcher->grew_ns = clock_now_ns();
         if (prints_samples)
@@ -97,9 +97,15 @@ static bool has_ended(const struct watcher *watcher)
     double patience_s = QUIET_AT_MOST_S + usual_silence_s(watcher);
     double age_when_read_s = (double)clock_read_ns(CLOCK_REALTIME) / 1e9 - silence_s(watcher) -
                              watcher->tracer.view.epoch_s;
-    bool was_old = watcher->analysis.course_count && age_when_read_s > patience_s;
+    bool was_old = watcher->scan.totals.steps.samples && age_when_read_s > patience_s;
     return reader_end(watcher->reader) ||
            silence_s(watcher) > (was_old ? QUIET_IF_OLD_S : patience_s);
+}
+
+static struct summary *summarize(const struct watcher *watcher)
+{
+    return summary_of_file(job_file_of_reader(&watcher->scan, watcher->reader, watcher->path),
+                           watcher->thresholds);
 }
 
 static void write_screen(struct buffer *out, struct watcher *watcher, size_t width, size_t height)
@@ -107,8 +113,7 @@ static void write_screen(struct buffer *out, struct watcher *watcher, size_t wid
     struct error why; /* a user's column may yet come */
     panels_choose(&watcher->plots, given.metrics ? given.metrics : DEFAULT_METRICS,
                   &watcher->tracer.trace, &watcher->panels, &why);
-    json_t *summary =
-        summary_of_reader(watcher->reader, &watcher->analysis, watcher->path, watcher->thresholds);
+    struct summary *summary = summarize(watcher);
     const char *state = reader_end(watcher->reader) ? "ended"
                         : silence_s(watcher) > usual_silence_s(watcher) + QUIET_IF_OLD_S
                             ? "no new samples"
@@ -116,7 +121,7 @@ static void write_screen(struct buffer *out, struct watcher *watcher, size_t wid
     live_text_write_screen(out, &(struct live_screen){&watcher->tracer, &watcher->panels, summary,
                                                       state, width, height,
                                                       strcmp(nl_langinfo(CODESET), "UTF-8") == 0});
-    json_decref(summary);
+    summary_free(summary);
 }
 
 static void follow_on_screen(struct watcher *watcher)
@@ -147,11 +152,10 @@ static void print_result(struct watcher *watcher, bool with_screen, bool with_su
     if (with_screen)
         write_screen(&text, watcher, 80, SIZE_MAX);
     if (with_summary) {
-        json_t *summary = summary_of_reader(watcher->reader, &watcher->analysis, watcher->path,
-                                            watcher->thresholds);
+        struct summary *summary = summarize(watcher);
         buffer_printf(&text, "\n");
         summary_text_write(&text, summary, SUMMARY_BRIEF);
-        json_decref(summary);
+        summary_free(summary);
     }
     cli_print_text(&text);
 }
@@ -180,7 +184,7 @@ static int watch(struct operands paths)
         (on_screen ? follow_on_screen : follow_in_lines)(&watcher);
     print_result(&watcher, given.once || on_screen, !given.once && has_ended(&watcher));
     reader_close(watcher.reader);
-    analysis_free(&watcher.analysis);
+    job_scan_free(&watcher.scan);
     tracer_free(&watcher.tracer);
     library_free(&watcher.plots);
     free(watcher.panels.items);

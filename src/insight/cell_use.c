@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "insight/cell_tags.h"
-#include "insight/figures.h"
 #include "query/levels.h"
 #include "query/walk.h"
 #include "recording/cells.h"
@@ -173,13 +172,13 @@ static double peak_gib_of(const struct use *use)
 static json_t *describe_totals(const struct use *use)
 {
     json_t *out = json_object();
-    figure_put(out, "recorded_seconds", round(use->seconds * 1e6) / 1e6);
-    figure_put(out, "cpu_seconds", total_of(use, CORES, 1e6));
-    figure_put(out, "memory_peak_bytes",
-               use->is_sampled_only || use->is_inexact ? NAN : round(peak_gib_of(use) * GIB));
+    json_put_number(out, "recorded_seconds", round(use->seconds * 1e6) / 1e6);
+    json_put_number(out, "cpu_seconds", total_of(use, CORES, 1e6));
+    json_put_number(out, "memory_peak_bytes",
+                    use->is_sampled_only || use->is_inexact ? NAN : round(peak_gib_of(use) * GIB));
     json_object_set_new(out, "peak_may_be_low", json_boolean(use->peak_may_be_low));
-    figure_put(out, "io_read_bytes", total_of(use, READ, 1));
-    figure_put(out, "io_write_bytes", total_of(use, WRITTEN, 1));
+    json_put_number(out, "io_read_bytes", total_of(use, READ, 1));
+    json_put_number(out, "io_write_bytes", total_of(use, WRITTEN, 1));
     return out;
 }
 
@@ -192,11 +191,11 @@ static json_t *describe_means(const struct study *study)
         if (isnan(mean))
             continue;
         json_t *out = json_pack("{s:s}", "column", columns[signal]);
-        figure_put(out, "mean", mean);
-        figure_put(out, "least", fmin(tally->least, mean));
-        figure_put(out, "most",
-                   signal == MEMORY ? peak_gib_of(&study->all) : fmax(tally->most, mean));
-        figure_put(out, "limit", study->limits[signal]);
+        json_put_number(out, "mean", mean);
+        json_put_number(out, "least", fmin(tally->least, mean));
+        json_put_number(out, "most",
+                        signal == MEMORY ? peak_gib_of(&study->all) : fmax(tally->most, mean));
+        json_put_number(out, "limit", study->limits[signal]);
         json_array_append_new(means, out);
     }
     return means;

@@ -1,165 +1,190 @@
 #include "insight/comparison.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/nearest.h"
-#include "insight/figures.h"
-#include "insight/findings.h"
+#include "insight/hot_functions.h"
 
-/* More of a cost is worse, so only costs can be gates. */
-static const struct compared {
-    const char *key, *label, *unit;
-    bool is_cost;
-} figures[] = {
-    {"wall_seconds", "Wall time", "seconds", true},
-    {"cpu_seconds", "CPU time", "seconds", true},
-    {"cpu_user_seconds", "  in the program", "seconds", true},
-    {"cpu_system_seconds", "  in the kernel", "seconds", true},
-    {"cpu_efficiency", "CPU efficiency", "ratio", false},
-    {"memory_peak_bytes", "Peak memory", "bytes", true},
-    {"memory_mean_bytes", "Mean memory", "bytes", true},
-    {"io_read_bytes", "Disk reads", "bytes", true},
-    {"io_write_bytes", "Disk writes", "bytes", true},
-    {"processes_peak", "Processes", "", true},
-    {"threads_peak", "Threads", "", true},
-    {"instructions_per_cycle", "Instructions per cycle", "", false},
-    {"gpu_utilization_mean", "GPU utilisation", "ratio", false},
-    {"gpu_energy_joules", "GPU energy", "joules", true},
-    {"node_cpu_energy_joules", "Energy of the node's CPUs", "joules", true},
-};
+#define CHANGES_SHOWN 10
 
-bool comparison_check_key(const char *key, struct error *why)
+enum figure_id comparison_find_cost(const char *key, struct error *why)
 {
     struct nearest nearest = {.typed = key};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].is_cost)
-            nearest_consider(&nearest, figures[i].key);
-    if (nearest.best)
-        return strcmp(nearest.best, key) == 0 ||
-               error_set(why, "unknown key \"%.80s\"; did you mean %s?", key, nearest.best);
     struct buffer all = {0};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].is_cost)
-            buffer_printf(&all, "%s%s", all.length ? ", " : "", figures[i].key);
-    error_set(why, "\"%.80s\" is no key of a cost; use %s", key, all.bytes);
+    for (enum figure_id id = 0; id < FIGURES; id++) {
+        if (figure_table[id].flags & IS_COST) {
+            nearest_consider(&nearest, figure_table[id].key);
+            buffer_printf(&all, "%s%s", all.length ? ", " : "", figure_table[id].key);
+        }
+    }
+    if (nearest.best)
+        error_set(why, "unknown key \"%.80s\"; did you mean %s?", key, nearest.best);
+    else
+        error_set(why, "\"%.80s\" is no key of a cost; use %s", key, all.bytes);
     buffer_free(&all);
-    return false;
+    return nearest.best && strcmp(nearest.best, key) == 0 ? figure_find(key) : FIGURES;
 }
 
-/* Infinite from 0 to more. */
-static double change_percent(double old, double new)
+static double change_percent(const struct change *change)
 {
-    return old == new ? 0 : 100 * (new - old) / old;
-}
-
-static json_t *describe_pair(double old, double new)
-{
-    return json_pack("{s:o, s:o, s:o}", "old", json_measure(old), "new", json_measure(new),
-                     "change_percent", json_measure(change_percent(old, new)));
+    return change->old == change->new ? 0 : 100 * (change->new - change->old) / change->old;
 }
 
 /* A run that ended early is cheap for the wrong reason, so it cannot pass. */
-static const char *judge(const json_t *old, const json_t *new, const char *key,
-                         double limit_percent)
+static enum gate_result judge(const struct change *change, const struct outcome *old,
+                              const struct outcome *new)
 {
-    double change = change_percent(json_number_at(old, key), json_number_at(new, key));
-    if (isnan(change) || !json_is_true(json_object_get(old, "complete")))
-        return "undecided";
-    if (change > limit_percent + 1e-9)
-        return "regressed";
-    double status = json_number_at(new, "exit_code");
-    bool failed = json_number_at(new, "signal") > 0 ||
-                  json_is_true(json_object_get(new, "out_of_memory")) ||
-                  (status > 0 && status != json_number_at(old, "exit_code"));
-    return json_is_true(json_object_get(new, "complete")) && !failed ? "passed" : "undecided";
+    if (isnan(change->limit_percent))
+        return GATE_NONE;
+    if (isnan(change->percent) || !old->is_complete)
+        return GATE_UNDECIDED;
+    if (change->percent > change->limit_percent + 1e-9)
+        return GATE_REGRESSED;
+    bool failed = new->signal > 0 || new->ran_out_of_memory ||
+                  (new->exit_code > 0 && new->exit_code != old->exit_code);
+    return new->is_complete && !failed ? GATE_PASSED : GATE_UNDECIDED;
 }
 
-static json_t *compare_figures(const json_t *old, const json_t *new, const gate_list *gates)
+/* The first figure in the table whose key starts with the same word. */
+static enum figure_id topic_of(const struct change *change)
 {
-    json_t *list = json_array();
-    for (const struct compared *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
-        double before = json_number_at(old, figure->key), after = json_number_at(new, figure->key),
-               limit = NAN;
-        EACH (gate, *gates)
-            limit = strcmp(gate->key, figure->key) == 0 ? fmin(limit, gate->percent) : limit;
-        if (isnan(before) && isnan(after) && isnan(limit))
-            continue;
-        json_t *row = json_pack("{s:s, s:s, s:s}", "key", figure->key, "label", figure->label,
-                                "unit", figure->unit);
-        json_object_update_new(row, describe_pair(before, after));
-        json_object_set_new(
-            row, "old_is_lower_bound",
-            json_boolean(json_object_get(json_object_get(old, "lower_bounds"), figure->key)));
-        json_object_set_new(
-            row, "new_is_lower_bound",
-            json_boolean(json_object_get(json_object_get(new, "lower_bounds"), figure->key)));
-        figure_put(row, "limit_percent", limit);
-        json_object_set_new(row, "gate",
-                            isnan(limit) ? json_null()
-                                         : json_string(judge(old, new, figure->key, limit)));
-        json_array_append_new(list, row);
+    const char *key = figure_table[change->figure].key;
+    enum figure_id first = 0;
+    while (strncmp(figure_table[first].key, key, strcspn(key, "_") + 1) != 0)
+        first++;
+    return first;
+}
+
+static int by_topic(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    int order = COMPARE(topic_of(a), topic_of(b));
+    return order ? order : COMPARE(a->figure, b->figure);
+}
+
+static void compare_figures(struct comparison *out, gate_list gates)
+{
+    const struct job_usage *old = out->old->jobs.usage, *new = out->new->jobs.usage;
+    for (enum figure_id id = 0; id < FIGURES; id++) {
+        struct change change = {figure_table[id].label, id, old->total.values[id],
+                                new->total.values[id], .limit_percent = NAN};
+        EACH (gate, gates)
+            if (gate->figure == id)
+                change.limit_percent = fmin(change.limit_percent, gate->percent);
+        change.percent = change_percent(&change);
+        change.gate = judge(&change, &old->outcome, &new->outcome);
+        if (change.label && !(isnan(change.old) && isnan(change.new) && !change.gate))
+            *ARRAY_ADD(out->figures) = change;
     }
-    return list;
+    ARRAY_SORT(out->figures, by_topic);
 }
 
-/* The wall time of all phases of each name. */
-static json_t *add_up_phases(const json_t *summary)
+/* The times of the two runs, added up by label. */
+struct labelled_times {
+    struct intern labels;
+    change_list changes; /* by the label's id */
+    double absent;       /* the time of a label in a run that lacks it */
+};
+
+static void add_time(struct labelled_times *times, const char *label, bool is_new, double seconds,
+                     struct pool *pool)
 {
-    json_t *times = json_object();
-    const json_t *phase;
-    size_t index;
-    json_array_foreach (json_object_get(summary, "phases"), index, phase) {
-        const char *name = json_string_at(phase, "name");
-        figure_put(times, name,
-                   fmax(json_number_at(times, name), 0) + json_number_at(phase, "wall_seconds"));
+    size_t place = intern_add(&times->labels, label, strlen(label));
+    if (place == times->changes.count)
+        *ARRAY_ADD(times->changes) = (struct change){
+            pool_string(pool, label), FIGURES, times->absent, times->absent, .limit_percent = NAN};
+    struct change *change = &times->changes.items[place];
+    double *side = is_new ? &change->new : &change->old;
+    *side = add_known(*side, seconds);
+    change->percent = change_percent(change);
+}
+
+static void compare_phases(struct comparison *out)
+{
+    struct labelled_times times = {.absent = NAN};
+    EACH (phase, out->new->jobs.usage->phases)
+        add_time(&times, phase->name, true, phase->figures.wall_seconds, &out->pool);
+    EACH (phase, out->old->jobs.usage->phases)
+        add_time(&times, phase->name, false, phase->figures.wall_seconds, &out->pool);
+    out->phases = times.changes;
+    intern_free(&times.labels);
+}
+
+static void note_shared_names(json_t *shared, const struct hot_functions *hot)
+{
+    json_t *seen = json_object();
+    EACH (function, hot->functions)
+        json_object_set_new(json_object_get(seen, function->name) ? shared : seen, function->name,
+                            json_true());
+    json_decref(seen);
+}
+
+static int by_falling_growth(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    int order = COMPARE(b->new - b->old, a->new - a->old);
+    return order ? order : strcmp(a->label, b->label);
+}
+
+/* Files and programs get renamed between runs, so only namesakes are told apart by their place. */
+static void rank_changes(struct comparison *out, const struct hot_functions sides[2])
+{
+    struct labelled_times times = {0};
+    json_t *shared = json_object();
+    note_shared_names(shared, &sides[0]);
+    note_shared_names(shared, &sides[1]);
+    for (int is_new = 0; is_new < 2; is_new++) {
+        EACH (function, sides[is_new].functions) {
+            const char *place = hot_function_place(function);
+            char *label = place && json_object_get(shared, function->name)
+                              ? alloc_format("%s (%s)", function->name, place)
+                              : alloc_string(function->name);
+            add_time(&times, label, is_new, function->self_seconds, &out->pool);
+            free(label);
+        }
     }
-    return times;
-}
-
-static json_t *compare_phases(const json_t *old, const json_t *new)
-{
-    json_t *before = add_up_phases(old), *after = add_up_phases(new), *names = json_copy(after),
-           *list = json_array(), *time;
-    const char *name;
-    json_object_update_missing(names, before);
-    json_object_foreach (names, name, time) {
-        json_t *row = json_pack("{s:s, s:s}", "label", name, "unit", "seconds");
-        json_object_update_new(
-            row, describe_pair(json_number_at(before, name), json_number_at(after, name)));
-        json_array_append_new(list, row);
+    ARRAY_SORT(times.changes, by_falling_growth);
+    for (size_t i = 0; i < times.changes.count && i < CHANGES_SHOWN; i++) {
+        const struct change *first = &times.changes.items[i];
+        const struct change *last = &times.changes.items[times.changes.count - 1 - i];
+        if (first->new > first->old)
+            *ARRAY_ADD(out->grew) = *first;
+        if (last->new < last->old)
+            *ARRAY_ADD(out->shrank) = *last;
     }
-    json_decref(before);
-    json_decref(after);
-    json_decref(names);
-    return list;
+    free(times.changes.items);
+    intern_free(&times.labels);
+    json_decref(shared);
 }
 
-static json_t *findings_only_in(const json_t *summary, const json_t *other)
+static void compare_functions(struct comparison *out, enum flame_kind kind)
 {
-    json_t *list = json_array(), *finding;
-    size_t index;
-    json_array_foreach (json_object_get(summary, "findings"), index, finding)
-        if (!findings_find(json_object_get(other, "findings"), json_string_at(finding, "id")))
-            json_array_append(list, finding);
-    return list;
+    struct hot_functions sides[] = {hot_functions_find(&out->old->profile, kind, SIZE_MAX),
+                                    hot_functions_find(&out->new->profile, kind, SIZE_MAX)};
+    if (sides[0].samples > 0 && sides[1].samples > 0) {
+        out->kind = kind;
+        rank_changes(out, sides);
+    }
+    free(sides[0].functions.items);
+    free(sides[1].functions.items);
 }
 
-static json_t *describe_run(const json_t *summary)
+void comparison_make(struct comparison *out, const struct summary *old, const struct summary *new,
+                     gate_list gates)
 {
-    static const char *const keys[] = {"file",       "command",   "host",   "node",    "slurm",
-                                       "start_time", "exit_code", "signal", "complete"};
-    json_t *run = json_object();
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        figure_copy(run, summary, keys[i]);
-    return run;
+    *out = (struct comparison){.old = old, .new = new, .kind = FLAME_KINDS};
+    compare_figures(out, gates);
+    compare_phases(out);
+    compare_functions(out, hot_functions_choose_kind(&new->profile));
+    for (enum flame_kind kind = 0; out->kind == FLAME_KINDS && kind < FLAME_KINDS; kind++)
+        compare_functions(out, kind);
 }
 
-json_t *comparison_build(const json_t *old, const json_t *new, const gate_list *gates)
+void comparison_free(struct comparison *comparison)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "old", describe_run(old), "new",
-                     describe_run(new), "figures", compare_figures(old, new, gates), "phases",
-                     compare_phases(old, new), "findings_new", findings_only_in(new, old),
-                     "findings_gone", findings_only_in(old, new));
+    free(comparison->figures.items);
+    free(comparison->phases.items);
+    free(comparison->grew.items);
+    free(comparison->shrank.items);
+    pool_free(&comparison->pool);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "insight/figures.h"
+#include "base/number.h"
 #include "insight/fleet_heat_map.h"
 #include "insight/fleet_measures.h"
 
@@ -45,13 +45,13 @@ static json_t *list_hosts(struct fleet *fleet)
             continue;
         json_t *row = json_pack("{s:o}", "gpus", count_boards(json_object_get(host, "gpus")));
         for (const char *const *key = LABELS("host", "cpus", "memory_bytes"); *key; key++)
-            figure_copy(row, host, *key);
-        figure_put(row, "last_seen", json_number_at(host, "last"));
+            json_object_set_new(row, *key, json_deep_copy(json_object_get(host, *key)));
+        json_put_number(row, "last_seen", json_number_at(host, "last"));
         for (const char *const *key =
                  LABELS("cpu_utilization", "memory_utilization", "gpu_utilization",
                         "gpu_sm_activity", "gpu_hours", "idle_gpu_hours", "idle_cost");
              *key; key++)
-            figure_put(row, *key, NAN);
+            json_put_number(row, *key, NAN);
         json_object_set(fleet->hosts, json_string_at(host, "host"), row);
         json_array_append_new(rows, row);
     }
@@ -65,7 +65,7 @@ static bool put_column(const struct fleet *fleet, const char *key, struct measur
     if (!ask(fleet, measure, &found))
         return false;
     EACH (line, found.lines)
-        figure_put(json_object_get(fleet->hosts, line->keys.items[0]), key, line->values[0]);
+        json_put_number(json_object_get(fleet->hosts, line->keys.items[0]), key, line->values[0]);
     store_lines_free(&found);
     return true;
 }
@@ -126,10 +126,10 @@ static struct gpu_time take_board(struct fleet *fleet, struct devices *devices,
 static void put_gpu_time(json_t *out, struct gpu_time time, double price)
 {
     double idle_hours = fmax(time.known_s - time.busy_s, 0) / HOUR_S;
-    figure_put(out, "gpu_utilization", time.busy_s / time.known_s);
-    figure_put(out, "gpu_hours", time.known_s / HOUR_S);
-    figure_put(out, "idle_gpu_hours", idle_hours);
-    figure_put(out, "idle_cost", idle_hours * price);
+    json_put_number(out, "gpu_utilization", time.busy_s / time.known_s);
+    json_put_number(out, "gpu_hours", time.known_s / HOUR_S);
+    json_put_number(out, "idle_gpu_hours", idle_hours);
+    json_put_number(out, "idle_cost", idle_hours * price);
 }
 
 static struct gpu_time put_hosts_gpus(struct fleet *fleet, struct devices devices, double price)
@@ -144,7 +144,7 @@ static struct gpu_time put_hosts_gpus(struct fleet *fleet, struct devices device
         }
         json_t *row = json_object_get(fleet->hosts, first->keys.items[0]);
         put_gpu_time(row, time, price);
-        figure_put(row, "gpu_sm_activity", activity.busy_s / activity.known_s);
+        json_put_number(row, "gpu_sm_activity", activity.busy_s / activity.known_s);
         all.known_s += time.known_s;
         all.busy_s += time.busy_s;
     }

@@ -1,6 +1,8 @@
 #include "insight/hot_functions.h"
 
-#include "insight/figures.h"
+#include <string.h>
+
+#include "base/number.h"
 
 /* Of the CPU time. Less can be the chance of sampling. */
 #define NOTABLE_SHARE 0.2
@@ -62,82 +64,56 @@ static int by_own_time(const void *left, const void *right)
     return a->function < b->function ? 1 : -1;
 }
 
-static json_t *string_or_null(const struct flame *flame, uint32_t id)
+static const char *string_or_null(const struct flame *flame, uint32_t id)
 {
-    return *flame_string(flame, id) ? json_string(flame_string(flame, id)) : json_null();
+    return *flame_string(flame, id) ? flame_string(flame, id) : NULL;
 }
 
-static double to_six_places(double value)
+const char *hot_function_place(const struct hot_function *function)
 {
-    return round(value * 1e6) / 1e6;
+    return function->file ? basename(function->file) : function->module;
 }
 
-static json_t *describe_function(const struct flame *flame, const struct usage_of_function *usage,
-                                 double period_s, double samples)
+struct hot_functions hot_functions_find(const struct flame *flame, enum flame_kind kind,
+                                        size_t most)
 {
-    const struct flame_function *function = flame_function(flame, usage->function);
-    json_t *out = json_pack("{s:s, s:o, s:o}", "name", flame_string(flame, function->name), "file",
-                            string_or_null(flame, function->file), "module",
-                            string_or_null(flame, function->module));
-    figure_put(out, "self_seconds", to_six_places(usage->self * period_s));
-    figure_put(out, "total_seconds", to_six_places(usage->total * period_s));
-    figure_put(out, "self_share", to_six_places(usage->self / samples));
-    figure_put(out, "total_share", to_six_places(usage->total / samples));
-    return out;
-}
-
-json_t *hot_functions_describe_kind(const struct flame *flame, enum flame_kind kind, size_t most)
-{
-    double *self = flame_self_samples(flame, kind), samples = 0, lost = 0, truncated = 0;
+    struct hot_functions hot = {.kind = kind};
+    double *self = flame_self_samples(flame, kind), samples = 0, lost = 0, cpu_s = NAN;
     double period_s = flame->period_s[flame_source_of(kind)];
     for (uint32_t id = 0; id < intern_count(&flame->nodes); id++)
         samples += self[id];
-    double cpu_s = NAN;
     EACH (span, flame->spans) {
         lost += span->lost[flame_source_of(kind)];
-        cpu_s = isnan(span->cpu_s) ? cpu_s : fmax(cpu_s, 0) + span->cpu_s;
+        cpu_s = add_known(cpu_s, span->cpu_s);
     }
     struct usage_of_function *usage = add_up(flame, self);
     size_t count = intern_count(&flame->functions);
     qsort(usage, count, sizeof *usage, by_own_time);
-    json_t *top = json_array(), *out = json_pack("{s:s}", "kind", flame_kind_names[kind]);
-    for (size_t i = 0; i < count && usage[i].total > 0; i++) {
-        const struct flame_function *function = flame_function(flame, usage[i].function);
-        if (function->role == ROLE_FUNCTION && json_array_size(top) < most)
-            json_array_append_new(top, describe_function(flame, &usage[i], period_s, samples));
-        else if (function->role == ROLE_PLACEHOLDER &&
-                 strcmp(flame_string(flame, function->name), FLAME_TRUNCATED) == 0)
-            truncated = usage[i].total;
+    for (const struct usage_of_function *one = usage; one < usage + count && one->total > 0;
+         one++) {
+        const struct flame_function *function = flame_function(flame, one->function);
+        const char *name = flame_string(flame, function->name);
+        if (function->role == ROLE_FUNCTION && hot.functions.count < most)
+            *ARRAY_ADD(hot.functions) =
+                (struct hot_function){name,
+                                      string_or_null(flame, function->file),
+                                      string_or_null(flame, function->module),
+                                      to_microseconds(one->self * period_s),
+                                      to_microseconds(one->total * period_s),
+                                      round(one->self / samples * 1e6) / 1e6,
+                                      round(one->total / samples * 1e6) / 1e6};
+        else if (function->role == ROLE_PLACEHOLDER && strcmp(name, FLAME_TRUNCATED) == 0)
+            hot.truncated_samples = round(one->total);
     }
-    figure_put(out, "samples", round(samples));
-    figure_put(out, "seconds", to_six_places(samples * period_s));
+    hot.samples = round(samples);
+    hot.lost_samples = round(lost);
+    hot.seconds = to_microseconds(samples * period_s);
+    hot.sample_seconds = period_s > 0 ? period_s : NAN;
     bool is_comparable = kind != FLAME_PYTHON_WALL && !flame->is_node_wide;
     double unseen_s = cpu_s - samples * period_s;
     bool is_notable = is_comparable && unseen_s > fmax(NOTABLE_SHARE * cpu_s, NOTABLE_SECONDS);
-    figure_put(out, "unseen_seconds", is_notable ? to_six_places(unseen_s) : NAN);
-    figure_put(out, "sample_seconds", period_s > 0 ? period_s : NAN);
-    figure_put(out, "lost_samples", round(lost));
-    figure_put(out, "truncated_samples", round(truncated));
-    json_object_set_new(out, "top_functions", top);
+    hot.unseen_seconds = is_notable ? to_microseconds(unseen_s) : NAN;
     free(usage);
     free(self);
-    return out;
-}
-
-json_t *hot_functions_describe(const struct flame *flame, enum flame_kind chosen)
-{
-    if (!flame->is_profiled)
-        return json_null();
-    json_t *out = NULL, *kinds = json_object();
-    for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
-        json_t *one = hot_functions_describe_kind(flame, kind, HOT_FUNCTIONS_SHOWN);
-        if (kind == chosen)
-            out = json_copy(one);
-        if (kind == chosen || json_number_at(one, "samples") > 0)
-            json_object_set(kinds, flame_kind_names[kind], one);
-        json_decref(one);
-    }
-    json_object_set_new(out, "node_wide", json_boolean(flame->is_node_wide));
-    json_object_set_new(out, "kinds", kinds);
-    return out;
+    return hot;
 }

@@ -1,18 +1,12 @@
-/* The #SBATCH lines for the next run. After a run that may have been cut short, none asks for less.
- */
-#include <string.h>
-
-#include "base/number.h"
-#include "insight/figures.h"
-#include "insight/rule.h"
+#include "insight/next_run.h"
 
 #define AFTER_A_KILL 2 /* times the limit that was hit */
 #define SLOWDOWN_AT_MOST 1.05
 #define TIME_STEP_S 300
 
-static double headroom(const struct inquiry *inquiry, const char *key)
+static double headroom(const struct judged_job *job, const char *key)
 {
-    return json_number_at(json_object_get(inquiry->thresholds, "headroom"), key);
+    return json_number_at(json_object_get(job->thresholds, "headroom"), key);
 }
 
 static double round_up(double value, double step)
@@ -20,180 +14,156 @@ static double round_up(double value, double step)
     return fmax(ceil(value / step), 1) * step;
 }
 
-static double memory_limit(const struct inquiry *inquiry)
+static double known(int64_t requested)
 {
-    return rule_has_limit(inquiry, "memory_limit_source")
-               ? rule_figure(inquiry, "memory_limit_bytes")
-               : NAN;
+    return requested > 0 ? (double)requested : NAN;
 }
 
-double next_run_memory_bytes(const struct inquiry *inquiry)
+static double memory_limit(const struct job_part *part)
 {
-    double limit = memory_limit(inquiry);
-    double bytes = rule_ran_out_of_memory(inquiry)
+    const struct figures *used = &part->usage.judged;
+    return rule_is_own_limit(used->memory_limit_source) ? used->memory_limit_bytes : NAN;
+}
+
+double next_run_memory_bytes(const struct judged_job *job, const struct job_part *part)
+{
+    double limit = memory_limit(part);
+    double bytes = part->usage.outcome.ran_out_of_memory
                        ? AFTER_A_KILL * limit
-                       : rule_figure(inquiry, "memory_peak_bytes") * headroom(inquiry, "memory");
-    bool may_shrink = rule_may_shrink(inquiry) && rule_is_exact(inquiry, "memory_peak_bytes");
+                       : part->usage.judged.memory_peak_bytes * headroom(job, "memory");
+    bool may_shrink = rule_may_shrink(job, part) && rule_is_exact(part, FIGURE_memory_peak_bytes);
     if (!may_shrink && !(bytes > limit))
         return limit;
     double rounded = round_up(bytes, bytes > 4.0 * (double)GIB ? (double)GIB : 100.0 * (double)MIB);
     return bytes <= limit ? fmin(rounded, limit) : rounded;
 }
 
-static double stretch_of(const struct inquiry *inquiry, double used, size_t cores)
+static double slowdown_at(double used, double fitting)
 {
-    return used > ONE_CORE_AT_MOST ? fmax(used * headroom(inquiry, "cpu") / (double)cores, 1) : 1;
+    return used > ONE_CORE_AT_MOST ? fmax(used / fitting, 1) : 1;
 }
 
 /* A row is taken to alternate between its least and its most, which is the worst case. */
-static double slowdown_with(const struct inquiry *inquiry, size_t cores)
+static double slowdown_with(const struct judged_job *job, const struct job_part *part, size_t cores)
 {
-    double now_s = 0, then_s = 0;
-    EACH (row, inquiry->trace->rows) {
-        struct trace_cell used = rule_cell(inquiry, row, "cpu_cores");
-        if (isnan(used.mean))
-            continue;
-        double high =
-            used.most > used.least ? (used.mean - used.least) / (used.most - used.least) : 1;
-        now_s += used.weight_s;
-        then_s += used.weight_s * (high * stretch_of(inquiry, used.most, cores) +
-                                   (1 - high) * stretch_of(inquiry, used.least, cores));
+    double now_s = 0, then_s = 0, fitting = (double)cores / headroom(job, "cpu");
+    EACH (row, part->signals) {
+        double least = row->cpu_cores_least, most = row->cpu_cores_most;
+        double high = most > least ? (row->cpu_cores - least) / (most - least) : 1;
+        double span_s = isnan(row->cpu_cores) ? 0 : row->end_s - row->begin_s;
+        now_s += span_s;
+        then_s +=
+            span_s * (high * slowdown_at(most, fitting) + (1 - high) * slowdown_at(least, fitting));
     }
-    return now_s >= rule_threshold(inquiry, "min_coverage_ratio") * trace_end_s(inquiry->trace)
+    return now_s >= rule_threshold(job, "min_coverage_ratio") * part->usage.total.running_seconds
                ? then_s / now_s
                : NAN;
 }
 
-/* For the whole node; NaN to leave the request as it is. */
-static double count_cores(const struct inquiry *inquiry)
+static bool is_found_on(const struct judged_job *job, const char *id, const struct job_part *part)
 {
-    double limit = rule_figure(inquiry, "cpu_limit");
-    if (!rule_may_shrink(inquiry) || !rule_is_exact(inquiry, "cpu_seconds") ||
-        rule_has_found(inquiry, "gpu-starved") || rule_has_found(inquiry, "gpu-underused") ||
-        rule_has_found(inquiry, "gpu-imbalance") || !rule_has_limit(inquiry, "cpu_limit_source") ||
-        !(limit < UINT16_MAX))
+    const struct finding *finding = findings_find(job->found, id);
+    for (size_t i = 0; finding && i < finding->parts.count; i++)
+        if (finding->parts.items[i] == part)
+            return true;
+    return false;
+}
+
+/* For the whole node; NaN to leave the request as it is. */
+static double count_cores(const struct judged_job *job, const struct job_part *part)
+{
+    double limit = part->usage.judged.cpu_limit;
+    if (!rule_may_shrink(job, part) || !rule_is_exact(part, FIGURE_cpu_seconds) ||
+        rule_has_found(job, "gpu-starved") || rule_has_found(job, "gpu-underused") ||
+        rule_has_found(job, "gpu-imbalance") ||
+        !rule_is_own_limit(part->usage.judged.cpu_limit_source) || !(limit < UINT16_MAX))
         return NAN;
-    if (rule_has_found(inquiry, "serial-on-many-cores"))
+    if (is_found_on(job, "serial-on-many-cores", part))
         return 1;
     for (size_t cores = 1; (double)cores < limit; cores += 1 + cores / 256)
-        if (slowdown_with(inquiry, cores) <= SLOWDOWN_AT_MOST)
+        if (slowdown_with(job, part, cores) <= SLOWDOWN_AT_MOST)
             return (double)cores;
     return NAN;
 }
 
-static double count_cores_per_task(const struct inquiry *inquiry)
+static double count_cores_per_task(const struct judged_job *job, const struct job_part *part)
 {
-    double tasks = fmax(
-        floor(rule_requested(inquiry, "tasks") / fmax(rule_requested(inquiry, "nodes"), 1)), 1);
-    double cores = ceil(count_cores(inquiry) / tasks),
-           now = rule_requested(inquiry, "cpus_per_task");
+    const struct job_request *request = &part->scheduled.request;
+    int64_t tasks = max64(request->tasks / max64(request->nodes, 1), 1);
+    double cores = ceil(count_cores(job, part) / (double)tasks),
+           now = known(request->cpus_per_task);
     return isnan(cores) || cores > now ? now : cores;
 }
 
-static double choose_time_s(const struct inquiry *inquiry)
+static double choose_time_s(const struct judged_job *job, const struct job_part *part)
 {
-    double wall_s = json_number_at(inquiry->summary, "wall_seconds"),
-           limit_s = rule_requested(inquiry, "time_limit_seconds");
-    double needed_s = round_up(wall_s * headroom(inquiry, "time"), TIME_STEP_S);
-    if (rule_may_shrink(inquiry))
-        return wall_s * headroom(inquiry, "time") <= limit_s ? fmin(needed_s, limit_s) : needed_s;
-    return rule_is_near_time_limit(inquiry) ? AFTER_A_KILL * limit_s : limit_s;
+    double wanted_s = part->usage.total.wall_seconds * headroom(job, "time");
+    double limit_s = known(part->scheduled.request.time_limit_s);
+    if (rule_may_shrink(job, part))
+        return fmin(round_up(wanted_s, TIME_STEP_S), wanted_s <= limit_s ? limit_s : NAN);
+    return rule_is_near_time_limit(job, &part->usage) ? AFTER_A_KILL * limit_s : limit_s;
 }
 
-static void add_lines(json_t *next, const json_t *request)
+/* What must stay as it is for one stays for all. */
+static double higher(double a, double b)
 {
-    json_t *lines = json_array();
-    double cores = json_number_at(next, "cpus_per_task"),
-           mib = ceil(json_number_at(next, "memory_bytes") / (double)MIB);
-    double minutes = ceil(json_number_at(next, "time_seconds") / 60);
-    bool in_gib = fmod(mib, 1024) == 0;
-    if (cores > 0)
-        json_array_append_new(lines, json_sprintf("#SBATCH --cpus-per-task=%.0f", cores));
-    if (mib > 0)
-        json_array_append_new(
-            lines,
-            json_sprintf("#SBATCH --mem=%.0f%s%s", in_gib ? mib / 1024 : mib, in_gib ? "G" : "M",
-                         json_is_true(json_object_get(request, "memory_is_per_cpu"))
-                             ? "  # in place of any --mem-per-cpu"
-                             : ""));
-    if (minutes > 0)
-        json_array_append_new(lines, json_sprintf("#SBATCH --time=%02.0f:%02.0f:00",
-                                                  floor(minutes / 60), fmod(minutes, 60)));
-    json_object_set_new(next, "lines", lines);
+    return isnan(a + b) ? NAN : fmax(a, b);
 }
 
-static const char *explain(const struct inquiry *inquiry)
+static struct job_needs find_needs(const struct judged_job *job)
 {
-    if (rule_ran_out_of_memory(inquiry))
+    struct job_needs needs = {0};
+    EACH (part, job->parts)
+        needs = (struct job_needs){higher(needs.cpus_per_task, count_cores_per_task(job, *part)),
+                                   higher(needs.memory_bytes, next_run_memory_bytes(job, *part)),
+                                   higher(needs.time_s, choose_time_s(job, *part))};
+    return needs;
+}
+
+/* NULL if all of it may be lowered. */
+static const char *explain_caution(const struct judged_job *job)
+{
+    if (job->usage->outcome.ran_out_of_memory)
         return "It ran out of memory, so its true need is unknown. This doubles the memory, and "
                "lowers nothing.";
-    if (!rule_reached_end(inquiry))
-        return "It may not have reached its end, so nothing is lowered. If it ran out of time, ask "
-               "for more.";
-    if (!rule_sees_all(inquiry))
-        return "The job ran more than this command, so nothing is lowered. `run --per-node` "
-               "records all of it.";
-    if (isnan(json_number_at(inquiry->summary, "exit_code")))
-        return "With headroom, if the program ran to its end; `jobstats --status $?` would tell.";
-    return "With headroom, for the same work on a like input.";
+    EACH (part, job->parts)
+        if (!rule_reached_end(job, *part))
+            return "It may not have reached its end, so nothing is lowered. If it ran out of time, "
+                   "ask for more.";
+    EACH (part, job->parts)
+        if (!rule_sees_all(*part))
+            return "The job ran more than this command, so nothing is lowered. `run --per-node` "
+                   "records all of it.";
+    return NULL;
 }
 
-static json_t *describe_need(double cores, double memory_bytes, double time_s, const char *note)
+void next_run_advise(const struct judged_job *job, struct assessment *out)
 {
-    return json_pack("{s:o, s:o, s:o, s:s}", "cpus_per_task", json_measure(cores), "memory_bytes",
-                     json_measure(memory_bytes), "time_seconds", json_measure(time_s), "note",
-                     note);
-}
-
-json_t *next_run_advise(const struct inquiry *inquiry)
-{
-    if (!rule_is_slurm(inquiry) || !inquiry->trace ||
-        !(rule_is_long_enough(inquiry) || rule_ran_out_of_memory(inquiry)))
-        return json_null();
-    double memory_bytes = next_run_memory_bytes(inquiry), time_s = choose_time_s(inquiry);
-    json_t *next =
-        describe_need(count_cores_per_task(inquiry), memory_bytes, time_s, explain(inquiry));
-    if (rule_requested(inquiry, "nodes") > 1 && rule_may_shrink(inquiry)) {
-        json_t *own = next;
-        double limit = memory_limit(inquiry);
-        next = describe_need(
-            rule_requested(inquiry, "cpus_per_task"), memory_bytes > limit ? memory_bytes : limit,
-            time_s,
-            "Not all of its nodes are in this summary, so cores and memory are not lowered.");
-        json_object_set_new(next, "this_node", own);
+    const struct job_request *request = &job->scheduled->request;
+    if (!job->scheduled->scheduler ||
+        !(rule_is_long_enough(job) || job->usage->outcome.ran_out_of_memory))
+        return;
+    struct request_advice *next = &out->next_run;
+    *next = (struct request_advice){find_needs(job), explain_caution(job)};
+    bool is_cautious = next->note;
+    if (!is_cautious)
+        next->note = isnan(job->usage->outcome.exit_code)
+                         ? "With headroom, if the program ran to its end; `jobstats --status $?` "
+                           "would tell."
+                     : job->tasks
+                         ? "With headroom for every task, for the same work on like inputs."
+                         : "With headroom, for the same work on a like input.";
+    if (!is_cautious && (job->lacks_nodes || job->lacks_tasks)) {
+        *(job->lacks_nodes ? &out->these_nodes : &out->these_tasks) = *next;
+        next->needs.cpus_per_task = known(request->cpus_per_task);
+        EACH (part, job->parts)
+            next->needs.memory_bytes = higher(next->needs.memory_bytes, memory_limit(*part));
+        if (job->lacks_tasks)
+            next->needs.time_s = higher(next->needs.time_s, known(request->time_limit_s));
+        next->note = job->lacks_tasks ? "Not all of the array's tasks are in this summary, so "
+                                        "nothing is lowered."
+                                      : "Not all of its nodes are in this summary, so cores and "
+                                        "memory are not lowered.";
     }
-    add_lines(next, json_object_get(json_object_get(inquiry->summary, "slurm"), "request"));
-    return next;
-}
-
-json_t *next_run_combine(const json_t *summaries)
-{
-    static const char *const keys[] = {"cpus_per_task", "memory_bytes", "time_seconds"};
-    const json_t *request =
-        json_object_get(json_object_get(json_array_get(summaries, 0), "slurm"), "request");
-    bool has_all = !(json_number_at(request, "nodes") > (double)json_array_size(summaries));
-    json_t *next = json_object();
-    const json_t *summary, *noted = NULL;
-    size_t index;
-    json_array_foreach (summaries, index, summary) {
-        const json_t *own = json_object_get(summary, "next_run");
-        if (has_all && json_object_get(own, "this_node"))
-            own = json_object_get(own, "this_node");
-        if (!json_is_object(own)) {
-            json_decref(next);
-            return json_null();
-        }
-        /* What must stay as it is on one node stays on all. */
-        for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            double value = json_number_at(own, keys[i]),
-                   most = index ? json_number_at(next, keys[i]) : value;
-            figure_put(next, keys[i], isnan(value + most) ? NAN : fmax(value, most));
-        }
-        if (!noted || !json_is_true(json_object_get(summary, "finished")) ||
-            json_is_true(json_object_get(summary, "out_of_memory")))
-            noted = own;
-    }
-    add_lines(next, request);
-    figure_copy(next, noted, "note");
-    return next;
+    job->scheduled->scheduler->spell_request(request, &next->needs, &out->request_lines);
 }

@@ -1,6 +1,7 @@
 /* The rules about CPUs, and about waiting for I/O. */
 #include "config/thresholds.h"
 #include "insight/rule.h"
+#include "job/spread.h"
 
 #define ONE_CORE_AT_LEAST 0.5
 /* A job that uses less of a quota is not the one that fills it. */
@@ -9,69 +10,61 @@
 #define CROWDED_TIME_AT_LEAST 0.5
 #define GPUS_DO_THE_WORK "The GPUs do the work, so the other cores are not needed."
 
-static void state_use(const struct inquiry *inquiry, struct buffer *out)
+static void state_use(const struct judged_job *job, struct buffer *out)
 {
-    double limit = rule_figure(inquiry, "cpu_limit");
+    const struct figures *used = &job->usage->judged;
     buffer_printf(out, "It used %s of %s core%s on average (%.0f%%)",
-                  humanize_number(rule_figure(inquiry, "cpu_cores_mean"), 2).text,
-                  humanize_number(limit, 2).text, limit == 1 ? "" : "s",
-                  100 * rule_figure(inquiry, "cpu_efficiency"));
+                  humanize_number(used->cpu_cores_mean, 2).text,
+                  humanize_number(used->cpu_limit, 2).text, used->cpu_limit == 1 ? "" : "s",
+                  100 * used->cpu_efficiency);
 }
 
-static double is_held_back(const struct inquiry *inquiry, const struct trace_row *row,
-                           size_t device)
+static double is_held_back(struct moment at)
 {
-    (void)device;
-    double held = rule_cell(inquiry, row, "cpu_throttled").mean,
-           used = rule_cell(inquiry, row, "cpu_cores").mean;
-    return rule_truth(held + used,
-                      held / (held + used) >= rule_threshold(inquiry, "held_back_ratio"));
+    double held = at.row->cpu_throttled, wanted = held + at.row->cpu_cores;
+    return rule_truth(wanted, held / wanted >= rule_threshold(at.job, "held_back_ratio"));
 }
 
-bool rule_cpu_throttled(const struct inquiry *inquiry, struct finding *out)
+bool rule_cpu_throttled(const struct judged_job *job, const struct job_part *part,
+                        struct finding *out)
 {
-    double held_s = rule_figure(inquiry, "cpu_throttled_seconds"),
-           used_s = rule_figure(inquiry, "cpu_seconds");
-    out->when = rule_find_stretch(inquiry, is_held_back, 0);
-    if (!(held_s / (held_s + used_s) >= rule_threshold(inquiry, "held_back_ratio") &&
-          out->when.share > 0 && rule_figure(inquiry, "cpu_efficiency") >= FAIR_PART_OF_QUOTA))
+    const struct figures *used = &part->usage.judged;
+    double held_s = used->cpu_throttled_seconds;
+    if (!(held_s / (held_s + used->cpu_seconds) >= rule_threshold(job, "held_back_ratio") &&
+          used->cpu_efficiency >= FAIR_PART_OF_QUOTA &&
+          rule_take_stretch(out, rule_find_stretch(job, part, is_held_back, 0))))
         return false;
-    double limit = rule_figure(inquiry, "cpu_limit");
     buffer_printf(
         &out->evidence,
         "Its cgroup's CPU quota of %s held back %s of CPU time, beside the %s that it got.",
-        humanize_number(limit, 2).text, humanize_duration(held_s).text,
-        humanize_duration(used_s).text);
+        humanize_number(used->cpu_limit, 2).text, humanize_duration(held_s).text,
+        humanize_duration(used->cpu_seconds).text);
     buffer_printf(&out->advice,
                   "Raise the quota, or start no more threads than it allows "
                   "(OMP_NUM_THREADS=%.0f). Programs see all the node's cores, not the quota.",
-                  ceil(limit));
+                  ceil(used->cpu_limit));
     return true;
 }
 
-static double is_waiting(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+static double is_waiting(struct moment at)
 {
-    (void)device;
-    double waiting = rule_io_waiting(inquiry, row),
-           used = rule_cell(inquiry, row, "cpu_cores").mean;
+    double waiting = rule_io_waiting(at.row), used = at.row->cpu_cores;
     /* One process that waits beside many that work holds up only its share. */
     return isnan(waiting + used) ? NAN : fmin(waiting / fmax(used, 1), 1);
 }
 
-bool rule_io_bound(const struct inquiry *inquiry, struct finding *out)
+bool rule_io_bound(const struct judged_job *job, const struct job_part *part, struct finding *out)
 {
-    out->when = rule_find_stretch(inquiry, is_waiting, 0);
-    if (!(out->when.share >= rule_threshold(inquiry, "time_ratio")) ||
-        rule_figure(inquiry, "cpu_efficiency") >=
-            thresholds_get(inquiry->thresholds, "cpu-bound", "efficiency_ratio"))
+    const struct figures *used = &part->usage.judged;
+    if (!rule_take_stretch(out, rule_find_stretch(job, part, is_waiting, 0)) ||
+        out->strength < rule_threshold(job, "time_ratio") ||
+        used->cpu_efficiency >= thresholds_get(job->thresholds, "cpu-bound", "efficiency_ratio"))
         return false;
-    buffer_printf(&out->evidence, "It waited for storage %.0f%% of the time",
-                  100 * out->when.share);
-    double wall_s = json_number_at(inquiry->summary, "wall_seconds");
-    if (!isnan(rule_figure(inquiry, "io_read_bytes") + rule_figure(inquiry, "io_write_bytes")))
+    buffer_printf(&out->evidence, "It waited for storage %.0f%% of the time", 100 * out->strength);
+    if (!isnan(used->io_read_bytes + used->io_write_bytes))
         buffer_printf(&out->evidence, ", reading %s/s and writing %s/s",
-                      humanize_bytes(rule_figure(inquiry, "io_read_bytes") / wall_s).text,
-                      humanize_bytes(rule_figure(inquiry, "io_write_bytes") / wall_s).text);
+                      humanize_bytes(used->io_read_bytes / used->running_seconds).text,
+                      humanize_bytes(used->io_write_bytes / used->running_seconds).text);
     buffer_printf(&out->evidence, ".");
     buffer_printf(&out->advice,
                   "More cores will not help. Use faster storage, such as the node's $TMPDIR; read "
@@ -80,38 +73,34 @@ bool rule_io_bound(const struct inquiry *inquiry, struct finding *out)
 }
 
 /* Cores that a busy GPU does not need are the lesser waste. */
-static bool has_busy_gpu(const struct inquiry *inquiry)
+static bool has_busy_gpu(const struct judged_job *job)
 {
-    const json_t *gpu;
-    size_t index;
-    json_array_foreach (json_object_get(inquiry->summary, "gpus"), index, gpu)
-        if (json_number_at(gpu, "utilization_mean") >=
-            thresholds_get(inquiry->thresholds, "gpu-starved", "gpu_ratio"))
+    EACH (gpu, job->usage->gpus)
+        if (gpu->utilization_mean >= thresholds_get(job->thresholds, "gpu-starved", "gpu_ratio"))
             return true;
     return false;
 }
 
-static bool is_crowded(const struct inquiry *inquiry, const struct trace_row *row)
+static bool is_crowded(const struct signal_row *row)
 {
-    double free_cores = rule_cell(inquiry, row, "node_idle").mean +
-                        fmax(rule_cell(inquiry, row, "node_iowait").mean, 0);
-    double others = rule_cell(inquiry, row, "node_cores").mean - free_cores -
-                    rule_cell(inquiry, row, "cpu_cores").mean;
-    return free_cores < FREE_CORE_AT_LEAST && others >= ONE_CORE_AT_LEAST;
+    double free_cores = row->node_idle + fmaxf(row->node_iowait, 0);
+    return free_cores < FREE_CORE_AT_LEAST &&
+           row->node_cores - free_cores - row->cpu_cores >= ONE_CORE_AT_LEAST;
 }
 
-/* A job that gets no more cores looks like one that wants no more. Slurm sets its jobs' aside. */
-static void warn_of_crowding(const struct inquiry *inquiry, row_test *holds, struct finding *out)
+/* A job that gets no more cores looks like one that wants no more. A scheduler sets its jobs' cores
+ * aside. */
+static void warn_of_crowding(const struct judged_job *job, row_test *holds, struct finding *out)
 {
-    if (rule_is_slurm(inquiry))
-        return;
     double held_s = 0, crowded_s = 0;
-    EACH (row, inquiry->trace->rows) {
-        double span_s = holds(inquiry, row, 0) > 0 ? row->end_s - row->begin_s : 0;
-        held_s += span_s;
-        crowded_s += is_crowded(inquiry, row) ? span_s : 0;
+    EACH (part, job->parts) {
+        EACH (row, (*part)->signals) {
+            bool held = holds((struct moment){job, *part, row, 0}) > 0;
+            held_s += held ? row->end_s - row->begin_s : 0;
+            crowded_s += held && is_crowded(row) ? row->end_s - row->begin_s : 0;
+        }
     }
-    if (!(crowded_s / held_s >= CROWDED_TIME_AT_LEAST))
+    if (job->scheduled->scheduler || !(crowded_s / held_s >= CROWDED_TIME_AT_LEAST))
         return;
     buffer_printf(&out->evidence,
                   " For %.0f%% of that time, other work left the node no free core.",
@@ -119,115 +108,120 @@ static void warn_of_crowding(const struct inquiry *inquiry, row_test *holds, str
     buffer_printf(&out->advice, "That may be the cause, so first try it on a quieter node. ");
 }
 
-static double is_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
-                             size_t device)
+static double is_on_one_core(struct moment at)
 {
-    (void)device;
-    double used = rule_cell(inquiry, row, "cpu_cores").mean;
-    return rule_truth(used, used <= ONE_CORE_AT_MOST);
+    return rule_truth(at.row->cpu_cores, at.row->cpu_cores <= ONE_CORE_AT_MOST);
 }
 
-bool rule_serial(const struct inquiry *inquiry, struct finding *out)
+/* Whether waiting for a quota or for storage does not explain it, and each node has several cores.
+ */
+static bool could_use_more_cores(const struct judged_job *job)
 {
-    double mean = rule_figure(inquiry, "cpu_cores_mean");
-    struct stretch serial = rule_find_stretch(inquiry, is_on_one_core, 0);
-    if (!rule_trusts_cpu_time(inquiry) || rule_has_found(inquiry, "cpu-throttled") ||
-        rule_has_found(inquiry, "io-bound") ||
-        !(rule_figure(inquiry, "cpu_limit") >= rule_threshold(inquiry, "min_cores") &&
-          mean >= ONE_CORE_AT_LEAST && mean <= ONE_CORE_AT_MOST &&
-          serial.share >= rule_threshold(inquiry, "time_ratio")))
+    return rule_trusts_cpu_time(job) && !rule_has_found(job, "cpu-throttled") &&
+           !rule_has_found(job, "io-bound") &&
+           spread_over_nodes(job->parts, FIGURE_cpu_limit).least >=
+               rule_threshold(job, "min_cores");
+}
+
+static const char *on_each_node(const struct judged_job *job)
+{
+    return job->parts.count > 1 ? " on a node" : "";
+}
+
+bool rule_serial(const struct judged_job *job, const struct job_part *part, struct finding *out)
+{
+    double mean = spread_over_nodes(job->parts, FIGURE_cpu_cores_mean).most;
+    if (!(could_use_more_cores(job) && mean >= ONE_CORE_AT_LEAST && mean <= ONE_CORE_AT_MOST &&
+          rule_take_stretch(out, rule_find_stretch(job, part, is_on_one_core, 0)) &&
+          out->strength >= rule_threshold(job, "time_ratio")))
         return false;
-    out->when = serial;
-    state_use(inquiry, &out->evidence);
-    buffer_printf(&out->evidence, ", and no more than one for %.0f%% of the time.",
-                  100 * serial.share);
-    if ((out->is_note = has_busy_gpu(inquiry))) {
+    state_use(job, &out->evidence);
+    buffer_printf(&out->evidence, ", and no more than one%s for %.0f%% of the time.",
+                  on_each_node(job), 100 * out->strength);
+    if ((out->is_note = has_busy_gpu(job))) {
         buffer_printf(&out->advice, GPUS_DO_THE_WORK);
         return true;
     }
-    warn_of_crowding(inquiry, is_on_one_core, out);
+    warn_of_crowding(job, is_on_one_core, out);
+    const struct scheduler *scheduler = job->scheduled->scheduler;
     buffer_printf(&out->advice,
-                  "Make the program use them: look for a threads option or OMP_NUM_THREADS%s.",
-                  rule_is_slurm(inquiry) ? ", and start MPI programs with srun"
-                                         : ", or run several inputs at once");
-    if (rule_may_ask_for_less(inquiry))
+                  "Make the program use them: look for a threads option or OMP_NUM_THREADS, %s%s.",
+                  scheduler ? "and start MPI programs with " : "or run several inputs at once",
+                  scheduler ? scheduler->launcher : "");
+    if (rule_may_ask_for_less(job))
         buffer_printf(&out->advice, " If it cannot, ask for one core.");
     return true;
 }
 
-static double works_on_one_core(const struct inquiry *inquiry, const struct trace_row *row,
-                                size_t device)
+static double works_on_one_core(struct moment at)
 {
-    return rule_cell(inquiry, row, "cpu_cores").mean < ONE_CORE_AT_LEAST
-               ? 0
-               : is_on_one_core(inquiry, row, device);
+    return at.row->cpu_cores < ONE_CORE_AT_LEAST ? 0 : is_on_one_core(at);
 }
 
-bool rule_serial_stage(const struct inquiry *inquiry, struct finding *out)
+/* A node that is serial beside busy ones is a matter of balance, so each must have such a stage. */
+bool rule_serial_stage(const struct judged_job *job, const struct job_part *part,
+                       struct finding *out)
 {
-    out->when = rule_find_stretch(inquiry, works_on_one_core, 0);
-    if (!rule_trusts_cpu_time(inquiry) || has_busy_gpu(inquiry) ||
-        rule_has_found(inquiry, "serial-on-many-cores") || rule_has_found(inquiry, "io-bound") ||
-        rule_has_found(inquiry, "cpu-throttled") ||
-        !(rule_figure(inquiry, "cpu_limit") >= rule_threshold(inquiry, "min_cores") &&
-          out->when.share > 0 && out->when.share >= rule_threshold(inquiry, "time_ratio")))
+    EACH (each, job->parts)
+        if (!(rule_find_stretch(job, *each, works_on_one_core, 0).share >=
+              rule_threshold(job, "time_ratio")))
+            return false;
+    if (!could_use_more_cores(job) || has_busy_gpu(job) ||
+        rule_has_found(job, "serial-on-many-cores") ||
+        !rule_take_stretch(out, rule_find_stretch(job, part, works_on_one_core, 0)))
         return false;
-    state_use(inquiry, &out->evidence);
-    buffer_printf(&out->evidence, ", but only one for %.0f%% of the time.", 100 * out->when.share);
-    warn_of_crowding(inquiry, works_on_one_core, out);
+    state_use(job, &out->evidence);
+    buffer_printf(&out->evidence, ", but only one%s for %.0f%% of the time.", on_each_node(job),
+                  100 * out->strength);
+    warn_of_crowding(job, works_on_one_core, out);
     buffer_printf(&out->advice, "More cores will not shorten that part. Make it parallel, or run "
                                 "it as a small job of its own.");
     return true;
 }
 
-static double is_low(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+static double is_low(struct moment at)
 {
-    (void)device;
-    double share = rule_cell(inquiry, row, "cpu_cores").mean / rule_figure(inquiry, "cpu_limit");
-    return rule_truth(share, share < rule_threshold(inquiry, "efficiency_ratio"));
+    double share = at.row->cpu_cores / at.part->usage.judged.cpu_limit;
+    return rule_truth(share, share < rule_threshold(at.job, "efficiency_ratio"));
 }
 
-bool rule_low_cpu(const struct inquiry *inquiry, struct finding *out)
+bool rule_low_cpu(const struct judged_job *job, const struct job_part *part, struct finding *out)
 {
-    out->when = rule_find_stretch(inquiry, is_low, 0);
-    if (!rule_trusts_cpu_time(inquiry) || rule_has_found(inquiry, "serial-on-many-cores") ||
-        rule_has_found(inquiry, "serial-stage") || rule_has_found(inquiry, "io-bound") ||
-        !(rule_figure(inquiry, "cpu_efficiency") < rule_threshold(inquiry, "efficiency_ratio") &&
-          out->when.share > 0))
+    const struct figures *used = &job->usage->judged;
+    if (!rule_trusts_cpu_time(job) || rule_has_found(job, "serial-on-many-cores") ||
+        rule_has_found(job, "serial-stage") || rule_has_found(job, "io-bound") ||
+        !(used->cpu_efficiency < rule_threshold(job, "efficiency_ratio")) ||
+        !rule_take_stretch(out, rule_find_stretch(job, part, is_low, 0)))
         return false;
-    state_use(inquiry, &out->evidence);
+    state_use(job, &out->evidence);
     buffer_printf(&out->evidence, ".");
-    out->is_note = has_busy_gpu(inquiry);
+    out->is_note = has_busy_gpu(job);
     if (!out->is_note)
-        warn_of_crowding(inquiry, is_low, out);
+        warn_of_crowding(job, is_low, out);
     buffer_printf(&out->advice,
                   out->is_note ? GPUS_DO_THE_WORK
-                  : rule_figure(inquiry, "cpu_cores_mean") < ONE_CORE_AT_LEAST
+                  : spread_over_nodes(job->parts, FIGURE_cpu_cores_mean).most < ONE_CORE_AT_LEAST
                       ? "It mostly waits. Look for sleeps, locks, input, or calls over the network."
                       : "Start as many threads or workers as there are cores, and look for stages "
                         "that run serially.");
-    if (rule_may_ask_for_less(inquiry) && rule_figure(inquiry, "cpu_limit") > 1)
+    if (rule_may_ask_for_less(job) && used->cpu_limit > 1)
         buffer_printf(&out->advice, " A request for fewer cores may do as well, and start sooner.");
     return true;
 }
 
-static double is_saturated(const struct inquiry *inquiry, const struct trace_row *row,
-                           size_t device)
+static double is_saturated(struct moment at)
 {
-    (void)device;
-    double share = rule_cell(inquiry, row, "cpu_cores").mean / rule_figure(inquiry, "cpu_limit");
-    return rule_truth(share, share >= rule_threshold(inquiry, "efficiency_ratio"));
+    return 1 - is_low(at);
 }
 
-bool rule_cpu_bound(const struct inquiry *inquiry, struct finding *out)
+bool rule_cpu_bound(const struct judged_job *job, const struct job_part *part, struct finding *out)
 {
-    out->when = rule_find_stretch(inquiry, is_saturated, 0);
-    if (rule_has_found(inquiry, "gpu-starved") ||
-        !(rule_figure(inquiry, "cpu_efficiency") >= rule_threshold(inquiry, "efficiency_ratio") &&
-          out->when.share > 0))
+    if (job->lacks_nodes || rule_has_found(job, "gpu-starved") ||
+        !(job->usage->judged.cpu_efficiency >= rule_threshold(job, "efficiency_ratio")) ||
+        !rule_take_stretch(out, rule_find_stretch(job, part, is_saturated, 0)))
         return false;
     out->is_note = true;
-    state_use(inquiry, &out->evidence);
+    state_use(job, &out->evidence);
     buffer_printf(&out->evidence, ".");
     buffer_printf(&out->advice, "Its cores are well used. To finish sooner, give it more if it "
                                 "scales, or profile its code.");

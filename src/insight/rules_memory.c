@@ -1,100 +1,98 @@
 /* The rules about memory. */
-#include "base/number.h"
-#include "insight/figures.h"
-#include "insight/rule.h"
+#include "insight/next_run.h"
+#include "job/file_figures.h"
 
-/* Growth is looked for in equal parts of the run, less the first, in which programs load. Few parts
- * suit growth in steps, and many suit growth that starts late or ends early. */
-#define FEW_PARTS 6
-#define MANY_PARTS 12
-#define ROWS_IN_A_PART 3
-/* Each part must bring at least this much of an even share of the growth. */
+/* Growth is looked for in equal slices of the run, less the first, in which programs load. Few
+ * slices suit growth in steps, and many suit growth that starts late or ends early. */
+#define FEW_SLICES 6
+#define MANY_SLICES 12
+#define ROWS_IN_A_SLICE 3
+/* Each slice must bring at least this much of an even share of the growth. */
 #define STEADINESS 0.3
 
-static struct phrase bytes_of(const struct inquiry *inquiry, const char *key)
+static void advise_more(const struct judged_job *job, const struct figures *used,
+                        struct buffer *out)
 {
-    return humanize_bytes(rule_figure(inquiry, key));
+    if (job->scheduled->scheduler)
+        buffer_printf(out, "Ask for more with %s", job->scheduled->scheduler->memory_option);
+    else
+        buffer_printf(out, rule_is_own_limit(used->memory_limit_source)
+                               ? "Raise the limit"
+                               : "Use a machine with more");
+    buffer_printf(out, ", or hold less at once: smaller batches, fewer workers.");
 }
 
-static void advise_more(const struct inquiry *inquiry, struct buffer *out)
+static void state_peak(const struct figures *used, struct buffer *out)
 {
-    buffer_printf(out, "%s, or hold less at once: smaller batches, fewer workers.",
-                  rule_is_slurm(inquiry)                           ? "Ask for more with --mem"
-                  : rule_has_limit(inquiry, "memory_limit_source") ? "Raise the limit"
-                                                                   : "Use a machine with more");
+    buffer_printf(out, "%s of %s (%.0f%%).", humanize_bytes(used->memory_peak_bytes).text,
+                  humanize_bytes(used->memory_limit_bytes).text, 100 * used->memory_efficiency);
 }
 
-static double has_kill(const struct inquiry *inquiry, const struct trace_row *row, size_t device)
+static double has_kill(struct moment at)
 {
-    (void)device;
-    return rule_cell(inquiry, row, "oom_kills").most > 0;
+    return at.row->oom_kills > 0;
 }
 
-bool rule_out_of_memory(const struct inquiry *inquiry, struct finding *out)
+bool rule_out_of_memory(const struct judged_job *job, const struct job_part *part,
+                        struct finding *out)
 {
-    if (!rule_ran_out_of_memory(inquiry))
+    const struct figures *used = &part->usage.judged;
+    if (!part->usage.outcome.ran_out_of_memory)
         return false;
-    struct stretch kills = rule_find_stretch(inquiry, has_kill, 0);
-    out->when = kills.share > 0 ? kills : out->when;
+    rule_take_stretch(out, rule_find_stretch(job, part, has_kill, 0));
     buffer_printf(&out->evidence, "The kernel killed a process for want of memory.");
-    if (!isnan(rule_figure(inquiry, "memory_efficiency")))
+    if (!isnan(used->memory_efficiency))
         buffer_printf(&out->evidence, " The most that was seen in use is %s of %s.",
-                      bytes_of(inquiry, "memory_peak_bytes").text,
-                      bytes_of(inquiry, "memory_limit_bytes").text);
-    advise_more(inquiry, &out->advice);
+                      humanize_bytes(used->memory_peak_bytes).text,
+                      humanize_bytes(used->memory_limit_bytes).text);
+    advise_more(job, used, &out->advice);
     buffer_printf(&out->advice, " Its results may be incomplete.");
     return true;
 }
 
 /* A peak between samples shows only in the row in which the job's peak rose. */
-static double is_near_limit(const struct inquiry *inquiry, const struct trace_row *row,
-                            size_t device)
+static double is_near_limit(struct moment at)
 {
-    (void)device;
-    double near_bytes =
-        rule_threshold(inquiry, "used_ratio") * rule_figure(inquiry, "memory_limit_bytes");
-    bool was_near = row > inquiry->trace->rows.items &&
-                    rule_cell(inquiry, row - 1, "memory_peak").most >= near_bytes;
-    bool is_untimed = row + 1 == inquiry->trace->rows.items + inquiry->trace->rows.count &&
-                      figures_end_with_untimed_peak(inquiry->summary, inquiry->level);
-    return rule_cell(inquiry, row, was_near || is_untimed ? "memory" : "memory_peak").most >=
-           near_bytes;
+    const struct job_usage *usage = &at.part->usage;
+    const struct signals *rows = &at.part->signals;
+    float near_bytes =
+        (float)(rule_threshold(at.job, "used_ratio") * usage->judged.memory_limit_bytes);
+    bool was_near = at.row > rows->items && at.row[-1].memory_peak >= near_bytes;
+    bool is_untimed = at.row + 1 == rows->items + rows->count &&
+                      file_figures_end_with_untimed_peak(&usage->judged, &usage->outcome);
+    return (was_near || is_untimed ? at.row->memory_most : at.row->memory_peak) >= near_bytes;
 }
 
-bool rule_memory_near_limit(const struct inquiry *inquiry, struct finding *out)
+bool rule_memory_near_limit(const struct judged_job *job, const struct job_part *part,
+                            struct finding *out)
 {
-    if (rule_has_found(inquiry, "out-of-memory") ||
-        !(rule_figure(inquiry, "memory_efficiency") >= rule_threshold(inquiry, "used_ratio")))
+    const struct figures *used = &part->usage.judged;
+    if (rule_has_found(job, "out-of-memory") ||
+        !(used->memory_efficiency >= rule_threshold(job, "used_ratio")))
         return false;
-    struct stretch near = rule_find_stretch(inquiry, is_near_limit, 0);
-    out->when = near.share > 0 ? near : out->when;
-    buffer_printf(
-        &out->evidence, "Its peak was %s of %s (%.0f%%). A little more would get it killed.",
-        bytes_of(inquiry, "memory_peak_bytes").text, bytes_of(inquiry, "memory_limit_bytes").text,
-        100 * rule_figure(inquiry, "memory_efficiency"));
-    advise_more(inquiry, &out->advice);
+    rule_take_stretch(out, rule_find_stretch(job, part, is_near_limit, 0));
+    out->strength = used->memory_efficiency;
+    buffer_printf(&out->evidence, "Its peak was ");
+    state_peak(used, &out->evidence);
+    buffer_printf(&out->evidence, " A little more would get it killed.");
+    advise_more(job, used, &out->advice);
     return true;
 }
 
 static int by_value(const void *left, const void *right)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return COMPARE(*(const double *)left, *(const double *)right);
 }
 
 /* Neither a spike nor the release at the end moves the median. */
-static double median_memory(const struct inquiry *inquiry, double from_s, double to_s)
+static double median_memory(const struct job_part *part, double from_s, double to_s)
 {
     ARRAY(double) values = {0};
-    EACH (row, inquiry->trace->rows) {
-        double bytes = rule_cell(inquiry, row, "memory").mean;
-        if (row->end_s > from_s && row->begin_s < to_s && !isnan(bytes))
-            *ARRAY_ADD(values) = bytes;
-    }
-    if (!values.count)
-        return NAN;
-    qsort(values.items, values.count, sizeof *values.items, by_value);
-    double median = values.items[values.count / 2];
+    EACH (row, part->signals)
+        if (row->end_s > from_s && row->begin_s < to_s && !isnan(row->memory))
+            *ARRAY_ADD(values) = row->memory;
+    ARRAY_SORT(values, by_value);
+    double median = values.count ? values.items[values.count / 2] : NAN;
     free(values.items);
     return median;
 }
@@ -104,84 +102,111 @@ struct growth {
     bool reaches_end;
 };
 
-static bool rises_steadily(const struct inquiry *inquiry, const double *bytes, int steps)
+static bool rises_steadily(const struct judged_job *job, const double *bytes, int steps)
 {
     double growth = bytes[steps] - bytes[0];
-    bool is_steady = growth > 0 &&
-                     growth >= rule_threshold(inquiry, "min_growth_mib") * (double)MIB &&
-                     growth >= rule_threshold(inquiry, "min_growth_ratio") * bytes[0];
+    bool is_steady = growth > 0 && growth >= rule_threshold(job, "min_growth_mib") * (double)MIB &&
+                     growth >= rule_threshold(job, "min_growth_ratio") * bytes[0];
     for (int step = 0; step < steps; step++)
         is_steady &= bytes[step + 1] - bytes[step] >= STEADINESS * growth / steps;
     return is_steady;
 }
 
 /* A rise that stops may be loading, so it must be the longer. */
-static bool find_growth(const struct inquiry *inquiry, int parts, struct growth *out)
+static bool find_growth(const struct judged_job *job, const struct job_part *part, int slices,
+                        struct growth *out)
 {
-    double part_s = trace_end_s(inquiry->trace) / parts, bytes[MANY_PARTS];
-    for (int part = 1; part < parts; part++)
-        bytes[part] = median_memory(inquiry, part * part_s, (part + 1) * part_s);
-    for (int steps = parts - 2; steps > parts / 3 && steps >= FEW_PARTS - 2; steps--) {
-        for (int last = parts - 1, first = last - steps; first >= 1; last--, first--) {
-            *out = (struct growth){first * part_s,
-                                   (last + 1) * part_s,
+    double slice_s = part->usage.total.wall_seconds / slices, bytes[MANY_SLICES];
+    for (int slice = 1; slice < slices; slice++)
+        bytes[slice] = median_memory(part, slice * slice_s, (slice + 1) * slice_s);
+    for (int steps = slices - 2; steps > slices / 3 && steps >= FEW_SLICES - 2; steps--) {
+        for (int last = slices - 1, first = last - steps; first >= 1; last--, first--) {
+            *out = (struct growth){first * slice_s,
+                                   (last + 1) * slice_s,
                                    bytes[first],
                                    bytes[last],
-                                   (bytes[last] - bytes[first]) / (steps * part_s),
-                                   last == parts - 1};
-            if ((out->reaches_end || 3 * steps >= 2 * parts) &&
-                rises_steadily(inquiry, &bytes[first], steps))
+                                   (bytes[last] - bytes[first]) / (steps * slice_s),
+                                   last == slices - 1};
+            if ((out->reaches_end || 3 * steps >= 2 * slices) &&
+                rises_steadily(job, &bytes[first], steps))
                 return true;
         }
     }
     return false;
 }
 
-bool rule_memory_growth(const struct inquiry *inquiry, struct finding *out)
+bool rule_memory_growth(const struct judged_job *job, const struct job_part *part,
+                        struct finding *out)
 {
+    const struct figures *used = &part->usage.judged;
     struct growth growth;
-    if (!find_growth(inquiry, FEW_PARTS, &growth) &&
-        !(inquiry->trace->rows.count >= (size_t)ROWS_IN_A_PART * MANY_PARTS &&
-          find_growth(inquiry, MANY_PARTS, &growth)))
+    if (!find_growth(job, part, FEW_SLICES, &growth) &&
+        !(part->signals.count >= (size_t)ROWS_IN_A_SLICE * MANY_SLICES &&
+          find_growth(job, part, MANY_SLICES, &growth)))
         return false;
-    out->when.from_s = growth.from_s;
-    out->when.to_s = growth.reaches_end ? out->when.to_s : growth.to_s;
+    out->to_s = growth.reaches_end ? out->to_s : to_microseconds(out->from_s + growth.to_s);
+    out->from_s = to_microseconds(out->from_s + growth.from_s);
+    out->strength = growth.bytes_per_s;
     buffer_printf(&out->evidence, "It rose steadily from %s to %s%s.",
                   humanize_bytes(growth.from_bytes).text, humanize_bytes(growth.to_bytes).text,
                   growth.reaches_end ? ", and was still rising at the end" : "");
-    double left_s =
-        (rule_figure(inquiry, "memory_limit_bytes") - rule_figure(inquiry, "memory_peak_bytes")) /
-        growth.bytes_per_s;
-    if (left_s > 0 && !rule_ran_out_of_memory(inquiry))
+    double left_s = (used->memory_limit_bytes - used->memory_peak_bytes) / growth.bytes_per_s;
+    if (left_s > 0 && !part->usage.outcome.ran_out_of_memory)
         buffer_printf(&out->evidence, " At that rate it would fill its %s in another %s.",
-                      bytes_of(inquiry, "memory_limit_bytes").text, humanize_duration(left_s).text);
+                      humanize_bytes(used->memory_limit_bytes).text,
+                      humanize_duration(left_s).text);
     buffer_printf(
         &out->advice,
         "Look for a leak, or for results or a cache that pile up. Write them out as you go.");
     return true;
 }
 
-bool rule_memory_overrequested(const struct inquiry *inquiry, struct finding *out)
+static bool leaves_memory_unused(const struct judged_job *job, const struct job_part *part)
 {
-    double unused_bytes =
-        rule_figure(inquiry, "memory_limit_bytes") - rule_figure(inquiry, "memory_peak_bytes");
-    if (!rule_may_shrink(inquiry) || !rule_is_exact(inquiry, "memory_peak_bytes") ||
-        !rule_has_limit(inquiry, "memory_limit_source") ||
-        !(rule_figure(inquiry, "memory_efficiency") < rule_threshold(inquiry, "used_ratio") &&
-          unused_bytes >= rule_threshold(inquiry, "min_unused_mib") * (double)MIB))
-        return false;
-    buffer_printf(&out->evidence, "Its peak was %s of %s (%.0f%%).",
-                  bytes_of(inquiry, "memory_peak_bytes").text,
-                  bytes_of(inquiry, "memory_limit_bytes").text,
-                  100 * rule_figure(inquiry, "memory_efficiency"));
-    buffer_printf(&out->advice, "%s is enough, with headroom.%s",
-                  humanize_bytes(next_run_memory_bytes(inquiry)).text,
-                  rule_may_ask_for_less(inquiry)
-                      ? " Ask for that with --mem, and the job may start sooner."
-                  : rule_is_slurm(inquiry)
-                      ? " That is for this node; --mem must suit the one that needs most."
-                      : "");
-    if (rule_figure(inquiry, "page_cache_peak_bytes") > unused_bytes / 2)
+    const struct figures *used = &part->usage.judged;
+    return rule_may_shrink(job, part) && rule_is_exact(part, FIGURE_memory_peak_bytes) &&
+           rule_is_own_limit(used->memory_limit_source) &&
+           used->memory_efficiency < rule_threshold(job, "used_ratio") &&
+           used->memory_limit_bytes - used->memory_peak_bytes >=
+               rule_threshold(job, "min_unused_mib") * (double)MIB;
+}
+
+/* All nodes and tasks get the same, so what one did not use may be needed by another. */
+bool rule_memory_overrequested(const struct judged_job *job, const struct job_part *part,
+                               struct finding *out)
+{
+    EACH (each, job->parts) {
+        if (job->lacks_nodes || !leaves_memory_unused(job, *each))
+            return false;
+        if (!part || (*each)->usage.judged.memory_peak_bytes > part->usage.judged.memory_peak_bytes)
+            part = *each;
+    }
+    const struct figures *used = &part->usage.judged;
+    const struct scheduler *scheduler = job->scheduled->scheduler;
+    *ARRAY_ADD(out->parts) = part;
+    if (job->parts.count > 1)
+        buffer_printf(&out->evidence, "The highest peak, %s %s, was ",
+                      job->tasks ? "of task" : "on",
+                      job->tasks ? part->scheduled.array_task : part->node);
+    else
+        buffer_printf(&out->evidence, "Its peak was ");
+    state_peak(used, &out->evidence);
+    if (job->lacks_tasks) {
+        buffer_printf(&out->advice,
+                      "%s must suit every task of the array. Give the recordings of all of them "
+                      "to `jobvitals summary`, which then says how much that is.",
+                      scheduler->memory_option);
+        return true;
+    }
+    buffer_printf(&out->advice, "%s is enough%s, with headroom.",
+                  humanize_bytes(next_run_memory_bytes(job, part)).text,
+                  job->tasks             ? " for every task"
+                  : job->parts.count > 1 ? " for each node"
+                                         : "");
+    if (scheduler)
+        buffer_printf(&out->advice, " Ask for that with %s, and the job may start sooner.",
+                      scheduler->memory_option);
+    if (used->page_cache_peak_bytes > (used->memory_limit_bytes - used->memory_peak_bytes) / 2)
         buffer_printf(
             &out->advice,
             " Keep more if it reads the same files again: the rest served as page cache.");

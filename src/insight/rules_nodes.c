@@ -1,22 +1,27 @@
 /* The rule about the nodes of one job. */
 #include "insight/rule.h"
+#include "job/spread.h"
 
-bool rule_node_imbalance(const struct inquiry *inquiry, struct finding *out)
+bool rule_node_imbalance(const struct judged_job *job, const struct job_part *part,
+                         struct finding *out)
 {
     static const struct {
-        const char *key, *what;
-    } figures[] = {{"gpu_utilization_mean", "GPUs"}, {"cpu_efficiency", "cores"}};
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        const json_t *spread =
-            json_object_get(json_object_get(inquiry->summary, "imbalance"), figures[i].key);
-        double least = json_number_at(spread, "least"), most = json_number_at(spread, "most");
-        if (!rule_is_uneven(inquiry, least, most))
+        enum figure_id id;
+        const char *what;
+    } loads[] = {{FIGURE_gpu_utilization_mean, "GPUs"}, {FIGURE_cpu_efficiency, "cores"}};
+    const struct scheduler *scheduler = job->scheduled->scheduler;
+    (void)part;
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        struct spread load = spread_over_nodes(job->parts, loads[i].id);
+        if (!rule_is_uneven(job, load.least, load.most))
             continue;
         buffer_printf(&out->evidence, "The %s of %s were %.0f%% busy, and those of %s only %.0f%%.",
-                      figures[i].what, json_string_at(spread, "most_node"), 100 * most,
-                      json_string_at(spread, "least_node"), 100 * least);
-        buffer_printf(&out->advice, "Make sure that the program is started on every node (with "
-                                    "srun), and divide the work evenly.");
+                      loads[i].what, load.most_name, 100 * load.most, load.least_name,
+                      100 * load.least);
+        buffer_printf(&out->advice,
+                      "Make sure that the program is started on every node (with %s), and divide "
+                      "the work evenly.",
+                      scheduler ? scheduler->launcher : "mpirun");
         return true;
     }
     return false;

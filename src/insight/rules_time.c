@@ -1,14 +1,18 @@
-/* The rule about Slurm's time limit. */
+/* The rule about a scheduler's time limit. */
 #include "insight/rule.h"
 
-bool rule_time_near_limit(const struct inquiry *inquiry, struct finding *out)
+bool rule_time_near_limit(const struct judged_job *job, const struct job_part *part,
+                          struct finding *out)
 {
-    if (!rule_is_near_time_limit(inquiry))
+    (void)part;
+    if (!rule_is_near_time_limit(job, job->usage))
         return false;
     buffer_printf(&out->evidence, "It ran for %s of %s.",
-                  humanize_duration(json_number_at(inquiry->summary, "wall_seconds")).text,
-                  humanize_duration(rule_requested(inquiry, "time_limit_seconds")).text);
-    buffer_printf(&out->advice, "Ask for more with --time. If the partition allows no more, save "
-                                "checkpoints and continue in another job.");
+                  humanize_duration(job->usage->total.wall_seconds).text,
+                  humanize_duration((double)job->scheduled->request.time_limit_s).text);
+    buffer_printf(&out->advice,
+                  "Ask for more with %s. If the partition allows no more, save checkpoints and "
+                  "continue in another job.",
+                  job->scheduled->scheduler->time_option);
     return true;
 }

@@ -1,16 +1,35 @@
-/* What a job used, as the object that `summary --json` prints. docs/commands.md lists its keys. */
+/* What some recordings' jobs used, and what to change: all that `summary` and `report` show. */
 #pragma once
 
-#include "insight/analysis.h"
-#include "recording/reader.h"
+#include "insight/findings.h"
+#include "query/flame.h"
 
-/* Each returns a new object. `end` is the end record or NULL; `losses` is taken over. */
-json_t *summary_build(const struct snapshot *snapshot, const struct analysis *analysis,
-                      const json_t *end, json_t *losses, const json_t *thresholds);
-/* Of the samples that the reader has given to the analysis. */
-json_t *summary_of_reader(const struct reader *reader, const struct analysis *analysis,
-                          const char *path, const json_t *thresholds);
-/* NULL on failure. */
-json_t *summary_of_file(const char *path, const json_t *thresholds, struct error *why);
-/* The totals of several summaries, which it keeps under "recordings"; or the only one. */
-json_t *summary_combine(json_t *summaries, const json_t *thresholds);
+struct summary {
+    job_file_list files; /* as they were given */
+    struct job_set jobs;
+    struct assessment assessment;
+    struct flame profile; /* empty until summary_read_profile */
+    const json_t *thresholds;
+    bool owns_files, has_read_profile;
+};
+
+/* A new summary of at least one file. It takes over the files, but not the list. `thresholds` must
+ * outlive it. */
+struct summary *summary_make(job_file_list files, const json_t *thresholds);
+struct summary *summary_of_file(struct job_file *file, const json_t *thresholds);
+/* With the profile. NULL on failure. */
+struct summary *summary_read(char *const *paths, size_t count, const json_t *thresholds,
+                             struct error *why);
+/* A new summary of some of its files, which `whole` must outlive. */
+struct summary *summary_narrow(const struct summary *whole, job_file_list files);
+/* Adds up the stacks of all the files. A file that has gone adds none. */
+void summary_read_profile(struct summary *summary);
+/* A new list of sentences on what the files lack. Each names its file if there are several. */
+string_list summary_list_losses(const struct summary *summary);
+void summary_free(struct summary *summary);
+
+/* NULL if it is of several jobs. */
+static inline const struct job *summary_job(const struct summary *summary)
+{
+    return summary->jobs.jobs.count == 1 ? summary->jobs.jobs.items : NULL;
+}

@@ -18,10 +18,17 @@ bool level_is_recorded(const struct snapshot *snapshot, const char *level)
            snapshot_find(snapshot, 0, METRIC_JOB_CPU, LABELS("level", level)) != SIZE_MAX;
 }
 
+enum level_id level_id_of_job(const struct snapshot *snapshot)
+{
+    return level_is_recorded(snapshot, level_names[LEVEL_ID_JOB]) &&
+                   !level_is_recorded(snapshot, level_names[LEVEL_ID_PROCESS])
+               ? LEVEL_ID_JOB
+               : LEVEL_ID_PROCESS;
+}
+
 const char *level_of_job(const struct snapshot *snapshot)
 {
-    bool slurm = level_is_recorded(snapshot, "slurm") && !level_is_recorded(snapshot, "process");
-    return slurm ? "slurm" : "process";
+    return level_names[level_id_of_job(snapshot)];
 }
 
 bool level_check(const struct snapshot *snapshot, const char *level, struct error *why)

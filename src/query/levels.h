@@ -6,13 +6,22 @@
 
 #define LEVEL_SYSTEM "system"
 
-/* The first three are those of a job. Ends with NULL. */
+enum level_id {
+    LEVEL_ID_PROCESS, /* a command and its descendants */
+    LEVEL_ID_JOB,     /* all of a scheduler's job on the node */
+    LEVEL_ID_USER,
+    LEVEL_ID_NODE,
+    LEVEL_IDS,
+};
+
+/* By level_id. Ends with NULL. */
 extern const char *const level_names[];
 
 /* Whether it was made from JUmPER's tables, and so has columns in place of counters. */
 bool level_is_imported(const struct snapshot *snapshot);
 bool level_is_recorded(const struct snapshot *snapshot, const char *level);
 /* The level whose figures are the job's. */
+enum level_id level_id_of_job(const struct snapshot *snapshot);
 const char *level_of_job(const struct snapshot *snapshot);
 /* Says how to get a level that is not recorded. */
 bool level_check(const struct snapshot *snapshot, const char *level, struct error *why);

@@ -2,17 +2,10 @@
  * rates. ClickHouse and the folder's store both start here, so they give the same numbers. */
 #pragma once
 
+#include "query/origin.h"
 #include "query/steps.h"
 
 #define POINTS_RATE_SUFFIX ":rate"
-
-/* Whose recording it is. It owns its strings. */
-struct origin {
-    char *host;
-    char *job;       /* "" for a node's */
-    char *run;       /* tells overlapping recordings of a host apart; "" for an agent's */
-    uint64_t source; /* differs for each recording, and stays the same while it grows */
-};
 
 struct point_series {
     char *metric;
@@ -32,10 +25,6 @@ struct point {
 typedef ARRAY(struct point) point_list;
 
 struct points;
-
-/* Of a reader's snapshot. It holds for good only once the recording has a sample. */
-void origin_of(struct origin *origin, const struct snapshot *snapshot);
-void origin_free(struct origin *origin);
 
 /* The wall-clock second of a time in the recording. */
 static inline int64_t points_second_at(int64_t start_epoch_us, int64_t time_us)

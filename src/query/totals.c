@@ -1,6 +1,6 @@
 #include "query/totals.h"
 
-#include <math.h>
+#include "base/number.h"
 
 struct running_total {
     struct total total;
@@ -8,11 +8,6 @@ struct running_total {
 };
 
 static const struct total no_total = {NAN, NAN, NAN, NAN, NAN, NAN, 0};
-
-static double add_known(double sum, double more)
-{
-    return isnan(more) ? sum : isnan(sum) ? more : sum + more;
-}
 
 void totals_add(struct totals *totals, const struct snapshot *snapshot)
 {

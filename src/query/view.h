@@ -55,5 +55,3 @@ void view_free(struct view *view);
 
 /* All that `export` shows, which view_init takes. */
 view_definition view_define_columns;
-/* The few that findings and phases rest on, which are cheap enough to follow while a job runs. */
-view_definition view_define_signals;

@@ -283,10 +283,10 @@ const json_t *reader_end(const struct reader *reader)
     return reader->end;
 }
 
-json_t *reader_losses(const struct reader *reader)
+string_list reader_losses(const struct reader *reader)
 {
-    json_t *losses = json_array();
-#define SAY(...) json_array_append_new(losses, json_sprintf(__VA_ARGS__))
+    string_list losses = {0};
+#define SAY(...) (*ARRAY_ADD(losses) = alloc_format(__VA_ARGS__))
     if (reader->scanner.read_error)
         SAY("reading stopped early: %s", strerror(reader->scanner.read_error));
     if (reader->damaged_bytes)

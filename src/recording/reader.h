@@ -24,6 +24,6 @@ double reader_progress(const struct reader *reader);
 bool reader_check(const struct reader *reader, const char *path, struct error *why);
 /* The end record, or NULL if there is none. Belongs to the reader. */
 const json_t *reader_end(const struct reader *reader);
-/* A new array of sentences on what is missing. Complete once reader_next has returned false. */
-json_t *reader_losses(const struct reader *reader);
+/* A new list of sentences on what is missing. Complete once reader_next has returned false. */
+string_list reader_losses(const struct reader *reader);
 void reader_close(struct reader *reader);

@@ -1,96 +1,86 @@
 #include "render/comparison_text.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "render/columns_text.h"
 #include "render/summary_rows.h"
 #include "render/summary_text.h"
 
-static struct phrase format_value(const json_t *row, const char *side, const char *bound_key)
+static void write_side(struct buffer *out, const struct change *change, double value,
+                       const struct summary *run)
 {
-    const char *unit = json_string_at(row, "unit");
-    double value = json_number_at(row, side);
-    bool is_ratio = strcmp(unit, "ratio") == 0;
-    struct phrase plain = strcmp(unit, "seconds") == 0  ? humanize_duration(value)
-                          : strcmp(unit, "bytes") == 0  ? humanize_bytes(value)
-                          : strcmp(unit, "joules") == 0 ? humanize_energy(value)
-                          : is_ratio                    ? humanize_number(100 * value, 0)
-                                                        : humanize_amount(value),
-                  out = {"-"};
-    if (!isnan(value))
-        snprintf(out.text, sizeof out.text, "%s%.40s%s",
-                 json_is_true(json_object_get(row, bound_key)) ? ">= " : "", plain.text,
-                 is_ratio ? "%" : "");
-    return out;
+    bool is_figure = change->figure != FIGURES;
+    bool is_bound = is_figure && figures_lower_bound(&run->jobs.usage->total, change->figure).code;
+    buffer_printf(
+        out, "\t%s%s", is_bound ? ">= " : "",
+        summary_format_value(value, is_figure ? figure_table[change->figure].unit : UNIT_SECONDS)
+            .text);
 }
 
-static char *format_row(const json_t *row)
+static char *format_row(const struct comparison *comparison, const struct change *change)
 {
+    static const char *const gates[] = {
+        [GATE_PASSED] = "passed", [GATE_REGRESSED] = "REGRESSED", [GATE_UNDECIDED] = "undecided"};
     struct buffer out = {0};
-    const char *gate = json_string_at(row, "gate");
-    buffer_printf(&out, "%s\t%s\t%s\t", json_string_at(row, "label"),
-                  format_value(row, "old", "old_is_lower_bound").text,
-                  format_value(row, "new", "new_is_lower_bound").text);
-    if (has(row, "change_percent"))
-        buffer_printf(&out, "%+.1f%%", json_number_at(row, "change_percent"));
+    buffer_printf(&out, "%s", change->label);
+    text_make_printable(out.bytes);
+    write_side(&out, change, change->old, comparison->old);
+    write_side(&out, change, change->new, comparison->new);
+    if (isfinite(change->percent))
+        buffer_printf(&out, "\t%+.1f%%", change->percent);
     else
-        buffer_printf(&out, has(row, "old") && has(row, "new") ? "from 0" : "-");
-    if (gate)
-        buffer_printf(&out, "\t%s (limit %+g%%)",
-                      strcmp(gate, "regressed") == 0 ? "REGRESSED" : gate,
-                      json_number_at(row, "limit_percent"));
+        buffer_printf(&out, isnan(change->percent) ? "\t-" : "\tfrom 0");
+    if (change->gate)
+        buffer_printf(&out, "\t%s (limit %+g%%)", gates[change->gate], change->limit_percent);
     return out.bytes;
 }
 
-static void add_rows(string_list *rows, const char *heading, const json_t *list)
+static void add_rows(string_list *rows, const struct comparison *comparison, const char *heading,
+                     change_list changes)
 {
-    const json_t *row;
-    size_t index;
-    json_array_foreach (list, index, row) {
-        if (index == 0 && rows->count)
-            *ARRAY_ADD(*rows) = alloc_string("");
-        if (index == 0)
-            *ARRAY_ADD(*rows) = alloc_format("%s\tOld\tNew\tChange", heading);
-        *ARRAY_ADD(*rows) = format_row(row);
-    }
+    if (changes.count && rows->count)
+        *ARRAY_ADD(*rows) = alloc_string("");
+    if (changes.count)
+        *ARRAY_ADD(*rows) = alloc_format("%s\tOld\tNew\tChange", heading);
+    EACH (change, changes)
+        *ARRAY_ADD(*rows) = format_row(comparison, change);
 }
 
-static void write_run(struct buffer *out, const char *label, const json_t *run)
+static void write_run(struct buffer *out, const char *label, const struct summary *run)
 {
-    buffer_printf(out, "%s: %s, ", label, json_string_at(run, "file"));
+    const struct outcome *outcome = &run->jobs.usage->outcome;
+    size_t start = out->length;
+    buffer_printf(out, "%s: %s, ", label, run->files.items[0]->path);
+    text_make_printable(out->bytes + start);
     summary_text_write_subject(out, run);
-    if (json_number_at(run, "exit_code") > 0)
-        buffer_printf(out, "; FAILED with status %.0f", json_number_at(run, "exit_code"));
-    buffer_printf(out, "%s\n",
-                  json_is_true(json_object_get(run, "complete")) ? "" : "; INCOMPLETE");
+    if (outcome->exit_code > 0)
+        buffer_printf(out, "; FAILED with status %.0f", outcome->exit_code);
+    buffer_printf(out, "%s\n", outcome->is_complete ? "" : "; INCOMPLETE");
 }
 
-static void write_findings(struct buffer *out, const char *label, const json_t *findings)
+static void write_findings(struct buffer *out, const char *label, const struct summary *run,
+                           const struct summary *other)
 {
-    const json_t *finding;
-    size_t index;
-    json_array_foreach (findings, index, finding)
-        buffer_printf(out, "%s\n%s: %s [%s]", index ? "" : "\n", label,
-                      json_string_at(finding, "title"), json_string_at(finding, "id"));
+    size_t count = 0;
+    EACH (finding, run->assessment.findings)
+        if (!findings_find(other->assessment.findings, finding->id))
+            buffer_printf(out, "%s\n%s: %s [%s]", count++ ? "" : "\n", label, finding->title,
+                          finding->id);
 }
 
-void comparison_text_write(struct buffer *out, const json_t *comparison)
+void comparison_text_write(struct buffer *out, const struct comparison *comparison)
 {
     string_list rows = {0};
-    write_run(out, "Old", json_object_get(comparison, "old"));
-    write_run(out, "New", json_object_get(comparison, "new"));
-    add_rows(&rows, "", json_object_get(comparison, "figures"));
-    add_rows(&rows, "Phase", json_object_get(comparison, "phases"));
-    const json_t *functions = json_object_get(comparison, "functions");
-    add_rows(&rows, "Function that grew", json_object_get(functions, "grew"));
-    add_rows(&rows, "Function that shrank", json_object_get(functions, "shrank"));
+    write_run(out, "Old", comparison->old);
+    write_run(out, "New", comparison->new);
+    add_rows(&rows, comparison, "", comparison->figures);
+    add_rows(&rows, comparison, "Phase", comparison->phases);
+    add_rows(&rows, comparison, "Function that grew", comparison->grew);
+    add_rows(&rows, comparison, "Function that shrank", comparison->shrank);
     text_write_table(out, &rows, 0);
-    if (json_is_object(functions))
+    if (comparison->kind != FLAME_KINDS)
         buffer_printf(out,
                       "\n\nFunctions have their own time, without their calls, by samples of %s.",
-                      summary_name_kind(json_string_at(functions, "kind")));
-    write_findings(out, "Only in the new run", json_object_get(comparison, "findings_new"));
-    write_findings(out, "Only in the old run", json_object_get(comparison, "findings_gone"));
+                      summary_name_kind(comparison->kind));
+    write_findings(out, "Only in the new run", comparison->new, comparison->old);
+    write_findings(out, "Only in the old run", comparison->old, comparison->new);
     buffer_printf(out, "\n");
 }

@@ -1,7 +1,7 @@
-/* A comparison of two runs, for people. */
+/* A comparison of two runs, for a terminal. */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/json.h"
+#include "insight/comparison.h"
 
-void comparison_text_write(struct buffer *out, const json_t *comparison);
+void comparison_text_write(struct buffer *out, const struct comparison *comparison);

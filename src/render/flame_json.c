@@ -1,7 +1,9 @@
 #include "render/flame_json.h"
 
-#include "insight/figures.h"
-#include "insight/hot_functions.h"
+#include <string.h>
+
+#include "base/number.h"
+#include "render/profile_json.h"
 
 #define MOST_NODES 40000
 #define FEWEST_NODES 100
@@ -186,14 +188,14 @@ static json_t *describe_within(const struct flame *flame, size_t most_spans, siz
 json_t *flame_json(const struct flame *flame, enum flame_kind chosen, bool has_timeline,
                    size_t most_bytes)
 {
-    json_t *out = hot_functions_describe(flame, chosen);
+    json_t *out = profile_json(flame, chosen);
     if (json_is_null(out))
         return out;
     double system_s = NAN;
     EACH (span, flame->spans)
         if (!isnan(span->system_s))
             system_s = fmax(system_s, 0) + span->system_s;
-    figure_put(out, "system_seconds", round(system_s * 1e6) / 1e6);
+    json_put_number(out, "system_seconds", round(system_s * 1e6) / 1e6);
     json_object_set(out, "unavailable", flame->unavailable);
     size_t most_spans = has_timeline && flame->spans.count ? flame->spans.count : 1;
     json_object_update_new(out, describe_within(flame, most_spans, most_bytes));

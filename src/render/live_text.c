@@ -77,19 +77,18 @@ static void add_panel(string_list *lines, const struct live_screen *screen,
 
 static void add_heading(string_list *lines, const struct live_screen *screen)
 {
-    const json_t *phases = json_object_get(screen->summary, "phases"), *finding;
-    const char *phase = json_string_at(json_array_get(phases, json_array_size(phases) - 1), "name");
+    phase_list phases = screen->summary->jobs.usage->phases;
+    const char *phase = phases.count ? phases.items[phases.count - 1].name : NULL;
     struct buffer subject = {0};
     summary_text_write_subject(&subject, screen->summary);
     *ARRAY_ADD(*lines) = subject.bytes;
     *ARRAY_ADD(*lines) = alloc_format(
         "%s, %s; %s level%s%s", humanize_duration(screen->tracer->view.time_s).text, screen->state,
         screen->tracer->view.level, phase ? "; phase " : "", phase ? phase : "");
-    size_t index;
-    json_array_foreach (json_object_get(screen->summary, "findings"), index, finding)
-        if (strcmp(json_string_at(finding, "severity"), "problem") == 0)
-            *ARRAY_ADD(*lines) = alloc_format("! %s [%s]", json_string_at(finding, "title"),
-                                              json_string_at(finding, "id"));
+    text_make_printable(lines->items[lines->count - 1]);
+    EACH (finding, screen->summary->assessment.findings)
+        if (!finding->is_note)
+            *ARRAY_ADD(*lines) = alloc_format("! %s [%s]", finding->title, finding->id);
     *ARRAY_ADD(*lines) = alloc_string("");
 }
 

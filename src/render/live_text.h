@@ -3,12 +3,13 @@
 
 #include "base/buffer.h"
 #include "config/library.h"
+#include "insight/summary.h"
 #include "query/tracer.h"
 
 struct live_screen {
     const struct tracer *tracer;
     const panel_selection *panels;
-    const json_t *summary;
+    const struct summary *summary;
     const char *state; /* such as "recording" */
     size_t width, height;
     bool has_blocks; /* the terminal shows UTF-8 */

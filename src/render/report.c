@@ -5,8 +5,10 @@
 #include "base/number.h"
 #include "config/built_in.h"
 #include "insight/hot_functions.h"
+#include "job/file_figures.h"
 #include "render/flame_json.h"
 #include "render/report_page.h"
+#include "render/summary_json.h"
 #include "render/summary_text.h"
 
 /* Of all flame graphs together, which leaves the charts over half of the page. */
@@ -53,58 +55,65 @@ bool report_add(struct report *report, const char *path, size_t count, struct er
     const struct snapshot *snapshot = reader_snapshot(reader);
     struct report_source *source = ARRAY_ADD(report->sources);
     report_charts_init(&source->charts, report->plots, snapshot, count);
-    struct analysis analysis = {0};
+    struct job_scan scan = {0};
     while (reader_next(reader)) {
-        analysis_add(&analysis, snapshot);
+        job_scan_add(&scan, snapshot);
         report_charts_add(&source->charts, snapshot);
     }
-    if (!report->summaries)
-        report->summaries = json_array();
-    json_array_append_new(report->summaries,
-                          summary_of_reader(reader, &analysis, path, report->thresholds));
+    *ARRAY_ADD(report->files) = job_file_of_reader(&scan, reader, path);
     source->flame =
         json_object_get(snapshot->meta, "profile") ? describe_flame(path, count) : json_null();
-    analysis_free(&analysis);
+    job_scan_free(&scan);
     reader_close(reader);
+    if (report->files.count == count)
+        report->summary = summary_make(report->files, report->thresholds);
     return true;
 }
 
-static double offset_of(const json_t *recording, const json_t *whole)
+/* The times of a job's findings count from its start, and those of a file's charts from the file's.
+ */
+static double offset_of(const struct report *report, const struct job_file *file)
 {
-    return fmax(json_number_at(recording, "start_time") - json_number_at(whole, "start_time"), 0);
+    EACH (job, report->summary->jobs.jobs)
+        EACH (own, job->files)
+            if (*own == file)
+                return fmax(job_file_figures(file)->start_time - job->usage.total.start_time, 0);
+    return 0;
 }
 
-static json_t *describe_overlay(const struct report *report, const json_t *whole, size_t rows)
+static json_t *describe_overlay(const struct report *report, const struct job *job, size_t rows)
 {
-    struct report_node *nodes = alloc_zeroed(report->sources.count, sizeof *nodes);
-    for (size_t i = 0; i < report->sources.count; i++) {
-        const json_t *summary = json_array_get(report->summaries, i);
-        nodes[i] = (struct report_node){
-            &report->sources.items[i].charts, json_string_at(summary, "node"),
-            json_string_at(summary, "judged_level"), offset_of(summary, whole)};
+    struct report_node *nodes = alloc_zeroed(report->files.count, sizeof *nodes);
+    for (size_t i = 0; i < report->files.count; i++) {
+        const struct job_file *file = report->files.items[i];
+        enum level_id level = file_figures_judged_level(file->usage.levels, file->level);
+        nodes[i] = (struct report_node){&report->sources.items[i].charts, file->origin.host,
+                                        level_names[level], offset_of(report, file)};
     }
     json_t *source =
-        json_pack("{s:s, s:n, s:i, s:o}", "name", "All nodes", "recording", "offset_seconds", 0,
-                  "levels", report_charts_json_of_nodes(nodes, report->sources.count, rows));
+        json_pack("{s:s, s:n, s:i, s:o}", "name", job->nodes.count > 1 ? "All nodes" : "Whole job",
+                  "recording", "offset_seconds", 0, "levels",
+                  report_charts_json_of_nodes(nodes, report->files.count, rows));
     free(nodes);
     return source;
 }
 
-static json_t *describe_sources(struct report *report, const json_t *whole, size_t rows)
+static json_t *describe_sources(struct report *report, size_t rows)
 {
     json_t *sources = json_array();
-    bool are_nodes = json_object_get(whole, "imbalance");
-    if (are_nodes)
-        json_array_append_new(sources, describe_overlay(report, whole, rows));
-    for (size_t i = 0; i < report->sources.count; i++) {
-        const json_t *summary = json_array_get(report->summaries, i);
-        json_t *levels = report_charts_json(&report->sources.items[i].charts, rows);
+    const struct job *job = summary_job(report->summary);
+    if (job && report->files.count > 1)
+        json_array_append_new(sources, describe_overlay(report, job, rows));
+    for (size_t i = 0; i < report->files.count; i++) {
+        const struct job_file *file = report->files.items[i];
+        bool is_node = job && job->nodes.count > 1 && job->nodes.count == report->files.count;
         json_array_append_new(sources,
-                              json_pack("{s:s, s:I, s:o, s:o, s:O}", "name",
-                                        json_string_at(summary, are_nodes ? "node" : "file"),
+                              json_pack("{s:o, s:I, s:o, s:o, s:O}", "name",
+                                        json_printable(is_node ? file->origin.host : file->path),
                                         "recording", (json_int_t)i, "offset_seconds",
-                                        json_measure(are_nodes ? offset_of(summary, whole) : 0),
-                                        "levels", levels, "flame", report->sources.items[i].flame));
+                                        json_measure(offset_of(report, file)), "levels",
+                                        report_charts_json(&report->sources.items[i].charts, rows),
+                                        "flame", report->sources.items[i].flame));
     }
     return sources;
 }
@@ -119,14 +128,13 @@ static int64_t most_rows(const struct report *report)
 
 void report_write(struct report *report, struct buffer *out)
 {
-    json_t *whole = summary_combine(report->summaries, report->thresholds);
+    json_t *whole = summary_json(report->summary);
     struct buffer title = {0}, text = {0};
-    summary_text_write_subject(&title, whole);
-    summary_text_write(&text, whole, SUMMARY_FULL);
+    summary_text_write_subject(&title, report->summary);
+    summary_text_write(&text, report->summary, SUMMARY_FULL);
     for (size_t rows = REPORT_MOST_ROWS;;) {
-        json_t *model =
-            json_pack("{s:o, s:O, s:o}", "title", json_printable(title.bytes), "summary", whole,
-                      "sources", describe_sources(report, whole, rows));
+        json_t *model = json_pack("{s:o, s:O, s:o}", "title", json_printable(title.bytes),
+                                  "summary", whole, "sources", describe_sources(report, rows));
         buffer_resize(out, 0);
         report_page_write(out, title.bytes, text.bytes, model);
         json_decref(model);
@@ -148,5 +156,6 @@ void report_free(struct report *report)
         json_decref(source->flame);
     }
     free(report->sources.items);
-    json_decref(report->summaries);
+    free(report->files.items);
+    summary_free(report->summary);
 }

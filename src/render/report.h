@@ -16,7 +16,8 @@ struct report_source {
 struct report {
     const json_t *thresholds;
     struct library *plots; /* it gains panels for users' columns */
-    json_t *summaries;
+    job_file_list files;
+    struct summary *summary; /* once all of them are added */
     ARRAY(struct report_source) sources;
 };
 

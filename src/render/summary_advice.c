@@ -5,56 +5,58 @@
 #include "render/summary_rows.h"
 
 #define INDENT 4
-#define NAMES_SHOWN 4
 
-static void write_places(struct buffer *out, const json_t *finding, const json_t *summary)
+static const char *name_place(const struct summary *summary, const struct job_part *part)
 {
-    const json_t *places = json_object_get(finding, "recordings"), *place;
-    const char *key = json_object_get(summary, "imbalance") ? "node" : "file";
-    size_t index;
-    json_array_foreach (places, index, place) {
-        const json_t *recording = json_array_get(json_object_get(summary, "recordings"),
-                                                 (size_t)json_integer_value(place));
-        if (index < NAMES_SHOWN)
-            buffer_printf(out, "%s%s", index ? " and " : ", ", json_string_at(recording, key));
+    return summary_job(summary)     ? part->node
+           : summary->jobs.is_array ? part->scheduled.array_task
+                                    : job_monitor_file(part->monitors.items[0])->path;
+}
+
+static void write_places(struct buffer *out, const struct finding *finding,
+                         const struct summary *summary)
+{
+    size_t count = 0, start = out->length;
+    const char *before = "";
+    if (summary_job(summary) && summary_job(summary)->nodes.count == 1)
+        return;
+    EACH (part, finding->parts) {
+        const char *name = name_place(summary, *part);
+        if (strcmp(name, before) != 0 && count++ < NAMES_SHOWN)
+            buffer_printf(out, "%s%s", count > 1 ? " and " : ", ", name);
+        before = name;
     }
-    if (json_array_size(places) > NAMES_SHOWN)
-        buffer_printf(out, " and %zu more", json_array_size(places) - NAMES_SHOWN);
+    if (count > NAMES_SHOWN)
+        buffer_printf(out, " and %zu more", count - NAMES_SHOWN);
+    text_make_printable(out->bytes + start);
 }
 
 static void write_paragraph(struct buffer *out, const char *text)
 {
+    char *printable = text_make_printable(alloc_string(text));
     buffer_printf(out, "\n%*s", INDENT, "");
-    text_write_wrapped(out, text, INDENT, TEXT_WIDTH);
+    text_write_wrapped(out, printable, INDENT, TEXT_WIDTH);
+    free(printable);
 }
 
-static void write_finding(struct buffer *out, const json_t *finding, const json_t *summary)
+void summary_rows_advice(struct buffer *out, const struct summary *summary)
 {
-    buffer_printf(out, "\n  %s %s [%s], %s to %s",
-                  strcmp(json_string_at(finding, "severity"), "note") == 0 ? "-" : "!",
-                  json_string_at(finding, "title"), json_string_at(finding, "id"),
-                  humanize_duration(json_number_at(finding, "from_seconds")).text,
-                  humanize_duration(json_number_at(finding, "to_seconds")).text);
-    write_places(out, finding, summary);
-    write_paragraph(out, json_string_at(finding, "evidence"));
-    write_paragraph(out, json_string_at(finding, "advice"));
-}
-
-void summary_rows_advice(struct buffer *out, const json_t *summary)
-{
-    const json_t *next = json_object_get(summary, "next_run"), *item;
-    size_t index;
+    const struct assessment *assessment = &summary->assessment;
     buffer_printf(out, "\n\nVerdict: ");
-    text_write_wrapped(out, json_string_at(json_object_get(summary, "verdict"), "text"), INDENT,
-                       TEXT_WIDTH);
-    json_array_foreach (json_object_get(summary, "findings"), index, item)
-        write_finding(out, item, summary);
-    /* Not indented, since sbatch reads them only at the start of a line. */
-    json_array_foreach (json_object_get(next, "lines"), index, item) {
-        if (index == 0) {
-            buffer_printf(out, "\n\nNext run: ");
-            text_write_wrapped(out, json_string_at(next, "note"), INDENT, TEXT_WIDTH);
-        }
-        buffer_printf(out, "\n%s", json_string_value(item));
+    text_write_wrapped(out, assessment->verdict.bytes, INDENT, TEXT_WIDTH);
+    EACH (finding, assessment->findings) {
+        buffer_printf(out, "\n  %s %s [%s], %s to %s", finding->is_note ? "-" : "!", finding->title,
+                      finding->id, humanize_duration(finding->from_s).text,
+                      humanize_duration(finding->to_s).text);
+        write_places(out, finding, summary);
+        write_paragraph(out, finding->evidence.bytes);
+        write_paragraph(out, finding->advice.bytes);
     }
+    if (assessment->request_lines.count) {
+        buffer_printf(out, "\n\nNext run: ");
+        text_write_wrapped(out, assessment->next_run.note, INDENT, TEXT_WIDTH);
+    }
+    /* Not indented, since a scheduler reads them only at the start of a line. */
+    EACH (line, assessment->request_lines)
+        buffer_printf(out, "\n%s", *line);
 }

@@ -1,40 +1,32 @@
 /* What the files that write a summary's rows have in common. */
 #pragma once
 
-#include <math.h>
-
 #include "base/buffer.h"
 #include "base/humanize.h"
-#include "base/json.h"
+#include "insight/summary.h"
+
+/* So many names stand in a row. */
+#define NAMES_SHOWN 4
 
 static inline void begin_row(struct buffer *out, const char *label)
 {
     buffer_printf(out, "\n  %-11s ", label);
 }
 
-static inline const char *bound_of(const json_t *level, const char *key)
-{
-    return json_object_get(json_object_get(level, "lower_bounds"), key) ? "at least " : "";
-}
+/* In its unit; "-" if it is unknown. */
+struct phrase summary_format_value(double value, enum figure_unit unit);
+/* The same with "at least " before a lower bound. */
+struct phrase summary_format_figure(const struct figures *figures, enum figure_id id);
+#define FIGURE_TEXT(figures, key) summary_format_figure(figures, FIGURE_##key).text
 
-static inline struct phrase bytes_at(const json_t *object, const char *key)
-{
-    return humanize_bytes(json_number_at(object, key));
-}
-
-static inline bool has(const json_t *object, const char *key)
-{
-    return !isnan(json_number_at(object, key));
-}
-
-void summary_rows_phases(struct buffer *out, const json_t *phases);
-/* Nothing unless `profile` is an object. */
-void summary_rows_profile(struct buffer *out, const json_t *profile);
+/* The tables of phases, nodes, attempts and tasks, as far as there are any. */
+void summary_rows_tables(struct buffer *out, const struct summary *summary);
+/* Nothing unless something was profiled. */
+void summary_rows_profile(struct buffer *out, const struct flame *flame, enum flame_kind kind);
 /* A kind of stacks, in words. */
-const char *summary_name_kind(const char *kind);
-void summary_rows_nodes(struct buffer *out, const json_t *summary);
+const char *summary_name_kind(enum flame_kind kind);
 /* The verdict, the findings and the next run's request. */
-void summary_rows_advice(struct buffer *out, const json_t *summary);
-void summary_rows_gpus(struct buffer *out, const json_t *gpus);
-void summary_rows_energy(struct buffer *out, const json_t *summary);
-void summary_rows_counters(struct buffer *out, const char *label, const json_t *level);
+void summary_rows_advice(struct buffer *out, const struct summary *summary);
+void summary_rows_gpus(struct buffer *out, gpu_usage_list gpus);
+void summary_rows_energy(struct buffer *out, const struct figures *total);
+void summary_rows_counters(struct buffer *out, const char *label, const struct figures *level);

@@ -1,4 +1,4 @@
-/* The summary's tables of phases and of nodes. */
+/* The summary's tables of nodes, attempts, tasks and phases, and how a figure is written. */
 #include <stdio.h>
 
 #include "render/columns_text.h"
@@ -6,77 +6,111 @@
 
 #define PHASES_SHOWN 20
 
-static struct phrase percent(double ratio)
+struct phrase summary_format_value(double value, enum figure_unit unit)
+{
+    struct phrase out = {"-"};
+    if (!isfinite(value))
+        return out;
+    if (unit == UNIT_RATIO) {
+        snprintf(out.text, sizeof out.text, "%.0f%%", 100 * value);
+        return out;
+    }
+    return unit == UNIT_SECONDS                      ? humanize_duration(value)
+           : unit == UNIT_BYTES || unit == UNIT_RATE ? humanize_bytes(value)
+           : unit == UNIT_JOULES                     ? humanize_energy(value)
+                                                     : humanize_number(value, 2);
+}
+
+struct phrase summary_format_figure(const struct figures *figures, enum figure_id id)
 {
     struct phrase out;
-    snprintf(out.text, sizeof out.text, "%.0f%%", 100 * ratio);
+    snprintf(out.text, sizeof out.text, "%s%.38s",
+             figures_lower_bound(figures, id).code ? "at least " : "",
+             summary_format_value(figures->values[id], figure_table[id].unit).text);
     return out;
 }
 
-static struct phrase cores(double count)
-{
-    return humanize_number(count, 2);
-}
-
-struct table_column {
-    const char *heading, *key;
-    struct phrase (*format)(double);
+static const struct {
+    const char *heading;
+    enum figure_id id;
+} columns[] = {
+    {"Wall time", FIGURE_wall_seconds},   {"Cores", FIGURE_cpu_cores_mean},
+    {"CPU use", FIGURE_cpu_efficiency},   {"Peak memory", FIGURE_memory_peak_bytes},
+    {"Read", FIGURE_io_read_bytes},       {"Written", FIGURE_io_write_bytes},
+    {"GPU", FIGURE_gpu_utilization_mean},
 };
 
-static const struct table_column columns[] = {
-    {"Wall time", "wall_seconds", humanize_duration},
-    {"Cores", "cpu_cores_mean", cores},
-    {"CPU use", "cpu_efficiency", percent},
-    {"Peak memory", "memory_peak_bytes", humanize_bytes},
-    {"Read", "io_read_bytes", humanize_bytes},
-    {"Written", "io_write_bytes", humanize_bytes},
-    {"GPU", "gpu_utilization_mean", percent},
+/* It owns the name. */
+struct table_row {
+    char *name;
+    const struct figures *figures;
+    double exit_code;
 };
 
-static bool any_has(const json_t *items, const char *key)
-{
-    const json_t *item;
-    size_t index;
-    json_array_foreach (items, index, item)
-        if (has(item, key))
-            return true;
-    return false;
-}
+typedef ARRAY(struct table_row) row_list;
 
-static void write_table(struct buffer *out, const char *heading, const json_t *items,
-                        const char *name_key, size_t most)
+/* Writes nothing for fewer than `fewest` rows. It uses the list up. */
+static void write_table(struct buffer *out, const char *heading, row_list rows, size_t fewest,
+                        size_t most)
 {
-    string_list rows = {0};
-    bool is_shown[COUNT_OF(columns)];
-    for (size_t k = 0; k < COUNT_OF(columns); k++)
-        is_shown[k] = any_has(items, columns[k].key);
-    for (size_t i = 0; i <= json_array_size(items) && i <= most; i++) {
-        const json_t *item = i ? json_array_get(items, i - 1) : NULL;
-        struct buffer row = {0};
-        buffer_printf(&row, "%s", item ? json_string_at(item, name_key) : heading);
+    string_list lines = {0};
+    bool is_shown[COUNT_OF(columns)] = {0}, has_failure = false;
+    EACH (row, rows) {
+        has_failure |= row->exit_code > 0;
+        for (size_t k = 0; k < COUNT_OF(columns); k++)
+            is_shown[k] |= isfinite(row->figures->values[columns[k].id]);
+    }
+    for (size_t i = 0; rows.count >= fewest && i <= rows.count && i <= most; i++) {
+        const struct table_row *row = i ? &rows.items[i - 1] : NULL;
+        struct buffer line = {0};
+        buffer_printf(&line, "%s", row ? text_make_printable(row->name) : heading);
         for (size_t k = 0; k < COUNT_OF(columns); k++)
             if (is_shown[k])
-                buffer_printf(&row, "\t%s%s", bound_of(item, columns[k].key),
-                              !item ? columns[k].heading
-                              : has(item, columns[k].key)
-                                  ? columns[k].format(json_number_at(item, columns[k].key)).text
-                                  : "-");
-        *ARRAY_ADD(rows) = row.bytes;
+                buffer_printf(&line, "\t%s",
+                              row ? summary_format_figure(row->figures, columns[k].id).text
+                                  : columns[k].heading);
+        if (has_failure)
+            buffer_printf(&line, "\t%s",
+                          row ? summary_format_value(row->exit_code, UNIT_COUNT).text : "Status");
+        *ARRAY_ADD(lines) = line.bytes;
     }
-    buffer_printf(out, "\n");
-    text_write_table(out, &rows, 2);
-    if (json_array_size(items) > most)
+    buffer_printf(out, "%s", lines.count ? "\n" : "");
+    text_write_table(out, &lines, 2);
+    if (rows.count > most)
         buffer_printf(out, "\n  and %zu more, which `jobvitals summary --json` lists",
-                      json_array_size(items) - most);
+                      rows.count - most);
+    EACH (row, rows)
+        free(row->name);
+    free(rows.items);
 }
 
-void summary_rows_phases(struct buffer *out, const json_t *phases)
+static struct table_row row_of(char *name, const struct job_usage *usage)
 {
-    if (json_array_size(phases))
-        write_table(out, "Phase", phases, "name", PHASES_SHOWN);
+    return (struct table_row){name, &usage->total, usage->outcome.exit_code};
 }
 
-void summary_rows_nodes(struct buffer *out, const json_t *summary)
+void summary_rows_tables(struct buffer *out, const struct summary *summary)
 {
-    write_table(out, "Node", json_object_get(summary, "recordings"), "node", SIZE_MAX - 1);
+    const struct job *job = summary_job(summary);
+    row_list tasks = {0}, attempts = {0}, nodes = {0}, phases = {0};
+    EACH (task, summary->jobs.jobs)
+        *ARRAY_ADD(tasks) = row_of(alloc_string(job_label(task)), &task->usage);
+    write_table(out, "Task", tasks, 2, SIZE_MAX - 1);
+    if (!job)
+        return;
+    EACH (attempt, job->attempts) {
+        char *number = alloc_format("%zu", attempts.count + 1);
+        *ARRAY_ADD(attempts) = row_of(number, &attempt->usage);
+    }
+    write_table(out, "Attempt", attempts, 2, SIZE_MAX - 1);
+    EACH (part, job_last_attempt(job)->parts)
+        *ARRAY_ADD(nodes) = row_of(alloc_string((*part)->node), &(*part)->usage);
+    write_table(out, "Node", nodes, 2, SIZE_MAX - 1);
+    EACH (phase, job->usage.phases)
+        *ARRAY_ADD(phases) =
+            (struct table_row){phase->node && job->nodes.count > 1
+                                   ? alloc_format("%s, on %s", phase->name, phase->node)
+                                   : alloc_string(phase->name),
+                               &phase->figures, NAN};
+    write_table(out, "Phase", phases, 1, PHASES_SHOWN);
 }

@@ -1,301 +1,293 @@
 #include "render/summary_text.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "metric/catalogue.h"
-#include "recording/reasons.h"
+#include "insight/hot_functions.h"
 #include "render/summary_rows.h"
 
-#define NAMES_SHOWN 4
-
-static struct phrase duration_at(const json_t *object, const char *key)
+static void write_identity(struct buffer *out, const struct job_identity *identity)
 {
-    return humanize_duration(json_number_at(object, key));
-}
-
-void summary_text_write_subject(struct buffer *out, const json_t *summary)
-{
-    const json_t *slurm = json_object_get(summary, "slurm");
-    const char *command = json_string_at(summary, "command"), *id = json_string_at(slurm, "job_id");
-    const char *name = json_string_at(slurm, "job_name"),
-               *host = json_string_at(slurm, "node") ? json_string_at(slurm, "node")
-                                                     : json_string_at(summary, "host");
-    size_t count = json_array_size(json_object_get(summary, "recordings"));
-    if (count && !json_object_get(summary, "imbalance")) {
-        buffer_printf(out, "All %zu recordings", count);
-        return;
+    const struct scheduled_job *job = &identity->scheduled;
+    const char *command = identity->command;
+    size_t start = out->length;
+    if (identity->mode && identity->node && strcmp(identity->mode, "node") == 0) {
+        buffer_printf(out, "The node %s", identity->node);
+    } else {
+        if (command || !*job->id)
+            buffer_printf(out, "%s%s", command ? command : "A job", *job->id ? " in job " : "");
+        if (*job->id)
+            buffer_printf(out, "%s%s", command ? "" : "Job ", job->id);
+        if (*job->array_task)
+            buffer_printf(out, " [%s]", job->array_task);
+        if (*job->name)
+            buffer_printf(out, " (%s)", job->name);
+        if (identity->node)
+            buffer_printf(out, " on %s", identity->node);
     }
-    const char *mode = json_string_at(summary, "mode");
-    if (mode && host && strcmp(mode, "node") == 0) {
-        buffer_printf(out, "The node %s", host);
-        return;
+    text_make_printable(out->bytes + start);
+}
+
+void summary_text_write_subject_of(struct buffer *out, const json_t *meta)
+{
+    struct pool pool = {0};
+    struct job_identity identity;
+    job_identity_read(&identity, meta, &pool);
+    write_identity(out, &identity);
+    pool_free(&pool);
+}
+
+void summary_text_write_subject(struct buffer *out, const struct summary *summary)
+{
+    const struct job *job = summary_job(summary);
+    struct job_identity identity = job_set_identity(&summary->jobs);
+    if (summary->jobs.is_array)
+        buffer_printf(out, "%zu tasks of ", summary->jobs.jobs.count);
+    if (job || summary->jobs.is_array)
+        write_identity(out, &identity);
+    else
+        buffer_printf(out, "All %zu recordings", summary->files.count);
+    if (job && job->nodes.count > 1)
+        buffer_printf(out, " on %zu nodes", job->nodes.count);
+    if (job && job->attempts.count > 1)
+        buffer_printf(out, ", in %zu attempts", job->attempts.count);
+}
+
+static void write_outcome(struct buffer *out, const struct outcome *outcome)
+{
+    if (outcome->signal > 0 && outcome->signal < 128)
+        buffer_printf(out, ": ended by signal %.0f (%s)", outcome->signal,
+                      strsignal((int)outcome->signal));
+    else if (!isnan(outcome->exit_code))
+        buffer_printf(out, ": exit status %.0f", outcome->exit_code);
+}
+
+static void write_time(struct buffer *out, const struct figures *used)
+{
+    if (!isnan(used->wall_seconds)) {
+        begin_row(out, "Wall time");
+        buffer_printf(out, "%s", FIGURE_TEXT(used, wall_seconds));
+        if (used->running_seconds < 0.99 * used->wall_seconds)
+            buffer_printf(out, ", of which it ran for %s", FIGURE_TEXT(used, running_seconds));
     }
-    if (command || !id)
-        buffer_printf(out, "%s%s", command ? command : "A job", id ? " in job " : "");
-    if (id)
-        buffer_printf(out, "%s%s", command ? "" : "Job ", id);
-    if (json_string_at(slurm, "array_task"))
-        buffer_printf(out, " [%s]", json_string_at(slurm, "array_task"));
-    if (name)
-        buffer_printf(out, " (%s)", name);
-    if (host)
-        buffer_printf(out, " on %s", host);
-    if (count)
-        buffer_printf(out, " on %zu nodes", count);
-}
-
-static void write_outcome(struct buffer *out, const json_t *summary)
-{
-    double signal = json_number_at(summary, "signal");
-    if (signal > 0 && signal < 128)
-        buffer_printf(out, ": ended by signal %.0f (%s)", signal, strsignal((int)signal));
-    else if (has(summary, "exit_code"))
-        buffer_printf(out, ": exit status %.0f", json_number_at(summary, "exit_code"));
-}
-
-static void write_cpu(struct buffer *out, const json_t *level)
-{
-    if (!has(level, "cpu_seconds"))
+    if (isnan(used->cpu_seconds))
         return;
     begin_row(out, "CPU time");
-    buffer_printf(out, "%s%s", bound_of(level, "cpu_seconds"),
-                  duration_at(level, "cpu_seconds").text);
-    if (has(level, "cpu_system_seconds"))
-        buffer_printf(out, " (%s in the kernel)", duration_at(level, "cpu_system_seconds").text);
-    if (!has(level, "cpu_efficiency"))
+    buffer_printf(out, "%s", FIGURE_TEXT(used, cpu_seconds));
+    if (!isnan(used->cpu_system_seconds))
+        buffer_printf(out, " (%s in the kernel)", FIGURE_TEXT(used, cpu_system_seconds));
+    if (!isfinite(used->cpu_efficiency))
         return;
-    double limit = json_number_at(level, "cpu_limit");
     begin_row(out, "CPU use");
-    buffer_printf(out, "%s of %s core%s: %.0f%% efficiency",
-                  humanize_number(json_number_at(level, "cpu_cores_mean"), 2).text,
-                  humanize_number(limit, 2).text, limit == 1 ? "" : "s",
-                  100 * json_number_at(level, "cpu_efficiency"));
+    buffer_printf(out, "%s of %s core%s: %s efficiency", FIGURE_TEXT(used, cpu_cores_mean),
+                  FIGURE_TEXT(used, cpu_limit), used->cpu_limit == 1 ? "" : "s",
+                  FIGURE_TEXT(used, cpu_efficiency));
 }
 
-static void write_memory(struct buffer *out, const json_t *level)
+static void write_memory(struct buffer *out, const struct figures *used)
 {
-    if (!has(level, "memory_peak_bytes"))
+    if (isnan(used->memory_peak_bytes))
         return;
-    bool estimate = json_is_true(json_object_get(level, "memory_peak_is_estimate"));
     begin_row(out, "Peak memory");
-    buffer_printf(out, "%s%s%s", bound_of(level, "memory_peak_bytes"),
-                  bytes_at(level, "memory_peak_bytes").text, estimate ? " (estimate)" : "");
-    if (has(level, "memory_efficiency"))
-        buffer_printf(out, " of %s: %.0f%% used", bytes_at(level, "memory_limit_bytes").text,
-                      100 * json_number_at(level, "memory_efficiency"));
-    if (has(level, "page_cache_peak_bytes"))
-        buffer_printf(out, "; page cache, apart: %s",
-                      bytes_at(level, "page_cache_peak_bytes").text);
+    buffer_printf(out, "%s%s", FIGURE_TEXT(used, memory_peak_bytes),
+                  used->memory_peak_is_estimate ? " (estimate)" : "");
+    if (isfinite(used->memory_efficiency))
+        buffer_printf(out, " of %s: %s used", FIGURE_TEXT(used, memory_limit_bytes),
+                      FIGURE_TEXT(used, memory_efficiency));
+    if (!isnan(used->page_cache_peak_bytes))
+        buffer_printf(out, "; page cache, apart: %s", FIGURE_TEXT(used, page_cache_peak_bytes));
 }
 
-static void write_io(struct buffer *out, const json_t *level)
+static void write_io(struct buffer *out, const struct figures *used)
 {
-    if (!has(level, "io_read_bytes"))
+    if (isnan(used->io_read_bytes))
         return;
     begin_row(out, "Disk");
-    buffer_printf(out, "read %s%s, wrote %s%s", bound_of(level, "io_read_bytes"),
-                  bytes_at(level, "io_read_bytes").text, bound_of(level, "io_write_bytes"),
-                  bytes_at(level, "io_write_bytes").text);
+    buffer_printf(out, "read %s, wrote %s", FIGURE_TEXT(used, io_read_bytes),
+                  FIGURE_TEXT(used, io_write_bytes));
 }
 
-static void write_tasks(struct buffer *out, const json_t *summary)
+static void write_processes(struct buffer *out, const struct job_usage *usage)
 {
-    double processes = json_number_at(summary, "processes_peak");
-    double threads = json_number_at(summary, "threads_peak");
-    double left = json_number_at(summary, "processes_at_end");
-    if (!(processes > 0))
+    const struct figures *used = &usage->total;
+    if (!(used->processes_peak > 0))
         return;
     begin_row(out, "Processes");
-    buffer_printf(out, "up to %.0f at a sample, with %.0f thread%s", processes, threads,
-                  threads == 1 ? "" : "s");
-    if (left > 0 && has(summary, "exit_code"))
-        buffer_printf(out, "; %.0f outlived the command", left);
+    buffer_printf(out, "up to %.0f at a sample, with %.0f thread%s", used->processes_peak,
+                  used->threads_peak, used->threads_peak == 1 ? "" : "s");
+    if (used->processes_at_end > 0 && !isnan(usage->outcome.exit_code))
+        buffer_printf(out, "; %.0f outlived the command", used->processes_at_end);
 }
 
-static void write_top(struct buffer *out, const char *label, const json_t *commands,
-                      const char *key, struct phrase (*format)(const json_t *, const char *))
+static void write_commands(struct buffer *out, const struct figures *used, bool by_cpu)
 {
-    for (size_t i = 0; i < json_array_size(commands) && i < NAMES_SHOWN; i++) {
-        const json_t *command = json_array_get(commands, i);
+    command_usage_list top = commands_top(used->commands, by_cpu);
+    size_t start = out->length + 1;
+    for (size_t i = 0; i < top.count && i < NAMES_SHOWN; i++) {
         if (i == 0)
-            begin_row(out, label);
-        buffer_printf(out, "%s%s %s", i ? ", " : "", json_string_at(command, "command"),
-                      format(command, key).text);
+            begin_row(out, by_cpu ? "Most CPU" : "Most memory");
+        buffer_printf(out, "%s%s %s", i ? ", " : "", top.items[i].name,
+                      by_cpu ? humanize_duration(top.items[i].cpu_seconds).text
+                             : humanize_bytes(top.items[i].memory_peak_bytes).text);
+        text_make_printable(out->bytes + start);
     }
+    if (by_cpu && top.count && used->cpu_unnamed_seconds > 0.05 * used->cpu_seconds + 0.01)
+        buffer_printf(out, "; between samples, unnamed: %s",
+                      FIGURE_TEXT(used, cpu_unnamed_seconds));
+    free(top.items);
 }
 
-static void write_commands(struct buffer *out, const json_t *summary)
+static void write_other_level(struct buffer *out, const char *label, const struct figures *level)
 {
-    const json_t *by_cpu = json_object_get(summary, "top_cpu");
-    write_top(out, "Most CPU", by_cpu, "cpu_seconds", duration_at);
-    double unnamed_s = json_number_at(summary, "cpu_unnamed_seconds");
-    if (json_array_size(by_cpu) && unnamed_s > 0.05 * json_number_at(summary, "cpu_seconds") + 0.01)
-        buffer_printf(out, "; between samples, unnamed: %s", humanize_duration(unnamed_s).text);
-    write_top(out, "Most memory", json_object_get(summary, "top_memory"), "memory_peak_bytes",
-              bytes_at);
-}
-
-static void write_other_level(struct buffer *out, const char *label, const json_t *level)
-{
-    if (!has(level, "cpu_seconds"))
+    if (isnan(level->cpu_seconds))
         return;
     begin_row(out, label);
-    buffer_printf(out, "CPU time %s%s, peak memory %s%s", bound_of(level, "cpu_seconds"),
-                  duration_at(level, "cpu_seconds").text, bound_of(level, "memory_peak_bytes"),
-                  bytes_at(level, "memory_peak_bytes").text);
+    buffer_printf(out, "CPU time %s, peak memory %s", FIGURE_TEXT(level, cpu_seconds),
+                  FIGURE_TEXT(level, memory_peak_bytes));
 }
 
-static void write_levels(struct buffer *out, const json_t *summary)
+static void write_levels(struct buffer *out, const struct job_usage *usage, size_t nodes)
 {
-    const json_t *levels = json_object_get(summary, "levels");
-    const json_t *node = json_object_get(levels, "system");
-    if (json_object_get(levels, "process"))
-        write_other_level(out, "Slurm job", json_object_get(levels, "slurm"));
-    write_other_level(out, "Your user", json_object_get(levels, "user"));
-    if (!has(node, "cpu_busy_ratio"))
+    const struct figures *node = &usage->levels[LEVEL_ID_NODE];
+    if (usage->total.level == LEVEL_ID_PROCESS) {
+        char *label = alloc_format("%s job", scheduler_find(level_names[LEVEL_ID_JOB])->name);
+        write_other_level(out, label, &usage->levels[LEVEL_ID_JOB]);
+        free(label);
+    }
+    write_other_level(out, "Your user", &usage->levels[LEVEL_ID_USER]);
+    if (isnan(node->cpu_busy_ratio))
         return;
-    begin_row(out, "Whole node");
-    buffer_printf(out, "CPUs %.0f%% busy", 100 * json_number_at(node, "cpu_busy_ratio"));
-    if (has(node, "network_received_bytes"))
+    begin_row(out, nodes > 1 ? "Whole nodes" : "Whole node");
+    buffer_printf(out, "CPUs %s busy", FIGURE_TEXT(node, cpu_busy_ratio));
+    if (!isnan(node->network_received_bytes))
         buffer_printf(out, "; network received %s, sent %s",
-                      bytes_at(node, "network_received_bytes").text,
-                      bytes_at(node, "network_sent_bytes").text);
+                      FIGURE_TEXT(node, network_received_bytes),
+                      FIGURE_TEXT(node, network_sent_bytes));
     summary_rows_counters(out, "", node);
 }
 
 /* What most nodes lack would bury the rest. */
-static bool is_commonplace(const char *key, enum reason_code code)
+static bool is_commonplace(const struct named_reason *entry)
 {
-    enum metric_id metric = metric_find(key);
-    bool is_gpu_detail =
-        strstr(key, "gpu_") && metric != METRIC_GPU_UTILIZATION && metric != METRIC_GPU_MEMORY_USED;
+    enum metric_id metric = metric_find(entry->name);
+    enum reason_code code = entry->reason.code;
+    bool is_gpu_detail = strstr(entry->name, "gpu_") && metric != METRIC_GPU_UTILIZATION &&
+                         metric != METRIC_GPU_MEMORY_USED;
     return is_gpu_detail || metric == METRIC_JOB_PAGE_CACHE || metric == METRIC_RAPL_PACKAGE ||
            metric == METRIC_MEMORY_BANDWIDTH || reason_is_lack_of_gpu(code) ||
            code == REASON_COUNTERS_OFF || code == REASON_COLLECTOR_OFF;
 }
 
-/* One row for each reason, with all the keys that it holds for. */
-static void write_reasons(struct buffer *out, const char *label, reason_list reasons,
-                          enum summary_detail detail)
+/* One row for each reason, with all the names that it holds for. It uses the list up. */
+static void write_reasons(struct buffer *out, const char *label, reason_list reasons)
 {
-    json_t *keys_by_reason = json_object(), *value;
-    const char *reason;
-    EACH (one, reasons) {
-        const char *key = one->name;
-        reason = reason_text(one->reason);
-        if (detail == SUMMARY_BRIEF && is_commonplace(key, one->reason.code))
+    EACH (first, reasons) {
+        if (!first->name)
             continue;
-        const char *before = json_string_at(keys_by_reason, reason);
-        json_object_set_new(keys_by_reason, reason,
-                            json_sprintf("%s%s%s", before ? before : "", before ? ", " : "", key));
-    }
-    json_object_foreach (keys_by_reason, reason, value) {
         begin_row(out, label);
         size_t start = out->length;
-        buffer_printf(out, "%s: %s", json_string_value(value), reason);
+        EACH (each, reasons) {
+            if (each->name && strcmp(reason_text(each->reason), reason_text(first->reason)) == 0) {
+                buffer_printf(out, "%s%s", each == first ? "" : ", ", each->name);
+                each->name = NULL;
+            }
+        }
+        buffer_printf(out, ": %s", reason_text(first->reason));
         text_make_printable(out->bytes + start);
     }
-    json_decref(keys_by_reason);
     free(reasons.items);
 }
 
-static void write_caveats(struct buffer *out, const json_t *summary, enum summary_detail detail)
+static void write_caveats(struct buffer *out, const struct summary *summary,
+                          enum summary_detail detail)
 {
-    size_t index;
-    const json_t *loss;
-    write_reasons(out, "Lower bound", reasons_list(summary, REASONS_LOWER_BOUNDS), detail);
-    write_reasons(out, "Unavailable", reasons_list(summary, REASONS_UNAVAILABLE), detail);
-    json_array_foreach (json_object_get(summary, "missing"), index, loss) {
+    const struct job_usage *usage = summary->jobs.usage;
+    reason_list bounds = {0}, unavailable = {0};
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        if (figures_lower_bound(&usage->total, id).code)
+            *ARRAY_ADD(bounds) =
+                (struct named_reason){figure_table[id].key, figures_lower_bound(&usage->total, id)};
+    EACH (entry, usage->unavailable)
+        if (detail == SUMMARY_FULL || !is_commonplace(entry))
+            *ARRAY_ADD(unavailable) = *entry;
+    write_reasons(out, "Lower bound", bounds);
+    write_reasons(out, "Unavailable", unavailable);
+    string_list losses = summary_list_losses(summary);
+    EACH (loss, losses) {
         begin_row(out, "Incomplete");
-        buffer_printf(out, "%s", json_string_value(loss));
+        buffer_printf(out, "%s", text_make_printable(*loss));
     }
+    string_list_free(&losses);
 }
 
-static void write_totals(struct buffer *out, const json_t *summary)
+static void write_recordings(struct buffer *out, const struct summary *summary)
 {
-    if (has(summary, "wall_seconds")) {
-        begin_row(out, "Wall time");
-        buffer_printf(out, "%s", duration_at(summary, "wall_seconds").text);
-    }
-    write_cpu(out, summary);
-    write_memory(out, summary);
-    write_io(out, summary);
+    const struct job_file *first = summary->files.items[0];
+    double samples = summary->jobs.usage->total.samples;
+    if (!first->path)
+        return;
+    begin_row(out, summary->files.count > 1 ? "Recordings" : "Recording");
+    size_t start = out->length;
+    if (summary->files.count > 1)
+        buffer_printf(out, "%zu files", summary->files.count);
+    else
+        buffer_printf(out, "%s", first->path);
+    text_make_printable(out->bytes + start);
+    buffer_printf(out, ", %.0f sample%s", samples, samples == 1 ? "" : "s");
+    if (first->has_profile)
+        buffer_printf(out, "; `jobvitals flame` and `jobvitals report` show what --profile found");
 }
 
-static void write_one(struct buffer *out, const json_t *summary, enum summary_detail detail)
+static void write_totals(struct buffer *out, const struct summary *summary)
 {
+    const struct job_usage *usage = summary->jobs.usage;
     summary_text_write_subject(out, summary);
-    write_outcome(out, summary);
+    write_outcome(out, &usage->outcome);
+    write_time(out, &usage->total);
+    write_memory(out, &usage->total);
+    write_io(out, &usage->total);
+}
+
+static void write_all_figures(struct buffer *out, const struct summary *summary,
+                              enum summary_detail detail)
+{
+    const struct job_usage *usage = summary->jobs.usage;
+    size_t nodes = summary_job(summary) ? summary_job(summary)->nodes.count : SIZE_MAX;
     write_totals(out, summary);
-    summary_rows_counters(out, "Counters", summary);
-    summary_rows_gpus(out, json_object_get(summary, "gpus"));
-    summary_rows_energy(out, summary);
-    write_tasks(out, summary);
-    write_commands(out, summary);
-    write_levels(out, summary);
+    summary_rows_counters(out, "Counters", &usage->total);
+    if (nodes == 1)
+        summary_rows_gpus(out, usage->gpus);
+    summary_rows_energy(out, &usage->total);
+    write_processes(out, usage);
+    write_commands(out, &usage->total, true);
+    write_commands(out, &usage->total, false);
+    write_levels(out, usage, nodes);
     write_caveats(out, summary, detail);
-    if (json_string_at(summary, "file")) {
-        begin_row(out, "Recording");
-        double samples = json_number_at(summary, "samples");
-        buffer_printf(out, "%s, %.0f sample%s", json_string_at(summary, "file"), samples,
-                      samples == 1 ? "" : "s");
-        if (json_is_true(json_object_get(summary, "has_profile")))
-            buffer_printf(out,
-                          "; `jobvitals flame` and `jobvitals report` show what --profile found");
-    }
-    summary_rows_phases(out, json_object_get(summary, "phases"));
-    summary_rows_profile(out, json_object_get(summary, "profile"));
+    write_recordings(out, summary);
+    summary_rows_tables(out, summary);
+    summary_rows_profile(out, &summary->profile, hot_functions_choose_kind(&summary->profile));
 }
 
-static void write_nodes(struct buffer *out, const json_t *summary, enum summary_detail detail)
+static void write_unrelated(struct buffer *out, const struct summary *summary,
+                            enum summary_detail detail)
 {
-    const json_t *one, *loss, *marked = NULL, *profiled = NULL;
-    size_t index, k;
-    write_caveats(out, summary, detail);
-    json_array_foreach (json_object_get(summary, "recordings"), index, one) {
-        json_array_foreach (json_object_get(one, "missing"), k, loss) {
-            begin_row(out, "Incomplete");
-            buffer_printf(out, "%s: %s", json_string_at(one, "node"), json_string_value(loss));
-        }
-        marked = !marked && json_array_size(json_object_get(one, "phases")) ? one : marked;
-        profiled = !profiled && json_is_object(json_object_get(one, "profile")) ? one : profiled;
-    }
-    summary_rows_nodes(out, summary);
-    if (marked) {
-        buffer_printf(out, "\n\n  On %s:", json_string_at(marked, "node"));
-        summary_rows_phases(out, json_object_get(marked, "phases"));
-    }
-    if (profiled) {
-        buffer_printf(out, "\n\n  On %s:", json_string_at(profiled, "node"));
-        summary_rows_profile(out, json_object_get(profiled, "profile"));
-    }
-}
-
-static void write_several(struct buffer *out, const json_t *summary, enum summary_detail detail)
-{
-    bool are_nodes = json_object_get(summary, "imbalance");
-    const json_t *one;
-    size_t index;
-    json_array_foreach (are_nodes ? NULL : json_object_get(summary, "recordings"), index, one) {
-        write_one(out, one, detail);
+    EACH (job, summary->jobs.jobs) {
+        struct summary *one = summary_narrow(summary, job->files);
+        write_all_figures(out, one, detail);
         buffer_printf(out, "\n\n");
+        summary_free(one);
     }
-    summary_text_write_subject(out, summary);
-    write_outcome(out, summary);
     write_totals(out, summary);
-    summary_rows_energy(out, summary);
-    if (are_nodes)
-        write_nodes(out, summary, detail);
+    summary_rows_energy(out, &summary->jobs.usage->total);
 }
 
-void summary_text_write(struct buffer *out, const json_t *summary, enum summary_detail detail)
+void summary_text_write(struct buffer *out, const struct summary *summary,
+                        enum summary_detail detail)
 {
-    (json_object_get(summary, "recordings") ? write_several : write_one)(out, summary, detail);
-    bool has_advice = json_array_size(json_object_get(summary, "findings")) ||
-                      json_is_object(json_object_get(summary, "next_run")) ||
-                      json_is_true(json_object_get(summary, "out_of_memory"));
-    if (has_advice || detail == SUMMARY_FULL)
+    const struct assessment *assessment = &summary->assessment;
+    (summary_job(summary) || summary->jobs.is_array ? write_all_figures
+                                                    : write_unrelated)(out, summary, detail);
+    if (assessment->findings.count || assessment->next_run.note ||
+        summary->jobs.usage->outcome.ran_out_of_memory || detail == SUMMARY_FULL)
         summary_rows_advice(out, summary);
     buffer_printf(out, "\n");
 }

@@ -37,7 +37,7 @@ json_t *job_identity_describe(const struct job_target *job)
     if (!job->context.scheduled.scheduler && proc_is_ours())
         plain_job_id("", is_run ? job->monitor.pid : job->root, is_run, id);
     int64_t uid = job->mode == JOB_ATTACHED ? proc_read_status("", job->root, "Uid") : getuid();
-    return json_pack("{s:s*, s:o*, s:o*}", "id", *id ? id : NULL, "uid",
+    return json_pack("{s:s*, s:o*, s:o*}", "tree", *id ? id : NULL, "uid",
                      uid < 0 ? NULL : json_integer(uid), "user",
                      uid < 0 ? NULL : name_user(&job->context, uid));
 }

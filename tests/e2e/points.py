@@ -124,7 +124,7 @@ def label_text(labels, job):
 
 
 def job_of(meta, samples):
-    if "job" in meta or meta.get("mode") == "node":
+    if "id" in meta.get("job", {}) or meta.get("mode") == "node":
         return meta.get("job", {}).get("id", "")
     name = "notebook" if meta.get("notebook") else meta["command"]
     return f"{name}-{samples[0][0] // 1000}"

@@ -28,6 +28,25 @@ def without(keys, of):
     return {key: value for key, value in of.items() if key not in keys.split()}
 
 
+def leave_out_faults(file, summary):
+    """The release judged a job from one of its nodes or rotated files, and gave an agent's job all
+    that the GPUs had counted since the agent's start."""
+    is_one_node = file.startswith("recordings/slurm-n")
+    is_agents_job = file.startswith("agent/") and "/job-" in file
+    if is_one_node or is_agents_job:
+        del summary["verdict"]
+        for level in (summary, *summary["levels"].values()):
+            level.pop("lower_bounds", None)
+    if is_one_node:
+        del summary["findings"]
+    if is_agents_job:
+        del summary["gpu_energy_joules"]
+        counted = "nvlink_received_bytes nvlink_sent_bytes ecc_corrected ecc_uncorrected"
+        counted += " energy_joules energy_covers_seconds"
+        summary["gpus"] = [without(counted, gpu) for gpu in summary["gpus"]]
+    return summary
+
+
 def read_summary(shell, file):
     summary = shell.summary(file)
     spans = "severity from_seconds to_seconds"
@@ -56,7 +75,7 @@ def read_recording(shell, file):
     summary, rows = read_summary(shell, file), shell.export(file=file)
     kinds = STACK_KINDS if summary["has_profile"] else ()
     return {
-        "summary": summary,
+        "summary": leave_out_faults(file, summary),
         "series": read_series(shell, file),
         "column_sums": {name: sum(row[name] or 0 for row in rows) for name in rows[0]},
         "stacks": {kind: read_stacks(shell, file, kind) for kind in kinds},
@@ -105,6 +124,7 @@ def read_job(server, job, span):
     on the time of asking."""
     assert server.get("job", job=job["job"]) == job
     known = {key: value for key, value in job.items() if value not in (None, "")}
+    known["wall_seconds"] = round(job["wall_seconds"], 6)  # the rest was an error of rounding
     return without("state" * (job["state"] in ("running", "unknown")), known) | {
         "findings": {finding["id"]: finding["severity"] for finding in job["findings"]},
         "panels": {key: read_panel(server, key, job=job["job"], **span) for key in JOB_PANELS},

@@ -77,7 +77,8 @@ def test_no_process_counts_in_two_jobs(shell, trainer):
 
 
 def identity(meta):
-    return {key: meta["job"][key] for key in ("id", "user", "uid")}
+    job = meta["job"]
+    return {"id": job["id" if "agent" in meta else "tree"], "user": job["user"], "uid": job["uid"]}
 
 
 @pytest.mark.parametrize("script", ["exec ./{} job.sh", "./{} job.sh; true"], ids=["exec", "child"])

@@ -216,7 +216,7 @@ def test_less_is_advised_only_if_it_suits_every_node(shell, files, cores, gib):
     advised = summary["next_run"]
     assert (advised["cpus_per_task"], advised["memory_bytes"]) == (cores, gib * GIB)
     assert not any(word in str(summary["findings"]) for word in ("ask for one", "Ask for that"))
-    assert ("memory-overrequested" in str(summary["findings"])) == (len(files) < 3)
+    assert "memory-overrequested" not in str(summary["findings"])
 
 
 @pytest.mark.parametrize(

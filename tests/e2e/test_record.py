@@ -71,7 +71,7 @@ def test_a_user_who_is_not_in_etc_passwd_is_named_by_variables_or_number(shell, 
     shell.run("jobvitals", "run", "-qo", "job.jvr", "true", env=variables, user=54321)
     about = read_meta(shell.folder / "job.jvr")["job"]
     assert (about["user"], about["uid"]) == (name, 54321)
-    assert ("id" in about) == ("SLURM_JOB_ID" not in variables)
+    assert ("tree" in about) == ("SLURM_JOB_ID" not in variables)
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root can take another uid")

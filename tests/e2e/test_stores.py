@@ -209,6 +209,7 @@ def test_hosts(store):
         "memory_bytes": 2**30,
         "gpus": agents.meta["gpus"],
         "unavailable": {},
+        "unavailable_codes": {},
     }
 
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cluster/clickhouse/job_totals.h"
 #include "cluster/clickhouse/refusal.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
@@ -162,6 +163,7 @@ static struct text replies;
 
 /* The linker puts these in the place of the client's. */
 __typeof__(clickhouse_query) __wrap_clickhouse_query, __wrap_clickhouse_administer;
+__typeof__(clickhouse_insert) __wrap_clickhouse_insert;
 
 enum clickhouse_status __wrap_clickhouse_query(struct clickhouse *client, const char *sql,
                                                size_t limit_bytes, struct buffer *reply,
@@ -186,7 +188,16 @@ enum clickhouse_status __wrap_clickhouse_administer(struct clickhouse *client, c
     return __wrap_clickhouse_query(client, sql, limit_bytes, reply, why);
 }
 
-/* The first part is a request, and the others are the database's replies; "!" starts a refusal. */
+enum clickhouse_status __wrap_clickhouse_insert(struct clickhouse *client, const char *statement,
+                                                const char *settings, struct text rows,
+                                                struct error *why)
+{
+    (void)client, (void)statement, (void)settings, (void)rows, (void)why;
+    return CLICKHOUSE_DONE;
+}
+
+/* The first part is a request, or empty to set the database up, or "totals" to write those. The
+ * others are the database's replies; "!" starts a refusal. */
 void fuzz_clickhouse(struct text input)
 {
     static struct clickhouse *client;
@@ -199,6 +210,14 @@ void fuzz_clickhouse(struct text input)
     if (!part.length) {
         struct schema schema;
         schema_prepare(client, &(struct schema_wishes){.retention_days = {7}}, &schema, &why);
+        return;
+    }
+    if (text_equals(part, "totals")) {
+        const struct totals_writer writer = {client, &(struct schema){0}, fuzz_thresholds(), "n1"};
+        string_list jobs = {0};
+        if (job_totals_find_stale(&writer, NULL, &jobs, &why) == CLICKHOUSE_DONE)
+            job_totals_write(&writer, &jobs, &why);
+        string_list_free(&jobs);
         return;
     }
     struct store *store = store_open_clickhouse(client);
@@ -218,8 +237,8 @@ void fuzz_cursor(struct text input)
     cursor_refresh(&first);
     REQUIRE(cursor_save(&first, &why));
     cursor_load(&second, ".", "db");
-    EACH_SHIPMENT (shipment, &first)
-        REQUIRE(cursor_has_sent(&second, shipment->name) == shipment->sent.is_whole);
+    EACH_SHIPMENT(shipment, &first)
+    REQUIRE(cursor_has_sent(&second, shipment->name) == shipment->sent.is_whole);
     cursor_free(&first);
     cursor_free(&second);
 }

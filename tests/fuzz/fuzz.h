@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "insight/summary.h"
 
 /* An input is a list of parts, such as records or files, with this between them. */
 #define FUZZ_SEPARATOR "\n%%%\n"
@@ -32,5 +33,7 @@ json_t *fuzz_thresholds(void);
 void fuzz_check_text(struct buffer *text);
 /* Prometheus text, of which each line must parse. This frees it. */
 void fuzz_check_exposition(struct buffer *text);
+/* As text and as JSON. This frees it. */
+void fuzz_check_summary(struct summary *summary);
 /* It must exist, and be fit to print. This frees it. */
 void fuzz_check_json(json_t *value);

@@ -8,7 +8,6 @@
 #include "collect/node/backing_device.h"
 #include "collect/table.h"
 #include "fuzz.h"
-#include "insight/summary.h"
 #include "render/prometheus.h"
 #include "scheduler/context.h"
 #include "scheduler/finder.h"
@@ -21,7 +20,7 @@
 struct bench {
     struct collect_env env;
     struct snapshot snapshot;
-    struct analysis analysis;
+    struct job_scan scan;
     struct tick tick;
     void *states[32];
 };
@@ -60,7 +59,7 @@ static void sample(struct bench *bench, const struct collector *const *collector
         if (bench->states[i])
             collectors[i]->sample(bench->states[i], tick, &why);
     }
-    analysis_add(&bench->analysis, &bench->snapshot);
+    job_scan_add(&bench->scan, &bench->snapshot);
 }
 
 static void run(struct text input, const struct job_target *job,
@@ -79,15 +78,15 @@ static void run(struct text input, const struct job_target *job,
         sample(&bench, collectors);
     }
     struct buffer text = {0};
-    prometheus_write(&text, &bench.snapshot, &bench.analysis.totals);
+    prometheus_write(&text, &bench.snapshot, &bench.scan.totals);
     fuzz_check_exposition(&text);
     fuzz_check_json(json_incref(bench.snapshot.meta));
-    fuzz_check_json(
-        summary_build(&bench.snapshot, &bench.analysis, NULL, json_array(), fuzz_thresholds()));
+    fuzz_check_summary(summary_of_file(job_file_make(&bench.scan, &bench.snapshot, NULL, NULL),
+                                       fuzz_thresholds()));
     for (size_t i = 0; collectors[i]; i++)
         if (bench.states[i] && collectors[i]->close)
             collectors[i]->close(bench.states[i]);
-    analysis_free(&bench.analysis);
+    job_scan_free(&bench.scan);
     snapshot_free(&bench.snapshot);
     buffer_free(&bench.tick.scratch);
     free(bench.tick.node.core_busy_ns.items);

@@ -7,16 +7,17 @@
 #include "cli/panels.h"
 #include "fuzz.h"
 #include "insight/cell_use.h"
-#include "insight/comparison.h"
 #include "insight/hot_functions.h"
 #include "query/levels.h"
 #include "recording/wire.h"
+#include "render/comparison_json.h"
 #include "render/comparison_text.h"
 #include "render/export.h"
 #include "render/flame_export.h"
 #include "render/gnuplot_script.h"
 #include "render/live_text.h"
 #include "render/report.h"
+#include "render/summary_json.h"
 
 #define OTHER_NODE "n2/job.jvr"
 /* In a type: the payload is written bare, as damage. */
@@ -78,31 +79,39 @@ static struct reader *open_recording(void)
     return reader;
 }
 
-static void check_summary(json_t *summary)
+void fuzz_check_summary(struct summary *summary)
 {
     struct buffer text = {0};
     summary_text_write(&text, summary, SUMMARY_FULL);
     fuzz_check_text(&text);
-    fuzz_check_json(summary);
+    fuzz_check_json(summary_json(summary));
+    summary_free(summary);
 }
 
+/* Beside itself, as a job's other node, and beside a sound recording. */
 void fuzz_summary(struct text input)
 {
     struct error why;
+    char *paths[] = {FUZZ_RECORDING, FUZZ_DATA "/format-1/job.jvr"};
     fuzz_write_recording(input);
-    json_t *one = summary_of_file(FUZZ_RECORDING, fuzz_thresholds(), &why);
+    struct summary *one = summary_read(paths, 1, fuzz_thresholds(), &why);
     if (!one)
         return;
-    json_t *other = json_deep_copy(one), *both = json_pack("[O, o]", one, other);
-    json_object_set_new(other, "node", json_string("other"));
-    json_t *comparison = comparison_build(one, other, &(gate_list){0});
+    struct comparison comparison;
     struct buffer text = {0};
-    comparison_text_write(&text, comparison);
+    comparison_make(&comparison, one, one, (gate_list){0});
+    comparison_text_write(&text, &comparison);
     fuzz_check_text(&text);
-    fuzz_check_json(comparison);
-    check_summary(summary_combine(both, fuzz_thresholds()));
-    check_summary(one);
-    json_decref(both);
+    fuzz_check_json(comparison_json(&comparison));
+    comparison_free(&comparison);
+    fuzz_check_summary(one);
+
+    struct job_file *other = job_file_read(FUZZ_RECORDING, &why);
+    const struct job_file *nodes[] = {job_file_read(FUZZ_RECORDING, &why), other};
+    other->origin.source++;
+    other->origin.host[0] ^= 1;
+    fuzz_check_summary(summary_make((job_file_list){nodes, 2, 2}, fuzz_thresholds()));
+    fuzz_check_summary(summary_read(paths, 2, fuzz_thresholds(), &why));
 }
 
 static void check_json_text(FILE *stream, struct buffer *text)
@@ -159,7 +168,8 @@ void fuzz_export(struct text input)
         fclose(stream);
         fuzz_check_text(&text);
     }
-    fuzz_check_json(reader_losses(reader));
+    string_list losses = reader_losses(reader);
+    string_list_free(&losses);
     reader_close(reader);
     export_stacks();
 }

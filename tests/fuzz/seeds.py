@@ -288,12 +288,30 @@ def clickhouse():
     job["findings"] = [{"id": "low-cpu", "severity": "problem", "evidence": "a", "advice": "b"}]
     gpus = json.dumps([{"index": 0, "uuid": "GPU-a", "name": "A"}])
     host = string("n1") + struct.pack("<IIdd", 1, 1798289020, 8, 64) + string(gpus)
-    host += string('{"gpu_utilization_ratio": "no driver"}')
+    host += string('{"gpu_utilization_ratio": "no driver"}') + string("{}")
     point = struct.pack("<I", 1798288990) + string("n1") + string("0") + struct.pack("<dd", 1, 5)
     stack = string("native") + struct.pack("<Bdd", 1, 2, 0.01) + (b"\1" + string("f")) * 3
     stack += struct.pack("<BIBB", 1, 7, 1, 0)
-    schema, job_row = "schema_version\t3\t3\n", string(json.dumps(job))
-    yield parts("", "1800000000\t24.1.2", schema, "samples\njobs\n")
+    schema, job_row = "schema_version\t4\t4\n", string(json.dumps(job))
+    level = {"is_recorded": True, "start_time": 1, "samples": 9, "signal_rows": 4, "signal_gpus": 1}
+    level |= {"wall_seconds": 20, "running_seconds": 20, "cpu_seconds": 4, "cpu_limit": 2}
+    stored = {"level": "slurm", "levels": {"slurm": level}, "findings": job["findings"]}
+    stored |= {"gpus": [{"uuid": "0", "name": "A", "covered": {"utilization_mean": 20}}]}
+    stored |= {"signals": ["cpu_cores"], "gpu_signals": ["gpu_utilization"], "host": "n1"}
+    signals = struct.pack("<B20f", 20, 0, 5, 10, 15, 5, 10, 15, 20, *[0] * 12)
+    rows = b"".join(
+        struct.pack("<Q", n)
+        + string("42")
+        + string(f"n{n // 2}")
+        + struct.pack("<Q", n)
+        + string("42")
+        + string(json.dumps(stored))
+        + signals
+        for n in range(3)
+    )
+    stale = string("42") + struct.pack("<Q", 3) + string("")
+    yield parts("totals", struct.pack("<Q", 1), job_row, stale, stale, rows)
+    yield parts("", "1800000000\t24.1.2", schema, "samples\tmetric\njobs\tjob\n")
     yield parts("", "1800000000\t18.1", "!Code: 81. DB::Exception: no database (UNKNOWN_DATABASE)")
     yield parts(request("GET /api/job?job=42"), schema, host, job_row + job_row)
     for route in (route for route in routes() if route.startswith("/api/")):

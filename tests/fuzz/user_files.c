@@ -11,7 +11,6 @@
 #include "config/panel_columns.h"
 #include "config/thresholds.h"
 #include "fuzz.h"
-#include "insight/summary.h"
 #include "query/stats_log.h"
 #include "render/chart_json.h"
 #include "render/gnuplot_script.h"
@@ -119,7 +118,7 @@ void fuzz_findings(struct text input)
     struct error why;
     REQUIRE(fuzz_write("findings.yaml", input));
     if (check_load(thresholds_load(&thresholds, ".", &why), &why, "findings.yaml"))
-        fuzz_check_json(summary_of_file(GOLDEN, thresholds, &why));
+        fuzz_check_summary(summary_read((char *[]){GOLDEN}, 1, thresholds, &why));
     json_decref(thresholds);
 }
 

@@ -40,7 +40,7 @@ static void show_progress(double share, uint64_t points)
     progress.shown_ns = clock_now_ns();
 }
 
-static bool push_file(const struct uploader *uploader, const char *path)
+static bool push_file(struct uploader *uploader, const char *path)
 {
     uint64_t points = 0;
     progress.file_number++;
@@ -75,7 +75,8 @@ static int push(struct operands paths)
         failures += !push_file(&uploader, *path);
     if (failures && paths.count > 1)
         cli_warn("%d of %zu files were not sent in full", failures, paths.count);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    bool has_totals = upload_totals(&uploader, given.only_sets_up || uploader.schema.was_migrated);
+    return failures || !has_totals ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct cli_command push_command = {

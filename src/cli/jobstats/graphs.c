@@ -14,7 +14,7 @@
 struct drawing {
     const struct jobstats_options *options;
     const char *logs_directory, *directory, *job_id;
-    const json_t *summary; /* NULL without a recording */
+    const char *title; /* NULL without a recording */
     struct library plots;
 };
 
@@ -24,8 +24,8 @@ static void write_heading(struct figure *figure, const struct drawing *drawing,
     static const char *const topics[] = {
         [STATS_LOG_CPU] = "CPU and memory", [STATS_LOG_GPU] = "GPUs", [STATS_LOG_IO] = "Disk I/O"};
     buffer_printf(&figure->title, "%s: ", topics[kind]);
-    if (json_is_object(json_object_get(drawing->summary, "slurm")))
-        summary_text_write_subject(&figure->title, drawing->summary);
+    if (drawing->title)
+        buffer_printf(&figure->title, "%s", drawing->title);
     else
         buffer_printf(&figure->title, "Job %s", drawing->job_id);
     if (*log->started)
@@ -140,13 +140,13 @@ static bool draw_all(const struct drawing *drawing)
 bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,
                      const char *job_id)
 {
-    json_t *summary = jobstats_summarise(
+    char *title = jobstats_summarise(
         logs_directory, options->directory ? options->directory : logs_directory, job_id);
     struct drawing drawing = {.options = options,
                               .logs_directory = logs_directory,
                               .directory = options->directory ? options->directory : logs_directory,
                               .job_id = job_id,
-                              .summary = summary};
+                              .title = title};
     struct error why;
     bool drawn = library_merge_text(&drawing.plots, "jobstats.yaml", built_in_jobstats_yaml, &why);
     if (drawn)
@@ -154,6 +154,6 @@ bool jobstats_report(const struct jobstats_options *options, const char *logs_di
     else
         cli_warn("%s", why.text);
     library_free(&drawing.plots);
-    json_decref(summary);
+    free(title);
     return drawn;
 }

@@ -22,9 +22,9 @@ bool jobstats_start_monitor(const struct jobstats_options *options, const struct
 /* Whether the folder holds the recording of this very run of the job script. */
 bool jobstats_has_recording_of_this_run(const char *directory, const struct job_context *job);
 
-/* summary.c: prints the summary, and writes the report into `directory`. Returns a new summary, or
- * NULL without a recording. */
-json_t *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id);
+/* summary.c: prints the summary, and writes the report into `directory`. Returns the job's title as
+ * a new string, or NULL without a recording of a scheduled job. */
+char *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id);
 
 /* graphs.c: does that, and draws the graphs. Warns of each failure. */
 bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,

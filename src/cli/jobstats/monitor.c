@@ -110,10 +110,11 @@ static _Noreturn void run_monitor(struct monitor *monitor, const struct job_cont
                                 &monitor->reply.trouble) &&
         connection < 0)
         cli_warn("%s", monitor->reply.trouble.text);
-    json_decref(recorder_close(
-        &monitor->recorder,
-        json_pack("{s:b, s:o}", "finished", connection >= 0 && status <= 0 && !watch_was_warned(),
-                  "exit_code", status < 0 ? json_null() : json_integer(status))));
+    recorder_close(&monitor->recorder,
+                   json_pack("{s:b, s:o}", "finished",
+                             connection >= 0 && status <= 0 && !watch_was_warned(), "exit_code",
+                             status < 0 ? json_null() : json_integer(status)),
+                   false);
     close(monitor->listener);
     if (connection >= 0)
         control_socket_answer(connection, &monitor->reply);

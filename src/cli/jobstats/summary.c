@@ -19,29 +19,31 @@ static void write_report(struct report *report, const char *directory, const cha
 }
 
 /* The logs are enough to draw from, so a missing recording is no error. */
-json_t *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id)
+char *jobstats_summarise(const char *logs_directory, const char *directory, const char *job_id)
 {
     struct error why;
     struct library plots = {0};
     char *path = jobstats_recording_path(logs_directory, job_id);
-    json_t *thresholds = cli_load_thresholds_for_job(NULL), *summary = NULL;
+    json_t *thresholds = cli_load_thresholds_for_job(NULL);
+    struct buffer subject = {0};
     struct report report = {.thresholds = thresholds, .plots = &plots};
     if (!library_load(&plots, LIBRARY_OF_PLOTS, NULL, &why))
         cli_warn("%s; the report lacks the panels from there on", why.text);
     else if (*plots.warning.text)
         cli_warn("%s; the report lacks the panels from there on", plots.warning.text);
-    if (report_add(&report, path, 1, &why))
-        summary = json_incref(json_array_get(report.summaries, 0));
-    else if (file_exists("%s", path))
+    if (report_add(&report, path, 1, &why)) {
+        cli_print_summary(stdout, report.summary, SUMMARY_BRIEF);
+        if (summary_job(report.summary)->identity.scheduled.scheduler)
+            summary_text_write_subject(&subject, report.summary);
+    } else if (file_exists("%s", path)) {
         cli_warn("%s", why.text);
-    if (summary)
-        cli_print_summary(stdout, summary, SUMMARY_BRIEF);
+    }
     fflush(stdout);
-    if (summary && report_is_built_in(&why))
+    if (report.summary && report_is_built_in(&why))
         write_report(&report, directory, job_id);
     report_free(&report);
     library_free(&plots);
     json_decref(thresholds);
     free(path);
-    return summary;
+    return subject.bytes;
 }

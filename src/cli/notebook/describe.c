@@ -1,7 +1,6 @@
 /* What a recording holds: its cells, its columns, and the hardware as JUmPER describes it. */
 #include "base/number.h"
 #include "cli/notebook/notebook.h"
-#include "insight/figures.h"
 #include "query/levels.h"
 #include "query/one_shot.h"
 #include "query/view.h"
@@ -46,16 +45,17 @@ static json_t *describe_hardware(const struct snapshot *snapshot)
     }
     for (const char *const *level = level_names; *level; level++)
         if (level_is_recorded(snapshot, *level))
-            figure_put(limits, *level,
-                       in_gib(json_number_at(level_meta(snapshot, *level), "memory_limit_bytes")));
+            json_put_number(
+                limits, *level,
+                in_gib(json_number_at(level_meta(snapshot, *level), "memory_limit_bytes")));
     json_t *gpus = level_gpus(snapshot, job), *first = json_array_get(gpus, 0);
     json_t *out = json_pack("{s:I, s:o, s:o, s:I, s:s}", "num_cpus",
                             (json_int_t)json_array_size(cores), "cpu_handles", cores,
                             "memory_limits", limits, "num_gpus", (json_int_t)json_array_size(gpus),
                             "gpu_name", first ? json_string_at(first, "name") : "");
-    figure_put(out, "gpu_memory", fmax(in_gib(json_number_at(first, "memory_bytes")), 0));
-    figure_put(out, "num_system_cpus",
-               fmax(json_number_at(level_meta(snapshot, LEVEL_SYSTEM), "cpu_limit"), 0));
+    json_put_number(out, "gpu_memory", fmax(in_gib(json_number_at(first, "memory_bytes")), 0));
+    json_put_number(out, "num_system_cpus",
+                    fmax(json_number_at(level_meta(snapshot, LEVEL_SYSTEM), "cpu_limit"), 0));
     json_decref(gpus);
     return out;
 }
@@ -100,7 +100,8 @@ json_t *notebook_describe(const json_t *request)
                   list_cells(snapshot), "last_us", (json_int_t)last_us, "start_epoch_us",
                   (json_int_t)snapshot->start_epoch_us, "complete", reader_end(reader) != NULL);
     double ticks = (double)last_us / 1e6 / json_number_at(snapshot->meta, "interval_seconds");
-    figure_put(out, "missed_share", json_number_at(reader_end(reader), "missed_ticks") / ticks);
+    json_put_number(out, "missed_share",
+                    json_number_at(reader_end(reader), "missed_ticks") / ticks);
     reader_close(reader);
     return out;
 }

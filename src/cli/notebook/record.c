@@ -181,7 +181,7 @@ int notebook_record(void)
     cell_poller_close(&kernel.poller);
     json_t *end = json_pack("{s:b, s:I}", "finished", kernel.asked_to_stop, "missed_ticks",
                             (json_int_t)engine->missed_ticks);
-    json_decref(recorder_close(recorder, end));
+    recorder_close(recorder, end, false);
     buffer_free(&kernel.inbox);
     json_decref(kernel.told);
     json_decref(request);

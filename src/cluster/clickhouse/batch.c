@@ -59,14 +59,6 @@ bool batch_is_full(const struct batch *batch)
            batch->days >= MAX_DAYS;
 }
 
-bool batch_is_empty(const struct batch *batch)
-{
-    for (size_t table = 0; table < TABLES; table++)
-        if (batch->parts[table].stream || batch->parts[table].packed.length)
-            return false;
-    return true;
-}
-
 static void end_stream(struct batch_part *part)
 {
     if (part->stream)
@@ -121,6 +113,34 @@ void field_put_real(struct buffer *row, double value)
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     wire_put_fixed(row, bits, sizeof bits);
+}
+
+void field_put_json(struct buffer *row, const json_t *value, const char *otherwise)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    field_put_string(row, text ? text : otherwise);
+    free(text);
+}
+
+void field_put_strings(struct buffer *row, const json_t *values, const char *key)
+{
+    wire_put_unsigned(row, json_array_size(values));
+    for (size_t i = 0; i < json_array_size(values); i++)
+        field_put_string(row, key ? json_string_at(json_array_get(values, i), key)
+                                  : json_string_value(json_array_get(values, i)));
+}
+
+struct text field_get_text(struct wire_input *in)
+{
+    size_t length = wire_get_unsigned(in);
+    const unsigned char *bytes = wire_get_bytes(in, length);
+    return bytes ? (struct text){(const char *)bytes, length} : text_of("");
+}
+
+char *field_get_string(struct wire_input *in)
+{
+    struct text text = field_get_text(in);
+    return alloc_format("%.*s", (int)text.length, text.start);
 }
 
 void field_put_time(struct buffer *row, double epoch_s)

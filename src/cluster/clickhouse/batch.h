@@ -1,7 +1,9 @@
 /* Rows on their way to ClickHouse: RowBinary, compressed as they are added. */
 #pragma once
 
+#include "base/json.h"
 #include "cluster/clickhouse/schema.h"
+#include "recording/wire.h"
 
 /* Zero, but for `limit_bytes`, is an empty batch. */
 struct batch {
@@ -20,7 +22,6 @@ struct buffer *batch_row(struct batch *batch, enum table_id table);
 /* Tells of a row's time: a server refuses an insert that spans too many partitions. */
 void batch_note_time(struct batch *batch, int64_t second);
 bool batch_is_full(const struct batch *batch);
-bool batch_is_empty(const struct batch *batch);
 /* Empties it. After a failure, it takes no more rows: send it again, or clear it. */
 enum clickhouse_status batch_send(struct batch *batch, struct clickhouse *client,
                                   const struct schema *schema, struct error *why);
@@ -30,6 +31,14 @@ void batch_clear(struct batch *batch);
  * wire_put_unsigned the length of an array. */
 void field_put_string(struct buffer *row, const char *string);
 void field_put_real(struct buffer *row, double value);
+/* `otherwise` stands for NULL. */
+void field_put_json(struct buffer *row, const json_t *value, const char *otherwise);
+/* An Array(String) of the strings in an array, or of their members with this key. */
+void field_put_strings(struct buffer *row, const json_t *values, const char *key);
+/* It points into the input. */
+struct text field_get_text(struct wire_input *in);
+/* The caller frees it. */
+char *field_get_string(struct wire_input *in);
 
 /* The last second that a DateTime holds in every release. */
 #define FIELD_LAST_SECOND INT64_C(4291747199)

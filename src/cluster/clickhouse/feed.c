@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "cluster/clickhouse/rows.h"
-#include "insight/job_row.h"
 
 struct feed {
     char *path;
@@ -14,12 +13,11 @@ struct feed {
     struct row_context context; /* it has its origin from the first sample on */
     struct point_rows points;
     struct stack_rows *stacks; /* NULL until the recording is known to have any */
-    /* Of a job's recording. While it grows, only the totals are kept, and findings come from
-     * reading it anew now and then: a whole analysis for each of a node's jobs is too large. */
-    struct analysis analysis;
+    /* Of a job's recording. While it grows, only the totals are kept, and the signals come from
+     * reading it anew now and then: a whole scan for each of a node's jobs is too large. */
+    struct job_scan scan;
     bool was_growing;
-    json_t *findings;
-    uint64_t judged_samples;
+    struct job_file *last_read;
     bool has_news; /* since the rows of its job and host */
 };
 
@@ -49,9 +47,9 @@ static bool read_samples(struct feed *feed)
             origin_of(&context->origin, context->snapshot);
         point_rows_add(&feed->points, context);
         if (*context->origin.job && feed->was_growing)
-            totals_add(&feed->analysis.totals, context->snapshot);
+            totals_add(&feed->scan.totals, context->snapshot);
         else if (*context->origin.job)
-            analysis_add(&feed->analysis, context->snapshot);
+            job_scan_add(&feed->scan, context->snapshot);
         feed->has_news = true;
     }
     return false;
@@ -71,41 +69,34 @@ static enum feed_status read_stacks(struct feed *feed, struct error *why)
 }
 
 /* Each time it has grown by a quarter, which adds up to five readings of the file. */
-static void update_findings(struct feed *feed, bool is_final)
+static void read_signals(struct feed *feed, struct job_file *file, bool is_final)
 {
-    uint64_t samples = feed->analysis.totals.steps.samples;
     struct error gone;
-    if (!is_final && samples < feed->judged_samples + feed->judged_samples / 4)
-        return;
-    struct reader *reader = reader_open(feed->path, &gone);
-    if (!reader)
-        return;
-    struct analysis analysis = {0};
-    while (reader_next(reader))
-        analysis_add(&analysis, reader_snapshot(reader));
-    json_t *job = job_row_build(reader, &analysis, feed->thresholds);
-    json_decref(feed->findings);
-    feed->findings = json_incref(json_object_get(job, "findings"));
-    feed->judged_samples = samples;
-    json_decref(job);
-    analysis_free(&analysis);
-    reader_close(reader);
+    double read = feed->last_read ? job_file_figures(feed->last_read)->samples : 0;
+    struct job_file *whole = is_final || job_file_figures(file)->samples >= 1.25 * read
+                                 ? job_file_read(feed->path, &gone)
+                                 : NULL;
+    if (whole) {
+        job_file_free(feed->last_read);
+        feed->last_read = whole;
+    }
+    if (feed->last_read)
+        memcpy(file->signals, feed->last_read->signals, sizeof file->signals);
 }
 
 /* An agent's file of a job knows less of the host than the node's file does. */
 static void describe(struct feed *feed, bool is_final)
 {
     const struct row_context *context = &feed->context;
-    json_t *job = job_row_build(feed->reader, &feed->analysis, feed->thresholds);
-    if (job && feed->was_growing)
-        update_findings(feed, is_final);
-    if (job && feed->findings)
-        json_object_set(job, "findings", feed->findings);
-    if (job)
-        rows_put_job(context, job);
-    if (!job || *context->origin.run)
+    if (*context->origin.job) {
+        struct job_file *file = job_file_of_reader(&feed->scan, feed->reader, NULL);
+        if (feed->was_growing)
+            read_signals(feed, file, is_final);
+        rows_put_job(context->batch, file, feed->thresholds);
+        job_file_free(file);
+    }
+    if (!*context->origin.job || *context->origin.run)
         rows_put_host(context);
-    json_decref(job);
     feed->has_news = false;
 }
 
@@ -143,6 +134,13 @@ struct feed_counts feed_counts(const struct feed *feed)
     return feed->context.counts;
 }
 
+void feed_note_job(const struct feed *feed, string_list *jobs)
+{
+    const char *job = feed->context.origin.whole_job;
+    if (job && *job && !string_list_has(jobs, job))
+        *ARRAY_ADD(*jobs) = alloc_string(job);
+}
+
 const struct reader *feed_reader(const struct feed *feed)
 {
     return feed->reader;
@@ -168,8 +166,8 @@ void feed_close(struct feed *feed)
         return;
     stack_rows_close(feed->stacks);
     point_rows_free(&feed->points);
-    analysis_free(&feed->analysis);
-    json_decref(feed->findings);
+    job_scan_free(&feed->scan);
+    job_file_free(feed->last_read);
     origin_free(&feed->context.origin);
     reader_close(feed->reader);
     free(feed->path);

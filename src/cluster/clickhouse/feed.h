@@ -36,6 +36,8 @@ enum feed_status feed_read(struct feed *feed, struct batch *batch, const struct 
 /* Where to open it again, once all the batches so far are sent. */
 struct feed_position feed_position(const struct feed *feed);
 struct feed_counts feed_counts(const struct feed *feed);
+/* Adds the recording's job, if it has one, to those whose totals must be written. */
+void feed_note_job(const struct feed *feed, string_list *jobs);
 const struct reader *feed_reader(const struct feed *feed);
 /* False if no points were left out. Otherwise it says how many, and why. */
 bool feed_explain_left_out(const struct feed *feed, const struct schema *schema, struct error *why);

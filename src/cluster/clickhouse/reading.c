@@ -4,10 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "cluster/clickhouse/schema.h"
-
-#define MAX_REPLY_BYTES ((size_t)(256 * MIB))
 
 static void take_scope(struct reading *reading, const struct scope *scope)
 {
@@ -18,10 +15,8 @@ static void take_scope(struct reading *reading, const struct scope *scope)
         sql_put_among(&reading->hosts, "host", &scope->hosts);
     if (scope->gpus.count)
         sql_put_among(&reading->gpus, "gpu", &scope->gpus);
-    if (scope->job) {
-        buffer_printf(&reading->job, "job = ");
+    if (scope->job)
         sql_quote(&reading->job, scope->job);
-    }
     reading->scope = (struct sql_scope){
         .from = reading->from,
         .to = reading->to,
@@ -49,11 +44,8 @@ bool reading_start(struct reading *reading, struct store *store, const struct sc
 
 bool reading_run(struct reading *reading, char *sql)
 {
-    char *statement = alloc_format("%s FORMAT RowBinary", sql);
-    enum clickhouse_status status = clickhouse_query(
-        reading->store->client, statement, MAX_REPLY_BYTES, &reading->reply, reading->why);
-    free(statement);
-    free(sql);
+    enum clickhouse_status status =
+        sql_fetch(reading->store->client, sql, &reading->reply, reading->why);
     reading->in = (struct wire_input){.rest = buffer_text(&reading->reply)};
     return status == CLICKHOUSE_DONE;
 }
@@ -65,9 +57,7 @@ bool reading_has_row(const struct reading *reading)
 
 bool reading_check(const struct reading *reading)
 {
-    return !reading->in.failed ||
-           error_set(reading->why, "the reply of ClickHouse at %s broke off, or is not as asked",
-                     clickhouse_url(reading->store->client));
+    return sql_check_reply(reading->store->client, &reading->in, reading->why);
 }
 
 void reading_free(struct reading *reading)
@@ -86,21 +76,13 @@ double reading_real(struct reading *reading)
     return real;
 }
 
-struct text reading_text(struct reading *reading)
-{
-    size_t length = wire_get_unsigned(&reading->in);
-    const unsigned char *bytes = wire_get_bytes(&reading->in, length);
-    return bytes ? (struct text){(const char *)bytes, length} : text_of("");
-}
-
 char *reading_string(struct reading *reading)
 {
-    struct text text = reading_text(reading);
-    return text_make_printable(alloc_format("%.*s", (int)text.length, text.start));
+    return text_make_printable(field_get_string(&reading->in));
 }
 
 json_t *reading_json(struct reading *reading)
 {
-    struct text text = reading_text(reading);
+    struct text text = field_get_text(&reading->in);
     return json_loadb(text.start, text.length, 0, NULL);
 }

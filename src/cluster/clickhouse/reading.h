@@ -1,9 +1,9 @@
 /* One request of the store to ClickHouse: its scope as SQL, and the reply's fields. */
 #pragma once
 
+#include "cluster/clickhouse/batch.h"
 #include "cluster/clickhouse/sql.h"
 #include "cluster/clickhouse/store.h"
-#include "recording/wire.h"
 
 struct clickhouse_store {
     struct store store;
@@ -32,8 +32,6 @@ bool reading_check(const struct reading *reading);
 void reading_free(struct reading *reading);
 
 double reading_real(struct reading *reading);
-/* It points into the reply. */
-struct text reading_text(struct reading *reading);
 /* Printable, since anyone may have written the tables. The caller frees it. */
 char *reading_string(struct reading *reading);
 /* A new value, or NULL if it is no JSON. */

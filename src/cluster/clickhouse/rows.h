@@ -3,6 +3,7 @@
 
 #include "cluster/clickhouse/batch.h"
 #include "cluster/clickhouse/feed.h"
+#include "job/file.h"
 #include "query/points.h"
 
 /* What they share. */
@@ -40,6 +41,6 @@ int64_t stack_rows_offset(const struct stack_rows *rows);
 int stack_rows_read_error(const struct stack_rows *rows);
 void stack_rows_close(struct stack_rows *rows);
 
-/* `job` is from job_row_build. */
-void rows_put_job(const struct row_context *context, const json_t *job);
+/* Those of `job_files` and `jobs`. */
+void rows_put_job(struct batch *batch, const struct job_file *file, const json_t *thresholds);
 void rows_put_host(const struct row_context *context);

@@ -1,40 +1,48 @@
 /* The rows of `jobs` and `hosts`. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "cluster/clickhouse/rows.h"
-#include "query/levels.h"
-#include "recording/wire.h"
+#include "cluster/clickhouse/stored_file.h"
+#include "render/job_json.h"
 
-static void put_json(struct buffer *row, const json_t *value, const char *otherwise)
+/* The recording as if it were all of its job. "schema" comes first, where the migration of older
+ * rows looks for it. */
+static json_t *describe_recording(const struct job_file *file, const json_t *thresholds)
 {
-    char *text = value ? json_dumps(value, JSON_COMPACT) : NULL;
-    field_put_string(row, text ? text : otherwise);
-    free(text);
+    json_t *about = json_pack("{s:i}", "schema", SCHEMA_VERSION);
+    json_object_update_new(about, job_json_listing((job_file_list){&file, 1, 1}, thresholds));
+    json_put_string(about, "job", file->origin.job);
+    json_put_string(about, "host", file->origin.host);
+    json_object_set_new(about, "run",
+                        file->is_agents && file->instance ? json_sprintf("%" PRId64, file->instance)
+                                                          : json_string(file->origin.run));
+    json_object_set_new(about, "source", json_sprintf("%016" PRIx64, file->origin.source));
+    json_put_number(about, "first", file->first_time);
+    json_object_set_new(about, "ended", json_boolean(file->usage.outcome.has_ended));
+    return about;
 }
 
-void rows_put_job(const struct row_context *context, const json_t *job)
+void rows_put_job(struct batch *batch, const struct job_file *file, const json_t *thresholds)
 {
-    struct buffer *row = batch_row(context->batch, TABLE_JOBS);
-    bool has_ended = json_is_true(json_object_get(job, "ended"));
-    field_put_string(row, context->origin.job);
-    field_put_string(row, context->origin.host);
-    wire_put_fixed(row, context->origin.source, 8);
-    wire_put_fixed(row, 2 * (uint64_t)json_number_at(job, "samples") + has_ended, 8);
+    stored_file_put(batch, file, NULL);
+    json_t *about = describe_recording(file, thresholds);
+    struct buffer *row = batch_row(batch, TABLE_JOBS);
+    field_put_string(row, file->origin.job);
+    field_put_string(row, file->origin.host);
+    wire_put_fixed(row, file->origin.source, 8);
+    wire_put_fixed(row, stored_file_version(file), 8);
     for (const char *const *key = LABELS("run", "user", "name"); *key; key++)
-        field_put_string(row, json_string_at(job, *key));
+        field_put_string(row, json_string_at(about, *key));
     for (const char *const *key = LABELS("start", "first", "last"); *key; key++)
-        field_put_time(row, json_number_at(job, *key));
-    buffer_append_byte(row, has_ended);
+        field_put_time(row, json_number_at(about, *key));
+    buffer_append_byte(row, file->usage.outcome.has_ended);
     for (const struct table_column *column = tables[TABLE_JOBS].columns; column->name; column++)
         if (strcmp(column->type, "Float64") == 0)
-            field_put_real(row, json_number_at(job, column->name));
-
-    const json_t *findings = json_object_get(job, "findings"), *finding;
-    size_t index;
-    wire_put_unsigned(row, json_array_size(findings));
-    json_array_foreach (findings, index, finding)
-        field_put_string(row, json_string_at(finding, "id"));
-    put_json(row, job, "{}");
+            field_put_real(row, json_number_at(about, column->name));
+    field_put_strings(row, json_object_get(about, "findings"), "id");
+    field_put_json(row, about, "{}");
+    json_decref(about);
 }
 
 void rows_put_host(const struct row_context *context)
@@ -55,7 +63,8 @@ void rows_put_host(const struct row_context *context)
         wire_put_fixed(row, last_s, 4);
         field_put_real(row, json_number_at(limits, "cpu_limit"));
         field_put_real(row, json_number_at(limits, "memory_limit_bytes"));
-        put_json(row, json_object_get(snapshot->meta, "gpus"), "[]");
-        put_json(row, json_object_get(snapshot->meta, "unavailable"), "{}");
+        field_put_json(row, json_object_get(snapshot->meta, "gpus"), "[]");
+        field_put_json(row, json_object_get(snapshot->meta, "unavailable"), "{}");
+        field_put_json(row, json_object_get(snapshot->meta, "unavailable_codes"), "{}");
     }
 }

@@ -64,38 +64,55 @@ static bool create_table(struct setup *setup, const struct table *table)
     return setup_run(setup);
 }
 
-/* Each step can be repeated, and is noted only once it is whole. A version is its own revision,
- * so a slow writer cannot take it back. */
-static bool migrate(struct setup *setup)
+/* `present` has a line with the table and the name of each column. */
+static bool has_column(const char *present, const struct table *table, const char *suffix,
+                       struct table_column column)
 {
-    for (int version = setup_number(setup, PROPERTY_VERSION) + 1; version <= SCHEMA_VERSION;
-         version++) {
-        for (const struct table *table = tables; table < tables + TABLES; table++)
-            if (table->since_version == version && !create_table(setup, table))
+    char *line = alloc_format("%s%s\t%s", table->name, suffix, column.name);
+    bool has = text_list_has(text_of(present), '\n', line);
+    free(line);
+    return has;
+}
+
+static bool complete_table(struct setup *setup, const struct table *table, const char *present)
+{
+    const char *const suffixes[] = {setup_suffix(setup), ""};
+    if ((!has_column(present, table, "", *table->columns) ||
+         !has_column(present, table, *suffixes, *table->columns)) &&
+        !create_table(setup, table))
+        return false;
+    for (size_t i = !**suffixes; i < COUNT_OF(suffixes); i++) {
+        struct table_column column;
+        for (size_t k = 1; has_column(present, table, suffixes[i], *table->columns) &&
+                           (column = table_column(table, k)).name;
+             k++) {
+            if (has_column(present, table, suffixes[i], column))
+                continue;
+            table_write_add_column(&setup->sql, table, suffixes[i], column);
+            if (!setup_run(setup))
                 return false;
-        if (!setup_set_number(setup, PROPERTY_VERSION, version, version))
-            return false;
+        }
     }
     return true;
 }
 
-/* Whoever has dropped a table wanted its rows gone, not every writer stopped. */
-static bool restore_dropped(struct setup *setup)
+/* Schemas differ only in the tables and columns that they have, so this adds what is missing. That
+ * includes a table that was dropped: whoever did so wanted its rows gone, not every writer stopped.
+ * A version is its own revision, so a slow writer cannot take it back. */
+static bool migrate(struct setup *setup)
 {
-    if (!RUN(setup, "SELECT name FROM system.tables WHERE database = '%s'",
+    int version = setup_number(setup, PROPERTY_VERSION);
+    if (!RUN(setup, "SELECT table, name FROM system.columns WHERE database = '%s'",
              clickhouse_database(setup->client)))
         return false;
     char *present = alloc_string(setup->reply.bytes);
     bool works = true;
-    for (const struct table *table = tables; works && table < tables + TABLES; table++) {
-        char *local = alloc_format("%s%s", table->name, setup_suffix(setup));
-        works = (text_list_has(text_of(present), '\n', table->name) &&
-                 text_list_has(text_of(present), '\n', local)) ||
-                create_table(setup, table);
-        free(local);
-    }
+    for (const struct table *table = tables; works && table < tables + TABLES; table++)
+        works = complete_table(setup, table, present);
     free(present);
-    return works;
+    setup->schema.was_migrated |= version && version < SCHEMA_VERSION;
+    return works && (version == SCHEMA_VERSION ||
+                     setup_set_number(setup, PROPERTY_VERSION, SCHEMA_VERSION, SCHEMA_VERSION));
 }
 
 static bool prepare_once(struct setup *setup, const struct schema_wishes *wishes)
@@ -103,8 +120,7 @@ static bool prepare_once(struct setup *setup, const struct schema_wishes *wishes
     return read_clock_and_release(setup) && setup_read_properties(setup) &&
            check_cluster(setup, wishes->cluster) &&
            (setup_number(setup, PROPERTY_VERSION) || create_database(setup, wishes->cluster)) &&
-           migrate(setup) && restore_dropped(setup) &&
-           retention_apply(setup, RETENTION_OF_SAMPLES, wishes) &&
+           migrate(setup) && retention_apply(setup, RETENTION_OF_SAMPLES, wishes) &&
            retention_apply(setup, RETENTION_OF_ROLLUPS, wishes);
 }
 

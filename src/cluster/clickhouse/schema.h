@@ -19,6 +19,7 @@ struct schema_wishes {
 /* What a writer must know of the database. */
 struct schema {
     bool is_modern;                 /* it has codecs and TTL */
+    bool was_migrated;              /* just now, so its older jobs still lack their totals */
     int retention_days[RETENTIONS]; /* above 0, or RETENTION_FOREVER */
     int64_t clock_lead_s;           /* of the server's wall clock over our monotonic one */
 };

@@ -1,8 +1,29 @@
 #include "cluster/clickhouse/sql.h"
 
-#include "cluster/clickhouse/client.h"
+#include "base/number.h"
 #include "cluster/clickhouse/sql_parts.h"
 #include "query/store.h"
+
+#define MAX_REPLY_BYTES ((size_t)(256 * MIB))
+
+enum clickhouse_status sql_fetch(struct clickhouse *client, char *sql, struct buffer *reply,
+                                 struct error *why)
+{
+    char *statement = alloc_format("%s FORMAT RowBinary", sql);
+    enum clickhouse_status status =
+        clickhouse_query(client, statement, MAX_REPLY_BYTES, reply, why);
+    free(statement);
+    free(sql);
+    return status;
+}
+
+bool sql_check_reply(const struct clickhouse *client, const struct wire_input *in,
+                     struct error *why)
+{
+    return !in->failed ||
+           error_set(why, "the reply of ClickHouse at %s broke off, or is not as asked",
+                     clickhouse_url(client));
+}
 
 void sql_quote(struct buffer *out, const char *text)
 {
@@ -35,6 +56,16 @@ void sql_put_and(struct buffer *out, const char *condition)
 {
     if (condition)
         buffer_printf(out, " AND (%s)", condition);
+}
+
+/* An empty id, as when Grafana has no job to choose, is that of the node's own series. */
+void sql_put_and_job(struct buffer *out, const struct sql_scope *scope)
+{
+    if (scope->job)
+        buffer_printf(out,
+                      " AND job != '' AND (job = %s OR job GLOBAL IN (SELECT recording FROM "
+                      "`%s`.job_files WHERE job = %s))",
+                      scope->job, sql_database(scope), scope->job);
 }
 
 void sql_put_times(struct buffer *out, const struct sql_scope *scope)

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "cluster/clickhouse/client.h"
 #include "config/measure.h"
 #include "query/flame.h"
+#include "recording/wire.h"
 
 /* All are SQL, so they can hold Grafana's macros and variables. No time may depend on an `if`,
  * which 18.16 does not take for a constant, so that it would read all days. */
@@ -18,9 +20,10 @@ struct sql_scope {
     /* Of the range and the step. The samples are then left out, which saves a third of the
      * planning. */
     bool has_whole_minutes;
-    /* Conditions on the columns `host`, `gpu` and `job`, as in "host IN (${host:singlequote})".
-     * NULL lets all pass. Series without the label gpu pass anyway. */
-    const char *hosts, *gpus, *job;
+    /* Conditions on the columns `host` and `gpu`, as in "host IN (${host:singlequote})". NULL lets
+     * all pass. Series without the label gpu pass anyway. */
+    const char *hosts, *gpus;
+    const char *job; /* a job's id as a string of SQL; NULL for the node's series and all jobs' */
 };
 
 /* Only steps of whole minutes can be read from the rollups. The first suits one host or job. */
@@ -30,6 +33,13 @@ struct sql_scope {
 
 /* Appends a string literal. It holds nothing that Grafana would take for a variable or a macro. */
 void sql_quote(struct buffer *out, const char *text);
+
+/* Runs a query, and frees it. The reply is in RowBinary. */
+enum clickhouse_status sql_fetch(struct clickhouse *client, char *sql, struct buffer *reply,
+                                 struct error *why);
+/* False if the reply ended within a row. */
+bool sql_check_reply(const struct clickhouse *client, const struct wire_input *in,
+                     struct error *why);
 
 /* Appends "COLUMN IN (values)". There must be some. */
 void sql_put_among(struct buffer *out, const char *column, const string_list *values);
@@ -43,9 +53,8 @@ char *sql_measure(const struct measure *measure, const struct sql_scope *scope);
 char *sql_stacks(const struct sql_scope *scope);
 /* For Grafana's flame graph: level, value, self and label, depth first. Values are in seconds. */
 char *sql_flame_graph(const struct sql_scope *scope, enum flame_kind kind);
-/* One row for each job that ran in the range, the most wasteful first. Columns: job, user, name,
- * hosts, started, ended, hours, cpu_efficiency, memory_peak_bytes, gpus, gpu_utilization,
- * idle_core_hours, idle_gpu_hours, waste. */
+/* The rows of `job_totals` for the jobs that ran in the range, the most wasteful first. It has all
+ * columns but `json`. */
 char *sql_jobs(const struct sql_scope *scope, size_t limit);
 /* One row for each host. Columns: host, cpu_utilization, memory_utilization, gpu_utilization,
  * gpu_sm_activity (all from 0 to 1), gpu_hours, idle_gpu_hours, last_seen. No step is used. */

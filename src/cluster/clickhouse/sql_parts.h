@@ -8,6 +8,8 @@
 void sql_put_times(struct buffer *out, const struct sql_scope *scope);
 /* Appends " AND (condition)", unless it is NULL. */
 void sql_put_and(struct buffer *out, const char *condition);
+/* The same for the recordings of the scope's job, if it has one. */
+void sql_put_and_job(struct buffer *out, const struct sql_scope *scope);
 const char *sql_database(const struct sql_scope *scope);
 
 /* A row for each series and slot of time, with overlapping recordings counted once. Columns: the

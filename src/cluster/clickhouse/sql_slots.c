@@ -95,7 +95,7 @@ static void put_row_conditions(struct buffer *out, const struct measure *measure
     put_selections(out, measure, " OR ", put_rough_filter);
     buffer_append_byte(out, ')');
     sql_put_and(out, scope->hosts);
-    sql_put_and(out, scope->job);
+    sql_put_and_job(out, scope);
 }
 
 /* An empty range is moved to 1970, where the index shows that there is nothing to read. */

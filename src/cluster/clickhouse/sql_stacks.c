@@ -8,7 +8,7 @@ static void put_profile(struct buffer *out, const struct sql_scope *scope, bool 
                   "ts < toDateTime(toInt64(%s))",
                   sql_database(scope), is_final ? " FINAL" : "", scope->from, scope->to);
     sql_put_and(out, scope->hosts);
-    sql_put_and(out, scope->job);
+    sql_put_and_job(out, scope);
 }
 
 /* Each host gives node-wide stacks or its jobs' own, never both. */

@@ -1,49 +1,26 @@
-/* The queries behind the tables of jobs and hosts. They follow insight/job_merge.c and
- * insight/fleet.c, for Grafana, which cannot call those. */
+/* The queries behind the tables of jobs and hosts. Those of hosts follow insight/fleet.c, for
+ * Grafana, which cannot call that. */
 #include "cluster/clickhouse/sql_parts.h"
+#include "cluster/clickhouse/tables.h"
 #include "insight/fleet_measures.h"
-#include "insight/job_row.h"
-
-/* One row for each monitor on each host. Unknown figures count as 0. */
-static void put_monitors(struct buffer *out, const struct sql_scope *scope)
-{
-    buffer_printf(
-        out,
-        "SELECT job, host, argMax(user, last) AS m_user, argMax(name, last) AS m_name, "
-        "toInt64(min(start)) AS m_start, toInt64(max(last)) AS m_last,\n"
-        "max(if(isFinite(cpu_seconds), cpu_seconds, 0)) AS m_used, "
-        "argMax(idle_core_seconds + cpu_seconds, last) - m_used AS m_idle,\n"
-        "arrayMap(x -> if(x > 0, x, 0), [m_used, m_idle, sum(gpu_seconds), sum(idle_gpu_seconds), "
-        "max(if(isFinite(memory_peak_bytes), memory_peak_bytes, 0)), argMax(gpus, last)]) AS m\n"
-        "FROM `%s`.jobs FINAL\n"
-        "WHERE job GLOBAL IN (SELECT job FROM `%s`.jobs WHERE first < toDateTime(toInt64(%s)) AND "
-        "last >= toDateTime(toInt64(%s))",
-        sql_database(scope), sql_database(scope), scope->to, scope->from);
-    sql_put_and(out, scope->hosts);
-    sql_put_and(out, scope->job);
-    buffer_printf(out, ")\nGROUP BY job, host, run");
-}
 
 char *sql_jobs(const struct sql_scope *scope, size_t limit)
 {
     struct buffer out = {0};
-    buffer_printf(
-        &out,
-        "SELECT job, max(h_user) AS user, max(h_name) AS name, count() AS hosts, "
-        "toDateTime(min(h_start)) AS started, toDateTime(max(h_last)) AS ended,\n"
-        "(max(h_last) - min(h_start)) / 3600 AS hours, sum(h[1]) / sum(h[1] + h[2]) AS "
-        "cpu_efficiency, sum(h_most[5]) AS memory_peak_bytes, sum(h_most[6]) AS gpus,\n"
-        "1 - sum(h[4]) / sum(h[3]) AS gpu_utilization, sum(h[2]) / 3600 AS idle_core_hours, "
-        "sum(h[4]) / 3600 AS idle_gpu_hours,\nidle_core_hours + %d * idle_gpu_hours AS waste\n"
-        "FROM (\nSELECT job, max(m_user) AS h_user, max(m_name) AS h_name, min(m_start) AS "
-        "h_start, "
-        "max(m_last) AS h_last,\nsum(m_last - m_start) > h_last - h_start AS overlaps, "
-        "argMax(m, m_last - m_start) AS longest,\nif(overlaps, longest, sumForEach(m)) AS h, "
-        "if(overlaps, longest, maxForEach(m)) AS h_most\nFROM (\n",
-        JOB_ROW_CORES_PER_GPU);
-    put_monitors(&out, scope);
-    buffer_printf(&out, "\n) GROUP BY job, host\n) GROUP BY job ORDER BY waste DESC, job LIMIT %zu",
-                  limit);
+    buffer_printf(&out, "SELECT job");
+    struct table_column column;
+    for (size_t i = 1; (column = table_column(&tables[TABLE_JOB_TOTALS], i)).name; i++)
+        if (!text_equals(text_of(column.name), "json"))
+            buffer_printf(&out, ", %s", column.name);
+    buffer_printf(&out,
+                  "\nFROM `%s`.job_totals FINAL\nWHERE job GLOBAL IN (SELECT job FROM "
+                  "`%s`.job_files WHERE first < toDateTime(toInt64(%s)) AND "
+                  "last >= toDateTime(toInt64(%s))",
+                  sql_database(scope), sql_database(scope), scope->to, scope->from);
+    sql_put_and(&out, scope->hosts);
+    if (scope->job)
+        buffer_printf(&out, " AND (job = %s OR recording = %s)", scope->job, scope->job);
+    buffer_printf(&out, ")\nORDER BY waste DESC, job LIMIT %zu", limit);
     return out.bytes;
 }
 

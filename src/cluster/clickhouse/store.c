@@ -1,10 +1,9 @@
 #include "cluster/clickhouse/store.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "cluster/clickhouse/reading.h"
-#include "insight/job_row.h"
+#include "render/job_json.h"
 
 /* NULL if there are too many lines. */
 static struct store_line *read_line(struct reading *reading, size_t key_count, struct intern *known,
@@ -12,7 +11,7 @@ static struct store_line *read_line(struct reading *reading, size_t key_count, s
 {
     struct wire_input start = reading->in;
     for (size_t i = 0; i < key_count; i++)
-        reading_text(reading);
+        field_get_text(&reading->in);
     size_t position =
         intern_add(known, start.rest.start, start.rest.length - reading->in.rest.length);
     if (position < out->lines.count)
@@ -71,8 +70,9 @@ static json_t *read_host(struct reading *reading)
     int64_t first_s = (int64_t)wire_get_fixed(&reading->in, 4);
     int64_t last_s = (int64_t)wire_get_fixed(&reading->in, 4);
     double cpus = reading_real(reading), memory_bytes = reading_real(reading);
-    json_t *gpus = reading_json(reading),
-           *reasons = json_pack("{s:o*}", "unavailable", reading_json(reading));
+    json_t *gpus = reading_json(reading), *reasons = json_object();
+    json_object_set_new(reasons, "unavailable", reading_json(reading));
+    json_object_set_new(reasons, "unavailable_codes", reading_json(reading));
     json_t *host = store_describe_host(name, first_s, last_s, cpus, memory_bytes, gpus, reasons);
     json_decref(gpus);
     json_decref(reasons);
@@ -95,7 +95,8 @@ static json_t *list_hosts(struct store *store, struct error *why)
         reading_run(&reading,
                     alloc_string("WITH (edge, last) AS rank SELECT host, min(first), max(last), "
                                  "argMax(cpus, rank), argMax(memory_bytes, rank), "
-                                 "argMax(gpus, rank), argMax(unavailable, rank) "
+                                 "argMax(gpus, rank), argMax(unavailable, rank), "
+                                 "argMax(unavailable_codes, rank) "
                                  "FROM hosts GROUP BY host"));
     while (sound && reading_has_row(&reading))
         *ARRAY_ADD(found) = read_host(&reading);
@@ -109,36 +110,27 @@ static json_t *list_hosts(struct store *store, struct error *why)
     return hosts;
 }
 
-/* SQL picks the candidates, so that a month of jobs is never fetched. It knows times only to the
- * second, and so gets a margin. */
-static char *query_job_rows(const struct sql_scope *scope, size_t limit)
-{
-    char *worst = sql_jobs(scope, limit + limit / 4 + 20);
-    char *sql = alloc_format("SELECT argMax(json, version) FROM jobs WHERE job GLOBAL IN "
-                             "(SELECT job FROM (\n%s\n)) GROUP BY job, host, source",
-                             worst);
-    free(worst);
-    return sql;
-}
-
+/* The jobs are chosen first, so that the text of a month of jobs is never read. */
 static json_t *list_jobs(struct store *store, const struct scope *scope, size_t limit,
                          struct error *why)
 {
-    limit = limit < STORE_MAX_JOBS ? limit : STORE_MAX_JOBS;
     struct reading reading;
-    json_t *rows = json_array();
-    bool sound = reading_start(&reading, store, scope, why) &&
-                 reading_run(&reading, query_job_rows(&reading.scope, limit));
-    while (sound && reading_has_row(&reading)) {
-        json_t *row = reading_json(&reading);
-        if (json_is_object(row))
-            json_array_append(rows, row);
-        json_decref(row);
+    bool sound = reading_start(&reading, store, scope, why);
+    if (sound) {
+        char *worst = sql_jobs(&reading.scope, limit < STORE_MAX_JOBS ? limit : STORE_MAX_JOBS);
+        sound = reading_run(&reading,
+                            alloc_format("SELECT json FROM job_totals FINAL WHERE job GLOBAL IN "
+                                         "(SELECT job FROM (\n%s\n)) ORDER BY waste DESC, job",
+                                         worst));
+        free(worst);
     }
-    json_t *jobs = sound && reading_check(&reading)
-                       ? job_row_merge_all(rows, (double)time(NULL), limit)
-                       : NULL;
-    json_decref(rows);
+    json_t *jobs = json_array();
+    while (sound && reading_has_row(&reading))
+        json_array_append_new(jobs, job_json_of_stored_listing(field_get_text(&reading.in)));
+    if (!sound || !reading_check(&reading)) {
+        json_decref(jobs);
+        jobs = NULL;
+    }
     reading_free(&reading);
     return jobs;
 }

@@ -31,7 +31,7 @@ static size_t read_frames(struct reading *reading, struct stored_frame *frames)
     for (size_t column = 0; column < STRINGS; column++) {
         expect_length(reading, depth);
         for (size_t i = 0; i < depth; i++)
-            frames[i].strings[column] = reading_text(reading);
+            frames[i].strings[column] = field_get_text(&reading->in);
     }
     expect_length(reading, depth);
     for (size_t i = 0; i < depth; i++)
@@ -59,7 +59,7 @@ static uint32_t add_frame(struct flame *flame, uint32_t parent, const struct sto
 static bool read_stack(struct reading *reading, struct stored_frame *frames, bool is_of_job,
                        struct flame *out)
 {
-    struct text kind = reading_text(reading);
+    struct text kind = field_get_text(&reading->in);
     out->is_node_wide |= wire_get_fixed(&reading->in, 1) != 0;
     double seconds = reading_real(reading), period_s = reading_real(reading);
     size_t depth = read_frames(reading, frames);

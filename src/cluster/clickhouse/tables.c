@@ -1,6 +1,9 @@
 #include "cluster/clickhouse/tables.h"
 
+#include <string.h>
+
 #include "cluster/clickhouse/client.h"
+#include "job/figures.h"
 
 #define COLUMNS(...) ((const struct table_column[]){__VA_ARGS__, {0}})
 // clang-format off
@@ -16,28 +19,44 @@ const struct table tables[TABLES] = {
     [TABLE_SAMPLES] = {
         "samples",
         COLUMNS(SERIES, PLAIN("value", "Float64"), PLAIN("duration", "Float64")),
-        "metric, host, labels, ts", "", BY_HOST, RETENTION_OF_SAMPLES, 1},
+        "metric, host, labels, ts", "", BY_HOST, RETENTION_OF_SAMPLES, false},
     /* A minute that is not over is sent as far as it goes, and again later. */
     [TABLE_ROLLUPS] = {
         "rollups",
         COLUMNS(SERIES, PLAIN("source", "UInt64"), PLAIN("total", "Float64"),
                 PLAIN("duration", "Float64"), PLAIN("least", "Float64"), PLAIN("most", "Float64"),
                 PLAIN("points", "UInt8")),
-        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, 1},
+        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, false},
     /* A stack has a row for each day on which it was seen, so that it expires with its counts. */
     [TABLE_STACKS] = {
         "stacks",
         COLUMNS(PLAIN("stack_id", "UInt64"), TS, PLAIN("frames", "Array(String)"),
                 PLAIN("files", "Array(String)"), PLAIN("modules", "Array(String)"),
                 PLAIN("lines", "Array(UInt32)"), PLAIN("roles", "Array(UInt8)")),
-        "stack_id, ts", "", "stack_id", RETENTION_OF_SAMPLES, 3},
+        "stack_id, ts", "", "stack_id", RETENTION_OF_SAMPLES, false},
     [TABLE_PROFILE] = {
         "profile",
         COLUMNS(REPEATED("host"), REPEATED("job"), REPEATED("kind"), TS, PLAIN("source", "UInt64"),
                 PLAIN("stack_id", "UInt64"), PLAIN("weight", "Float64"), PLAIN("period", "Float64"),
                 PLAIN("node_wide", "UInt8")),
-        "host, kind, ts, source, stack_id", "", BY_HOST, RETENTION_OF_SAMPLES, 3},
-    /* insight/job_row.h defines the figures. Those that are unknown are NaN. */
+        "host, kind, ts, source, stack_id", "", BY_HOST, RETENTION_OF_SAMPLES, false},
+    /* stored_file.c writes and reads these rows. */
+    [TABLE_JOB_FILES] = {
+        "job_files",
+        COLUMNS(PLAIN("job", "String"), REPEATED("host"), PLAIN("source", "UInt64"),
+                PLAIN("recording", "String"), PLAIN("version", "UInt64"), PLAIN("first", "DateTime"),
+                PLAIN("last", "DateTime"), PLAIN("running_until", "DateTime"),
+                PLAIN("json", "String"), PLAIN("signals", "Array(Float32)")),
+        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, false},
+    [TABLE_JOB_TOTALS] = {
+        "job_totals",
+        COLUMNS(PLAIN("job", "String"), PLAIN("version", "UInt64"), REPEATED("user"),
+                PLAIN("name", "String"), PLAIN("hosts", "Array(String)"), PLAIN("start", "DateTime"),
+                PLAIN("last", "DateTime"), PLAIN("exit_code", "Float64"),
+                PLAIN("lower_bounds", "Array(String)"), PLAIN("findings", "Array(String)"),
+                PLAIN("json", "String")),
+        "job", "version", "cityHash64(job)", KEPT_FOR_GOOD, true},
+    /* Each recording by itself, for users' queries. A figure that is unknown is NaN. */
     [TABLE_JOBS] = {
         "jobs",
         COLUMNS(PLAIN("job", "String"), REPEATED("host"), PLAIN("source", "UInt64"),
@@ -52,7 +71,7 @@ const struct table tables[TABLES] = {
                 PLAIN("gpu_busy_seconds", "Float64"), PLAIN("idle_gpu_seconds", "Float64"),
                 PLAIN("sm_seconds", "Float64"), PLAIN("sm_busy_seconds", "Float64"),
                 PLAIN("findings", "Array(String)"), PLAIN("json", "String")),
-        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, 2},
+        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, false},
     /* Merging leaves three rows for a host, in whatever order its recordings came: the earliest
      * (edge 0), the latest (edge 1), and an agent's latest (edge 2), which sees the whole node. */
     [TABLE_HOSTS] = {
@@ -60,10 +79,21 @@ const struct table tables[TABLES] = {
         COLUMNS(PLAIN("host", "String"), PLAIN("edge", "UInt8"), PLAIN("version", "UInt64"),
                 PLAIN("first", "DateTime"), PLAIN("last", "DateTime"), PLAIN("cpus", "Float64"),
                 PLAIN("memory_bytes", "Float64"), PLAIN("gpus", "String"),
-                PLAIN("unavailable", "String")),
-        "host, edge", "version", BY_HOST, KEPT_FOR_GOOD, 2},
+                PLAIN("unavailable", "String"), PLAIN("unavailable_codes", "String")),
+        "host, edge", "version", BY_HOST, KEPT_FOR_GOOD, false},
 };
 // clang-format on
+
+struct table_column table_column(const struct table *table, size_t place)
+{
+    for (const struct table_column *column = table->columns; column->name; column++)
+        if (!place--)
+            return *column;
+    for (enum figure_id id = 0; table->has_figures && id < FIGURES; id++)
+        if (figure_table[id].flags & IN_LIST && !place--)
+            return (struct table_column){figure_table[id].key, "Float64", PACK_PLAIN};
+    return (struct table_column){0};
+}
 
 static void write_column(struct buffer *sql, const struct table_column *column, bool is_modern)
 {
@@ -80,9 +110,10 @@ void table_write_create(struct buffer *sql, const struct table *table, const cha
                         bool is_modern)
 {
     buffer_printf(sql, "CREATE TABLE IF NOT EXISTS %s%s (", table->name, suffix);
-    for (const struct table_column *column = table->columns; column->name; column++) {
-        buffer_printf(sql, "%s", column == table->columns ? "" : ", ");
-        write_column(sql, column, is_modern);
+    struct table_column column;
+    for (size_t i = 0; (column = table_column(table, i)).name; i++) {
+        buffer_printf(sql, "%s", i ? ", " : "");
+        write_column(sql, &column, is_modern);
     }
     bool expires = table->retention != KEPT_FOR_GOOD;
     buffer_printf(sql, ") ENGINE = ReplacingMergeTree(%s)%s ORDER BY (%s)", table->version,
@@ -91,6 +122,13 @@ void table_write_create(struct buffer *sql, const struct table *table, const cha
     if (expires && is_modern)
         buffer_printf(sql, " SETTINGS ttl_only_drop_parts = 1, "
                            "materialize_ttl_recalculate_only = 1");
+}
+
+void table_write_add_column(struct buffer *sql, const struct table *table, const char *suffix,
+                            struct table_column column)
+{
+    buffer_printf(sql, "ALTER TABLE %s%s ADD COLUMN `%s` %s%s", table->name, suffix, column.name,
+                  column.type, strcmp(column.type, "Float64") == 0 ? " DEFAULT nan" : "");
 }
 
 void table_write_distributed(struct buffer *sql, const struct table *table, const char *database,
@@ -107,7 +145,7 @@ void table_write_distributed(struct buffer *sql, const struct table *table, cons
 void table_write_insert(struct buffer *sql, const struct table *table)
 {
     buffer_printf(sql, "INSERT INTO %s ", table->name);
-    for (const struct table_column *column = table->columns; column->name; column++)
-        buffer_printf(sql, "%s`%s`", column == table->columns ? "(" : ",", column->name);
+    for (size_t i = 0; table_column(table, i).name; i++)
+        buffer_printf(sql, "%s`%s`", i ? "," : "(", table_column(table, i).name);
     buffer_printf(sql, ") FORMAT RowBinary");
 }

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-#define SCHEMA_VERSION 3
+#define SCHEMA_VERSION 4
 #define SECONDS_PER_DAY 86400
 
 /* In the order of sending, so that a row comes after those that it refers to. */
@@ -12,6 +12,8 @@ enum table_id {
     TABLE_ROLLUPS,
     TABLE_STACKS,
     TABLE_PROFILE,
+    TABLE_JOB_FILES,
+    TABLE_JOB_TOTALS,
     TABLE_JOBS,
     TABLE_HOSTS,
     TABLES,
@@ -42,10 +44,13 @@ struct table {
     const char *version;   /* of rows with one key, the highest stays; "" for the latest */
     const char *shard_key; /* of columns in `key`, so that a row always goes to the same shard */
     enum retention retention;
-    int since_version;
+    bool has_figures; /* each figure that is IN_LIST follows its columns, as a Float64 */
 };
 
 extern const struct table tables[TABLES];
+
+/* Its figures too. After the last, the name is NULL. */
+struct table_column table_column(const struct table *table, size_t place);
 
 /* The suffix of the table that holds a shard's rows. */
 #define TABLE_LOCAL_SUFFIX "_local"
@@ -53,6 +58,8 @@ extern const struct table tables[TABLES];
 /* These append a statement. `is_modern` allows codecs, and `suffix` may be "". */
 void table_write_create(struct buffer *sql, const struct table *table, const char *suffix,
                         bool is_modern);
+void table_write_add_column(struct buffer *sql, const struct table *table, const char *suffix,
+                            struct table_column column);
 void table_write_distributed(struct buffer *sql, const struct table *table, const char *database,
                              const char *cluster);
 void table_write_insert(struct buffer *sql, const struct table *table);

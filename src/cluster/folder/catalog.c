@@ -190,10 +190,8 @@ bool catalog_is_in_scope(const struct folder_file *file, const struct scope *sco
     return !scope ||
            (file->outline.first_s < scope->to_s && file->outline.last_s >= scope->from_s &&
             scope_has_host(scope, file->origin.host) &&
-            (!scope->job || strcmp(scope->job, file->origin.job) == 0));
+            (!scope->job || origin_is_of_job(&file->origin, scope->job)));
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_files(const void *a, const void *b)
 {
@@ -231,7 +229,8 @@ bool catalog_select(struct catalog *catalog, const struct scope *scope, file_sel
             continue;
         struct folder_file *copy = ARRAY_ADD(*out);
         *copy = entry->file;
-        char **strings[] = {&copy->name, &copy->origin.host, &copy->origin.job, &copy->origin.run};
+        char **strings[] = {&copy->name, &copy->origin.host, &copy->origin.job,
+                            &copy->origin.whole_job, &copy->origin.run};
         for (size_t i = 0; i < COUNT_OF(strings); i++)
             *strings[i] = alloc_string(*strings[i]);
     }

@@ -11,7 +11,7 @@ struct folder {
     json_t *thresholds;
 };
 
-/* The second part of a cache's key, after the file's serial. */
+/* The second part of a cache's key, after the file's serial, which is 0 for a job. */
 enum cached_kind {
     CACHED_DESCRIPTION,
     CACHED_TRACK,
@@ -26,6 +26,6 @@ json_t *folder_jobs(struct store *store, const struct scope *scope, size_t limit
 bool folder_flame(struct store *store, const struct scope *scope, struct flame *out,
                   struct error *why);
 
-/* Calls `work` for each file, from a few threads at once. */
-void folder_for_each(const struct folder_file *files, size_t count,
-                     void (*work)(void *context, const struct folder_file *file), void *context);
+/* Calls `work` for each of some items of this size: in turn, or from a few threads at once. */
+void folder_for_each(void *items, size_t count, size_t size, bool is_parallel,
+                     void (*work)(void *context, void *item), void *context);

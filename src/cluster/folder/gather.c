@@ -172,8 +172,9 @@ static void read_window(struct file_pass *pass, const struct folder_file *file)
                                            parts[i][1], parts[i][2], add_row, pass});
 }
 
-static void read_file(void *context, const struct folder_file *file)
+static void read_file(void *context, void *item)
 {
+    const struct folder_file *file = item;
     struct gathering *gathering = context;
     struct file_pass pass = {.gathering = gathering,
                              .recording = recording_of(gathering, &file->origin)};
@@ -231,7 +232,7 @@ static bool gather_window(struct gathering *gathering, const struct folder_file 
         if (file->outline.first_s / gathering->slot_s < gathering->first_slot + WINDOW_SLOTS)
             *ARRAY_ADD(within) = *file;
     }
-    folder_for_each(within.items, within.count, read_file, gathering);
+    folder_for_each(within.items, within.count, sizeof *within.items, true, read_file, gathering);
     empty_windows(gathering);
     free(within.items);
     return within.count;

@@ -1,104 +1,179 @@
-/* The table of jobs. A running job's recording is analysed as it grows, and never twice. */
+/* The table of jobs. A running job's recordings are read as they grow, and never twice. Of a job
+ * that has ended, only what the API answers is kept. */
 #include <string.h>
 #include <time.h>
 
 #include "base/file.h"
-#include "base/number.h"
+#include "base/hash.h"
 #include "cluster/folder/folder.h"
-#include "insight/job_row.h"
+#include "render/job_json.h"
 
 /* Generous guesses at what they take in memory. */
-#define ROW_BYTES (16 * KIB)
-#define ANALYSIS_BYTES (512 * KIB)
+#define FILE_BYTES (96 * KIB)
+#define SCAN_BYTES (512 * KIB)
 #define SERIES_BYTES KIB
 
-struct followed_job {
-    struct reader *reader; /* NULL once the file has ended */
-    struct analysis analysis;
+struct followed_file {
+    uint64_t serial;
     off_t size;
-    json_t *row;
+    struct reader *reader; /* NULL once the file has ended */
+    struct job_scan scan;
+    struct job_file *file;
 };
 
-static void stop_following(struct followed_job *job)
+struct followed_job {
+    uint64_t files_hash; /* of the serials and sizes that the listing is made from */
+    char *listing; /* as text, since threads cannot share a JSON value; NULL without samples */
+    double waste;
+    ARRAY(struct followed_file) files;
+};
+
+static void stop_following(struct followed_file *followed)
 {
-    if (job->reader)
-        analysis_free(&job->analysis);
-    reader_close(job->reader);
-    job->reader = NULL;
+    if (followed->reader)
+        job_scan_free(&followed->scan);
+    reader_close(followed->reader);
+    followed->reader = NULL;
+}
+
+static void forget_files(struct followed_job *job)
+{
+    EACH (followed, job->files) {
+        stop_following(followed);
+        job_file_free(followed->file);
+    }
+    free(job->files.items);
+    memset(&job->files, 0, sizeof job->files);
 }
 
 static void destroy(void *value)
 {
     struct followed_job *job = value;
-    stop_following(job);
-    json_decref(job->row);
+    forget_files(job);
+    free(job->listing);
     free(job);
 }
 
-static void follow(struct folder *folder, const struct folder_file *file, int fd,
-                   struct cached *cached)
-{
-    struct error why;
-    struct followed_job *job = cached->value;
-    if (!job) {
-        job = alloc_zeroed(1, sizeof *job);
-        job->reader = partial_reader_whole(fd, &why);
-        *cached = (struct cached){job, ROW_BYTES, destroy};
-    }
-    job->size = file->size;
-    if (!job->reader)
-        return;
-    const struct snapshot *snapshot = reader_snapshot(job->reader);
-    partial_reader_resume(job->reader, fd);
-    while (reader_next(job->reader))
-        analysis_add(&job->analysis, snapshot);
-    partial_reader_pause(job->reader);
-    json_decref(job->row);
-    job->row = job_row_build(job->reader, &job->analysis, folder->thresholds);
-    if (partial_reader_damage(job->reader))
-        catalog_note_trouble(folder->catalog, file, partial_reader_damage(job->reader));
-    if (reader_end(job->reader))
-        stop_following(job);
-    cached->bytes =
-        ROW_BYTES + (job->reader ? ANALYSIS_BYTES + snapshot->series.count * SERIES_BYTES : 0);
-}
-
-struct table {
+/* One job's files, while a request is answered. */
+struct listed_job {
     struct folder *folder;
     const struct folder_file *files;
-    json_t **rows; /* by file */
+    size_t count;
+    bool is_alone;                  /* so its files, and not the jobs, get the threads */
+    struct followed_file *followed; /* by file */
+    char *listing;
+    double waste;
 };
 
-static void read_row(void *context, const struct folder_file *file)
+static void follow(void *context, void *item)
 {
-    struct table *table = context;
-    struct folder *folder = table->folder;
-    const uint64_t key[] = {file->serial, CACHED_JOB};
-    struct cached *cached = cache_take(folder->cache, (struct text){(const char *)key, sizeof key});
-    const struct followed_job *job = cached->value;
-    int fd = job && job->size >= file->size ? -1 : catalog_open_file(folder->catalog, file);
-    if (fd >= 0)
-        follow(folder, file, fd, cached);
+    const struct listed_job *listed = context;
+    struct followed_file *followed = item;
+    const struct folder_file *file = &listed->files[followed - listed->followed];
+    struct error why;
+    bool is_due = followed->size < file->size && (followed->reader || !followed->file);
+    int fd = is_due ? catalog_open_file(listed->folder->catalog, file) : -1;
+    if (fd >= 0 && (followed->reader || (followed->reader = partial_reader_whole(fd, &why)))) {
+        struct reader *reader = followed->reader;
+        partial_reader_resume(reader, fd);
+        while (reader_next(reader))
+            job_scan_add(&followed->scan, reader_snapshot(reader));
+        partial_reader_pause(reader);
+        job_file_free(followed->file);
+        followed->file = job_file_of_reader(&followed->scan, reader, NULL);
+        followed->size = file->size;
+        if (partial_reader_damage(reader))
+            catalog_note_trouble(listed->folder->catalog, file, partial_reader_damage(reader));
+        if (reader_end(reader))
+            stop_following(followed);
+    }
     file_close(&fd);
-    job = cached->value;
-    /* jansson marks an object while it writes it out, so threads cannot share one. */
-    table->rows[file - table->files] = job ? json_deep_copy(job->row) : NULL;
-    cache_give_back(folder->cache, cached);
 }
 
-/* All files of the jobs that have one in the scope. They borrow the strings of `all`. */
-static file_selection choose_files(const file_selection *all, const struct scope *scope)
+/* Gives the job an entry for each of its present files, in their order. */
+static void match_files(struct followed_job *job, const struct listed_job *listed)
 {
-    json_t *chosen = json_object();
-    EACH (file, *all)
-        if (*file->origin.job && catalog_is_in_scope(file, scope))
-            json_object_set_new_nocheck(chosen, file->origin.job, json_true());
-    file_selection files = {0};
-    EACH (file, *all)
-        if (json_object_get(chosen, file->origin.job))
-            *ARRAY_ADD(files) = *file;
-    json_decref(chosen);
-    return files;
+    struct followed_job matched = {0};
+    for (size_t i = 0; i < listed->count; i++) {
+        struct followed_file *entry = ARRAY_ADD(matched.files);
+        entry->serial = listed->files[i].serial;
+        EACH (known, job->files) {
+            if (known->serial == entry->serial) {
+                *entry = *known;
+                *known = (struct followed_file){0};
+            }
+        }
+    }
+    forget_files(job);
+    job->files = matched.files;
+}
+
+/* False if a file could not be read. */
+static bool renew(struct followed_job *job, struct listed_job *listed, size_t *bytes)
+{
+    match_files(job, listed);
+    listed->followed = job->files.items;
+    folder_for_each(job->files.items, listed->count, sizeof *job->files.items, listed->is_alone,
+                    follow, listed);
+    job_file_list files = {0};
+    bool is_whole = true;
+    *bytes = 0;
+    EACH (followed, job->files) {
+        if (followed->file && job_file_figures(followed->file)->samples > 0)
+            *ARRAY_ADD(files) = followed->file;
+        is_whole &= followed->size > 0;
+        *bytes += FILE_BYTES;
+        if (followed->reader)
+            *bytes += SCAN_BYTES + reader_snapshot(followed->reader)->series.count * SERIES_BYTES;
+    }
+    json_t *listing = files.count ? job_json_listing(files, listed->folder->thresholds) : NULL;
+    free(job->listing);
+    job->listing = json_dumps(listing, JSON_COMPACT);
+    job->waste = json_number_at(listing, "waste");
+    if (!(json_number_at(listing, "running_until") > (double)time(NULL))) {
+        forget_files(job);
+        *bytes = 0;
+    }
+    *bytes += sizeof *job + (job->listing ? strlen(job->listing) : 0);
+    json_decref(listing);
+    free(files.items);
+    return is_whole;
+}
+
+static void list_job(void *folder, void *item)
+{
+    struct listed_job *listed = item;
+    listed->folder = folder;
+    struct buffer key = {0};
+    buffer_append(&key, (const uint64_t[]){0, CACHED_JOB}, 2 * sizeof(uint64_t));
+    buffer_printf(&key, "%s", listed->files->origin.whole_job);
+    struct cached *cached = cache_take(listed->folder->cache, buffer_text(&key));
+    if (!cached->value)
+        *cached = (struct cached){alloc_zeroed(1, sizeof(struct followed_job)), 0, destroy};
+    struct followed_job *job = cached->value;
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < listed->count; i++)
+        hash = hash_integer(hash_integer(hash, listed->files[i].serial), listed->files[i].size);
+    if (job->files_hash != hash)
+        job->files_hash = renew(job, listed, &cached->bytes) ? hash : 0;
+    listed->listing = job->listing ? alloc_string(job->listing) : NULL;
+    listed->waste = job->waste;
+    cache_give_back(listed->folder->cache, cached);
+    buffer_free(&key);
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    const struct folder_file *a = left, *b = right;
+    int order = strcmp(a->origin.whole_job, b->origin.whole_job);
+    return order ? order : COMPARE(a->serial, b->serial);
+}
+
+static int compare_waste(const void *left, const void *right)
+{
+    const struct listed_job *a = left, *b = right;
+    int order = COMPARE(fmax(b->waste, 0), fmax(a->waste, 0));
+    return order ? order : compare_jobs(a->files, b->files);
 }
 
 json_t *folder_jobs(struct store *store, const struct scope *scope, size_t limit, struct error *why)
@@ -107,18 +182,28 @@ json_t *folder_jobs(struct store *store, const struct scope *scope, size_t limit
     file_selection all = {0};
     if (!scope_check(scope, why) || !catalog_select(folder->catalog, NULL, &all, why))
         return NULL;
-    file_selection files = choose_files(&all, scope);
-    struct table table = {folder, files.items, alloc_zeroed(files.count + 1, sizeof(json_t *))};
-    folder_for_each(files.items, files.count, read_row, &table);
-    json_t *rows = json_array();
-    for (size_t i = 0; i < files.count; i++)
-        if (table.rows[i])
-            json_array_append_new(rows, table.rows[i]);
-    json_t *jobs = job_row_merge_all(rows, (double)time(NULL),
-                                     limit < STORE_MAX_JOBS ? limit : STORE_MAX_JOBS);
-    json_decref(rows);
-    free(table.rows);
-    free(files.items);
+    ARRAY_SORT(all, compare_jobs);
+    ARRAY(struct listed_job) listed = {0};
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        const char *id = all.items[first].origin.whole_job;
+        bool is_in_scope = false;
+        for (; end < all.count && strcmp(all.items[end].origin.whole_job, id) == 0; end++)
+            is_in_scope |= catalog_is_in_scope(&all.items[end], scope);
+        if (*id && is_in_scope)
+            *ARRAY_ADD(listed) =
+                (struct listed_job){.files = all.items + first, .count = end - first};
+    }
+    EACH (job, listed)
+        job->is_alone = listed.count == 1;
+    folder_for_each(listed.items, listed.count, sizeof *listed.items, true, list_job, folder);
+    ARRAY_SORT(listed, compare_waste);
+    json_t *jobs = json_array();
+    EACH (job, listed) {
+        if (job->listing && json_array_size(jobs) < limit && json_array_size(jobs) < STORE_MAX_JOBS)
+            json_array_append_new(jobs, job_json_of_stored_listing(text_of(job->listing)));
+        free(job->listing);
+    }
+    free(listed.items);
     file_selection_free(&all);
     return jobs;
 }

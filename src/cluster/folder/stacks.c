@@ -141,11 +141,12 @@ static void merge_stacks(struct merger *merger, const struct folder_file *file, 
     cache_give_back(merger->folder->cache, cached);
 }
 
-static void merge_file(void *context, const struct folder_file *file)
+static void merge_file(void *context, void *item)
 {
+    const struct folder_file *file = item;
     struct merger *merger = context;
     const char *job = merger->scope->job;
-    if (job && *file->origin.job && strcmp(job, file->origin.job) != 0)
+    if (job && *file->origin.job && !origin_is_of_job(&file->origin, job))
         return;
     json_t *meta = description_copy_meta(merger->folder, file);
     const json_t *profile = json_object_get(meta, "profile");
@@ -175,7 +176,8 @@ bool folder_flame(struct store *store, const struct scope *scope, struct flame *
         merger.has_added = false;
         for (int turn = 0; turn < 2 && !merger.has_added; turn++) {
             merger.takes_node_wide = turn == (scope->job != NULL);
-            folder_for_each(files.items + first, end - first, merge_file, &merger);
+            folder_for_each(files.items + first, end - first, sizeof *files.items, true, merge_file,
+                            &merger);
         }
     }
     file_selection_free(&files);

@@ -122,14 +122,18 @@ json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *
     char *jobs = sql_jobs(&scope, MAX_JOB_ROWS), *name = grafana_name_sql("job");
     json_t *table = grafana_table(
         &board->context, about,
-        alloc_format("SELECT %s AS `Job`, user AS `User`, name AS `Name`, hosts AS `Hosts`,\n"
-                     "  toDateTime(started) AS `Started`, toDateTime(ended) AS `Last seen`,\n"
-                     "  hours AS `Hours`, 100 * cpu_efficiency AS `CPU %%`,\n"
-                     "  memory_peak_bytes / 1073741824 AS `Peak GiB`, gpus AS `GPUs`,\n"
-                     "  100 * gpu_utilization AS `GPU %%`, idle_core_hours AS `Idle core-hours`,\n"
-                     "  idle_gpu_hours AS `Idle GPU-hours`, waste AS `Waste`\n"
-                     "FROM (\n%s\n) ORDER BY waste DESC, job",
-                     name, jobs));
+        alloc_format(
+            "SELECT %s AS `Job`, user AS `User`, name AS `Name`, length(hosts) AS `Hosts`,\n"
+            "  start AS `Started`, last AS `Last seen`, wall_seconds / 3600 AS `Hours`,\n"
+            "  100 * cpu_efficiency AS `CPU %%`,\n"
+            "  memory_peak_bytes / 1073741824 AS `Peak GiB`, gpus AS `GPUs`,\n"
+            "  100 * gpu_utilization AS `GPU %%`,\n"
+            "  idle_core_seconds / 3600 AS `Idle core-hours`,\n"
+            "  idle_gpu_seconds / 3600 AS `Idle GPU-hours`, waste AS `Waste`,\n"
+            "  if(isNaN(exit_code), NULL, exit_code) AS `Exit code`,\n"
+            "  arrayStringConcat(lower_bounds, ', ') AS `Lower bounds`\n"
+            "FROM (\n%s\n) ORDER BY waste DESC, job",
+            name, jobs));
     dashboard_draw_share(table, "CPU %");
     dashboard_draw_share(table, "GPU %");
     dashboard_link(table, "Show this job",

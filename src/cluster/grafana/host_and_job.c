@@ -32,18 +32,17 @@ json_t *grafana_host_dashboard(const struct library *library, const struct grafa
     return board.model;
 }
 
-/* A job's row holds its findings since its start, so of each host's rows only the latest counts. */
 static char *findings_sql(const struct sql_scope *scope)
 {
-    return alloc_format("SELECT host AS `Host`, JSONExtractString(finding, 'id') AS `Finding`,\n"
-                        "  JSONExtractString(finding, 'evidence') AS `Evidence`,\n"
-                        "  JSONExtractString(finding, 'advice') AS `Advice`\n"
-                        "FROM (\n"
-                        "SELECT host, argMax(json, (last, version)) AS latest FROM `%s`.jobs\n"
-                        "WHERE %s AND %s GROUP BY host\n"
-                        ") ARRAY JOIN JSONExtractArrayRaw(latest, 'findings') AS finding\n"
-                        "ORDER BY `Finding`, `Host`",
-                        scope->database, scope->job, scope->hosts);
+    return alloc_format(
+        "SELECT arrayStringConcat(JSONExtract(finding, 'hosts', 'Array(String)'), ', ') AS "
+        "`Host`,\n"
+        "  JSONExtractString(finding, 'id') AS `Finding`,\n"
+        "  JSONExtractString(finding, 'evidence') AS `Evidence`,\n"
+        "  JSONExtractString(finding, 'advice') AS `Advice`\n"
+        "FROM (SELECT json FROM `%s`.job_totals FINAL WHERE job = %s)\n"
+        "ARRAY JOIN JSONExtractArrayRaw(json, 'findings') AS finding\nORDER BY `Finding`",
+        scope->database, scope->job);
 }
 
 static void place_findings(struct dashboard *board)
@@ -83,7 +82,7 @@ static void place_python(struct dashboard *board)
  * its job's, so the jobs that fit the range best come first. */
 static char *jobs_sql(const struct grafana_source *source)
 {
-    return alloc_format("SELECT job FROM `%s`.jobs GROUP BY job\n"
+    return alloc_format("SELECT job FROM `%s`.job_totals GROUP BY job\n"
                         "HAVING max(last) >= $__fromTime AND min(start) <= $__toTime\n"
                         "ORDER BY abs(min(start) - $__fromTime) + abs(max(last) - $__toTime), job\n"
                         "LIMIT %d",
@@ -96,9 +95,10 @@ json_t *grafana_job_dashboard(const struct library *library, const struct grafan
     dashboard_start(&board, (struct grafana_context){*source, GRAFANA_ON_JOB}, GRAFANA_JOB_UID,
                     "Job", "What one job used on each of its nodes, and what it could do better.");
     dashboard_add_choice(&board, "job", "Job", false, jobs_sql(source));
-    dashboard_add_choice(&board, "host", "Host", true,
-                         alloc_format("SELECT host FROM `%s`.jobs WHERE %s ORDER BY host",
-                                      source->database, grafana_scope(&board.context).job));
+    dashboard_add_choice(
+        &board, "host", "Host", true,
+        alloc_format("SELECT host FROM `%s`.job_files WHERE job = %s ORDER BY host",
+                     source->database, grafana_scope(&board.context).job));
     dashboard_place(&board,
                     dashboard_jobs_table(&board, ABOUT("Job", "",
                                                        "The job's totals. A click on them sets "

@@ -18,9 +18,8 @@ struct sql_scope grafana_scope(const struct grafana_context *context)
         scope.to = "intDiv(toUInt32($__toTime) + 59, 60) * 60";
         scope.has_whole_minutes = true;
     }
-    /* With no job to choose, the variable is empty, which is the job of the node's own series. */
     if (context->place == GRAFANA_ON_JOB)
-        scope.job = "(job = ${job:singlequote} AND job != '')";
+        scope.job = "${job:singlequote}";
     return scope;
 }
 

@@ -1,10 +1,12 @@
 #include "cluster/ship/batch_sender.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/number.h"
 #include "cluster/clickhouse/backoff.h"
+#include "cluster/clickhouse/job_totals.h"
 #include "cluster/ship/fork_guard.h"
 
 /* Some 100,000 points. Its buffer doubles, and this mostly keeps it from doing so once more. */
@@ -13,6 +15,9 @@
  * days. */
 #define PREPARE_PERIOD_NS (3600 * NS_PER_SECOND)
 #define LONGEST_POSTPONEMENT_NS (3600 * NS_PER_SECOND)
+/* Merging a very wide and long job may take this share of a core at most. */
+#define TOTALS_CPU_SHARE 0.01
+#define TOTALS_FREE_CPU_NS (100 * NS_PER_MS)
 
 void batch_sender_init(struct batch_sender *sender, const char *folder,
                        const struct shipper_options *options, say_function *say)
@@ -30,6 +35,7 @@ void batch_sender_init(struct batch_sender *sender, const char *folder,
 void batch_sender_free(struct batch_sender *sender)
 {
     batch_clear(&sender->batch);
+    string_list_free(&sender->stale_jobs);
     cursor_free(&sender->cursor);
 }
 
@@ -148,6 +154,7 @@ static bool add_to_batch(struct batch_sender *sender, struct upload *upload, str
         struct error unread;
         status = feed_read(upload->feed, &sender->batch, &sender->schema, is_final, &unread);
         upload->is_in_batch = true;
+        feed_note_job(upload->feed, &sender->stale_jobs);
         upload->batched =
             (struct progress){feed_position(upload->feed), is_final && status == FEED_AT_END};
         if (status != FEED_BATCH_FULL)
@@ -195,6 +202,32 @@ static bool prepare(struct batch_sender *sender, struct error *why)
     return true;
 }
 
+static bool write_totals(struct batch_sender *sender, struct error *why)
+{
+    const char *host = basename(sender->cursor.folder);
+    const struct totals_writer writer = {sender->options.client, &sender->schema,
+                                         sender->options.thresholds, host};
+    if (clock_now_ns() < sender->totals_due_ns)
+        return true;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    enum clickhouse_status status = CLICKHOUSE_DONE;
+    fork_guard_enter();
+    if (!sender->knows_stale_jobs || sender->schema.was_migrated)
+        status = job_totals_find_stale(&writer, sender->schema.was_migrated ? NULL : host,
+                                       &sender->stale_jobs, why);
+    if (status == CLICKHOUSE_DONE) {
+        sender->knows_stale_jobs = true;
+        sender->schema.was_migrated = false;
+        status = job_totals_write(&writer, &sender->stale_jobs, why);
+    }
+    fork_guard_leave();
+    int64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - TOTALS_FREE_CPU_NS;
+    sender->totals_due_ns = clock_now_ns() + (int64_t)((double)used_ns / TOTALS_CPU_SHARE);
+    if (status != CLICKHOUSE_DONE)
+        sender->prepared_until_ns = 0;
+    return status == CLICKHOUSE_DONE;
+}
+
 bool batch_sender_send_new(struct batch_sender *sender, struct error *why)
 {
     cursor_refresh(&sender->cursor);
@@ -202,13 +235,14 @@ bool batch_sender_send_new(struct batch_sender *sender, struct error *why)
         return false;
     sender->must_retry_singly = false;
     return send_due_files(sender, why) &&
-           (!sender->must_retry_singly || send_due_files(sender, why));
+           (!sender->must_retry_singly || send_due_files(sender, why)) && write_totals(sender, why);
 }
 
 void batch_sender_retry_postponed(struct batch_sender *sender)
 {
     EACH_UPLOAD (upload, &sender->cursor)
         upload->retry_ns = 0;
+    sender->totals_due_ns = 0;
 }
 
 size_t batch_sender_count_unsent(const struct batch_sender *sender)

@@ -21,6 +21,9 @@ struct batch_sender {
     struct schema_wishes wishes;
     struct schema schema;
     int64_t prepared_until_ns;
+    string_list stale_jobs; /* whose totals are behind their files */
+    bool knows_stale_jobs;  /* those from before this start too */
+    int64_t totals_due_ns;
     bool cannot_save;
     bool must_retry_singly; /* a batch of several files was refused in this round */
 };

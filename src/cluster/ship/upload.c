@@ -4,33 +4,41 @@
 #include "base/number.h"
 #include "cluster/clickhouse/backoff.h"
 #include "cluster/clickhouse/feed.h"
+#include "cluster/clickhouse/job_totals.h"
 
 #define BATCH_BYTES ((size_t)(2 * MIB))
 #define ATTEMPTS 6
 #define FIRST_RETRY_NS (250 * NS_PER_MS)
 #define LONGEST_RETRY_NS (4 * NS_PER_SECOND)
 
+/* False if another attempt is of no use. */
+static bool pause_to_retry(const struct uploader *uploader, enum clickhouse_status status,
+                           int attempt, const struct error *why)
+{
+    if (status != CLICKHOUSE_UNAVAILABLE || attempt == ATTEMPTS)
+        return false;
+    if (attempt == 1)
+        uploader->say("%s; trying again", why->text);
+    clock_sleep_ns(backoff_ns(attempt, FIRST_RETRY_NS, LONGEST_RETRY_NS));
+    return true;
+}
+
 static enum upload_status send_batch(const struct uploader *uploader, struct batch *batch,
                                      const char *path)
 {
-    for (int attempt = 1;; attempt++) {
-        struct error why;
-        enum clickhouse_status status =
-            batch_send(batch, uploader->client, &uploader->schema, &why);
-        if (status == CLICKHOUSE_DONE)
-            return UPLOAD_WHOLE;
-        if (status == CLICKHOUSE_REFUSED) {
-            uploader->say("%s: %s", path, why.text);
-            return UPLOAD_FAILED;
-        }
-        if (attempt == ATTEMPTS || status == CLICKHOUSE_NO_SCHEMA) {
-            uploader->say("%s", why.text);
-            return UPLOAD_NO_SERVER;
-        }
-        if (attempt == 1)
-            uploader->say("%s; trying again", why.text);
-        clock_sleep_ns(backoff_ns(attempt, FIRST_RETRY_NS, LONGEST_RETRY_NS));
-    }
+    struct error why;
+    enum clickhouse_status status;
+    int attempt = 1;
+    do
+        status = batch_send(batch, uploader->client, &uploader->schema, &why);
+    while (pause_to_retry(uploader, status, attempt++, &why));
+    if (status == CLICKHOUSE_DONE)
+        return UPLOAD_WHOLE;
+    if (status == CLICKHOUSE_REFUSED)
+        uploader->say("%s: %s", path, why.text);
+    else
+        uploader->say("%s", why.text);
+    return status == CLICKHOUSE_REFUSED ? UPLOAD_FAILED : UPLOAD_NO_SERVER;
 }
 
 static enum upload_status send_all(const struct uploader *uploader, struct feed *feed,
@@ -51,8 +59,7 @@ static enum upload_status send_all(const struct uploader *uploader, struct feed 
     return read == FEED_FAILED && sent == UPLOAD_WHOLE ? UPLOAD_FAILED : sent;
 }
 
-enum upload_status upload_recording(const struct uploader *uploader, const char *path,
-                                    uint64_t *points)
+enum upload_status upload_recording(struct uploader *uploader, const char *path, uint64_t *points)
 {
     struct error why;
     struct feed *feed = feed_open(path, FEED_START, uploader->thresholds, &why);
@@ -62,17 +69,37 @@ enum upload_status upload_recording(const struct uploader *uploader, const char 
     }
     enum upload_status status = send_all(uploader, feed, path);
     if (status == UPLOAD_WHOLE) {
-        json_t *losses = reader_losses(feed_reader(feed)), *loss;
-        size_t index;
-        json_array_foreach (losses, index, loss)
-            uploader->say("%s: %s", path, json_string_value(loss));
-        json_decref(losses);
+        string_list losses = reader_losses(feed_reader(feed));
+        EACH (loss, losses)
+            uploader->say("%s: %s", path, *loss);
+        string_list_free(&losses);
         if (feed_explain_left_out(feed, &uploader->schema, &why)) {
             uploader->say("%s", why.text);
             status = UPLOAD_PARTIAL;
         }
     }
     *points = feed_counts(feed).points;
+    feed_note_job(feed, &uploader->jobs);
     feed_close(feed);
     return status;
+}
+
+bool upload_totals(struct uploader *uploader, bool of_all)
+{
+    const struct totals_writer writer = {uploader->client, &uploader->schema, uploader->thresholds,
+                                         NULL};
+    struct error why;
+    enum clickhouse_status status;
+    int attempt = 1;
+    do {
+        status =
+            of_all ? job_totals_find_stale(&writer, NULL, &uploader->jobs, &why) : CLICKHOUSE_DONE;
+        if (status == CLICKHOUSE_DONE)
+            status = job_totals_write(&writer, &uploader->jobs, &why);
+    } while (pause_to_retry(uploader, status, attempt++, &why));
+    if (status != CLICKHOUSE_DONE)
+        uploader->say("the jobs' totals were not written, but `push --setup` can do that later: %s",
+                      why.text);
+    string_list_free(&uploader->jobs);
+    return status == CLICKHOUSE_DONE;
 }

@@ -5,12 +5,12 @@
 #include "cluster/clickhouse/schema.h"
 #include "cluster/say.h"
 
-/* It owns none of what it points to. */
 struct uploader {
     struct clickhouse *client;
     struct schema schema;
     const json_t *thresholds;
     say_function *say;                               /* is told of all trouble */
+    string_list jobs;                                /* of the files so far; it owns these */
     void (*progress)(double share, uint64_t points); /* is called after each batch */
 };
 
@@ -21,5 +21,6 @@ enum upload_status {
     UPLOAD_NO_SERVER /* so other files would fail too */
 };
 
-enum upload_status upload_recording(const struct uploader *uploader, const char *path,
-                                    uint64_t *points);
+enum upload_status upload_recording(struct uploader *uploader, const char *path, uint64_t *points);
+/* After the last file: writes the totals of their jobs and, if asked, of all that are behind. */
+bool upload_totals(struct uploader *uploader, bool of_all);

@@ -95,9 +95,9 @@ static struct outcome read_bytes(const struct fixture *fixture, const char *byte
     struct reader *reader = reader_open(path, &why);
     assert_non_null(reader);
     struct outcome outcome = {.samples = read_and_check(reader)};
-    json_t *losses = reader_losses(reader);
-    outcome.losses = json_array_size(losses);
-    json_decref(losses);
+    string_list losses = reader_losses(reader);
+    outcome.losses = losses.count;
+    string_list_free(&losses);
     reader_close(reader);
     free(path);
     return outcome;

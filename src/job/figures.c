@@ -1,0 +1,193 @@
+#include "job/figures.h"
+
+#include <string.h>
+
+#include "recording/reasons.h"
+
+// clang-format off
+const struct figure_definition figure_table[FIGURES] = {
+#define X(key, unit, files, nodes, attempts, tasks, flags, label) \
+    {#key, label, UNIT_##unit, flags, false, \
+     {COMBINE_##files, COMBINE_##nodes, COMBINE_##attempts, COMBINE_##tasks}},
+    MEASURED_FIGURES(X)
+#undef X
+#define X(key, unit, flags, label, value) {#key, label, UNIT_##unit, flags, true, {0}},
+    DERIVED_FIGURES(X)
+#undef X
+};
+// clang-format on
+
+enum figure_id figure_find(const char *key)
+{
+    enum figure_id id = 0;
+    while (id < FIGURES && strcmp(figure_table[id].key, key) != 0)
+        id++;
+    return id;
+}
+
+struct figures figures_unknown(enum level_id level)
+{
+    struct figures figures = {.level = level};
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        figures.values[id] = NAN;
+    return figures;
+}
+
+void figures_read_notes(struct figures *figures, const json_t *level, struct pool *pool)
+{
+    figures->cpu_source = pool_string(pool, json_string_at(level, "cpu_source"));
+    figures->memory_source = pool_string(pool, json_string_at(level, "memory_source"));
+    figures->cpu_limit_source = pool_string(pool, json_string_at(level, "cpu_limit_source"));
+    figures->memory_limit_source = pool_string(pool, json_string_at(level, "memory_limit_source"));
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        figures->lower_bounds[id] = reasons_get(level, REASONS_LOWER_BOUNDS, figure_table[id].key);
+}
+
+void figures_derive(struct figures *f)
+{
+#define X(key, unit, flags, label, value) f->key = (value);
+    DERIVED_FIGURES(X)
+#undef X
+}
+
+/* A piece's start or end. */
+struct edge {
+    double time_s;
+    int change; /* in the number of pieces that run */
+    const struct figures *piece;
+};
+
+typedef ARRAY(struct edge) edge_list;
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+    return a->time_s != b->time_s ? (a->time_s < b->time_s ? -1 : 1) : a->change - b->change;
+}
+
+/* By time, in seconds from the first start. */
+static edge_list list_edges(figures_list pieces)
+{
+    edge_list edges = {0};
+    double first_s = NAN;
+    EACH (piece, pieces)
+        first_s = fmin(first_s, (*piece)->start_time);
+    EACH (piece, pieces) {
+        double from_s = to_microseconds((*piece)->start_time - first_s);
+        if (!isfinite(from_s + (*piece)->wall_seconds))
+            continue;
+        /* An end comes before a start at the same time, so no piece may be without length. */
+        *ARRAY_ADD(edges) = (struct edge){from_s, 1, *piece};
+        *ARRAY_ADD(edges) = (struct edge){from_s + fmax((*piece)->wall_seconds, 1e-7), -1, *piece};
+    }
+    if (edges.count)
+        qsort(edges.items, edges.count, sizeof *edges.items, compare_edges);
+    return edges;
+}
+
+static double combine_in_time(edge_list edges, enum figure_id id, enum combination how)
+{
+    double sum = NAN, most = NAN, covered_s = NAN, last_s = NAN;
+    int running = 0;
+    EACH (edge, edges) {
+        covered_s = add_known(covered_s, running ? edge->time_s - last_s : 0);
+        running += edge->change;
+        last_s = edge->time_s;
+        sum = running ? add_known(sum, edge->change * edge->piece->values[id]) : NAN;
+        most = fmax(most, sum);
+    }
+    return how == COMBINE_AT_ONCE ? most
+                                  : to_microseconds(how == COMBINE_SPAN ? last_s : covered_s);
+}
+
+/* `whole` has the figures that stand above this one in the table. */
+static double combine_values(figures_list pieces, enum figure_id id, enum combination how,
+                             const struct figures *whole)
+{
+    double result = NAN, weights = 0;
+    EACH (each, pieces) {
+        const struct figures *piece = *each;
+        double value = piece->values[id];
+        double weight = how == COMBINE_MEAN     ? piece->sampled_seconds
+                        : how == COMBINE_BY_CPU ? piece->cpu_seconds
+                        : how == COMBINE_POOLED ? piece->running_seconds
+                                                : 1;
+        if (isnan(value * weight))
+            continue;
+        weights += weight;
+        result = how == COMBINE_MOST    ? fmax(result, value)
+                 : how == COMBINE_LEAST ? fmin(result, value)
+                 : how == COMBINE_LAST  ? value
+                                        : add_known(result, value * weight);
+    }
+    if (how == COMBINE_MEAN || how == COMBINE_BY_CPU || how == COMBINE_POOLED)
+        result /= how == COMBINE_POOLED ? whole->running_seconds : weights;
+    return figure_table[id].unit == UNIT_BYTES ? round(result) : result;
+}
+
+/* A later file knows all that the earlier ones' totals could have missed. */
+static struct reason combine_bounds(figures_list pieces, enum figure_id id, enum merge_step step)
+{
+    enum combination how = figure_table[id].over[step];
+    if (how == COMBINE_LAST || (step == OVER_FILES && how != COMBINE_SUM))
+        return pieces.items[pieces.count - 1]->lower_bounds[id];
+    size_t lacking = 0;
+    EACH (piece, pieces) {
+        if ((*piece)->lower_bounds[id].code)
+            return (*piece)->lower_bounds[id];
+        lacking += isnan((*piece)->values[id]);
+    }
+    bool is_added = how == COMBINE_SUM || how == COMBINE_AT_ONCE;
+    return is_added && lacking && lacking < pieces.count ? REASON(PART_LACKS_FIGURE) : REASON(NONE);
+}
+
+struct figures figures_combine(figures_list pieces, enum merge_step step, struct pool *pool)
+{
+    struct figures whole = *pieces.items[pieces.count - 1];
+    if (pieces.count == 1)
+        return whole;
+    edge_list edges = list_edges(pieces);
+    for (enum figure_id id = 0; id < FIGURES && !figure_table[id].is_derived; id++) {
+        enum combination how = figure_table[id].over[step];
+        whole.values[id] = how >= COMBINE_AT_ONCE ? combine_in_time(edges, id, how)
+                                                  : combine_values(pieces, id, how, &whole);
+        whole.lower_bounds[id] = combine_bounds(pieces, id, step);
+    }
+    free(edges.items);
+    figures_derive(&whole);
+    whole.commands = (command_usage_list){0};
+    EACH (piece, pieces)
+        EACH (command, (*piece)->commands)
+            *ARRAY_ADD(whole.commands) = *command;
+    pool_keep(pool, whole.commands.items);
+    commands_join(&whole.commands, figure_table[FIGURE_cpu_seconds].over[step] == COMBINE_SUM,
+                  figure_table[FIGURE_memory_peak_bytes].over[step] == COMBINE_SUM);
+
+    /* A peak that is no single piece's assumes that several peaked together. */
+    whole.memory_peak_is_estimate = !isnan(whole.memory_peak_bytes);
+    EACH (piece, pieces) {
+        if ((*piece)->memory_peak_bytes == whole.memory_peak_bytes)
+            whole.memory_peak_is_estimate &= (*piece)->memory_peak_is_estimate;
+        whole.is_recorded |= (*piece)->is_recorded;
+        whole.stops_early |= step != OVER_FILES && (*piece)->stops_early;
+        whole.level = (*piece)->level > whole.level ? (*piece)->level : whole.level;
+    }
+    return whole;
+}
+
+struct reason figures_lower_bound(const struct figures *figures, enum figure_id id)
+{
+    if (isnan(figures->values[id]))
+        return REASON(NONE);
+    bool is_cut = figures->stops_early && figure_table[id].flags & IS_TOTAL;
+    return is_cut && figures->lower_bounds[id].code != REASON_NODES_NOT_RECORDED
+               ? REASON(STOPS_EARLY)
+               : figures->lower_bounds[id];
+}
+
+void figures_mark_totals(struct figures *figures, struct reason reason)
+{
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        if (figure_table[id].flags & IS_TOTAL)
+            figures->lower_bounds[id] = reason;
+}

@@ -1,0 +1,69 @@
+/* One recording, reduced to all that a job is made from. */
+#pragma once
+
+#include "job/usage.h"
+#include "query/origin.h"
+#include "recording/reader.h"
+#include "scheduler/scheduler.h"
+
+/* What was recorded. A string is NULL if it is unknown. It owns nothing that it points to. */
+struct job_identity {
+    const char *id; /* "" for a recording of a node */
+    const char *user, *name, *command, *mode;
+    const char *host, *node; /* by the kernel, and by the scheduler if there is one */
+    struct scheduled_job scheduled;
+};
+
+struct job_file {
+    const char *path; /* NULL if it was not read from a file */
+    struct origin origin;
+    struct job_identity identity;
+    bool is_agents;
+    bool has_given_id; /* its metadata names the processes, as another monitor's may too */
+    int64_t instance;  /* changes when an agent's counters of a job start again from 0 */
+    double first_time; /* of its first sample, in seconds since 1970 */
+    enum level_id level;
+    struct job_usage usage;
+    struct signals signals[SIGNAL_LEVELS]; /* by level_id, in seconds from its start_time */
+    bool has_profile;
+    string_list missing; /* sentences on what a cut or damaged file lacks */
+    struct pool pool;
+};
+
+typedef ARRAY(const struct job_file *) job_file_list;
+
+/* What a job_file is made from, gathered sample by sample in bounded memory. Zero is the state
+ * before the first sample. */
+struct job_scan {
+    struct totals totals;
+    struct signal_scan signals;
+    struct phase_scan phases[SIGNAL_LEVELS];
+};
+
+void job_scan_add(struct job_scan *scan, const struct snapshot *snapshot);
+void job_scan_free(struct job_scan *scan);
+
+/* Each returns a new file. `end` is the end record or NULL, and `path` may be NULL. */
+struct job_file *job_file_make(const struct job_scan *scan, const struct snapshot *snapshot,
+                               const json_t *end, const char *path);
+/* Of the samples that the reader has given to the scan. */
+struct job_file *job_file_of_reader(const struct job_scan *scan, const struct reader *reader,
+                                    const char *path);
+/* NULL on failure. */
+struct job_file *job_file_read(const char *path, struct error *why);
+/* With nothing known. */
+struct job_file *job_file_new(void);
+void job_file_free(struct job_file *file);
+
+/* All but the id. The strings belong to the pool. */
+void job_identity_read(struct job_identity *out, const json_t *meta, struct pool *pool);
+/* Whether they are one recording, perhaps copied while it grew. */
+bool job_file_is_copy(const struct job_file *one, const struct job_file *other);
+/* Until when a job without an end counts as running, given its last sample. */
+double job_file_running_until(const struct job_file *file);
+
+/* The figures of the level that is the job's own. */
+static inline const struct figures *job_file_figures(const struct job_file *file)
+{
+    return &file->usage.levels[file->level];
+}

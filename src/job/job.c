@@ -1,0 +1,149 @@
+#include "job/job.h"
+
+#include <string.h>
+
+static int compare_node_names(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* `monitors` are by their start, and stay so on each node. */
+static job_part_list merge_parts(job_monitor_list monitors, struct pool *pool)
+{
+    ARRAY(const char *) nodes = {0};
+    job_part_list parts = {0};
+    EACH (monitor, monitors)
+        *ARRAY_ADD(nodes) = job_monitor_file(*monitor)->origin.host;
+    ARRAY_SORT(nodes, compare_node_names);
+    EACH (node, nodes) {
+        if (node > nodes.items && strcmp(node[-1], *node) == 0)
+            continue;
+        job_monitor_list own = {0};
+        EACH (monitor, monitors)
+            if (strcmp(job_monitor_file(*monitor)->origin.host, *node) == 0)
+                *ARRAY_ADD(own) = *monitor;
+        *ARRAY_ADD(parts) = job_part_merge(own, pool);
+    }
+    free(nodes.items);
+    pool_keep(pool, parts.items);
+    return parts;
+}
+
+static void add_attempt(struct job *job, job_monitor_list monitors)
+{
+    struct job_attempt *attempt = ARRAY_ADD(job->attempts);
+    job_usage_list pieces = {0};
+    int64_t granted = 0;
+    attempt->parts = merge_parts(monitors, &job->pool);
+    EACH (part, attempt->parts) {
+        *ARRAY_ADD(pieces) = &(*part)->usage;
+        *ARRAY_ADD(job->nodes) = (*part)->node;
+        granted = max64(granted, (*part)->scheduled.request.nodes);
+    }
+    job_usage_merge(&attempt->usage, pieces, OVER_NODES, &job->pool);
+    attempt->lacks_nodes = granted > (int64_t)pieces.count;
+    struct figures *marked[] = {&attempt->usage.levels[LEVEL_ID_JOB], &attempt->usage.total,
+                                &attempt->usage.judged};
+    /* A command's own figures are whole, wherever else the job ran. */
+    for (size_t i = 0; attempt->lacks_nodes && i < COUNT_OF(marked); i++)
+        if (marked[i]->level == LEVEL_ID_JOB)
+            figures_mark_totals(marked[i], reason_format(REASON_NODES_NOT_RECORDED,
+                                                         "this is %zu of the job's %lld nodes",
+                                                         pieces.count, (long long)granted));
+    free(pieces.items);
+}
+
+/* What the monitors of an attempt have shown so far. */
+struct attempt_marks {
+    double end_s;
+    int64_t restart_count;
+    bool knows_restart_count, has_agent;
+};
+
+/* An agent has a restart count of 0 until it finds the job's variables, but it sees the whole of an
+ * attempt. A script can start its own monitors one after the other. */
+static bool starts_attempt(const struct job_monitor *monitor, struct attempt_marks *marks)
+{
+    const struct job_file *file = job_monitor_file(monitor);
+    const struct figures *figures = job_monitor_figures(monitor);
+    int64_t count = file->identity.scheduled.restart_count;
+    bool is_restarted = count > marks->restart_count,
+         is_later = figures->start_time >= marks->end_s;
+    bool starts = (is_restarted && (is_later || marks->knows_restart_count)) ||
+                  (is_later && file->is_agents && marks->has_agent);
+    if (starts)
+        *marks = (struct attempt_marks){.end_s = NAN};
+    marks->end_s = fmax(marks->end_s, figures_end_time(figures));
+    marks->restart_count = max64(marks->restart_count, count);
+    marks->knows_restart_count |= count > 0 || !file->is_agents;
+    marks->has_agent |= file->is_agents;
+    return starts;
+}
+
+static void add_attempts(struct job *job, job_monitor_list monitors)
+{
+    struct attempt_marks marks = {.end_s = NAN};
+    job_monitor_list own = {0};
+    EACH (monitor, monitors) {
+        if (starts_attempt(*monitor, &marks)) {
+            add_attempt(job, own);
+            own.count = 0;
+        }
+        *ARRAY_ADD(own) = *monitor;
+    }
+    add_attempt(job, own);
+    free(own.items);
+}
+
+/* Each monitor may know what the others do not. The latest attempt's first node speaks first. */
+static void describe(struct job *job)
+{
+    struct job_identity *identity = &job->identity;
+    const struct job_part *lead = job_last_attempt(job)->parts.items[0];
+    *identity = job_monitor_file(lead->monitors.items[0])->identity;
+    identity->scheduled = lead->scheduled;
+    EACH (attempt, job->attempts) {
+        EACH (part, attempt->parts) {
+            EACH (monitor, (*part)->monitors) {
+                const struct job_identity *more = &job_monitor_file(*monitor)->identity;
+                identity->user = identity->user ? identity->user : more->user;
+                identity->name = identity->name ? identity->name : more->name;
+            }
+            if (!identity->scheduled.scheduler)
+                identity->scheduled = (*part)->scheduled;
+        }
+    }
+    if (job->nodes.count > 1) {
+        identity->host = identity->node = NULL;
+        *identity->scheduled.node = '\0';
+    }
+}
+
+void job_merge(struct job *job, job_file_list files)
+{
+    *job = (struct job){0};
+    EACH (file, files)
+        *ARRAY_ADD(job->files) = *file;
+    add_attempts(job, job_monitors_find(files, &job->pool));
+    job_usage_list pieces = {0};
+    EACH (attempt, job->attempts)
+        *ARRAY_ADD(pieces) = &attempt->usage;
+    job_usage_merge(&job->usage, pieces, OVER_ATTEMPTS, &job->pool);
+    free(pieces.items);
+
+    ARRAY_SORT(job->nodes, compare_node_names);
+    size_t distinct = 0;
+    EACH (node, job->nodes)
+        if (!distinct || strcmp(job->nodes.items[distinct - 1], *node) != 0)
+            job->nodes.items[distinct++] = *node;
+    job->nodes.count = distinct;
+    describe(job);
+}
+
+void job_free(struct job *job)
+{
+    free(job->files.items);
+    free(job->attempts.items);
+    free(job->nodes.items);
+    pool_free(&job->pool);
+}

@@ -1,0 +1,145 @@
+#include "job/job_set.h"
+
+#include <string.h>
+
+#include "base/intern.h"
+
+typedef ARRAY(job_file_list) file_groups;
+
+/* A scheduler or an agent gives ids. One that is made of a name and a start can recur. */
+static bool is_known_by_id(job_file_list files)
+{
+    EACH (file, files)
+        if (*(*file)->identity.id &&
+            ((*file)->has_given_id || (*file)->identity.scheduled.scheduler))
+            return true;
+    return false;
+}
+
+static file_groups group_by_job(job_file_list files)
+{
+    struct intern ids = {0};
+    file_groups by_id = {0}, groups = {0};
+    EACH (file, files) {
+        size_t place = intern_add(&ids, (*file)->identity.id, strlen((*file)->identity.id));
+        if (place == by_id.count)
+            (void)ARRAY_ADD(by_id);
+        *ARRAY_ADD(by_id.items[place]) = *file;
+    }
+    EACH (group, by_id) {
+        bool is_one_job = is_known_by_id(*group);
+        EACH (file, *group) {
+            if (file == group->items || !(is_one_job || job_file_is_copy(file[-1], *file)))
+                (void)ARRAY_ADD(groups);
+            *ARRAY_ADD(groups.items[groups.count - 1]) = *file;
+        }
+        free(group->items);
+    }
+    free(by_id.items);
+    intern_free(&ids);
+    return groups;
+}
+
+/* Without a scheduler, as under `mpirun jobvitals run`, only their nodes and times can tell. */
+static bool are_nodes_of_one_job(const struct job_set *set)
+{
+    const struct figures *first = &set->jobs.items[0].usage.total;
+    struct intern nodes = {0};
+    bool are = set->jobs.count > 1;
+    EACH (job, set->jobs) {
+        const struct figures *total = &job->usage.total;
+        const char *node = job->identity.node;
+        are = are && node && !job->identity.scheduled.scheduler &&
+              intern_add(&nodes, node, strlen(node)) == job - set->jobs.items &&
+              total->start_time <= figures_end_time(first) &&
+              first->start_time <= figures_end_time(total);
+    }
+    intern_free(&nodes);
+    return are;
+}
+
+static bool is_array(const struct job_set *set)
+{
+    const char *array = set->jobs.items[0].identity.scheduled.array_id;
+    EACH (job, set->jobs)
+        if (!*array || strcmp(job->identity.scheduled.array_id, array) != 0)
+            return false;
+    return set->jobs.count > 1;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+    return strverscmp(((const struct job *)left)->identity.scheduled.array_task,
+                      ((const struct job *)right)->identity.scheduled.array_task);
+}
+
+/* Jobs can share a node and a user, so what those used does not add up. Nor do their phases follow
+ * each other. */
+static const struct job_usage *add_up_jobs(struct job_set *set)
+{
+    struct job_usage *usage = pool_keep(&set->pool, alloc_zeroed(1, sizeof *usage));
+    job_usage_list pieces = {0};
+    EACH (job, set->jobs)
+        *ARRAY_ADD(pieces) = &job->usage;
+    job_usage_merge(usage, pieces, OVER_TASKS, &set->pool);
+    free(pieces.items);
+    usage->levels[LEVEL_ID_USER] = figures_unknown(LEVEL_ID_USER);
+    usage->levels[LEVEL_ID_NODE] = figures_unknown(LEVEL_ID_NODE);
+    usage->total.node_cpu_energy_joules = usage->total.node_dram_energy_joules = NAN;
+    usage->phases.count = 0;
+    return usage;
+}
+
+void job_set_of_one(struct job_set *set, job_file_list files)
+{
+    *set = (struct job_set){0};
+    job_merge(ARRAY_ADD(set->jobs), files);
+    set->usage = &set->jobs.items[0].usage;
+}
+
+void job_set_merge(struct job_set *set, job_file_list files)
+{
+    *set = (struct job_set){0};
+    file_groups groups = group_by_job(files);
+    EACH (group, groups) {
+        job_merge(ARRAY_ADD(set->jobs), *group);
+        free(group->items);
+    }
+    free(groups.items);
+    if (are_nodes_of_one_job(set)) {
+        job_set_free(set);
+        job_set_of_one(set, files);
+    }
+    if ((set->is_array = is_array(set)))
+        ARRAY_SORT(set->jobs, compare_tasks);
+    set->usage = set->jobs.count == 1 ? &set->jobs.items[0].usage : add_up_jobs(set);
+}
+
+struct job_identity job_set_identity(const struct job_set *set)
+{
+    const struct job_identity *first = &set->jobs.items[0].identity;
+    if (!set->is_array)
+        return set->jobs.count == 1 ? *first : (struct job_identity){0};
+    struct job_identity array = *first;
+    array.id = first->scheduled.array_id;
+    array.host = array.node = NULL;
+    memcpy(array.scheduled.id, first->scheduled.array_id, sizeof array.scheduled.id);
+    *array.scheduled.array_task = *array.scheduled.node = '\0';
+    return array;
+}
+
+/* Recordings that do not say how many tasks there are count as all, unless there is only one. */
+bool job_set_has_all_tasks(const struct job_set *set)
+{
+    const struct scheduled_job *job = &set->jobs.items[0].identity.scheduled;
+    return !*job->array_id ||
+           (job->array_tasks ? (int64_t)set->jobs.count >= job->array_tasks : set->is_array);
+}
+
+void job_set_free(struct job_set *set)
+{
+    EACH (job, set->jobs)
+        job_free(job);
+    free(set->jobs.items);
+    pool_free(&set->pool);
+}

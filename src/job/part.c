@@ -1,0 +1,262 @@
+#include "job/part.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "job/file_figures.h"
+
+/* So much more time may lie with the monitors that did not count, since no two start together. */
+#define NEGLIGIBLE_S 5
+#define NEGLIGIBLE_SHARE 0.02
+/* After `jobstats` has recorded the end of a job's script, it still draws its graphs. */
+#define CLOSING_S 60
+/* Two files of one monitor compare its clock with the wall clock anew. */
+#define CLOCK_JITTER_S 1e-3
+#define KILLED_STATUS (128 + SIGKILL)
+#define AS_GOOD_AS_FULL 0.8
+
+static bool has_level(const struct job_monitor *monitor, const void *level)
+{
+    return monitor->usage.levels[*(const enum level_id *)level].is_recorded;
+}
+
+static job_monitor_list choose_for_level(const struct job_part *part, enum level_id level)
+{
+    return job_monitors_choose(part->monitors, has_level, &level,
+                               level == LEVEL_ID_PROCESS ? OVERLAP_OF_SAME_COMMAND
+                                                         : OVERLAP_OF_ANY);
+}
+
+static struct figures combine_level(job_monitor_list monitors, enum level_id level,
+                                    struct pool *pool)
+{
+    figures_list pieces = {0};
+    EACH (monitor, monitors)
+        *ARRAY_ADD(pieces) = &(*monitor)->usage.levels[level];
+    struct figures figures = figures_combine(pieces, OVER_TASKS, pool);
+    free(pieces.items);
+    return figures;
+}
+
+/* Commands that run side by side may each be allowed all that the job is. */
+static void cap_limits(struct figures *commands, const struct figures *around)
+{
+    if (commands->cpu_limit > around->cpu_limit)
+        commands->cpu_limit = around->cpu_limit;
+    if (commands->granted_core_seconds > commands->cpu_limit * commands->running_seconds)
+        commands->granted_core_seconds = commands->cpu_limit * commands->running_seconds;
+    if (commands->memory_limit_bytes > around->memory_limit_bytes)
+        commands->memory_limit_bytes = around->memory_limit_bytes;
+    figures_derive(commands);
+}
+
+/* The wider levels come first. So far, the level has the time that any monitor saw. */
+static void merge_level(struct job_part *part, enum level_id level, struct pool *pool)
+{
+    struct figures *levels = part->usage.levels, *figures = &levels[level];
+    job_monitor_list chosen = choose_for_level(part, level);
+    double seen_s = figures->running_seconds;
+    if (chosen.count)
+        *figures = combine_level(chosen, level, pool);
+    if (chosen.count > 1 && level == LEVEL_ID_PROCESS) {
+        cap_limits(figures, &levels[LEVEL_ID_NODE]);
+        cap_limits(figures, &levels[LEVEL_ID_JOB]);
+    }
+    if (level == LEVEL_ID_JOB &&
+        seen_s - figures->running_seconds >
+            fmax(NEGLIGIBLE_S + fmax(figures->interval_seconds, 0), NEGLIGIBLE_SHARE * seen_s))
+        figures_mark_totals(figures, REASON(TIME_NOT_RECORDED));
+    free(chosen.items);
+}
+
+static bool has_gpu(const struct job_monitor *monitor, const void *gpu)
+{
+    return gpu_usage_find(monitor->usage.gpus, gpu);
+}
+
+/* So far, part->usage.gpus counts each monitor of a GPU. */
+static void count_gpus_once(struct job_part *part, struct pool *pool)
+{
+    gpu_usage_list gpus = {0};
+    EACH (gpu, part->usage.gpus) {
+        job_monitor_list chosen = job_monitors_choose(part->monitors, has_gpu, gpu, OVERLAP_OF_ANY);
+        EACH (monitor, chosen)
+            gpu_usage_add(&gpus, gpu_usage_find((*monitor)->usage.gpus, gpu));
+        free(chosen.items);
+    }
+    part->usage.gpus = gpus;
+    pool_keep(pool, gpus.items);
+}
+
+static bool has_phases(const struct job_monitor *monitor, const void *unused)
+{
+    (void)unused;
+    return monitor->usage.phases.count;
+}
+
+static bool has_profile(const struct job_monitor *monitor, const void *unused)
+{
+    (void)unused;
+    return job_monitor_file(monitor)->has_profile;
+}
+
+static void choose_phases_and_profiles(struct job_part *part, struct pool *pool)
+{
+    job_monitor_list marked =
+        job_monitors_choose(part->monitors, has_phases, NULL, OVERLAP_OF_SAME_COMMAND);
+    job_monitor_list profiled =
+        job_monitors_choose(part->monitors, has_profile, NULL, OVERLAP_OF_SAME_COMMAND);
+    part->usage.phases = (phase_list){0};
+    EACH (monitor, marked)
+        EACH (phase, (*monitor)->usage.phases)
+            *ARRAY_ADD(part->usage.phases) = *phase;
+    EACH (monitor, profiled)
+        EACH (file, (*monitor)->files)
+            *ARRAY_ADD(part->profiled) = *file;
+    pool_keep(pool, part->usage.phases.items);
+    pool_keep(pool, part->profiled.items);
+    free(marked.items);
+    free(profiled.items);
+}
+
+/* Only the monitors within the job know its status, and only an agent knows when it has ended.
+ * Their word for success counts if the job did not go on without them. */
+static void merge_outcome(struct job_part *part, struct pool *pool)
+{
+    const struct job_monitor *agent = NULL;
+    job_usage_list within = {0};
+    double last_s = NAN;
+    EACH (monitor, part->monitors) {
+        if (job_monitor_file(*monitor)->is_agents) {
+            agent = *monitor;
+        } else {
+            *ARRAY_ADD(within) = &(*monitor)->usage;
+            last_s = fmax(last_s, figures_end_time(job_monitor_figures(*monitor)));
+        }
+    }
+    if (agent && within.count) {
+        struct outcome *outcome = &part->usage.outcome, seen = agent->usage.outcome;
+        struct job_usage theirs;
+        job_usage_merge(&theirs, within, OVER_TASKS, pool);
+        const struct figures *agents = job_monitor_figures(agent);
+        double outlived_s = figures_end_time(agents) - last_s;
+        if (seen.has_ended ? outlived_s <= CLOSING_S : outlived_s < -2 * agents->interval_seconds) {
+            theirs.outcome.is_complete = outcome->is_complete;
+            *outcome = theirs.outcome;
+        }
+        outcome->has_ended = seen.has_ended || (outcome->has_ended && outlived_s < 0);
+        outcome->running_until_s = seen.has_ended ? NAN : outcome->running_until_s;
+    }
+    free(within.items);
+}
+
+/* A cgroup that the job shares also counts the kills of strangers. */
+static bool ran_out_of_memory(const struct job_usage *usage)
+{
+    const struct figures *judged = &usage->judged;
+    return usage->levels[LEVEL_ID_JOB].oom_kills > 0 ||
+           (judged->oom_kills > 0 &&
+            ((judged->memory_source && strcmp(judged->memory_source, "cgroup") == 0) ||
+             usage->outcome.exit_code == KILLED_STATUS ||
+             judged->memory_efficiency >= AS_GOOD_AS_FULL));
+}
+
+static void copy_rows(struct signals *out, const struct job_part *part, const struct job_file *file)
+{
+    const struct signals *from = &file->signals[part->usage.judged.level];
+    double shift_s =
+        to_microseconds(job_file_figures(file)->start_time - part->usage.total.start_time);
+    EACH (row, *from) {
+        /* A file that continues another starts with that one's last sample. */
+        double last_s = out->count ? out->items[out->count - 1].end_s : NAN;
+        if (row == from->items && row->end_s + shift_s < last_s + CLOCK_JITTER_S)
+            continue;
+        struct signal_row *copy = &out->items[out->count++];
+        copy->begin_s = row->begin_s + shift_s;
+        copy->end_s = row->end_s + shift_s;
+        copy->after_gap =
+            row->after_gap || (row == from->items && copy->begin_s > last_s + CLOCK_JITTER_S);
+        memcpy(copy->values, row->values, sizeof row->values);
+        for (size_t i = 0; i < from->gpu_count && i < file->usage.gpus.count; i++)
+            copy->gpus[gpu_usage_find(part->usage.gpus, &file->usage.gpus.items[i]) -
+                       part->usage.gpus.items] = row->gpus[i];
+    }
+}
+
+static bool run_side_by_side(job_monitor_list monitors)
+{
+    for (size_t i = 1; i < monitors.count; i++)
+        if (job_monitors_overlap(monitors.items[i - 1], monitors.items[i]))
+            return true;
+    return false;
+}
+
+/* The signals of commands that ran side by side cannot be added, since their rows differ. */
+static void join_signals(struct job_part *part, struct pool *pool)
+{
+    job_monitor_list chosen = choose_for_level(part, part->usage.judged.level);
+    size_t rows = 0;
+    chosen.count = run_side_by_side(chosen) ? 0 : chosen.count;
+    EACH (monitor, chosen)
+        EACH (file, (*monitor)->files)
+            rows += (*file)->signals[part->usage.judged.level].count;
+    part->signals = signals_new(rows, part->usage.gpus.count, pool);
+    part->signals.count = 0;
+    EACH (monitor, chosen)
+        EACH (file, (*monitor)->files)
+            copy_rows(&part->signals, part, *file);
+    free(chosen.items);
+}
+
+static void choose_own_levels(struct job_part *part)
+{
+    struct job_usage *usage = &part->usage;
+    enum level_id own = LEVEL_ID_PROCESS;
+    EACH (monitor, part->monitors)
+        own = job_monitor_file(*monitor)->level == LEVEL_ID_JOB ? LEVEL_ID_JOB : own;
+    job_monitor_list commands = choose_for_level(part, LEVEL_ID_PROCESS);
+    bool needs_job = run_side_by_side(commands) && usage->levels[LEVEL_ID_JOB].is_recorded;
+    free(commands.items);
+    usage->judged =
+        usage->levels[needs_job ? LEVEL_ID_JOB : file_figures_judged_level(usage->levels, own)];
+
+    struct figures *total = &usage->total;
+    *total = usage->levels[own];
+    for (enum figure_id id = FIGURE_node_cpu_energy_joules; id <= FIGURE_node_dram_energy_joules;
+         id++) {
+        total->values[id] = usage->levels[LEVEL_ID_NODE].values[id];
+        total->lower_bounds[id] = usage->levels[LEVEL_ID_NODE].lower_bounds[id];
+    }
+    if (part->scheduled.request.time_limit_s)
+        total->time_efficiency = total->wall_seconds / (double)part->scheduled.request.time_limit_s;
+    gpu_usage_sum_up(usage->gpus, total);
+    figures_derive(total);
+}
+
+const struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool)
+{
+    struct job_part *part = pool_keep(pool, alloc_zeroed(1, sizeof *part));
+    job_usage_list pieces = {0};
+    part->node = job_monitor_file(monitors.items[0])->origin.host;
+    part->monitors = monitors;
+    pool_keep(pool, monitors.items);
+    EACH (monitor, monitors) {
+        const struct job_file *file = job_monitor_file(*monitor);
+        *ARRAY_ADD(pieces) = &(*monitor)->usage;
+        /* An agent knows only what it found in the variables of the job's processes. */
+        if (file->identity.scheduled.scheduler && (!file->is_agents || !part->scheduled.scheduler))
+            part->scheduled = file->identity.scheduled;
+    }
+    /* This counts every monitor. What two of them saw is then made to count once. */
+    job_usage_merge(&part->usage, pieces, OVER_TASKS, pool);
+    free(pieces.items);
+    for (enum level_id level = LEVEL_IDS; level-- > 0;)
+        merge_level(part, level, pool);
+    count_gpus_once(part, pool);
+    choose_phases_and_profiles(part, pool);
+    merge_outcome(part, pool);
+    choose_own_levels(part);
+    part->usage.outcome.ran_out_of_memory = ran_out_of_memory(&part->usage);
+    join_signals(part, pool);
+    return part;
+}

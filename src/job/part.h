@@ -1,0 +1,19 @@
+/* One attempt of a job on one node. */
+#pragma once
+
+#include "job/monitor.h"
+
+struct job_part {
+    const char *node;
+    job_monitor_list monitors;
+    struct scheduled_job scheduled;
+    struct job_usage usage;
+    /* Of the judged level, in seconds from the part's start. Its GPUs are those of `usage`. */
+    struct signals signals;
+    job_file_list profiled; /* the files whose stacks count */
+};
+
+typedef ARRAY(const struct job_part *) job_part_list;
+
+/* From the monitors of one node, by their start. All belongs to the pool, the list from now on. */
+const struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool);

@@ -1,0 +1,124 @@
+#include "job/usage.h"
+
+#include <stddef.h>
+#include <string.h>
+
+/* `offset` is that of some figures in struct job_usage. */
+static struct figures merge_figures(job_usage_list pieces, size_t offset, enum merge_step step,
+                                    struct pool *pool)
+{
+    figures_list all = {0};
+    EACH (piece, pieces)
+        *ARRAY_ADD(all) = (const struct figures *)((const char *)*piece + offset);
+    struct figures merged = figures_combine(all, step, pool);
+    free(all.items);
+    return merged;
+}
+
+static gpu_usage_list merge_gpus(job_usage_list pieces, enum merge_step step, struct pool *pool)
+{
+    gpu_usage_list gpus = {0};
+    EACH (piece, pieces) {
+        EACH (gpu, (*piece)->gpus) {
+            if (step == OVER_NODES)
+                *ARRAY_ADD(gpus) = *gpu;
+            else
+                gpu_usage_add(&gpus, gpu);
+        }
+    }
+    pool_keep(pool, gpus.items);
+    return gpus;
+}
+
+/* The phases are those of the first node that has marks. Each takes in the nodes that have a phase
+ * of its name in its place. */
+static phase_list merge_phases_of_nodes(job_usage_list nodes, struct pool *pool)
+{
+    phase_list lead = {0}, merged = {0};
+    EACH (node, nodes)
+        lead = lead.count ? lead : (*node)->phases;
+    for (size_t place = 0; place < lead.count; place++) {
+        figures_list alike = {0};
+        struct phase phase = lead.items[place];
+        EACH (node, nodes)
+            if (place < (*node)->phases.count &&
+                strcmp((*node)->phases.items[place].name, phase.name) == 0)
+                *ARRAY_ADD(alike) = &(*node)->phases.items[place].figures;
+        phase.figures = figures_combine(alike, OVER_NODES, pool);
+        phase.node = alike.count == 1 ? phase.node : NULL;
+        if (!phase.node && alike.count < nodes.count)
+            figures_mark_totals(&phase.figures, REASON_WITH(NODES_NOT_RECORDED,
+                                                            "not every node marked this phase"));
+        *ARRAY_ADD(merged) = phase;
+        free(alike.items);
+    }
+    return merged;
+}
+
+static phase_list merge_phases(job_usage_list pieces, enum merge_step step, struct pool *pool)
+{
+    phase_list phases = {0};
+    if (step == OVER_NODES)
+        phases = merge_phases_of_nodes(pieces, pool);
+    else
+        EACH (piece, pieces)
+            EACH (phase, (*piece)->phases)
+                *ARRAY_ADD(phases) = *phase;
+    pool_keep(pool, phases.items);
+    return phases;
+}
+
+static reason_list merge_unavailable(job_usage_list pieces, struct pool *pool)
+{
+    reason_list all = {0};
+    EACH (piece, pieces) {
+        EACH (more, (*piece)->unavailable) {
+            bool is_new = true;
+            EACH (known, all)
+                is_new = is_new && strcmp(known->name, more->name) != 0;
+            if (is_new)
+                *ARRAY_ADD(all) = *more;
+        }
+    }
+    pool_keep(pool, all.items);
+    return all;
+}
+
+/* Of pieces that follow each other, the last tells how it ended. Of others, the first failure. */
+static struct outcome merge_outcomes(job_usage_list pieces, enum merge_step step)
+{
+    bool is_in_turn = step == OVER_FILES || step == OVER_ATTEMPTS;
+    struct outcome whole = pieces.items[is_in_turn ? pieces.count - 1 : 0]->outcome;
+    EACH (piece, pieces) {
+        const struct outcome *one = &(*piece)->outcome;
+        whole.is_complete &= one->is_complete;
+        if (is_in_turn)
+            continue;
+        if (!(whole.exit_code > 0 || whole.signal > 0) && one->exit_code != 0) {
+            whole.exit_code = one->exit_code;
+            whole.signal = one->signal;
+        }
+        whole.has_ended |= one->has_ended;
+        whole.running_until_s = fmax(whole.running_until_s, one->running_until_s);
+        whole.finished &= one->finished;
+        whole.ran_out_of_memory |= one->ran_out_of_memory;
+    }
+    return whole;
+}
+
+void job_usage_merge(struct job_usage *out, job_usage_list pieces, enum merge_step step,
+                     struct pool *pool)
+{
+    *out = *pieces.items[0];
+    if (pieces.count == 1)
+        return;
+    for (size_t level = 0; level < LEVEL_IDS; level++)
+        out->levels[level] = merge_figures(
+            pieces, offsetof(struct job_usage, levels) + level * sizeof *out->levels, step, pool);
+    out->total = merge_figures(pieces, offsetof(struct job_usage, total), step, pool);
+    out->judged = merge_figures(pieces, offsetof(struct job_usage, judged), step, pool);
+    out->gpus = merge_gpus(pieces, step, pool);
+    out->phases = merge_phases(pieces, step, pool);
+    out->unavailable = merge_unavailable(pieces, pool);
+    out->outcome = merge_outcomes(pieces, step);
+}

@@ -1,0 +1,126 @@
+#include "render/job_json.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/intern.h"
+#include "scheduler/metadata.h"
+
+void job_json_put_figures(json_t *out, const struct figures *figures, unsigned flags)
+{
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        if (figure_table[id].flags & flags)
+            json_put_number(out, figure_table[id].key, figures->values[id]);
+}
+
+void job_json_put_lower_bounds(json_t *out, const struct figures *figures, unsigned flags)
+{
+    reasons_copy(out, NULL, REASONS_LOWER_BOUNDS);
+    for (enum figure_id id = 0; id < FIGURES; id++)
+        if (figure_table[id].flags & flags && figures_lower_bound(figures, id).code)
+            reasons_set(out, REASONS_LOWER_BOUNDS, figure_table[id].key,
+                        figures_lower_bound(figures, id));
+}
+
+void job_json_put_sources(json_t *out, const struct figures *figures)
+{
+    json_put_string(out, "cpu_limit_source", figures->cpu_limit_source);
+    json_put_string(out, "memory_limit_source", figures->memory_limit_source);
+    if (figures->level == LEVEL_ID_NODE)
+        return;
+    json_put_string(out, "cpu_source", figures->cpu_source);
+    json_put_string(out, "memory_source", figures->memory_source);
+}
+
+void job_json_put_identity(json_t *out, const struct job_identity *identity)
+{
+    json_put_string(out, "command", identity->command);
+    json_put_string(out, "host", identity->host);
+    json_put_string(out, "node", identity->node);
+    json_put_string(out, "mode", identity->mode);
+    json_put_string(out, "user", identity->user);
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        json_object_set_new(out, (*each)->key,
+                            *each == identity->scheduled.scheduler
+                                ? scheduled_job_to_json(&identity->scheduled)
+                                : json_null());
+}
+
+json_t *job_json_gpu(const struct gpu_usage *gpu)
+{
+    json_t *throttling = json_object();
+    for (const struct throttle_share *each = gpu->throttling; each->reason; each++)
+        json_put_number(throttling, each->reason, each->share);
+    json_t *out = json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:o}", "node",
+                            json_printable(gpu->node), "index", json_measure(gpu->index), "uuid",
+                            json_printable(gpu->uuid), "name", json_printable(gpu->name), "vendor",
+                            json_printable(gpu->vendor), "is_instance", gpu->is_instance,
+                            "was_lost", gpu->was_lost, "energy_is_estimate",
+                            gpu->energy_is_estimate, "throttle_reasons", throttling);
+    for (size_t id = 0; id < GPU_FIGURE_COUNT; id++)
+        json_put_number(out, gpu_figure_keys[id], gpu->values[id]);
+    return out;
+}
+
+json_t *job_json_finding(const struct finding *finding)
+{
+    json_t *hosts = json_array();
+    struct intern seen = {0};
+    EACH (part, finding->parts)
+        if (intern_add(&seen, (*part)->node, strlen((*part)->node)) == json_array_size(hosts))
+            json_array_append_new(hosts, json_printable((*part)->node));
+    intern_free(&seen);
+    return json_pack("{s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:s, s:o}", "id", finding->id, "severity",
+                     finding->is_note ? "note" : "problem", "title", finding->title, "evidence",
+                     json_printable(finding->evidence.bytes), "advice",
+                     json_printable(finding->advice.bytes), "from_seconds",
+                     json_measure(finding->from_s), "to_seconds", json_measure(finding->to_s),
+                     "panel", finding->panel, "hosts", hosts);
+}
+
+json_t *job_json_hosts(const struct job *job)
+{
+    json_t *hosts = json_array();
+    EACH (node, job->nodes)
+        json_array_append_new(hosts, json_printable(*node));
+    return hosts;
+}
+
+json_t *job_json_listing(job_file_list files, const json_t *thresholds)
+{
+    struct job_set set;
+    job_set_of_one(&set, files);
+    const struct job *job = set.jobs.items;
+    const struct job_usage *usage = &job->usage;
+    struct assessment assessment;
+    assessment_make(&assessment, &set, thresholds);
+    json_t *out = json_object(), *findings = json_array();
+    json_put_string(out, "job", job->identity.id);
+    json_put_string(out, "user", job->identity.user ? job->identity.user : "");
+    json_put_string(out, "name", job->identity.name ? job->identity.name : "");
+    json_object_set_new(out, "hosts", job_json_hosts(job));
+    json_put_number(out, "attempts", (double)job->attempts.count);
+    json_put_number(out, "start", usage->total.start_time);
+    json_put_number(out, "last", figures_end_time(&usage->total));
+    json_put_string(out, "state", usage->outcome.has_ended ? "ended" : "unknown");
+    json_put_number(out, "running_until", usage->outcome.running_until_s);
+    json_put_number(out, "exit_code", usage->outcome.exit_code);
+    json_put_string(out, "gpu_name", usage->gpus.count ? usage->gpus.items[0].name : NULL);
+    job_json_put_figures(out, &usage->total, IN_LIST);
+    job_json_put_lower_bounds(out, &usage->total, IN_JOB | IN_LEVEL);
+    EACH (finding, assessment.findings)
+        json_array_append_new(findings, job_json_finding(finding));
+    json_object_set_new(out, "findings", findings);
+    assessment_free(&assessment);
+    job_set_free(&set);
+    return out;
+}
+
+json_t *job_json_of_stored_listing(struct text stored)
+{
+    json_t *listing = json_loadb(stored.start, stored.length, 0, NULL);
+    if ((double)time(NULL) < json_number_at(listing, "running_until"))
+        json_put_string(listing, "state", "running");
+    json_object_del(listing, "running_until");
+    return listing;
+}

@@ -1,0 +1,242 @@
+#include "render/summary_json.h"
+
+#include "insight/hot_functions.h"
+#include "job/spread.h"
+#include "render/job_json.h"
+#include "render/profile_json.h"
+
+static json_t *describe_commands(const struct figures *figures, bool by_cpu)
+{
+    json_t *list = json_array();
+    command_usage_list top = commands_top(figures->commands, by_cpu);
+    EACH (command, top)
+        json_array_append_new(
+            list,
+            json_pack("{s:o, s:o}", "command", json_printable(command->name),
+                      by_cpu ? "cpu_seconds" : "memory_peak_bytes",
+                      json_measure(by_cpu ? command->cpu_seconds : command->memory_peak_bytes)));
+    free(top.items);
+    return list;
+}
+
+static void put_level(json_t *out, const struct figures *figures, unsigned flags)
+{
+    job_json_put_figures(out, figures, flags);
+    job_json_put_sources(out, figures);
+    if (flags == IN_NODE)
+        return;
+    json_object_set_new(out, "memory_peak_is_estimate",
+                        json_boolean(figures->memory_peak_is_estimate));
+    job_json_put_lower_bounds(out, figures, flags);
+    json_object_set_new(out, "top_cpu", describe_commands(figures, true));
+    json_object_set_new(out, "top_memory", describe_commands(figures, false));
+}
+
+static json_t *describe_phase(const struct phase *phase, double start_time)
+{
+    json_t *out = json_pack("{s:o, s:o}", "name", json_printable(phase->name), "node",
+                            json_printable(phase->node));
+    double from_s = to_microseconds(phase->figures.start_time - start_time);
+    json_put_number(out, "from_seconds", from_s);
+    json_put_number(out, "to_seconds", to_microseconds(from_s + phase->figures.wall_seconds));
+    job_json_put_figures(out, &phase->figures, IN_PHASE);
+    job_json_put_lower_bounds(out, &phase->figures, IN_PHASE);
+    if (!json_object_size(json_object_get(out, "lower_bounds")))
+        reasons_drop(out, REASONS_LOWER_BOUNDS);
+    return out;
+}
+
+static void put_usage(json_t *out, const struct job_usage *usage)
+{
+    json_t *gpus = json_array(), *phases = json_array();
+    json_put_string(out, "level", level_names[usage->total.level]);
+    json_put_string(out, "judged_level", level_names[usage->judged.level]);
+    put_level(out, &usage->total, IN_JOB | IN_LEVEL);
+    EACH (gpu, usage->gpus)
+        json_array_append_new(gpus, job_json_gpu(gpu));
+    json_object_set_new(out, "gpus", gpus);
+    for (enum level_id level = 0; level < LEVEL_IDS; level++)
+        if (usage->levels[level].is_recorded || level == LEVEL_ID_NODE)
+            put_level(json_object_at(json_object_at(out, "levels"), level_names[level]),
+                      &usage->levels[level], level == LEVEL_ID_NODE ? IN_NODE : IN_LEVEL);
+    EACH (phase, usage->phases)
+        json_array_append_new(phases, describe_phase(phase, usage->total.start_time));
+    json_object_set_new(out, "phases", phases);
+    reasons_copy(out, NULL, REASONS_UNAVAILABLE);
+    EACH (entry, usage->unavailable)
+        reasons_set(out, REASONS_UNAVAILABLE, entry->name, entry->reason);
+    json_put_number(out, "exit_code", usage->outcome.exit_code);
+    json_put_number(out, "signal", usage->outcome.signal);
+    json_object_set_new(out, "finished", json_boolean(usage->outcome.finished));
+    json_object_set_new(out, "out_of_memory", json_boolean(usage->outcome.ran_out_of_memory));
+}
+
+/* A node, an attempt or a task, as a row of a table. */
+static json_t *describe_piece(const struct job_usage *usage, const char *key, const char *name)
+{
+    json_t *out = json_object();
+    if (key)
+        json_put_string(out, key, name);
+    job_json_put_figures(out, &usage->total, IN_JOB | IN_LEVEL);
+    job_json_put_lower_bounds(out, &usage->total, IN_JOB | IN_LEVEL);
+    json_put_number(out, "exit_code", usage->outcome.exit_code);
+    return out;
+}
+
+static json_t *describe_attempts(const struct job *job)
+{
+    json_t *attempts = json_array();
+    EACH (attempt, job->attempts) {
+        json_t *out = describe_piece(&attempt->usage, NULL, NULL), *nodes = json_array();
+        EACH (part, attempt->parts)
+            json_array_append_new(nodes, describe_piece(&(*part)->usage, "node", (*part)->node));
+        json_object_set_new(out, "nodes", nodes);
+        json_array_append_new(attempts, out);
+    }
+    return attempts;
+}
+
+static void put_spread(json_t *out, enum figure_id id, struct spread spread, bool is_of_nodes)
+{
+    json_t *about = json_object_at(out, figure_table[id].key);
+    if (!spread.least_name)
+        return;
+    json_put_number(about, "least", spread.least);
+    json_put_string(about, is_of_nodes ? "least_node" : "least_task", spread.least_name);
+    json_put_number(about, "median", spread.median);
+    json_put_number(about, "most", spread.most);
+    json_put_string(about, is_of_nodes ? "most_node" : "most_task", spread.most_name);
+}
+
+static void put_jobs(json_t *out, const struct summary *summary)
+{
+    static const enum figure_id compared[] = {FIGURE_wall_seconds, FIGURE_cpu_efficiency,
+                                              FIGURE_memory_peak_bytes,
+                                              FIGURE_gpu_utilization_mean};
+    const struct job *job = summary_job(summary);
+    const struct job_set *set = &summary->jobs;
+    struct job_identity identity = job_set_identity(set);
+    json_put_string(out, "job", identity.id && *identity.id ? identity.id : NULL);
+    job_json_put_identity(out, &identity);
+    json_object_set_new(out, "hosts", job ? job_json_hosts(job) : json_null());
+    json_object_set_new(out, "attempts", job ? describe_attempts(job) : json_null());
+    for (size_t i = 0; i < COUNT_OF(compared); i++) {
+        if (job && job_last_attempt(job)->parts.count > 1)
+            put_spread(json_object_at(out, "imbalance"), compared[i],
+                       spread_over_nodes(job_last_attempt(job)->parts, compared[i]), true);
+        if (set->is_array)
+            put_spread(json_object_at(out, "distribution"), compared[i],
+                       spread_over_tasks(set, compared[i]), false);
+    }
+    if (job)
+        return;
+    json_t *jobs = json_array();
+    EACH (each, set->jobs)
+        json_array_append_new(jobs, describe_piece(&each->usage, "job", job_label(each)));
+    json_object_set_new(out, "jobs", jobs);
+}
+
+/* The positions of the files of the finding's nodes. `positions` has each file's, by its path. */
+static json_t *locate(const struct finding *finding, const json_t *positions)
+{
+    json_t *list = json_array();
+    EACH (part, finding->parts) {
+        EACH (monitor, (*part)->monitors) {
+            EACH (file, (*monitor)->files) {
+                json_t *position = json_object_get(positions, (*file)->path);
+                size_t place = json_array_size(list);
+                while (place && json_integer_value(json_array_get(list, place - 1)) >
+                                    json_integer_value(position))
+                    place--;
+                json_array_insert(list, place, position);
+            }
+        }
+    }
+    return list;
+}
+
+static json_t *describe_advice(const struct request_advice *advice)
+{
+    return json_pack("{s:o, s:o, s:o, s:s}", "cpus_per_task",
+                     json_measure(advice->needs.cpus_per_task), "memory_bytes",
+                     json_measure(advice->needs.memory_bytes), "time_seconds",
+                     json_measure(advice->needs.time_s), "note", advice->note);
+}
+
+static json_t *describe_next_run(const struct assessment *assessment)
+{
+    if (!assessment->next_run.note)
+        return json_null();
+    json_t *out = describe_advice(&assessment->next_run), *lines = json_array();
+    EACH (line, assessment->request_lines)
+        json_array_append_new(lines, json_string(*line));
+    json_object_set_new(out, "lines", lines);
+    if (assessment->these_nodes.note)
+        json_object_set_new(out, "this_node", describe_advice(&assessment->these_nodes));
+    if (assessment->these_tasks.note)
+        json_object_set_new(out, "this_task", describe_advice(&assessment->these_tasks));
+    return out;
+}
+
+static void put_assessment(json_t *out, const struct summary *summary)
+{
+    static const char *const statuses[] = {
+        [VERDICT_GOOD] = "good", [VERDICT_PROBLEM] = "problem", [VERDICT_UNKNOWN] = "unknown"};
+    const struct assessment *assessment = &summary->assessment;
+    json_t *findings = json_array(), *positions = json_object();
+    for (size_t i = 0; summary->files.count > 1 && i < summary->files.count; i++)
+        json_object_set_new_nocheck(positions, summary->files.items[i]->path,
+                                    json_integer((json_int_t)i));
+    EACH (finding, assessment->findings) {
+        json_t *one = job_json_finding(finding);
+        if (summary->files.count > 1)
+            json_object_set_new(one, "recordings", locate(finding, positions));
+        json_array_append_new(findings, one);
+    }
+    json_decref(positions);
+    json_object_set_new(out, "verdict",
+                        json_pack("{s:s, s:s}", "status", statuses[assessment->status], "text",
+                                  assessment->verdict.bytes));
+    json_object_set_new(out, "findings", findings);
+    json_object_set_new(out, "next_run", describe_next_run(assessment));
+}
+
+static json_t *describe(const struct summary *summary)
+{
+    json_t *out = json_object(), *missing = json_array();
+    bool has_profile = false, is_complete = true;
+    put_jobs(out, summary);
+    put_usage(out, summary->jobs.usage);
+    put_assessment(out, summary);
+    string_list losses = summary_list_losses(summary);
+    EACH (loss, losses)
+        json_array_append_new(missing, json_printable(*loss));
+    string_list_free(&losses);
+    EACH (file, summary->files) {
+        has_profile |= (*file)->has_profile;
+        is_complete &= (*file)->usage.outcome.is_complete;
+    }
+    json_object_set_new(out, "complete", json_boolean(is_complete));
+    json_object_set_new(out, "missing", missing);
+    json_put_string(out, "file", summary->files.count == 1 ? summary->files.items[0]->path : NULL);
+    json_object_set_new(out, "has_profile", json_boolean(has_profile));
+    json_object_set_new(
+        out, "profile",
+        profile_json(&summary->profile, hot_functions_choose_kind(&summary->profile)));
+    return out;
+}
+
+json_t *summary_json(const struct summary *summary)
+{
+    json_t *out = describe(summary);
+    if (summary->files.count == 1)
+        return out;
+    json_t *recordings = json_array();
+    EACH (file, summary->files) {
+        struct summary *one = summary_narrow(summary, (job_file_list){file, 1, 1});
+        json_array_append_new(recordings, describe(one));
+        summary_free(one);
+    }
+    json_object_set_new(out, "recordings", recordings);
+    return out;
+}
