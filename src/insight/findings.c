@@ -42,14 +42,6 @@ static const struct rule_row {
 };
 // clang-format on
 
-struct finding *findings_find(finding_list findings, const char *id)
-{
-    EACH (finding, findings)
-        if (strcmp(finding->id, id) == 0)
-            return finding;
-    return NULL;
-}
-
 static void finding_free(struct finding *finding)
 {
     buffer_free(&finding->evidence);

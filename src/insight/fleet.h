@@ -3,9 +3,6 @@
 
 #include "query/store.h"
 
-#define FLEET_HEAT_MAP_STEPS 96
-#define FLEET_HEAT_MAP_ROWS 1024
-
 /* A new object, or NULL on failure. Shares run from 0 to 1, and what is unknown is null. The
  * scope's step is not used, and its range is widened to whole minutes.
  *

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "insight/fleet.h"
 #include "insight/fleet_measures.h"
+
+#define FLEET_HEAT_MAP_STEPS 96
+#define FLEET_HEAT_MAP_ROWS 1024
 
 struct row {
     const struct store_line *line;

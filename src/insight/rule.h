@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/humanize.h"
-#include "insight/findings.h"
+#include "insight/assessment.h"
 
 /* A serial program has helpers that run a little beside it. */
 #define ONE_CORE_AT_MOST 1.15

@@ -26,25 +26,17 @@ static void place_columns(struct tracer *tracer)
         *value = NAN;
 }
 
-void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
-                 view_definition *define)
-{
-    *tracer = (struct tracer){0};
-    tracer_switch(tracer, snapshot, level, define);
-}
-
 void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
                             const char *level, const struct library *library)
 {
     *tracer = (struct tracer){.library = library};
-    tracer_switch(tracer, snapshot, level, view_define_columns);
+    tracer_switch(tracer, snapshot, level);
 }
 
-void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
-                   view_definition *define)
+void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level)
 {
     view_free(&tracer->view);
-    view_init_with(&tracer->view, snapshot, level, define);
+    view_init(&tracer->view, snapshot, level);
     if (tracer->library)
         view_add_panels(&tracer->view, snapshot, tracer->library);
     place_columns(tracer);

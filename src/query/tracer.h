@@ -12,14 +12,11 @@ struct tracer {
     ARRAY(double) values; /* of the latest sample, by the trace's */
 };
 
-void tracer_init(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
-                 view_definition *define);
-/* The same with all that the library's panels may draw. The library must outlive the tracer. */
+/* Traces all that the library's panels may draw. The library must outlive the tracer. */
 void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
                             const char *level, const struct library *library);
-/* The same for a tracer that is zero or in use: its trace goes on with another recording. */
-void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
-                   view_definition *define);
+/* For a tracer that is zero or in use: its trace goes on with this recording. */
+void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level);
 /* Fills in `values`, and leaves it to the caller to add a row. */
 void tracer_advance(struct tracer *tracer, const struct snapshot *snapshot);
 void tracer_add(struct tracer *tracer, const struct snapshot *snapshot);

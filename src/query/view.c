@@ -10,16 +10,10 @@ static void clear_columns(struct view *view)
     view->columns.count = 0;
 }
 
-void view_init_with(struct view *view, const struct snapshot *snapshot, const char *level,
-                    view_definition *define)
-{
-    *view = (struct view){.level = level, .define = define, .revision = snapshot->revision};
-    define(view, snapshot);
-}
-
 void view_init(struct view *view, const struct snapshot *snapshot, const char *level)
 {
-    view_init_with(view, snapshot, level, view_define_columns);
+    *view = (struct view){.level = level, .revision = snapshot->revision};
+    view_define_columns(view, snapshot);
 }
 
 static double value_of(const struct view *view, const struct snapshot *snapshot,
@@ -62,7 +56,7 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
 {
     if (view->revision != snapshot->revision) {
         clear_columns(view);
-        view->define(view, snapshot);
+        view_define_columns(view, snapshot);
         if (view->library)
             view_add_panels(view, snapshot, view->library);
         view->revision = snapshot->revision;

@@ -25,14 +25,8 @@ struct formula {
     double value;     /* in the latest row; NaN when absent */
 };
 
-struct view;
-
-/* Adds the formulas of the view's level. */
-typedef void view_definition(struct view *view, const struct snapshot *snapshot);
-
 struct view {
     const char *level;
-    view_definition *define;
     const struct library *library; /* may be NULL */
     ARRAY(struct formula) columns;
     struct steps steps;
@@ -42,8 +36,6 @@ struct view {
 
 /* The columns follow the snapshot's series. Those of a reader are all there from the start. */
 void view_init(struct view *view, const struct snapshot *snapshot, const char *level);
-void view_init_with(struct view *view, const struct snapshot *snapshot, const char *level,
-                    view_definition *define);
 /* Adds a column for each line that the library's panels make of metrics, now and as series come.
  * The library must outlive the view. */
 void view_add_panels(struct view *view, const struct snapshot *snapshot,
@@ -54,4 +46,4 @@ const struct formula *view_find(const struct view *view, const char *name);
 void view_free(struct view *view);
 
 /* All that `export` shows, which view_init takes. */
-view_definition view_define_columns;
+void view_define_columns(struct view *view, const struct snapshot *snapshot);

@@ -18,8 +18,5 @@ struct formula *view_add_device(struct view *view, size_t aggregates, const char
 /* `level` is the level's part of the metadata. */
 void view_set_memory_limit(struct column *column, const json_t *level);
 
-/* Those of a list that the view's level has. */
-void view_add_built_in(struct view *view, const struct snapshot *snapshot,
-                       const struct built_in_column *columns);
 void view_define_custom(struct view *view, const struct snapshot *snapshot);
 void view_define_named(struct view *view, const struct snapshot *snapshot);

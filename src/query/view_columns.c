@@ -139,14 +139,13 @@ static void add_gpus(struct view *view, const struct snapshot *snapshot,
         free(view->columns.items[--view->columns.count].terms.items);
 }
 
-void view_add_built_in(struct view *view, const struct snapshot *snapshot,
-                       const struct built_in_column *columns)
+static void add_built_in(struct view *view, const struct snapshot *snapshot)
 {
     bool is_node = strcmp(view->level, LEVEL_SYSTEM) == 0;
     const char *scratch = json_string_at(snapshot->meta, "scratch_device");
     json_t *gpus = level_gpus(snapshot, view->level);
     size_t cores = 0;
-    for (const struct built_in_column *column = columns; column->name; column++) {
+    for (const struct built_in_column *column = built_in_columns; column->name; column++) {
         enum column_source source = column->source;
         if (source != FROM_GPUS && source != FROM_LEVEL &&
             is_node == (source == FROM_JOB || source == FROM_JOB_CORES))
@@ -172,7 +171,7 @@ void view_add_built_in(struct view *view, const struct snapshot *snapshot,
 void view_define_columns(struct view *view, const struct snapshot *snapshot)
 {
     if (!level_is_imported(snapshot)) {
-        view_add_built_in(view, snapshot, built_in_columns);
+        add_built_in(view, snapshot);
         view_define_custom(view, snapshot);
     }
     view_define_named(view, snapshot);

@@ -248,11 +248,12 @@ static void make_rows(void)
     struct error why;
     struct batch batch = {.limit_bytes = SIZE_MAX};
     struct schema schema = {.retention_days = {RETENTION_FOREVER, RETENTION_FOREVER}};
-    struct feed *feed = feed_open(FUZZ_RECORDING, FEED_START, fuzz_thresholds(), &why);
-    while (feed && feed_read(feed, &batch, &schema, true, &why) == FEED_BATCH_FULL)
+    struct row_source *source =
+        row_source_open(FUZZ_RECORDING, ROW_POSITION_START, fuzz_thresholds(), &why);
+    while (source && row_source_read(source, &batch, &schema, true, &why) == ROW_SOURCE_BATCH_FULL)
         batch_clear(&batch);
     batch_clear(&batch);
-    feed_close(feed);
+    row_source_close(source);
 }
 
 static void ask_folder(struct store *store, size_t choice)

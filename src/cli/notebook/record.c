@@ -49,9 +49,9 @@ static void answer(const json_t *message, json_t *reply)
 static void warn_of_failure(struct kernel *kernel, const char *collector)
 {
     const json_t *meta = sampler_snapshot(kernel->recorder.engine.sampler)->meta;
-    const char *reason = json_string_at(json_object_get(meta, "unavailable"), collector);
-    if (reason && !json_object_get(kernel->told, collector)) {
-        cli_warn("collector %s: %s", collector, reason);
+    struct reason reason = reasons_get(meta, REASONS_UNAVAILABLE, collector);
+    if (reason.code && !json_object_get(kernel->told, collector)) {
+        cli_warn("collector %s: %s", collector, reason_text(reason));
         json_object_set_new(kernel->told, collector, json_true());
     }
 }

@@ -22,13 +22,13 @@ struct request {
     const char *settings;
     struct text body;
     bool is_outside_database;
-    clickhouse_sink *sink;
-    void *context;
+    struct buffer *reply; /* NULL if none is expected */
+    size_t limit_bytes;
 
     CURL *handle;
-    struct buffer complaint;
+    struct buffer error_body;
     struct error *why;
-    bool sink_failed;
+    bool is_too_long;
 };
 
 bool clickhouse_is_identifier(const char *name)
@@ -116,12 +116,15 @@ static size_t receive(char *bytes, size_t size, size_t count, void *argument)
     long http_status = 0;
     curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &http_status);
     struct text piece = {bytes, size * count};
-    if (http_status == 200 && request->sink) {
-        request->sink_failed = !request->sink(request->context, piece, request->why);
-        return request->sink_failed ? 0 : piece.length;
+    if (http_status == 200 && request->reply) {
+        request->is_too_long = request->reply->length + piece.length > request->limit_bytes;
+        if (request->is_too_long)
+            return 0;
+        buffer_append(request->reply, piece.start, piece.length);
+        return piece.length;
     }
-    buffer_append(&request->complaint, piece.start, piece.length);
-    return request->complaint.length > MAX_ERROR_BYTES ? 0 : piece.length;
+    buffer_append(&request->error_body, piece.start, piece.length);
+    return request->error_body.length > MAX_ERROR_BYTES ? 0 : piece.length;
 }
 
 static CURL *new_handle(const struct clickhouse_options *options)
@@ -171,10 +174,12 @@ static enum clickhouse_status judge(const struct clickhouse *client, struct requ
 {
     long http_status = 0;
     curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &http_status);
-    if (request->sink_failed)
+    if (request->is_too_long) {
+        error_set(request->why, "ClickHouse's reply has more than %zu bytes", request->limit_bytes);
         return CLICKHOUSE_REFUSED;
-    if (http_status > 200 || request->complaint.length)
-        return refusal_explain(&client->options, http_status, &request->complaint, request->why);
+    }
+    if (http_status > 200 || request->error_body.length)
+        return refusal_explain(&client->options, http_status, &request->error_body, request->why);
     if (result == CURLE_OK)
         return CLICKHOUSE_DONE;
     error_set(request->why, "cannot reach ClickHouse at %s: %s%s", client->options.url,
@@ -200,36 +205,17 @@ static enum clickhouse_status perform(struct clickhouse *client, struct request 
     enum clickhouse_status status = judge(client, request, curl_easy_perform(handle), detail);
     return_handle(client, handle);
     curl_slist_free_all(headers);
-    buffer_free(&request->complaint);
+    buffer_free(&request->error_body);
     return status;
-}
-
-enum clickhouse_status clickhouse_stream(struct clickhouse *client, const char *sql,
-                                         clickhouse_sink *sink, void *context, struct error *why)
-{
-    return perform(client, &(struct request){
-                               .body = text_of(sql), .sink = sink, .context = context, .why = why});
-}
-
-struct bounded_reply {
-    struct buffer *bytes;
-    size_t limit;
-};
-
-static bool gather(void *context, struct text piece, struct error *why)
-{
-    struct bounded_reply *reply = context;
-    if (reply->bytes->length + piece.length > reply->limit)
-        return error_set(why, "ClickHouse's reply has more than %zu bytes", reply->limit);
-    buffer_append(reply->bytes, piece.start, piece.length);
-    return true;
 }
 
 enum clickhouse_status clickhouse_query(struct clickhouse *client, const char *sql,
                                         size_t limit_bytes, struct buffer *reply, struct error *why)
 {
     buffer_resize(reply, 0);
-    return clickhouse_stream(client, sql, gather, &(struct bounded_reply){reply, limit_bytes}, why);
+    return perform(
+        client, &(struct request){
+                    .body = text_of(sql), .reply = reply, .limit_bytes = limit_bytes, .why = why});
 }
 
 enum clickhouse_status clickhouse_administer(struct clickhouse *client, const char *sql,
@@ -239,8 +225,8 @@ enum clickhouse_status clickhouse_administer(struct clickhouse *client, const ch
     buffer_resize(reply, 0);
     return perform(client, &(struct request){.body = text_of(sql),
                                              .is_outside_database = true,
-                                             .sink = gather,
-                                             .context = &(struct bounded_reply){reply, limit_bytes},
+                                             .reply = reply,
+                                             .limit_bytes = limit_bytes,
                                              .why = why});
 }
 

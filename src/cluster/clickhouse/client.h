@@ -3,30 +3,12 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "cluster/clickhouse/request.h"
 #include "cluster/http.h"
 
 #define CLICKHOUSE_DATABASE "jobvitals"
 
-/* All but `url` may be zero. The client keeps copies. */
-struct clickhouse_options {
-    const char *url;
-    const char *database;
-    const char *user, *password;
-    const char *ca_file; /* in place of the system's authorities */
-    int timeout_s;       /* for one request; 0 for two minutes */
-};
-
-enum clickhouse_status {
-    CLICKHOUSE_DONE,
-    CLICKHOUSE_UNAVAILABLE, /* any request would fail now: the network, the load, the password */
-    CLICKHOUSE_NO_SCHEMA,   /* the database or a table is missing */
-    CLICKHOUSE_REFUSED,     /* the server objects to this very request */
-};
-
 struct clickhouse;
-
-/* Takes a piece of a reply, which may end anywhere. Returning false, with `why` set, ends it. */
-typedef bool clickhouse_sink(void *context, struct text piece, struct error *why);
 
 /* For a URL that holds no secrets. */
 bool clickhouse_split_url(const char *url, struct http_place *out, struct error *why);
@@ -38,10 +20,8 @@ const char *clickhouse_url(const struct clickhouse *client);
 /* A plain identifier, which needs no quoting. Statements find its tables without it. */
 const char *clickhouse_database(const struct clickhouse *client);
 
-/* The statement names its FORMAT, or gets TabSeparated. */
-enum clickhouse_status clickhouse_stream(struct clickhouse *client, const char *sql,
-                                         clickhouse_sink *sink, void *context, struct error *why);
-/* Replaces what `reply` holds. A reply of more than `limit_bytes` is refused. */
+/* The statement names its FORMAT, or gets TabSeparated. Replaces what `reply` holds. A reply of
+ * more than `limit_bytes` is refused. */
 enum clickhouse_status clickhouse_query(struct clickhouse *client, const char *sql,
                                         size_t limit_bytes, struct buffer *reply,
                                         struct error *why);

@@ -3,7 +3,7 @@
 
 #include "cluster/clickhouse/batch.h"
 #include "cluster/clickhouse/sql.h"
-#include "cluster/clickhouse/store.h"
+#include "query/store.h"
 
 struct clickhouse_store {
     struct store store;

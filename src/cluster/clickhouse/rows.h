@@ -1,10 +1,23 @@
-/* The parts of a feed: each turns one side of a recording into rows, in tables.c's order. */
+/* The parts of a row source: each turns one side of a recording into rows, in tables.c's order. */
 #pragma once
 
 #include "cluster/clickhouse/batch.h"
-#include "cluster/clickhouse/feed.h"
 #include "job/file.h"
 #include "query/points.h"
+
+/* Up to where a recording has given its rows. */
+struct row_position {
+    int64_t second; /* points before this one */
+    int64_t stacks_offset;
+};
+
+#define ROW_POSITION_START ((struct row_position){INT64_MIN, 0})
+
+struct row_counts {
+    uint64_t points;
+    uint64_t expired;  /* left out of `samples`, since the database would drop them at once */
+    uint64_t timeless; /* left out, since no DateTime holds their time */
+};
 
 /* What they share. */
 struct row_context {
@@ -12,8 +25,8 @@ struct row_context {
     struct origin origin;
     struct batch *batch;
     int64_t kept_from_s[RETENTIONS];
-    struct feed_position sent_before; /* what lies before it is read, but gives no rows */
-    struct feed_counts counts;
+    struct row_position sent_before; /* what lies before it is read, but gives no rows */
+    struct row_counts counts;
 };
 
 /* Samples and rollups. Zero, but for `points`, is the state before the first sample. */

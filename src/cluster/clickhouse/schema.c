@@ -163,13 +163,6 @@ bool schema_check(struct clickhouse *client, struct error *why)
                       version ? "is of an older jobvitals" : "has no tables yet"));
 }
 
-int64_t schema_kept_from_s(const struct schema *schema, enum retention retention)
-{
-    int days = retention == KEPT_FOR_GOOD ? 0 : schema->retention_days[retention];
-    int64_t today = (clock_now_ns() / NS_PER_SECOND + schema->clock_lead_s) / SECONDS_PER_DAY;
-    return days > 0 ? at_least_zero(today - days) * SECONDS_PER_DAY : 0;
-}
-
 /* A Distributed table would otherwise only queue the rows, and so would async_insert. */
 const char *schema_insert_settings(const struct schema *schema)
 {

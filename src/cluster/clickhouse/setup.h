@@ -1,7 +1,7 @@
 /* One server while its database is set up: the statements sent to it, and its properties. */
 #pragma once
 
-#include "cluster/clickhouse/schema.h"
+#include "cluster/clickhouse/schema_settings.h"
 
 /* Rows of the table `properties`, which each server has for itself. */
 enum property_id {

@@ -1,7 +1,6 @@
 #include "cluster/clickhouse/sql.h"
 
 #include "base/number.h"
-#include "cluster/clickhouse/sql_parts.h"
 #include "query/store.h"
 
 #define MAX_REPLY_BYTES ((size_t)(256 * MIB))

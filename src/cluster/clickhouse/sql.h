@@ -44,6 +44,23 @@ bool sql_check_reply(const struct clickhouse *client, const struct wire_input *i
 /* Appends "COLUMN IN (values)". There must be some. */
 void sql_put_among(struct buffer *out, const char *column, const string_list *values);
 
+/* Appends a WITH clause that defines from_s and to_s, step_s (0 for one step) and slot_s. An old
+ * server does not hand them down, so each subquery needs its own. */
+void sql_put_times(struct buffer *out, const struct sql_scope *scope);
+/* Appends " AND (condition)", unless it is NULL. */
+void sql_put_and(struct buffer *out, const char *condition);
+/* The same for the recordings of the scope's job, if it has one. */
+void sql_put_and_job(struct buffer *out, const struct sql_scope *scope);
+const char *sql_database(const struct sql_scope *scope);
+
+/* A row for each series and slot of time, with overlapping recordings counted once. Columns: the
+ * keys, pick (its selection among the terms and divisors, from 1), series, slot, amount, seconds.
+ */
+void sql_put_slots(struct buffer *out, const struct measure *measure,
+                   const struct sql_scope *scope);
+/* Appends "k0, k1, ", as far as the measure has keys. */
+void sql_put_keys(struct buffer *out, const struct measure *measure);
+
 /* Columns: t (where the step starts, in seconds), k0, k1, ... (the values of the measure's `by`),
  * value, covered. The rows are in no order, so that it can serve as a subquery. */
 char *sql_measure(const struct measure *measure, const struct sql_scope *scope);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "cluster/clickhouse/sql_parts.h"
+#include "cluster/clickhouse/sql.h"
 #include "query/store.h"
 
 /* Regular expressions. */

@@ -1,5 +1,5 @@
 /* The queries behind flame graphs. They follow cluster/folder/stacks.c. */
-#include "cluster/clickhouse/sql_parts.h"
+#include "cluster/clickhouse/sql.h"
 
 static void put_profile(struct buffer *out, const struct sql_scope *scope, bool is_final)
 {

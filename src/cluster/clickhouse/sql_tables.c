@@ -1,6 +1,6 @@
 /* The queries behind the tables of jobs and hosts. Those of hosts follow insight/fleet.c, for
  * Grafana, which cannot call that. */
-#include "cluster/clickhouse/sql_parts.h"
+#include "cluster/clickhouse/sql.h"
 #include "cluster/clickhouse/tables.h"
 #include "insight/fleet_measures.h"
 

@@ -16,6 +16,7 @@ struct grafana_api {
     const char *token;
     struct buffer reply;
     char detail[CURL_ERROR_SIZE];
+    bool is_name_taken;
 };
 
 static size_t receive(char *bytes, size_t size, size_t count, void *argument)
@@ -131,10 +132,18 @@ int grafana_api_call(struct grafana_api *api, const char *method, const char *pa
     json_t *reply = json_loadb(buffer_text(&api->reply).start, api->reply.length,
                                JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     bool has_result = status == 200 && json_is_object(json_object_get(reply, "result"));
+    /* Grafana gives this no status or code of its own. */
+    const char *message = json_string_at(reply, "message");
+    api->is_name_taken = status == 400 && message && strstr(message, "exists");
     if (has_result)
         *result = json_incref(json_object_get(reply, "result"));
     else
         explain(api, status, reply, why);
     json_decref(reply);
     return status == 200 && !has_result ? 0 : (int)status;
+}
+
+bool grafana_api_found_name_taken(const struct grafana_api *api)
+{
+    return api->is_name_taken;
 }

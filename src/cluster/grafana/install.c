@@ -201,7 +201,7 @@ static bool install_panel(struct installation *work, const struct library *libra
                                "kind", KIND_PANEL, "model", grafana_panel(&context, panel));
     int status = write_element(work, uid, wanted);
     /* Any other failure, such as a missing folder, would hit every panel alike. */
-    bool is_own_fault = status == 412 || (status == 400 && strstr(work->why->text, "exists"));
+    bool is_own_fault = status == 412 || (status == 400 && grafana_api_found_name_taken(work->api));
     if (is_own_fault) {
         work->tally->refused++;
         say("\"%s\" was not installed. %s; %s", json_string_at(wanted, "name"), work->why->text,

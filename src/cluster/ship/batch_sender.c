@@ -42,8 +42,8 @@ void batch_sender_free(struct batch_sender *sender)
 /* The next reading of the file starts from what the server has confirmed. */
 static void close_reader(struct upload *upload)
 {
-    feed_close(upload->feed);
-    upload->feed = NULL;
+    row_source_close(upload->source);
+    upload->source = NULL;
 }
 
 static void postpone(struct batch_sender *sender, struct upload *upload, const char *reason)
@@ -127,18 +127,19 @@ static bool open_reader(struct batch_sender *sender, struct upload *upload, bool
     struct stat status;
     struct error why;
     if (stat(path, &status) == 0 && status.st_size == 0 && S_ISREG(status.st_mode))
-        cursor_confirm(&sender->cursor, upload, (struct progress){FEED_START, is_final});
-    else if (!(upload->feed =
-                   feed_open(path, upload->sent.position, sender->options.thresholds, &why)))
+        cursor_confirm(&sender->cursor, upload, (struct progress){ROW_POSITION_START, is_final});
+    else if (!(upload->source =
+                   row_source_open(path, upload->sent.position, sender->options.thresholds, &why)))
         postpone(sender, upload, why.text);
     free(path);
-    return upload->feed;
+    return upload->source;
 }
 
 static void log_left_out(struct batch_sender *sender, struct upload *upload)
 {
     struct error why;
-    if (upload->has_logged_left_out || !feed_explain_left_out(upload->feed, &sender->schema, &why))
+    if (upload->has_logged_left_out ||
+        !row_source_explain_left_out(upload->source, &sender->schema, &why))
         return;
     sender->say("%s", why.text);
     upload->has_logged_left_out = true;
@@ -148,18 +149,20 @@ static bool add_to_batch(struct batch_sender *sender, struct upload *upload, str
 {
     /* Asked before reading, since the file may get its last bytes and be released meanwhile. */
     bool is_final = !cursor_is_held(&sender->cursor, upload->name);
-    if (!upload->feed && !open_reader(sender, upload, is_final))
+    if (!upload->source && !open_reader(sender, upload, is_final))
         return true;
-    for (enum feed_status status = FEED_BATCH_FULL; status == FEED_BATCH_FULL && upload->feed;) {
+    for (enum row_source_status status = ROW_SOURCE_BATCH_FULL;
+         status == ROW_SOURCE_BATCH_FULL && upload->source;) {
         struct error unread;
-        status = feed_read(upload->feed, &sender->batch, &sender->schema, is_final, &unread);
+        status =
+            row_source_read(upload->source, &sender->batch, &sender->schema, is_final, &unread);
         upload->is_in_batch = true;
-        feed_note_job(upload->feed, &sender->stale_jobs);
-        upload->batched =
-            (struct progress){feed_position(upload->feed), is_final && status == FEED_AT_END};
-        if (status != FEED_BATCH_FULL)
+        row_source_note_job(upload->source, &sender->stale_jobs);
+        upload->batched = (struct progress){row_source_position(upload->source),
+                                            is_final && status == ROW_SOURCE_AT_END};
+        if (status != ROW_SOURCE_BATCH_FULL)
             log_left_out(sender, upload);
-        if (status == FEED_FAILED)
+        if (status == ROW_SOURCE_FAILED)
             postpone(sender, upload, unread.text);
         if (upload->batched.is_whole)
             close_reader(upload);

@@ -31,14 +31,14 @@ static void add(struct cursor *cursor, const char *name, struct progress sent)
 
 static void destroy(struct upload *upload)
 {
-    feed_close(upload->feed);
+    row_source_close(upload->source);
     free(upload->name);
     free(upload);
 }
 
 static void load_line(struct cursor *cursor, struct text line)
 {
-    struct feed_position position;
+    struct row_position position;
     int64_t is_whole;
     if (!text_integer(&line, &is_whole) || !text_integer(&line, &position.second) ||
         !text_integer(&line, &position.stacks_offset) || !text_skip_prefix(&line, " "))
@@ -124,7 +124,7 @@ void cursor_refresh(struct cursor *cursor)
     }
     pthread_mutex_lock(&cursor->lock);
     EACH (name, listed)
-        add(cursor, *name, (struct progress){FEED_START, false});
+        add(cursor, *name, (struct progress){ROW_POSITION_START, false});
     HASH_SORT(cursor->uploads, compare_ages);
     pthread_mutex_unlock(&cursor->lock);
     string_list_free(&listed);

@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <uthash.h>
 
-#include "cluster/clickhouse/feed.h"
+#include "cluster/clickhouse/row_source.h"
 
 #define CURSOR_FILE "clickhouse.cursor"
 
 struct progress {
-    struct feed_position position;
+    struct row_position position;
     bool is_whole;
 };
 
@@ -19,7 +19,7 @@ struct upload {
     struct progress sent; /* as the server has confirmed; changed under the lock */
 
     /* The rest is the sender's, and is not saved. */
-    struct feed *feed;
+    struct row_source *source;
     bool is_in_batch;
     struct progress batched; /* what `sent` becomes with the batch */
     bool is_sent_alone;      /* it was in a refused batch, and may be the cause */

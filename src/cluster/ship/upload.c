@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "cluster/clickhouse/backoff.h"
-#include "cluster/clickhouse/feed.h"
 #include "cluster/clickhouse/job_totals.h"
+#include "cluster/clickhouse/row_source.h"
 
 #define BATCH_BYTES ((size_t)(2 * MIB))
 #define ATTEMPTS 6
@@ -41,46 +41,48 @@ static enum upload_status send_batch(const struct uploader *uploader, struct bat
     return status == CLICKHOUSE_REFUSED ? UPLOAD_FAILED : UPLOAD_NO_SERVER;
 }
 
-static enum upload_status send_all(const struct uploader *uploader, struct feed *feed,
+static enum upload_status send_all(const struct uploader *uploader, struct row_source *source,
                                    const char *path)
 {
     struct batch batch = {.limit_bytes = BATCH_BYTES};
     struct error why;
-    enum feed_status read = FEED_BATCH_FULL;
+    enum row_source_status read = ROW_SOURCE_BATCH_FULL;
     enum upload_status sent = UPLOAD_WHOLE;
-    while (read == FEED_BATCH_FULL && sent == UPLOAD_WHOLE) {
-        read = feed_read(feed, &batch, &uploader->schema, true, &why);
+    while (read == ROW_SOURCE_BATCH_FULL && sent == UPLOAD_WHOLE) {
+        read = row_source_read(source, &batch, &uploader->schema, true, &why);
         if ((sent = send_batch(uploader, &batch, path)) == UPLOAD_WHOLE)
-            uploader->progress(reader_progress(feed_reader(feed)), feed_counts(feed).points);
+            uploader->progress(reader_progress(row_source_reader(source)),
+                               row_source_counts(source).points);
     }
     batch_clear(&batch);
-    if (read == FEED_FAILED)
+    if (read == ROW_SOURCE_FAILED)
         uploader->say("%s", why.text);
-    return read == FEED_FAILED && sent == UPLOAD_WHOLE ? UPLOAD_FAILED : sent;
+    return read == ROW_SOURCE_FAILED && sent == UPLOAD_WHOLE ? UPLOAD_FAILED : sent;
 }
 
 enum upload_status upload_recording(struct uploader *uploader, const char *path, uint64_t *points)
 {
     struct error why;
-    struct feed *feed = feed_open(path, FEED_START, uploader->thresholds, &why);
-    if (!feed) {
+    struct row_source *source =
+        row_source_open(path, ROW_POSITION_START, uploader->thresholds, &why);
+    if (!source) {
         uploader->say("%s", why.text);
         return UPLOAD_FAILED;
     }
-    enum upload_status status = send_all(uploader, feed, path);
+    enum upload_status status = send_all(uploader, source, path);
     if (status == UPLOAD_WHOLE) {
-        string_list losses = reader_losses(feed_reader(feed));
+        string_list losses = reader_losses(row_source_reader(source));
         EACH (loss, losses)
             uploader->say("%s: %s", path, *loss);
         string_list_free(&losses);
-        if (feed_explain_left_out(feed, &uploader->schema, &why)) {
+        if (row_source_explain_left_out(source, &uploader->schema, &why)) {
             uploader->say("%s", why.text);
             status = UPLOAD_PARTIAL;
         }
     }
-    *points = feed_counts(feed).points;
-    feed_note_job(feed, &uploader->jobs);
-    feed_close(feed);
+    *points = row_source_counts(source).points;
+    row_source_note_job(source, &uploader->jobs);
+    row_source_close(source);
     return status;
 }
 

@@ -97,7 +97,7 @@ static enum cpu_design zen_design(long family, long model)
     return family == 0x1A && is_zen_5 ? CPU_ZEN_5 : CPU_UNKNOWN;
 }
 
-enum cpu_design cpu_design_parse(struct text cpuinfo)
+static enum cpu_design cpu_design_parse(struct text cpuinfo)
 {
     long family = number_field(cpuinfo, "cpu family"), model = number_field(cpuinfo, "model");
     long maker = number_field(cpuinfo, "CPU implementer");

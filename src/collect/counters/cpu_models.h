@@ -23,6 +23,5 @@ struct cpu_event_set {
         *groups[CPU_MAX_GROUPS + 1]; /* cycles and instructions first; NULL ends it */
 };
 
-enum cpu_design cpu_design_parse(struct text cpuinfo);
 enum cpu_design cpu_design_read(const char *root);
 const struct cpu_event_set *cpu_event_set_of(enum cpu_design design);

@@ -1,0 +1,18 @@
+/* Where requests to ClickHouse go, and how one can end. */
+#pragma once
+
+/* All but `url` may be zero. The client keeps copies. */
+struct clickhouse_options {
+    const char *url;
+    const char *database;
+    const char *user, *password;
+    const char *ca_file; /* in place of the system's authorities */
+    int timeout_s;       /* for one request; 0 for two minutes */
+};
+
+enum clickhouse_status {
+    CLICKHOUSE_DONE,
+    CLICKHOUSE_UNAVAILABLE, /* any request would fail now: the network, the load, the password */
+    CLICKHOUSE_NO_SCHEMA,   /* the database or a table is missing */
+    CLICKHOUSE_REFUSED,     /* the server objects to this very request */
+};

@@ -1,0 +1,49 @@
+/* What judging a job yields: findings, a verdict, and advice for the next run. */
+#pragma once
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "job/job_set.h"
+
+struct finding {
+    const char *id, *title, *panel;
+    bool is_note;        /* worth knowing, but no fault */
+    double from_s, to_s; /* from the job's start */
+    struct buffer evidence, advice;
+    job_part_list parts; /* where it holds; the evidence is of the first */
+    double strength;     /* of a finding on a node, to choose the one whose evidence is given */
+};
+
+typedef ARRAY(struct finding) finding_list;
+
+enum verdict_status {
+    VERDICT_GOOD,
+    VERDICT_PROBLEM,
+    VERDICT_UNKNOWN,
+};
+
+struct request_advice {
+    struct job_needs needs;
+    const char *note; /* NULL if there is no advice */
+};
+
+/* It points into the jobs. */
+struct assessment {
+    finding_list findings; /* the gravest first */
+    enum verdict_status status;
+    struct buffer verdict;
+    struct request_advice next_run;
+    /* What the nodes or the tasks that are here need, while others are missing. */
+    struct request_advice these_nodes, these_tasks;
+    string_list request_lines; /* `next_run` for a job script */
+};
+
+/* NULL if there is none with this id. */
+static inline struct finding *findings_find(finding_list findings, const char *id)
+{
+    EACH (finding, findings)
+        if (strcmp(finding->id, id) == 0)
+            return finding;
+    return NULL;
+}
