@@ -134,7 +134,8 @@ int grafana_api_call(struct grafana_api *api, const char *method, const char *pa
     bool has_result = status == 200 && json_is_object(json_object_get(reply, "result"));
     /* Grafana gives this no status or code of its own. */
     const char *message = json_string_at(reply, "message");
-    api->is_name_taken = status == 400 && message && strstr(message, "exists");
+    if (status == 400)
+        api->is_name_taken = message && strstr(message, "exists");
     if (has_result)
         *result = json_incref(json_object_get(reply, "result"));
     else

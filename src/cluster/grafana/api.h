@@ -17,5 +17,5 @@ void grafana_api_close(struct grafana_api *api);
  * new "result" of the reply; with any other, `why` is set. `body` may be NULL. */
 int grafana_api_call(struct grafana_api *api, const char *method, const char *path,
                      const json_t *body, json_t **result, struct error *why);
-/* Whether the latest reply said that a name is in use. */
+/* Whether the latest reply with status 400 said that a name is in use. */
 bool grafana_api_found_name_taken(const struct grafana_api *api);
