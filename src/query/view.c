@@ -44,7 +44,7 @@ static double evaluate(const struct view *view, const struct snapshot *snapshot,
         }
     }
     if (formula->is_quotient && divisor == 0)
-        return formula->keeps_value && count ? formula->value : NAN;
+        return formula->keeps_value && count > 0 ? formula->value : NAN;
     value /= (formula->across == ACROSS_MEAN ? count : 1) * (formula->is_quotient ? divisor : 1);
     const struct measure *measure = formula->column.measure;
     return measure                    ? value * measure->scale + measure->offset
