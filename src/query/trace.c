@@ -140,14 +140,6 @@ double trace_most(const struct trace *trace, size_t column)
     return most;
 }
 
-double trace_least(const struct trace *trace, size_t column)
-{
-    double least = NAN;
-    EACH (row, trace->rows)
-        least = fmin(least, row->cells[column].least);
-    return least;
-}
-
 double trace_end_s(const struct trace *trace)
 {
     return trace->rows.count ? trace->rows.items[trace->rows.count - 1].end_s : 0;

@@ -16,40 +16,56 @@ void view_init(struct view *view, const struct snapshot *snapshot, const char *l
     view_define_columns(view, snapshot);
 }
 
-static double value_of(const struct view *view, const struct snapshot *snapshot,
-                       const struct formula *formula, size_t source)
+static double value_of(const struct view *view, const struct snapshot *snapshot, size_t id)
 {
-    if (formula->is_over_columns)
-        return view->columns.items[source].value;
-    const struct series *series = &snapshot->series.items[source];
-    return series->kind == METRIC_COUNTER ? view->steps.of.items[source].rate
-                                          : series_value(series);
+    const struct series *series = &snapshot->series.items[id];
+    return series->kind == METRIC_COUNTER ? view->steps.of.items[id].rate : series_value(series);
 }
 
-static double evaluate(const struct view *view, const struct snapshot *snapshot,
-                       const struct formula *formula)
+static double over_series(const struct view *view, const struct snapshot *snapshot,
+                          const struct formula *formula)
 {
     double value = NAN, count = 0, divisor = 0;
     EACH (term, formula->terms) {
-        double own = term->weight * value_of(view, snapshot, formula, term->source);
+        double own = value_of(view, snapshot, term->source);
         if (isnan(own) && formula->needs_all_terms)
             return NAN;
         if (isnan(own))
             continue;
-        if (term->divides) {
-            divisor += own;
-        } else {
-            value = across_add(formula->across, value, own);
+        divisor += term->divisor_weight * own;
+        if (!isnan(term->weight)) {
+            value = across_add(formula->across, value, term->weight * own);
             count++;
         }
     }
-    if (formula->is_quotient && divisor == 0)
-        return formula->keeps_value && count > 0 ? formula->value : NAN;
-    value /= (formula->across == ACROSS_MEAN ? count : 1) * (formula->is_quotient ? divisor : 1);
-    const struct measure *measure = formula->column.measure;
-    return measure                    ? value * measure->scale + measure->offset
-           : value > formula->ceiling ? formula->ceiling
-                                      : value;
+    if (formula->across == ACROSS_MEAN)
+        value /= count;
+    if (formula->is_quotient)
+        value = divisor != 0                        ? value / divisor
+                : formula->keeps_value && count > 0 ? formula->value
+                                                    : NAN;
+    if (formula->column.measure)
+        return value * formula->column.measure->scale + formula->column.measure->offset;
+    return value > formula->ceiling ? formula->ceiling : value;
+}
+
+/* Fills in a group's avg, min and max in one pass over its devices, which follow them. */
+static void aggregate(struct formula *group, size_t devices)
+{
+    double sum = 0, least = NAN, most = NAN, count = 0;
+    for (size_t i = 0; i < devices; i++) {
+        double value = group[VIEW_AGGREGATES + i].value;
+        if (isnan(value))
+            continue;
+        sum += value;
+        least = across_add(ACROSS_LEAST, least, value);
+        most = across_add(ACROSS_MOST, most, value);
+        count++;
+    }
+    const double results[VIEW_AGGREGATES] = {sum / count, least, most};
+    for (size_t i = 0; i < VIEW_AGGREGATES; i++)
+        if (!group[i].terms.count) /* or a user's column has taken its place */
+            group[i].value = results[i];
 }
 
 void view_advance(struct view *view, const struct snapshot *snapshot)
@@ -65,12 +81,13 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     view->time_s = (double)snapshot->time_us / 1e6;
     view->epoch_s = (double)snapshot->start_epoch_us / 1e6 + view->time_s;
 
-    EACH (formula, view->columns)
-        if (!formula->is_over_columns)
-            formula->value = evaluate(view, snapshot, formula);
-    EACH (formula, view->columns)
-        if (formula->is_over_columns)
-            formula->value = evaluate(view, snapshot, formula);
+    /* Backwards, so that a group's devices come before its aggregates. */
+    for (size_t i = view->columns.count; i--;) {
+        struct formula *formula = &view->columns.items[i];
+        formula->value = formula->terms.count ? over_series(view, snapshot, formula) : NAN;
+        if (formula->devices)
+            aggregate(formula, formula->devices);
+    }
 }
 
 const struct formula *view_find(const struct view *view, const char *name)

@@ -5,10 +5,13 @@
 #include "query/column.h"
 #include "query/steps.h"
 
+/* A group of devices starts with so many columns: avg, min and max. */
+#define VIEW_AGGREGATES 3
+
 struct term {
-    size_t source; /* a series, which gives its value or its rate; or a column */
-    double weight;
-    bool divides; /* it goes into the divisor instead */
+    size_t source;         /* a series, which gives its value or its rate */
+    double weight;         /* among the terms; NaN if it is only a divisor */
+    double divisor_weight; /* 0 if it is none */
 };
 
 /* across(terms) / sum(divisors), over the terms that have a value. So a device that is new, gone or
@@ -16,8 +19,8 @@ struct term {
 struct formula {
     struct column column;
     ARRAY(struct term) terms;
+    size_t devices; /* for the first of a group's aggregates, which have no terms, its size */
     enum across across;
-    bool is_over_columns;
     bool needs_all_terms; /* or else it has no value */
     bool is_quotient;
     bool keeps_value; /* while its divisor is 0 */

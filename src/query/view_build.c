@@ -17,9 +17,9 @@ struct formula *view_add_column(struct view *view, const char *prefix, const cha
     return formula;
 }
 
-void view_add_term(struct formula *formula, size_t source, double weight, bool divides)
+void view_add_term(struct formula *formula, size_t source, double weight, double divisor_weight)
 {
-    *ARRAY_ADD(formula->terms) = (struct term){source, weight, divides};
+    *ARRAY_ADD(formula->terms) = (struct term){source, weight, divisor_weight};
 }
 
 void view_set_memory_limit(struct column *column, const json_t *level)
@@ -31,17 +31,9 @@ void view_set_memory_limit(struct column *column, const json_t *level)
 
 size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit)
 {
-    static const struct {
-        const char *suffix;
-        enum across across;
-    } aggregates[VIEW_AGGREGATES] = {
-        {"avg", ACROSS_MEAN}, {"min", ACROSS_LEAST}, {"max", ACROSS_MOST}};
-    for (size_t i = 0; i < VIEW_AGGREGATES; i++) {
-        struct formula *formula = view_add_column(view, prefix, aggregates[i].suffix, unit, false);
-        formula->across = aggregates[i].across;
-        formula->is_over_columns = true;
-        formula->needs_all_terms = false;
-    }
+    static const char *const suffixes[VIEW_AGGREGATES] = {"avg", "min", "max"};
+    for (size_t i = 0; i < VIEW_AGGREGATES; i++)
+        view_add_column(view, prefix, suffixes[i], unit, false)->needs_all_terms = false;
     return view->columns.count - VIEW_AGGREGATES;
 }
 
@@ -49,14 +41,12 @@ struct formula *view_add_device(struct view *view, size_t aggregates, const char
                                 bool is_rate, const char *noun, const char *number)
 {
     char position[24];
-    snprintf(position, sizeof position, "%zu", view->columns.count - aggregates - VIEW_AGGREGATES);
+    snprintf(position, sizeof position, "%zu", view->columns.items[aggregates].devices++);
     struct formula *formula = view_add_column(view, prefix, position,
                                               view->columns.items[aggregates].column.unit, is_rate);
     snprintf(formula->column.device, sizeof formula->column.device, "%s %s", noun,
              number ? number : position);
-    for (size_t i = aggregates; i < aggregates + VIEW_AGGREGATES; i++) {
-        view_add_term(&view->columns.items[i], view->columns.count - 1, 1, false);
+    for (size_t i = aggregates; i < aggregates + VIEW_AGGREGATES; i++)
         view->columns.items[i].column.spans_interval = is_rate;
-    }
     return formula;
 }

@@ -4,12 +4,11 @@
 #include "metric/columns.h"
 #include "query/view.h"
 
-#define VIEW_AGGREGATES 3
-
 /* A sum of gauges, or of counters' rates. The result lasts until the next column is added. */
 struct formula *view_add_column(struct view *view, const char *prefix, const char *suffix,
                                 const char *unit, bool is_rate);
-void view_add_term(struct formula *formula, size_t source, double weight, bool divides);
+/* The weights are as struct term has them. */
+void view_add_term(struct formula *formula, size_t source, double weight, double divisor_weight);
 /* Adds PREFIXavg, min and max, and returns the place of the first. */
 size_t view_add_aggregates(struct view *view, const char *prefix, const char *unit);
 /* Adds the next device under those aggregates. */

@@ -21,7 +21,7 @@ static void add_terms(struct formula *formula, const struct snapshot *snapshot,
         const struct series *series = &snapshot->series.items[id];
         if (column->member ? series->name && strcmp(series->name, column->member) == 0
                            : labels || !series->stacked)
-            view_add_term(formula, id, column->weight, false);
+            view_add_term(formula, id, column->weight, 0);
     }
 }
 
@@ -31,7 +31,7 @@ static void add_divisors(struct formula *formula, const struct snapshot *snapsho
     for (size_t i = 0; i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++) {
         formula->is_quotient = formula->needs_all_terms = true;
         EACH_SERIES (id, snapshot, figure->divisors[i], labels)
-            view_add_term(formula, id, 1, true);
+            view_add_term(formula, id, NAN, 1);
     }
 }
 
@@ -70,7 +70,7 @@ static void add_job_cores(struct view *view, const struct snapshot *snapshot,
     EACH_SERIES (id, snapshot, column->metric, LABELS("level", view->level)) {
         struct formula *core = view_add_device(view, aggregates, column->name, true, "core",
                                                series_label(&snapshot->series.items[id], "cpu"));
-        view_add_term(core, id, column->weight, false);
+        view_add_term(core, id, column->weight, 0);
         core->ceiling = column->weight;
         count++;
     }
@@ -84,8 +84,7 @@ static void add_mode(struct formula *formula, const struct snapshot *snapshot, s
                      double whole)
 {
     bool is_busy = level_cpu_mode_is_busy(series_label(&snapshot->series.items[id], "mode"));
-    view_add_term(formula, id, is_busy ? whole : 0, false);
-    view_add_term(formula, id, 1, true);
+    view_add_term(formula, id, is_busy ? whole : 0, 1);
     formula->is_quotient = formula->keeps_value = true;
 }
 
@@ -105,7 +104,7 @@ static size_t add_node_cores(struct view *view, const struct snapshot *snapshot,
             core = view_add_device(view, aggregates, column->name, true, "core", current = number);
         add_mode(core, snapshot, id, column->weight);
     }
-    return view->columns.count - aggregates - VIEW_AGGREGATES;
+    return view->columns.items[aggregates].devices;
 }
 
 static void add_busy_cores(struct view *view, const struct snapshot *snapshot,

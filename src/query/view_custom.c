@@ -36,7 +36,7 @@ static void add_family(struct view *view, const struct snapshot *snapshot, const
     for (size_t i = 0; i < (is_group ? ids->count : 1); i++) {
         struct formula *formula = is_group ? view_add_device(view, start, name, is_rate, "", NULL)
                                            : view_add_column(view, name, "", unit, is_rate);
-        view_add_term(formula, ids->items[i], 1, false);
+        view_add_term(formula, ids->items[i], 1, 0);
         const char *device = series_label(&snapshot->series.items[ids->items[i]], "device");
         text_copy(text_of(device ? device : ""), formula->column.device,
                   sizeof formula->column.device);

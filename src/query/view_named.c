@@ -82,7 +82,7 @@ static void add_cores_of_imported(struct view *view, const struct snapshot *snap
     struct formula *cores = view_add_column(view, "cpu_cores", "", "cores", false);
     EACH_SERIES (id, snapshot, METRIC_NAMED_COLUMN,
                  LABELS("level", view->level, "column", "cpu_util_avg"))
-        view_add_term(cores, id, count / 100, false);
+        view_add_term(cores, id, count / 100, 0);
     cores->column.limit = count;
     cores->column.spans_interval = true;
 }
@@ -100,10 +100,10 @@ void view_define_named(struct view *view, const struct snapshot *snapshot)
         const struct formula *taken = view_find(view, text_make_printable(name));
         struct formula *formula = taken ? &view->columns.items[taken - view->columns.items]
                                         : add_column(view, snapshot, name);
-        free(formula->terms.items);
-        *formula = (struct formula){formula->column, .needs_all_terms = true,
-                                    .ceiling = formula->ceiling, .value = NAN};
-        view_add_term(formula, id, 1, false);
+        formula->terms.count = 0;
+        formula->is_quotient = false;
+        formula->needs_all_terms = true;
+        view_add_term(formula, id, 1, 0);
     }
     find_groups(view, first);
     if (level_is_imported(snapshot))

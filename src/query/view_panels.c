@@ -53,8 +53,9 @@ static void add_measure(struct view *view, struct recording *recording, const st
             if (place == view->columns.count)
                 add_line(view, panel, measure, &keys);
             struct formula *formula = &view->columns.items[place];
-            view_add_term(formula, id, measure_selection(measure, i)->weight,
-                          i >= measure->terms.count);
+            double weight = measure_selection(measure, i)->weight;
+            bool divides = i >= measure->terms.count;
+            view_add_term(formula, id, divides ? NAN : weight, divides ? weight : 0);
             formula->column.spans_interval |= own->kind == METRIC_COUNTER;
             string_list_free(&keys);
         }

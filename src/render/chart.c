@@ -32,13 +32,27 @@ void chart_init(struct chart *chart, const struct panel *panel, const struct tra
 struct chart_line *chart_add_line(struct chart *chart, const struct measure *measure, size_t column,
                                   const char *label)
 {
-    struct chart_line *line = ARRAY_ADD(chart->lines);
-    *line = (struct chart_line){.measure = measure,
-                                .column = column,
-                                .label = alloc_string(label),
-                                .color = measure->color,
-                                .width = measure->width};
-    return line;
+    struct chart_line line = {.measure = measure,
+                              .column = column,
+                              .color = measure->color,
+                              .width = measure->width,
+                              .least = INFINITY,
+                              .most = -INFINITY,
+                              .last = NAN};
+    EACH (row, chart->trace->rows) {
+        const struct trace_cell *cell = &row->cells[column];
+        if (isnan(cell->mean))
+            continue;
+        line.least = cell->least < line.least ? cell->least : line.least;
+        line.most = cell->most > line.most ? cell->most : line.most;
+        line.last = cell->mean;
+        line.has_spread |= cell->most > cell->least;
+    }
+    if (isnan(line.last))
+        return NULL;
+    line.label = alloc_string(label);
+    *ARRAY_ADD(chart->lines) = line;
+    return &chart->lines.items[chart->lines.count - 1];
 }
 
 /* Returns the column of the devices' mean, or SIZE_MAX. */
@@ -53,7 +67,7 @@ static size_t add_device_lines(struct chart *chart, const struct measure *measur
         const struct column *column = &trace->columns.items[i];
         struct text suffix = text_of(column->name);
         if (column->measure || !text_skip_prefix(&suffix, measure->column) ||
-            text_equals(suffix, "min") || text_equals(suffix, "max") || isnan(trace_most(trace, i)))
+            text_equals(suffix, "min") || text_equals(suffix, "max"))
             continue;
         /* Of the group "temp_", "temp_room" and the group "temp_disk_" are no part. */
         if (text_equals(suffix, "avg"))
@@ -66,13 +80,12 @@ static size_t add_device_lines(struct chart *chart, const struct measure *measur
 
 static void add_lines(struct chart *chart, const struct measure *measure)
 {
-    const struct trace *trace = chart->trace;
-    size_t named = measure->column ? trace_find(trace, measure->column) : SIZE_MAX;
-    if (named != SIZE_MAX)
-        chart_add_line(chart, measure, named, measure->label);
-    for (size_t i = 0; !measure->column && i < trace->columns.count; i++)
-        if (trace->columns.items[i].measure == measure && !isnan(trace_most(trace, i)))
-            chart_add_line(chart, measure, i, trace->columns.items[i].device);
+    for (size_t i = 0; i < chart->trace->columns.count; i++) {
+        const struct column *column = &chart->trace->columns.items[i];
+        if (measure->column ? strcmp(column->name, measure->column) == 0
+                            : column->measure == measure)
+            chart_add_line(chart, measure, i, measure->column ? measure->label : column->device);
+    }
 }
 
 static void style_lines(struct chart *chart, size_t mean)
@@ -100,8 +113,10 @@ static void style_lines(struct chart *chart, size_t mean)
         return;
     /* More lines than colours cannot be told apart. */
     chart->heat_map = chart->lines.count > COUNT_OF(palette);
-    if (mean != SIZE_MAX && chart->lines.count > 1 && !chart->heat_map) {
-        struct chart_line *line = chart_add_line(chart, panel->measures.items, mean, "Mean");
+    bool shows_mean = mean != SIZE_MAX && chart->lines.count > 1 && !chart->heat_map;
+    struct chart_line *line =
+        shows_mean ? chart_add_line(chart, panel->measures.items, mean, "Mean") : NULL;
+    if (line) {
         line->color = MEAN_COLOR;
         line->width = MEAN_WIDTH;
         line->dash = DASH_DASHED;
@@ -135,11 +150,10 @@ static void choose_scale(struct chart *chart)
 {
     double least = 0, most = chart->panel->stacks_lines ? top_of_stack(chart) : 0;
     bool remote = false;
-    for (size_t i = 0; i < chart->lines.count; i++) {
-        size_t position = chart->lines.items[i].column;
-        const struct column *column = &chart->trace->columns.items[position];
-        most = fmax(most, trace_most(chart->trace, position) * chart->factor);
-        least = fmin(least, trace_least(chart->trace, position) * chart->factor);
+    EACH (line, chart->lines) {
+        const struct column *column = &chart->trace->columns.items[line->column];
+        most = fmax(most, line->most * chart->factor);
+        least = fmin(least, line->least * chart->factor);
         if (isnan(chart->limit)) {
             chart->limit = column->limit * chart->factor;
             remote = column->limit_is_remote;

@@ -19,6 +19,8 @@ struct chart_line {
     const char *color; /* "#rrggbb"; NULL leaves it to the browser */
     double width;
     enum line_dash dash;
+    double least, most, last; /* in the column's unit */
+    bool has_spread;          /* some row's samples differ */
 };
 
 /* It owns its title and its labels. The panel and the trace must outlive it. */
@@ -39,7 +41,7 @@ struct chart {
 /* One without lines. `title_prefix` may be "". */
 void chart_init(struct chart *chart, const struct panel *panel, const struct trace *trace,
                 const char *title_prefix);
-/* The result lasts until the next line is added. */
+/* The result lasts until the next line is added. NULL, and no line, if the column has no value. */
 struct chart_line *chart_add_line(struct chart *chart, const struct measure *measure, size_t column,
                                   const char *label);
 /* The same from a recording's trace, with a line for each of the panel's columns that has data, and

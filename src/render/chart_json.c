@@ -51,21 +51,18 @@ static json_t *list_cells(const struct chart *chart, size_t column, size_t offse
     return values;
 }
 
-static void put_values(json_t *out, const struct chart *chart, size_t column, bool is_exact)
+static void put_values(json_t *out, const struct chart *chart, const struct chart_line *line,
+                       bool is_exact)
 {
-    double least = trace_least(chart->trace, column), most = trace_most(chart->trace, column);
-    double range = (most > least ? most - least : fabs(most)) * chart->factor, last = NAN;
+    size_t column = line->column;
+    double range =
+        (line->most > line->least ? line->most - line->least : fabs(line->most)) * chart->factor;
     double step = is_exact ? 0 : range > 1e-200 ? pow(10, ceil(log10(range)) - DIGITS) : 1;
-    bool has_spread = false;
-    EACH (row, chart->trace->rows) {
-        has_spread |= row->cells[column].most > row->cells[column].least;
-        last = isnan(row->cells[column].mean) ? last : row->cells[column].mean;
-    }
-    json_object_set_new(out, "last", rounded(last * chart->factor, step));
-    json_object_set_new(out, "most", rounded(most * chart->factor, step));
+    json_object_set_new(out, "last", rounded(line->last * chart->factor, step));
+    json_object_set_new(out, "most", rounded(line->most * chart->factor, step));
     json_object_set_new(out, "values",
                         list_cells(chart, column, offsetof(struct trace_cell, mean), step));
-    if (chart->heat_map || !has_spread)
+    if (chart->heat_map || !line->has_spread)
         return;
     json_object_set_new(out, "lows",
                         list_cells(chart, column, offsetof(struct trace_cell, least), step));
@@ -73,14 +70,14 @@ static void put_values(json_t *out, const struct chart *chart, size_t column, bo
                         list_cells(chart, column, offsetof(struct trace_cell, most), step));
 }
 
-static void put_values_once(json_t *out, const struct chart *chart, size_t column,
+static void put_values_once(json_t *out, const struct chart *chart, const struct chart_line *line,
                             struct level_uses *uses)
 {
-    struct first_use *first = &uses->by_column[column];
+    struct first_use *first = &uses->by_column[line->column];
     if (first->factor == chart->factor && (first->has_extremes || chart->heat_map)) {
         json_object_set_new(out, "same_as", json_integer((json_int_t)first->line));
     } else {
-        put_values(out, chart, column, false);
+        put_values(out, chart, line, false);
         *first = (struct first_use){uses->lines, chart->factor, !chart->heat_map};
     }
     uses->lines++;
@@ -108,9 +105,9 @@ static json_t *describe_chart(const struct chart *chart, struct level_uses *uses
     EACH (line, chart->lines) {
         json_t *described = describe_look(chart, line);
         if (uses)
-            put_values_once(described, chart, line->column, uses);
+            put_values_once(described, chart, line, uses);
         else
-            put_values(described, chart, line->column, true);
+            put_values(described, chart, line, true);
         json_array_append_new(lines, described);
     }
     json_object_update_new(

@@ -44,8 +44,7 @@ void report_page_write(struct buffer *out, const char *title, const char *plain,
     buffer_printf(out,
                   "</pre></noscript>\n<script id=\"jobvitals-data\" type=\"application/json\">");
     json_dump_callback(model, write_json, out, JSON_COMPACT | JSON_REAL_PRECISION(13));
-    buffer_printf(
-        out,
-        "</script>\n<script>%s</script>\n<script>jobvitals.showPage()</script>\n</body>\n</html>\n",
-        built_in_script);
+    buffer_printf(out, "</script>\n<script>");
+    buffer_append(out, built_in_script, strlen(built_in_script));
+    buffer_printf(out, "</script>\n<script>jobvitals.showPage()</script>\n</body>\n</html>\n");
 }

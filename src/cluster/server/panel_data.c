@@ -84,7 +84,8 @@ static ranking rank_lines(const struct panel *panel, struct store_lines *found,
             if (fills_steps)
                 fill_steps(line, found[i].steps, scope->step_s);
             for (size_t step = 0; step < found[i].steps; step++)
-                one.most = fmax(one.most, line->values[step]);
+                one.most =
+                    isfinite(line->values[step]) ? fmax(one.most, line->values[step]) : one.most;
             if (!isnan(one.most))
                 *ARRAY_ADD(all) = one;
         }
@@ -106,6 +107,14 @@ static bool put_lines(json_t *out, const struct panel *panel, struct store_lines
         kept.count = options.most_lines;
         qsort(kept.items, kept.count, sizeof *kept.items, by_place);
     }
+    EACH (one, kept)
+        trace_add_column(&trace, &(struct column){0});
+    double *values = alloc_zeroed(kept.count, sizeof *values);
+    for (size_t step = 0; step < scope_steps(scope); step++) {
+        EACH (one, kept)
+            values[one - kept.items] = one->line->values[step];
+        trace_add(&trace, (double)step * (double)scope->step_s, false, values);
+    }
     EACH (one, kept) {
         /* A job's scope also takes in the runs within it, whose ids are their own. */
         const char *implied[] = {NULL, NULL};
@@ -114,15 +123,8 @@ static bool put_lines(json_t *out, const struct panel *panel, struct store_lines
                 strcmp(one->line->keys.items[i], scope->job) == 0)
                 implied[0] = "job_id";
         char *label = measure_name_line(one->measure, &one->line->keys, implied, panel->title);
-        chart_add_line(&chart, one->measure, trace.columns.count, label)->keys = &one->line->keys;
-        trace_add_column(&trace, &(struct column){0});
+        chart_add_line(&chart, one->measure, chart.lines.count, label)->keys = &one->line->keys;
         free(label);
-    }
-    double *values = alloc_zeroed(kept.count, sizeof *values);
-    for (size_t step = 0; step < scope_steps(scope); step++) {
-        EACH (one, kept)
-            values[one - kept.items] = one->line->values[step];
-        trace_add(&trace, (double)step * (double)scope->step_s, false, values);
     }
     json_object_update_new(out, chart_json(&chart));
     json_object_set_new(out, "first", json_integer(scope_first_s(scope)));
