@@ -9,7 +9,7 @@ bool rule_time_near_limit(const struct judged_job *job, const struct job_part *p
         return false;
     buffer_printf(&out->evidence, "It ran for %s of %s.",
                   humanize_duration(job->usage->total.wall_seconds).text,
-                  humanize_duration((double)job->scheduled->request.time_limit_s).text);
+                  humanize_duration(job->usage->total.time_limit_seconds).text);
     buffer_printf(&out->advice,
                   "Ask for more with %s. If the partition allows no more, save checkpoints and "
                   "continue in another job.",

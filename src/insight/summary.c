@@ -9,6 +9,11 @@ static struct summary *merge_and_judge(job_file_list files, const json_t *thresh
     job_set_merge(&summary->jobs, files);
     assessment_make(&summary->assessment, &summary->jobs, thresholds);
     flame_init(&summary->profile);
+    EACH (job, summary->jobs.jobs)
+        EACH (attempt, job->attempts)
+            EACH (part, attempt->parts)
+                EACH (file, (*part)->profiled)
+                    *ARRAY_ADD(summary->profiled) = *file;
     return summary;
 }
 
@@ -59,11 +64,9 @@ void summary_read_profile(struct summary *summary)
 {
     struct error gone;
     summary->has_read_profile = true;
-    EACH (job, summary->jobs.jobs)
-        EACH (attempt, job->attempts)
-            EACH (part, attempt->parts)
-                EACH (file, (*part)->profiled)
-                    flame_read_whole(&summary->profile, (*file)->path, &gone);
+    flame_add_span(&summary->profile, 0, INT64_MAX);
+    EACH (file, summary->profiled)
+        flame_read_file(&summary->profile, 0, (*file)->path, &gone);
 }
 
 string_list summary_list_losses(const struct summary *summary)
@@ -86,6 +89,7 @@ void summary_free(struct summary *summary)
     job_set_free(&summary->jobs);
     if (summary->owns_files)
         free_files(summary->files);
+    free(summary->profiled.items);
     free(summary->files.items);
     free(summary);
 }

@@ -8,7 +8,8 @@ struct summary {
     job_file_list files; /* as they were given */
     struct job_set jobs;
     struct assessment assessment;
-    struct flame profile; /* empty until summary_read_profile */
+    job_file_list profiled; /* those whose stacks count */
+    struct flame profile;   /* empty until summary_read_profile */
     const json_t *thresholds;
     bool owns_files, has_read_profile;
 };

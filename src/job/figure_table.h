@@ -13,6 +13,7 @@
     X(wall_seconds,           SECONDS, SPAN,  SPAN,    SPAN,    SPAN,    IN_JOB | IN_PHASE | IN_LIST | IS_COST, "Wall time") \
     X(running_seconds,        SECONDS, MOST,  COVERED, SUM,     COVERED, IN_JOB, NULL) \
     X(sampled_seconds,        SECONDS, SUM,   SUM,     SUM,     SUM,     0, NULL) \
+    X(time_limit_seconds,     SECONDS, LAST,  MOST,    LAST,    MOST,    IN_JOB, NULL) \
     X(time_efficiency,        RATIO,   LAST,  MOST,    LAST,    MOST,    IN_JOB, NULL) \
     X(cpu_seconds,            SECONDS, MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "CPU time") \
     X(cpu_system_seconds,     SECONDS, MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_COST, "CPU time in the kernel") \

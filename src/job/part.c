@@ -228,7 +228,8 @@ static void choose_own_levels(struct job_part *part)
         total->lower_bounds[id] = usage->levels[LEVEL_ID_NODE].lower_bounds[id];
     }
     if (part->scheduled.request.time_limit_s)
-        total->time_efficiency = total->wall_seconds / (double)part->scheduled.request.time_limit_s;
+        total->time_limit_seconds = (double)part->scheduled.request.time_limit_s;
+    total->time_efficiency = total->wall_seconds / total->time_limit_seconds;
     gpu_usage_sum_up(usage->gpus, total);
     figures_derive(total);
 }

@@ -8,10 +8,10 @@
 #include "query/levels.h"
 #include "recording/scanner.h"
 
-void flame_add_timeline(struct flame *flame, const struct reader *reader, size_t most)
+void flame_add_timeline(struct flame *flame, const struct snapshot *snapshot, int64_t end_us,
+                        size_t most)
 {
-    const struct snapshot *snapshot = reader_snapshot(reader);
-    int64_t end_us = max64(reader_last_time_us(reader), 1);
+    end_us = max64(end_us, 1);
     int64_t step_us = (end_us / (int64_t)most / STACK_SLICE_US + 1) * STACK_SLICE_US;
     size_t mark = 0;
     bool starts_phase = false;
@@ -120,15 +120,13 @@ void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
     scanner_close(&scanner);
 }
 
-bool flame_read_whole(struct flame *flame, const char *path, struct error *why)
+bool flame_read_file(struct flame *flame, size_t first_span, const char *path, struct error *why)
 {
     struct reader *reader = reader_open(path, why);
     if (!reader)
         return false;
-    flame_add_span(flame, 0, INT64_MAX);
-    flame_read_stacks(flame, flame->spans.count - 1, path, reader_snapshot(reader));
-    if (flame->is_profiled)
-        flame_read_cpu_time(flame, flame->spans.count - 1, reader);
+    flame_read_stacks(flame, first_span, path, reader_snapshot(reader));
+    flame_read_cpu_time(flame, first_span, reader);
     reader_close(reader);
     return true;
 }

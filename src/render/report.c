@@ -23,20 +23,41 @@ bool report_is_built_in(struct error *why)
                "this jobvitals was built without the report, which needs npm; see docs/install.md");
 }
 
-static json_t *describe_flame(const char *path, size_t count)
+static void shift_spans(struct flame *flame, int64_t by_us)
 {
-    struct error why;
-    struct reader *reader = reader_open(path, &why);
-    if (!reader)
-        return json_null();
+    EACH (span, flame->spans) {
+        span->from_us += by_us;
+        span->to_us += by_us;
+    }
+}
+
+static int64_t to_us(double seconds)
+{
+    return (int64_t)fmin(fmax(round(seconds * 1e6), 0), 0x1p60);
+}
+
+/* The stacks of all the summary's files, over its time. */
+static json_t *describe_flame(const struct summary *summary, size_t most_bytes)
+{
+    const struct figures *total = &summary->jobs.usage->total;
+    struct snapshot edges;
+    snapshot_init(&edges);
+    EACH (phase, summary->jobs.usage->phases) {
+        snapshot_add_mark(&edges, to_us(phase->figures.start_time - total->start_time), "");
+        snapshot_add_mark(&edges, to_us(figures_end_time(&phase->figures) - total->start_time), "");
+    }
     struct flame flame;
     flame_init(&flame);
-    flame_add_timeline(&flame, reader, MOST_FLAME_SPANS);
-    flame_read_stacks(&flame, 0, path, reader_snapshot(reader));
-    flame_read_cpu_time(&flame, 0, reader);
-    reader_close(reader);
-    json_t *model =
-        flame_json(&flame, hot_functions_choose_kind(&flame), true, MOST_FLAME_BYTES / count);
+    flame_add_timeline(&flame, &edges, to_us(total->wall_seconds), MOST_FLAME_SPANS);
+    snapshot_free(&edges);
+    EACH (file, summary->profiled) {
+        struct error gone;
+        int64_t offset_us = to_us(job_file_figures(*file)->start_time - total->start_time);
+        shift_spans(&flame, -offset_us);
+        flame_read_file(&flame, 0, (*file)->path, &gone);
+        shift_spans(&flame, offset_us);
+    }
+    json_t *model = flame_json(&flame, hot_functions_choose_kind(&flame), true, most_bytes);
     /* The graph has its own table, and names can be long. */
     json_t *kinds = json_object_get(model, "kinds"), *kind;
     const char *name;
@@ -61,8 +82,6 @@ bool report_add(struct report *report, const char *path, size_t count, struct er
         report_charts_add(&source->charts, snapshot);
     }
     *ARRAY_ADD(report->files) = job_file_of_reader(&scan, reader, path);
-    source->flame =
-        json_object_get(snapshot->meta, "profile") ? describe_flame(path, count) : json_null();
     job_scan_free(&scan);
     reader_close(reader);
     if (report->files.count == count)
@@ -81,6 +100,18 @@ static double offset_of(const struct report *report, const struct job_file *file
     return 0;
 }
 
+static void describe_flames(struct report *report, bool has_whole)
+{
+    size_t most_bytes = MOST_FLAME_BYTES / (has_whole ? 2 : 1);
+    for (size_t i = 0; i < report->files.count; i++) {
+        struct summary *one =
+            summary_narrow(report->summary, (job_file_list){report->files.items + i, 1, 1});
+        report->sources.items[i].flame = describe_flame(one, most_bytes / report->files.count);
+        summary_free(one);
+    }
+    report->whole_flame = has_whole ? describe_flame(report->summary, most_bytes) : NULL;
+}
+
 static json_t *describe_overlay(const struct report *report, const struct job *job, size_t rows)
 {
     struct report_node *nodes = alloc_zeroed(report->files.count, sizeof *nodes);
@@ -91,9 +122,10 @@ static json_t *describe_overlay(const struct report *report, const struct job *j
                                         level_names[level], offset_of(report, file)};
     }
     json_t *source =
-        json_pack("{s:s, s:n, s:i, s:o}", "name", job->nodes.count > 1 ? "All nodes" : "Whole job",
-                  "recording", "offset_seconds", 0, "levels",
-                  report_charts_json_of_nodes(nodes, report->files.count, rows));
+        json_pack("{s:s, s:n, s:i, s:o, s:O}", "name",
+                  job->nodes.count > 1 ? "All nodes" : "Whole job", "recording", "offset_seconds",
+                  0, "levels", report_charts_json_of_nodes(nodes, report->files.count, rows),
+                  "flame", report->whole_flame);
     free(nodes);
     return source;
 }
@@ -102,7 +134,7 @@ static json_t *describe_sources(struct report *report, size_t rows)
 {
     json_t *sources = json_array();
     const struct job *job = summary_job(report->summary);
-    if (job && report->files.count > 1)
+    if (report->whole_flame)
         json_array_append_new(sources, describe_overlay(report, job, rows));
     for (size_t i = 0; i < report->files.count; i++) {
         const struct job_file *file = report->files.items[i];
@@ -129,6 +161,7 @@ static int64_t most_rows(const struct report *report)
 void report_write(struct report *report, struct buffer *out)
 {
     json_t *whole = summary_json(report->summary);
+    describe_flames(report, summary_job(report->summary) && report->files.count > 1);
     struct buffer title = {0}, text = {0};
     summary_text_write_subject(&title, report->summary);
     summary_text_write(&text, report->summary, SUMMARY_FULL);
@@ -156,6 +189,7 @@ void report_free(struct report *report)
         json_decref(source->flame);
     }
     free(report->sources.items);
+    json_decref(report->whole_flame);
     free(report->files.items);
     summary_free(report->summary);
 }

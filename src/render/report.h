@@ -19,6 +19,7 @@ struct report {
     job_file_list files;
     struct summary *summary; /* once all of them are added */
     ARRAY(struct report_source) sources;
+    json_t *whole_flame; /* NULL unless it is of one job with several files */
 };
 
 /* False, with the reason, if this build has no web bundle. */

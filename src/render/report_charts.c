@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/intern.h"
 #include "base/number.h"
 #include "config/built_in.h"
 #include "query/levels.h"
@@ -72,45 +73,60 @@ static const struct trace *trace_of(const struct report_node *node)
     return &node->charts->levels.items->trace;
 }
 
-/* One trace of all nodes. For each figure, its columns are NAME_0, NAME_1 and so on. */
+/* One trace of all nodes. For each figure, its columns are NAME_0, NAME_1 and so on. The
+ * recordings of one node share them. */
 static struct trace join_nodes(const struct report_node *nodes, size_t count, size_t max_rows)
 {
     static const char *const names[] = {"cpu_cores", "memory", "gpu_util_avg", "io_read",
                                         "io_write"};
     struct source {
         const struct trace *trace;
-        size_t column;
+        size_t column, joined_column;
         double offset_s;
     };
     ARRAY(struct source) sources = {0};
     struct trace out = {0};
-    double end_s = 0, rows = 1;
+    struct intern node_names = {0}, column_names = {0};
+    double end_s = 0, finest_s = INFINITY;
     for (size_t node = 0; node < count; node++) {
         const struct trace *trace = trace_of(&nodes[node]);
         end_s = fmax(end_s, nodes[node].offset_s + trace_end_s(trace));
-        rows = fmin(fmax(rows, (double)trace->rows.count), (double)max_rows);
+        if (trace->rows.count > 1)
+            finest_s = fmin(finest_s, (trace_end_s(trace) - trace->rows.items->begin_s) /
+                                          (double)(trace->rows.count - 1));
         for (size_t i = 0; i < COUNT_OF(names); i++) {
             size_t place = trace_find(trace, names[i]);
             if (place == SIZE_MAX)
                 continue;
             struct column column = trace->columns.items[place];
-            snprintf(column.name, sizeof column.name, "%s_%zu", names[i], node);
+            snprintf(column.name, sizeof column.name, "%s_%zu", names[i],
+                     (size_t)intern_add(&node_names, nodes[node].name, strlen(nodes[node].name)));
             text_copy(text_of(nodes[node].name), column.device, sizeof column.device);
-            trace_add_column(&out, &column);
-            *ARRAY_ADD(sources) = (struct source){trace, place, nodes[node].offset_s};
+            size_t joined = intern_add(&column_names, column.name, strlen(column.name));
+            if (joined == out.columns.count)
+                trace_add_column(&out, &column);
+            *ARRAY_ADD(sources) = (struct source){trace, place, joined, nodes[node].offset_s};
         }
     }
+    double rows = fmin(fmax(round(end_s / finest_s), 1), (double)max_rows);
     out.row_width_s = end_s / rows;
     for (size_t i = 0; i < (size_t)rows; i++) {
         struct trace_row row = {.begin_s = (double)i * out.row_width_s,
                                 .end_s = (double)(i + 1) * out.row_width_s,
-                                .cells = alloc_zeroed(sources.count, sizeof *row.cells)};
-        EACH (source, sources)
-            row.cells[source - sources.items] =
+                                .cells = alloc_zeroed(out.columns.count, sizeof *row.cells)};
+        for (size_t column = 0; column < out.columns.count; column++)
+            row.cells[column] = (struct trace_cell){NAN, NAN, NAN, 0};
+        EACH (source, sources) {
+            struct trace_cell cell =
                 trace_between(source->trace, source->column, row.begin_s - source->offset_s,
                               row.end_s - source->offset_s);
+            if (!isnan(cell.mean) && cell.weight_s > row.cells[source->joined_column].weight_s)
+                row.cells[source->joined_column] = cell;
+        }
         *ARRAY_ADD(out.rows) = row;
     }
+    intern_free(&node_names);
+    intern_free(&column_names);
     free(sources.items);
     return out;
 }

@@ -4,6 +4,7 @@ import datetime
 import re
 import zoneinfo
 
+import jobs
 import pytest
 from agents import Agent
 from dashboards import HOSTILE, PAST, Dashboard, browsing, record_cluster
@@ -140,6 +141,26 @@ def test_jobs_are_sorted_by_waste_and_lead_to_their_pages(tab, job):
     assert PAST <= int(tab.state["from"]) < int(tab.state["to"]) <= PAST + 601
     tab.page.get_by_role("link", name="past").click()
     expect(tab.page.get_by_role("combobox", name="Host")).to_have_value("past")
+
+
+def test_a_requeued_jobs_finding_shows_its_last_attempt(shell, browser):
+    for count, (cores, status) in enumerate([(3.6, 1), (0.1, 0)]):
+        jobs.write(
+            shell.folder / f"{count}.jvr",
+            cores=cores,
+            slurm={"job_id": "7", "restart_count": count},
+            epoch_us=(PAST + 600 * count) * 10**6,
+            end={"exit_code": status},
+        )
+    server = Server(shell, "--dir", ".")
+    with browsing(browser) as context:
+        tab = Dashboard(context.new_page(), server).open(view="job", job="7")
+        expect(tab.page.locator(".jv-job-head")).to_contain_text("2 attempts")
+        expect(tab.page.locator(".jv-job-head .jv-pill")).to_have_text("Ended")
+        tab.page.locator(".jv-findings button").first.click()
+        tab.page.wait_for_url(re.compile("from="))
+        assert (int(tab.state["from"]), int(tab.state["to"])) == (PAST + 600, PAST + 660)
+    assert server.stop().said == ""
 
 
 def test_the_fleet_has_costs_a_heat_map_and_a_table(tab):

@@ -213,6 +213,36 @@ def test_nodes_share_a_chart_and_can_be_chosen(shell, show):
     expect(chart(page, "cpu_cores").locator(".jv-legend b")).to_have_text("0.4")
 
 
+def test_a_requeued_jobs_finding_opens_its_last_attempt(shell, show):
+    for count, (cores, status) in enumerate([(3.6, 1), (0.1, 0)]):
+        jobs.write(
+            shell.folder / f"{count}.jvr",
+            cores=cores,
+            slurm={"job_id": "7", "restart_count": count},
+            epoch_us=jvr.START_EPOCH_US + count * 300 * 10**6,
+            end={"exit_code": status},
+        )
+    page = show("0.jvr", "1.jvr")
+    expect(page.locator("header")).to_contain_text("exit status 0")
+    expect(page.locator("section:has(h2:text-is('Attempts')) tbody tr")).to_have_count(2)
+    page.get_by_role("button", name="Show 5 min 0 s to 6 min 0 s").click()
+    move_to(page, "cpu_cores", 0.5)
+    expect(chart(page, "cpu_cores").locator(".jv-legend b")).to_have_text("0.1")
+
+
+def test_the_flame_graph_of_all_nodes_has_each_nodes_stacks(shell, show):
+    for host in "ab":
+        meta = {"host": host, "interval_seconds": 1, "slurm": {"job_id": "7"}, "profile": {}}
+        stacks = b"".join(jvr.stacks([(1.5, 3, ["solver", f"work_on_{host}"])]))
+        series = [jvr.series("job_cpu_seconds_total", level="process")]
+        jvr.write(shell.folder / host, meta, series, ((t, [t]) for t in range(5)), stacks)
+    page = show("a", "b")
+    functions = page.get_by_role("button", name="work_on_")
+    expect(functions).to_have_count(2)
+    page.locator("select[name=Node]").select_option("b")
+    expect(functions).to_have_text(["work_on_b"])
+
+
 def test_users_text_stays_text(shell, show):
     jvr.write_job(shell.folder / "job.jvr", command=HOSTILE, extra=jvr.mark(3, HOSTILE))
     page = show()

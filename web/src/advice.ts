@@ -12,24 +12,26 @@ export function verdict(summary: Summary): HTMLElement {
   return box(`jv-verdict jv-${status}`, sign, element("h2", {}, text));
 }
 
-function places(finding: Finding, summary: Summary): string {
-  const names = (finding.recordings ?? []).map((at) => {
-    const recording = summary.recordings?.[at];
-    return summary.imbalance ? recording?.node : recording?.file;
-  });
+export function findings(summary: Summary, reveal: (finding: Finding) => void): HTMLElement {
+  const files = ({ recordings }: Finding): string[] =>
+    (recordings ?? []).map((at) => summary.recordings?.[at]?.file ?? "");
+  return findingList(
+    summary.findings,
+    (finding) => (!summary.hosts ? files(finding) : summary.hosts.length > 1 ? finding.hosts : []),
+    reveal,
+  );
+}
+
+function onPlaces(names: string[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
   return names.length ? ` on ${names.slice(0, NAMES_SHOWN).join(", ")}${more}` : "";
 }
 
-export function findings(summary: Summary, reveal: (finding: Finding) => void): HTMLElement {
-  return findingList(summary.findings, (finding) => places(finding, summary), reveal);
-}
-
-/** `where` gives what follows a finding's time. */
-export function findingList<One extends Finding>(
-  all: One[],
-  where: (finding: One) => string,
-  reveal: (finding: One) => void,
+/** `places` names where a finding holds, if that needs saying. */
+export function findingList(
+  all: Finding[],
+  places: (finding: Finding) => string[],
+  reveal: (finding: Finding) => void,
 ): HTMLElement {
   const items = all.map((finding) => {
     const when = `${duration(finding.from_seconds)} to ${duration(finding.to_seconds)}`;
@@ -38,7 +40,7 @@ export function findingList<One extends Finding>(
       element("span", { className: "jv-tag" }, finding.severity === "note" ? "Note" : "Problem"),
       element("h3", {}, finding.title),
       element("code", {}, finding.id),
-      button(`Show ${when}${where(finding)}`, () => reveal(finding), "jv-link"),
+      button(`Show ${when}${onPlaces(places(finding))}`, () => reveal(finding), "jv-link"),
     );
     return element(
       "li",

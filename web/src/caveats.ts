@@ -17,11 +17,11 @@ function byReason(label: string, reasons: Record<string, unknown>): HTMLElement[
   );
 }
 
-export function caveats(summary: Summary): HTMLElement | null {
-  const losses = (summary.recordings ?? [summary]).flatMap((one) =>
-    (one.missing ?? []).map((loss) =>
-      element("li", {}, element("strong", {}, "Incomplete: "), `${one.file}: ${loss}`),
-    ),
+export function caveats(
+  summary: Pick<Summary, "missing" | "lower_bounds" | "unavailable">,
+): HTMLElement | null {
+  const losses = summary.missing.map((loss) =>
+    element("li", {}, element("strong", {}, "Incomplete: "), loss),
   );
   const items = [
     ...losses,

@@ -36,9 +36,10 @@ function diskTile(job: Usage): HTMLElement {
 }
 
 export function efficiency(summary: Summary): HTMLElement {
-  const job = summary.levels?.[summary.judged_level ?? ""] ?? summary;
-  const gpuCount = summary.gpus?.length ?? 0;
-  const limit = summary.slurm?.request?.time_limit_seconds;
+  const job = summary.levels[summary.judged_level] ?? summary;
+  const gpuCount = summary.gpus.length;
+  const limit = summary.time_limit_seconds;
+  const limited = summary.attempts?.at(-1) ?? summary;
   const cores = `${amount(job.cpu_cores_mean)} of ${whose(job.cpu_limit_source)}${amount(job.cpu_limit)} core${job.cpu_limit === 1 ? "" : "s"}`;
   const cpuTime = atLeast(job, "cpu_seconds") + duration(job.cpu_seconds);
   const peak = atLeast(job, "memory_peak_bytes") + bytes(job.memory_peak_bytes);
@@ -77,7 +78,7 @@ export function efficiency(summary: Summary): HTMLElement {
       : tile(
           "Time",
           percent(summary.time_efficiency),
-          `${duration(summary.wall_seconds)} of ${duration(limit)}`,
+          `${summary.jobs ? "The longest job," : duration(limited.wall_seconds)} of ${duration(limit)}`,
           summary.time_efficiency,
         ),
     job.io_read_bytes != null && diskTile(job),

@@ -105,6 +105,12 @@ export interface Usage {
 
 export interface Phase extends Span, Usage {
   name: string;
+  node: string | null;
+}
+
+/** A node, an attempt, or one of several jobs. */
+export interface Piece extends Usage {
+  exit_code: Figure;
 }
 
 export interface Finding extends Span {
@@ -114,10 +120,13 @@ export interface Finding extends Span {
   evidence: string;
   advice: string;
   panel: string;
+  /** The evidence is of the first. */
+  hosts: string[];
   recordings?: number[];
 }
 
 export interface Gpu {
+  node: string;
   index: Figure;
   name: string;
   utilization_mean: Figure;
@@ -138,16 +147,20 @@ export interface Summary extends Usage {
   complete: boolean;
   time_efficiency?: Figure;
   gpu_energy_joules: Figure;
-  slurm?: { request?: { time_limit_seconds?: Figure } } | null;
-  node?: string | null;
-  file?: string;
-  judged_level?: string;
-  levels?: Record<string, Usage>;
-  gpus?: Gpu[];
-  phases?: Phase[];
-  missing?: string[];
+  time_limit_seconds: Figure;
+  node: string | null;
+  file: string | null;
+  judged_level: string;
+  levels: Record<string, Usage>;
+  gpus: Gpu[];
+  phases: Phase[];
+  missing: string[];
   unavailable: Record<string, unknown>;
-  imbalance?: object;
+  /** These two are null for several jobs, which have `jobs`. */
+  hosts: string[] | null;
+  attempts: (Piece & { nodes: (Piece & { node: string })[] })[] | null;
+  jobs?: (Piece & { job: string })[];
+  distribution?: object;
   recordings?: Summary[];
 }
 

@@ -6,17 +6,16 @@ import { efficiency } from "./efficiency";
 import { Explorer, type Place } from "./explorer";
 import { FlameGraph } from "./flame";
 import { bytes, duration } from "./format";
-import type { FlamePage, Gpu, Report, Source, Summary } from "./model";
+import type { Finding, FlamePage, Gpu, Report, Source, Span, Summary } from "./model";
 import type { Band } from "./painters";
-import { gpuTable, phaseTable, type Ranked, ranking, recordingTable } from "./tables";
+import { gpuTable, phaseTable, pieceTable, type Ranked, ranking } from "./tables";
 import { themePicker } from "./theme";
 
-function recordingsOf(summary: Summary): Summary[] {
-  return summary.recordings ?? [summary];
-}
-
-function nameOf(recording: Summary, whole: Summary): string {
-  return !whole.recordings ? "" : `${whole.imbalance ? recording.node : recording.file}: `;
+/** What has phases of its own: the one job, or else each recording. */
+function subjectsOf(whole: Summary): { one: Summary; at: number | null; prefix: string }[] {
+  return whole.jobs && whole.recordings
+    ? whole.recordings.map((one, at) => ({ one, at, prefix: `${one.file}: ` }))
+    : [{ one: whole, at: whole.recordings ? null : 0, prefix: "" }];
 }
 
 function placeOf(report: Report, recording: number | null): Place {
@@ -24,21 +23,33 @@ function placeOf(report: Report, recording: number | null): Place {
     report.sources.findIndex((one) => one.recording === recording),
     0,
   );
-  return { source, level: recordingsOf(report.summary)[recording ?? 0]?.judged_level };
+  const summary = report.summary.recordings?.[recording ?? 0] ?? report.summary;
+  return { source, level: summary.judged_level };
+}
+
+/** From the job's time to that of one of its recordings. */
+function within<One extends Span>(source: Source | undefined, span: One): One {
+  const offset = source?.offset_seconds ?? 0;
+  return {
+    ...span,
+    from_seconds: span.from_seconds - offset,
+    to_seconds: span.to_seconds - offset,
+  };
 }
 
 /** A job's script marks only its own node, but its phases hold for all. */
-function bandsOf(report: Report, source: Source): Band[] {
-  const phasesOf = (one: Source): Band[] =>
-    recordingsOf(report.summary)[one.recording ?? -1]?.phases ?? [];
-  const lenders = report.summary.imbalance ? [source, ...report.sources] : [source];
-  const lender = lenders.find((one) => phasesOf(one).length) ?? source;
-  const shift = lender.offset_seconds - source.offset_seconds;
-  return phasesOf(lender).map(({ name, from_seconds, to_seconds }) => ({
-    name,
-    from_seconds: from_seconds + shift,
-    to_seconds: to_seconds + shift,
-  }));
+function bandsOf({ summary }: Report, source: Source): Band[] {
+  return summary.jobs
+    ? (summary.recordings?.[source.recording ?? -1]?.phases ?? [])
+    : summary.phases.map((phase) => within(source, phase));
+}
+
+/** The recording that its evidence is of; null if that takes several. */
+function recordingOf(finding: Finding, { recordings, hosts }: Summary): number | null {
+  if (!recordings) return 0;
+  const own = (finding.recordings ?? []).filter((at) => recordings[at]?.node === finding.hosts[0]);
+  const isOfAll = (hosts?.length ?? 0) > 1 && finding.hosts.length === hosts?.length;
+  return hosts && (own.length > 1 || isOfAll) ? null : (own[0] ?? null);
 }
 
 function heading(report: Report, themes: HTMLElement): HTMLElement {
@@ -61,38 +72,64 @@ function heading(report: Report, themes: HTMLElement): HTMLElement {
   );
 }
 
-function phases(report: Report, explorer: Explorer): Child[] {
-  const marked = recordingsOf(report.summary).flatMap((one, at) =>
-    one.phases?.length ? [{ one, at }] : [],
-  );
-  return (report.summary.imbalance ? marked.slice(0, 1) : marked).map(({ one, at }) =>
-    section(
-      `${nameOf(one, report.summary)}Phases`,
-      phaseTable(one.phases ?? [], (phase) =>
-        explorer.reveal({ source: placeOf(report, at).source }, phase),
+function pieces({ jobs, distribution, attempts }: Summary): Child[] {
+  const nodes = attempts?.at(-1)?.nodes ?? [];
+  const kind = distribution ? "Task" : "Job";
+  return [
+    jobs &&
+      section(
+        `${kind}s`,
+        pieceTable(kind, jobs, ({ job }) => job),
       ),
-    ),
+    attempts &&
+      attempts.length > 1 &&
+      section(
+        "Attempts",
+        pieceTable("Attempt", attempts, (one) => `${attempts.indexOf(one) + 1}`),
+      ),
+    nodes.length > 1 &&
+      section(
+        "Nodes",
+        pieceTable("Node", nodes, ({ node }) => node),
+      ),
+  ];
+}
+
+function phases(report: Report, explorer: Explorer): Child[] {
+  return subjectsOf(report.summary).map(
+    ({ one, at, prefix }) =>
+      one.phases.length > 0 &&
+      section(
+        `${prefix}Phases`,
+        phaseTable(
+          one.phases.map((phase) =>
+            phase.node && one.hosts?.length !== 1
+              ? { ...phase, name: `${phase.name}, on ${phase.node}` }
+              : phase,
+          ),
+          (phase) => explorer.reveal({ source: placeOf(report, at).source }, phase),
+        ),
+      ),
   );
 }
 
 function gpus(whole: Summary): Child {
-  const all = recordingsOf(whole).flatMap((one) =>
-    (one.gpus ?? []).map((gpu): [string, Gpu] => [nameOf(one, whole), gpu]),
-  );
+  const all = whole.gpus.map((gpu): [string, Gpu] => [
+    whole.hosts?.length === 1 ? "" : `${gpu.node}: `,
+    gpu,
+  ]);
   return all.length > 0 && section("GPUs", gpuTable(all));
 }
 
 function commands(whole: Summary): Child {
-  const byCpu: Ranked[] = [];
-  const byMemory: Ranked[] = [];
-  for (const one of recordingsOf(whole)) {
-    const job = one.levels?.[one.judged_level ?? ""] ?? one;
-    const place = nameOf(one, whole);
-    job.top_cpu?.forEach((top) => byCpu.push([place + top.command, top.cpu_seconds]));
-    job.top_memory?.forEach((top) => byMemory.push([place + top.command, top.memory_peak_bytes]));
-    if (job.top_cpu?.length && job.cpu_unnamed_seconds)
-      byCpu.push([`${place}(too short-lived to name)`, job.cpu_unnamed_seconds]);
-  }
+  const job = whole.levels[whole.judged_level] ?? whole;
+  const byCpu = (job.top_cpu ?? []).map((top): Ranked => [top.command, top.cpu_seconds]);
+  const byMemory = (job.top_memory ?? []).map((top): Ranked => [
+    top.command,
+    top.memory_peak_bytes,
+  ]);
+  if (byCpu.length && job.cpu_unnamed_seconds)
+    byCpu.push(["(too short-lived to name)", job.cpu_unnamed_seconds]);
   return (
     byCpu.length + byMemory.length > 0 &&
     section(
@@ -102,15 +139,11 @@ function commands(whole: Summary): Child {
   );
 }
 
-/** It follows the charts. Beside those of all nodes, it is of the first node that has one. */
+/** It follows the charts. */
 function flames(report: Report, explorer: Explorer): Child {
-  const first = report.sources.find((source) => source.flame);
-  if (!first) return null;
+  if (!report.sources.some((source) => source.flame)) return null;
   const graph = new FlameGraph();
-  explorer.onRange.add((charted, { from_seconds, to_seconds }) => {
-    const source = charted.recording === null ? first : charted;
-    const shift = charted.offset_seconds - source.offset_seconds;
-    const range = { from_seconds: from_seconds + shift, to_seconds: to_seconds + shift };
+  explorer.onRange.add((source, range) => {
     if (source.flame) graph.show(source.flame, range, report.sources.length > 1 ? source.name : "");
     graph.node.style.display = source.flame ? "" : "none";
   });
@@ -129,13 +162,10 @@ export function showReport(root: HTMLElement, report: Report): void {
   const { summary } = report;
   const explorer = new Explorer(report.sources, (source) => bandsOf(report, source));
   const themes = themePicker(root, () => explorer.redraw());
-  const found = findings(summary, (finding) =>
-    explorer.reveal(
-      placeOf(report, finding.recordings?.[0] ?? (summary.recordings ? null : 0)),
-      finding,
-      finding.panel,
-    ),
-  );
+  const found = findings(summary, (finding) => {
+    const place = placeOf(report, recordingOf(finding, summary));
+    explorer.reveal(place, within(report.sources[place.source], finding), finding.panel);
+  });
   root.append(
     element(
       "main",
@@ -143,8 +173,7 @@ export function showReport(root: HTMLElement, report: Report): void {
       heading(report, themes),
       element("section", {}, verdict(summary), found, nextRun(summary)),
       section("Efficiency", efficiency(summary)),
-      summary.recordings &&
-        section(summary.imbalance ? "Nodes" : "Recordings", recordingTable(summary)),
+      ...pieces(summary),
       section("Over time", explorer.node),
       flames(report, explorer),
       ...phases(report, explorer),
@@ -153,5 +182,5 @@ export function showReport(root: HTMLElement, report: Report): void {
       caveats(summary),
     ),
   );
-  explorer.open(placeOf(report, summary.imbalance ? null : 0));
+  explorer.open(placeOf(report, report.sources[0]?.recording ?? null));
 }

@@ -2,7 +2,7 @@
 import { box, button, type Child, element } from "./dom";
 import { atLeast, bar } from "./efficiency";
 import { ABSENT, amount, bytes, duration, percent, withUnit } from "./format";
-import type { Figure, Gpu, Phase, Summary, Usage } from "./model";
+import type { Figure, Gpu, Phase, Piece, Usage } from "./model";
 
 const ROWS_AT_FIRST = 30;
 
@@ -67,11 +67,17 @@ export function phaseTable(phases: Phase[], reveal: (phase: Phase) => void): HTM
   ]);
 }
 
-export function recordingTable(summary: Summary): HTMLElement {
-  const name: Field<Summary> = summary.imbalance
-    ? ["Node", (one) => one.node]
-    : ["Recording", (one) => one.file];
-  return table(summary.recordings ?? [], [name, ...USAGE_FIELDS]);
+export function pieceTable<One extends Piece>(
+  heading: string,
+  pieces: One[],
+  name: (piece: One) => string,
+): HTMLElement {
+  const hasFailure = pieces.some(({ exit_code }) => exit_code);
+  const status: Field<One> = [
+    "Exit status",
+    (one) => (hasFailure ? amount(one.exit_code) : ABSENT),
+  ];
+  return table(pieces, [[heading, name], ...USAGE_FIELDS, status]);
 }
 
 export function gpuTable(gpus: [place: string, gpu: Gpu][]): HTMLElement {

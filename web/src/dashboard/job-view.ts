@@ -1,5 +1,6 @@
 // One job: what it used, its findings, and its dashboard.
 import { findingList } from "../advice";
+import { caveats } from "../caveats";
 import { box, type Child, element } from "../dom";
 import { tile } from "../efficiency";
 import { amount, bytes, duration, percent } from "../format";
@@ -8,7 +9,7 @@ import { get } from "./api";
 import { Board } from "./board";
 import { hours } from "./cells";
 import { stamp } from "./clock";
-import { stateOf } from "./jobs-view";
+import { bound, stateOf } from "./jobs-view";
 import type { Job } from "./model";
 import { link, toView } from "./state";
 import type { Surroundings, View, Visit } from "./view";
@@ -24,7 +25,12 @@ function heading(job: Job): HTMLElement {
     .slice(0, HOSTS_LINKED)
     .flatMap((host, at) => [at > 0 && ", ", link(toView("host", { host, ...spanOf(job) }), host)]);
   const more = job.hosts.length - HOSTS_LINKED;
-  const facts = [job.name, job.user, `started ${stamp(job.start)} on `].filter(Boolean);
+  const facts = [
+    job.name,
+    job.user,
+    job.attempts > 1 && `${job.attempts} attempts`,
+    `started ${stamp(job.start)} on `,
+  ].filter(Boolean);
   return box(
     "jv-job-head",
     box("jv-row", element("h1", {}, `Job ${job.job}`), stateOf(job)),
@@ -38,7 +44,7 @@ function tiles(job: Job): HTMLElement {
     job.idle_gpu_seconds && `GPUs for ${duration(job.idle_gpu_seconds)}`,
   ].filter(Boolean);
   const cores = `Of ${amount(job.cpu_limit)} ${job.cpu_limit === 1 ? "core" : "cores"}`;
-  const cpuTime = `${duration(job.cpu_seconds)} of CPU time`;
+  const cpuTime = `${bound(job, "cpu_seconds")}${duration(job.cpu_seconds)} of CPU time`;
   return box(
     "jv-tiles",
     tile("Wasted core-hours", hours(job.waste), idle.length ? `Idle: ${idle.join(", ")}` : ""),
@@ -51,9 +57,21 @@ function tiles(job: Job): HTMLElement {
         `Of ${job.gpus} × ${job.gpu_name}`,
         job.gpu_utilization,
       ),
-    tile("Peak memory", bytes(job.memory_peak_bytes), `Of ${bytes(job.memory_limit_bytes)}`),
-    tile("Disk writes", bytes(job.io_write_bytes), `Reads: ${bytes(job.io_read_bytes)}`),
+    tile(
+      "Peak memory",
+      bound(job, "memory_peak_bytes") + bytes(job.memory_peak_bytes),
+      `Of ${bytes(job.memory_limit_bytes)}`,
+    ),
+    tile(
+      "Disk writes",
+      bound(job, "io_write_bytes") + bytes(job.io_write_bytes),
+      `Reads: ${bound(job, "io_read_bytes")}${bytes(job.io_read_bytes)}`,
+    ),
   );
+}
+
+function boundsOf(job: Job): Child {
+  return job.state !== "running" && caveats({ ...job, missing: [], unavailable: {} });
 }
 
 export class JobView implements View {
@@ -86,7 +104,9 @@ export class JobView implements View {
   async load({ state, signal, settle }: Visit): Promise<void> {
     const job = await get<Job>("job", { job: state.job }, signal);
     if (JSON.stringify(job) !== this.shown)
-      this.summary.replaceChildren(box("jv-stack", heading(job), tiles(job), this.findings(job)));
+      this.summary.replaceChildren(
+        box("jv-stack", heading(job), tiles(job), this.findings(job), boundsOf(job)),
+      );
     this.shown = JSON.stringify(job);
     this.summary.ariaBusy = "false";
     const range = await settle(spanOf(job));
@@ -98,7 +118,7 @@ export class JobView implements View {
       return box("jv-notice jv-unknown", element("p", {}, "There are no findings for this job."));
     return findingList(
       job.findings,
-      ({ host }) => (job.hosts.length > 1 ? ` on ${host}` : ""),
+      ({ hosts }) => (job.hosts.length > 1 ? hosts : []),
       ({ from_seconds, to_seconds }) => {
         this.timeline.show(job.start + from_seconds, job.start + to_seconds);
         this.board.node.scrollIntoView();

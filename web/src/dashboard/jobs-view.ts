@@ -1,5 +1,6 @@
 // The jobs that ran in the range, the most wasteful first.
 import { box, type Child, element } from "../dom";
+import { atLeast } from "../efficiency";
 import { ABSENT, amount, bytes, duration } from "../format";
 import { get } from "./api";
 import { blank } from "./card";
@@ -14,13 +15,19 @@ const DEFAULT_SECONDS = 86400;
 const MOST_JOBS = 1000;
 const HOSTS_NAMED = 2;
 
+/** That a running job's totals will still grow goes without saying. */
+export function bound(job: Job, key: string): string {
+  return job.state === "running" ? "" : atLeast(job, key);
+}
+
 export function stateOf({ state, exit_code }: Job): HTMLElement {
-  const tone = exit_code ? "jv-problem" : state === "running" ? "jv-good" : "jv-unknown";
+  const hasFailed = exit_code && state !== "running";
+  const tone = hasFailed ? "jv-problem" : state === "running" ? "jv-good" : "jv-unknown";
   const words = { running: "Running", ended: "Ended", unknown: "Lost sight of" };
   return element(
     "span",
     { className: `jv-pill ${tone}` },
-    exit_code ? `Exit ${exit_code}` : words[state],
+    hasFailed ? `Exit ${exit_code}` : words[state],
   );
 }
 
@@ -81,7 +88,11 @@ const FIELDS: Field<Job>[] = [
     key: "memory",
     heading: "Peak memory",
     value: (job) => job.memory_peak_bytes,
-    cell: (job) => twoLines(bytes(job.memory_peak_bytes), `of ${bytes(job.memory_limit_bytes)}`),
+    cell: (job) =>
+      twoLines(
+        bound(job, "memory_peak_bytes") + bytes(job.memory_peak_bytes),
+        `of ${bytes(job.memory_limit_bytes)}`,
+      ),
   },
   {
     key: "wall",

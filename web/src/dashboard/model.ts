@@ -113,5 +113,7 @@ export interface Job {
   gpu_utilization: Figure;
   idle_gpu_seconds: Figure;
   waste: Figure;
-  findings: (Finding & { host: string })[];
+  attempts: number;
+  lower_bounds: Record<string, string>;
+  findings: Finding[];
 }
