@@ -110,7 +110,7 @@ elseif(NOT JOBVITALS_SANITIZE)
   # Laid out as in the source, so that the pages' links hold. Compose's own files hold passwords.
   install(DIRECTORY docs deploy examples DESTINATION "${CMAKE_INSTALL_DOCDIR}"
           PATTERN .env EXCLUDE PATTERN grafana EXCLUDE)
-  install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  install(FILES README.md CHANGELOG.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 endif()
 
 if(JOBVITALS_TESTS)
