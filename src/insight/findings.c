@@ -77,11 +77,15 @@ static void try_rule(const struct judged_job *job, const struct rule_row *row,
     finding.from_s = to_microseconds(total->start_time - job->start_time);
     finding.to_s = to_microseconds(finding.from_s + total->wall_seconds);
     if (part && job->parts.count > 1)
-        buffer_printf(&finding.evidence, "On %s: ", part->node);
+        buffer_printf(&finding.evidence, "On %s, ", part->node);
+    size_t start = finding.evidence.length;
     if (!row->apply(job, part, &finding)) {
         finding_free(&finding);
         return;
     }
+    char *first_word = finding.evidence.bytes + start;
+    if (start && islower((unsigned char)first_word[1]))
+        *first_word = (char)tolower((unsigned char)*first_word);
     const struct job_part *lead = part ? part : finding.parts.count ? finding.parts.items[0] : NULL;
     if (part)
         *ARRAY_ADD(finding.parts) = part;

@@ -99,7 +99,8 @@ static double choose_time_s(const struct judged_job *job, const struct job_part 
 {
     double wanted_s = part->usage.total.wall_seconds * headroom(job, "time");
     double limit_s = known(part->scheduled.request.time_limit_s);
-    if (rule_may_shrink(job, part))
+    /* After a requeue it may have gone on from a checkpoint, and done only the rest. */
+    if (rule_may_shrink(job, part) && !part->scheduled.restart_count)
         return fmin(round_up(wanted_s, TIME_STEP_S), wanted_s <= limit_s ? limit_s : NAN);
     return rule_is_near_time_limit(job, &part->usage) ? AFTER_A_KILL * limit_s : limit_s;
 }

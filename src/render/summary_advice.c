@@ -23,7 +23,7 @@ static void write_places(struct buffer *out, const struct finding *finding,
     EACH (part, finding->parts) {
         const char *name = name_place(summary, *part);
         if (strcmp(name, before) != 0 && count++ < NAMES_SHOWN)
-            buffer_printf(out, "%s%s", count > 1 ? " and " : ", ", name);
+            buffer_printf(out, "%s%s", count > 1 ? ", " : ", on ", name);
         before = name;
     }
     if (count > NAMES_SHOWN)

@@ -290,6 +290,13 @@ def test_the_nodes_of_a_job_are_merged_and_weighed(shell, cores, is_uneven):
     assert summary["next_run"]["cpus_per_task"] == 4
 
 
+def test_a_requeued_job_keeps_its_time_since_it_may_have_resumed(shell):
+    first, again = (judge(shell, slurm=SLURM | {"restart_count": n}, memory=1) for n in (0, 1))
+    assert first["next_run"]["time_seconds"] < REQUEST["time_limit_seconds"]
+    assert again["next_run"]["time_seconds"] == REQUEST["time_limit_seconds"]
+    assert again["next_run"]["memory_bytes"] == first["next_run"]["memory_bytes"] < 8 * GIB
+
+
 def test_different_jobs_are_not_weighed_as_nodes(shell):
     for job, cores in {"1": 3.6, "2": 0.1}.items():
         jobs.write(shell.folder / f"{job}.jvr", host=job, cores=cores, slurm={"job_id": job})

@@ -115,7 +115,7 @@ function phases(report: Report, explorer: Explorer): Child[] {
 
 function gpus(whole: Summary): Child {
   const all = whole.gpus.map((gpu): [string, Gpu] => [
-    whole.hosts?.length === 1 ? "" : `${gpu.node}: `,
+    whole.hosts?.length === 1 ? "" : `${gpu.node}, `,
     gpu,
   ]);
   return all.length > 0 && section("GPUs", gpuTable(all));
