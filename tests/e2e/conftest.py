@@ -67,6 +67,20 @@ def public_folder():
     return path
 
 
+def kill_processes_in(folder):
+    """Returns how many had it as their working directory. Orphans and collectors' commands have
+    left the group that a test started, and a later test's agent would take them for its jobs.
+    Slurm's lab has a PID namespace of its own, and ends its own processes."""
+    count, namespace = 0, os.readlink("/proc/self/ns/pid")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            is_inside = Path(os.readlink(f"/proc/{pid}/cwd")).is_relative_to(folder)
+            if is_inside and os.readlink(f"/proc/{pid}/ns/pid") == namespace:
+                os.kill(int(pid), signal.SIGKILL)
+                count += 1
+    return count
+
+
 def cached_bytes(report):
     """From `fincore -bno RES`. Some hosts evict page cache within seconds, so a test can count only
     on what was still there at the end."""
@@ -184,6 +198,7 @@ class Shell:
             if process.poll() is None:
                 os.killpg(process.pid, 9)
                 process.wait()
+        wait_for(lambda: not kill_processes_in(self.folder))
         shutil.rmtree(self.folder)
         sanitizers.assert_no_report(self.programs)
 

@@ -3,7 +3,6 @@
 import itertools
 import os
 import resource
-import signal
 import statistics
 import time
 
@@ -55,7 +54,7 @@ def test_a_50_ms_command_has_two_samples_and_right_totals(shell):
 def test_a_child_that_outlives_the_command_is_counted_and_left_alone(shell):
     script = "mkfifo burnt; (workload burn 0.3; echo >burnt; exec sleep 600) >/dev/null 2>&1 &"
     summary, child = shell.record(f"{script} read <burnt; echo $!")
-    os.kill(int(child), signal.SIGKILL)
+    assert os.path.exists(f"/proc/{int(child)}/cwd")
     assert 0.28 <= summary["cpu_seconds"] < 0.45
     assert summary["processes_at_end"] == 1
 

@@ -11,8 +11,8 @@ WORK = """
 def spin(seconds):
     start = time.process_time()
     while time.process_time() - start < seconds: sum(range(2000))
-def most(): spin(1.4)
-def rest(): spin(0.6)
+def most(): spin(2.8)
+def rest(): spin(1.2)
 def brief(): spin(0.3)
 def worker(_): spin(0.5)
 """

@@ -136,7 +136,7 @@ def test_c_without_frame_pointers_is_within_five_points(native):
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"])
 def test_python_is_within_five_points_where_perf_is_denied(scripts, version):
     python = fetched_python(scripts, version)
-    scripts.record(f"{python} split.py 0.7", "--profile-rate", "250")
+    scripts.record(f"{python} split.py 2", "--profile-rate", "250")
     stacks = folded(scripts)
     assert heavy_share(stacks) == approx(0.7, abs=0.05)
     assert any(f"heavy ({scripts.folder}/split.py:7)" in frames for frames, _ in stacks)

@@ -1,4 +1,4 @@
-"""The rules that the tests are held to: no skips in CI, and no report of a sanitizer."""
+"""The rules for tests: no skip in CI, no report of a sanitizer, and no process left behind."""
 
 import os
 import shutil
@@ -86,6 +86,14 @@ def test_the_same_holds_for_unit_tests(ci, lack, outcome, reason):
     said = " ".join((done.stdout + done.stderr).split())
     assert f"[ {outcome} ] lacks_something" in said and reason in said
     assert done.returncode == (outcome == "FAILED")
+
+
+def test_a_process_that_left_its_group_ends_with_its_test(programs):
+    shell = Shell(programs, public_folder())
+    pid = int(shell.bash("setsid sleep 600 >/dev/null 2>&1 & echo $!").stdout)
+    assert os.path.exists(f"/proc/{pid}/cwd")
+    shell.close()
+    assert not os.path.exists(f"/proc/{pid}/cwd")
 
 
 @pytest.fixture
