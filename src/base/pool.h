@@ -20,6 +20,8 @@ static inline const char *pool_string(struct pool *pool, const char *string)
     return string ? pool_keep(pool, alloc_string(string)) : NULL;
 }
 
+#define pool_format(pool, ...) ((const char *)pool_keep(pool, alloc_format(__VA_ARGS__)))
+
 static inline void pool_free(struct pool *pool)
 {
     EACH (block, pool->blocks)

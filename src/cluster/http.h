@@ -3,8 +3,8 @@
 
 #include <curl/curl.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/text.h"
 
 /* Such a URL must not be printed. */
 bool http_url_has_secrets(const char *url);
@@ -25,9 +25,23 @@ bool http_split_url(const char *url, struct http_place *out, struct error *why);
 char *http_base_url(const char *url);
 /* `ca_file` may be NULL, here and below, for the system's authorities. */
 bool http_check_authority(const char *ca_file, struct error *why);
-/* It uses no proxy, follows no redirect, and trusts the system's authorities. */
-CURL *http_new_plain_handle(void);
-/* The same, with time limits. */
+/* It uses no proxy and follows no redirect. With a `timeout_s` of 0, the caller sets the limits. */
 CURL *http_new_handle(int timeout_s, const char *ca_file);
-/* Whether the failure is that of a certificate. */
-bool http_is_untrusted(CURLcode result);
+
+/* One request, whose reply is kept whole. */
+struct http_call {
+    const char *url;
+    const char *const *headers; /* ends with NULL */
+    struct text body;           /* zero for a GET */
+    struct buffer *reply;       /* what it holds is replaced */
+    /* The transfer is stopped beyond these: the first with status 200, the second with another. */
+    size_t limit_bytes, error_limit_bytes;
+
+    long status; /* 0 if none came */
+    bool is_too_long;
+    char failure[CURL_ERROR_SIZE]; /* "" if the whole reply came */
+    bool is_untrusted;             /* the failure is that of a certificate */
+    CURL *handle;
+};
+
+void http_perform(CURL *handle, struct http_call *call);

@@ -1,7 +1,6 @@
 #include "recording/series_codec.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "recording/wire.h"
 
@@ -10,14 +9,12 @@
 
 static void encode_one(struct buffer *out, const struct series *series)
 {
-    uint64_t scale_bits;
-    memcpy(&scale_bits, &series->scale, sizeof scale_bits);
     wire_put_string(out, series->name);
     wire_put_string(out, series->unit);
     buffer_append_byte(out, series->kind);
     buffer_append_byte(out, (series->stacked ? FLAG_STACKED : 0) |
                                 (series->has_clock ? FLAG_HAS_CLOCK : 0));
-    wire_put_fixed(out, scale_bits, sizeof scale_bits);
+    wire_put_real(out, series->scale);
     size_t count = 0;
     while (series->labels[count])
         count++;
@@ -44,8 +41,7 @@ static bool decode_one(struct wire_input *in, struct snapshot *snapshot, uint64_
     metric.unit = wire_get_string(in);
     metric.kind = wire_get_fixed(in, 1) == METRIC_COUNTER ? METRIC_COUNTER : METRIC_GAUGE;
     uint64_t flags = wire_get_fixed(in, 1);
-    uint64_t scale_bits = wire_get_fixed(in, sizeof scale_bits);
-    memcpy(&metric.scale, &scale_bits, sizeof scale_bits);
+    metric.scale = wire_get_real(in);
     uint64_t label_count = wire_get_unsigned(in);
     if (label_count > SERIES_MAX_LABELS || id >= SNAPSHOT_MAX_SERIES || !isfinite(metric.scale))
         return false;

@@ -37,6 +37,13 @@ void wire_put_fixed(struct buffer *out, uint64_t value, size_t size)
     buffer_append(out, bytes, size);
 }
 
+void wire_put_real(struct buffer *out, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    wire_put_fixed(out, bits, sizeof bits);
+}
+
 void wire_put_string(struct buffer *out, const char *string)
 {
     buffer_append(out, string, strlen(string) + 1);
@@ -107,6 +114,14 @@ uint64_t wire_get_fixed(struct wire_input *in, size_t size)
     uint64_t value = 0;
     for (size_t i = 0; bytes && i < size; i++)
         value |= (uint64_t)bytes[i] << (8 * i);
+    return value;
+}
+
+double wire_get_real(struct wire_input *in)
+{
+    uint64_t bits = wire_get_fixed(in, sizeof bits);
+    double value;
+    memcpy(&value, &bits, sizeof value);
     return value;
 }
 

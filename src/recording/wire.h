@@ -41,6 +41,7 @@ enum frame_status wire_parse_record(struct text bytes, struct record *record);
 void wire_put_unsigned(struct buffer *out, uint64_t value);
 void wire_put_signed(struct buffer *out, int64_t value);
 void wire_put_fixed(struct buffer *out, uint64_t value, size_t size);
+void wire_put_real(struct buffer *out, double value);
 void wire_put_string(struct buffer *out, const char *string);
 /* Its length, then a zlib stream, which must end the payload. */
 void wire_put_packed(struct buffer *out, struct text plain);
@@ -54,6 +55,7 @@ struct wire_input {
 uint64_t wire_get_unsigned(struct wire_input *in);
 int64_t wire_get_signed(struct wire_input *in);
 uint64_t wire_get_fixed(struct wire_input *in, size_t size);
+double wire_get_real(struct wire_input *in);
 /* These point into the input. */
 const unsigned char *wire_get_bytes(struct wire_input *in, size_t count);
 const char *wire_get_string(struct wire_input *in);

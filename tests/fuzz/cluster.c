@@ -112,7 +112,7 @@ static const struct library *library(void)
 {
     static struct library built_in;
     struct error why;
-    REQUIRE(built_in.panels.count || library_load(&built_in, NULL, &why));
+    REQUIRE(built_in.panels.count || library_load(&built_in, LIBRARY_OF_DASHBOARDS, NULL, &why));
     return &built_in;
 }
 
@@ -161,15 +161,16 @@ void fuzz_http(struct text input)
 
 static struct text replies;
 
-/* The linker puts these in the place of the client's. */
-__typeof__(clickhouse_query) __wrap_clickhouse_query, __wrap_clickhouse_administer;
-__typeof__(clickhouse_insert) __wrap_clickhouse_insert;
+/* The linker puts this in the place of the client's. */
+__typeof__(clickhouse_send) __wrap_clickhouse_send;
 
-enum clickhouse_status __wrap_clickhouse_query(struct clickhouse *client, const char *sql,
-                                               size_t limit_bytes, struct buffer *reply,
-                                               struct error *why)
+enum clickhouse_status __wrap_clickhouse_send(struct clickhouse *client,
+                                              const struct clickhouse_request *request,
+                                              struct buffer *reply, struct error *why)
 {
-    (void)client, (void)sql, (void)limit_bytes;
+    (void)client;
+    if (request->rows.length)
+        return CLICKHOUSE_DONE;
     struct text part = {"", 0};
     fuzz_next_part(&replies, &part);
     buffer_resize(reply, 0);
@@ -179,21 +180,6 @@ enum clickhouse_status __wrap_clickhouse_query(struct clickhouse *client, const 
         return CLICKHOUSE_DONE;
     struct clickhouse_options options = {"http://db", "jobvitals", "user", "secret", NULL, 1};
     return refusal_explain(&options, 400 + (long)part.length % 110, reply, why);
-}
-
-enum clickhouse_status __wrap_clickhouse_administer(struct clickhouse *client, const char *sql,
-                                                    size_t limit_bytes, struct buffer *reply,
-                                                    struct error *why)
-{
-    return __wrap_clickhouse_query(client, sql, limit_bytes, reply, why);
-}
-
-enum clickhouse_status __wrap_clickhouse_insert(struct clickhouse *client, const char *statement,
-                                                const char *settings, struct text rows,
-                                                struct error *why)
-{
-    (void)client, (void)statement, (void)settings, (void)rows, (void)why;
-    return CLICKHOUSE_DONE;
 }
 
 /* The first part is a request, or empty to set the database up, or "totals" to write those. The
@@ -237,8 +223,8 @@ void fuzz_cursor(struct text input)
     cursor_refresh(&first);
     REQUIRE(cursor_save(&first, &why));
     cursor_load(&second, ".", "db");
-    EACH_SHIPMENT(shipment, &first)
-    REQUIRE(cursor_has_sent(&second, shipment->name) == shipment->sent.is_whole);
+    EACH_UPLOAD (upload, &first)
+        REQUIRE(cursor_has_sent(&second, upload->name) == upload->sent.is_whole);
     cursor_free(&first);
     cursor_free(&second);
 }

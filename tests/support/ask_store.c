@@ -17,7 +17,7 @@
 
 static struct store *store;
 static struct library library;
-static const char *database;
+static const char *database = CLICKHOUSE_DATABASE;
 
 /* It borrows the strings. */
 static string_list strings_at(const json_t *object, const char *key)
@@ -159,7 +159,9 @@ static json_t *ask_flame(const struct scope *scope, struct error *why)
 /* Here the scope's members are SQL. */
 static json_t *ask_sql(const json_t *request, const struct measure *measure)
 {
-    struct sql_scope scope = {.database = database,
+    struct pool pool = {0};
+    struct sql_scope scope = {.pool = &pool,
+                              .database = database,
                               .from = json_string_at(request, "from"),
                               .to = json_string_at(request, "to"),
                               .step = json_string_at(request, "step"),
@@ -167,16 +169,15 @@ static json_t *ask_sql(const json_t *request, const struct measure *measure)
                               .hosts = json_string_at(request, "hosts"),
                               .gpus = json_string_at(request, "gpus"),
                               .job = json_string_at(request, "job")};
-    char *texts[] = {sql_measure(measure, &scope),
-                     sql_jobs(&scope, 100),
-                     sql_fleet_hosts(&scope),
-                     sql_fleet_gpus(&scope),
-                     sql_flame_graph(&scope, FLAME_NATIVE),
-                     sql_flame_graph(&scope, FLAME_PYTHON_WALL)};
+    const char *texts[] = {sql_measure(measure, &scope),
+                           sql_jobs(&scope, 100),
+                           sql_fleet_hosts(&scope),
+                           sql_fleet_gpus(&scope),
+                           sql_flame_graph(&scope, FLAME_NATIVE),
+                           sql_flame_graph(&scope, FLAME_PYTHON_WALL)};
     json_t *out = json_pack("{ss ss ss ss ss ss}", "measure", texts[0], "jobs", texts[1], "hosts",
                             texts[2], "gpus", texts[3], "native", texts[4], "python", texts[5]);
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        free(texts[i]);
+    pool_free(&pool);
     return out;
 }
 

@@ -4,7 +4,6 @@
 #include "cli/cluster/secret.h"
 #include "cli/panels.h"
 #include "cluster/clickhouse/client.h"
-#include "cluster/http.h"
 
 #define TOKEN_VARIABLE "GRAFANA_TOKEN"
 #define EXPORT_HINT "export takes one folder"
@@ -26,12 +25,9 @@ static bool parse_uid(const struct cli_option *option, const char *text, struct 
 
 static bool parse_upstream(const struct cli_option *option, const char *text, struct error *why)
 {
-    struct grafana_upstream parsed;
-    if (!grafana_parse_upstream(&parsed, text, why))
-        return false;
-    grafana_upstream_free(option->place.other);
-    *(struct grafana_upstream *)option->place.other = parsed;
-    return true;
+    if (http_url_has_secrets(text))
+        return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters");
+    return clickhouse_split_url(text, option->place.other, why);
 }
 
 static const struct cli_option options[] = {

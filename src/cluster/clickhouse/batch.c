@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "base/number.h"
-#include "recording/wire.h"
 
 #define CHUNK_BYTES ((size_t)(16 * KIB))
 #define MAX_PLAIN_BYTES ((size_t)(64 * MIB))
@@ -78,12 +77,18 @@ enum clickhouse_status batch_send(struct batch *batch, struct clickhouse *client
         end_stream(part);
         if (!part->packed.length)
             continue;
-        struct buffer statement = {0};
+        struct buffer statement = {0}, reply = {0};
         table_write_insert(&statement, &tables[table]);
-        enum clickhouse_status status =
-            clickhouse_insert(client, statement.bytes, schema_insert_settings(schema),
-                              buffer_text(&part->packed), why);
+        /* Without these, a Distributed table would only queue the rows, and so would async_insert.
+         */
+        const char *settings = schema->is_modern
+                                   ? "&insert_distributed_sync=1&wait_for_async_insert=1"
+                                   : "&insert_distributed_sync=1";
+        struct clickhouse_request request = {
+            .sql = statement.bytes, .rows = buffer_text(&part->packed), .settings = settings};
+        enum clickhouse_status status = clickhouse_send(client, &request, &reply, why);
         buffer_free(&statement);
+        buffer_free(&reply);
         if (status != CLICKHOUSE_DONE)
             return status;
         buffer_free(&part->packed);
@@ -106,13 +111,6 @@ void field_put_string(struct buffer *row, const char *string)
     size_t length = string ? strlen(string) : 0;
     wire_put_unsigned(row, length);
     buffer_append(row, string, length);
-}
-
-void field_put_real(struct buffer *row, double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    wire_put_fixed(row, bits, sizeof bits);
 }
 
 void field_put_json(struct buffer *row, const json_t *value, const char *otherwise)

@@ -30,7 +30,6 @@ void batch_clear(struct batch *batch);
 /* The fields that recording/wire.h lacks. Its wire_put_fixed writes integers and DateTime, and its
  * wire_put_unsigned the length of an array. */
 void field_put_string(struct buffer *row, const char *string);
-void field_put_real(struct buffer *row, double value);
 /* `otherwise` stands for NULL. */
 void field_put_json(struct buffer *row, const json_t *value, const char *otherwise);
 /* An Array(String) of the strings in an array, or of their members with this key. */

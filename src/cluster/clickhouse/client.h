@@ -20,21 +20,20 @@ const char *clickhouse_url(const struct clickhouse *client);
 /* A plain identifier, which needs no quoting. Statements find its tables without it. */
 const char *clickhouse_database(const struct clickhouse *client);
 
-/* The statement names its FORMAT, or gets TabSeparated. Replaces what `reply` holds. A reply of
- * more than `limit_bytes` is refused. */
-enum clickhouse_status clickhouse_query(struct clickhouse *client, const char *sql,
-                                        size_t limit_bytes, struct buffer *reply,
-                                        struct error *why);
-/* The same outside the database, which need not exist. */
-enum clickhouse_status clickhouse_administer(struct clickhouse *client, const char *sql,
-                                             size_t limit_bytes, struct buffer *reply,
-                                             struct error *why);
-/* `statement` is INSERT ... FORMAT NAME, and `rows` a gzip stream. `settings` are further
- * parameters for the URL, each starting with '&'. */
-enum clickhouse_status clickhouse_insert(struct clickhouse *client, const char *statement,
-                                         const char *settings, struct text rows, struct error *why);
+struct clickhouse_request {
+    const char *sql;          /* names its FORMAT, or gets TabSeparated */
+    size_t limit_bytes;       /* a longer reply is refused */
+    bool is_outside_database; /* which then need not exist */
+    /* For INSERT ... FORMAT NAME: a gzip stream, and further parameters for the URL, each of which
+     * starts with '&'. */
+    struct text rows;
+    const char *settings;
+};
 
-/* Appends a string literal that holds exactly these bytes. */
-void clickhouse_quote(struct buffer *sql, const char *string);
+/* Replaces what `reply` holds. */
+enum clickhouse_status clickhouse_send(struct clickhouse *client,
+                                       const struct clickhouse_request *request,
+                                       struct buffer *reply, struct error *why);
+
 /* Whether it is a name of letters, digits and '_' that does not start with a digit. */
 bool clickhouse_is_identifier(const char *name);

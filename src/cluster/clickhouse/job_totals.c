@@ -55,7 +55,7 @@ static void put_row(struct batch *batch, const char *id, uint64_t version, json_
     field_put_strings(row, json_object_get(listing, "hosts"), NULL);
     field_put_time(row, json_number_at(listing, "start"));
     field_put_time(row, json_number_at(listing, "last"));
-    field_put_real(row, json_number_at(listing, "exit_code"));
+    wire_put_real(row, json_number_at(listing, "exit_code"));
     wire_put_unsigned(row, bounds.count);
     EACH (bound, bounds)
         field_put_string(row, bound->name);
@@ -63,7 +63,7 @@ static void put_row(struct batch *batch, const char *id, uint64_t version, json_
     field_put_json(row, listing, "");
     for (enum figure_id figure = 0; figure < FIGURES; figure++)
         if (figure_table[figure].flags & IN_LIST)
-            field_put_real(row, json_number_at(listing, figure_table[figure].key));
+            wire_put_real(row, json_number_at(listing, figure_table[figure].key));
     free(bounds.items);
 }
 

@@ -1,7 +1,7 @@
 /* Where requests to ClickHouse go, and how one can end. */
 #pragma once
 
-/* All but `url` may be zero. The client keeps copies. */
+/* All but `url` may be zero. The strings must outlive the client. */
 struct clickhouse_options {
     const char *url;
     const char *database;

@@ -39,7 +39,7 @@ void rows_put_job(struct batch *batch, const struct job_file *file, const json_t
     buffer_append_byte(row, file->usage.outcome.has_ended);
     for (const struct table_column *column = tables[TABLE_JOBS].columns; column->name; column++)
         if (strcmp(column->type, "Float64") == 0)
-            field_put_real(row, json_number_at(about, column->name));
+            wire_put_real(row, json_number_at(about, column->name));
     field_put_strings(row, json_object_get(about, "findings"), "id");
     field_put_json(row, about, "{}");
     json_decref(about);
@@ -61,8 +61,8 @@ void rows_put_host(const struct row_context *context)
         wire_put_fixed(row, edge ? last_s : FIELD_LAST_SECOND - first_s, 8);
         wire_put_fixed(row, first_s, 4);
         wire_put_fixed(row, last_s, 4);
-        field_put_real(row, json_number_at(limits, "cpu_limit"));
-        field_put_real(row, json_number_at(limits, "memory_limit_bytes"));
+        wire_put_real(row, json_number_at(limits, "cpu_limit"));
+        wire_put_real(row, json_number_at(limits, "memory_limit_bytes"));
         field_put_json(row, json_object_get(snapshot->meta, "gpus"), "[]");
         field_put_json(row, json_object_get(snapshot->meta, "unavailable"), "{}");
         field_put_json(row, json_object_get(snapshot->meta, "unavailable_codes"), "{}");

@@ -41,10 +41,10 @@ static void put_rollup(struct row_context *context, const struct buffer *head,
 {
     struct buffer *row = begin_row(context, TABLE_ROLLUPS, head, (int64_t)rollup->minute * 60);
     wire_put_fixed(row, context->origin.source, 8);
-    field_put_real(row, rollup->total);
-    field_put_real(row, rollup->duration_s);
-    field_put_real(row, rollup->least);
-    field_put_real(row, rollup->most);
+    wire_put_real(row, rollup->total);
+    wire_put_real(row, rollup->duration_s);
+    wire_put_real(row, rollup->least);
+    wire_put_real(row, rollup->most);
     buffer_append_byte(row, rollup->points);
     rollup->is_unsent = false;
 }
@@ -83,8 +83,8 @@ static void put_point(struct row_context *context, const struct buffer *head, st
         return;
     }
     struct buffer *row = begin_row(context, TABLE_SAMPLES, head, point->second);
-    field_put_real(row, point->value);
-    field_put_real(row, point->duration_s);
+    wire_put_real(row, point->value);
+    wire_put_real(row, point->duration_s);
     context->counts.points++;
 }
 

@@ -121,8 +121,8 @@ static void put_count(struct stack_rows *rows, enum stack_source source, int64_t
     wire_put_fixed(row, second, 4);
     wire_put_fixed(row, context->origin.source, 8);
     wire_put_fixed(row, stack->id, 8);
-    field_put_real(row, count->weight_s);
-    field_put_real(row, count->period_s);
+    wire_put_real(row, count->weight_s);
+    wire_put_real(row, count->period_s);
     const json_t *profile = json_object_get(context->snapshot->meta, "profile");
     buffer_append_byte(row, json_is_true(json_object_get(profile, "node_wide")));
     batch_note_time(context->batch, second);

@@ -36,8 +36,8 @@ static bool check_cluster(struct setup *setup, const char *cluster)
                          clickhouse_database(setup->client), clickhouse_url(setup->client),
                          cluster);
     buffer_printf(&setup->sql, "SELECT shard_num FROM system.clusters WHERE cluster = ");
-    clickhouse_quote(&setup->sql, cluster);
-    return setup_administer(setup) &&
+    sql_quote(&setup->sql, cluster);
+    return setup_send(setup, true) &&
            (setup->reply.length ||
             error_set(setup->why, "ClickHouse at %s has no cluster \"%s\" in its remote_servers",
                       clickhouse_url(setup->client), cluster));
@@ -55,13 +55,13 @@ static bool create_database(struct setup *setup, const char *cluster)
 static bool create_table(struct setup *setup, const struct table *table)
 {
     table_write_create(&setup->sql, table, setup_suffix(setup), setup->schema.is_modern);
-    if (!setup_run(setup))
+    if (!setup_send(setup, false))
         return false;
     if (!*setup_suffix(setup))
         return true;
     table_write_distributed(&setup->sql, table, clickhouse_database(setup->client),
                             setup->properties[PROPERTY_CLUSTER].value);
-    return setup_run(setup);
+    return setup_send(setup, false);
 }
 
 /* `present` has a line with the table and the name of each column. */
@@ -89,7 +89,7 @@ static bool complete_table(struct setup *setup, const struct table *table, const
             if (has_column(present, table, suffixes[i], column))
                 continue;
             table_write_add_column(&setup->sql, table, suffixes[i], column);
-            if (!setup_run(setup))
+            if (!setup_send(setup, false))
                 return false;
         }
     }
@@ -161,11 +161,4 @@ bool schema_check(struct clickhouse *client, struct error *why)
             error_set(why, "the database %s at %s %s; `jobvitals push` or an agent sets it up",
                       clickhouse_database(client), clickhouse_url(client),
                       version ? "is of an older jobvitals" : "has no tables yet"));
-}
-
-/* A Distributed table would otherwise only queue the rows, and so would async_insert. */
-const char *schema_insert_settings(const struct schema *schema)
-{
-    return schema->is_modern ? "&insert_distributed_sync=1&wait_for_async_insert=1"
-                             : "&insert_distributed_sync=1";
 }

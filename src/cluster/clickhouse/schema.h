@@ -9,5 +9,3 @@ bool schema_prepare(struct clickhouse *client, const struct schema_wishes *wishe
                     struct schema *out, struct error *why);
 /* For a reader, who changes nothing: fails unless the tables are those of this release. */
 bool schema_check(struct clickhouse *client, struct error *why);
-/* For clickhouse_insert: they make its success mean that the rows are stored. */
-const char *schema_insert_settings(const struct schema *schema);

@@ -11,18 +11,12 @@
 static const char *const property_names[PROPERTIES] = {"retention_days", "rollup_retention_days",
                                                        "schema_version", "cluster"};
 
-bool setup_run(struct setup *setup)
+bool setup_send(struct setup *setup, bool is_outside_database)
 {
-    setup->status = clickhouse_query(setup->client, setup->sql.bytes, MAX_REPLY_BYTES,
-                                     &setup->reply, setup->why);
-    buffer_resize(&setup->sql, 0);
-    return setup->status == CLICKHOUSE_DONE;
-}
-
-bool setup_administer(struct setup *setup)
-{
-    setup->status = clickhouse_administer(setup->client, setup->sql.bytes, MAX_REPLY_BYTES,
-                                          &setup->reply, setup->why);
+    struct clickhouse_request request = {.sql = setup->sql.bytes,
+                                         .limit_bytes = MAX_REPLY_BYTES,
+                                         .is_outside_database = is_outside_database};
+    setup->status = clickhouse_send(setup->client, &request, &setup->reply, setup->why);
     buffer_resize(&setup->sql, 0);
     return setup->status == CLICKHOUSE_DONE;
 }
@@ -68,7 +62,7 @@ bool setup_set_property(struct setup *setup, enum property_id id, const char *va
     text_copy(text_of(value), property->value, sizeof property->value);
     property->revision = revision;
     buffer_printf(&setup->sql, "INSERT INTO properties SELECT '%s', ", property_names[id]);
-    clickhouse_quote(&setup->sql, value);
+    sql_quote(&setup->sql, value);
     return RUN(setup, ", toUInt64(%" PRId64 ")", revision);
 }
 

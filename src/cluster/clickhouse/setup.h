@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/clickhouse/schema_settings.h"
+#include "cluster/clickhouse/sql.h"
 
 /* Rows of the table `properties`, which each server has for itself. */
 enum property_id {
@@ -26,11 +27,10 @@ struct setup {
     struct error *why;
 };
 
-/* These send what `sql` holds and empty it: in the database, or outside it. */
-bool setup_run(struct setup *setup);
-bool setup_administer(struct setup *setup);
-#define RUN(setup, ...) (buffer_printf(&(setup)->sql, __VA_ARGS__), setup_run(setup))
-#define ADMINISTER(setup, ...) (buffer_printf(&(setup)->sql, __VA_ARGS__), setup_administer(setup))
+/* Sends what `sql` holds, and empties it. The macros first add to it. */
+bool setup_send(struct setup *setup, bool is_outside_database);
+#define RUN(setup, ...) (buffer_printf(&(setup)->sql, __VA_ARGS__), setup_send(setup, false))
+#define ADMINISTER(setup, ...) (buffer_printf(&(setup)->sql, __VA_ARGS__), setup_send(setup, true))
 
 /* A database that does not exist has none. */
 bool setup_read_properties(struct setup *setup);

@@ -1,7 +1,6 @@
 #include "cluster/clickhouse/sql.h"
 
 #include "base/number.h"
-#include "query/store.h"
 
 #define MAX_REPLY_BYTES ((size_t)(256 * MIB))
 
@@ -9,8 +8,8 @@ enum clickhouse_status sql_fetch(struct clickhouse *client, char *sql, struct bu
                                  struct error *why)
 {
     char *statement = alloc_format("%s FORMAT RowBinary", sql);
-    enum clickhouse_status status =
-        clickhouse_query(client, statement, MAX_REPLY_BYTES, reply, why);
+    struct clickhouse_request request = {.sql = statement, .limit_bytes = MAX_REPLY_BYTES};
+    enum clickhouse_status status = clickhouse_send(client, &request, reply, why);
     free(statement);
     free(sql);
     return status;
@@ -46,117 +45,51 @@ void sql_put_among(struct buffer *out, const char *column, const string_list *va
     buffer_append_byte(out, ')');
 }
 
-const char *sql_database(const struct sql_scope *scope)
+const char *sql_literal(const struct sql_scope *scope, const char *text)
 {
-    return scope->database ? scope->database : CLICKHOUSE_DATABASE;
+    struct buffer out = {0};
+    sql_quote(&out, text);
+    return pool_keep(scope->pool, out.bytes);
 }
 
-void sql_put_and(struct buffer *out, const char *condition)
+const char *sql_among(const struct sql_scope *scope, const char *column, const string_list *values)
 {
-    if (condition)
-        buffer_printf(out, " AND (%s)", condition);
+    struct buffer out = {0};
+    sql_put_among(&out, column, values);
+    return pool_keep(scope->pool, out.bytes);
+}
+
+const char *sql_join(const struct sql_scope *scope, const char *list, const char *separator,
+                     const char *item)
+{
+    return *list ? SQL(scope, "%s%s%s", list, separator, item) : item;
+}
+
+const char *sql_times(const struct sql_scope *scope)
+{
+    const char *range = SQL(scope,
+                            scope->step && scope->widens
+                                ? "intDiv(toInt64(%s), step_s) * step_s AS from_s, "
+                                  "intDiv(toInt64(%s) + step_s - 1, step_s) * step_s AS to_s"
+                                : "toInt64(%s) AS from_s, toInt64(%s) AS to_s",
+                            scope->from, scope->to);
+    return SQL(
+        scope,
+        "WITH toInt64(%s) AS step_s, step_s + (step_s %% 60 = 0) * (60 - step_s) AS slot_s, %s",
+        scope->step ? scope->step : "0", range);
+}
+
+const char *sql_and_hosts(const struct sql_scope *scope)
+{
+    return scope->hosts ? SQL(scope, " AND (%s)", scope->hosts) : "";
 }
 
 /* An empty id, as when Grafana has no job to choose, is that of the node's own series. */
-void sql_put_and_job(struct buffer *out, const struct sql_scope *scope)
+const char *sql_and_job(const struct sql_scope *scope)
 {
-    if (scope->job)
-        buffer_printf(out,
-                      " AND job != '' AND (job = %s OR job GLOBAL IN (SELECT recording FROM "
-                      "`%s`.job_files WHERE job = %s))",
-                      scope->job, sql_database(scope), scope->job);
-}
-
-void sql_put_times(struct buffer *out, const struct sql_scope *scope)
-{
-    buffer_printf(
-        out, "WITH toInt64(%s) AS step_s, step_s + (step_s %% 60 = 0) * (60 - step_s) AS slot_s, ",
-        scope->step ? scope->step : "0");
-    if (scope->step && scope->widens)
-        buffer_printf(out,
-                      "intDiv(toInt64(%s), step_s) * step_s AS from_s, "
-                      "intDiv(toInt64(%s) + step_s - 1, step_s) * step_s AS to_s",
-                      scope->from, scope->to);
-    else
-        buffer_printf(out, "toInt64(%s) AS from_s, toInt64(%s) AS to_s", scope->from, scope->to);
-}
-
-void sql_put_keys(struct buffer *out, const struct measure *measure)
-{
-    for (size_t i = 0; i < measure->by.count; i++)
-        buffer_printf(out, "k%zu, ", i);
-}
-
-static void put_step(struct buffer *out, const struct sql_scope *scope)
-{
-    sql_put_times(out, scope);
-    buffer_printf(out, "\nSELECT toUInt32(%s) AS t, ",
-                  scope->step ? "intDiv(toInt64(slot), step_s) * step_s" : "from_s");
-}
-
-static void put_weight(struct buffer *out, const struct measure *measure)
-{
-    for (size_t i = 0; i < measure_selection_count(measure); i++)
-        buffer_printf(out, "%stoFloat64(%.17g)", i ? ", " : "[",
-                      measure_selection(measure, i)->weight);
-    buffer_printf(out, "][pick]");
-}
-
-/* A row for each series and step. */
-static void put_series(struct buffer *out, const struct measure *measure,
-                       const struct sql_scope *scope)
-{
-    put_step(out, scope);
-    sql_put_keys(out, measure);
-    buffer_printf(out, "pick <= %zu AS is_term, sum(seconds) AS span,\n", measure->terms.count);
-    put_weight(out, measure);
-    buffer_printf(out, " * (sum(amount) / span) AS mean\nFROM (\n");
-    sql_put_slots(out, measure, scope);
-    buffer_printf(out, "\n) GROUP BY ");
-    sql_put_keys(out, measure);
-    buffer_printf(out, "pick, series%s", scope->step ? ", t" : "");
-}
-
-static void put_from_series(struct buffer *out, const struct measure *measure,
-                            const struct sql_scope *scope)
-{
-    static const char *const across[] = {
-        [ACROSS_SUM] = "sumIf(mean, is_term)",
-        [ACROSS_MEAN] = "sumIf(mean * span, is_term) / covered",
-        [ACROSS_LEAST] = "minIf(mean, is_term)",
-        [ACROSS_MOST] = "maxIf(mean, is_term)",
-    };
-    buffer_printf(out, "SELECT t, ");
-    sql_put_keys(out, measure);
-    buffer_printf(out, "%s%s * %.17g + %.17g AS value, sumIf(span, is_term) AS covered\nFROM (\n",
-                  across[measure->across],
-                  measure->divisors.count ? " / sumIf(mean, NOT is_term)" : "", measure->scale,
-                  measure->offset);
-    put_series(out, measure, scope);
-}
-
-/* A mean over time and series needs no mean of each series first. */
-static void put_from_slots(struct buffer *out, const struct measure *measure,
-                           const struct sql_scope *scope)
-{
-    put_step(out, scope);
-    sql_put_keys(out, measure);
-    buffer_printf(out, "sum(amount * ");
-    put_weight(out, measure);
-    buffer_printf(out, ") / covered * %.17g + %.17g AS value, sum(seconds) AS covered\nFROM (\n",
-                  measure->scale, measure->offset);
-    sql_put_slots(out, measure, scope);
-}
-
-char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
-{
-    struct buffer out = {0};
-    if (measure->across == ACROSS_MEAN && !measure->divisors.count)
-        put_from_slots(&out, measure, scope);
-    else
-        put_from_series(&out, measure, scope);
-    buffer_printf(&out, "\n) GROUP BY ");
-    sql_put_keys(&out, measure);
-    buffer_printf(&out, "t HAVING covered > 0 AND isFinite(value)");
-    return out.bytes;
+    return scope->job ? SQL(scope,
+                            " AND job != '' AND (job = %s OR job GLOBAL IN (SELECT recording FROM "
+                            "`%s`.job_files WHERE job = %s))",
+                            scope->job, scope->database, scope->job)
+                      : "";
 }

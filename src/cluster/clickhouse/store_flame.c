@@ -1,5 +1,5 @@
 /* A flame from the rows of sql_stacks. */
-#include "cluster/clickhouse/reading.h"
+#include "cluster/clickhouse/store_query.h"
 
 /* A job, a command and a note that frames are missing can stand above the deepest stack. */
 #define MAX_DEPTH (STACK_MAX_FRAMES + 3)
@@ -17,28 +17,28 @@ struct stored_frame {
     enum flame_role role;
 };
 
-static void expect_length(struct reading *reading, size_t depth)
+static void expect_length(struct wire_input *in, size_t depth)
 {
-    reading->in.failed |= wire_get_unsigned(&reading->in) != depth;
+    in->failed |= wire_get_unsigned(in) != depth;
 }
 
 /* Returns their number. */
-static size_t read_frames(struct reading *reading, struct stored_frame *frames)
+static size_t read_frames(struct wire_input *in, struct stored_frame *frames)
 {
-    struct wire_input ahead = reading->in;
+    struct wire_input ahead = *in;
     size_t depth = wire_get_unsigned(&ahead);
     depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
     for (size_t column = 0; column < STRINGS; column++) {
-        expect_length(reading, depth);
+        expect_length(in, depth);
         for (size_t i = 0; i < depth; i++)
-            frames[i].strings[column] = field_get_text(&reading->in);
+            frames[i].strings[column] = field_get_text(in);
     }
-    expect_length(reading, depth);
+    expect_length(in, depth);
     for (size_t i = 0; i < depth; i++)
-        frames[i].line = (uint32_t)wire_get_fixed(&reading->in, 4);
-    expect_length(reading, depth);
+        frames[i].line = (uint32_t)wire_get_fixed(in, 4);
+    expect_length(in, depth);
     for (size_t i = 0; i < depth; i++) {
-        uint64_t role = wire_get_fixed(&reading->in, 1);
+        uint64_t role = wire_get_fixed(in, 1);
         frames[i].role = role <= ROLE_JOB ? (enum flame_role)role : ROLE_PLACEHOLDER;
     }
     return depth;
@@ -56,13 +56,13 @@ static uint32_t add_frame(struct flame *flame, uint32_t parent, const struct sto
     return flame_add_node(flame, parent, function, frame->line);
 }
 
-static bool read_stack(struct reading *reading, struct stored_frame *frames, bool is_of_job,
-                       struct flame *out)
+static bool read_stack(struct wire_input *in, struct stored_frame *frames, bool is_of_job,
+                       struct flame *out, struct error *why)
 {
-    struct text kind = field_get_text(&reading->in);
-    out->is_node_wide |= wire_get_fixed(&reading->in, 1) != 0;
-    double seconds = reading_real(reading), period_s = reading_real(reading);
-    size_t depth = read_frames(reading, frames);
+    struct text kind = field_get_text(in);
+    out->is_node_wide |= wire_get_fixed(in, 1) != 0;
+    double seconds = wire_get_real(in), period_s = wire_get_real(in);
+    size_t depth = read_frames(in, frames);
     if (!(seconds > 0 && period_s > 0))
         return true;
     uint32_t node = FLAME_ROOT;
@@ -75,22 +75,20 @@ static bool read_stack(struct reading *reading, struct stored_frame *frames, boo
     enum stack_kind counted = text_equals(kind, "python-waiting") ? STACK_PYTHON_WAITING
                               : text_skip_prefix(&kind, "python") ? STACK_PYTHON_RUNNING
                                                                   : STACK_NATIVE;
-    return store_flame_count(out, node, counted, seconds, period_s, reading->why);
+    return store_flame_count(out, node, counted, seconds, period_s, why);
 }
 
 bool clickhouse_flame(struct store *store, const struct scope *scope, struct flame *out,
                       struct error *why)
 {
-    struct reading reading;
-    struct stored_frame *frames = alloc_zeroed(MAX_DEPTH, sizeof *frames);
-    bool sound = reading_start(&reading, store, scope, why) &&
-                 reading_run(&reading, sql_stacks(&reading.scope));
-    while (sound && reading_has_row(&reading))
-        sound = read_stack(&reading, frames, scope->job != NULL, out);
-    sound = sound && reading_check(&reading);
-    if (sound)
-        store_flame_finish(out, scope);
-    free(frames);
-    reading_free(&reading);
-    return sound;
+    struct store_query query;
+    store_query_start(&query, store, scope, why);
+    store_query_run(&query, sql_stacks(&query.scope));
+    struct stored_frame *frames = pool_keep(&query.pool, alloc_zeroed(MAX_DEPTH, sizeof *frames));
+    while (store_query_has_row(&query))
+        query.has_failed = !read_stack(&query.in, frames, scope->job != NULL, out, why);
+    if (!store_query_finish(&query))
+        return false;
+    store_flame_finish(out, scope);
+    return true;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cluster/clickhouse/client.h"
+#include "cluster/clickhouse/sql.h"
 #include "job/figures.h"
 
 #define COLUMNS(...) ((const struct table_column[]){__VA_ARGS__, {0}})
@@ -137,7 +137,7 @@ void table_write_distributed(struct buffer *sql, const struct table *table, cons
     buffer_printf(sql, "CREATE TABLE IF NOT EXISTS %s AS %s" TABLE_LOCAL_SUFFIX, table->name,
                   table->name);
     buffer_printf(sql, " ENGINE = Distributed(");
-    clickhouse_quote(sql, cluster);
+    sql_quote(sql, cluster);
     buffer_printf(sql, ", '%s', '%s" TABLE_LOCAL_SUFFIX "', %s)", database, table->name,
                   table->shard_key);
 }

@@ -11,20 +11,11 @@
 
 struct grafana_api {
     CURL *handle;
-    struct curl_slist *headers;
-    char *url;
+    char *url, *authorization;
     const char *token;
     struct buffer reply;
-    char detail[CURL_ERROR_SIZE];
     bool is_name_taken;
 };
-
-static size_t receive(char *bytes, size_t size, size_t count, void *argument)
-{
-    struct buffer *reply = argument;
-    buffer_append(reply, bytes, size * count);
-    return reply->length > MAX_REPLY_BYTES ? 0 : size * count;
-}
 
 static bool check_token(const char *token, struct error *why)
 {
@@ -39,62 +30,56 @@ struct grafana_api *grafana_api_open(const struct grafana_install *options, stru
     if (!check_token(options->token, why) || !http_check_authority(options->ca_file, why))
         return NULL;
     struct grafana_api *api = alloc_zeroed(1, sizeof *api);
-    char *authorization = alloc_format("Authorization: Bearer %s", options->token);
-    const char *headers[] = {authorization, "Accept: application/json",
-                             "Content-Type: application/json", "Expect:"};
-    for (size_t i = 0; i < COUNT_OF(headers); i++)
-        api->headers = curl_slist_append(api->headers, headers[i]);
-    free(authorization);
+    api->authorization = alloc_format("Authorization: Bearer %s", options->token);
     api->token = options->token;
     api->url = http_base_url(options->url);
     api->handle = http_new_handle(TIMEOUT_S, options->ca_file);
-    curl_easy_setopt(api->handle, CURLOPT_HTTPHEADER, api->headers);
-    curl_easy_setopt(api->handle, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(api->handle, CURLOPT_WRITEDATA, &api->reply);
-    curl_easy_setopt(api->handle, CURLOPT_ERRORBUFFER, api->detail);
     return api;
 }
 
 void grafana_api_close(struct grafana_api *api)
 {
     curl_easy_cleanup(api->handle);
-    curl_slist_free_all(api->headers);
+    free(api->authorization);
     buffer_free(&api->reply);
     free(api->url);
     free(api);
 }
 
-static CURLcode send_request(struct grafana_api *api, const char *method, const char *path,
-                             const json_t *body)
+/* Returns the status, or 0 if no whole reply came. */
+static long send_request(struct grafana_api *api, const char *method, const char *path,
+                         const json_t *body, struct error *why)
 {
-    char *url = alloc_format("%s%s", api->url, path);
-    char *content = body ? json_dumps(body, JSON_COMPACT) : NULL;
-    buffer_resize(&api->reply, 0);
-    *api->detail = '\0';
-    curl_easy_setopt(api->handle, CURLOPT_URL, url);
-    if (content)
-        curl_easy_setopt(api->handle, CURLOPT_COPYPOSTFIELDS, content);
-    else
-        curl_easy_setopt(api->handle, CURLOPT_HTTPGET, 1L);
+    char *url = alloc_format("%s%s", api->url, path), *content = json_dumps(body, JSON_COMPACT);
+    const char *headers[] = {api->authorization, "Accept: application/json",
+                             "Content-Type: application/json", NULL};
+    struct http_call call = {url,
+                             headers,
+                             {content, content ? strlen(content) : 0},
+                             &api->reply,
+                             .limit_bytes = MAX_REPLY_BYTES,
+                             .error_limit_bytes = MAX_REPLY_BYTES};
     curl_easy_setopt(api->handle, CURLOPT_CUSTOMREQUEST, method);
+    http_perform(api->handle, &call);
     free(content);
     free(url);
-    return curl_easy_perform(api->handle);
-}
-
-/* A proxy may quote the request's headers back. */
-static void quote_message(const struct grafana_api *api, const char *message, char *out)
-{
-    bool is_fit = message && !strstr(message, api->token);
-    text_copy(text_of(is_fit ? message : "no reason given"), out, MAX_MESSAGE_BYTES);
-    text_make_printable(out);
+    if (call.is_too_long)
+        return error_set(why, "the reply from %s has over %ld bytes", api->url, MAX_REPLY_BYTES);
+    if (*call.failure)
+        return error_set(why, "cannot reach Grafana at %s: %s%s", api->url, call.failure,
+                         call.is_untrusted ? "; --ca names an authority to trust" : "");
+    return call.status;
 }
 
 static void explain(const struct grafana_api *api, long status, const json_t *reply,
                     struct error *why)
 {
+    /* A proxy may quote the request's headers back. */
+    const char *given = json_string_at(reply, "message");
     char message[MAX_MESSAGE_BYTES];
-    quote_message(api, json_string_at(reply, "message"), message);
+    text_copy(text_of(given && !strstr(given, api->token) ? given : "no reason given"), message,
+              sizeof message);
+    text_make_printable(message);
     if (status == 401)
         error_set(why, "Grafana does not accept the token (%s); it may have expired", message);
     else if (status == 403)
@@ -110,7 +95,7 @@ static void explain(const struct grafana_api *api, long status, const json_t *re
     else if (status >= 500 || status == 429)
         error_set(why, "Grafana at %s failed with status %ld (%s); it is safe to try again",
                   api->url, status, message);
-    else if (json_string_at(reply, "message"))
+    else if (given)
         error_set(why, "Grafana answers with status %ld: %s", status, message);
     else
         error_set(why, GRAFANA_STRANGER, api->url, status);
@@ -119,17 +104,11 @@ static void explain(const struct grafana_api *api, long status, const json_t *re
 int grafana_api_call(struct grafana_api *api, const char *method, const char *path,
                      const json_t *body, json_t **result, struct error *why)
 {
-    CURLcode outcome = send_request(api, method, path, body);
-    if (api->reply.length > MAX_REPLY_BYTES)
-        return error_set(why, "the reply from %s has over %ld bytes", api->url, MAX_REPLY_BYTES);
-    if (outcome != CURLE_OK)
-        return error_set(why, "cannot reach Grafana at %s: %s%s", api->url,
-                         *api->detail ? api->detail : curl_easy_strerror(outcome),
-                         http_is_untrusted(outcome) ? "; --ca names an authority to trust" : "");
-    long status = 0;
-    curl_easy_getinfo(api->handle, CURLINFO_RESPONSE_CODE, &status);
+    long status = send_request(api, method, path, body, why);
+    if (!status)
+        return 0;
     /* Other people's panels are in the list too, and may hold anything. */
-    json_t *reply = json_loadb(buffer_text(&api->reply).start, api->reply.length,
+    json_t *reply = json_loadb(api->reply.bytes, api->reply.length,
                                JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     bool has_result = status == 200 && json_is_object(json_object_get(reply, "result"));
     /* Grafana gives this no status or code of its own. */

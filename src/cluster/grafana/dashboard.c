@@ -70,9 +70,10 @@ static void add_variable(struct dashboard *board, json_t *variable)
 }
 
 void dashboard_add_choice(struct dashboard *board, const char *column, const char *label,
-                          bool allows_many, char *rows)
+                          bool allows_many, const char *rows)
 {
-    char *sql = grafana_options_sql(column, rows);
+    const char *sql = SQL(&board->context, "SELECT DISTINCT %s AS option FROM (\n%s\n)",
+                          grafana_name_sql(&board->context, column), rows);
     json_t *variable =
         json_pack("{s:s, s:s, s:s, s:o, s:s, s:i, s:i, s:b, s:b, s:b}", "type", "query", "name",
                   column, "label", label, "datasource",
@@ -83,8 +84,6 @@ void dashboard_add_choice(struct dashboard *board, const char *column, const cha
         json_object_set_new(variable, "current",
                             json_pack("{s:[s], s:[s]}", "text", "All", "value", "$__all"));
     add_variable(board, variable);
-    free(sql);
-    free(rows);
 }
 
 void dashboard_add_setting(struct dashboard *board, const char *type, const char *name,
@@ -96,10 +95,11 @@ void dashboard_add_setting(struct dashboard *board, const char *type, const char
 }
 
 /* Those that have gone silent are listed too, so that the chosen one stays chosen. */
-char *dashboard_hosts_sql(const struct dashboard *board)
+void dashboard_add_hosts(struct dashboard *board, bool allows_many)
 {
-    return alloc_format("SELECT host FROM `%s`.hosts ORDER BY host",
-                        board->context.source.database);
+    dashboard_add_choice(board, "host", "Host", allows_many,
+                         SQL(&board->context, "SELECT host FROM `%s`.hosts ORDER BY host",
+                             board->context.source.database));
 }
 
 void dashboard_link(json_t *table, const char *title, const char *url)
@@ -116,13 +116,11 @@ void dashboard_draw_share(json_t *table, const char *column)
                        json_pack("{s:s, s:s}", "type", "gauge", "mode", "basic"));
 }
 
-json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *about)
+void dashboard_place_jobs(struct dashboard *board, const struct panel *about, int height)
 {
     struct sql_scope scope = grafana_scope(&board->context);
-    char *jobs = sql_jobs(&scope, MAX_JOB_ROWS), *name = grafana_name_sql("job");
-    json_t *table = grafana_table(
-        &board->context, about,
-        alloc_format(
+    const char *sql =
+        SQL(&scope,
             "SELECT %s AS `Job`, user AS `User`, name AS `Name`, length(hosts) AS `Hosts`,\n"
             "  start AS `Started`, last AS `Last seen`, wall_seconds / 3600 AS `Hours`,\n"
             "  100 * cpu_efficiency AS `CPU %%`,\n"
@@ -133,14 +131,13 @@ json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *
             "  if(isNaN(exit_code), NULL, exit_code) AS `Exit code`,\n"
             "  arrayStringConcat(lower_bounds, ', ') AS `Lower bounds`\n"
             "FROM (\n%s\n) ORDER BY waste DESC, job",
-            name, jobs));
+            grafana_name_sql(&board->context, "job"), sql_jobs(&scope, MAX_JOB_ROWS));
+    json_t *table = grafana_query_panel(&board->context, "table", about, sql);
     dashboard_draw_share(table, "CPU %");
     dashboard_draw_share(table, "GPU %");
     dashboard_link(table, "Show this job",
                    "/d/" GRAFANA_JOB_UID "?var-job=${__data.fields.Job:percentencode}"
                    "&from=${__data.fields.Started.numeric}"
                    "&to=${__data.fields[\"Last seen\"].numeric}");
-    free(name);
-    free(jobs);
-    return table;
+    dashboard_place(board, table, GRAFANA_COLUMNS, height);
 }

@@ -10,9 +10,11 @@
 #define GRAFANA_FLEET_UID "jobvitals-fleet"
 #define GRAFANA_JOB_UID "jobvitals-job"
 
-json_t *grafana_host_dashboard(const struct library *library, const struct grafana_source *source);
-json_t *grafana_job_dashboard(const struct library *library, const struct grafana_source *source);
-json_t *grafana_fleet_dashboard(const struct grafana_export *options);
+/* Each sets the context's place to its own. */
+json_t *grafana_host_dashboard(struct grafana_context context, const struct library *library);
+json_t *grafana_job_dashboard(struct grafana_context context, const struct library *library);
+json_t *grafana_fleet_dashboard(struct grafana_context context,
+                                const struct grafana_export *options);
 
 /* One that is being filled, row by row. */
 struct dashboard {
@@ -38,16 +40,16 @@ void dashboard_place_library(struct dashboard *board, const struct library *libr
                              const string_list *keys);
 /* The panels that follow are hidden under a heading, and ask nothing until it is opened. */
 void dashboard_fold(struct dashboard *board, const char *title);
-/* A drop-down of the values of `column` in `rows`, which it takes over. */
+/* A drop-down of the values of `column` in the query `rows`, in its order. */
 void dashboard_add_choice(struct dashboard *board, const char *column, const char *label,
-                          bool allows_many, char *rows);
+                          bool allows_many, const char *rows);
 /* `type` is "textbox" or "custom". */
 void dashboard_add_setting(struct dashboard *board, const char *type, const char *name,
                            const char *label, const char *query, const char *value);
 /* A table of the jobs in the dashboard's scope, each with a link to its own. */
-json_t *dashboard_jobs_table(const struct dashboard *board, const struct panel *about);
-/* All known hosts, as new text. */
-char *dashboard_hosts_sql(const struct dashboard *board);
+void dashboard_place_jobs(struct dashboard *board, const struct panel *about, int height);
+/* A drop-down of all known hosts. */
+void dashboard_add_hosts(struct dashboard *board, bool allows_many);
 /* Makes a table's rows links. */
 void dashboard_link(json_t *table, const char *title, const char *url);
 /* Draws a column of percentages as bars. */

@@ -1,136 +1,109 @@
 /* Writes the folder of `grafana export`: the models, and the files that provision them. */
-#include <string.h>
-
 #include "base/file.h"
-#include "cluster/clickhouse/client.h"
 #include "cluster/grafana/dashboard.h"
 
 #define HEADING "# Written by `jobvitals grafana export`.\napiVersion: 1\n"
 
-bool grafana_parse_upstream(struct grafana_upstream *out, const char *url, struct error *why)
-{
-    *out = (struct grafana_upstream){0};
-    if (http_url_has_secrets(url))
-        return error_set(why, "ClickHouse's URL must not hold a user, a password or parameters");
-    struct http_place place;
-    if (!clickhouse_split_url(url, &place, why))
-        return false;
-    out->is_secure = place.is_secure;
-    out->port = (int)place.port;
-    out->host = alloc_format("%.*s", (int)place.host.length, place.host.start);
-    out->path = http_base_url(place.path + (*place.path == '/'));
-    return true;
-}
-
-void grafana_upstream_free(struct grafana_upstream *upstream)
-{
-    free(upstream->host);
-    free(upstream->path);
-}
+struct exporter {
+    const char *folder;
+    struct pool pool; /* of the file that is being made */
+    struct error *why;
+};
 
 /* A JSON string is one in YAML too. Grafana takes $NAME from its environment, and $$ for $. */
-static void write_text(struct buffer *out, const char *key, const char *text)
+static const char *quote(struct pool *pool, const char *text)
 {
     json_t *string = json_printable(text);
-    char *quoted = json_dumps(string, JSON_ENCODE_ANY);
-    buffer_printf(out, "%s: ", key);
-    for (const char *at = quoted; *at; at++)
-        buffer_printf(out, *at == '$' ? "$%c" : "%c", *at);
-    buffer_append_byte(out, '\n');
-    free(quoted);
+    struct buffer out = {0};
+    for (const char *at = pool_keep(pool, json_dumps(string, JSON_ENCODE_ANY)); *at; at++)
+        buffer_printf(&out, *at == '$' ? "$%c" : "%c", *at);
     json_decref(string);
+    return pool_keep(pool, out.bytes);
 }
 
-static void write_source(struct buffer *out, const struct grafana_export *options)
+/* The password's variable has no braces, with which Grafana would go on to expand a $ in it. */
+static const char *describe_source(struct pool *pool, const struct grafana_export *options)
 {
-    const struct grafana_upstream *upstream = &options->upstream;
-    buffer_printf(out, HEADING "datasources:\n"
+    const struct http_place *upstream = &options->upstream;
+    const char *host = pool_format(pool, "%.*s", (int)upstream->host.length, upstream->host.start);
+    const char *path = pool_keep(pool, http_base_url(upstream->path + (*upstream->path == '/')));
+    return pool_format(pool,
+                       HEADING "datasources:\n"
                                "  - name: jobvitals\n"
-                               "    type: " GRAFANA_SOURCE_TYPE "\n");
-    write_text(out, "    uid", options->source.uid);
-    buffer_printf(out, "    access: proxy\n"
-                       "    jsonData:\n"
-                       "      protocol: http\n");
-    write_text(out, "      host", upstream->host);
-    buffer_printf(out, "      port: %d\n      secure: %s\n", upstream->port,
-                  upstream->is_secure ? "true" : "false");
-    if (*upstream->path)
-        write_text(out, "      path", upstream->path);
-    write_text(out, "      username", options->user);
-    write_text(out, "      defaultDatabase", options->source.database);
-    /* With braces, Grafana would go on to expand a $ in the password. */
-    buffer_printf(out, "    secureJsonData:\n"
-                       "      password: $" GRAFANA_PASSWORD_VARIABLE "\n");
+                               "    type: " GRAFANA_SOURCE_TYPE "\n"
+                               "    uid: %s\n"
+                               "    access: proxy\n"
+                               "    jsonData:\n"
+                               "      protocol: http\n"
+                               "      host: %s\n"
+                               "      port: %ld\n"
+                               "      secure: %s\n%s"
+                               "      username: %s\n"
+                               "      defaultDatabase: %s\n"
+                               "    secureJsonData:\n"
+                               "      password: $" GRAFANA_PASSWORD_VARIABLE "\n",
+                       quote(pool, options->source.uid), quote(pool, host), upstream->port,
+                       upstream->is_secure ? "true" : "false",
+                       *path ? pool_format(pool, "      path: %s\n", quote(pool, path)) : "",
+                       quote(pool, options->user), quote(pool, options->source.database));
 }
 
-static void write_provider(struct buffer *out, const char *dashboards_path)
+static bool write_file(struct exporter *exporter, const char *part, const char *name,
+                       const char *content)
 {
-    buffer_printf(out, HEADING "providers:\n"
-                               "  - name: jobvitals\n"
-                               "    type: file\n"
-                               "    folder: jobvitals\n"
-                               "    allowUiUpdates: true\n"
-                               "    options:\n");
-    write_text(out, "      path", dashboards_path);
-}
-
-/* Frees `content`. */
-static bool write_file(const char *folder, const char *part, const char *name,
-                       struct buffer *content, struct error *why)
-{
-    char *parent = alloc_format("%s/%s", folder, part);
-    char *path = alloc_format("%s/%s", parent, name);
-    bool written = (file_make_directories(parent) || error_system(why, "cannot make %s", parent)) &&
-                   file_replace(path, buffer_text(content), why);
-    buffer_free(content);
-    free(path);
-    free(parent);
+    const char *parent = pool_format(&exporter->pool, "%s/%s", exporter->folder, part);
+    const char *path = pool_format(&exporter->pool, "%s/%s", parent, name);
+    bool written = file_make_directories(parent)
+                       ? file_replace(path, text_of(content), exporter->why)
+                       : error_system(exporter->why, "cannot make %s", parent);
+    pool_free(&exporter->pool);
     return written;
 }
 
 /* Takes over `model`. */
-static bool write_model(const char *folder, const char *part, const char *stem, json_t *model,
-                        struct error *why)
+static bool write_model(struct exporter *exporter, const char *part, const char *stem,
+                        json_t *model)
 {
-    struct buffer content = {0};
-    char *text = json_dumps(model, JSON_INDENT(2)), *name = alloc_format("%s.json", stem);
-    buffer_printf(&content, "%s\n", text);
-    bool written = write_file(folder, part, name, &content, why);
-    free(name);
-    free(text);
+    struct pool *pool = &exporter->pool;
+    const char *text = pool_keep(pool, json_dumps(model, JSON_INDENT(2)));
     json_decref(model);
-    return written;
+    return write_file(exporter, part, pool_format(pool, "%s.json", stem),
+                      pool_format(pool, "%s\n", text));
 }
 
-static bool write_provisioning(const struct grafana_export *options, const char *folder,
-                               struct error *why)
+static bool write_provider(struct exporter *exporter, const char *path)
 {
-    char *whole = realpath(folder, NULL);
+    struct pool *pool = &exporter->pool;
+    const char *whole = pool_keep(pool, realpath(exporter->folder, NULL));
     if (!whole)
-        return error_system(why, "cannot find %s", folder);
-    char *dashboards = alloc_format("%s/dashboards", whole);
-    struct buffer source = {0}, provider = {0};
-    write_source(&source, options);
-    write_provider(&provider, options->dashboards_path ? options->dashboards_path : dashboards);
-    bool written = write_file(folder, "provisioning/datasources", "jobvitals.yaml", &source, why) &&
-                   write_file(folder, "provisioning/dashboards", "jobvitals.yaml", &provider, why);
-    buffer_free(&provider);
-    free(dashboards);
-    free(whole);
-    return written;
+        return error_system(exporter->why, "cannot find %s", exporter->folder);
+    return write_file(
+        exporter, "provisioning/dashboards", "jobvitals.yaml",
+        pool_format(pool,
+                    HEADING "providers:\n"
+                            "  - name: jobvitals\n"
+                            "    type: file\n"
+                            "    folder: jobvitals\n"
+                            "    allowUiUpdates: true\n"
+                            "    options:\n"
+                            "      path: %s\n",
+                    quote(pool, path ? path : pool_format(pool, "%s/dashboards", whole))));
 }
 
 bool grafana_export(const struct library *library, const struct grafana_export *options,
                     const char *folder, struct error *why)
 {
-    const struct grafana_source *source = &options->source;
-    struct grafana_context context = {*source, GRAFANA_IN_LIBRARY};
+    struct exporter exporter = {.folder = folder, .why = why};
+    struct grafana_context context = {options->source, GRAFANA_IN_LIBRARY, &exporter.pool};
     bool sound =
-        write_model(folder, "dashboards", "host", grafana_host_dashboard(library, source), why) &&
-        write_model(folder, "dashboards", "fleet", grafana_fleet_dashboard(options), why) &&
-        write_model(folder, "dashboards", "job", grafana_job_dashboard(library, source), why);
+        write_model(&exporter, "dashboards", "host", grafana_host_dashboard(context, library)) &&
+        write_model(&exporter, "dashboards", "fleet", grafana_fleet_dashboard(context, options)) &&
+        write_model(&exporter, "dashboards", "job", grafana_job_dashboard(context, library));
     EACH (panel, library->panels)
-        sound = sound &&
-                write_model(folder, "library", panel->key, grafana_panel(&context, panel), why);
-    return sound && write_provisioning(options, folder, why);
+        sound =
+            sound && write_model(&exporter, "library", panel->key, grafana_panel(&context, panel));
+    return sound &&
+           write_file(&exporter, "provisioning/datasources", "jobvitals.yaml",
+                      describe_source(&exporter.pool, options)) &&
+           write_provider(&exporter, options->dashboards_path);
 }

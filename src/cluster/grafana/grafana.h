@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "cluster/http.h"
 #include "cluster/say.h"
 #include "config/library.h"
 
@@ -16,19 +17,11 @@ struct grafana_source {
     const char *database; /* a plain identifier */
 };
 
-/* ClickHouse's HTTP interface, as Grafana's server reaches it. It owns its strings. */
-struct grafana_upstream {
-    char *host, *path;
-    int port;
-    bool is_secure;
-};
-
 struct grafana_export {
     struct grafana_source source;
-    struct grafana_upstream upstream;
+    struct http_place upstream; /* ClickHouse's HTTP interface, as Grafana's server reaches it */
     const char *user;
-    const char
-        *dashboards_path; /* as Grafana's server sees them; NULL for where they are written */
+    const char *dashboards_path; /* as Grafana's server sees it; NULL for where they are written */
     double gpu_hour_price;
     const char *currency;
 };
@@ -45,8 +38,6 @@ struct grafana_tally {
     size_t obsolete; /* installed earlier, but no longer in the library */
 };
 
-bool grafana_parse_upstream(struct grafana_upstream *out, const char *url, struct error *why);
-void grafana_upstream_free(struct grafana_upstream *upstream);
 /* Whether Grafana takes it as the uid of a data source or a folder. */
 bool grafana_is_uid(const char *text);
 

@@ -21,6 +21,7 @@ struct installation {
     struct grafana_api *api;
     json_t *installed; /* our elements that have not been dealt with yet, by uid */
     struct grafana_tally *tally;
+    struct pool pool; /* of the panel in hand */
     struct error *why;
 };
 
@@ -44,40 +45,24 @@ static int whole_characters(const char *text, int most)
     return length;
 }
 
-/* Always with a hash: some of Grafana's databases take keys that differ in case for the same. */
-static char *uid_of(const char *key)
+static const char *plain_name_of(struct pool *pool, const struct panel *panel)
 {
-    return alloc_format(UID_PREFIX "%.21s-%08" PRIx32, key, hash_of(key));
-}
-
-static char *plain_name_of(const struct panel *panel)
-{
-    return alloc_format("%s%s%s: %s%s", panel->group, *panel->section ? " / " : "", panel->section,
-                        panel->title, panel->type == PANEL_SCORE ? " (score)" : "");
+    return pool_format(pool, "%s%s%s: %s%s", panel->group, *panel->section ? " / " : "",
+                       panel->section, panel->title, panel->type == PANEL_SCORE ? " (score)" : "");
 }
 
 /* Grafana lists panels by name, so the group comes first. No two in a folder may share one. */
-static json_t *name_of(const struct library *library, const struct panel *panel)
+static const char *name_of(struct pool *pool, const struct library *library,
+                           const struct panel *panel)
 {
-    char *plain = plain_name_of(panel);
+    const char *plain = plain_name_of(pool, panel);
     bool needs_hash = strlen(plain) > MAX_NAME_BYTES;
-    for (const struct panel *other = library->panels.items; other < panel; other++) {
-        if (strcasecmp(other->title, panel->title) != 0)
-            continue;
-        char *taken = plain_name_of(other);
-        needs_hash |= strcasecmp(taken, plain) == 0;
-        free(taken);
-    }
-    char *name =
-        needs_hash
-            ? alloc_format("%.*s (%08" PRIx32 ")",
-                           whole_characters(plain, MAX_NAME_BYTES - (int)strlen(" (12345678)")),
-                           plain, hash_of(panel->key))
-            : NULL;
-    json_t *string = json_printable(name ? name : plain);
-    free(name);
-    free(plain);
-    return string;
+    for (const struct panel *other = library->panels.items; other < panel; other++)
+        needs_hash |= strcasecmp(other->title, panel->title) == 0 &&
+                      strcasecmp(plain_name_of(pool, other), plain) == 0;
+    int kept = whole_characters(plain, MAX_NAME_BYTES - (int)strlen(" (12345678)"));
+    return needs_hash ? pool_format(pool, "%.*s (%08" PRIx32 ")", kept, plain, hash_of(panel->key))
+                      : plain;
 }
 
 /* Grafana may give fewer than a page was asked to hold. */
@@ -85,11 +70,10 @@ static bool list_installed(struct installation *work)
 {
     size_t seen = 0;
     for (int page = 1; page <= MAX_PAGES; page++) {
-        char *path =
-            alloc_format(ELEMENTS "?kind=%d&perPage=%d&page=%d", KIND_PANEL, PAGE_SIZE, page);
+        const char *path = pool_format(&work->pool, ELEMENTS "?kind=%d&perPage=%d&page=%d",
+                                       KIND_PANEL, PAGE_SIZE, page);
         json_t *result = NULL, *element;
         int status = grafana_api_call(work->api, "GET", path, NULL, &result, work->why);
-        free(path);
         if (status == 404)
             return error_set(work->why,
                              "%s has no API for library panels; give the address of Grafana's home "
@@ -166,7 +150,7 @@ static int write_once(struct installation *work, const char *path, json_t *wante
 /* Someone may create, change or delete the element after it was listed. */
 static int write_element(struct installation *work, const char *uid, json_t *wanted)
 {
-    char *path = alloc_format(ELEMENTS "/%s", uid);
+    const char *path = pool_format(&work->pool, ELEMENTS "/%s", uid);
     json_t *element = json_incref(json_object_get(work->installed, uid));
     int status = write_once(work, path, wanted, element);
     for (int attempt = 1; attempt < MAX_ATTEMPTS; attempt++) {
@@ -188,17 +172,20 @@ static int write_element(struct installation *work, const char *uid, json_t *wan
     }
     json_object_del(work->installed, uid);
     json_decref(element);
-    free(path);
     return status;
 }
 
 static bool install_panel(struct installation *work, const struct library *library,
                           const struct panel *panel, say_function *say)
 {
-    struct grafana_context context = {work->options->source, GRAFANA_IN_LIBRARY};
-    char *uid = uid_of(panel->key);
-    json_t *wanted = json_pack("{s:s, s:o, s:i, s:o}", "uid", uid, "name", name_of(library, panel),
-                               "kind", KIND_PANEL, "model", grafana_panel(&context, panel));
+    struct grafana_context context = {work->options->source, GRAFANA_IN_LIBRARY, &work->pool};
+    /* Always with a hash: some of Grafana's databases take keys that differ in case for the same.
+     */
+    const char *uid =
+        pool_format(&work->pool, UID_PREFIX "%.21s-%08" PRIx32, panel->key, hash_of(panel->key));
+    json_t *wanted = json_pack("{s:s, s:o, s:i, s:o}", "uid", uid, "name",
+                               json_printable(name_of(&work->pool, library, panel)), "kind",
+                               KIND_PANEL, "model", grafana_panel(&context, panel));
     int status = write_element(work, uid, wanted);
     /* Any other failure, such as a missing folder, would hit every panel alike. */
     bool is_own_fault = status == 412 || (status == 400 && grafana_api_found_name_taken(work->api));
@@ -209,14 +196,15 @@ static bool install_panel(struct installation *work, const struct library *libra
                           : "rename the other panel, or install into another --folder");
     }
     json_decref(wanted);
-    free(uid);
+    pool_free(&work->pool);
     return status == 200 || is_own_fault;
 }
 
 bool grafana_install(const struct library *library, const struct grafana_install *options,
                      say_function *say, struct grafana_tally *tally, struct error *why)
 {
-    struct installation work = {options, grafana_api_open(options, why), NULL, tally, why};
+    struct installation work = {options, grafana_api_open(options, why), .tally = tally,
+                                .why = why};
     *tally = (struct grafana_tally){0};
     if (!work.api)
         return false;
@@ -226,6 +214,7 @@ bool grafana_install(const struct library *library, const struct grafana_install
         sound = install_panel(&work, library, &library->panels.items[i], say);
     tally->obsolete = sound ? json_object_size(work.installed) : 0;
     json_decref(work.installed);
+    pool_free(&work.pool);
     grafana_api_close(work.api);
     return sound;
 }

@@ -38,15 +38,13 @@ json_t *grafana_text(const char *text)
     return string;
 }
 
-static json_t *name_unit(const char *unit)
+static json_t *name_unit(const struct grafana_context *context, const char *unit)
 {
-    if (json_string_at(find_template("units"), unit))
-        return json_string(json_string_at(find_template("units"), unit));
+    const char *known = json_string_at(find_template("units"), unit);
     /* A count is shortened to K and M, which would not suit a share. */
-    char *own = alloc_format(*unit == '%' ? "suffix:%s" : "count:%s", unit);
-    json_t *string = grafana_text(own);
-    free(own);
-    return string;
+    return known ? json_string(known)
+                 : grafana_text(
+                       pool_format(context->pool, *unit == '%' ? "suffix:%s" : "count:%s", unit));
 }
 
 json_t *grafana_source_reference(const struct grafana_source *source)
@@ -87,7 +85,7 @@ static json_t *new_panel(const struct grafana_context *context, const char *type
     json_t *defaults = grafana_defaults(panel);
     json_object_set_new(json_object_get(panel, "fieldConfig"), "overrides", json_array());
     if (!json_object_get(defaults, "unit"))
-        json_object_set_new(defaults, "unit", name_unit(about->unit));
+        json_object_set_new(defaults, "unit", name_unit(context, about->unit));
     /* A table would show it in each empty cell. */
     if (strcmp(type, "table") != 0)
         json_object_set_new(defaults, "noValue", json_string("No data in this range"));
@@ -97,8 +95,8 @@ static json_t *new_panel(const struct grafana_context *context, const char *type
     return panel;
 }
 
-/* Takes over `sql`. A panel that has steps of time asks for series, and any other for a table. */
-static void add_target(const struct grafana_context *context, json_t *panel, char *sql)
+/* A panel that has steps of time asks for series, and any other for a table. */
+static void add_target(const struct grafana_context *context, json_t *panel, const char *sql)
 {
     json_t *targets = json_object_get(panel, "targets");
     char name[] = {(char)('A' + json_array_size(targets)), '\0'};
@@ -107,7 +105,6 @@ static void add_target(const struct grafana_context *context, json_t *panel, cha
         grafana_template(json_object_get(panel, "interval") ? "series_target" : "table_target",
                          json_pack("{s:s, s:o, s:s}", "refId", name, "datasource",
                                    grafana_source_reference(&context->source), "rawSql", sql)));
-    free(sql);
 }
 
 void grafana_set_column(json_t *panel, const char *column, const char *property, json_t *value)
@@ -119,16 +116,11 @@ void grafana_set_column(json_t *panel, const char *column, const char *property,
 }
 
 json_t *grafana_query_panel(const struct grafana_context *context, const char *type,
-                            const struct panel *about, char *sql)
+                            const struct panel *about, const char *sql)
 {
     json_t *panel = new_panel(context, type, about);
     add_target(context, panel, sql);
     return panel;
-}
-
-json_t *grafana_table(const struct grafana_context *context, const struct panel *about, char *sql)
-{
-    return grafana_query_panel(context, "table", about, sql);
 }
 
 json_t *grafana_flame(const struct grafana_context *context, const struct panel *about,
@@ -142,22 +134,24 @@ json_t *grafana_panel(const struct grafana_context *context, const struct panel 
 {
     if (panel->type == PANEL_FLAME)
         return grafana_flame(context, panel, FLAME_NATIVE);
-    if (panel->type == PANEL_SCORE)
+    if (panel->type == PANEL_SCORE) {
+        struct sql_scope scope = grafana_scope(context);
+        const char *measured = sql_measure(panel->measures.items, &scope);
         return grafana_query_panel(context, "gauge", panel,
-                                   grafana_score_sql(context, panel->measures.items));
+                                   SQL(context, "SELECT value FROM (\n%s\n)", measured));
+    }
     json_t *chart = new_panel(context, "timeseries", panel);
     EACH (measure, panel->measures) {
         /* A colour is tied to the name of a column. */
-        char *column = measure->color
-                           ? alloc_format("value_%td", measure - panel->measures.items + 1)
-                           : alloc_string("value");
+        const char *column = measure->color
+                                 ? SQL(context, "value_%td", measure - panel->measures.items + 1)
+                                 : "value";
         add_target(context, chart, grafana_lines_sql(context, measure, column));
         if (measure->color)
             grafana_set_column(chart, column, "color",
                                json_pack("{s:s, s:s}", "mode",
                                          measure->by.count ? "shades" : "fixed", "fixedColor",
                                          measure->color));
-        free(column);
     }
     return chart;
 }

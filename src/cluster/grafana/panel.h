@@ -5,10 +5,9 @@
 
 json_t *grafana_panel(const struct grafana_context *context, const struct panel *panel);
 
-/* `type` is Grafana's name for one of config/grafana.json. Both take over `sql`. */
+/* `type` is Grafana's name for one of config/grafana.json. */
 json_t *grafana_query_panel(const struct grafana_context *context, const char *type,
-                            const struct panel *about, char *sql);
-json_t *grafana_table(const struct grafana_context *context, const struct panel *about, char *sql);
+                            const struct panel *about, const char *sql);
 json_t *grafana_flame(const struct grafana_context *context, const struct panel *about,
                       enum flame_kind kind);
 

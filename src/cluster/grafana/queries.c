@@ -4,7 +4,8 @@
 
 struct sql_scope grafana_scope(const struct grafana_context *context)
 {
-    struct sql_scope scope = {.database = context->source.database,
+    struct sql_scope scope = {.pool = context->pool,
+                              .database = context->source.database,
                               .from = "toUInt32($__fromTime)",
                               .to = "toUInt32($__toTime)",
                               .hosts = HOST_IS_CHOSEN};
@@ -32,10 +33,12 @@ struct sql_scope grafana_stepped_scope(const struct grafana_context *context)
 }
 
 /* Grafana draws a line through times that have no row, so a gap needs a row of its own. */
-char *grafana_chart_sql(const struct grafana_context *context, const char *rows, const char *column)
+const char *grafana_chart_sql(const struct grafana_context *context, const char *rows,
+                              const char *column)
 {
     const char *step = grafana_stepped_scope(context).step;
-    return alloc_format(
+    return SQL(
+        context,
         "SELECT toDateTime(start + is_gap * (%s)) AS time, line, if(is_gap, NULL, mean) AS %s\n"
         "FROM (\n"
         "SELECT line, start, mean,\n"
@@ -51,57 +54,37 @@ char *grafana_chart_sql(const struct grafana_context *context, const char *rows,
 }
 
 /* As in our own dashboard, a number after a name gets a word of its own: "node7 GPU 0". */
-static void put_word(struct buffer *out, const struct measure *measure, size_t place)
+static const char *words_of_key(const struct sql_scope *scope, const struct measure *measure,
+                                size_t place)
 {
-    const char *word = measure_word_for_number(measure->by.items[place]);
-    if (place && *word) {
-        buffer_printf(out, ", if(match(k%zu, '^\\\\d+\\\\z') AND (", place);
-        for (size_t i = 0; i < place; i++)
-            buffer_printf(out, "%sk%zu != ''", i ? " OR " : "", i);
-        buffer_printf(out, "), ");
-        sql_quote(out, word);
-        buffer_printf(out, ", '')");
-    }
-    buffer_printf(out, ", k%zu", place);
+    const char *word = measure_word_for_number(measure->by.items[place]), *has_name = "";
+    if (!place || !*word)
+        return SQL(scope, "k%zu", place);
+    for (size_t i = 0; i < place; i++)
+        has_name = sql_join(scope, has_name, " OR ", SQL(scope, "k%zu != ''", i));
+    return SQL(scope, "if(match(k%zu, '^\\\\d+\\\\z') AND (%s), %s, ''), k%zu", place, has_name,
+               sql_literal(scope, word), place);
 }
 
-char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
-                        const char *column)
+const char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
+                              const char *column)
 {
     struct sql_scope scope = grafana_stepped_scope(context);
-    struct buffer rows = {0};
-    char *measured = sql_measure(measure, &scope);
-    buffer_printf(&rows, "SELECT t, arrayStringConcat(arrayFilter(word -> word != '', [");
-    sql_quote(&rows, measure->label);
+    const char *words = sql_literal(&scope, measure->label);
     for (size_t i = 0; i < measure->by.count; i++)
-        put_word(&rows, measure, i);
-    buffer_printf(&rows, "]), ' ') AS line, value FROM (\n%s\n)", measured);
-    char *sql = grafana_chart_sql(context, rows.bytes, column);
-    buffer_free(&rows);
-    free(measured);
-    return sql;
+        words = sql_join(&scope, words, ", ", words_of_key(&scope, measure, i));
+    const char *rows =
+        SQL(context,
+            "SELECT t, arrayStringConcat(arrayFilter(word -> word != '', [%s]), ' ') "
+            "AS line, value FROM (\n%s\n)",
+            words, sql_measure(measure, &scope));
+    return grafana_chart_sql(context, rows, column);
 }
 
-char *grafana_score_sql(const struct grafana_context *context, const struct measure *measure)
+const char *grafana_name_sql(const struct grafana_context *context, const char *column)
 {
-    struct sql_scope scope = grafana_scope(context);
-    char *measured = sql_measure(measure, &scope);
-    char *sql = alloc_format("SELECT value FROM (\n%s\n)", measured);
-    free(measured);
-    return sql;
-}
-
-char *grafana_name_sql(const char *column)
-{
-    return alloc_format("replaceAll(replaceAll(replaceAll(%s, '\\x5c', '\\x5cx5c'), "
-                        "'\\x27', '\\x5cx27'), '\\x24', '\\x5cx24')",
-                        column);
-}
-
-char *grafana_options_sql(const char *column, const char *rows)
-{
-    char *name = grafana_name_sql(column);
-    char *sql = alloc_format("SELECT DISTINCT %s AS option FROM (\n%s\n)", name, rows);
-    free(name);
-    return sql;
+    return SQL(context,
+               "replaceAll(replaceAll(replaceAll(%s, '\\x5c', '\\x5cx5c'), "
+               "'\\x27', '\\x5cx27'), '\\x24', '\\x5cx24')",
+               column);
 }

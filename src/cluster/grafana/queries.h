@@ -1,4 +1,5 @@
-/* The store's SQL in the shapes that Grafana's panels need. Each function returns new text. */
+/* The store's SQL in the shapes that Grafana's panels need. The text belongs to the context's
+ * pool. */
 #pragma once
 
 #include "cluster/clickhouse/sql.h"
@@ -18,6 +19,7 @@ enum grafana_place {
 struct grafana_context {
     struct grafana_source source;
     enum grafana_place place;
+    struct pool *pool;
 };
 
 /* With one step over the dashboard's range. */
@@ -26,17 +28,13 @@ struct sql_scope grafana_scope(const struct grafana_context *context);
 struct sql_scope grafana_stepped_scope(const struct grafana_context *context);
 
 /* Columns: time, line, and the values in `column`. A NULL follows the last value before a gap. */
-char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
-                        const char *column);
+const char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
+                              const char *column);
 /* The same from a query with the columns t, line and value. */
-char *grafana_chart_sql(const struct grafana_context *context, const char *rows,
-                        const char *column);
-/* One row with `value`, or none. */
-char *grafana_score_sql(const struct grafana_context *context, const struct measure *measure);
+const char *grafana_chart_sql(const struct grafana_context *context, const char *rows,
+                              const char *column);
 
 /* An expression for a name that is to become a variable's value. Grafana's :singlequote leaves
  * backslashes as they are, and the data source expands macros after it. So \, ' and $ are spelt as
  * escapes here, which the string literal turns back. */
-char *grafana_name_sql(const char *column);
-/* A variable's options: the distinct values of a column of the query `rows`, in its order. */
-char *grafana_options_sql(const char *column, const char *rows);
+const char *grafana_name_sql(const struct grafana_context *context, const char *column);

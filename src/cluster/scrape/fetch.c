@@ -87,7 +87,7 @@ struct fetch *fetch_open(const struct scrape_target *target, int64_t timeout_ns,
                          const atomic_bool *is_cancelled)
 {
     struct fetch *fetch = alloc_zeroed(1, sizeof *fetch);
-    CURL *curl = fetch->curl = http_new_plain_handle();
+    CURL *curl = fetch->curl = http_new_handle(0, NULL);
     fetch->place = target->place;
     fetch->timeout_ns = timeout_ns;
     fetch->is_cancelled = is_cancelled;
