@@ -1,11 +1,7 @@
-/* Searching, sorting and filtering an ARRAY. In a condition, `item` points to the one in hand. */
+/* Searching an ARRAY. In a condition, `item` points to the one in hand. */
 #pragma once
 
 #include "base/alloc.h"
-
-/* qsort must not be given the NULL of an empty array. */
-#define ARRAY_SORT(array, compare)                                                                 \
-    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 
 #define ARRAY_HAS(array, value)                                                                    \
     __extension__({                                                                                \

@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
-
 /* Declares `path` in a function whose parameters end with `path_format, ...`. A path that is too
  * long is truncated to a length that the kernel still refuses. */
 #define FORMAT_PATH(path)                                                                          \

@@ -25,7 +25,8 @@ _Noreturn void cli_run(const char *name, const struct cli_command *command, int 
 /* The value of --root as a prefix for paths, which is "" for NULL. A wrong folder is fatal. */
 const char *cli_check_root(const char *root);
 
-/* Sets `level` to the job's if it is NULL. A failure is fatal. */
+/* If `level` is given, it is checked, or set to the job's if it points to NULL. A failure is fatal.
+ */
 struct reader *cli_open_recording(const char *path, const char **level);
 /* Warns of what the recording lacks, and closes it. */
 void cli_close_recording(struct reader *reader, const char *path);

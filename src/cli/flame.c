@@ -135,8 +135,8 @@ static int write_flame(struct operands paths)
     struct flame flame;
     struct error why;
     flame_init(&flame);
-    struct reader *reader = reader_open(path, &why);
-    if (!reader || (given.format == FORMAT_HTML && !report_is_built_in(&why)) ||
+    struct reader *reader = cli_open_recording(path, NULL);
+    if ((given.format == FORMAT_HTML && !report_is_built_in(&why)) ||
         !flame_read_selection(&flame, selection, path, reader, &why))
         cli_fail(&why);
 

@@ -1,7 +1,5 @@
 #include "cli/help.h"
 
-#include <string.h>
-
 #include "render/columns_text.h"
 
 /* Long options line up, whether or not a letter precedes them. */

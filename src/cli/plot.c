@@ -28,10 +28,8 @@ static const struct cli_option options[] = {
 static void list_panels(const struct library *plots)
 {
     printf("%-12s %-20s %s\n", "SUBSET", "PANEL", "TITLE");
-    for (size_t i = 0; i < plots->panels.count; i++) {
-        const struct panel *panel = &plots->panels.items[i];
+    EACH (panel, plots->panels)
         printf("%-12s %-20s %s\n", panel->subset, panel->key, panel->title);
-    }
 }
 
 static void write_heading(struct figure *figure, const struct snapshot *snapshot, const char *level)
@@ -47,10 +45,10 @@ static void add_panels(struct figure *figure, const panel_selection *selection,
                        const struct trace *trace, const char *level, bool warn)
 {
     struct buffer skipped = {0};
-    for (size_t i = 0; i < selection->count; i++) {
-        panels_warn_of_columns(selection->items[i], &trace, 1, true);
-        if (!figure_add_panel(figure, selection->items[i], trace, "", false))
-            buffer_printf(&skipped, "%s%s", skipped.length ? ", " : "", selection->items[i]->key);
+    EACH (panel, *selection) {
+        panels_warn_of_columns(*panel, &trace, 1, true);
+        if (!figure_add_panel(figure, *panel, trace, "", false))
+            buffer_printf(&skipped, "%s%s", skipped.length ? ", " : "", (*panel)->key);
     }
     if (skipped.length && (warn || !figure->charts.count)) {
         bool network = strstr(skipped.bytes, "net_") && strcmp(level, LEVEL_SYSTEM) != 0;

@@ -58,7 +58,7 @@ static int write_report(struct operands paths)
     struct buffer page = {0};
     report_write(&report, &page);
     if (strcmp(given.output, "-") == 0)
-        fwrite(page.bytes, 1, page.length, stdout);
+        cli_print_text(&page);
     else if (!file_replace(given.output, buffer_text(&page), &why))
         cli_fail(&why);
     buffer_free(&page);

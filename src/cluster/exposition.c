@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -129,11 +128,10 @@ struct exposition *exposition_start(struct address *address, exposition_writer *
     if (fd < 0)
         return NULL;
     struct exposition *exposition = alloc_zeroed(1, sizeof *exposition);
-    *exposition =
-        (struct exposition){.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-                            .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-                            .write = write,
-                            .context = context};
+    *exposition = (struct exposition){.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+                                      .timer_fd = clock_open_timer(),
+                                      .write = write,
+                                      .context = context};
     // clang-format off
     exposition->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, exposition,
         MHD_OPTION_LISTEN_SOCKET, fd,
@@ -161,12 +159,12 @@ int exposition_fd(const struct exposition *exposition)
 void exposition_serve(struct exposition *exposition)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    struct itimerspec timer = {0};
     exposition->has_closed_one = false;
     MHD_run(exposition->daemon);
-    if (exposition->has_closed_one || MHD_get_timeout(exposition->daemon, &wait_ms) == MHD_YES)
-        timer.it_value = clock_timespec((int64_t)wait_ms * NS_PER_MS + 1);
-    timerfd_settime(exposition->timer_fd, 0, &timer, NULL);
+    bool is_due =
+        exposition->has_closed_one || MHD_get_timeout(exposition->daemon, &wait_ms) == MHD_YES;
+    clock_set_timer(exposition->timer_fd,
+                    is_due ? clock_now_ns() + (int64_t)wait_ms * NS_PER_MS : 0, 0);
 }
 
 void exposition_expire(struct exposition *exposition)

@@ -126,7 +126,7 @@ void partial_reader_catch_up(struct reader *described, int fd)
 
 static int compare_ids(const void *a, const void *b)
 {
-    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+    return COMPARE(*(const size_t *)a, *(const size_t *)b);
 }
 
 struct reader *partial_reader_narrow(const struct reader *described, const size_t *ids,

@@ -269,8 +269,7 @@ double reader_progress(const struct reader *reader)
 
 bool reader_check(const struct reader *reader, const char *path, struct error *why)
 {
-    return !reader->scanner.read_error ||
-           error_set(why, "cannot read %s: %s", path, strerror(reader->scanner.read_error));
+    return scanner_check(&reader->scanner, path, why);
 }
 
 const struct snapshot *reader_snapshot(const struct reader *reader)

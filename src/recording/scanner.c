@@ -33,13 +33,19 @@ static struct text bytes_at(struct scanner *scanner, off_t offset, size_t wanted
     return (struct text){window->bytes + skipped, window->length - skipped};
 }
 
+bool scanner_check(const struct scanner *scanner, const char *path, struct error *why)
+{
+    return !scanner->read_error ||
+           error_set(why, "cannot read %s: %s", path, strerror(scanner->read_error));
+}
+
 static bool check_header(struct scanner *scanner, const char *path, struct error *why)
 {
     struct text header = bytes_at(scanner, 0, WIRE_HEADER_BYTES);
     if (scanner->read_error == ESPIPE)
         return error_set(why, "%s is a pipe; save the recording to a file first", path);
-    if (scanner->read_error)
-        return error_set(why, "cannot read %s: %s", path, strerror(scanner->read_error));
+    if (!scanner_check(scanner, path, why))
+        return false;
     if (header.length == 0)
         return error_set(why, "%s is empty, not a jobvitals recording", path);
     if (text_skip_prefix(&header, "\x1f\x8b"))

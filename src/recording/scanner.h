@@ -29,6 +29,8 @@ bool scanner_borrow(struct scanner *scanner, int fd, const char *name, struct er
 void scanner_detach(struct scanner *scanner);
 /* False at the end, where the position stays before any torn tail: the file may yet grow. */
 bool scanner_next(struct scanner *scanner, struct scanned *found);
+/* False if the file system has failed a read. */
+bool scanner_check(const struct scanner *scanner, const char *path, struct error *why);
 /* The bytes between the position and the end of the file. */
 off_t scanner_bytes_left(const struct scanner *scanner);
 void scanner_close(struct scanner *scanner);

@@ -195,7 +195,7 @@ void fuzz_clickhouse(struct text input)
     replies = input;
     if (!part.length) {
         struct schema schema;
-        schema_prepare(client, &(struct schema_wishes){.retention_days = {7}}, &schema, &why);
+        schema_prepare(client, &(struct schema_choices){.retention_days = {7}}, &schema, &why);
         return;
     }
     if (text_equals(part, "totals")) {
@@ -236,7 +236,7 @@ static void make_rows(void)
     struct schema schema = {.retention_days = {RETENTION_FOREVER, RETENTION_FOREVER}};
     struct row_source *source =
         row_source_open(FUZZ_RECORDING, ROW_POSITION_START, fuzz_thresholds(), &why);
-    while (source && row_source_read(source, &batch, &schema, true, &why) == ROW_SOURCE_BATCH_FULL)
+    while (source && row_source_read(source, &batch, &schema, true, &why) == ROWS_BATCH_FULL)
         batch_clear(&batch);
     batch_clear(&batch);
     row_source_close(source);

@@ -7,7 +7,6 @@
 #include "cli/panels.h"
 #include "fuzz.h"
 #include "insight/cell_use.h"
-#include "insight/hot_functions.h"
 #include "query/levels.h"
 #include "recording/wire.h"
 #include "render/comparison_json.h"
@@ -142,7 +141,6 @@ static void export_stacks(void)
         flame_export_speedscope(stream, &flame, kind, "title");
         check_json_text(stream, &text);
     }
-    fuzz_check_json(hot_functions_compare(&flame, &flame));
     flame_free(&flame);
 }
 
@@ -183,9 +181,8 @@ static void draw(struct report *report)
     struct buffer text = {0};
     struct error why;
     panels_choose(report->plots, "all", &tracer->trace, &panels, &why);
-    live_text_write_screen(&text, &(struct live_screen){tracer, &panels,
-                                                        json_array_get(report->summaries, 0),
-                                                        "ended", 80, 50, true});
+    live_text_write_screen(
+        &text, &(struct live_screen){tracer, &panels, report->summary, "ended", 80, 50, true});
     live_text_write_sample(&text, &tracer->view, NULL, NULL);
     fuzz_check_text(&text);
     for (size_t i = 0; i < panels.count && figure.charts.count < FIGURE_MAX_PANELS; i++)

@@ -12,6 +12,7 @@
 #include "config/thresholds.h"
 #include "fuzz.h"
 #include "query/stats_log.h"
+#include "query/tracer.h"
 #include "render/chart_json.h"
 #include "render/gnuplot_script.h"
 #include "render/library_text.h"

@@ -101,7 +101,7 @@ static int run_agent(struct operands none)
     static char own_name[HOST_NAME_MAX + 1];
     gethostname(own_name, sizeof own_name - 1);
     check_host(agent.host = agent.host ? agent.host : own_name);
-    if ((agent.shipping.client = database_open_for_writing(&agent.shipping.wishes)))
+    if ((agent.shipping.client = database_open_for_writing(&agent.shipping.choices)))
         agent.shipping.thresholds = cli_load_thresholds(config);
 
     static struct finder finder;

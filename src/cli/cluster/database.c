@@ -11,7 +11,7 @@
 static struct {
     struct clickhouse_options client;
     const char *password_file;
-    struct schema_wishes setup;
+    struct schema_choices setup;
     word_list shard_urls;
     bool has_database, has_setup;
 } given;
@@ -92,7 +92,7 @@ struct clickhouse *database_open(int timeout_s)
     return client;
 }
 
-struct clickhouse *database_open_for_writing(const struct schema_wishes **setup)
+struct clickhouse *database_open_for_writing(const struct schema_choices **setup)
 {
     if (given.shard_urls.count && !given.setup.cluster)
         cli_usage_error("--shard needs --cluster NAME");

@@ -13,4 +13,4 @@ bool database_is_given(void);
  * `timeout_s` is as in clickhouse_options. NULL without --clickhouse. A mistake is fatal. */
 struct clickhouse *database_open(int timeout_s);
 /* The same. It also gives the set-up that the user asks for, which lasts as long as the process. */
-struct clickhouse *database_open_for_writing(const struct schema_wishes **setup);
+struct clickhouse *database_open_for_writing(const struct schema_choices **setup);

@@ -56,7 +56,7 @@ static bool push_file(struct uploader *uploader, const char *path)
 
 static int push(struct operands paths)
 {
-    const struct schema_wishes *setup;
+    const struct schema_choices *setup;
     struct uploader uploader = {
         .client = database_open_for_writing(&setup), .say = cli_warn, .progress = show_progress};
     if (!uploader.client)

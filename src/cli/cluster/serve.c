@@ -69,14 +69,14 @@ static int open_socket(void)
 static void print_address(const struct server *server)
 {
     char *place = address_text(&given.server.address);
-    if (!server_is_on_loopback(server))
+    if (!server_guard(server)->is_on_loopback)
         cli_warn("%s is open to the network, and HTTP does not hide the token; prefer an SSH "
                  "tunnel, or a proxy with TLS",
                  place);
     if (given.server.token)
         printf("Dashboards: http://%s/ (sign in with $JOBVITALS_TOKEN)\n", place);
     else
-        printf("Dashboards: http://%s/?token=%s\n", place, server_token(server));
+        printf("Dashboards: http://%s/?token=%s\n", place, server_guard(server)->token);
     fflush(stdout);
     free(place);
 }
@@ -95,7 +95,7 @@ static bool serve_until_signal(int socket_fd)
         cli_fail(&why);
     print_address(server);
     while (sigtimedwait(&stops, NULL, &(struct timespec){.tv_sec = 1}) < 0)
-        server_tend(server);
+        server_expire_connections(server);
     return server_stop(server);
 }
 

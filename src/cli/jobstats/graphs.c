@@ -40,15 +40,14 @@ static void add_panels(struct figure *figure, const struct drawing *drawing,
     panel_selection selection = {0};
     struct error why;
     library_select(&drawing->plots, stats_log_layouts[kind].name, &selection, &why);
-    for (size_t i = 0; i < log->devices.count; i++) {
-        const struct stats_device *device = &log->devices.items[i];
+    EACH (device, log->devices) {
         char *prefix = kind == STATS_LOG_GPU
                            ? alloc_format("GPU %s (%.32s): ", device->number, device->name)
                            : alloc_string("");
         for (char *mark; (mark = strchr(prefix, '_'));)
             *mark = ' ';
-        for (size_t k = 0; k < selection.count; k++)
-            figure_add_panel(figure, selection.items[k], &device->trace, prefix, true);
+        EACH (panel, selection)
+            figure_add_panel(figure, *panel, &device->trace, prefix, true);
         free(prefix);
     }
     free(selection.items);
@@ -140,13 +139,9 @@ static bool draw_all(const struct drawing *drawing)
 bool jobstats_report(const struct jobstats_options *options, const char *logs_directory,
                      const char *job_id)
 {
-    char *title = jobstats_summarise(
-        logs_directory, options->directory ? options->directory : logs_directory, job_id);
-    struct drawing drawing = {.options = options,
-                              .logs_directory = logs_directory,
-                              .directory = options->directory ? options->directory : logs_directory,
-                              .job_id = job_id,
-                              .title = title};
+    const char *directory = options->directory ? options->directory : logs_directory;
+    char *title = jobstats_summarise(logs_directory, directory, job_id);
+    struct drawing drawing = {options, logs_directory, directory, job_id, .title = title};
     struct error why;
     bool drawn = library_merge_text(&drawing.plots, "jobstats.yaml", built_in_jobstats_yaml, &why);
     if (drawn)

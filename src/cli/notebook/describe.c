@@ -81,10 +81,7 @@ json_t *notebook_hardware(const json_t *request)
 
 json_t *notebook_describe(const json_t *request)
 {
-    struct error why;
-    struct reader *reader = reader_open(notebook_get_string(request, "recording"), &why);
-    if (!reader)
-        cli_fail(&why);
+    struct reader *reader = cli_open_recording(notebook_get_string(request, "recording"), NULL);
     const struct snapshot *snapshot = reader_snapshot(reader);
     int64_t last_us = reader_last_time_us(reader);
     reader_skip_towards(reader, last_us);

@@ -8,10 +8,7 @@
 
 static void add_recording(struct flame *flame, const struct cell_range *range, const char *path)
 {
-    struct error why;
-    struct reader *reader = reader_open(path, &why);
-    if (!reader)
-        cli_fail(&why);
+    struct reader *reader = cli_open_recording(path, NULL);
     const struct snapshot *snapshot = reader_snapshot(reader);
     size_t first_span = flame->spans.count;
     EACH (cell, snapshot->cells)

@@ -1,5 +1,4 @@
 /* jobvitals notebook: all that the Python package needs measured or worked out. */
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 

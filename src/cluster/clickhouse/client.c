@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <pthread.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "cluster/clickhouse/refusal.h"

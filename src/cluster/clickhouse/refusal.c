@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/alloc.h"
-
 #define SHOWN_BYTES 500
 
 /* The numbers of ClickHouse's ErrorCodes.cpp. Each list ends with 0. */

@@ -59,12 +59,12 @@ static bool expire_by_ttl(struct setup *setup, const struct table *table, int da
 }
 
 bool retention_apply(struct setup *setup, enum retention retention,
-                     const struct schema_wishes *wishes)
+                     const struct schema_choices *choices)
 {
     enum property_id id = (enum property_id)retention;
-    bool stands = wishes->yields && setup->properties[id].revision;
-    int wished_days = stands ? 0 : wishes->retention_days[retention];
-    int days = wished_days ? (int)at_least_zero(wished_days) : setup_number(setup, id);
+    bool stands = choices->defers && setup->properties[id].revision;
+    int chosen_days = stands ? 0 : choices->retention_days[retention];
+    int days = chosen_days ? (int)at_least_zero(chosen_days) : setup_number(setup, id);
     bool is_new = days != setup_number(setup, id);
     setup->schema.retention_days[retention] = days ? days : RETENTION_FOREVER;
     for (const struct table *table = tables; table < tables + TABLES; table++) {

@@ -5,4 +5,4 @@
 
 /* Also notes the retention that is then in force in `setup->schema`. */
 bool retention_apply(struct setup *setup, enum retention retention,
-                     const struct schema_wishes *wishes);
+                     const struct schema_choices *choices);

@@ -5,21 +5,6 @@
 
 #include "base/number.h"
 
-struct row_source {
-    char *path;
-    const json_t *thresholds;
-    struct reader *reader;
-    struct row_context context; /* it has its origin from the first sample on */
-    struct point_rows points;
-    struct stack_rows *stacks; /* NULL until the recording is known to have any */
-    /* Of a job's recording. While it grows, only the totals are kept, and the signals come from
-     * reading it anew now and then: a whole scan for each of a node's jobs is too large. */
-    struct job_scan scan;
-    bool was_growing;
-    struct job_file *last_read;
-    bool has_news; /* since the rows of its job and host */
-};
-
 struct row_source *row_source_open(const char *path, struct row_position from,
                                    const json_t *thresholds, struct error *why)
 {
@@ -27,12 +12,11 @@ struct row_source *row_source_open(const char *path, struct row_position from,
     if (!reader)
         return NULL;
     struct row_source *source = alloc_zeroed(1, sizeof *source);
-    *source =
-        (struct row_source){.path = alloc_string(path),
-                            .thresholds = thresholds,
-                            .reader = reader,
-                            .context = {.snapshot = reader_snapshot(reader), .sent_before = from},
-                            .points.points = points_new(reader_snapshot(reader))};
+    source->thresholds = thresholds;
+    source->reader = reader;
+    source->context =
+        (struct row_context){alloc_string(path), reader_snapshot(reader), .sent_before = from};
+    source->points.points = points_new(reader_snapshot(reader));
     return source;
 }
 
@@ -50,23 +34,18 @@ static bool read_samples(struct row_source *source)
             totals_add(&source->scan.totals, context->snapshot);
         else if (*context->origin.job)
             job_scan_add(&source->scan, context->snapshot);
-        source->has_news = true;
+        source->has_new_samples = true;
     }
     return false;
 }
 
-static enum row_source_status read_stacks(struct row_source *source, struct error *why)
+static enum rows_status read_stacks(struct row_source *source, struct error *why)
 {
     if (!json_object_get(source->context.snapshot->meta, "profile"))
-        return ROW_SOURCE_AT_END;
-    if (!source->stacks && !(source->stacks = stack_rows_open(source->path, &source->context, why)))
-        return ROW_SOURCE_FAILED;
-    bool is_at_end = stack_rows_read(source->stacks);
-    if (!stack_rows_read_error(source->stacks))
-        return is_at_end ? ROW_SOURCE_AT_END : ROW_SOURCE_BATCH_FULL;
-    error_set(why, "cannot read %s: %s", source->path,
-              strerror(stack_rows_read_error(source->stacks)));
-    return ROW_SOURCE_FAILED;
+        return ROWS_AT_END;
+    if (!source->stacks && !(source->stacks = stack_rows_open(&source->context, why)))
+        return ROWS_FAILED;
+    return stack_rows_read(source->stacks, why);
 }
 
 /* Each time it has grown by a quarter, which adds up to five readings of the file. */
@@ -75,7 +54,7 @@ static void read_signals(struct row_source *source, struct job_file *file, bool 
     struct error gone;
     double read = source->last_read ? job_file_figures(source->last_read)->samples : 0;
     struct job_file *whole = is_final || job_file_figures(file)->samples >= 1.25 * read
-                                 ? job_file_read(source->path, &gone)
+                                 ? job_file_read(source->context.path, &gone)
                                  : NULL;
     if (whole) {
         job_file_free(source->last_read);
@@ -98,28 +77,27 @@ static void describe(struct row_source *source, bool is_final)
     }
     if (!*context->origin.job || *context->origin.run)
         rows_put_host(context);
-    source->has_news = false;
+    source->has_new_samples = false;
 }
 
-enum row_source_status row_source_read(struct row_source *source, struct batch *batch,
-                                       const struct schema *schema, bool is_final,
-                                       struct error *why)
+enum rows_status row_source_read(struct row_source *source, struct batch *batch,
+                                 const struct schema *schema, bool is_final, struct error *why)
 {
     struct row_context *context = &source->context;
     context->batch = batch;
     source->was_growing |= !is_final;
     for (enum retention retention = 0; retention < RETENTIONS; retention++)
         context->kept_from_s[retention] = schema_kept_from_s(schema, retention);
-    bool is_at_end = read_samples(source),
-         is_readable = reader_check(source->reader, source->path, why);
+    bool is_at_end = read_samples(source);
+    bool is_readable = reader_check(source->reader, context->path, why);
     reader_release_buffer(source->reader);
     point_rows_flush(&source->points, context, is_at_end && is_readable && is_final);
     if (!is_readable || !is_at_end)
-        return is_readable ? ROW_SOURCE_BATCH_FULL : ROW_SOURCE_FAILED;
+        return is_readable ? ROWS_BATCH_FULL : ROWS_FAILED;
     if (!context->origin.host)
-        return ROW_SOURCE_AT_END;
-    enum row_source_status status = read_stacks(source, why);
-    if (status == ROW_SOURCE_AT_END && (source->has_news || is_final))
+        return ROWS_AT_END;
+    enum rows_status status = read_stacks(source, why);
+    if (status == ROWS_AT_END && (source->has_new_samples || is_final))
         describe(source, is_final);
     return status;
 }
@@ -127,14 +105,8 @@ enum row_source_status row_source_read(struct row_source *source, struct batch *
 struct row_position row_source_position(const struct row_source *source)
 {
     struct row_position from = source->context.sent_before;
-    return (struct row_position){
-        max64(from.second, points_second(source->points.points)),
-        max64(from.stacks_offset, source->stacks ? stack_rows_offset(source->stacks) : 0)};
-}
-
-struct row_counts row_source_counts(const struct row_source *source)
-{
-    return source->context.counts;
+    return (struct row_position){max64(from.second, points_second(source->points.points)),
+                                 max64(from.stacks_offset, source->context.stacks_offset)};
 }
 
 void row_source_note_job(const struct row_source *source, string_list *jobs)
@@ -144,23 +116,19 @@ void row_source_note_job(const struct row_source *source, string_list *jobs)
         *ARRAY_ADD(*jobs) = alloc_string(job);
 }
 
-const struct reader *row_source_reader(const struct row_source *source)
-{
-    return source->reader;
-}
-
 bool row_source_explain_left_out(const struct row_source *source, const struct schema *schema,
                                  struct error *why)
 {
     struct row_counts counts = source->context.counts;
     if (counts.timeless)
         error_set(why, "%s: %" PRIu64 " points were not sent: their time is not from 1970 to 2105",
-                  source->path, counts.timeless + counts.expired);
+                  source->context.path, counts.timeless + counts.expired);
     else if (counts.expired)
         error_set(why,
                   "%s: %" PRIu64 " points were not sent: they are older than the %d days for which "
                   "the database keeps samples; see --retention",
-                  source->path, counts.expired, schema->retention_days[RETENTION_OF_SAMPLES]);
+                  source->context.path, counts.expired,
+                  schema->retention_days[RETENTION_OF_SAMPLES]);
     return counts.timeless || counts.expired;
 }
 
@@ -174,6 +142,6 @@ void row_source_close(struct row_source *source)
     job_file_free(source->last_read);
     origin_free(&source->context.origin);
     reader_close(source->reader);
-    free(source->path);
+    free(source->context.path);
     free(source);
 }

@@ -19,13 +19,21 @@ struct row_counts {
     uint64_t timeless; /* left out, since no DateTime holds their time */
 };
 
+enum rows_status {
+    ROWS_AT_END,
+    ROWS_BATCH_FULL,
+    ROWS_FAILED, /* the file cannot be read; the rows so far are sound */
+};
+
 /* What they share. */
 struct row_context {
+    char *path;
     const struct snapshot *snapshot;
     struct origin origin;
     struct batch *batch;
     int64_t kept_from_s[RETENTIONS];
     struct row_position sent_before; /* what lies before it is read, but gives no rows */
+    int64_t stacks_offset;           /* up to which they have been read */
     struct row_counts counts;
 };
 
@@ -45,13 +53,9 @@ void point_rows_free(struct point_rows *rows);
 struct stack_rows;
 
 /* NULL on failure. */
-struct stack_rows *stack_rows_open(const char *path, struct row_context *context,
-                                   struct error *why);
-/* Reads on, and writes all that it has read. False if the batch was full before the file's end. */
-bool stack_rows_read(struct stack_rows *rows);
-int64_t stack_rows_offset(const struct stack_rows *rows);
-/* The errno of a failed read, or 0. */
-int stack_rows_read_error(const struct stack_rows *rows);
+struct stack_rows *stack_rows_open(struct row_context *context, struct error *why);
+/* Reads on, and writes all that it has read. */
+enum rows_status stack_rows_read(struct stack_rows *rows, struct error *why);
 void stack_rows_close(struct stack_rows *rows);
 
 /* Those of `job_files` and `jobs`. */

@@ -138,7 +138,7 @@ static void put_second(struct stack_rows *rows, enum stack_source source, struct
     }
 }
 
-static void take_sighting(void *argument, const struct stack_sighting *seen)
+static void count_stack(void *argument, const struct stack_sighting *seen)
 {
     struct stack_rows *rows = argument;
     const struct row_context *context = rows->context;
@@ -164,20 +164,20 @@ static void take_sighting(void *argument, const struct stack_sighting *seen)
     open->counts.items[place].is_unsent = rows->is_new;
 }
 
-struct stack_rows *stack_rows_open(const char *path, struct row_context *context, struct error *why)
+struct stack_rows *stack_rows_open(struct row_context *context, struct error *why)
 {
     struct stack_rows *rows = alloc_zeroed(1, sizeof *rows);
-    if (!scanner_open(&rows->scanner, path, why)) {
+    if (!scanner_open(&rows->scanner, context->path, why)) {
         free(rows);
         return NULL;
     }
     rows->context = context;
     flame_init(&rows->flame);
-    rows->reader = stack_reader_new(&rows->flame, context->snapshot, take_sighting, rows);
+    rows->reader = stack_reader_new(&rows->flame, context->snapshot, count_stack, rows);
     return rows;
 }
 
-bool stack_rows_read(struct stack_rows *rows)
+enum rows_status stack_rows_read(struct stack_rows *rows, struct error *why)
 {
     bool has_room;
     struct scanned found;
@@ -190,17 +190,10 @@ bool stack_rows_read(struct stack_rows *rows)
         for (size_t i = 0; i < OPEN_SECONDS; i++)
             put_second(rows, source, &rows->open[source][i]);
     buffer_free(&rows->scanner.window);
-    return has_room;
-}
-
-int64_t stack_rows_offset(const struct stack_rows *rows)
-{
-    return rows->scanner.position;
-}
-
-int stack_rows_read_error(const struct stack_rows *rows)
-{
-    return rows->scanner.read_error;
+    rows->context->stacks_offset = rows->scanner.position;
+    return !scanner_check(&rows->scanner, rows->context->path, why) ? ROWS_FAILED
+           : has_room                                               ? ROWS_AT_END
+                                                                    : ROWS_BATCH_FULL;
 }
 
 void stack_rows_close(struct stack_rows *rows)

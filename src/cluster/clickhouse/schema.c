@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "cluster/clickhouse/retention.h"
 
 #define FIRST_MODERN_RELEASE 22
@@ -74,26 +73,30 @@ static bool has_column(const char *present, const struct table *table, const cha
     return has;
 }
 
-static bool complete_table(struct setup *setup, const struct table *table, const char *present)
+/* A table that is not in `present` has just been made whole. */
+static bool add_columns(struct setup *setup, const struct table *table, const char *suffix,
+                        const char *present)
 {
-    const char *const suffixes[] = {setup_suffix(setup), ""};
-    if ((!has_column(present, table, "", *table->columns) ||
-         !has_column(present, table, *suffixes, *table->columns)) &&
-        !create_table(setup, table))
-        return false;
-    for (size_t i = !**suffixes; i < COUNT_OF(suffixes); i++) {
-        struct table_column column;
-        for (size_t k = 1; has_column(present, table, suffixes[i], *table->columns) &&
-                           (column = table_column(table, k)).name;
-             k++) {
-            if (has_column(present, table, suffixes[i], column))
-                continue;
-            table_write_add_column(&setup->sql, table, suffixes[i], column);
-            if (!setup_send(setup, false))
-                return false;
-        }
+    if (!has_column(present, table, suffix, *table->columns))
+        return true;
+    for (size_t i = 1; table_column(table, i).name; i++) {
+        if (has_column(present, table, suffix, table_column(table, i)))
+            continue;
+        table_write_add_column(&setup->sql, table, suffix, table_column(table, i));
+        if (!setup_send(setup, false))
+            return false;
     }
     return true;
+}
+
+static bool complete_table(struct setup *setup, const struct table *table, const char *present)
+{
+    const char *local = setup_suffix(setup);
+    bool exists = has_column(present, table, "", *table->columns) &&
+                  has_column(present, table, local, *table->columns);
+    return (exists || create_table(setup, table)) &&
+           (!*local || add_columns(setup, table, local, present)) &&
+           add_columns(setup, table, "", present);
 }
 
 /* Schemas differ only in the tables and columns that they have, so this adds what is missing. That
@@ -115,39 +118,39 @@ static bool migrate(struct setup *setup)
                      setup_set_number(setup, PROPERTY_VERSION, SCHEMA_VERSION, SCHEMA_VERSION));
 }
 
-static bool prepare_once(struct setup *setup, const struct schema_wishes *wishes)
+static bool prepare_once(struct setup *setup, const struct schema_choices *choices)
 {
     return read_clock_and_release(setup) && setup_read_properties(setup) &&
-           check_cluster(setup, wishes->cluster) &&
-           (setup_number(setup, PROPERTY_VERSION) || create_database(setup, wishes->cluster)) &&
-           migrate(setup) && retention_apply(setup, RETENTION_OF_SAMPLES, wishes) &&
-           retention_apply(setup, RETENTION_OF_ROLLUPS, wishes);
+           check_cluster(setup, choices->cluster) &&
+           (setup_number(setup, PROPERTY_VERSION) || create_database(setup, choices->cluster)) &&
+           migrate(setup) && retention_apply(setup, RETENTION_OF_SAMPLES, choices) &&
+           retention_apply(setup, RETENTION_OF_ROLLUPS, choices);
 }
 
 /* An old server refuses IF NOT EXISTS while another writer is making the same thing. */
-static bool prepare_server(struct clickhouse *client, const struct schema_wishes *wishes,
+static bool prepare_server(struct clickhouse *client, const struct schema_choices *choices,
                            struct schema *out, struct error *why)
 {
     struct setup setup = {.client = client, .why = why};
-    bool is_ready = prepare_once(&setup, wishes);
+    bool is_ready = prepare_once(&setup, choices);
     for (int attempt = 1; attempt < ATTEMPTS && !is_ready; attempt++) {
         if (setup.status != CLICKHOUSE_REFUSED && setup.status != CLICKHOUSE_NO_SCHEMA)
             break;
         clock_sleep_ns(100 * NS_PER_MS * attempt);
-        is_ready = prepare_once(&setup, wishes);
+        is_ready = prepare_once(&setup, choices);
     }
     *out = setup.schema;
     setup_free(&setup);
     return is_ready;
 }
 
-bool schema_prepare(struct clickhouse *client, const struct schema_wishes *wishes,
+bool schema_prepare(struct clickhouse *client, const struct schema_choices *choices,
                     struct schema *out, struct error *why)
 {
-    EACH (shard, wishes->shards)
-        if (!prepare_server(*shard, wishes, out, why))
+    EACH (shard, choices->shards)
+        if (!prepare_server(*shard, choices, out, why))
             return false;
-    return prepare_server(client, wishes, out, why);
+    return prepare_server(client, choices, out, why);
 }
 
 bool schema_check(struct clickhouse *client, struct error *why)

@@ -5,7 +5,7 @@
 
 /* Any number of writers may call it at once, and again after a failure. An old server forgets
  * expired days only then, so call it now and again. */
-bool schema_prepare(struct clickhouse *client, const struct schema_wishes *wishes,
+bool schema_prepare(struct clickhouse *client, const struct schema_choices *choices,
                     struct schema *out, struct error *why);
 /* For a reader, who changes nothing: fails unless the tables are those of this release. */
 bool schema_check(struct clickhouse *client, struct error *why);

@@ -10,9 +10,9 @@
 #define RETENTION_MAX_DAYS 10000
 
 /* What the user asks for. Zero leaves things as they are. */
-struct schema_wishes {
+struct schema_choices {
     int retention_days[RETENTIONS];
-    bool yields;                       /* to a retention that the database has been given */
+    bool defers;                       /* to a retention that the database has been given */
     const char *cluster;               /* of remote_servers, to shard new tables over */
     ARRAY(struct clickhouse *) shards; /* its other servers, which get the same */
 };

@@ -5,11 +5,11 @@
 #include <uthash.h>
 #include <utlist.h>
 
-#include "base/alloc.h"
+#include "base/buffer.h"
 
 struct entry {
     struct cached cached;
-    pthread_mutex_t turn;
+    pthread_mutex_t in_use;
     size_t users, counted_bytes;
     struct entry *prev, *next; /* while it has no users */
     UT_hash_handle hh;
@@ -30,22 +30,27 @@ struct cache *cache_new(size_t most_bytes)
     return cache;
 }
 
-struct cached *cache_take(struct cache *cache, struct text key)
+struct cached *cache_take(struct cache *cache, struct cache_key key)
 {
+    struct buffer bytes = {0};
+    buffer_append(&bytes, (const uint64_t[]){key.kind, key.serial, key.variant},
+                  3 * sizeof(uint64_t));
+    buffer_append(&bytes, key.more.start, key.more.length);
     struct entry *entry;
     pthread_mutex_lock(&cache->lock);
-    HASH_FIND(hh, cache->by_key, key.start, key.length, entry);
+    HASH_FIND(hh, cache->by_key, bytes.bytes, bytes.length, entry);
     if (!entry) {
-        entry = alloc_zeroed(1, sizeof *entry + key.length);
-        memcpy(entry->key, key.start, key.length);
-        pthread_mutex_init(&entry->turn, NULL);
-        HASH_ADD_KEYPTR(hh, cache->by_key, entry->key, key.length, entry);
+        entry = alloc_zeroed(1, sizeof *entry + bytes.length);
+        memcpy(entry->key, bytes.bytes, bytes.length);
+        pthread_mutex_init(&entry->in_use, NULL);
+        HASH_ADD_KEYPTR(hh, cache->by_key, entry->key, bytes.length, entry);
     } else if (!entry->users) {
         DL_DELETE(cache->unused, entry);
     }
     entry->users++;
     pthread_mutex_unlock(&cache->lock);
-    pthread_mutex_lock(&entry->turn);
+    buffer_free(&bytes);
+    pthread_mutex_lock(&entry->in_use);
     return &entry->cached;
 }
 
@@ -64,7 +69,7 @@ static void shrink(struct cache *cache, size_t most_bytes)
         HASH_DEL(cache->by_key, entry);
         cache->bytes -= entry->counted_bytes;
         cached_clear(&entry->cached);
-        pthread_mutex_destroy(&entry->turn);
+        pthread_mutex_destroy(&entry->in_use);
         free(entry);
     }
 }
@@ -76,7 +81,7 @@ void cache_give_back(struct cache *cache, struct cached *cached)
     cache->bytes -= entry->counted_bytes;
     entry->counted_bytes = sizeof *entry + entry->hh.keylen + cached->bytes;
     cache->bytes += entry->counted_bytes;
-    pthread_mutex_unlock(&entry->turn);
+    pthread_mutex_unlock(&entry->in_use);
     if (!--entry->users)
         DL_APPEND(cache->unused, entry);
     shrink(cache, cache->most_bytes);

@@ -30,7 +30,7 @@ struct catalog {
     pthread_mutex_t lock;
     struct entry *entries;
     uint64_t last_serial;
-    int64_t looked_ns; /* when the last whole look began */
+    int64_t scanned_ns; /* when the last whole scan began */
 };
 
 static struct entry *entry_named(struct catalog *catalog, const char *name, int64_t now_ns)
@@ -52,7 +52,7 @@ static void set_trouble(struct entry *entry, const char *reason)
     entry->trouble = reason ? alloc_string(reason) : NULL;
 }
 
-/* It is tried again at the next look. */
+/* It is tried again at the next scan. */
 static void leave_out(struct entry *entry, const char *reason)
 {
     entry->file.serial = entry->file.inode = 0;
@@ -91,8 +91,8 @@ static void read_outline(struct catalog *catalog, struct entry *entry, int fd,
     entry->changed = status->st_ctim;
 }
 
-static void look_at_file(struct catalog *catalog, struct entry *entry, int folder, const char *name,
-                         struct stat *status)
+static void scan_file(struct catalog *catalog, struct entry *entry, int folder, const char *name,
+                      struct stat *status)
 {
     if (!S_ISREG(status->st_mode)) {
         leave_out(entry, S_ISLNK(status->st_mode) ? "it is a symbolic link, and none is followed"
@@ -112,7 +112,7 @@ static void look_at_file(struct catalog *catalog, struct entry *entry, int folde
 
 /* `inner` is the name of a folder below the top, or NULL for the top. */
 // NOLINTNEXTLINE(misc-no-recursion): one level
-static bool look_in(struct catalog *catalog, int fd, const char *inner, int64_t now_ns)
+static bool scan_folder(struct catalog *catalog, int fd, const char *inner, int64_t now_ns)
 {
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
@@ -128,9 +128,10 @@ static bool look_in(struct catalog *catalog, int fd, const char *inner, int64_t 
             continue;
         char *path = inner ? alloc_format("%s/%s", inner, name) : alloc_string(name);
         if (is_recording || S_ISLNK(status.st_mode)) {
-            look_at_file(catalog, entry_named(catalog, path, now_ns), fd, name, &status);
+            scan_file(catalog, entry_named(catalog, path, now_ns), fd, name, &status);
         } else if (S_ISDIR(status.st_mode) &&
-                   !look_in(catalog, openat(fd, name, OPEN_FLAGS | O_DIRECTORY), name, now_ns)) {
+                   !scan_folder(catalog, openat(fd, name, OPEN_FLAGS | O_DIRECTORY), name,
+                                now_ns)) {
             const char *reason = strerror(errno);
             leave_out(entry_named(catalog, path, now_ns), reason);
         }
@@ -164,13 +165,13 @@ static int open_top(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
 }
 
-static bool look(struct catalog *catalog, struct error *why)
+static bool scan(struct catalog *catalog, struct error *why)
 {
     int64_t now_ns = clock_now_ns();
-    if (!look_in(catalog, open_top(catalog->path), NULL, now_ns))
+    if (!scan_folder(catalog, open_top(catalog->path), NULL, now_ns))
         return error_system(why, "cannot read the folder %s", catalog->path);
     forget_unseen(catalog, now_ns);
-    catalog->looked_ns = now_ns;
+    catalog->scanned_ns = now_ns;
     return true;
 }
 
@@ -179,7 +180,7 @@ struct catalog *catalog_open(const char *path, struct error *why)
     struct catalog *catalog = alloc_zeroed(1, sizeof *catalog);
     catalog->path = alloc_string(path);
     pthread_mutex_init(&catalog->lock, NULL);
-    if (look(catalog, why))
+    if (scan(catalog, why))
         return catalog;
     catalog_close(catalog);
     return NULL;
@@ -205,8 +206,7 @@ static int compare_files(const void *a, const void *b)
 static void sort_and_drop_copies(file_selection *files)
 {
     size_t kept = 0;
-    if (files->count)
-        qsort(files->items, files->count, sizeof *files->items, compare_files);
+    ARRAY_SORT(*files, compare_files);
     EACH (file, *files) {
         if (kept && files->items[kept - 1].origin.source == file->origin.source)
             free_file(file);
@@ -221,8 +221,8 @@ bool catalog_select(struct catalog *catalog, const struct scope *scope, file_sel
 {
     int64_t asked_ns = clock_now_ns();
     pthread_mutex_lock(&catalog->lock);
-    /* Requests that had to wait share one look. */
-    bool sound = catalog->looked_ns > asked_ns || look(catalog, why);
+    /* Requests that had to wait share one scan. */
+    bool sound = catalog->scanned_ns > asked_ns || scan(catalog, why);
     for (const struct entry *entry = catalog->entries; sound && entry; entry = entry->hh.next) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash
         if (!entry->file.serial || !catalog_is_in_scope(&entry->file, scope))
@@ -239,13 +239,16 @@ bool catalog_select(struct catalog *catalog, const struct scope *scope, file_sel
     return sound;
 }
 
-size_t file_selection_end_of_host(const file_selection *files, size_t first)
+bool file_selection_next_host(const file_selection *files, file_selection *host)
 {
-    size_t end = first;
-    while (end < files->count &&
-           strcmp(files->items[end].origin.host, files->items[first].origin.host) == 0)
-        end++;
-    return end;
+    size_t first = host->items ? (size_t)(host->items - files->items) + host->count : 0;
+    if (first == files->count)
+        return false;
+    *host = (file_selection){.items = files->items + first};
+    while (first + host->count < files->count &&
+           strcmp(host->items[host->count].origin.host, host->items->origin.host) == 0)
+        host->count++;
+    return true;
 }
 
 void file_selection_free(file_selection *files)
@@ -259,9 +262,8 @@ void file_selection_free(file_selection *files)
 /* Takes the folder's descriptor over. */
 static int open_below(int folder, const char *name, int flags)
 {
-    int fd = folder < 0 ? -1 : openat(folder, name, OPEN_FLAGS | flags), cause = errno;
+    int fd = folder < 0 ? -1 : openat(folder, name, OPEN_FLAGS | flags);
     file_close(&folder);
-    errno = cause;
     return fd;
 }
 

@@ -21,18 +21,18 @@ struct catalog;
 
 /* NULL on failure. */
 struct catalog *catalog_open(const char *path, struct error *why);
-/* Looks at the folder again, and copies out the scope's files (all for NULL), by host and start. Of
+/* Scans the folder again, and copies out the scope's files (all for NULL), by host and start. Of
  * several copies of one recording, only the longest is given. */
 bool catalog_select(struct catalog *catalog, const struct scope *scope, file_selection *out,
                     struct error *why);
 bool catalog_is_in_scope(const struct folder_file *file, const struct scope *scope);
-/* The position after the last file of the host that is at `first`. */
-size_t file_selection_end_of_host(const file_selection *files, size_t first);
+/* Makes `host`, which is zero at first, the next host's part of `files`. False after the last. */
+bool file_selection_next_host(const file_selection *files, file_selection *host);
 void file_selection_free(file_selection *files);
 /* A descriptor of that very file; or -1, if it has gone or is noted as unreadable. */
 int catalog_open_file(struct catalog *catalog, const struct folder_file *file);
 void catalog_note_trouble(struct catalog *catalog, const struct folder_file *file,
                           const char *reason);
-/* A new array of objects with `file` and `reason`, as of the last look. */
+/* A new array of objects with `file` and `reason`, as of the last scan. */
 json_t *catalog_troubles(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);

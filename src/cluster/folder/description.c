@@ -44,8 +44,8 @@ static void read_file(struct folder *folder, const struct folder_file *file, int
 
 struct cached *description_take(struct folder *folder, const struct folder_file *file)
 {
-    const uint64_t key[] = {file->serial, CACHED_DESCRIPTION};
-    struct cached *cached = cache_take(folder->cache, (struct text){(const char *)key, sizeof key});
+    struct cached *cached =
+        cache_take(folder->cache, (struct cache_key){CACHED_DESCRIPTION, .serial = file->serial});
     const struct description *known = cached->value;
     int fd = known && known->size >= file->size ? -1 : catalog_open_file(folder->catalog, file);
     if (fd >= 0)

@@ -11,14 +11,6 @@ struct folder {
     json_t *thresholds;
 };
 
-/* The second part of a cache's key, after the file's serial, which is 0 for a job. */
-enum cached_kind {
-    CACHED_DESCRIPTION,
-    CACHED_TRACK,
-    CACHED_JOB,
-    CACHED_STACKS,
-};
-
 bool folder_measure(struct store *store, const struct measure *measure, const struct scope *scope,
                     struct store_lines *out, struct error *why);
 json_t *folder_jobs(struct store *store, const struct scope *scope, size_t limit,

@@ -144,10 +144,8 @@ static void list_job(void *folder, void *item)
 {
     struct listed_job *listed = item;
     listed->folder = folder;
-    struct buffer key = {0};
-    buffer_append(&key, (const uint64_t[]){0, CACHED_JOB}, 2 * sizeof(uint64_t));
-    buffer_printf(&key, "%s", listed->files->origin.whole_job);
-    struct cached *cached = cache_take(listed->folder->cache, buffer_text(&key));
+    struct cache_key key = {CACHED_JOB, .more = text_of(listed->files->origin.whole_job)};
+    struct cached *cached = cache_take(listed->folder->cache, key);
     if (!cached->value)
         *cached = (struct cached){alloc_zeroed(1, sizeof(struct followed_job)), 0, destroy};
     struct followed_job *job = cached->value;
@@ -159,7 +157,6 @@ static void list_job(void *folder, void *item)
     listed->listing = job->listing ? alloc_string(job->listing) : NULL;
     listed->waste = job->waste;
     cache_give_back(listed->folder->cache, cached);
-    buffer_free(&key);
 }
 
 static int compare_jobs(const void *left, const void *right)

@@ -1,11 +1,10 @@
 /* Makes a measure's lines from the series of each host in turn. */
 #include <math.h>
-#include <string.h>
 
-#include "cluster/folder/gather.h"
+#include "cluster/folder/host_series.h"
 #include "query/matching.h"
 
-struct drawing {
+struct line_builder {
     const struct measure *measure;
     struct store_lines *out;
     struct intern keys;       /* gives a line's position */
@@ -13,34 +12,34 @@ struct drawing {
 };
 
 /* It takes the series' keys over. SIZE_MAX if there are too many lines. */
-static size_t line_of(struct drawing *drawing, struct gathered *series, struct error *why)
+static size_t line_of(struct line_builder *builder, struct host_series *series, struct error *why)
 {
-    size_t position = matching_line(&drawing->keys, &series->keys);
-    if (position < drawing->out->lines.count)
+    size_t position = matching_line(&builder->keys, &series->keys);
+    if (position < builder->out->lines.count)
         return position;
-    const struct store_line *line = store_lines_add(drawing->out, series->keys, why);
+    const struct store_line *line = store_lines_add(builder->out, series->keys, why);
     series->keys = (string_list){0};
     if (!line)
         return SIZE_MAX;
-    *ARRAY_ADD(drawing->divisors) = alloc_zeroed(drawing->out->steps, sizeof(double));
+    *ARRAY_ADD(builder->divisors) = alloc_zeroed(builder->out->steps, sizeof(double));
     return position;
 }
 
-static bool add_series(struct drawing *drawing, struct gathered *series, struct error *why)
+static bool add_series(struct line_builder *builder, struct host_series *series, struct error *why)
 {
-    const struct measure *measure = drawing->measure;
+    const struct measure *measure = builder->measure;
     double weight = measure_selection(measure, series->position)->weight;
     size_t position = SIZE_MAX;
-    for (size_t step = 0; step < drawing->out->steps; step++) {
+    for (size_t step = 0; step < builder->out->steps; step++) {
         struct tally tally = series->steps[step];
         if (tally.duration_s == 0)
             continue;
-        if (position == SIZE_MAX && (position = line_of(drawing, series, why)) == SIZE_MAX)
+        if (position == SIZE_MAX && (position = line_of(builder, series, why)) == SIZE_MAX)
             return false;
-        struct store_line *line = &drawing->out->lines.items[position];
+        struct store_line *line = &builder->out->lines.items[position];
         double value = tally.total / tally.duration_s * weight;
         if (series->position >= measure->terms.count) {
-            drawing->divisors.items[position][step] += value;
+            builder->divisors.items[position][step] += value;
             continue;
         }
         line->values[step] =
@@ -68,23 +67,23 @@ static bool finish_line(const struct measure *measure, struct store_line *line, 
     return has_value;
 }
 
-static void finish(struct drawing *drawing)
+static void finish(struct line_builder *builder)
 {
-    struct store_lines *out = drawing->out, empty = {0};
+    struct store_lines *out = builder->out, empty = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < drawing->divisors.count; i++) {
+    for (size_t i = 0; i < builder->divisors.count; i++) {
         struct store_line line = out->lines.items[i];
-        if (finish_line(drawing->measure, &line, out->steps, drawing->divisors.items[i]))
+        if (finish_line(builder->measure, &line, out->steps, builder->divisors.items[i]))
             out->lines.items[kept++] = line;
         else
             *ARRAY_ADD(empty.lines) = line;
-        free(drawing->divisors.items[i]);
+        free(builder->divisors.items[i]);
     }
     out->lines.count = kept;
     store_lines_free(&empty);
     store_lines_sort(out);
-    free(drawing->divisors.items);
-    intern_free(&drawing->keys);
+    free(builder->divisors.items);
+    intern_free(&builder->keys);
 }
 
 bool folder_measure(struct store *store, const struct measure *measure, const struct scope *scope,
@@ -96,17 +95,19 @@ bool folder_measure(struct store *store, const struct measure *measure, const st
     if (!scope_check(scope, why) || !catalog_select(folder->catalog, scope, &files, why))
         return false;
     *out = (struct store_lines){.first_s = scope_first_s(scope), .steps = scope_steps(scope)};
-    struct drawing drawing = {.measure = measure, .out = out};
+    struct line_builder builder = {.measure = measure, .out = out};
     bool sound = true;
-    for (size_t first = 0, end; sound && first < files.count; first = end) {
-        end = file_selection_end_of_host(&files, first);
-        gathered_list list = {0};
-        sound = gather_host(folder, measure, scope, files.items + first, end - first, &list, why);
-        EACH (series, list)
-            sound = sound && add_series(&drawing, series, why);
-        gathered_list_free(&list);
+    for (file_selection host = {0}; sound && file_selection_next_host(&files, &host);) {
+        host_series_list list = {0};
+        sound = host_series_read(folder, measure, scope, host, &list, why);
+        EACH (series, list) {
+            sound = sound && add_series(&builder, series, why);
+            string_list_free(&series->keys);
+            free(series->steps);
+        }
+        free(list.items);
     }
-    finish(&drawing);
+    finish(&builder);
     file_selection_free(&files);
     if (!sound)
         store_lines_free(out);

@@ -81,32 +81,32 @@ static void destroy(void *value)
 }
 
 /* A file's stacks in a range, in seconds. */
-struct reading {
+struct stack_range {
     struct flame *flame;
     int64_t start_epoch_us, from_s, to_s;
 };
 
-static void take_sighting(void *context, const struct stack_sighting *seen)
+static void count_stack(void *context, const struct stack_sighting *seen)
 {
-    const struct reading *reading = context;
-    int64_t second = points_second_at(reading->start_epoch_us, seen->time_us);
+    const struct stack_range *range = context;
+    int64_t second = points_second_at(range->start_epoch_us, seen->time_us);
     struct error ignored; /* the merged flame is checked */
-    if (second >= reading->from_s && second < reading->to_s)
-        store_flame_count(reading->flame, seen->node, seen->kind, seen->samples * seen->period_s,
+    if (second >= range->from_s && second < range->to_s)
+        store_flame_count(range->flame, seen->node, seen->kind, seen->samples * seen->period_s,
                           seen->period_s, &ignored);
 }
 
 static void read_stacks(struct folder *folder, const struct folder_file *file, json_t *meta,
-                        struct reading *reading)
+                        struct stack_range *range)
 {
     int fd = catalog_open_file(folder->catalog, file);
     struct scanner scanner;
     struct error why;
     if (fd >= 0 && scanner_borrow(&scanner, fd, "it", &why)) {
-        reading->flame = alloc_zeroed(1, sizeof *reading->flame);
-        flame_init(reading->flame);
-        struct stack_reader *reader = stack_reader_new(
-            reading->flame, &(struct snapshot){.meta = meta}, take_sighting, reading);
+        range->flame = alloc_zeroed(1, sizeof *range->flame);
+        flame_init(range->flame);
+        struct stack_reader *reader =
+            stack_reader_new(range->flame, &(struct snapshot){.meta = meta}, count_stack, range);
         for (struct scanned found; scanner_next(&scanner, &found);)
             stack_reader_take(reader, &found.record);
         stack_reader_free(reader);
@@ -118,18 +118,17 @@ static void read_stacks(struct folder *folder, const struct folder_file *file, j
 static void merge_stacks(struct merger *merger, const struct folder_file *file, json_t *meta)
 {
     const struct scope *scope = merger->scope;
-    struct reading reading = {.start_epoch_us = file->outline.start_epoch_us,
-                              .from_s =
-                                  max64(scope->from_s, file->outline.first_s - STACKS_MARGIN_S),
-                              .to_s = min64(scope->to_s, file->outline.last_s + STACKS_MARGIN_S)};
+    struct stack_range range = {.start_epoch_us = file->outline.start_epoch_us,
+                                .from_s =
+                                    max64(scope->from_s, file->outline.first_s - STACKS_MARGIN_S),
+                                .to_s = min64(scope->to_s, file->outline.last_s + STACKS_MARGIN_S)};
     bool is_kept =
-        file->outline.has_end && reading.from_s > scope->from_s && reading.to_s < scope->to_s;
-    const uint64_t key[] = {file->serial, CACHED_STACKS, is_kept};
-    struct cached *cached =
-        cache_take(merger->folder->cache, (struct text){(const char *)key, sizeof key});
-    if (!(reading.flame = cached->value))
-        read_stacks(merger->folder, file, meta, &reading);
-    struct flame *flame = reading.flame;
+        file->outline.has_end && range.from_s > scope->from_s && range.to_s < scope->to_s;
+    struct cache_key key = {CACHED_STACKS, file->serial, .variant = is_kept};
+    struct cached *cached = cache_take(merger->folder->cache, key);
+    if (!(range.flame = cached->value))
+        read_stacks(merger->folder, file, meta, &range);
+    struct flame *flame = range.flame;
     if (flame) {
         merge(merger, file, flame);
         size_t bytes = flame->strings.bytes + flame->functions.bytes + flame->nodes.bytes +
@@ -171,13 +170,12 @@ bool folder_flame(struct store *store, const struct scope *scope, struct flame *
     file_selection files = {0};
     if (!catalog_select(merger.folder->catalog, &wider, &files, why))
         return false;
-    for (size_t first = 0, end; first < files.count && !merger.has_failed; first = end) {
-        end = file_selection_end_of_host(&files, first);
+    for (file_selection host = {0};
+         !merger.has_failed && file_selection_next_host(&files, &host);) {
         merger.has_added = false;
         for (int turn = 0; turn < 2 && !merger.has_added; turn++) {
             merger.takes_node_wide = turn == (scope->job != NULL);
-            folder_for_each(files.items + first, end - first, sizeof *files.items, true, merge_file,
-                            &merger);
+            folder_for_each(host.items, host.count, sizeof *host.items, true, merge_file, &merger);
         }
     }
     file_selection_free(&files);

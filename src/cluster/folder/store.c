@@ -32,11 +32,9 @@ static json_t *list_hosts(struct store *store, struct error *why)
     if (!catalog_select(folder->catalog, NULL, &files, why))
         return NULL;
     json_t *hosts = json_array();
-    for (size_t first = 0, end; first < files.count; first = end) {
-        end = file_selection_end_of_host(&files, first);
+    for (file_selection host = {0}; file_selection_next_host(&files, &host);) {
         const struct folder_file *earliest = NULL, *latest = NULL, *agents = NULL;
-        for (const struct folder_file *file = files.items + first; file < files.items + end;
-             file++) {
+        EACH (file, host) {
             if (*file->origin.job && !*file->origin.run)
                 continue; /* an agent's recording of a job does not describe the node */
             earliest = earliest ? earliest : file;

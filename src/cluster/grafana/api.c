@@ -98,7 +98,7 @@ static void explain(const struct grafana_api *api, long status, const json_t *re
     else if (given)
         error_set(why, "Grafana answers with status %ld: %s", status, message);
     else
-        error_set(why, GRAFANA_STRANGER, api->url, status);
+        error_set(why, GRAFANA_WRONG_ADDRESS, api->url, status);
 }
 
 int grafana_api_call(struct grafana_api *api, const char *method, const char *path,

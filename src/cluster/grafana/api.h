@@ -4,7 +4,7 @@
 #include "cluster/grafana/grafana.h"
 
 /* Takes the URL and the status. */
-#define GRAFANA_STRANGER                                                                           \
+#define GRAFANA_WRONG_ADDRESS                                                                      \
     "%s does not answer as Grafana's API does (status %ld); give the address of its home page"
 
 struct grafana_api;

@@ -84,7 +84,7 @@ static bool list_installed(struct installation *work)
         const json_t *elements = json_object_get(result, "elements");
         if (!json_is_number(json_object_get(result, "totalCount"))) {
             json_decref(result);
-            return error_set(work->why, GRAFANA_STRANGER, work->options->url, 200L);
+            return error_set(work->why, GRAFANA_WRONG_ADDRESS, work->options->url, 200L);
         }
         size_t index, count = json_array_size(elements);
         json_array_foreach (elements, index, element) {

@@ -1,7 +1,6 @@
 #include "cluster/scrape/page.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <string.h>
 
 #include "cluster/scrape/dcgm.h"

@@ -16,136 +16,123 @@
 
 struct call {
     const struct api *api;
+    struct store *store;
     const struct request *request;
     const char *name; /* what follows the route's path */
     struct scope scope;
     struct reply *reply;
+    struct error why; /* of the store */
 };
 
-/* Takes over `content`, which is NULL if the store failed. */
-static void reply_from_store(struct call *call, json_t *content, const struct error *why)
-{
-    if (content)
-        reply_with_json(call->reply, HTTP_OK, content);
-    else
-        reply_with_error(call->reply, HTTP_STORE_FAILURE, "%s", why->text);
-}
+/* Returns the new content of the reply. NULL if it has filled the reply in, or the store failed. */
+typedef json_t *handler(struct call *call);
 
-static void get_settings(struct call *call)
+static json_t *get_settings(struct call *call)
 {
     const struct api *api = call->api;
-    reply_with_json(call->reply, HTTP_OK,
-                    json_pack("{s:s, s:o, s:o, s:o}", "version", JOBVITALS_VERSION,
-                              "gpu_hour_price", json_measure(api->gpu_hour_price), "currency",
-                              json_printable(api->currency), "dashboards",
-                              json_printable(api->saved_folder)));
+    return json_pack("{s:s, s:o, s:o, s:o}", "version", JOBVITALS_VERSION, "gpu_hour_price",
+                     json_measure(api->gpu_hour_price), "currency", json_printable(api->currency),
+                     "dashboards", json_printable(api->saved_folder));
 }
 
-static void get_library(struct call *call)
+static json_t *get_library(struct call *call)
 {
     json_t *panels = json_array();
     EACH (panel, call->api->library->panels)
         json_array_append_new(panels, panel_json(panel));
-    reply_with_json(call->reply, HTTP_OK, json_pack("{s:o}", "panels", panels));
+    return json_pack("{s:o}", "panels", panels);
 }
 
-static void get_range(struct call *call)
+static json_t *get_range(struct call *call)
 {
-    reply_with_json(call->reply, HTTP_OK, arguments_describe_scope(&call->scope));
+    return json_pack("{s:I, s:I}", "from", (json_int_t)call->scope.from_s, "to",
+                     (json_int_t)call->scope.to_s);
 }
 
-static void get_hosts(struct call *call)
+/* These two give NULL on failure. */
+static json_t *list_hosts(struct call *call)
 {
-    struct store *store = call->api->store;
-    struct error why;
+    return call->store->methods->hosts(call->store, &call->why);
+}
+
+static json_t *list_jobs(struct call *call, size_t limit)
+{
+    return call->store->methods->jobs(call->store, &call->scope, limit, &call->why);
+}
+
+static json_t *get_hosts(struct call *call)
+{
     double brief = 0;
-    if (!arguments_number(call->request, "brief", 0, 1, &brief, call->reply))
-        return;
-    json_t *hosts = store->methods->hosts(store, &why);
-    for (size_t i = 0; brief > 0 && i < json_array_size(hosts); i++) {
-        json_t *copy = json_copy(json_array_get(hosts, i));
-        reasons_drop(copy, REASONS_UNAVAILABLE);
-        json_array_set_new(hosts, i, copy);
-    }
-    reply_from_store(
-        call,
-        hosts ? json_pack("{s:o, s:o}", "hosts", hosts, "left_out", store->methods->left_out(store))
-              : NULL,
-        &why);
+    json_t *hosts;
+    if (!arguments_number(call->request, "brief", 0, 1, &brief, call->reply) ||
+        !(hosts = list_hosts(call)))
+        return NULL;
+    for (size_t i = 0; brief > 0 && i < json_array_size(hosts); i++)
+        reasons_drop(json_array_get(hosts, i), REASONS_UNAVAILABLE);
+    return json_pack("{s:o, s:o}", "hosts", hosts, "left_out",
+                     call->store->methods->left_out(call->store));
 }
 
 /* NULL on failure. */
-static json_t *explain_absence(struct store *store, const struct panel *panel,
-                               const struct scope *scope, struct error *why)
+static json_t *explain_absence(struct call *call, const struct panel *panel)
 {
-    json_t *hosts = store->methods->hosts(store, why);
-    json_t *jobs = hosts && scope->job ? store->methods->jobs(store, scope, 1, why) : json_array();
+    json_t *hosts = list_hosts(call);
+    json_t *jobs = hosts && call->scope.job ? list_jobs(call, 1) : json_array();
     json_t *out =
-        hosts && jobs ? absence_explain(panel, scope, hosts, json_array_get(jobs, 0)) : NULL;
+        hosts && jobs ? absence_explain(panel, &call->scope, hosts, json_array_get(jobs, 0)) : NULL;
     json_decref(hosts);
     json_decref(jobs);
     return out;
 }
 
-static json_t *read_panel(struct call *call, const struct panel *panel, struct line_options options,
-                          struct error *why)
+static json_t *get_panel(struct call *call)
 {
-    struct store *store = call->api->store;
+    const struct panel *panel = library_find(call->api->library, call->name);
+    if (!panel) {
+        reply_with_error(call->reply, HTTP_NOT_FOUND, "the library has no panel \"%.80s\"",
+                         call->name);
+        return NULL;
+    }
+    double limit = DEFAULT_LINES, fill = 0;
+    if (!arguments_number(call->request, "limit", 1, STORE_MAX_LINES, &limit, call->reply) ||
+        !arguments_number(call->request, "fill", 0, 1, &fill, call->reply) ||
+        (panel_has_lines(panel) && !arguments_steps(call->request, &call->scope, call->reply)))
+        return NULL;
+    struct line_options options = {.most_lines = (size_t)limit, .fills_steps = fill > 0};
     json_t *out = panel_json(panel), *absence = NULL;
-    json_object_update_new(out, arguments_describe_scope(&call->scope));
+    json_object_update_new(out, get_range(call));
     bool is_empty;
-    if (panel_data_add(out, store, panel, &call->scope, options, &is_empty, why))
-        absence = is_empty ? explain_absence(store, panel, &call->scope, why) : json_null();
+    if (panel_data_add(out, call->store, panel, &call->scope, options, &is_empty, &call->why))
+        absence = is_empty ? explain_absence(call, panel) : json_null();
     if (json_object_set_new(out, "empty", absence) == 0)
         return out;
     json_decref(out);
     return NULL;
 }
 
-static void get_panel(struct call *call)
-{
-    const struct panel *panel = library_find(call->api->library, call->name);
-    struct line_options options = {.most_lines = DEFAULT_LINES};
-    double fill = 0;
-    struct error why;
-    if (!panel) {
-        reply_with_error(call->reply, HTTP_NOT_FOUND, "the library has no panel \"%.80s\"",
-                         call->name);
-    } else if (arguments_count(call->request, "limit", STORE_MAX_LINES, &options.most_lines,
-                               call->reply) &&
-               arguments_number(call->request, "fill", 0, 1, &fill, call->reply) &&
-               (!panel_has_lines(panel) ||
-                arguments_steps(call->request, &call->scope, call->reply))) {
-        options.fills_steps = fill > 0;
-        reply_from_store(call, read_panel(call, panel, options, &why), &why);
-    }
-}
-
-static void get_fleet(struct call *call)
+static json_t *get_fleet(struct call *call)
 {
     double price = call->api->gpu_hour_price;
-    struct error why;
-    if (arguments_number(call->request, "price", 0, API_HIGHEST_PRICE, &price, call->reply))
-        reply_from_store(call, fleet_json(call->api->store, &call->scope, price, &why), &why);
+    if (!arguments_number(call->request, "price", 0, API_HIGHEST_PRICE, &price, call->reply))
+        return NULL;
+    return fleet_json(call->store, &call->scope, price, &call->why);
 }
 
-static void get_jobs(struct call *call)
+static json_t *get_jobs(struct call *call)
 {
-    struct store *store = call->api->store;
-    size_t limit = DEFAULT_JOBS;
-    struct error why;
-    if (!arguments_count(call->request, "limit", STORE_MAX_JOBS, &limit, call->reply))
-        return;
-    json_t *jobs = store->methods->jobs(store, &call->scope, limit, &why);
-    json_t *out = jobs ? arguments_describe_scope(&call->scope) : NULL;
+    double limit = DEFAULT_JOBS;
+    if (!arguments_number(call->request, "limit", 1, STORE_MAX_JOBS, &limit, call->reply))
+        return NULL;
+    json_t *jobs = list_jobs(call, (size_t)limit), *out = jobs ? get_range(call) : NULL;
     json_object_set_new(out, "jobs", jobs);
-    reply_from_store(call, out, &why);
+    return out;
 }
 
 /* Up to the latest data, since a node's clock may be ahead of ours. */
-static bool widen_to_all_time(struct store *store, struct scope *scope, struct error *why)
+static bool widen_to_all_time(struct call *call)
 {
-    json_t *hosts = store->methods->hosts(store, why);
+    struct scope *scope = &call->scope;
+    json_t *hosts = list_hosts(call);
     if (!hosts)
         return false;
     double last_s = (double)scope->to_s;
@@ -158,51 +145,43 @@ static bool widen_to_all_time(struct store *store, struct scope *scope, struct e
     return true;
 }
 
-static void get_job(struct call *call)
+static json_t *get_job(struct call *call)
 {
-    struct store *store = call->api->store;
-    struct error why;
     if (!call->scope.job) {
         reply_with_error(call->reply, HTTP_BAD_REQUEST, "give job=ID");
-        return;
+        return NULL;
     }
-    json_t *jobs = widen_to_all_time(store, &call->scope, &why)
-                       ? store->methods->jobs(store, &call->scope, 1, &why)
-                       : NULL;
-    if (jobs && !json_array_size(jobs))
+    json_t *jobs = widen_to_all_time(call) ? list_jobs(call, 1) : NULL;
+    json_t *job = json_incref(json_array_get(jobs, 0));
+    if (jobs && !job)
         reply_with_error(call->reply, HTTP_NOT_FOUND, "there is no job \"%.200s\"",
                          call->scope.job);
-    else
-        reply_from_store(call, json_incref(json_array_get(jobs, 0)), &why);
     json_decref(jobs);
+    return job;
 }
 
-/* Only names from here become paths. */
+/* Only these two names become paths. */
 static bool find_place(struct call *call, struct saved_place *out)
 {
     const struct api *api = call->api;
-    const struct saved_place places[] = {{api->saved_folder, "host", &api->library->host_keys},
-                                         {api->saved_folder, "job", &api->library->job_keys}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        *out = places[i];
-        if (strcmp(call->name, out->name) == 0)
-            return true;
-    }
-    return reply_with_error(call->reply, HTTP_NOT_FOUND, "the dashboards are host and job");
+    bool is_job = strcmp(call->name, "job") == 0;
+    *out = (struct saved_place){api->saved_folder, call->name,
+                                is_job ? &api->library->job_keys : &api->library->host_keys};
+    return is_job || strcmp(call->name, "host") == 0 ||
+           reply_with_error(call->reply, HTTP_NOT_FOUND, "the dashboards are host and job");
 }
 
-static void get_dashboard(struct call *call)
+static json_t *get_dashboard(struct call *call)
 {
     struct saved_place place;
-    if (find_place(call, &place))
-        reply_with_json(call->reply, HTTP_OK, saved_read(&place));
+    return find_place(call, &place) ? saved_read(&place) : NULL;
 }
 
-static void put_dashboard(struct call *call)
+static json_t *put_dashboard(struct call *call)
 {
     struct saved_place place;
     if (!find_place(call, &place))
-        return;
+        return NULL;
     const char *type = fields_find(&call->request->headers, "Content-Type");
     struct text body = buffer_text(&call->request->body);
     json_error_t syntax;
@@ -214,13 +193,14 @@ static void put_dashboard(struct call *call)
     else
         saved_write(&place, edit, call->reply);
     json_decref(edit);
+    return NULL;
 }
 
 static const struct route {
     const char *path; /* a name follows one that ends in a slash */
     const char *arguments;
     bool asks_store;
-    void (*get)(struct call *), (*put)(struct call *);
+    handler *get, *put;
 } routes[] = {
     {"/api/settings", "", false, get_settings, NULL},
     {"/api/library", "", false, get_library, NULL},
@@ -250,7 +230,7 @@ bool api_asks_store(const struct request *request)
     return route && route->asks_store;
 }
 
-void api_answer(void *api, const struct request *request, struct reply *reply)
+void api_answer(const struct api *api, const struct request *request, struct reply *reply)
 {
     const struct route *route = find_route(request->path);
     if (!route) {
@@ -264,9 +244,16 @@ void api_answer(void *api, const struct request *request, struct reply *reply)
         reply_with_error(reply, HTTP_WRONG_METHOD, "this route takes %s", allowed);
         return;
     }
-    struct call call = {api, request, request->path + strlen(route->path), .reply = reply};
+    struct call call = {api, api->store, request, request->path + strlen(route->path),
+                        .reply = reply};
+    json_t *content = NULL;
     if (arguments_check(request, route->arguments, reply) &&
         arguments_scope(request, &call.scope, reply))
-        (is_get ? route->get : route->put)(&call);
-    arguments_free_scope(&call.scope);
+        content = (is_get ? route->get : route->put)(&call);
+    if (content)
+        reply_with_json(reply, HTTP_OK, content);
+    else if (!reply->status)
+        reply_with_error(reply, HTTP_STORE_FAILURE, "%s", call.why.text);
+    string_list_free(&call.scope.hosts);
+    string_list_free(&call.scope.gpus);
 }

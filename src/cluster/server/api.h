@@ -18,5 +18,4 @@ struct api {
 
 /* Whether its answer can take long. */
 bool api_asks_store(const struct request *request);
-/* `api` is a struct api. */
-void api_answer(void *api, const struct request *request, struct reply *reply);
+void api_answer(const struct api *api, const struct request *request, struct reply *reply);

@@ -32,16 +32,6 @@ bool arguments_number(const struct request *request, const char *name, double le
                             least, most);
 }
 
-bool arguments_count(const struct request *request, const char *name, size_t most, size_t *value,
-                     struct reply *reply)
-{
-    double number = (double)*value;
-    if (!arguments_number(request, name, 1, (double)most, &number, reply))
-        return false;
-    *value = (size_t)number;
-    return true;
-}
-
 /* Seconds since 1970, "now", or such as "now-15m". -1 for anything else. */
 static int64_t parse_time(const char *text, int64_t now_s)
 {
@@ -100,9 +90,8 @@ bool arguments_scope(const struct request *request, struct scope *out, struct re
 
 bool arguments_steps(const struct request *request, struct scope *scope, struct reply *reply)
 {
-    size_t points = DEFAULT_POINTS;
-    double step_s = NAN;
-    if (!arguments_count(request, "points", STORE_MAX_STEPS / 2, &points, reply) ||
+    double points = DEFAULT_POINTS, step_s = NAN;
+    if (!arguments_number(request, "points", 1, STORE_MAX_STEPS / 2.0, &points, reply) ||
         !arguments_number(request, "step", 0, STORE_MAX_DAYS * DAY_S, &step_s, reply))
         return false;
     if (isnan(step_s))
@@ -110,16 +99,4 @@ bool arguments_steps(const struct request *request, struct scope *scope, struct 
     else
         scope->step_s = (int64_t)ceil(step_s);
     return check_scope(scope, reply);
-}
-
-void arguments_free_scope(struct scope *scope)
-{
-    string_list_free(&scope->hosts);
-    string_list_free(&scope->gpus);
-}
-
-json_t *arguments_describe_scope(const struct scope *scope)
-{
-    return json_pack("{s:I, s:I}", "from", (json_int_t)scope->from_s, "to",
-                     (json_int_t)scope->to_s);
 }

@@ -9,14 +9,9 @@ bool arguments_check(const struct request *, const char *known, struct reply *);
 /* Leaves `value` as it is if the argument is missing. */
 bool arguments_number(const struct request *, const char *name, double least, double most,
                       double *value, struct reply *);
-bool arguments_count(const struct request *, const char *name, size_t most, size_t *value,
-                     struct reply *);
 
-/* From host, gpu, job, from and to, as one step. The scope points into the request, and must be
- * freed even after a failure. */
+/* From host, gpu, job, from and to, as one step. The scope points into the request. Its two
+ * lists must be freed, even after a failure. */
 bool arguments_scope(const struct request *, struct scope *out, struct reply *);
 /* Cuts a scope into steps, by step or points. */
 bool arguments_steps(const struct request *, struct scope *scope, struct reply *);
-void arguments_free_scope(struct scope *scope);
-/* A new object, with from and to. */
-json_t *arguments_describe_scope(const struct scope *scope);

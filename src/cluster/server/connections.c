@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 /* The rest are for those that are being closed. */
-#define CROWDED (CONNECTIONS_MOST / 2)
+#define MOST_UNTRUSTED (CONNECTIONS_MOST / 2)
 
 struct connection {
     int fd; /* our own copy, so that it cannot be another's by now; -1 once trusted or hung up on */
@@ -26,11 +26,11 @@ struct connection *connections_add(struct connections *all, int socket_fd)
     *added = (struct connection){fcntl(socket_fd, F_DUPFD_CLOEXEC, 0), clock_now_ns()};
     worker_lock(&all->lock);
     struct connection *oldest = NULL;
-    size_t strangers = 0;
+    size_t untrusted = 0;
     EACH (one, all->open)
-        if ((*one)->fd >= 0 && !strangers++)
+        if ((*one)->fd >= 0 && !untrusted++)
             oldest = *one;
-    if (strangers >= CROWDED)
+    if (untrusted >= MOST_UNTRUSTED)
         hang_up(oldest);
     *ARRAY_ADD(all->open) = added;
     worker_unlock(&all->lock);

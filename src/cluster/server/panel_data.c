@@ -22,8 +22,7 @@ typedef ARRAY(struct ranked) ranking;
 
 static int compare_sizes(const void *left, const void *right)
 {
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return (a > b) - (a < b);
+    return COMPARE(*(const size_t *)left, *(const size_t *)right);
 }
 
 /* The median distance between values, in steps; 0 with fewer than two. */
@@ -64,13 +63,13 @@ static void fill_steps(struct store_line *line, size_t steps, int64_t step_s)
 static int highest_first(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    return a->most != b->most ? (a->most < b->most ? 1 : -1) : compare_sizes(&a->place, &b->place);
+    return a->most != b->most ? COMPARE(b->most, a->most) : COMPARE(a->place, b->place);
 }
 
 static int by_place(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    return compare_sizes(&a->place, &b->place);
+    return COMPARE(a->place, b->place);
 }
 
 /* Of the lines that have a value, in their order. `found` has an item for each measure. */

@@ -5,23 +5,15 @@
 struct query {
     struct worker worker;
     struct queries *all;
-    query_function *answer;
-    void *context;
     struct request request;
     struct reply reply;
     bool is_done; /* under the lock of `all` */
 };
 
-void queries_init(struct queries *queries, int64_t timeout_ns)
-{
-    *queries = (struct queries){.timeout_ns = timeout_ns};
-    worker_init(&queries->lock);
-}
-
 static void run(void *state)
 {
     struct query *query = state;
-    query->answer(query->context, &query->request, &query->reply);
+    api_answer(query->all->api, &query->request, &query->reply);
     worker_lock(&query->all->lock);
     query->is_done = true;
     query->all->running--;
@@ -37,7 +29,7 @@ static void destroy(void *state)
     free(query);
 }
 
-static void see_through(struct query *query, int64_t deadline_ns, struct reply *reply)
+static void start_and_wait(struct query *query, int64_t deadline_ns, struct reply *reply)
 {
     struct queries *all = query->all;
     if (!worker_start(&query->worker, run, destroy, query)) {
@@ -57,8 +49,7 @@ static void see_through(struct query *query, int64_t deadline_ns, struct reply *
     }
 }
 
-void queries_run(struct queries *all, query_function *answer, void *context,
-                 struct request *request, struct reply *reply)
+void queries_run(struct queries *all, struct request *request, struct reply *reply)
 {
     int64_t deadline_ns = clock_now_ns() + all->timeout_ns;
     worker_lock(&all->lock);
@@ -67,10 +58,9 @@ void queries_run(struct queries *all, query_function *answer, void *context,
         continue;
     if (all->running < QUERIES_MOST && !all->is_stopping) {
         struct query *query = alloc_zeroed(1, sizeof *query);
-        *query =
-            (struct query){.all = all, .answer = answer, .context = context, .request = *request};
+        *query = (struct query){.all = all, .request = *request};
         *request = (struct request){0};
-        see_through(query, deadline_ns, reply);
+        start_and_wait(query, deadline_ns, reply);
         worker_release(&query->worker);
     }
     if (!reply->status && all->is_stopping)

@@ -16,7 +16,6 @@
 
 struct server {
     struct MHD_Daemon *daemon;
-    struct api *api;
     struct guard guard;
     struct connections connections;
     struct queries queries;
@@ -128,9 +127,9 @@ static mhd_result handle(void *state, struct MHD_Connection *link, const char *p
     if (!is_for_api(request))
         pages_answer(&server->guard, request, &reply);
     else if (api_asks_store(request))
-        queries_run(&server->queries, api_answer, server->api, request, &reply);
+        queries_run(&server->queries, request, &reply);
     else
-        api_answer(server->api, request, &reply);
+        api_answer(server->queries.api, request, &reply);
     return send_reply(link, &reply);
 }
 
@@ -166,9 +165,9 @@ struct server *server_start(int socket_fd, const struct server_options *options,
                             struct error *why)
 {
     struct server *server = alloc_zeroed(1, sizeof *server);
-    server->api = api;
+    server->queries = (struct queries){.api = api, .timeout_ns = options->timeout_ns};
     worker_init(&server->connections.lock);
-    queries_init(&server->queries, options->timeout_ns);
+    worker_init(&server->queries.lock);
     if (!guard_init(&server->guard, options->token, &options->address, &options->host_names, why)) {
         server_free(server);
         return NULL;
@@ -193,17 +192,12 @@ struct server *server_start(int socket_fd, const struct server_options *options,
     return NULL;
 }
 
-const char *server_token(const struct server *server)
+const struct guard *server_guard(const struct server *server)
 {
-    return server->guard.token;
+    return &server->guard;
 }
 
-bool server_is_on_loopback(const struct server *server)
-{
-    return server->guard.is_on_loopback;
-}
-
-void server_tend(struct server *server)
+void server_expire_connections(struct server *server)
 {
     connections_expire(&server->connections, server->queries.timeout_ns);
 }

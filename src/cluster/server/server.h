@@ -3,6 +3,7 @@
 
 #include "cluster/address.h"
 #include "cluster/server/api.h"
+#include "cluster/server/guard.h"
 
 struct server_options {
     struct address address;
@@ -16,9 +17,8 @@ struct server;
 /* Takes over the listening socket, and answers from threads of its own. NULL on failure. */
 struct server *server_start(int socket_fd, const struct server_options *options, struct api *api,
                             struct error *why);
-const char *server_token(const struct server *server);
-bool server_is_on_loopback(const struct server *server);
+const struct guard *server_guard(const struct server *server);
 /* To be called about every second. */
-void server_tend(struct server *server);
+void server_expire_connections(struct server *server);
 /* False if a query still runs, in which case `api` must stay as it is. */
 bool server_stop(struct server *server);

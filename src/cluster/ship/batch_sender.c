@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "cluster/clickhouse/backoff.h"
 #include "cluster/clickhouse/job_totals.h"
+#include "cluster/ship/backoff.h"
 #include "cluster/ship/fork_guard.h"
 
 /* Some 100,000 points. Its buffer doubles, and this mostly keeps it from doing so once more. */
@@ -24,7 +24,7 @@ void batch_sender_init(struct batch_sender *sender, const char *folder,
 {
     *sender = (struct batch_sender){.options = *options,
                                     .say = say,
-                                    .wishes = *options->wishes,
+                                    .choices = *options->choices,
                                     .batch.limit_bytes = BATCH_BYTES};
     char *target = alloc_format("%s %s", clickhouse_database(options->client),
                                 clickhouse_url(options->client));
@@ -151,18 +151,17 @@ static bool add_to_batch(struct batch_sender *sender, struct upload *upload, str
     bool is_final = !cursor_is_held(&sender->cursor, upload->name);
     if (!upload->source && !open_reader(sender, upload, is_final))
         return true;
-    for (enum row_source_status status = ROW_SOURCE_BATCH_FULL;
-         status == ROW_SOURCE_BATCH_FULL && upload->source;) {
+    for (enum rows_status status = ROWS_BATCH_FULL; status == ROWS_BATCH_FULL && upload->source;) {
         struct error unread;
         status =
             row_source_read(upload->source, &sender->batch, &sender->schema, is_final, &unread);
         upload->is_in_batch = true;
         row_source_note_job(upload->source, &sender->stale_jobs);
         upload->batched = (struct progress){row_source_position(upload->source),
-                                            is_final && status == ROW_SOURCE_AT_END};
-        if (status != ROW_SOURCE_BATCH_FULL)
+                                            is_final && status == ROWS_AT_END};
+        if (status != ROWS_BATCH_FULL)
             log_left_out(sender, upload);
-        if (status == ROW_SOURCE_FAILED)
+        if (status == ROWS_FAILED)
             postpone(sender, upload, unread.text);
         if (upload->batched.is_whole)
             close_reader(upload);
@@ -195,13 +194,13 @@ static bool prepare(struct batch_sender *sender, struct error *why)
     if (clock_now_ns() < sender->prepared_until_ns)
         return true;
     fork_guard_enter();
-    bool is_ready = schema_prepare(sender->options.client, &sender->wishes, &sender->schema, why);
+    bool is_ready = schema_prepare(sender->options.client, &sender->choices, &sender->schema, why);
     fork_guard_leave();
     if (!is_ready)
         return false;
     sender->prepared_until_ns = clock_now_ns() + backoff_jitter_ns(PREPARE_PERIOD_NS, 0.25);
-    /* Agents with different wishes must not undo each other every hour. */
-    sender->wishes.yields = true;
+    /* Agents with different choices must not undo each other every hour. */
+    sender->choices.defers = true;
     return true;
 }
 

@@ -8,7 +8,7 @@
 /* What it points to must last as long as the process. */
 struct shipper_options {
     struct clickhouse *client;
-    const struct schema_wishes *wishes;
+    const struct schema_choices *choices;
     const json_t *thresholds;
     int64_t flush_ns;
 };
@@ -18,7 +18,7 @@ struct batch_sender {
     say_function *say;
     struct cursor cursor;
     struct batch batch; /* one that could not be sent stays for the next round */
-    struct schema_wishes wishes;
+    struct schema_choices choices;
     struct schema schema;
     int64_t prepared_until_ns;
     string_list stale_jobs; /* whose totals are behind their files */

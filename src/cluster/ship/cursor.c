@@ -146,14 +146,6 @@ bool cursor_has_sent(struct cursor *cursor, const char *name)
     return is_whole;
 }
 
-static char **find_held(const struct cursor *cursor, const char *name)
-{
-    EACH (held, cursor->held)
-        if (strcmp(*held, name) == 0)
-            return held;
-    return NULL;
-}
-
 void cursor_hold(struct cursor *cursor, const char *name)
 {
     pthread_mutex_lock(&cursor->lock);
@@ -164,10 +156,12 @@ void cursor_hold(struct cursor *cursor, const char *name)
 void cursor_release(struct cursor *cursor, const char *name)
 {
     pthread_mutex_lock(&cursor->lock);
-    char **held = find_held(cursor, name);
-    if (held) {
-        free(*held);
-        *held = cursor->held.items[--cursor->held.count];
+    EACH (held, cursor->held) {
+        if (strcmp(*held, name) == 0) {
+            free(*held);
+            *held = cursor->held.items[--cursor->held.count];
+            break;
+        }
     }
     pthread_mutex_unlock(&cursor->lock);
 }
@@ -175,7 +169,7 @@ void cursor_release(struct cursor *cursor, const char *name)
 bool cursor_is_held(struct cursor *cursor, const char *name)
 {
     pthread_mutex_lock(&cursor->lock);
-    bool is_held = find_held(cursor, name);
+    bool is_held = string_list_has(&cursor->held, name);
     pthread_mutex_unlock(&cursor->lock);
     return is_held;
 }

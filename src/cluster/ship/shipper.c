@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/worker.h"
-#include "cluster/clickhouse/backoff.h"
+#include "cluster/ship/backoff.h"
 
 /* The first flushes come sooner, so that whoever has started the agent sees it work. */
 #define FIRST_FLUSH_NS (2 * NS_PER_SECOND)

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "cluster/clickhouse/backoff.h"
 #include "cluster/clickhouse/job_totals.h"
 #include "cluster/clickhouse/row_source.h"
+#include "cluster/ship/backoff.h"
 
 #define BATCH_BYTES ((size_t)(2 * MIB))
 #define ATTEMPTS 6
@@ -46,18 +46,17 @@ static enum upload_status send_all(const struct uploader *uploader, struct row_s
 {
     struct batch batch = {.limit_bytes = BATCH_BYTES};
     struct error why;
-    enum row_source_status read = ROW_SOURCE_BATCH_FULL;
+    enum rows_status read = ROWS_BATCH_FULL;
     enum upload_status sent = UPLOAD_WHOLE;
-    while (read == ROW_SOURCE_BATCH_FULL && sent == UPLOAD_WHOLE) {
+    while (read == ROWS_BATCH_FULL && sent == UPLOAD_WHOLE) {
         read = row_source_read(source, &batch, &uploader->schema, true, &why);
         if ((sent = send_batch(uploader, &batch, path)) == UPLOAD_WHOLE)
-            uploader->progress(reader_progress(row_source_reader(source)),
-                               row_source_counts(source).points);
+            uploader->progress(reader_progress(source->reader), source->context.counts.points);
     }
     batch_clear(&batch);
-    if (read == ROW_SOURCE_FAILED)
+    if (read == ROWS_FAILED)
         uploader->say("%s", why.text);
-    return read == ROW_SOURCE_FAILED && sent == UPLOAD_WHOLE ? UPLOAD_FAILED : sent;
+    return read == ROWS_FAILED && sent == UPLOAD_WHOLE ? UPLOAD_FAILED : sent;
 }
 
 enum upload_status upload_recording(struct uploader *uploader, const char *path, uint64_t *points)
@@ -71,7 +70,7 @@ enum upload_status upload_recording(struct uploader *uploader, const char *path,
     }
     enum upload_status status = send_all(uploader, source, path);
     if (status == UPLOAD_WHOLE) {
-        string_list losses = reader_losses(row_source_reader(source));
+        string_list losses = reader_losses(source->reader);
         EACH (loss, losses)
             uploader->say("%s: %s", path, *loss);
         string_list_free(&losses);
@@ -80,7 +79,7 @@ enum upload_status upload_recording(struct uploader *uploader, const char *path,
             status = UPLOAD_PARTIAL;
         }
     }
-    *points = row_source_counts(source).points;
+    *points = source->context.counts.points;
     row_source_note_job(source, &uploader->jobs);
     row_source_close(source);
     return status;

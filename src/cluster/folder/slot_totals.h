@@ -1,7 +1,7 @@
 /* Some series of one file, added up in slots of time and kept in the cache.
  *
- * A track is always replayed from its file's start, since a counter's growth rests on all that came
- * before. It stops at the time asked for, and goes on from there when more is. */
+ * The samples are always replayed from the file's start, since a counter's growth rests on all that
+ * came before. The replay stops at the time asked for, and goes on from there when more is. */
 #pragma once
 
 #include "cluster/folder/folder.h"
@@ -10,7 +10,7 @@ struct tally {
     double total, duration_s; /* the total is of value times duration */
 };
 
-struct track_request {
+struct slot_request {
     const struct folder_file *file;
     const size_t *ids; /* as for partial_reader_narrow */
     size_t id_count;
@@ -21,4 +21,4 @@ struct track_request {
     void *context;
 };
 
-void track_read(struct folder *folder, const struct track_request *request);
+void slot_totals_read(struct folder *folder, const struct slot_request *request);

@@ -1,4 +1,4 @@
-#include "cluster/folder/gather.h"
+#include "cluster/folder/host_series.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -22,7 +22,7 @@ struct slot {
     uint32_t recording;
 };
 
-struct gathering {
+struct host_pass {
     struct folder *folder;
     const struct measure *measure;
     const struct scope *scope;
@@ -31,7 +31,7 @@ struct gathering {
 
     pthread_mutex_t lock; /* for all that follows */
     struct intern identities, recordings;
-    gathered_list *series;        /* by identity */
+    host_series_list *series;     /* by identity */
     ARRAY(struct slot *) windows; /* by identity */
     bool has_too_many;
 };
@@ -43,36 +43,35 @@ struct use {
 };
 
 struct file_pass {
-    struct gathering *gathering;
+    struct host_pass *host;
     ARRAY(size_t) ids;
     ARRAY(struct use) uses;
     uint32_t recording;
 };
 
 /* NULL if there are too many series. */
-static struct slot *window_of(struct gathering *gathering, size_t position,
-                              const struct origin *origin, const struct point_series *series,
-                              struct buffer *scratch)
+static struct slot *window_of(struct host_pass *host, size_t position, const struct origin *origin,
+                              const struct point_series *series, struct buffer *scratch)
 {
-    matching_identity(scratch, gathering->measure, position, origin, series);
-    pthread_mutex_lock(&gathering->lock);
-    uint32_t identity = intern_add(&gathering->identities, scratch->bytes, scratch->length);
-    gathering->has_too_many |= identity >= gathering->most_series;
-    if (!gathering->has_too_many && identity == gathering->series->count) {
-        *ARRAY_ADD(*gathering->series) =
-            (struct gathered){position, matching_keys(gathering->measure, origin, series),
-                              alloc_zeroed(scope_steps(gathering->scope), sizeof(struct tally))};
-        *ARRAY_ADD(gathering->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct slot));
+    matching_identity(scratch, host->measure, position, origin, series);
+    pthread_mutex_lock(&host->lock);
+    uint32_t identity = intern_add(&host->identities, scratch->bytes, scratch->length);
+    host->has_too_many |= identity >= host->most_series;
+    if (!host->has_too_many && identity == host->series->count) {
+        *ARRAY_ADD(*host->series) =
+            (struct host_series){position, matching_keys(host->measure, origin, series),
+                                 alloc_zeroed(scope_steps(host->scope), sizeof(struct tally))};
+        *ARRAY_ADD(host->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct slot));
     }
-    struct slot *window = gathering->has_too_many ? NULL : gathering->windows.items[identity];
-    pthread_mutex_unlock(&gathering->lock);
+    struct slot *window = host->has_too_many ? NULL : host->windows.items[identity];
+    pthread_mutex_unlock(&host->lock);
     return window;
 }
 
 static void find_uses(struct file_pass *pass, const struct origin *origin,
                       const struct description *description)
 {
-    const struct measure *measure = pass->gathering->measure;
+    const struct measure *measure = pass->host->measure;
     const struct snapshot *snapshot = reader_snapshot(description->reader);
     struct buffer scratch = {0};
     for (size_t id = 0; id < snapshot->series.count; id++) {
@@ -80,8 +79,8 @@ static void find_uses(struct file_pass *pass, const struct origin *origin,
                                                 ? points_series(description->names, snapshot, id)
                                                 : NULL;
         for (size_t i = 0; series && i < measure_selection_count(measure); i++) {
-            struct slot *window = matching_takes(measure, i, pass->gathering->scope, origin, series)
-                                      ? window_of(pass->gathering, i, origin, series, &scratch)
+            struct slot *window = matching_takes(measure, i, pass->host->scope, origin, series)
+                                      ? window_of(pass->host, i, origin, series, &scratch)
                                       : NULL;
             if (window)
                 *ARRAY_ADD(pass->uses) = (struct use){.id = id, .window = window};
@@ -109,14 +108,14 @@ static void choose_columns(struct file_pass *pass, const struct snapshot *snapsh
 }
 
 /* Files that only go on where another ended get the same number. */
-static uint32_t recording_of(struct gathering *gathering, const struct origin *origin)
+static uint32_t recording_of(struct host_pass *host, const struct origin *origin)
 {
     if (!*origin->job && !*origin->run)
         return NODE_RECORDING;
     char *name = alloc_format("%s %s", origin->run, origin->job);
-    pthread_mutex_lock(&gathering->lock);
-    uint32_t recording = intern_add(&gathering->recordings, name, strlen(name)) + 1;
-    pthread_mutex_unlock(&gathering->lock);
+    pthread_mutex_lock(&host->lock);
+    uint32_t recording = intern_add(&host->recordings, name, strlen(name)) + 1;
+    pthread_mutex_unlock(&host->lock);
     free(name);
     return recording;
 }
@@ -136,28 +135,28 @@ static void add_to_slot(struct slot *slot, struct tally tally, uint32_t recordin
 static void add_row(void *context, int64_t start_s, const struct tally *row)
 {
     const struct file_pass *pass = context;
-    struct gathering *gathering = pass->gathering;
-    int64_t place = start_s / gathering->slot_s - gathering->first_slot;
-    pthread_mutex_lock(&gathering->lock);
+    struct host_pass *host = pass->host;
+    int64_t place = start_s / host->slot_s - host->first_slot;
+    pthread_mutex_lock(&host->lock);
     EACH (use, pass->uses)
         if (row[use->column].duration_s > 0)
             add_to_slot(&use->window[place], row[use->column], pass->recording);
-    pthread_mutex_unlock(&gathering->lock);
+    pthread_mutex_unlock(&host->lock);
 }
 
 /* The part of some slots that is in the scope. */
-static int64_t start_in_scope(const struct gathering *gathering, int64_t slot)
+static int64_t start_in_scope(const struct host_pass *host, int64_t slot)
 {
-    const struct scope *scope = gathering->scope;
-    return min64(max64(slot * gathering->slot_s, scope->from_s), scope->to_s);
+    const struct scope *scope = host->scope;
+    return min64(max64(slot * host->slot_s, scope->from_s), scope->to_s);
 }
 
 /* A slot that the range cuts is read second by second, unless the file lies on one side. */
 static void read_window(struct file_pass *pass, const struct folder_file *file)
 {
-    const struct gathering *gathering = pass->gathering;
-    int64_t slot_s = gathering->slot_s, from_s = start_in_scope(gathering, gathering->first_slot);
-    int64_t to_s = start_in_scope(gathering, gathering->first_slot + WINDOW_SLOTS);
+    const struct host_pass *host = pass->host;
+    int64_t slot_s = host->slot_s, from_s = start_in_scope(host, host->first_slot);
+    int64_t to_s = start_in_scope(host, host->first_slot + WINDOW_SLOTS);
     if (file->outline.first_s >= from_s)
         from_s -= from_s % slot_s;
     if (file->outline.has_end && file->outline.last_s < to_s)
@@ -167,43 +166,41 @@ static void read_window(struct file_pass *pass, const struct folder_file *file)
     const int64_t parts[][3] = {
         {1, from_s, whole_from_s}, {slot_s, whole_from_s, whole_to_s}, {1, whole_to_s, to_s}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        track_read(gathering->folder,
-                   &(struct track_request){file, pass->ids.items, pass->ids.count, parts[i][0],
-                                           parts[i][1], parts[i][2], add_row, pass});
+        slot_totals_read(host->folder,
+                         &(struct slot_request){file, pass->ids.items, pass->ids.count, parts[i][0],
+                                                parts[i][1], parts[i][2], add_row, pass});
 }
 
 static void read_file(void *context, void *item)
 {
     const struct folder_file *file = item;
-    struct gathering *gathering = context;
-    struct file_pass pass = {.gathering = gathering,
-                             .recording = recording_of(gathering, &file->origin)};
-    struct cached *cached = description_take(gathering->folder, file);
+    struct host_pass *host = context;
+    struct file_pass pass = {.host = host, .recording = recording_of(host, &file->origin)};
+    struct cached *cached = description_take(host->folder, file);
     const struct description *description = cached->value;
     if (description)
         find_uses(&pass, &file->origin, description);
     if (description && pass.uses.count)
         choose_columns(&pass, reader_snapshot(description->reader));
-    cache_give_back(gathering->folder->cache, cached);
+    cache_give_back(host->folder->cache, cached);
     if (pass.uses.count)
         read_window(&pass, file);
     free(pass.ids.items);
     free(pass.uses.items);
 }
 
-static void empty_windows(struct gathering *gathering)
+static void empty_windows(struct host_pass *host)
 {
-    const struct scope *scope = gathering->scope;
+    const struct scope *scope = host->scope;
     size_t steps[WINDOW_SLOTS];
     double lengths_s[WINDOW_SLOTS];
     for (int64_t place = 0; place < WINDOW_SLOTS; place++) {
-        int64_t start_s = start_in_scope(gathering, gathering->first_slot + place);
+        int64_t start_s = start_in_scope(host, host->first_slot + place);
         steps[place] = scope->step_s ? (start_s - scope_first_s(scope)) / scope->step_s : 0;
-        lengths_s[place] =
-            (double)(start_in_scope(gathering, gathering->first_slot + place + 1) - start_s);
+        lengths_s[place] = (double)(start_in_scope(host, host->first_slot + place + 1) - start_s);
     }
-    for (size_t identity = 0; identity < gathering->windows.count; identity++) {
-        struct slot *window = gathering->windows.items[identity];
+    for (size_t identity = 0; identity < host->windows.count; identity++) {
+        struct slot *window = host->windows.items[identity];
         for (size_t place = 0; place < WINDOW_SLOTS; place++) {
             struct tally tally = window[place].tally;
             if (tally.duration_s == 0 || lengths_s[place] == 0)
@@ -211,7 +208,7 @@ static void empty_windows(struct gathering *gathering)
             double share = window[place].recording == SEVERAL_RECORDINGS
                                ? fmin(lengths_s[place] / tally.duration_s, 1)
                                : 1;
-            struct tally *step = &gathering->series->items[identity].steps[steps[place]];
+            struct tally *step = &host->series->items[identity].steps[steps[place]];
             step->total += tally.total * share;
             step->duration_s += tally.duration_s * share;
         }
@@ -220,29 +217,28 @@ static void empty_windows(struct gathering *gathering)
 }
 
 /* The window starts at the first time from `from_s` on that a file covers. False if none does. */
-static bool gather_window(struct gathering *gathering, const struct folder_file *files,
-                          size_t count, int64_t from_s)
+static bool read_next_window(struct host_pass *host, file_selection files, int64_t from_s)
 {
     file_selection within = {0}; /* it borrows their strings */
-    for (const struct folder_file *file = files; file < files + count; file++) {
+    EACH (file, files) {
         if (file->outline.last_s < from_s)
             continue;
         if (!within.count)
-            gathering->first_slot = max64(from_s, file->outline.first_s) / gathering->slot_s;
-        if (file->outline.first_s / gathering->slot_s < gathering->first_slot + WINDOW_SLOTS)
+            host->first_slot = max64(from_s, file->outline.first_s) / host->slot_s;
+        if (file->outline.first_s / host->slot_s < host->first_slot + WINDOW_SLOTS)
             *ARRAY_ADD(within) = *file;
     }
-    folder_for_each(within.items, within.count, sizeof *within.items, true, read_file, gathering);
-    empty_windows(gathering);
+    folder_for_each(within.items, within.count, sizeof *within.items, true, read_file, host);
+    empty_windows(host);
     free(within.items);
     return within.count;
 }
 
-bool gather_host(struct folder *folder, const struct measure *measure, const struct scope *scope,
-                 const struct folder_file *files, size_t count, gathered_list *out,
-                 struct error *why)
+bool host_series_read(struct folder *folder, const struct measure *measure,
+                      const struct scope *scope, file_selection files, host_series_list *out,
+                      struct error *why)
 {
-    struct gathering gathering = {
+    struct host_pass host = {
         .folder = folder,
         .measure = measure,
         .scope = scope,
@@ -250,25 +246,15 @@ bool gather_host(struct folder *folder, const struct measure *measure, const str
         .most_series = (size_t)min64(MAX_SERIES, MAX_SERIES_STEPS / (int64_t)scope_steps(scope)),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .series = out};
-    for (int64_t from_s = scope->from_s; from_s < scope->to_s && !gathering.has_too_many &&
-                                         gather_window(&gathering, files, count, from_s);)
-        from_s = (gathering.first_slot + WINDOW_SLOTS) * gathering.slot_s;
-    EACH (window, gathering.windows)
+    for (int64_t from_s = scope->from_s;
+         from_s < scope->to_s && !host.has_too_many && read_next_window(&host, files, from_s);)
+        from_s = (host.first_slot + WINDOW_SLOTS) * host.slot_s;
+    EACH (window, host.windows)
         free(*window);
-    free(gathering.windows.items);
-    intern_free(&gathering.identities);
-    intern_free(&gathering.recordings);
-    return !gathering.has_too_many ||
+    free(host.windows.items);
+    intern_free(&host.identities);
+    intern_free(&host.recordings);
+    return !host.has_too_many ||
            error_set(why, "%s has more than %zu series for this; choose less time or fewer steps",
-                     files->origin.host, gathering.most_series);
-}
-
-void gathered_list_free(gathered_list *list)
-{
-    EACH (series, *list) {
-        string_list_free(&series->keys);
-        free(series->steps);
-    }
-    free(list->items);
-    *list = (gathered_list){0};
+                     files.items->origin.host, host.most_series);
 }

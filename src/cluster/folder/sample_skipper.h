@@ -14,7 +14,7 @@ struct held_sample {
     bool is_steady; /* that too, whole seconds later, and no counter did anything but rise */
 };
 
-struct thinner {
+struct sample_skipper {
     struct snapshot snapshot; /* it borrows the series and the metadata */
     int64_t slot_s;
     bool applies;
@@ -22,10 +22,12 @@ struct thinner {
     size_t added, settled; /* samples so far; the others are held */
 };
 
-void thinner_init(struct thinner *thinner, const struct snapshot *narrow, int64_t slot_s);
+void sample_skipper_init(struct sample_skipper *skipper, const struct snapshot *narrow,
+                         int64_t slot_s);
 /* `second` never goes back. Both return the next sample that counts, or NULL if there is none yet.
  */
-const struct snapshot *thinner_add(struct thinner *thinner, const struct sample_state *state,
-                                   int64_t second, bool is_later);
-const struct snapshot *thinner_drain(struct thinner *thinner);
-void thinner_free(struct thinner *thinner);
+const struct snapshot *sample_skipper_add(struct sample_skipper *skipper,
+                                          const struct sample_state *state, int64_t second,
+                                          bool is_later);
+const struct snapshot *sample_skipper_drain(struct sample_skipper *skipper);
+void sample_skipper_free(struct sample_skipper *skipper);

@@ -1,4 +1,4 @@
-#include "cluster/clickhouse/backoff.h"
+#include "cluster/ship/backoff.h"
 
 #include <math.h>
 #include <sys/random.h>
