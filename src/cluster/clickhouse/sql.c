@@ -49,20 +49,24 @@ const char *sql_literal(const struct sql_scope *scope, const char *text)
 {
     struct buffer out = {0};
     sql_quote(&out, text);
-    return pool_keep(scope->pool, out.bytes);
+    return sql_keep(scope, out);
 }
 
 const char *sql_among(const struct sql_scope *scope, const char *column, const string_list *values)
 {
     struct buffer out = {0};
     sql_put_among(&out, column, values);
-    return pool_keep(scope->pool, out.bytes);
+    return sql_keep(scope, out);
 }
 
-const char *sql_join(const struct sql_scope *scope, const char *list, const char *separator,
-                     const char *item)
+void sql_add_item(struct buffer *list, const char *separator, const char *item)
 {
-    return *list ? SQL(scope, "%s%s%s", list, separator, item) : item;
+    buffer_printf(list, "%s%s", list->length ? separator : "", item);
+}
+
+const char *sql_keep(const struct sql_scope *scope, struct buffer text)
+{
+    return text.bytes ? pool_keep(scope->pool, text.bytes) : "";
 }
 
 const char *sql_times(const struct sql_scope *scope)

@@ -50,9 +50,10 @@ void sql_put_among(struct buffer *out, const char *column, const string_list *va
 /* The same two as text. */
 const char *sql_literal(const struct sql_scope *scope, const char *text);
 const char *sql_among(const struct sql_scope *scope, const char *column, const string_list *values);
-/* A list, which is "" at first, with one more item. */
-const char *sql_join(const struct sql_scope *scope, const char *list, const char *separator,
-                     const char *item);
+/* Appends an item to a list, after the separator unless it is the first. */
+void sql_add_item(struct buffer *list, const char *separator, const char *item);
+/* Hands the buffer's text over to the pool. */
+const char *sql_keep(const struct sql_scope *scope, struct buffer text);
 
 /* A WITH clause that defines from_s and to_s, step_s (0 for one step) and slot_s. An old server
  * does not hand them down, so each subquery needs its own. */

@@ -29,7 +29,7 @@ static const char *value_of(const struct sql_scope *scope, const char *label)
     /* `run` only keeps recordings apart, and is no label of the series. */
     return SQL(scope, "replaceRegexpAll(extract(%s, %s), '\\\\\\\\(.)', '\\\\1')",
                strcmp(label, "run") == 0 ? "substring(labels, 1, 0)" : "labels",
-               sql_literal(scope, pool_keep(scope->pool, pattern.bytes)));
+               sql_literal(scope, sql_keep(scope, pattern)));
 }
 
 static const char *and_filter(const struct sql_scope *scope, const struct label_filter *filter)
@@ -44,33 +44,34 @@ static const char *and_filter(const struct sql_scope *scope, const struct label_
 static const char *and_rough_filter(const struct sql_scope *scope,
                                     const struct label_filter *filter)
 {
-    if (filter->excludes || !filter->values.count || column_of(filter->label))
+    bool needs_label = !filter->excludes && filter->values.count && !column_of(filter->label);
+    EACH (value, filter->values)
+        needs_label &= **value && !strpbrk(*value, "\"\\");
+    if (!needs_label)
         return "";
-    const char *tests = "";
+    struct buffer tests = {0};
     EACH (value, filter->values) {
-        if (!**value || strpbrk(*value, "\"\\"))
-            return "";
         const char *pair = sql_literal(scope, SQL(scope, "%s=\"%s\"", filter->label, *value));
-        tests = sql_join(scope, tests, " OR ", SQL(scope, "position(labels, %s) > 0", pair));
+        sql_add_item(&tests, " OR ", SQL(scope, "position(labels, %s) > 0", pair));
     }
-    return SQL(scope, " AND (%s)", tests);
+    return SQL(scope, " AND (%s)", sql_keep(scope, tests));
 }
 
 /* The condition of each selection. */
 static const char *selections(const struct measure *measure, const struct sql_scope *scope,
                               bool is_rough)
 {
-    const char *all = "";
+    struct buffer all = {0};
     for (size_t i = 0; i < measure_selection_count(measure); i++) {
         const struct selection *selection = measure_selection(measure, i);
-        const char *one = SQL(scope, "metric = %s%s", sql_literal(scope, selection->metric),
-                              measure_leaves_out_stacked(measure, i) ? " AND stacked = 0" : "");
+        sql_add_item(&all, is_rough ? " OR " : ", ", "metric = ");
+        sql_quote(&all, selection->metric);
+        if (measure_leaves_out_stacked(measure, i))
+            buffer_printf(&all, " AND stacked = 0");
         EACH (filter, selection->where)
-            one =
-                SQL(scope, "%s%s", one, (is_rough ? and_rough_filter : and_filter)(scope, filter));
-        all = sql_join(scope, all, is_rough ? " OR " : ", ", one);
+            buffer_printf(&all, "%s", (is_rough ? and_rough_filter : and_filter)(scope, filter));
     }
-    return all;
+    return sql_keep(scope, all);
 }
 
 /* An empty range is moved to 1970, where the index shows that there is nothing to read. */
@@ -122,11 +123,11 @@ static const char *identity(const struct measure *measure, const struct sql_scop
 /* A row for each recording of a series, and each selection that takes it. */
 static const char *recordings(const struct measure *measure, const struct sql_scope *scope)
 {
-    const char *keys = "", *picks = "";
+    struct buffer keys = {0}, picks = {0};
     for (size_t i = 0; i < measure->by.count; i++)
-        keys = SQL(scope, "%s%s AS k%zu,\n", keys, value_of(scope, measure->by.items[i]), i);
+        buffer_printf(&keys, "%s AS k%zu,\n", value_of(scope, measure->by.items[i]), i);
     for (size_t i = 0; i < measure_selection_count(measure); i++)
-        picks = sql_join(scope, picks, ", ", SQL(scope, "%zu", i + 1));
+        sql_add_item(&picks, ", ", SQL(scope, "%zu", i + 1));
     const char *all =
         SQL(scope,
             "SELECT %sarrayJoin(arrayFilter((place, takes) -> takes, [%s], [%s])) AS pick,\n"
@@ -135,8 +136,8 @@ static const char *recordings(const struct measure *measure, const struct sql_sc
             "groupArray(row_slot) AS slots, groupArray(row_amount) AS amounts, "
             "groupArray(row_seconds) AS lengths\n"
             "FROM (\n%s\n) GROUP BY metric, host, labels, job, stacked",
-            keys, picks, selections(measure, scope, false), identity(measure, scope),
-            rows(measure, scope));
+            sql_keep(scope, keys), sql_keep(scope, picks), selections(measure, scope, false),
+            identity(measure, scope), rows(measure, scope));
     return scope->gpus ? SQL(scope, "WITH %s AS gpu\n%s HAVING gpu = '' OR (%s)",
                              value_of(scope, "gpu"), all, scope->gpus)
                        : all;
@@ -168,12 +169,13 @@ const char *sql_measure(const struct measure *measure, const struct sql_scope *s
         [ACROSS_LEAST] = "minIf(mean, is_term)",
         [ACROSS_MOST] = "maxIf(mean, is_term)",
     };
-    const char *keys = "", *weights = "";
+    struct buffer key_list = {0}, weight_list = {0};
     for (size_t i = 0; i < measure->by.count; i++)
-        keys = SQL(scope, "%sk%zu, ", keys, i);
+        buffer_printf(&key_list, "k%zu, ", i);
     for (size_t i = 0; i < measure_selection_count(measure); i++)
-        weights = sql_join(scope, weights, ", ",
-                           SQL(scope, "toFloat64(%.17g)", measure_selection(measure, i)->weight));
+        sql_add_item(&weight_list, ", ",
+                     SQL(scope, "toFloat64(%.17g)", measure_selection(measure, i)->weight));
+    const char *keys = sql_keep(scope, key_list), *weights = sql_keep(scope, weight_list);
     const char *select_step =
         SQL(scope, "%s\nSELECT toUInt32(%s) AS t, %s", sql_times(scope),
             scope->step ? "intDiv(toInt64(slot), step_s) * step_s" : "from_s", keys);

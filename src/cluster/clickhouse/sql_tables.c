@@ -8,11 +8,11 @@
 
 const char *sql_jobs(const struct sql_scope *scope, size_t limit)
 {
-    const char *columns = "";
+    struct buffer columns = {0};
     for (size_t i = 0; table_column(&tables[TABLE_JOB_TOTALS], i).name; i++) {
         const char *name = table_column(&tables[TABLE_JOB_TOTALS], i).name;
         if (strcmp(name, "json") != 0)
-            columns = sql_join(scope, columns, ", ", name);
+            sql_add_item(&columns, ", ", name);
     }
     const char *and_job =
         scope->job ? SQL(scope, " AND (job = %s OR recording = %s)", scope->job, scope->job) : "";
@@ -20,7 +20,7 @@ const char *sql_jobs(const struct sql_scope *scope, size_t limit)
                "SELECT %s\nFROM `%s`.job_totals FINAL\nWHERE job GLOBAL IN (SELECT job FROM "
                "`%s`.job_files WHERE first < toDateTime(toInt64(%s)) AND "
                "last >= toDateTime(toInt64(%s))%s%s)\nORDER BY waste DESC, job LIMIT %zu",
-               columns, scope->database, scope->database, scope->to, scope->from,
+               sql_keep(scope, columns), scope->database, scope->database, scope->to, scope->from,
                sql_and_hosts(scope), and_job, limit);
 }
 

@@ -57,27 +57,29 @@ const char *grafana_chart_sql(const struct grafana_context *context, const char 
 static const char *words_of_key(const struct sql_scope *scope, const struct measure *measure,
                                 size_t place)
 {
-    const char *word = measure_word_for_number(measure->by.items[place]), *has_name = "";
+    const char *word = measure_word_for_number(measure->by.items[place]);
     if (!place || !*word)
         return SQL(scope, "k%zu", place);
+    struct buffer has_name = {0};
     for (size_t i = 0; i < place; i++)
-        has_name = sql_join(scope, has_name, " OR ", SQL(scope, "k%zu != ''", i));
-    return SQL(scope, "if(match(k%zu, '^\\\\d+\\\\z') AND (%s), %s, ''), k%zu", place, has_name,
-               sql_literal(scope, word), place);
+        sql_add_item(&has_name, " OR ", SQL(scope, "k%zu != ''", i));
+    return SQL(scope, "if(match(k%zu, '^\\\\d+\\\\z') AND (%s), %s, ''), k%zu", place,
+               sql_keep(scope, has_name), sql_literal(scope, word), place);
 }
 
 const char *grafana_lines_sql(const struct grafana_context *context, const struct measure *measure,
                               const char *column)
 {
     struct sql_scope scope = grafana_stepped_scope(context);
-    const char *words = sql_literal(&scope, measure->label);
+    struct buffer words = {0};
+    sql_quote(&words, measure->label);
     for (size_t i = 0; i < measure->by.count; i++)
-        words = sql_join(&scope, words, ", ", words_of_key(&scope, measure, i));
+        sql_add_item(&words, ", ", words_of_key(&scope, measure, i));
     const char *rows =
         SQL(context,
             "SELECT t, arrayStringConcat(arrayFilter(word -> word != '', [%s]), ' ') "
             "AS line, value FROM (\n%s\n)",
-            words, sql_measure(measure, &scope));
+            sql_keep(&scope, words), sql_measure(measure, &scope));
     return grafana_chart_sql(context, rows, column);
 }
 
