@@ -68,7 +68,7 @@ def check_panel(panel, variables):
         assert (target["datasource"], target["format"]) == (SOURCE, FORMATS[panel["type"]])
         assert target["rawSql"].startswith(("SELECT ", "WITH "))
         used = {match[1] or match[2] or match[4] for match in VARIABLE.finditer(target["rawSql"])}
-        assert "host" in used
+        assert ("host" in used) == (panel["title"] != "Findings")  # those are of the whole job
         assert {name for name in used if not name.startswith("__")} <= variables
     assert re.fullmatch(UNIT, config["defaults"]["unit"])
     for override in config["overrides"]:
