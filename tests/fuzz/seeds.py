@@ -336,7 +336,15 @@ OF_TARGET = dict.fromkeys(["summary", "export", "report", "cells", "stores"], re
     "job_files": job_files,
     "python_stacks": python_stacks,
     "native_stacks": native_stacks,
-    "plots": lambda: map(parts, [*examples("plots.md"), built_in("plots.yaml")]),
+    "plots": lambda: map(
+        parts,
+        [
+            *examples("plots.md"),
+            *examples("panels.md")[:1],
+            built_in("plots.yaml"),
+            built_in("library/jobs.yaml"),
+        ],
+    ),
     "collectors": collectors,
     "findings": lambda: map(parts, [*examples("findings.md"), built_in("findings.yaml")]),
     "panels": lambda: map(parts, [*examples("panels.md"), built_in("library/jobs.yaml")]),
