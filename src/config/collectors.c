@@ -26,9 +26,9 @@ struct merge {
 struct collector_setting *collectors_find(const struct collector_settings *settings,
                                           const char *name)
 {
-    for (size_t i = 0; i < settings->of.count; i++)
-        if (strcmp(settings->of.items[i].name, name) == 0)
-            return &settings->of.items[i];
+    EACH (setting, settings->of)
+        if (strcmp(setting->name, name) == 0)
+            return setting;
     return NULL;
 }
 

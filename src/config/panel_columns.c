@@ -148,9 +148,8 @@ static const char *select_column(struct measure *measure)
 }
 
 /* The devices name the lines, as they do in a plot. */
-static const char *select_group(struct panel *panel)
+static const char *select_group(struct panel *panel, struct measure *measure)
 {
-    struct measure *measure = panel->measures.items;
     const char *prefix = measure->column;
     const struct built_in_column *built_in = find_built_in(prefix, true);
     *measure->label = '\0';
@@ -175,7 +174,7 @@ void panel_columns_to_metrics(struct panel *panel)
     for (size_t i = 0, count = panel->measures.count; i < count; i++) {
         struct measure *measure = &panel->measures.items[i];
         const char *own = !measure->column             ? ""
-                          : panel->type == PANEL_MULTI ? select_group(panel)
+                          : panel->type == PANEL_MULTI ? select_group(panel, measure)
                                                        : select_column(measure);
         unit = column_common_unit(unit, own);
     }

@@ -61,8 +61,8 @@ void view_define_custom(struct view *view, const struct snapshot *snapshot)
                                  series_label(series, "column"), series->kind,
                                  !series_label(series, "device"));
         uint32_t place = intern_add(&keys, key, strlen(key));
-        if (place == families.count)
-            *ARRAY_ADD(families) = (family){0};
+        families.count = intern_count(&keys);
+        ARRAY_RESERVE(families, families.count);
         *ARRAY_ADD(families.items[place]) = id;
         free(key);
     }
