@@ -1,5 +1,5 @@
-# Which sources jobvitals reads. docs/collectors.md describes them, and how to change this.
-# `node` means: for `jobvitals metrics`, but not while a job is recorded.
+# The default settings of the collectors. docs/collectors.md describes them, and how to change them.
+# `node` means on in `jobvitals metrics` and the agent, but off while a job is recorded.
 collectors:
   cpu: {enabled: true, detail: node}
   memory: {enabled: true, detail: node}

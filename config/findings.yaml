@@ -1,4 +1,4 @@
-# When each finding is made. docs/findings.md describes the rules, and how to change this.
+# The thresholds of the findings. docs/findings.md describes the rules, and how to change them.
 # A ratio runs from 0 to 1. Every rule also takes `enabled: false`.
 findings:
   all: {min_seconds: 10, min_coverage_ratio: 0.5}
@@ -22,10 +22,10 @@ findings:
   cpu-bound: {efficiency_ratio: 0.8}
   node-imbalance: {least_to_most_ratio: 0.5, min_gap_ratio: 0.2}
 
-# The next run's request is this many times what was used.
+# The advice for the next run asks for this many times what the job used.
 headroom: {cpu: 1.2, memory: 1.25, time: 1.5}
 
-# When a notebook's report tags a cell. The keys are JUmPER's; docs/notebooks.md has the rules.
+# The thresholds of a notebook cell's tags. The keys are JUmPER's; docs/notebooks.md has the rules.
 tags:
   cpu_ratio: 0.7
   memory_ratio: 0.8

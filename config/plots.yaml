@@ -1,4 +1,4 @@
-# The built-in panels of `jobvitals plot`. docs/plots.md describes this format, and how to add to it.
+# The built-in panels for a recording. docs/plots.md lists them, and docs/panels.md has the format.
 default_subsets: [cpu, mem, io]
 
 subsets:

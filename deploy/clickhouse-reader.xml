@@ -1,5 +1,6 @@
-<!-- For users.d/. Anyone who may view a dashboard can send Grafana's data source any SQL, so this
-     user can only read our tables. With readonly 2, the data source may still set its time limit. -->
+<!-- Copy this to ClickHouse's users.d/. Anyone who may view a dashboard can send any SQL through
+     Grafana's data source, so this user can only read jobvitals' tables. With readonly set to 2,
+     the data source can still set its time limit. -->
 <clickhouse>
     <profiles>
         <reader>

@@ -1,5 +1,5 @@
-# ClickHouse and Grafana on one machine. docs/grafana.md has the steps. It has never been run.
-# It starts only with all three passwords set, in the environment or in a .env beside this file.
+# Runs ClickHouse and Grafana on one machine; docs/grafana.md has the steps. It has never been run.
+# Set all three passwords first, in the environment or in a .env beside this file.
 name: jobvitals
 
 services:
@@ -8,7 +8,7 @@ services:
     restart: unless-stopped
     environment:
       CLICKHOUSE_DB: jobvitals
-      # The writer, for agents and push. Naming one removes the user "default".
+      # The user for agents and push. When this is set, the image removes the user "default".
       CLICKHOUSE_USER: jobvitals
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?set a password for the agents}
       CLICKHOUSE_READER_PASSWORD: ${CLICKHOUSE_READER_PASSWORD:?set a password for reading}
@@ -37,7 +37,7 @@ services:
       - 127.0.0.1:3000:3000
     volumes:
       - grafana:/var/lib/grafana
-      # Both come from:
+      # This command writes both of the folders below:
       # jobvitals grafana export --clickhouse http://clickhouse:8123 --dashboards-path /etc/grafana/jobvitals grafana
       - {type: bind, source: ./grafana/provisioning, target: /etc/grafana/provisioning, read_only: true}
       - {type: bind, source: ./grafana/dashboards, target: /etc/grafana/jobvitals, read_only: true}
