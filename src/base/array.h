@@ -11,6 +11,16 @@
         at_ < (array).count;                                                                       \
     })
 
+/* Drops the items that do not meet the condition. The rest keep their order. */
+#define ARRAY_KEEP(item, array, condition)                                                         \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        EACH (item, array)                                                                         \
+            if (condition)                                                                         \
+                (array).items[kept_++] = *item;                                                    \
+        (array).count = kept_;                                                                     \
+    } while (0)
+
 /* By bisection, the index of the first item that meets the condition, or else the count. All later
  * items must meet it too. */
 #define ARRAY_FIRST_WHERE(item, array, condition)                                                  \

@@ -36,8 +36,7 @@ static int write_out(struct async_file *file)
         ssize_t count = file->fd < 0 ? -1 : write(file->fd, bytes->bytes, bytes->length);
         if (count < 0)
             return errno;
-        memmove(bytes->bytes, bytes->bytes + count, bytes->length - (size_t)count);
-        buffer_resize(bytes, bytes->length - (size_t)count);
+        buffer_drop_front(bytes, (size_t)count);
     }
     return 0;
 }

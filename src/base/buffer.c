@@ -16,6 +16,13 @@ void buffer_resize(struct buffer *buffer, size_t length)
     *buffer_reserve(buffer, 0) = '\0';
 }
 
+void buffer_drop_front(struct buffer *buffer, size_t length)
+{
+    if (length)
+        memmove(buffer->bytes, buffer->bytes + length, buffer->length - length);
+    buffer_resize(buffer, buffer->length - length);
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 {
     if (length)

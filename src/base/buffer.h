@@ -13,6 +13,7 @@ struct buffer {
 char *buffer_reserve(struct buffer *buffer, size_t extra);
 /* Sets the length, after writing into reserved room or to cut the buffer short. */
 void buffer_resize(struct buffer *buffer, size_t length);
+void buffer_drop_front(struct buffer *buffer, size_t length);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_append_byte(struct buffer *buffer, unsigned byte);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -41,6 +40,11 @@ bool file_reread(int fd, struct buffer *out)
     return read_from_start(fd, out, false);
 }
 
+struct text file_reread_text(int fd, struct buffer *scratch)
+{
+    return fd >= 0 && file_reread(fd, scratch) ? buffer_text(scratch) : text_of("");
+}
+
 bool file_reread_table(int fd, struct buffer *out)
 {
     return read_from_start(fd, out, true);
@@ -71,6 +75,15 @@ bool file_read_integer(int64_t *value, const char *path_format, ...)
     return done;
 }
 
+bool file_read_keyed(int64_t *value, const char *key, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    struct buffer content = {0};
+    bool done = read_whole(path, &content) && text_keyed_integer(buffer_text(&content), key, value);
+    buffer_free(&content);
+    return done;
+}
+
 char *file_read_line(const char *path_format, ...)
 {
     FORMAT_PATH(path);
@@ -91,20 +104,41 @@ int file_compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-string_list file_list(const char *pattern, const char *path_format, ...)
+static string_list list_matches(const char *pattern, const char *path, bool gives_paths)
 {
-    FORMAT_PATH(path);
     string_list names = {0};
     DIR *directory = opendir(path);
     if (!directory)
         return names;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (fnmatch(pattern, entry->d_name, FNM_PERIOD | FNM_EXTMATCH) == 0)
-            *ARRAY_ADD(names) = alloc_string(entry->d_name);
+            *ARRAY_ADD(names) = gives_paths ? alloc_format("%s/%s", path, entry->d_name)
+                                            : alloc_string(entry->d_name);
     closedir(directory);
     ARRAY_SORT(names, file_compare_names);
     errno = ENOENT; /* the cause, if nothing matched */
     return names;
+}
+
+string_list file_list(const char *pattern, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    return list_matches(pattern, path, false);
+}
+
+string_list file_list_paths(const char *pattern, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    return list_matches(pattern, path, true);
+}
+
+bool file_has_match(const char *pattern, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    string_list names = list_matches(pattern, path, false);
+    bool has = names.count;
+    string_list_free(&names);
+    return has;
 }
 
 bool file_exists(const char *path_format, ...)
@@ -130,6 +164,12 @@ int file_open(const char *path_format, ...)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+DIR *file_open_directory(const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    return opendir(path);
+}
+
 bool file_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {
@@ -139,6 +179,15 @@ bool file_write_all(int fd, const void *bytes, size_t length)
         done += (size_t)count;
     }
     return true;
+}
+
+bool file_write_setting(const char *setting, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool done = fd >= 0 && file_write_all(fd, setting, strlen(setting));
+    file_close(&fd);
+    return done;
 }
 
 static bool replace(const char *path, struct text content, bool syncs, struct error *why)

@@ -1,6 +1,8 @@
 /* Small file helpers. Those that return false leave the cause in errno. */
 #pragma once
 
+#include <dirent.h>
+
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/error.h"
@@ -8,24 +10,34 @@
 /* Reads a whole file into `out`. */
 bool file_read(struct buffer *out, const char *path_format, ...) PRINTF_LIKE(2);
 bool file_read_integer(int64_t *value, const char *path_format, ...) PRINTF_LIKE(2);
+/* The integer after a key, as text_keyed_integer finds it. */
+bool file_read_keyed(int64_t *value, const char *key, const char *path_format, ...) PRINTF_LIKE(3);
 /* The first line, without trailing blanks; NULL on failure. The caller frees it. */
 char *file_read_line(const char *path_format, ...) PRINTF_LIKE(1);
 /* The names in a directory that match a pattern as in ksh, with cpu2 before cpu10. Empty on
  * failure. */
 string_list file_list(const char *pattern, const char *path_format, ...) PRINTF_LIKE(2);
+/* The same, with the directory before each name. */
+string_list file_list_paths(const char *pattern, const char *path_format, ...) PRINTF_LIKE(2);
+bool file_has_match(const char *pattern, const char *path_format, ...) PRINTF_LIKE(2);
 /* That order, for qsort over strings. */
 int file_compare_names(const void *a, const void *b);
 bool file_exists(const char *path_format, ...) PRINTF_LIKE(1);
 bool file_is_on_path(const char *name);
 int file_open(const char *path_format, ...) PRINTF_LIKE(1);
+DIR *file_open_directory(const char *path_format, ...) PRINTF_LIKE(1);
 
 /* Reads an open file again from its start. For kernel files that are made in one piece, where a
  * short read is the end. */
 bool file_reread(int fd, struct buffer *out);
-/* The same for kernel tables, which come a page at a time. */
+/* The same, as a text in `scratch`. It is empty on failure, or if `fd` is -1. */
+struct text file_reread_text(int fd, struct buffer *scratch);
+/* As file_reread, for kernel tables, which come a page at a time. */
 bool file_reread_table(int fd, struct buffer *out);
 
 bool file_write_all(int fd, const void *bytes, size_t length);
+/* For a kernel's file that takes a setting. It makes no new file. */
+bool file_write_setting(const char *setting, const char *path_format, ...) PRINTF_LIKE(2);
 /* Replaces the file in one step, so that a failure leaves the old one. */
 bool file_replace(const char *path, struct text content, struct error *why);
 /* The same, and a power cut too leaves one or the other whole. */

@@ -87,6 +87,21 @@ bool worker_await(struct worker *worker, const bool *flag, int64_t deadline_ns)
     return *flag;
 }
 
+void worker_set_flag(struct worker *worker, bool *flag)
+{
+    worker_lock(worker);
+    *flag = true;
+    worker_unlock_and_wake(worker);
+}
+
+bool worker_await_flag(struct worker *worker, const bool *flag, int64_t deadline_ns)
+{
+    worker_lock(worker);
+    bool is_set = worker_await(worker, flag, deadline_ns);
+    worker_unlock(worker);
+    return is_set;
+}
+
 void worker_release(struct worker *worker)
 {
     worker_lock(worker);

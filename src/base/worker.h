@@ -33,4 +33,7 @@ void worker_unlock_and_wake(struct worker *worker);
 bool worker_wait(struct worker *worker, int64_t deadline_ns);
 /* The same, until the flag is set. Returns the flag. */
 bool worker_await(struct worker *worker, const bool *flag, int64_t deadline_ns);
+/* These two take the lock themselves. */
+void worker_set_flag(struct worker *worker, bool *flag);
+bool worker_await_flag(struct worker *worker, const bool *flag, int64_t deadline_ns);
 void worker_release(struct worker *worker);

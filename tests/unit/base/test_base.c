@@ -130,11 +130,36 @@ static void bisection_finds_the_first_item_that_fits_or_the_count(void **state)
         assert_int_equal(ARRAY_FIRST_WHERE(one, numbers, *one >= least), first_at_least[least]);
 }
 
+static void filtering_keeps_the_order(void **state)
+{
+    (void)state;
+    ARRAY(int) numbers = {.items = (int[]){2, 1, 4, 3, 5, 6}, .count = 6};
+    ARRAY_KEEP(one, numbers, *one % 2);
+    assert_int_equal(numbers.count, 3);
+    assert_memory_equal(numbers.items, ((int[]){1, 3, 5}), 3 * sizeof(int));
+}
+
+static void a_setting_is_written_only_to_a_file_that_exists(void **state)
+{
+    const struct fixture *fixture = *state;
+    int64_t value;
+    assert_false(file_write_setting("size 7", "%s/setting", fixture->root));
+    assert_false(file_has_match("set*", "%s", fixture->root));
+    fixture_write(fixture, "setting", "size 1\n");
+    assert_true(file_write_setting("size 7", "%s/setting", fixture->root));
+    string_list paths = file_list_paths("set*", "%s", fixture->root);
+    assert_int_equal(paths.count, 1);
+    assert_true(file_read_keyed(&value, "size", "%s", paths.items[0]) && value == 7);
+    string_list_free(&paths);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_that_is_too_long_is_refused_and_not_shortened),
         cmocka_unit_test(bisection_finds_the_first_item_that_fits_or_the_count),
+        cmocka_unit_test(filtering_keeps_the_order),
+        FIXTURE_TEST(a_setting_is_written_only_to_a_file_that_exists),
         FIXTURE_TEST(a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all),
         cmocka_unit_test(text_that_is_not_printable_utf8_is_replaced),
         cmocka_unit_test(a_key_matches_only_whole_and_at_a_line_start),
