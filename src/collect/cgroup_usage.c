@@ -29,27 +29,18 @@ void cgroup_meter_open(struct cgroup_meter *meter, const char *root, const struc
     }
 }
 
-static bool read_file(const struct cgroup_meter *meter, enum cgroup_file file,
-                      struct buffer *scratch, struct text *content)
-{
-    if (meter->fds[file] < 0 || !file_reread(meter->fds[file], scratch))
-        return false;
-    *content = buffer_text(scratch);
-    return true;
-}
-
 static bool read_number(const struct cgroup_meter *meter, enum cgroup_file file,
                         struct buffer *scratch, int64_t *value)
 {
-    struct text content;
-    return read_file(meter, file, scratch, &content) && text_integer(&content, value);
+    struct text content = file_reread_text(meter->fds[file], scratch);
+    return text_integer(&content, value);
 }
 
 static bool read_cpu(const struct cgroup_meter *meter, struct buffer *scratch,
                      struct cgroup_usage *out)
 {
-    struct text stat;
-    if (!read_file(meter, CGROUP_FILE_CPU_STAT, scratch, &stat))
+    struct text stat = file_reread_text(meter->fds[CGROUP_FILE_CPU_STAT], scratch);
+    if (!stat.length)
         return false;
     if (text_keyed_integer(stat, "usage_usec", &out->cpu_ns)) {
         text_keyed_integer(stat, "system_usec", &out->system_ns);
@@ -71,10 +62,9 @@ static bool memory_field(struct text stat, const char *v1_key, const char *v2_ke
 static bool read_memory(const struct cgroup_meter *meter, struct buffer *scratch,
                         struct cgroup_usage *out)
 {
-    struct text stat;
+    struct text stat = file_reread_text(meter->fds[CGROUP_FILE_MEMORY_STAT], scratch);
     int64_t anonymous, file, shared = 0;
-    if (!read_file(meter, CGROUP_FILE_MEMORY_STAT, scratch, &stat) ||
-        !memory_field(stat, "total_rss", "anon", &anonymous) ||
+    if (!memory_field(stat, "total_rss", "anon", &anonymous) ||
         !memory_field(stat, "total_cache", "file", &file))
         return false;
     memory_field(stat, "total_shmem", "shmem", &shared);
@@ -88,9 +78,7 @@ static bool read_memory(const struct cgroup_meter *meter, struct buffer *scratch
 static void read_io(const struct cgroup_meter *meter, struct buffer *scratch,
                     struct cgroup_usage *out)
 {
-    struct text stat;
-    if (!read_file(meter, CGROUP_FILE_IO_STAT, scratch, &stat))
-        return;
+    struct text stat = file_reread_text(meter->fds[CGROUP_FILE_IO_STAT], scratch);
     for (struct text line; text_split(&stat, '\n', &line);) {
         /* LVM and RAID list the same bytes again, and have no device of their own. */
         struct text device = text_word(&line);

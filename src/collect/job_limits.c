@@ -24,6 +24,14 @@ core_list limits_parse_cores(struct text list)
     return cores;
 }
 
+static void tighten_cpus(struct limits *limits, double cpus, const char *source)
+{
+    if (cpus > 0 && cpus < limits->cpus) {
+        limits->cpus = cpus;
+        limits->cpus_source = source;
+    }
+}
+
 /* Keeps the cores that a list names. An empty list binds nothing. */
 static void keep_cores(struct limits *limits, struct text list, const char *source)
 {
@@ -39,18 +47,7 @@ static void keep_cores(struct limits *limits, struct text list, const char *sour
     if (kept == 0)
         return;
     limits->cores.count = kept;
-    if ((double)kept < limits->cpus) {
-        limits->cpus = (double)kept;
-        limits->cpus_source = source;
-    }
-}
-
-static void tighten_cpus(struct limits *limits, double cpus, const char *source)
-{
-    if (cpus > 0 && cpus < limits->cpus) {
-        limits->cpus = cpus;
-        limits->cpus_source = source;
-    }
+    tighten_cpus(limits, (double)kept, source);
 }
 
 static void apply_quota(struct limits *limits, double cpus, const char *group)
@@ -86,8 +83,7 @@ void limits_of_node(struct limits *out, const char *root)
     }
 
     int64_t kib = 0;
-    if (file_read(&content, "%s/proc/meminfo", root))
-        text_keyed_integer(buffer_text(&content), "MemTotal", &kib);
+    file_read_keyed(&kib, "MemTotal", "%s/proc/meminfo", root);
     out->memory_bytes = kib ? kib * KIB : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     buffer_free(&content);
 }
@@ -140,8 +136,7 @@ void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup)
     /* v1 also tells of ancestors that a container hides. */
     const char *memory = cgroup->in[CGROUP_MEMORY].path;
     int64_t bytes;
-    if (memory && file_read(&content, "%s/memory.stat", memory) &&
-        text_keyed_integer(buffer_text(&content), "hierarchical_memory_limit", &bytes))
+    if (memory && file_read_keyed(&bytes, "hierarchical_memory_limit", "%s/memory.stat", memory))
         tighten_memory(limits, bytes, "cgroup");
     buffer_free(&content);
 }

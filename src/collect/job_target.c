@@ -2,19 +2,13 @@
 
 #include <string.h>
 
-bool monitor_excludes(const struct monitor_processes *monitor, pid_t pid)
-{
-    EACH (excluded, monitor->excluded)
-        if (*excluded == pid)
-            return true;
-    return false;
-}
+#include "base/array.h"
 
 static bool is_in_tree(const struct job_target *job, const char *root, pid_t pid)
 {
     struct proc_stat stat;
     for (int depth = 0; pid > 0 && depth < PROC_MAX_DEPTH &&
-                        !monitor_excludes(&job->monitor, pid) && proc_stat_read(root, pid, &stat);
+                        !ARRAY_HAS(job->monitor.excluded, pid) && proc_stat_read(root, pid, &stat);
          depth++, pid = stat.parent)
         if (pid == job->root || (job->mode == JOB_SUPERVISED && stat.parent == job->monitor.pid))
             return true;

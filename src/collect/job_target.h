@@ -40,6 +40,5 @@ struct job_target {
     int64_t root_children_cpu_ns;
 };
 
-bool monitor_excludes(const struct monitor_processes *monitor, pid_t pid);
 /* For collectors that get pids from a driver. `root` holds proc/ and sys/. */
 bool job_has_member(const struct job_target *job, const char *root, pid_t pid);

@@ -81,9 +81,7 @@ bool cgroup_list_processes(const char *path, size_t limit, pid_list *out)
 {
     struct buffer content = {0};
     bool listed = file_read(&content, "%s/cgroup.procs", path);
-    struct text rest = buffer_text(&content);
-    for (int64_t pid; text_integer(&rest, &pid);)
-        *ARRAY_ADD(*out) = (pid_t)pid;
+    proc_add_pids(&content, out);
     buffer_free(&content);
 
     DIR *directory = listed ? opendir(path) : NULL;

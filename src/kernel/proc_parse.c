@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -78,7 +79,7 @@ bool proc_stat_read(const char *root, pid_t pid, struct proc_stat *out)
 {
     struct buffer content = {0};
     int fd = file_open("%s/proc/%d/stat", root, pid);
-    bool done = fd >= 0 && file_reread(fd, &content) && proc_stat_parse(buffer_text(&content), out);
+    bool done = proc_stat_parse(file_reread_text(fd, &content), out);
     file_close(&fd);
     buffer_free(&content);
     return done;
@@ -122,20 +123,14 @@ bool proc_io_parse(struct text lines, struct proc_io *out)
 
 int64_t proc_read_status(const char *root, pid_t pid, const char *key)
 {
-    struct buffer status = {0};
-    int64_t value = -1;
-    if (file_read(&status, "%s/proc/%d/status", root, pid))
-        text_keyed_integer(buffer_text(&status), key, &value);
-    buffer_free(&status);
-    return value;
+    int64_t value;
+    return file_read_keyed(&value, key, "%s/proc/%d/status", root, pid) ? value : -1;
 }
 
 static int by_start(const void *left, const void *right)
 {
     const struct proc_start *a = left, *b = right;
-    if (a->ticks != b->ticks)
-        return a->ticks < b->ticks ? -1 : 1;
-    return a->pid - b->pid;
+    return a->ticks != b->ticks ? COMPARE(a->ticks, b->ticks) : a->pid - b->pid;
 }
 
 proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *is_left_out)
@@ -145,15 +140,14 @@ proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *i
     EACH (pid, pids)
         if (proc_stat_read(root, *pid, &stat) && !(is_left_out && is_left_out(root, *pid, &stat)))
             *ARRAY_ADD(starts) = (struct proc_start){*pid, stat.parent, stat.start_ticks};
-    if (starts.count)
-        qsort(starts.items, starts.count, sizeof *starts.items, by_start);
+    ARRAY_SORT(starts, by_start);
     return starts;
 }
 
 int64_t proc_reread_number(int fd, int position, struct buffer *scratch)
 {
     int64_t value = 0;
-    struct text rest = file_reread(fd, scratch) ? buffer_text(scratch) : text_of("");
+    struct text rest = file_reread_text(fd, scratch);
     text_skip_words(&rest, position);
     text_integer(&rest, &value);
     return value;
@@ -162,10 +156,8 @@ int64_t proc_reread_number(int fd, int position, struct buffer *scratch)
 pid_list proc_list_pids(const char *root, pid_t process)
 {
     pid_list pids = {0};
-    char *path =
-        process ? alloc_format("%s/proc/%d/task", root, process) : alloc_format("%s/proc", root);
-    DIR *directory = opendir(path);
-    free(path);
+    DIR *directory = process ? file_open_directory("%s/proc/%d/task", root, process)
+                             : file_open_directory("%s/proc", root);
     for (const struct dirent *entry; directory && (entry = readdir(directory));)
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
             *ARRAY_ADD(pids) = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -194,12 +186,17 @@ void proc_add_pids(const struct buffer *content, pid_list *out)
         *ARRAY_ADD(*out) = (pid_t)pid;
 }
 
+void proc_add_children(pid_t pid, pid_t thread, pid_list *out)
+{
+    struct buffer content = {0};
+    if (file_read(&content, "/proc/%d/task/%d/children", pid, thread))
+        proc_add_pids(&content, out);
+    buffer_free(&content);
+}
+
 pid_list proc_list_children(pid_t pid)
 {
     pid_list children = {0};
-    struct buffer content = {0};
-    if (file_read(&content, "/proc/%d/task/%d/children", pid, pid))
-        proc_add_pids(&content, &children);
-    buffer_free(&content);
+    proc_add_children(pid, pid, &children);
     return children;
 }

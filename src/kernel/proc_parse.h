@@ -70,5 +70,7 @@ pid_list proc_list_pids(const char *root, pid_t process);
 char *proc_read_variable(const char *root, pid_t pid, const char *name);
 /* Adds the pids of a file such as `children`. */
 void proc_add_pids(const struct buffer *content, pid_list *out);
+/* Adds the children of one thread. */
+void proc_add_children(pid_t pid, pid_t thread, pid_list *out);
 /* Those of its first thread, in order of birth. The caller frees `items`. */
 pid_list proc_list_children(pid_t pid);

@@ -46,17 +46,12 @@ void stack_counter_add(void *context, const struct stack *stack)
                                     .weight = counter->weight};
 }
 
-static int compare(uint32_t a, uint32_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int in_order_of_writing(const void *left, const void *right)
 {
     const struct pending_sample *a = left, *b = right;
-    return a->generation != b->generation ? compare(a->generation, b->generation)
-           : a->slice != b->slice         ? compare(a->slice, b->slice)
-                                          : compare(a->key, b->key);
+    return a->generation != b->generation ? COMPARE(a->generation, b->generation)
+           : a->slice != b->slice         ? COMPARE(a->slice, b->slice)
+                                          : COMPARE(a->key, b->key);
 }
 
 /* Moves those up to this time to the end of `pending`, beyond its count, and returns how many. */

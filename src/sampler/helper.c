@@ -51,9 +51,9 @@ struct helper *helper_start(const struct collect_env *env, struct monitor_proces
     struct helper *helper = alloc_zeroed(1, sizeof *helper);
     *helper = (struct helper){.env = env, .pid = pid, .fd = fd};
     *ARRAY_ADD(monitor->excluded) = monitor->helper = pid;
-    for (size_t i = 0; i < collectors.count; i++) {
+    EACH (collector, collectors) {
         struct delegate *delegate = ARRAY_ADD(helper->delegates);
-        delegate->collector = collectors.items[i];
+        delegate->collector = *collector;
         helper_thread_init(ARRAY_ADD(delegate->threads), NULL);
     }
     return helper;
@@ -80,7 +80,7 @@ void helper_ask_now(struct helper *helper, bool last)
 /* Having no GPU of one vendor is no fault beside another's; a broken driver is. */
 static bool has_substitute(const struct helper *helper, const struct delegate *failed)
 {
-    struct reason reason = reasons_get(failed->threads.items->mirror.meta, REASONS_UNAVAILABLE,
+    struct reason reason = reasons_get(failed->threads.items->copy.meta, REASONS_UNAVAILABLE,
                                        metric_catalogue[METRIC_GPU_UTILIZATION].name);
     if (!reason_is_lack_of_gpu(reason.code))
         return false;
@@ -93,19 +93,19 @@ static bool has_substitute(const struct helper *helper, const struct delegate *f
 
 static void take_reply(struct helper *helper, struct text payload, struct snapshot *out)
 {
-    struct helper_reply reply;
-    helper_reply_decode(&payload, &reply);
+    string_list parts = {0};
+    struct helper_reply reply = helper_reply_decode(&payload, &parts);
     struct delegate *delegate = &helper->delegates.items[reply.collector];
-    for (size_t i = 0; i < reply.parts.count; i++)
-        helper_thread_init(ARRAY_ADD(delegate->threads), reply.parts.items[i]);
-    string_list_free(&reply.parts);
+    EACH (part, parts)
+        helper_thread_init(ARRAY_ADD(delegate->threads), *part);
+    string_list_free(&parts);
 
     struct helper_thread *thread = &delegate->threads.items[reply.thread];
-    helper_mirror_update(payload, &thread->mirror);
+    helper_copy_update(payload, &thread->copy);
     thread->latest = reply;
     thread->is_overdue = false;
-    thread->is_done = reply.news != HELPER_READING;
-    delegate->cannot_open |= reply.news == HELPER_CANNOT_OPEN && reply.thread == 0;
+    thread->is_done = reply.kind != HELPER_READING;
+    delegate->cannot_open |= reply.kind == HELPER_CANNOT_OPEN && reply.thread == 0;
     if (!delegate->cannot_open || !has_substitute(helper, delegate))
         helper_thread_merge_meta(thread, out);
 }
@@ -247,6 +247,6 @@ void helper_stop(struct helper *helper)
         free(delegate->threads.items);
     }
     free(helper->delegates.items);
-    inbox_free(&helper->inbox);
+    buffer_free(&helper->inbox.bytes);
     free(helper);
 }

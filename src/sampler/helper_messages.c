@@ -1,5 +1,7 @@
 #include "sampler/helper_messages.h"
 
+#include <string.h>
+
 #include "recording/series_codec.h"
 #include "recording/wire.h"
 
@@ -21,22 +23,17 @@ static void put_definitions(struct buffer *out, const struct snapshot *snapshot,
     buffer_free(&block);
 }
 
-void helper_reply_encode(struct buffer *out, const struct helper_reply *reply,
+void helper_reply_encode(struct buffer *out, const struct helper_reply *reply, string_list parts,
                          const struct snapshot *snapshot, struct helper_sent *sent)
 {
     struct buffer payload = {0};
-    wire_put_unsigned(&payload, reply->news);
-    wire_put_unsigned(&payload, reply->collector);
-    wire_put_unsigned(&payload, reply->thread);
-    wire_put_unsigned(&payload, reply->serial);
-    wire_put_signed(&payload, reply->began_ns);
-    wire_put_signed(&payload, reply->ended_ns);
-    wire_put_unsigned(&payload, reply->parts.count);
-    for (size_t i = 0; i < reply->parts.count; i++)
-        wire_put_string(&payload, reply->parts.items[i]);
+    buffer_append(&payload, reply, sizeof *reply); /* both ends are the same program */
+    wire_put_unsigned(&payload, parts.count);
+    EACH (part, parts)
+        wire_put_string(&payload, *part);
 
-    bool has_news = sent->meta_revision != snapshot->meta_revision;
-    char *meta = has_news ? json_dumps(snapshot->meta, JSON_COMPACT) : NULL;
+    bool has_changed = sent->meta_revision != snapshot->meta_revision;
+    char *meta = has_changed ? json_dumps(snapshot->meta, JSON_COMPACT) : NULL;
     wire_put_string(&payload, meta ? meta : "");
     free(meta);
     sent->meta_revision = snapshot->meta_revision;
@@ -51,37 +48,36 @@ void helper_reply_encode(struct buffer *out, const struct helper_reply *reply,
     buffer_free(&payload);
 }
 
-void helper_reply_decode(struct text *payload, struct helper_reply *out)
+struct helper_reply helper_reply_decode(struct text *payload, string_list *parts)
 {
     struct wire_input in = {.rest = *payload};
-    *out = (struct helper_reply){.news = (enum helper_news)wire_get_unsigned(&in)};
-    out->collector = wire_get_unsigned(&in);
-    out->thread = wire_get_unsigned(&in);
-    out->serial = wire_get_unsigned(&in);
-    out->began_ns = wire_get_signed(&in);
-    out->ended_ns = wire_get_signed(&in);
+    struct helper_reply reply = {0};
+    const void *bytes = wire_get_bytes(&in, sizeof reply);
+    if (!in.failed)
+        memcpy(&reply, bytes, sizeof reply);
     for (uint64_t left = wire_get_unsigned(&in); left && !in.failed; left--)
-        *ARRAY_ADD(out->parts) = alloc_string(wire_get_string(&in));
+        *ARRAY_ADD(*parts) = alloc_string(wire_get_string(&in));
     *payload = in.rest;
+    return reply;
 }
 
-void helper_mirror_update(struct text rest, struct snapshot *mirror)
+void helper_copy_update(struct text rest, struct snapshot *copy)
 {
     struct wire_input in = {.rest = rest};
     const char *text = wire_get_string(&in);
     json_t *meta = *text ? json_loads(text, 0, NULL) : NULL;
     if (meta)
-        json_object_update_new(snapshot_edit_meta(mirror), meta);
+        json_object_update_new(snapshot_edit_meta(copy), meta);
     for (size_t length; (length = wire_get_unsigned(&in));) {
         const char *block = (const char *)wire_get_bytes(&in, length);
-        if (in.failed || !series_decode((struct text){block, length}, mirror))
+        if (in.failed || !series_decode((struct text){block, length}, copy))
             return;
     }
-    snapshot_clear_values(mirror);
+    snapshot_clear_values(copy);
     while (in.rest.length && !in.failed) {
         size_t id = wire_get_unsigned(&in);
         int64_t value = wire_get_signed(&in);
-        if (id < mirror->series.count)
-            snapshot_set(mirror, id, value);
+        if (id < copy->series.count)
+            snapshot_set(copy, id, value);
     }
 }

@@ -33,6 +33,7 @@ struct reading_thread {
     void *state;
     const char *part_name; /* NULL if it reads the whole collector */
     struct helper_reply reply;
+    string_list parts;
     struct snapshot snapshot;
     struct helper_sent sent;
     struct tick tick;
@@ -45,11 +46,11 @@ static _Noreturn void end_process(void)
     _exit(EXIT_SUCCESS);
 }
 
-static void send_reply(struct reading_thread *thread, enum helper_news news)
+static void send_reply(struct reading_thread *thread, enum helper_reply_kind kind)
 {
     struct buffer record = {0};
-    thread->reply.news = news;
-    helper_reply_encode(&record, &thread->reply, &thread->snapshot, &thread->sent);
+    thread->reply.kind = kind;
+    helper_reply_encode(&record, &thread->reply, thread->parts, &thread->snapshot, &thread->sent);
     pthread_mutex_lock(&thread->connection->sending);
     if (!file_write_all(thread->connection->fd, record.bytes, record.length))
         end_process();
@@ -150,13 +151,13 @@ static void open_and_read(void *state)
         read_on_request(thread);
         return;
     }
-    thread->collector->name_parts(thread->state, &thread->reply.parts);
+    thread->collector->name_parts(thread->state, &thread->parts);
     send_reply(thread, HELPER_OPENED);
-    for (size_t i = 0; i < thread->reply.parts.count; i++) {
+    for (size_t i = 0; i < thread->parts.count; i++) {
         struct reading_thread *part =
             new_thread(thread->connection, thread->collector, thread->reply.collector);
         part->state = thread->state;
-        part->part_name = thread->reply.parts.items[i];
+        part->part_name = thread->parts.items[i];
         part->tick.part = i;
         part->reply.thread = i + 1;
         start_thread(part, read_on_request);

@@ -12,7 +12,7 @@ void helper_thread_init(struct helper_thread *thread, const char *part_name)
 {
     *thread = (struct helper_thread){.part_name = part_name ? alloc_string(part_name) : NULL,
                                      .known_since_ns = clock_now_ns()};
-    snapshot_init(&thread->mirror);
+    snapshot_init(&thread->copy);
 }
 
 static bool is_same(const json_t *ours, const json_t *theirs)
@@ -49,12 +49,12 @@ static bool add_missing(json_t *into, json_t *from)
 
 void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out)
 {
-    if (thread->merged_revision == thread->mirror.meta_revision)
+    if (thread->merged_revision == thread->copy.meta_revision)
         return;
-    thread->merged_revision = thread->mirror.meta_revision;
+    thread->merged_revision = thread->copy.meta_revision;
     const char *key;
     json_t *theirs;
-    json_object_foreach (thread->mirror.meta, key, theirs) {
+    json_object_foreach (thread->copy.meta, key, theirs) {
         json_t *ours = json_object_get(out->meta, key);
         if (!ours)
             json_object_set_new(snapshot_edit_meta(out), key, json_deep_copy(theirs));
@@ -75,8 +75,8 @@ static void define_clock(struct helper_thread *thread, const char *collector, st
 static void define_new_series(struct helper_thread *thread, const char *collector,
                               struct snapshot *out)
 {
-    while (thread->ids.count < thread->mirror.series.count && out->series.count < MAX_SERIES) {
-        const struct series *theirs = &thread->mirror.series.items[thread->ids.count];
+    while (thread->ids.count < thread->copy.series.count && out->series.count < MAX_SERIES) {
+        const struct series *theirs = &thread->copy.series.items[thread->ids.count];
         bool is_counter = theirs->kind == METRIC_COUNTER;
         if (is_counter && !theirs->has_clock && !thread->has_clock)
             define_clock(thread, collector, out);
@@ -102,9 +102,9 @@ bool helper_thread_record(struct helper_thread *thread, const char *collector,
     define_new_series(thread, collector, out);
     bool any = false;
     for (size_t id = 0; id < thread->ids.count; id++) {
-        if (thread->mirror.series.items[id].present) {
-            snapshot_set(out, thread->ids.items[id], thread->mirror.series.items[id].value);
-            any |= metric_is_measurement(thread->mirror.series.items[id].metric);
+        if (thread->copy.series.items[id].present) {
+            snapshot_set(out, thread->ids.items[id], thread->copy.series.items[id].value);
+            any |= metric_is_measurement(thread->copy.series.items[id].metric);
         }
     }
     int64_t middle_ns = (thread->latest.began_ns + thread->latest.ended_ns) / 2 - tick->origin_ns;
@@ -119,5 +119,5 @@ void helper_thread_free(struct helper_thread *thread)
 {
     free(thread->part_name);
     free(thread->ids.items);
-    snapshot_free(&thread->mirror);
+    snapshot_free(&thread->copy);
 }

@@ -11,15 +11,15 @@ struct helper_thread {
     struct helper_reply latest; /* `ended_ns` is 0 before the first reading */
     int64_t known_since_ns;
 
-    struct snapshot mirror;
+    struct snapshot copy;
     unsigned merged_revision;
-    ARRAY(size_t) ids; /* in the monitor's snapshot, by the mirror's ids */
+    ARRAY(size_t) ids; /* in the monitor's snapshot, by the copy's ids */
     bool has_clock;
     size_t clock;
 };
 
 void helper_thread_init(struct helper_thread *thread, const char *part_name);
-/* Adds what is new in the mirror's metadata. What `out` has already stays. */
+/* Adds what is new in the copy's metadata. What `out` has already stays. */
 void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out);
 /* Gives the tick's snapshot the latest reading. False if it has no value. */
 bool helper_thread_record(struct helper_thread *thread, const char *collector,

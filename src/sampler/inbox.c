@@ -9,11 +9,8 @@
 bool inbox_receive(struct inbox *inbox, int fd)
 {
     struct buffer *bytes = &inbox->bytes;
-    if (inbox->taken) {
-        memmove(bytes->bytes, bytes->bytes + inbox->taken, bytes->length - inbox->taken);
-        buffer_resize(bytes, bytes->length - inbox->taken);
-        inbox->taken = 0;
-    }
+    buffer_drop_front(bytes, inbox->taken);
+    inbox->taken = 0;
     ssize_t count = recv(fd, buffer_reserve(bytes, RECEIVE_BYTES), RECEIVE_BYTES, MSG_DONTWAIT);
     if (count > 0)
         buffer_resize(bytes, bytes->length + (size_t)count);
@@ -34,10 +31,4 @@ bool inbox_next(struct inbox *inbox, struct record *record, struct text *frame)
     *frame = (struct text){rest.start, record->size};
     inbox->taken += record->size;
     return true;
-}
-
-void inbox_free(struct inbox *inbox)
-{
-    buffer_free(&inbox->bytes);
-    *inbox = (struct inbox){0};
 }

@@ -4,7 +4,7 @@
 #include "recording/wire.h"
 
 struct inbox {
-    struct buffer bytes;
+    struct buffer bytes; /* the caller frees it */
     size_t taken;
     bool has_ended; /* the sender is gone, or has sent what is no record */
 };
@@ -13,4 +13,3 @@ struct inbox {
 bool inbox_receive(struct inbox *inbox, int fd);
 /* The next whole record, and all of its frame. Both last until the next inbox_receive. */
 bool inbox_next(struct inbox *inbox, struct record *record, struct text *frame);
-void inbox_free(struct inbox *inbox);

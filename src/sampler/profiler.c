@@ -69,9 +69,7 @@ static bool start_unwinder(int *fd, const char *root, struct job_target *job,
     side_process_let_go(UNWINDER_NAME, *fd);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Where memory runs out, the profile is to be lost before the job. */
-    int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    file_write_all(score_fd, "1000", strlen("1000"));
-    file_close(&score_fd);
+    file_write_setting("1000", "/proc/self/oom_score_adj");
     *ARRAY_ADD(job->monitor.excluded) = getpid();
     native_process_run(*fd, root, job, options);
     _exit(EXIT_SUCCESS);
@@ -138,10 +136,8 @@ static void send_requests(struct link *link)
     ssize_t count = outbox->length
                         ? send(link->fd, outbox->bytes, outbox->length, MSG_DONTWAIT | MSG_NOSIGNAL)
                         : 0;
-    if (count > 0) {
-        memmove(outbox->bytes, outbox->bytes + count, outbox->length - (size_t)count);
-        buffer_resize(outbox, outbox->length - (size_t)count);
-    }
+    if (count > 0)
+        buffer_drop_front(outbox, (size_t)count);
 }
 
 static void exchange(struct profiler *profiler)
@@ -287,7 +283,7 @@ void profiler_close(struct profiler *profiler)
 {
     EACH_LINK (link, profiler) {
         file_close(&link->fd);
-        inbox_free(&link->inbox);
+        buffer_free(&link->inbox.bytes);
         buffer_free(&link->outbox);
     }
     if (profiler->unwinder)

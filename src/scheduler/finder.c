@@ -17,7 +17,7 @@
 struct top {
     const struct scheduler *scheduler;
     const char *const *patterns; /* of the folders below it */
-    char *name;
+    char *path;
 };
 
 struct hierarchy {
@@ -68,33 +68,31 @@ static void name_group(const struct scheduler *scheduler, const char *group, cha
     job_id_make_safe(id);
 }
 
-/* Adds the groups that the rest of a path's patterns lead to from the folder PARENT/NAME. */
+/* Adds the groups that the rest of a path's patterns lead to from this folder. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each pattern
-static void add_groups(const struct scheduler *scheduler, const char *parent, const char *name,
+static void add_groups(const struct scheduler *scheduler, const char *folder,
                        const char *const *patterns, found_jobs *out)
 {
-    struct found_job job = {.scheduler = scheduler, .group = alloc_format("%s/%s", parent, name)};
-    bool is_new_job = !*patterns;
     if (*patterns) {
-        string_list names = file_list(*patterns, "%s", job.group);
-        EACH (child, names)
-            add_groups(scheduler, job.group, *child, patterns + 1, out);
-        string_list_free(&names);
-    } else {
-        name_group(scheduler, job.group, job.id);
-        EACH (other, *out)
-            is_new_job &= strcmp(other->id, job.id) != 0;
+        string_list children = file_list_paths(*patterns, "%s", folder);
+        EACH (child, children)
+            add_groups(scheduler, *child, patterns + 1, out);
+        string_list_free(&children);
+        return;
     }
-    if (is_new_job)
-        *ARRAY_ADD(*out) = job;
-    else
-        free(job.group);
+    struct found_job job = {.scheduler = scheduler};
+    name_group(scheduler, folder, job.id);
+    EACH (other, *out)
+        if (strcmp(other->id, job.id) == 0)
+            return;
+    job.group = alloc_string(folder);
+    *ARRAY_ADD(*out) = job;
 }
 
 static void forget_tops(struct hierarchy *hierarchy)
 {
     EACH (top, hierarchy->tops)
-        free(top->name);
+        free(top->path);
     hierarchy->tops.count = 0;
 }
 
@@ -111,10 +109,10 @@ static void update_tops(struct hierarchy *hierarchy)
     forget_tops(hierarchy);
     EACH_SCHEDULER (each) {
         for (const char *const *const *path = (*each)->job_groups; *path; path++) {
-            string_list names = file_list(**path, "%s", hierarchy->path);
-            EACH (name, names)
-                *ARRAY_ADD(hierarchy->tops) = (struct top){*each, *path + 1, *name};
-            free(names.items);
+            string_list folders = file_list_paths(**path, "%s", hierarchy->path);
+            EACH (folder, folders)
+                *ARRAY_ADD(hierarchy->tops) = (struct top){*each, *path + 1, *folder};
+            free(folders.items);
         }
     }
 }
@@ -210,7 +208,7 @@ found_jobs finder_list_jobs(struct finder *finder)
     EACH (hierarchy, finder->hierarchies) {
         update_tops(hierarchy);
         EACH (top, hierarchy->tops)
-            add_groups(top->scheduler, hierarchy->path, top->name, top->patterns, &jobs);
+            add_groups(top->scheduler, top->path, top->patterns, &jobs);
     }
     add_plain_jobs(finder, &jobs);
     return jobs;

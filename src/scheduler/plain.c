@@ -25,11 +25,8 @@ void plain_job_id(const char *root, pid_t pid, bool is_run, char id[JOB_ID_SIZE]
     *id = '\0';
     if (!proc_stat_read(root, pid, &stat))
         return;
-    struct buffer content = {0};
     int64_t boot_s = 0;
-    file_read(&content, "%s/proc/stat", root);
-    text_keyed_integer(buffer_text(&content), "btime", &boot_s);
-    buffer_free(&content);
+    file_read_keyed(&boot_s, "btime", "%s/proc/stat", root);
     int64_t start_ms = boot_s * 1000 + stat.start_ticks * (NS_PER_TICK / NS_PER_MS);
     snprintf(id, JOB_ID_SIZE, "%.30s-%d-%" PRId64, is_run ? "run" : stat.name, pid,
              is_run ? start_ms : start_ms / 1000);

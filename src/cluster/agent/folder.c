@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -37,7 +38,7 @@ struct folder {
 };
 
 struct own_file {
-    char *name;
+    char *path;
     int64_t bytes, written_ns; /* on the wall clock */
     bool is_open;
 };
@@ -47,43 +48,38 @@ typedef ARRAY(struct own_file) own_file_list;
 static int by_age(const void *left, const void *right)
 {
     const struct own_file *a = left, *b = right;
-    if (a->written_ns != b->written_ns)
-        return a->written_ns < b->written_ns ? -1 : 1;
-    return strcmp(a->name, b->name);
+    int order = COMPARE(a->written_ns, b->written_ns);
+    return order ? order : strcmp(a->path, b->path);
 }
 
 /* The one that was written to longest ago comes first. */
 static own_file_list list_own_files(const char *folder)
 {
     own_file_list files = {0};
-    string_list names = file_list(OWN_FILES, "%s", folder);
-    EACH (name, names) {
-        char *path = alloc_format("%s/%s", folder, *name);
-        struct stat status;
-        if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+    string_list paths = file_list_paths(OWN_FILES, "%s", folder);
+    struct stat status;
+    EACH (path, paths)
+        if (lstat(*path, &status) == 0 && S_ISREG(status.st_mode))
             *ARRAY_ADD(files) = (struct own_file){
-                .name = alloc_string(*name),
+                .path = alloc_string(*path),
                 .bytes = status.st_size,
                 .written_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec};
-        free(path);
-    }
-    string_list_free(&names);
-    if (files.count)
-        qsort(files.items, files.count, sizeof *files.items, by_age);
+    string_list_free(&paths);
+    ARRAY_SORT(files, by_age);
     return files;
 }
 
 static void free_own_files(own_file_list *files)
 {
     EACH (file, *files)
-        free(file->name);
+        free(file->path);
     free(files->items);
 }
 
-static bool is_among(segment_list segments, const char *name)
+static bool is_among(segment_list segments, const struct own_file *file)
 {
     EACH (segment, segments)
-        if (strcmp((*segment)->name, name) == 0)
+        if (strcmp((*segment)->name, basename(file->path)) == 0)
             return true;
     return false;
 }
@@ -93,8 +89,7 @@ static void prune(struct folder *folder)
     own_file_list files = list_own_files(folder->path);
     worker_lock(&folder->worker);
     EACH (file, files)
-        file->is_open =
-            is_among(folder->open, file->name) || is_among(folder->finished, file->name);
+        file->is_open = is_among(folder->open, file) || is_among(folder->finished, file);
     worker_unlock(&folder->worker);
 
     /* Twice the open files' part, since they pass it before they are closed. */
@@ -108,17 +103,16 @@ static void prune(struct folder *folder)
     EACH (file, files) {
         if (file->is_open || (bytes <= room && file->written_ns >= oldest_ns))
             continue;
-        char *path = alloc_format("%s/%s", folder->path, file->name);
-        bool was_sent = shipper_has_sent(folder->shipper, file->name);
-        if (unlink(path) == 0 || errno == ENOENT) {
+        const char *name = basename(file->path);
+        bool was_sent = shipper_has_sent(folder->shipper, name);
+        if (unlink(file->path) == 0 || errno == ENOENT) {
             bytes -= file->bytes;
             unsent += !was_sent;
-            newest_unsent = was_sent ? newest_unsent : file->name;
-            shipper_release(folder->shipper, file->name);
+            newest_unsent = was_sent ? newest_unsent : name;
+            shipper_release(folder->shipper, name);
         } else {
-            folder->say("cannot remove %s: %s", path, strerror(errno));
+            folder->say("cannot remove %s: %s", file->path, strerror(errno));
         }
-        free(path);
     }
     if (unsent)
         folder->say(
@@ -267,9 +261,7 @@ struct segment *folder_start_file(struct folder *folder, const char *stem, bool 
 void folder_finish_file(struct folder *folder, struct segment *segment)
 {
     worker_lock(&folder->worker);
-    EACH (open, folder->open)
-        if (*open == segment)
-            *open = folder->open.items[--folder->open.count];
+    ARRAY_KEEP(open, folder->open, *open != segment);
     *ARRAY_ADD(folder->finished) = segment;
     worker_unlock_and_wake(&folder->worker);
 }
@@ -302,13 +294,9 @@ bool folder_takes_new_files(struct folder *folder)
 bool folder_close(struct folder *folder)
 {
     int64_t deadline_ns = clock_now_ns() + CLOSE_WAIT_NS;
-    worker_lock(&folder->worker);
-    folder->closing = true;
-    worker_unlock_and_wake(&folder->worker);
-    worker_lock(&folder->worker);
-    bool closed = worker_await(&folder->worker, &folder->closed, deadline_ns);
+    worker_set_flag(&folder->worker, &folder->closing);
+    bool closed = worker_await_flag(&folder->worker, &folder->closed, deadline_ns);
     bool is_whole = closed && !folder->lost_some;
-    worker_unlock(&folder->worker);
     if (!closed)
         folder->say("cannot finish the files in %s: it does not answer", folder->path);
     shipper_stop(folder->shipper, clock_now_ns() + SHIPPING_WAIT_NS);

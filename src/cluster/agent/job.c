@@ -26,16 +26,17 @@ static void take_context(struct agent_job *job)
 
 static bool take_answer(struct agent_job *job, int64_t deadline_ns)
 {
-    if (!job->asking || !owner_lookup_wait(job->asking, deadline_ns))
+    if (!job->asking ||
+        !worker_await_flag(&job->asking->worker, &job->asking->is_done, deadline_ns))
         return false;
     /* Between a user's steps, only a process of root's is left. */
-    bool is_news = job->asking->uid > 0 || job->asking->context.scheduled.scheduler ||
-                   (job->asking->uid == 0 && !job->answered);
-    owner_lookup_release(is_news ? job->answered : job->asking);
-    job->answered = is_news ? job->asking : job->answered;
+    bool is_better = job->asking->uid > 0 || job->asking->context.scheduled.scheduler ||
+                     (job->asking->uid == 0 && !job->answered);
+    owner_lookup_release(is_better ? job->answered : job->asking);
+    job->answered = is_better ? job->asking : job->answered;
     job->asking = NULL;
     take_context(job);
-    return is_news;
+    return is_better;
 }
 
 /* An allocation can stand empty for long before the user's first process comes. */

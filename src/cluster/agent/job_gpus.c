@@ -102,7 +102,7 @@ void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct sn
                      const struct gpu_series *series)
 {
     struct snapshot *out = sampler_snapshot(job);
-    gpus->mirror.reuses_series = true;
+    gpus->copier.reuses_series = true;
     if (gpus->node_revision != node->meta_revision)
         add_granted(gpus, node, out);
     gpus->node_revision = node->meta_revision;
@@ -116,7 +116,7 @@ void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct sn
         if (!gpus->uuids.count || !one->present || series_label(one, "pid") ||
             !string_list_has(&gpus->uuids, series_label(one, "uuid")))
             continue;
-        series_copier_copy(&gpus->mirror, node, *id, out);
+        series_copier_copy(&gpus->copier, node, *id, out);
         if (one->metric == METRIC_GPU_MEMORY_USED)
             put_share(job, one, METRIC_GPU_PROCESS_MEMORY, METRIC_JOB_GPU_MEMORY, node, series);
         if (one->metric == METRIC_GPU_UTILIZATION)
@@ -127,12 +127,12 @@ void job_gpus_record(struct job_gpus *gpus, struct sampler *job, const struct sn
 
 void job_gpus_detach(struct job_gpus *gpus)
 {
-    series_copier_free(&gpus->mirror);
+    series_copier_free(&gpus->copier);
     gpus->node_revision = 0;
 }
 
 void job_gpus_free(struct job_gpus *gpus)
 {
-    series_copier_free(&gpus->mirror);
+    series_copier_free(&gpus->copier);
     string_list_free(&gpus->uuids);
 }

@@ -17,7 +17,7 @@ struct job_gpus {
      */
     const char *granted, *visible;
     string_list uuids; /* in the order that they were found */
-    struct series_copier mirror;
+    struct series_copier copier;
     unsigned node_revision; /* of the metadata that the grant was matched with; 0 to do it again */
 };
 

@@ -48,9 +48,7 @@ static void look_up(void *state)
     }
     buffer_free(&content);
     lookup->user = lookup->uid >= 0 ? name_user(lookup->uid) : NULL;
-    worker_lock(&lookup->worker);
-    lookup->is_done = true;
-    worker_unlock_and_wake(&lookup->worker);
+    worker_set_flag(&lookup->worker, &lookup->is_done);
 }
 
 static void destroy(void *state)
@@ -69,14 +67,6 @@ struct owner_lookup *owner_lookup_start(const char *root, pid_list pids)
     if (!worker_start(&lookup->worker, look_up, destroy, lookup))
         lookup->is_done = true;
     return lookup;
-}
-
-bool owner_lookup_wait(struct owner_lookup *lookup, int64_t deadline_ns)
-{
-    worker_lock(&lookup->worker);
-    bool is_done = worker_await(&lookup->worker, &lookup->is_done, deadline_ns);
-    worker_unlock(&lookup->worker);
-    return is_done;
 }
 
 void owner_lookup_release(struct owner_lookup *lookup)

@@ -9,9 +9,9 @@ struct owner_lookup {
     struct worker worker;
     const char *root;
     pid_list pids;
-    bool is_done;
-    /* The answers. */
-    int64_t uid; /* -1 if no process was left */
+    bool is_done; /* under the lock */
+                  /* The answers, which may be read once it is done. */
+    int64_t uid;  /* -1 if no process was left */
     char *user;
     struct job_context context;
     char *visible_gpus; /* CUDA_VISIBLE_DEVICES; NULL if no environment could be read */
@@ -19,7 +19,5 @@ struct owner_lookup {
 
 /* Takes over `pids`, of which the first that has a scheduler's variables is used. */
 struct owner_lookup *owner_lookup_start(const char *root, pid_list pids);
-/* The answers may be read once this is true. */
-bool owner_lookup_wait(struct owner_lookup *lookup, int64_t deadline_ns);
 /* It may be NULL. */
 void owner_lookup_release(struct owner_lookup *lookup);

@@ -70,5 +70,4 @@ void prometheus_link_close(struct prometheus_link *link)
         scraper_stop(link->scraper);
     if (link->exposition)
         exposition_stop(link->exposition);
-    *link = (struct prometheus_link){0};
 }

@@ -56,7 +56,7 @@ void segment_add(struct segment *segment, const struct snapshot *source)
     snapshot_clear_values(copy);
     for (size_t id = 0; id < source->series.count; id++)
         if (!is_of_process(&source->series.items[id]))
-            series_copier_copy(&segment->mirror, source, id, copy);
+            series_copier_copy(&segment->copier, source, id, copy);
     writer_add(segment->writer, copy);
 }
 
@@ -66,7 +66,7 @@ bool segment_close(struct segment *segment, int64_t deadline_ns, struct error *w
     bool is_whole = writer_close(segment->writer, &segment->copy, end, deadline_ns, why);
     json_decref(end);
     snapshot_free(&segment->copy);
-    series_copier_free(&segment->mirror);
+    series_copier_free(&segment->copier);
     free(segment->name);
     free(segment);
     return is_whole;

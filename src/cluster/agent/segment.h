@@ -14,7 +14,7 @@ struct segment {
     int64_t opened_ns;
 
     struct snapshot copy;
-    struct series_copier mirror;
+    struct series_copier copier;
     unsigned source_revision;
 };
 

@@ -13,13 +13,11 @@ struct core_share {
     int64_t total_ns, step_ns, room_ns;
 };
 
-struct core_shares {
-    ARRAY(struct core_share) cores;
-};
+/* The caller frees `items`. */
+typedef ARRAY(struct core_share) core_shares;
 
-void core_shares_init(struct core_shares *shares, const core_list *cores, const char *level,
+void core_shares_init(core_shares *shares, const core_list *cores, const char *level,
                       struct snapshot *out);
 /* `step_ns` is the level's CPU time since the tick before. */
-void core_shares_record(struct core_shares *shares, const struct process_set *set,
-                        const struct tick *tick, int64_t step_ns);
-void core_shares_free(struct core_shares *shares);
+void core_shares_record(core_shares *shares, const struct process_set *set, const struct tick *tick,
+                        int64_t step_ns);

@@ -311,7 +311,7 @@ void level_close(struct level *level)
     memory_free(&level->memory);
     memory_watch_stop(level->memory_watch);
     commands_free(&level->commands);
-    core_shares_free(&level->core_shares);
+    free(level->core_shares.items);
     cgroup_meter_close(&level->meter);
     cgroup_free(&level->group.cgroup);
     free(level);

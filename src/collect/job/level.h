@@ -29,7 +29,7 @@ struct level {
     /* The peak if the node's new tmpfs files are the job's, as far as its writes allow. */
     int64_t node_shared_baseline_bytes, peak_with_tmpfs_bytes;
     struct commands commands;
-    struct core_shares core_shares;
+    core_shares core_shares;
     struct limit_events events; /* not of a user */
 
     struct own_cgroup group; /* the tree's own, or the scheduled job's */

@@ -99,8 +99,7 @@ static struct reason why_peak_is_low(const struct level *level, const struct tic
     if (level_has_unmeasured_copies(level))
         return REASON_WITH(PEAK_BETWEEN_SAMPLES,
                            "forks may have copied shared pages since those were last measured");
-    if (is_well_above_peak(level,
-                           peak_if_simultaneous(&level->peak, level->core_shares.cores.count)))
+    if (is_well_above_peak(level, peak_if_simultaneous(&level->peak, level->core_shares.count)))
         return REASON_WITH(
             PEAK_BETWEEN_SAMPLES,
             "several processes may have peaked together between two samples; try a smaller -i");

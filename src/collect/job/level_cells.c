@@ -17,15 +17,10 @@ static int64_t present_size_bytes(const struct process *process)
 static bool reset_mark(const struct level *level)
 {
     const struct process *root = process_set_find(&level->set, level->job->root);
-    if (!level->job->options.resets_root_mark || !root ||
-        root->memory.high_water_bytes < present_size_bytes(root) + MIB)
-        return false;
-    char *path = alloc_format("%s/proc/%d/clear_refs", level->set.source.root, root->pid);
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    bool is_done = fd >= 0 && file_write_all(fd, RESET_MARK, 1);
-    file_close(&fd);
-    free(path);
-    return is_done;
+    return level->job->options.resets_root_mark && root &&
+           root->memory.high_water_bytes >= present_size_bytes(root) + MIB &&
+           file_write_setting(RESET_MARK, "%s/proc/%d/clear_refs", level->set.source.root,
+                              root->pid);
 }
 
 bool level_has_lost_kernel(const struct level *level)

@@ -44,11 +44,10 @@ void limit_events_open(struct limit_events *events, const struct collect_env *en
 static void record_throttling(struct limit_events *events, struct tick *tick)
 {
     int64_t held_ns;
-    if (events->quota_fd < 0 || !file_reread(events->quota_fd, &tick->scratch))
-        return;
-    if (text_keyed_integer(buffer_text(&tick->scratch), "throttled_usec", &held_ns))
+    struct text stat = file_reread_text(events->quota_fd, &tick->scratch);
+    if (text_keyed_integer(stat, "throttled_usec", &held_ns))
         held_ns *= NS_PER_US;
-    else if (!text_keyed_integer(buffer_text(&tick->scratch), "throttled_time", &held_ns))
+    else if (!text_keyed_integer(stat, "throttled_time", &held_ns))
         return;
     if (tick->first)
         events->held_baseline_ns = held_ns;
@@ -61,9 +60,9 @@ static void record_throttling(struct limit_events *events, struct tick *tick)
 static void infer_kills(struct limit_events *events, struct tick *tick, int64_t peak_bytes)
 {
     int64_t before = events->node_kills;
-    if (events->vmstat_fd >= 0 && file_reread(events->vmstat_fd, &tick->scratch) &&
-        text_keyed_integer(buffer_text(&tick->scratch), "oom_kill", &events->node_kills) &&
-        !tick->first && (double)peak_bytes >= events->full_bytes)
+    struct text vmstat = file_reread_text(events->vmstat_fd, &tick->scratch);
+    if (text_keyed_integer(vmstat, "oom_kill", &events->node_kills) && !tick->first &&
+        (double)peak_bytes >= events->full_bytes)
         events->inferred_kills += events->node_kills - before;
 }
 
@@ -74,9 +73,9 @@ void limit_events_record(struct limit_events *events, struct tick *tick, bool is
     if (events->kills_fd < 0)
         return;
     infer_kills(events, tick, peak_bytes);
-    if ((has_turnover || tick->first || tick->last) &&
-        file_reread(events->kills_fd, &tick->scratch))
-        text_keyed_integer(buffer_text(&tick->scratch), "oom_kill", &events->kills);
+    if (has_turnover || tick->first || tick->last)
+        text_keyed_integer(file_reread_text(events->kills_fd, &tick->scratch), "oom_kill",
+                           &events->kills);
     if (is_baseline)
         events->kills_baseline = events->kills;
     snapshot_set(tick->out, events->kills_series,

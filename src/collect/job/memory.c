@@ -32,8 +32,7 @@ static bool take_results(struct memory *memory, const struct process_set *set)
         memory->pass_bytes = 0;
         EACH_PROCESS (process, set)
             process->share.from_pass = false;
-        for (size_t i = 0; i < pass->entries.count; i++) {
-            const struct pss_entry *entry = &pass->entries.items[i];
+        EACH (entry, pass->entries) {
             struct process *process = process_set_find(set, entry->pid);
             memory->pass_bytes += entry->share.anonymous_bytes + entry->share.shared_bytes;
             if (process && process->stat.stack_address == entry->stack_address)
@@ -118,5 +117,5 @@ void memory_free(struct memory *memory)
 {
     if (memory->pass)
         pss_pass_release(memory->pass);
-    memory_estimate_free(&memory->estimate);
+    free(memory->estimate.sharers.items);
 }

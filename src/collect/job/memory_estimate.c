@@ -2,16 +2,15 @@
 
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/number.h"
 
 static int by_family_then_age(const void *left, const void *right)
 {
     const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
-    if (a->stat.stack_address != b->stat.stack_address)
-        return a->stat.stack_address < b->stat.stack_address ? -1 : 1;
-    if (a->stat.start_ticks != b->stat.start_ticks)
-        return a->stat.start_ticks < b->stat.start_ticks ? -1 : 1;
-    return a->pid - b->pid;
+    int family = COMPARE(a->stat.stack_address, b->stat.stack_address);
+    int age = COMPARE(a->stat.start_ticks, b->stat.start_ticks);
+    return family ? family : age ? age : a->pid - b->pid;
 }
 
 static int64_t faulted_bytes(const struct process *process)
@@ -114,8 +113,7 @@ void memory_estimate_update(struct memory_estimate *estimate, const struct proce
         if (process->memory.high_water_bytes)
             *ARRAY_ADD(all) = process;
     }
-    if (all.count)
-        qsort(all.items, all.count, sizeof(struct process *), by_family_then_age);
+    ARRAY_SORT(all, by_family_then_age);
 
     for (size_t first = 0, end; first < all.count; first = end) {
         int64_t family = all.items[first]->stat.stack_address;
@@ -138,9 +136,4 @@ void memory_estimate_update(struct memory_estimate *estimate, const struct proce
             estimate->measured_bytes += share->anonymous_bytes + share->shared_bytes;
     }
     free(all.items);
-}
-
-void memory_estimate_free(struct memory_estimate *estimate)
-{
-    free(estimate->sharers.items);
 }

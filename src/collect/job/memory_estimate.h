@@ -15,6 +15,6 @@ struct memory_estimate {
     int64_t measured_bytes; /* the shares from the last pass, of those still here */
 };
 
-/* Sets each process's `counted_bytes` too. `sharers` lasts until the set changes. */
+/* Sets each process's `counted_bytes` too. `sharers` lasts until the set changes, and the
+ * caller frees its `items` in the end. */
 void memory_estimate_update(struct memory_estimate *estimate, const struct process_set *set);
-void memory_estimate_free(struct memory_estimate *estimate);

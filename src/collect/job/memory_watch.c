@@ -62,8 +62,6 @@ void memory_watch_stop(struct memory_watch *watch)
 {
     if (!watch)
         return;
-    worker_lock(&watch->worker);
-    watch->stopping = true;
-    worker_unlock_and_wake(&watch->worker);
+    worker_set_flag(&watch->worker, &watch->stopping);
     worker_release(&watch->worker);
 }

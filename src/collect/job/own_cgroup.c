@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -35,8 +36,7 @@ static bool holds_only_tree(const char *path, const struct process_set *tree, si
     bool only = cgroup_list_processes(path, limit, &members) && members.count;
     for (size_t i = 0; only && i < members.count; i++)
         only = belongs(tree, members.items[i]);
-    for (size_t i = 0; only && i < members.count; i++)
-        *holds_monitor |= members.items[i] == tree->job->monitor.pid;
+    *holds_monitor |= only && ARRAY_HAS(members, tree->job->monitor.pid);
     free(members.items);
     return only;
 }
@@ -46,10 +46,8 @@ static bool holds_only_tree(const char *path, const struct process_set *tree, si
 static bool may_hide_others(const struct cgroup_directory *directory)
 {
     pid_list members = {0};
-    bool holds_init = false;
     cgroup_list_processes(directory->path, MAX_MEMBERS_AT_START, &members);
-    EACH (member, members)
-        holds_init |= *member == 1;
+    bool holds_init = ARRAY_HAS(members, 1);
     free(members.items);
     bool is_mounted_alone = strlen(directory->path) <= directory->mount_length &&
                             !file_exists("%s/release_agent", directory->path);

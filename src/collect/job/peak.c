@@ -35,20 +35,16 @@ static int64_t huge_page_bytes(const char *root)
 static int64_t largest_fault_bytes(const char *root)
 {
     int64_t largest = sysconf(_SC_PAGESIZE), huge = huge_page_bytes(root);
-    char *pattern = alloc_format("%s" THP_DIRECTORY "/hugepages-*kB", root);
+    string_list sizes = file_list_paths("hugepages-*kB", "%s" THP_DIRECTORY, root);
     struct buffer setting = {0};
-    glob_t sizes = {0};
-    glob(pattern, GLOB_NOSORT, NULL, &sizes);
-    for (size_t i = 0; i < sizes.gl_pathc; i++) {
-        int64_t bytes = strtoll(strrchr(sizes.gl_pathv[i], '-') + 1, NULL, 10) * KIB;
-        if (bytes > largest && bytes < huge &&
-            file_read(&setting, "%s/enabled", sizes.gl_pathv[i]) &&
+    EACH (size, sizes) {
+        int64_t bytes = strtoll(strrchr(*size, '-') + 1, NULL, 10) * KIB;
+        if (bytes > largest && bytes < huge && file_read(&setting, "%s/enabled", *size) &&
             !strstr(setting.bytes, "[never]"))
             largest = bytes;
     }
-    globfree(&sizes);
+    string_list_free(&sizes);
     buffer_free(&setting);
-    free(pattern);
     return largest;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/job/process_set.h"
@@ -21,7 +22,7 @@
 static bool is_known(const struct process_set *set, pid_t pid)
 {
     return process_set_find(set, pid) || pid == set->job->monitor.pid ||
-           monitor_excludes(&set->job->monitor, pid);
+           ARRAY_HAS(set->job->monitor.excluded, pid);
 }
 
 static bool can_be_parent(const struct process_set *set, pid_t pid)
@@ -53,8 +54,8 @@ static void admit_children(struct process_set *set, struct process *parent, pid_
 {
     children->count = 0;
     process_list_children(&set->source, parent, children);
-    for (size_t i = 0; i < children->count; i++)
-        admit(set, children->items[i], tick);
+    EACH (child, *children)
+        admit(set, *child, tick);
 }
 
 /* A thread has no clock of this kind. */
@@ -80,9 +81,7 @@ static void admit_orphans(struct process_set *set, const struct tick *tick)
 
 static void list_node(const struct process_set *set, pid_list *out)
 {
-    char *path = alloc_format("%s/proc", set->source.root);
-    DIR *proc = opendir(path);
-    free(path);
+    DIR *proc = file_open_directory("%s/proc", set->source.root);
     if (!proc)
         return;
     uid_t user = getuid();
@@ -101,11 +100,7 @@ static void list_node(const struct process_set *set, pid_list *out)
 /* It shortens the list to the pids that were unknown. */
 static void admit_listed(struct process_set *set, pid_list *pids, const struct tick *tick)
 {
-    size_t unknown = 0;
-    EACH (pid, *pids)
-        if (!is_known(set, *pid))
-            pids->items[unknown++] = *pid;
-    pids->count = unknown;
+    ARRAY_KEEP(pid, *pids, !is_known(set, *pid));
     proc_start_list candidates = proc_sort_by_start(
         set->source.root, *pids, set->membership == MEMBERS_OF_CGROUP ? scheduler_is_daemon : NULL);
     EACH (candidate, candidates)

@@ -1,6 +1,7 @@
 #include "collect/job/process_set.h"
 
 #include "base/clock.h"
+#include "base/hash_table.h"
 
 /* Swapping and reclaim change a process that does not run, so one idle one is read each pass. */
 #define IDLE_REFRESH_NS (10 * NS_PER_SECOND)
@@ -56,27 +57,22 @@ void process_set_refresh(struct process_set *set, const struct tick *tick)
     set->overdue = stalest && tick->now_ns - stalest->read_ns > IDLE_REFRESH_NS ? stalest->pid : 0;
 }
 
-static void drop(struct process_set *set, struct process *process)
-{
-    HASH_DEL(set->processes, process);
-    process_close(&set->source, process);
-}
-
 void process_set_drop_gone(struct process_set *set)
 {
     if (!set->lost_some)
         return;
     struct process *process, *next;
     HASH_ITER (hh, set->processes, process, next)
-        if (process->gone)
-            drop(set, process);
+        if (process->gone) {
+            HASH_DEL(set->processes, process);
+            process_close(&set->source, process);
+        }
 }
 
 void process_set_free(struct process_set *set)
 {
-    struct process *process, *next;
-    HASH_ITER (hh, set->processes, process, next)
-        drop(set, process);
+    HASH_DRAIN (process, set->processes)
+        process_close(&set->source, process);
     process_close(&set->source, set->monitor);
     buffer_free(&set->source.scratch);
 }

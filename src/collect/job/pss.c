@@ -85,8 +85,7 @@ static void run(void *state)
     int64_t total_bytes = 0, moved_bytes = 0;
     for (size_t i = 0; i < pass->entries.count && !pass->cancelled; i++)
         measure(pass->root, &pass->entries.items[i], &scratch);
-    for (size_t i = 0; i < pass->entries.count; i++) {
-        struct pss_entry *entry = &pass->entries.items[i];
+    EACH (entry, pass->entries) {
         total_bytes += entry->share.anonymous_bytes + entry->share.shared_bytes;
         if (entry->share.known)
             moved_bytes += bytes_moved_since(pass->root, entry);

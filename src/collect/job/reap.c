@@ -14,14 +14,6 @@ static int64_t nanoseconds(struct timeval time)
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-static bool read_own_io(int fd, struct proc_io *out)
-{
-    struct buffer content = {0};
-    bool done = fd >= 0 && file_reread(fd, &content) && proc_io_parse(buffer_text(&content), out);
-    buffer_free(&content);
-    return done;
-}
-
 bool reap_child(pid_t pid, struct reaped_child *out)
 {
     *out = (struct reaped_child){.pid = pid};
@@ -35,9 +27,11 @@ bool reap_child(pid_t pid, struct reaped_child *out)
     int io_fd = file_open("/proc/self/io");
     struct proc_io before, after;
     struct rusage used;
-    bool has_calls = read_own_io(io_fd, &before);
+    struct buffer scratch = {0};
+    bool has_calls = proc_io_parse(file_reread_text(io_fd, &scratch), &before);
     bool reaped = wait4(pid, &out->status, WNOHANG | __WALL, &used) == pid;
-    has_calls = has_calls && read_own_io(io_fd, &after);
+    has_calls = has_calls && proc_io_parse(file_reread_text(io_fd, &scratch), &after);
+    buffer_free(&scratch);
     file_close(&io_fd);
     if (!reaped)
         return false;

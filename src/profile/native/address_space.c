@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "kernel/proc_parse.h"
 
 static size_t first_ending_after(const address_space *space, uint64_t address)
 {
@@ -103,10 +104,10 @@ address_space address_space_read(struct modules *modules, pid_t pid, int64_t tim
     struct buffer maps = {0};
     if (file_read(&maps, "/proc/%d/maps", pid) && !maps.length) {
         /* The first thread may have ended before the others. */
-        string_list threads = file_list("[0-9]*", "/proc/%d/task", pid);
+        pid_list threads = proc_list_pids("", pid);
         for (size_t i = 0; i < threads.count && !maps.length; i++)
-            file_read(&maps, "/proc/%d/task/%s/maps", pid, threads.items[i]);
-        string_list_free(&threads);
+            file_read(&maps, "/proc/%d/task/%d/maps", pid, threads.items[i]);
+        free(threads.items);
     }
     address_space space = {0};
     for (struct text rest = buffer_text(&maps), line; text_split(&rest, '\n', &line);)

@@ -113,9 +113,3 @@ struct function function_table_find(const struct function_table *table, uint64_t
             found.name = symbol->name;
     return found;
 }
-
-void function_table_free(struct function_table *table)
-{
-    free(table->symbols.items);
-    *table = (struct function_table){0};
-}

@@ -6,7 +6,7 @@
 
 /* Zero is a valid empty one. It points into the binaries that it was read from. */
 struct function_table {
-    span_list symbols;
+    span_list symbols;        /* the caller frees its `items` */
     const char *unwind_index; /* the sorted table of .eh_frame_hdr */
     size_t unwind_count;
     uint64_t unwind_base;
@@ -24,4 +24,3 @@ void function_table_read(struct function_table *out, const struct binary *binary
 /* The unwind index gives no lengths, so the caller says whether .eh_frame covers the address. */
 struct function function_table_find(const struct function_table *table, uint64_t address,
                                     bool is_in_eh_frame);
-void function_table_free(struct function_table *table);

@@ -134,7 +134,7 @@ void image_free(struct image *image)
         return;
     image_forget_sites(image);
     source_lines_free(image->lines);
-    function_table_free(&image->functions);
+    free(image->functions.symbols.items);
     if (image->eh_frame)
         elfutils.dwarf_cfi_end(image->eh_frame);
     binary_end(&image->debug);

@@ -147,7 +147,7 @@ static void remove_module(struct modules *modules, struct module *module)
 
 static int latest_sampled_first(const struct module *a, const struct module *b)
 {
-    return (a->sampled_ns < b->sampled_ns) - (a->sampled_ns > b->sampled_ns);
+    return COMPARE(b->sampled_ns, a->sampled_ns);
 }
 
 static void free_replaced(struct modules *modules)

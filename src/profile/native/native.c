@@ -131,19 +131,6 @@ static void handle_record(void *context, int cpu, const struct ring_record *reco
         deliver(native, record);
 }
 
-/* The pid of an excluded process may be given to another, once its last samples are read. */
-static void prune_excluded(struct native *native)
-{
-    size_t kept = 0;
-    EACH (pid, native->excluded) {
-        struct target *known;
-        HASH_FIND_INT(native->targets.by_pid, pid, known);
-        if (known)
-            native->excluded.items[kept++] = *pid;
-    }
-    native->excluded.count = kept;
-}
-
 void native_drain(struct native *native, stack_sink *sink, void *context)
 {
     native->sink = sink;
@@ -153,19 +140,18 @@ void native_drain(struct native *native, stack_sink *sink, void *context)
     if (now_ns - native->swept_ns >= SWEEP_INTERVAL_NS) {
         native->swept_ns = now_ns;
         targets_sweep(&native->targets, now_ns);
-        prune_excluded(native);
+        /* The pid of an excluded process may be given to another, once its last samples are read.
+         */
+        ARRAY_KEEP(pid, native->excluded, targets_find(&native->targets, *pid));
     }
 }
 
 void native_adopt(struct native *native, pid_list pids)
 {
     struct native_options options = native->settings;
-    EACH (pid, pids) {
-        struct target *known;
-        HASH_FIND_INT(native->targets.by_pid, pid, known);
-        if (!known)
+    EACH (pid, pids)
+        if (!targets_find(&native->targets, *pid))
             *ARRAY_ADD(options.pids) = *pid;
-    }
     if (!options.pids.count)
         return;
     for (const struct target *known = native->targets.by_pid; known; known = known->hh.next)

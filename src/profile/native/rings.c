@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "collect/counters/perf.h"
+#include "collect/job_limits.h"
 
 /* What kernel.perf_event_mlock_kb grants each user for each CPU, by default. */
 #define USUAL_RING_BYTES (512 * KIB)
@@ -35,11 +36,8 @@ int ring_open_event(const struct ring *ring, struct perf_event_attr attributes, 
     attributes.sample_regs_user = SAMPLED_REGISTERS;
     attributes.sample_id_all = true;
     int fd = open_event(&attributes, target, ring->cpu, flags);
-    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
-        int cause = errno;
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
         file_close(&fd);
-        errno = cause;
-    }
     return fd;
 }
 
@@ -49,11 +47,10 @@ static bool list_cpus(struct rings *rings, struct error *why)
     char *list = file_read_line("%s", path);
     if (!list)
         return error_system(why, "cannot read %s", path);
-    for (struct text rest = text_of(list), range; text_split(&rest, ',', &range);) {
-        int first = 0, last = 0, fields = sscanf(range.start, "%d-%d", &first, &last);
-        for (int cpu = first; fields > 0 && cpu <= (fields == 2 ? last : first); cpu++)
-            *ARRAY_ADD(rings->each) = (struct ring){.cpu = cpu, .fd = -1};
-    }
+    core_list cores = limits_parse_cores(text_of(list));
+    EACH (core, cores)
+        *ARRAY_ADD(rings->each) = (struct ring){.cpu = *core, .fd = -1};
+    free(cores.items);
     free(list);
     return rings->each.count || error_set(why, "%s lists no CPU", path);
 }

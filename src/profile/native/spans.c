@@ -6,9 +6,7 @@
 static int compare_spans(const void *first, const void *second)
 {
     const struct span *a = first, *b = second;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->end > b->end) - (a->end < b->end);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
 }
 
 void spans_sort(span_list *spans)

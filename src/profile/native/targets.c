@@ -10,10 +10,16 @@
 /* Unmapping is not reported, so the list of a compiler that keeps moving its code only grows. */
 #define MAX_MAPPINGS_SINCE_READ 4096
 
-static struct target *find_or_add(struct targets *targets, pid_t pid)
+struct target *targets_find(const struct targets *targets, pid_t pid)
 {
     struct target *target;
     HASH_FIND_INT(targets->by_pid, &pid, target);
+    return target;
+}
+
+static struct target *find_or_add(struct targets *targets, pid_t pid)
+{
+    struct target *target = targets_find(targets, pid);
     if (!target) {
         target = alloc_zeroed(1, sizeof *target);
         target->pid = pid;

@@ -25,6 +25,8 @@ struct targets {
     struct modules modules;
 };
 
+/* NULL if it is unknown. */
+struct target *targets_find(const struct targets *targets, pid_t pid);
 /* One that is unknown or stale is read from /proc. It lasts until the next targets_sweep. */
 struct target *targets_get(struct targets *targets, pid_t pid, int64_t time_ns);
 /* The result belongs to the target. */

@@ -96,23 +96,18 @@ static void add_process(struct timers *timers, pid_t pid, const pid_list *exclud
 /* Attaches to the threads that are new, and notes the children. */
 static void search_process(struct attacher *attacher, pid_t pid, const pid_list *excluded)
 {
-    string_list threads = file_list("[0-9]*", "/proc/%d/task", pid);
-    struct buffer content = {0};
-    pid_list children = {0};
-    EACH (name, threads) {
-        pid_t thread = (pid_t)strtol(*name, NULL, 10);
-        if (file_read(&content, "/proc/%d/task/%d/children", pid, thread))
-            proc_add_pids(&content, &children);
-        if (!ARRAY_HAS(attacher->seen_threads, thread)) {
-            *ARRAY_ADD(attacher->seen_threads) = thread;
-            open_on_each_cpu(attacher, thread, 0);
+    pid_list threads = proc_list_pids("", pid), children = {0};
+    EACH (thread, threads) {
+        proc_add_children(pid, *thread, &children);
+        if (!ARRAY_HAS(attacher->seen_threads, *thread)) {
+            *ARRAY_ADD(attacher->seen_threads) = *thread;
+            open_on_each_cpu(attacher, *thread, 0);
         }
     }
     EACH (child, children)
         add_process(attacher->timers, *child, excluded);
     free(children.items);
-    buffer_free(&content);
-    string_list_free(&threads);
+    free(threads.items);
 }
 
 /* A thread that starts meanwhile inherits timers only if its creator has them already. Nothing
@@ -170,24 +165,20 @@ bool timers_open(struct timers *out, const struct rings *rings,
 }
 
 /* A timer hangs up once its thread, and all that inherited it, have ended. */
-static void close_ended(struct timers *timers)
+static bool close_if_ended(int fd)
 {
-    size_t kept = 0;
-    EACH (fd, timers->fds) {
-        struct pollfd state = {.fd = *fd};
-        if (poll(&state, 1, 0) > 0 && state.revents & POLLHUP)
-            close(*fd);
-        else
-            timers->fds.items[kept++] = *fd;
-    }
-    timers->fds.count = kept;
+    struct pollfd state = {.fd = fd};
+    bool has_ended = poll(&state, 1, 0) > 0 && state.revents & POLLHUP;
+    if (has_ended)
+        close(fd);
+    return has_ended;
 }
 
 void timers_add(struct timers *timers, const struct rings *rings,
                 const struct native_options *options)
 {
     struct attacher attacher = {timers, rings, attributes_for(options), .cause = ESRCH};
-    close_ended(timers);
+    ARRAY_KEEP(fd, timers->fds, !close_if_ended(*fd));
     timers->processes.count = 0;
     attach_to_tree(&attacher, options);
     timers->may_overlap = true;

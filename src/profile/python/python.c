@@ -31,7 +31,7 @@ struct process {
 };
 
 struct python_sampler {
-    char *root;
+    const char *root;
     struct process *processes;
     struct py_workspace workspace;
     int64_t round;
@@ -43,9 +43,8 @@ struct python_sampler *python_open(const char *root)
     struct python_sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    sampler->root = alloc_string(root);
+    sampler->root = sampler->workspace.files.root = root;
     sampler->workspace.memory = py_memory_new();
-    sampler->workspace.files.root = sampler->root;
     sampler->workspace.files.spare_descriptors =
         (int)min64((int64_t)(limit.rlim_cur / 4), MAX_DESCRIPTORS);
     return sampler;
@@ -58,16 +57,6 @@ static void take_note(struct python_sampler *sampler, const struct process *proc
         return;
     sampler->note = *why;
     error_prefix(&sampler->note, "none of %s (pid %d): ", process->stat.name, process->pid);
-}
-
-/* It moves when a library is loaded, and is far cheaper to read than the list of mappings. */
-static int64_t read_library_kib(struct python_sampler *sampler, pid_t pid)
-{
-    struct buffer *status = &sampler->workspace.files.content;
-    int64_t kib = 0;
-    if (file_read(status, "%s/proc/%d/status", sampler->root, pid))
-        text_keyed_integer(buffer_text(status), "VmLib", &kib);
-    return kib;
 }
 
 static void search(struct python_sampler *sampler, struct process *process)
@@ -106,7 +95,8 @@ static void review(struct python_sampler *sampler, struct process *process)
     process->needs_search |= strcmp(stat.name, process->stat.name) != 0;
     process->stat = stat;
     if (process->finding == PY_ABSENT || process->needs_search) {
-        int64_t library_kib = read_library_kib(sampler, process->pid);
+        /* It moves when a library is loaded, and is far cheaper to read than the mappings. */
+        int64_t library_kib = at_least_zero(proc_read_status(sampler->root, process->pid, "VmLib"));
         process->needs_search |= library_kib != process->library_kib;
         process->library_kib = library_kib;
     }
@@ -209,6 +199,5 @@ void python_close(struct python_sampler *sampler)
     buffer_free(&sampler->workspace.files.content);
     free(sampler->workspace.states.items);
     free(sampler->workspace.memory);
-    free(sampler->root);
     free(sampler);
 }

@@ -11,7 +11,7 @@ struct python_counts {
     int64_t failed_walks; /* given up, because what was read did not hold together */
 };
 
-/* `root` holds proc/, and is "" outside tests. */
+/* `root` holds proc/, and is "" outside tests. It must outlive the sampler. */
 struct python_sampler *python_open(const char *root);
 /* Takes all of the job's processes, Python or not, about ten times a second. Those left out are
  * forgotten. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "kernel/proc_parse.h"
 
 /* More than glibc's struct pthread takes, and less than the smallest stack between two of them. */
 #define PTHREAD_BYTES 4096
@@ -11,16 +12,15 @@
 struct py_tasks py_tasks_list(const char *root, pid_t pid)
 {
     struct py_tasks tasks = {.root = root, .pid = pid};
-    string_list names = file_list("[0-9]*", "%s/proc/%d/task", root, pid);
-    EACH (name, names) {
-        pid_t id = (pid_t)strtol(*name, NULL, 10);
+    pid_list threads = proc_list_pids(root, pid);
+    EACH (id, threads) {
         void *head = NULL;
         size_t size;
-        if (syscall(SYS_get_robust_list, id, &head, &size) == 0 && head)
+        if (syscall(SYS_get_robust_list, *id, &head, &size) == 0 && head)
             tasks.has_robust_lists = true;
-        *ARRAY_ADD(tasks.list) = (struct py_task){.id = id, .robust_list = (uintptr_t)head};
+        *ARRAY_ADD(tasks.list) = (struct py_task){.id = *id, .robust_list = (uintptr_t)head};
     }
-    string_list_free(&names);
+    free(threads.items);
     return tasks;
 }
 
