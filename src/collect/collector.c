@@ -6,12 +6,21 @@
 
 #include "base/file.h"
 
-void *collector_open(const struct collector *collector, const struct collect_env *env,
-                     struct snapshot *out, struct error *why)
+void *collector_open(const struct collector *collector, struct tick *tick, struct error *why)
 {
-    if (collector->setting)
-        return collector->open_custom(collector, why);
-    return collector->open ? collector->open(env, out, why) : (void *)env;
+    void *state = alloc_zeroed(1, collector->state_bytes);
+    if (collector->setting ? collector->open_custom(state, collector->setting, why)
+                           : !collector->open || collector->open(state, tick, why))
+        return state;
+    collector_close(collector, state);
+    return NULL;
+}
+
+void collector_close(const struct collector *collector, void *state)
+{
+    if (collector->close)
+        collector->close(state);
+    free(state);
 }
 
 void collect_note_failure(const enum metric_id *metrics, const char *part, struct snapshot *out,
@@ -66,13 +75,18 @@ bool collect_root_is_live(const struct collect_env *env, struct error *why)
     return live || error_set(why, "%s holds only a copy of /proc", env->root);
 }
 
-bool collect_read(const struct collect_env *env, const char *path, const char *absent,
-                  struct tick *tick, struct error *why)
+bool collect_read(struct tick *tick, const char *path, const char *absent, struct error *why)
 {
-    if (file_read(&tick->scratch, "%s%s", env->root, path))
+    if (file_read(&tick->scratch, "%s%s", tick->env->root, path))
         return true;
     if (errno != ENOENT && errno != EOPNOTSUPP)
         return error_system(why, "cannot read %s", path);
     error_coded(why, REASON_NO_HARDWARE, "there is no %s", path);
     return error_advise(why, absent);
+}
+
+bool collect_open_file(const struct tick *tick, const char *path, int *fd, struct error *why)
+{
+    *fd = file_open("%s%s", tick->env->root, path);
+    return *fd >= 0 || error_system(why, "cannot read %s", path);
 }

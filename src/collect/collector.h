@@ -45,6 +45,7 @@ struct job_reading {
 };
 
 struct tick {
+    const struct collect_env *env;
     struct snapshot *out;
     int64_t origin_ns; /* the recording's time 0 on the monotonic clock; unset in the helper */
     int64_t now_ns, elapsed_ns, next_ns;
@@ -73,20 +74,22 @@ struct collector {
     bool needs_span;
 
     const struct collector_setting *setting;
-    void *(*open_custom)(const struct collector *collector, struct error *why);
+    bool (*open_custom)(void *state, const struct collector_setting *setting, struct error *why);
+    size_t state_bytes; /* the functions below share so many, which start as zeros */
 
     /* A quick look at whether there is anything to read, which can spare us the helper. */
     bool (*probe)(const struct collect_env *env, struct error *why);
-    /* Returns the state, or NULL. Without open(), the state is `env`. */
-    void *(*open)(const struct collect_env *env, struct snapshot *out, struct error *why);
+    /* Of the tick, only `env`, `out` and `scratch` are valid yet. */
+    bool (*open)(void *state, struct tick *tick, struct error *why);
     /* Divides work that may block into parts, each read by a thread of its own into a snapshot of
      * its own. A part's name starts the reason for its failures; those of a part named "" are not
      * noted. */
-    void (*name_parts)(void *state, string_list *names);
+    void (*name_parts)(void *state, const struct collect_env *env, string_list *names);
     bool (*sample)(void *state, struct tick *tick, struct error *why);
     /* Measures the job without recording. At an edge, the next sample records what this found. */
     void (*measure_job)(void *state, struct tick *tick, struct job_reading *out);
     bool (*has_process)(const void *state, pid_t pid);
+    /* Frees what the state holds. It also follows an open() that has failed. */
     void (*close)(void *state);
     /* The monitor has waited for one of the job's processes. */
     void (*reaped)(void *state, const struct reaped_child *child);
@@ -96,9 +99,9 @@ typedef ARRAY(const struct collector *) collector_list;
 
 #define METRICS(...) ((const enum metric_id[]){__VA_ARGS__, METRIC_COUNT})
 
-/* Calls open() if there is one. */
-void *collector_open(const struct collector *collector, const struct collect_env *env,
-                     struct snapshot *out, struct error *why);
+/* Returns a new state for collector_close, or NULL. */
+void *collector_open(const struct collector *collector, struct tick *tick, struct error *why);
+void collector_close(const struct collector *collector, void *state);
 /* `part` is NULL for the whole collector. */
 void collector_note_failure(const struct collector *collector, const char *part,
                             struct snapshot *out, const struct error *why);
@@ -114,5 +117,6 @@ bool collect_wants_detail(const struct collect_env *env, const char *collector);
 bool collect_root_is_live(const struct collect_env *env, struct error *why);
 /* Reads a file below the root into the tick's scratch buffer. If there is no such file, `absent`
  * is the remedy. */
-bool collect_read(const struct collect_env *env, const char *path, const char *absent,
-                  struct tick *tick, struct error *why);
+bool collect_read(struct tick *tick, const char *path, const char *absent, struct error *why);
+/* Opens a file below the root, to be read again at each tick. On failure `fd` is -1. */
+bool collect_open_file(const struct tick *tick, const char *path, int *fd, struct error *why);

@@ -42,10 +42,12 @@ static void add_level(struct job_levels *job, const struct collect_env *env, con
     limits_free(&limits);
 }
 
-static void *open_job(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_job(void *state, struct tick *tick, struct error *why)
 {
     (void)why;
-    struct job_levels *job = alloc_zeroed(1, sizeof *job);
+    struct job_levels *job = state;
+    const struct collect_env *env = tick->env;
+    struct snapshot *out = tick->out;
     const struct scheduled_job *scheduled = &env->job->context.scheduled;
     struct cgroup group;
     const struct scheduler *owner =
@@ -63,7 +65,7 @@ static void *open_job(const struct collect_env *env, struct snapshot *out, struc
     if (env->job->options.user_level)
         add_level(job, env, "user", MEMBERS_OF_USER, NULL, out);
     json_object_set_new(snapshot_edit_meta(out), "level", json_string(job->levels[0]->name));
-    return job;
+    return true;
 }
 
 static bool sample_job(void *state, struct tick *tick, struct error *why)
@@ -105,7 +107,6 @@ static void close_job(void *state)
     struct job_levels *job = state;
     for (size_t i = 0; i < job->level_count; i++)
         level_close(job->levels[i]);
-    free(job);
 }
 
 const struct collector job_collector = {
@@ -113,6 +114,7 @@ const struct collector job_collector = {
     .about = "a job's CPU time, memory and I/O",
     .is_of_job = true,
     .headline_metrics = METRICS(METRIC_JOB_CPU, METRIC_JOB_MEMORY),
+    .state_bytes = sizeof(struct job_levels),
     .open = open_job,
     .sample = sample_job,
     .measure_job = measure_job,

@@ -116,7 +116,7 @@ static struct reading_thread *new_thread(struct connection *connection,
     thread->connection = connection;
     thread->collector = collector;
     thread->reply.collector = position;
-    thread->tick.out = &thread->snapshot;
+    thread->tick = (struct tick){.env = connection->env, .out = &thread->snapshot};
     snapshot_init(&thread->snapshot);
     return thread;
 }
@@ -141,8 +141,7 @@ static void open_and_read(void *state)
 {
     struct reading_thread *thread = state;
     struct error why;
-    thread->state =
-        collector_open(thread->collector, thread->connection->env, &thread->snapshot, &why);
+    thread->state = collector_open(thread->collector, &thread->tick, &why);
     if (!thread->state) {
         give_up(thread, &why);
         return;
@@ -151,7 +150,7 @@ static void open_and_read(void *state)
         read_on_request(thread);
         return;
     }
-    thread->collector->name_parts(thread->state, &thread->parts);
+    thread->collector->name_parts(thread->state, thread->tick.env, &thread->parts);
     send_reply(thread, HELPER_OPENED);
     for (size_t i = 0; i < thread->parts.count; i++) {
         struct reading_thread *part =

@@ -23,14 +23,13 @@ struct source {
     bool works;
 };
 
-struct refusal {
+struct failure {
     const struct collector *collector;
     struct error why;
 };
 
 struct sampler {
     struct sampler_setup *setup;
-    const struct collect_env *env; /* the setup's */
     struct snapshot snapshot;
     collector_set collectors;
     ARRAY(struct source) sources;
@@ -51,7 +50,7 @@ void sampler_describe(struct sampler *sampler, const char *key, json_t *value)
 
 static void describe_setting(struct sampler *sampler)
 {
-    const struct job_target *job = sampler->env->job;
+    const struct job_target *job = sampler->tick.env->job;
     const struct scheduler *scheduler = job ? job->context.scheduled.scheduler : NULL;
     const char *mode = !job                                      ? "node"
                        : job->mode == JOB_SUPERVISED             ? "run"
@@ -64,7 +63,7 @@ static void describe_setting(struct sampler *sampler)
     sampler_describe(sampler, "kernel", json_printable(system.release));
     sampler_describe(sampler, "mode", json_string(mode));
     sampler_describe(sampler, "interval_seconds",
-                     json_measure((double)sampler->env->interval_ns / 1e9));
+                     json_measure((double)sampler->tick.env->interval_ns / 1e9));
     if (scheduler)
         sampler_describe(sampler, scheduler->key, scheduled_job_to_json(&job->context.scheduled));
 }
@@ -91,7 +90,7 @@ static bool is_enabled(const struct sampler_setup *setup, const struct collector
 static bool add_collector(struct sampler *sampler, const struct collector *collector,
                           struct error *why)
 {
-    const struct collect_env *env = sampler->env;
+    const struct collect_env *env = sampler->tick.env;
     if (collector->probe && !collector->probe(env, why))
         return false;
     /* The helper also keeps the pace of those with an interval of their own. */
@@ -100,7 +99,7 @@ static bool add_collector(struct sampler *sampler, const struct collector *colle
         *ARRAY_ADD(sampler->delegated) = collector;
         return true;
     }
-    void *state = collector_open(collector, env, &sampler->snapshot, why);
+    void *state = collector_open(collector, &sampler->tick, why);
     if (state)
         *ARRAY_ADD(sampler->sources) = (struct source){.collector = collector, .state = state};
     return state;
@@ -119,7 +118,7 @@ static bool has_substitute(const struct sampler *sampler, const struct collector
 
 static void open_collectors(struct sampler *sampler)
 {
-    ARRAY(struct refusal) refusals = {0};
+    ARRAY(struct failure) failures = {0};
     struct error why;
     struct sampler_setup *setup = sampler->setup;
     EACH (collector, sampler->collectors) {
@@ -129,17 +128,17 @@ static void open_collectors(struct sampler *sampler)
         if (!is_on)
             error_from_reason(&why, (struct reason){collector->when_off, NULL});
         if (!is_on || !add_collector(sampler, collector, &why))
-            *ARRAY_ADD(refusals) = (struct refusal){collector, why};
+            *ARRAY_ADD(failures) = (struct failure){collector, why};
     }
-    EACH (refusal, refusals)
-        if (!has_substitute(sampler, refusal->collector))
-            collector_note_failure(refusal->collector, NULL, &sampler->snapshot, &refusal->why);
-    free(refusals.items);
+    EACH (failure, failures)
+        if (!has_substitute(sampler, failure->collector))
+            collector_note_failure(failure->collector, NULL, &sampler->snapshot, &failure->why);
+    free(failures.items);
 
     /* After the job's collector, which must find nothing in a cgroup but the job and us. */
     if (sampler->delegated.count &&
         !(sampler->helper =
-              helper_start(sampler->env, &setup->job.monitor, sampler->delegated, &why)))
+              helper_start(sampler->tick.env, &setup->job.monitor, sampler->delegated, &why)))
         EACH (collector, sampler->delegated)
             collector_note_failure(*collector, NULL, &sampler->snapshot, &why);
 }
@@ -158,8 +157,7 @@ struct sampler *sampler_open(struct sampler_setup *setup)
     raise_descriptor_limit();
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
     sampler->setup = setup;
-    sampler->env = &setup->env;
-    sampler->tick.out = &sampler->snapshot;
+    sampler->tick = (struct tick){.env = &setup->env, .out = &sampler->snapshot};
     snapshot_init(&sampler->snapshot);
     describe_setting(sampler);
     sampler->collectors = collector_table(&setup->env.settings);
@@ -201,12 +199,12 @@ static void begin_tick(struct sampler *sampler, bool last)
     struct tick *tick = &sampler->tick;
     struct snapshot *snapshot = &sampler->snapshot;
     int64_t now_ns = tick->edge ? sampler->edge_ns : clock_now_ns();
-    int64_t interval_ns = sampler->env->interval_ns;
+    int64_t interval_ns = sampler->tick.env->interval_ns;
     tick->first = !sampler->started;
     tick->last = last;
     if (tick->first) {
         sampler->grid_ns = now_ns;
-        tick->origin_ns = tick->now_ns = now_ns - job_age_ns(sampler->env);
+        tick->origin_ns = tick->now_ns = now_ns - job_age_ns(sampler->tick.env);
         sampler_describe(sampler, "start_monotonic_us", json_integer(tick->origin_ns / NS_PER_US));
     }
     snapshot->index += !tick->first;
@@ -254,7 +252,7 @@ void sampler_take(struct sampler *sampler, bool last)
         helper_record(helper, &sampler->tick);
     if (helper && !last)
         helper_schedule(helper, sampler->tick.next_ns);
-    if (!sampler->env->job)
+    if (!sampler->tick.env->job)
         put_health(sampler);
     sampler->tick.edge = EDGE_NONE;
 }
@@ -313,8 +311,7 @@ void sampler_close(struct sampler *sampler)
     if (sampler->helper)
         helper_stop(sampler->helper);
     EACH (source, sampler->sources)
-        if (source->collector->close)
-            source->collector->close(source->state);
+        collector_close(source->collector, source->state);
     free(sampler->setup->job.monitor.excluded.items);
     free(sampler->collectors.items);
     free(sampler->delegated.items);

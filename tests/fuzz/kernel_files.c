@@ -46,6 +46,7 @@ static void sample(struct bench *bench, const struct collector *const *collector
 {
     struct error why;
     struct tick *tick = &bench->tick;
+    tick->env = &bench->env;
     tick->out = &bench->snapshot;
     tick->first = !tick->now_ns;
     tick->elapsed_ns = tick->first ? 0 : 20 * NS_PER_SECOND;
@@ -55,7 +56,7 @@ static void sample(struct bench *bench, const struct collector *const *collector
     snapshot_clear_values(&bench->snapshot);
     for (size_t i = 0; collectors[i]; i++) {
         if (tick->first)
-            bench->states[i] = collector_open(collectors[i], &bench->env, &bench->snapshot, &why);
+            bench->states[i] = collector_open(collectors[i], tick, &why);
         if (bench->states[i])
             collectors[i]->sample(bench->states[i], tick, &why);
     }
@@ -84,8 +85,8 @@ static void run(struct text input, const struct job_target *job,
     fuzz_check_summary(summary_of_file(job_file_make(&bench.scan, &bench.snapshot, NULL, NULL),
                                        fuzz_thresholds()));
     for (size_t i = 0; collectors[i]; i++)
-        if (bench.states[i] && collectors[i]->close)
-            collectors[i]->close(bench.states[i]);
+        if (bench.states[i])
+            collector_close(collectors[i], bench.states[i]);
     job_scan_free(&bench.scan);
     snapshot_free(&bench.snapshot);
     buffer_free(&bench.tick.scratch);

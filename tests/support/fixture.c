@@ -95,8 +95,8 @@ int fixture_set_up(void **state)
 int fixture_tear_down(void **state)
 {
     struct fixture *fixture = *state;
-    if (fixture->state && fixture->collector->close)
-        fixture->collector->close(fixture->state);
+    if (fixture->state)
+        collector_close(fixture->collector, fixture->state);
     snapshot_free(&fixture->snapshot);
     buffer_free(&fixture->tick.scratch);
     free(fixture->tick.node.core_busy_ns.items);
@@ -109,15 +109,16 @@ bool fixture_sample(struct fixture *fixture, const struct collector *collector)
 {
     struct error why;
     struct tick *tick = &fixture->tick;
+    tick->env = &fixture->env;
+    tick->out = &fixture->snapshot;
     tick->first = !fixture->state;
     if (tick->first) {
         fixture->collector = collector;
-        fixture->state = collector_open(collector, &fixture->env, &fixture->snapshot, &why);
+        fixture->state = collector_open(collector, tick, &why);
     } else {
         fixture->snapshot.index++;
         fixture->snapshot.time_us += 1000000;
     }
-    tick->out = &fixture->snapshot;
     tick->elapsed_ns = tick->first ? 0 : NS_PER_SECOND;
     tick->now_ns += NS_PER_SECOND;
     snapshot_clear_values(&fixture->snapshot);

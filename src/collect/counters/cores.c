@@ -31,20 +31,18 @@ static int add_group(struct counter_set *set, const struct counter_group *group,
     return cause;
 }
 
-static void *open_cores(const struct collect_env *env, const char *collector, target_list targets,
-                        const char *level, struct snapshot *out, struct error *why)
+static bool open_cores(struct counter_set *set, target_list targets, const char *level,
+                       const struct tick *tick, struct error *why)
 {
-    const struct cpu_event_set *event_set = cpu_event_set_of(cpu_design_read(env->root));
-    struct counter_set *set = counter_set_new(collector);
+    struct snapshot *out = tick->out;
+    const struct cpu_event_set *event_set = cpu_event_set_of(cpu_design_read(tick->env->root));
     for (size_t i = 0; event_set->groups[i]; i++) {
         int cause = add_group(set, event_set->groups[i], targets, level, out);
         if (!cause)
             continue;
-        perf_explain(env->root, cause, targets.count && targets.items->thread == -1, why);
-        if (i == 0) {
-            counter_set_close(set);
-            return NULL;
-        }
+        perf_explain(tick->env->root, cause, targets.count && targets.items->thread == -1, why);
+        if (i == 0)
+            return false;
         collect_note_failure(
             METRICS(derived_from(event_set->groups[i]->events[0].outputs[0].metric)->metric), NULL,
             out, why);
@@ -55,7 +53,7 @@ static void *open_cores(const struct collect_env *env, const char *collector, ta
                 out, derived_from(cache_metrics[i])->metric,
                 REASON_WITH(FAILED, "jobvitals does not know this CPU model's events"));
     json_object_set_new(snapshot_edit_meta(out), "counter_formulas", json_string(event_set->name));
-    return set;
+    return true;
 }
 
 /* All are listed before any is counted, or a new thread would count both for itself and for the
@@ -80,31 +78,34 @@ static target_list list_job_threads(const struct collect_env *env)
     return targets;
 }
 
-static void *open_job(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_job(void *state, struct tick *tick, struct error *why)
 {
-    target_list targets = list_job_threads(env);
-    const char *level = json_string_at(out->meta, "level");
-    void *set = NULL;
-    if (targets.count > MAX_THREADS)
-        error_set(why, "the job has %zu threads, and at most %d can be attached to", targets.count,
-                  MAX_THREADS);
-    else
-        set = open_cores(env, "job_counters", targets, level ? level : "process", out, why);
+    struct counter_set *set = state;
+    set->collector = "job_counters";
+    target_list targets = list_job_threads(tick->env);
+    const char *level = json_string_at(tick->out->meta, "level");
+    bool is_open =
+        targets.count <= MAX_THREADS
+            ? open_cores(set, targets, level ? level : "process", tick, why)
+            : error_set(why, "the job has %zu threads, and at most %d can be attached to",
+                        targets.count, MAX_THREADS);
     free(targets.items);
-    return set;
+    return is_open;
 }
 
-static void *open_node(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_node(void *state, struct tick *tick, struct error *why)
 {
+    struct counter_set *set = state;
+    set->collector = "node_counters";
     struct limits node;
     target_list targets = {0};
-    limits_of_node(&node, env->root);
+    limits_of_node(&node, tick->env->root);
     EACH (core, node.cores)
         *ARRAY_ADD(targets) = (struct perf_target){-1, *core, false};
-    void *set = open_cores(env, "node_counters", targets, "system", out, why);
+    bool is_open = open_cores(set, targets, "system", tick, why);
     free(targets.items);
     limits_free(&node);
-    return set;
+    return is_open;
 }
 
 static bool probe_node(const struct collect_env *env, struct error *why)
@@ -125,6 +126,7 @@ const struct collector job_counters_collector = {
     .when_off = REASON_COUNTERS_OFF,
     .is_of_job = true,
     .needs_span = true,
+    .state_bytes = sizeof(struct counter_set),
     .open = open_job,
     .sample = counter_set_sample,
     .close = counter_set_close,
@@ -137,6 +139,7 @@ const struct collector node_counters_collector = {
     .may_block = true, /* each read interrupts its core, and waits for it */
     .needs_span = true,
     .probe = probe_node,
+    .state_bytes = sizeof(struct counter_set),
     .open = open_node,
     .sample = counter_set_sample,
     .close = counter_set_close,

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "metric/derived.h"
 
-struct sum {
+struct counter_sum {
     size_t series;
     double total;
     struct perf_step step;
@@ -20,26 +20,13 @@ struct open_counter {
     } outputs[COUNTER_OUTPUTS];
 };
 
-struct counter_set {
-    const char *collector;
-    ARRAY(struct sum) sums;
-    ARRAY(struct open_counter) counters;
-};
-
-struct counter_set *counter_set_new(const char *collector)
-{
-    struct counter_set *set = alloc_zeroed(1, sizeof *set);
-    set->collector = collector;
-    return set;
-}
-
 static size_t find_sum(struct counter_set *set, size_t series)
 {
     size_t place = 0;
     while (place < set->sums.count && set->sums.items[place].series != series)
         place++;
     if (place == set->sums.count)
-        *ARRAY_ADD(set->sums) = (struct sum){.series = series};
+        *ARRAY_ADD(set->sums) = (struct counter_sum){.series = series};
     return place;
 }
 
@@ -122,5 +109,4 @@ void counter_set_close(void *state)
         file_close(&counter->fd);
     free(set->counters.items);
     free(set->sums.items);
-    free(set);
 }

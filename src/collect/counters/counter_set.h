@@ -21,9 +21,13 @@ struct counter_group {
     struct counted_event events[COUNTER_GROUP_SIZE];
 };
 
-struct counter_set;
+/* The collector's state. */
+struct counter_set {
+    const char *collector; /* its open() sets this */
+    ARRAY(struct counter_sum) sums;
+    ARRAY(struct open_counter) counters;
+};
 
-struct counter_set *counter_set_new(const char *collector);
 /* Opens all of the group or, leaving errno, none of it. */
 bool counter_set_add(struct counter_set *set, const struct counter_group *group,
                      struct perf_target target, const char *const *labels, struct snapshot *out);

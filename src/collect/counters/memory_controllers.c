@@ -83,51 +83,47 @@ static plan make_plan(const char *root)
             break;
         if (source->design != CPU_UNKNOWN && source->design != design)
             continue;
-        string_list names = file_list(source->units, "%s" UNITS, root);
-        EACH (name, names) {
-            char *folder = alloc_format("%s" UNITS "/%s", root, *name);
-            plan_unit(source, folder, &planned);
-            free(folder);
-        }
-        string_list_free(&names);
+        string_list units = file_list_paths(source->units, "%s" UNITS, root);
+        EACH (unit, units)
+            plan_unit(source, *unit, &planned);
+        string_list_free(&units);
     }
     return planned;
 }
 
 /* A sum over only some of the channels would pass for the whole, so it is all or nothing. */
-static void *open_controllers(const struct collect_env *env, struct snapshot *out,
-                              struct error *why)
+static bool open_controllers(void *state, struct tick *tick, struct error *why)
 {
-    plan planned = make_plan(env->root);
-    struct counter_set *set = counter_set_new("memory_controllers");
-    bool sound = planned.count;
-    if (!sound) {
+    struct counter_set *set = state;
+    set->collector = "memory_controllers";
+    plan planned = make_plan(tick->env->root);
+    if (!planned.count) {
         error_coded(why, REASON_NO_HARDWARE,
                     "the kernel lists no memory controller that jobvitals knows");
-        error_advise(why, "unless this is a virtual machine, load the intel_uncore, amd_uncore, "
-                          "arm_cmn or arm_cspmu module");
+        return error_advise(why, "unless this is a virtual machine, load the intel_uncore, "
+                                 "amd_uncore, arm_cmn or arm_cspmu module");
     }
+    bool sound = true;
     EACH (one, planned)
-        sound = sound &&
-                (counter_set_add(set, &one->group, (struct perf_target){-1, one->core, false},
-                                 LABELS("level", "system", "direction", one->direction), out) ||
-                 perf_explain(env->root, errno, true, why));
+        sound =
+            sound &&
+            (counter_set_add(set, &one->group, (struct perf_target){-1, one->core, false},
+                             LABELS("level", "system", "direction", one->direction), tick->out) ||
+             perf_explain(tick->env->root, errno, true, why));
     free(planned.items);
-    if (sound)
-        return set;
-    counter_set_close(set);
-    return NULL;
+    return sound;
 }
 
 static bool probe_controllers(const struct collect_env *env, struct error *why)
 {
     struct snapshot trial;
+    struct counter_set set = {0};
     snapshot_init(&trial);
-    void *set = collect_root_is_live(env, why) ? open_controllers(env, &trial, why) : NULL;
-    if (set)
-        counter_set_close(set);
+    bool works = collect_root_is_live(env, why) &&
+                 open_controllers(&set, &(struct tick){.env = env, .out = &trial}, why);
+    counter_set_close(&set);
     snapshot_free(&trial);
-    return set;
+    return works;
 }
 
 const struct collector memory_controllers_collector = {
@@ -138,6 +134,7 @@ const struct collector memory_controllers_collector = {
     .may_block = true, /* each read interrupts a core of the unit's socket, and waits for it */
     .needs_span = true,
     .probe = probe_controllers,
+    .state_bytes = sizeof(struct counter_set),
     .open = open_controllers,
     .sample = counter_set_sample,
     .close = counter_set_close,

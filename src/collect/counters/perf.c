@@ -49,21 +49,11 @@ struct perf_step perf_advance(struct perf_reading *baseline, struct perf_reading
     return step;
 }
 
-static bool cores_have_counters(const char *root)
-{
-    string_list x86 = file_list("cpu*", "%s/sys/bus/event_source/devices", root);
-    string_list arm = file_list("armv*", "%s/sys/bus/event_source/devices", root);
-    bool has = x86.count || arm.count;
-    string_list_free(&x86);
-    string_list_free(&arm);
-    return has;
-}
-
 bool perf_explain(const char *root, int cause, bool whole_node, struct error *why)
 {
     bool is_denied = cause == EACCES || cause == EPERM;
     if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV ||
-        (is_denied && !cores_have_counters(root))) {
+        (is_denied && !file_has_match("@(cpu|armv)*", "%s/sys/bus/event_source/devices", root))) {
         error_coded(why, REASON_NO_HARDWARE, "the kernel offers no such hardware counter here");
         return error_advise(why, "in a virtual machine, turn on the virtual PMU");
     }

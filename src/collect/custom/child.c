@@ -121,25 +121,14 @@ static bool explain_end(const struct child *child, siginfo_t end, struct error *
            error_set(why, "it exited with status %d%s%s", end.si_status, joint, last_error);
 }
 
-static pid_list list_children_of_all_threads(void)
-{
-    pid_list children = {0};
-    glob_t lists = {0};
-    struct buffer content = {0};
-    glob("/proc/self/task/*/children", GLOB_NOSORT, NULL, &lists);
-    for (size_t i = 0; i < lists.gl_pathc; i++)
-        if (file_read(&content, "%s", lists.gl_pathv[i]))
-            proc_add_pids(&content, &children);
-    buffer_free(&content);
-    globfree(&lists);
-    return children;
-}
-
 /* We adopt what commands leave behind. Kills those of one session, or of every other than ours if
  * that is 0, and returns them. Any that have ended are waited for. Call with the lock held. */
 static pid_list kill_adopted(pid_t session)
 {
-    pid_list children = list_children_of_all_threads(), killed = {0};
+    pid_list threads = proc_list_pids("", getpid()), children = {0}, killed = {0};
+    EACH (thread, threads)
+        proc_add_children(getpid(), *thread, &children);
+    free(threads.items);
     EACH (pid, children) {
         pid_t own = getsid(*pid);
         if (own == getsid(0) || ARRAY_HAS(running, *pid) || waitpid(*pid, NULL, WNOHANG) != 0)
@@ -176,9 +165,7 @@ bool child_finish(struct child *child, struct error *why)
     bool ended_well = explain_end(child, peek_at_end(child), why);
     pthread_mutex_lock(&running_lock);
     kill(-child->pid, SIGKILL);
-    for (size_t i = 0; i < running.count; i++)
-        if (running.items[i] == child->pid)
-            running.items[i] = running.items[--running.count];
+    ARRAY_KEEP(pid, running, *pid != child->pid);
     pthread_mutex_unlock(&running_lock);
     file_close(&child->output_fd);
     file_close(&child->errors_fd);

@@ -144,8 +144,7 @@ static bool take_lines(struct custom *custom, struct buffer *output, struct erro
         readings_add_lines(&custom->readings, lines, clock_now_ns());
     bool sound = check_value_count(custom, why);
     worker_unlock_and_wake(&custom->stream);
-    memmove(output->bytes, output->bytes + length, output->length - length);
-    buffer_resize(output, output->length - length);
+    buffer_drop_front(output, length);
     return sound;
 }
 
@@ -196,29 +195,17 @@ static void keep_stream_running(void *state)
     }
 }
 
-static void destroy(void *state)
+static bool open_custom(void *state, const struct collector_setting *setting, struct error *why)
 {
     struct custom *custom = state;
-    readings_free(&custom->readings);
-    json_decref(custom->python_reading);
-    free(custom);
-}
-
-static void *open_custom(const struct collector *collector, struct error *why)
-{
-    const struct collector_setting *setting = collector->setting;
-    struct custom *custom = alloc_zeroed(1, sizeof *custom);
     custom->readings = (struct readings){.name = setting->name, .source = setting->custom};
     custom->timeout_ns = llround(setting->custom->timeout_s * (double)NS_PER_SECOND);
     error_set(&custom->why_empty, "it gave no value");
-    if (!setting->custom->is_long_running) {
-        worker_init(&custom->stream);
-    } else if (!worker_start(&custom->stream, keep_stream_running, destroy, custom)) {
-        error_system(why, "cannot start a thread");
-        worker_release(&custom->stream);
-        return NULL;
-    }
-    return custom;
+    if (setting->custom->is_long_running)
+        return worker_start(&custom->stream, keep_stream_running, NULL, custom) ||
+               error_system(why, "cannot start a thread");
+    worker_init(&custom->stream);
+    return true;
 }
 
 static void await_first_lines(struct custom *custom)
@@ -288,6 +275,7 @@ struct collector custom_collector(const struct collector_setting *setting)
                                            : "a command, from collectors.yaml",
                               .may_block = true,
                               .setting = setting,
+                              .state_bytes = sizeof(struct custom),
                               .open_custom = open_custom,
                               .sample = sample_custom};
 }

@@ -26,36 +26,31 @@ static const struct reading {
     {METRIC_GPU_MEMORY_CLOCK, true, "freq2_input", NULL, 1, false},
 };
 
-struct amd {
-    const struct collect_env *env;
-    amd_card_list cards;
-};
-
 static bool probe_amd(const struct collect_env *env, struct error *why)
 {
     return amd_cards_exist(env->root) ||
            error_coded(why, REASON_NO_HARDWARE, "the amdgpu driver has no GPU");
 }
 
-static void *open_amd(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_amd(void *state, struct tick *tick, struct error *why)
 {
     (void)why;
-    struct amd *amd = alloc_zeroed(1, sizeof *amd);
-    *amd = (struct amd){env, amd_cards_find(env)};
-    EACH (card, amd->cards)
-        gpu_describe(&card->gpu, out);
-    return amd;
+    amd_card_list *cards = state;
+    *cards = amd_cards_find(tick->env);
+    EACH (card, *cards)
+        gpu_describe(&card->gpu, tick->out);
+    return true;
 }
 
-static void name_cards(void *state, string_list *names)
+static void name_cards(void *state, const struct collect_env *env, string_list *names)
 {
-    const struct amd *amd = state;
-    EACH (card, amd->cards)
-        *ARRAY_ADD(*names) = gpu_part_name(&card->gpu, amd->env);
+    const amd_card_list *cards = state;
+    EACH (card, *cards)
+        *ARRAY_ADD(*names) = gpu_part_name(&card->gpu, env);
 }
 
-static void put_reading(const struct amd *amd, const struct amd_card *card,
-                        const struct reading *reading, struct snapshot *out)
+static void put_reading(const struct amd_card *card, const struct reading *reading,
+                        const struct tick *tick)
 {
     const char *folder = reading->is_sensor ? card->sensors : card->folder;
     int64_t number;
@@ -68,7 +63,7 @@ static void put_reading(const struct amd *amd, const struct amd_card *card,
     bool is_share = strcmp(metric_catalogue[reading->metric].unit, "ratio") == 0;
     if (has_number && number >= 0 && (!is_share || number <= 100)) {
         snapshot_put(
-            out, reading->metric, GPU_LABELS(&card->gpu),
+            tick->out, reading->metric, GPU_LABELS(&card->gpu),
             llround((double)number * reading->unit / metric_catalogue[reading->metric].scale));
         return;
     }
@@ -76,13 +71,13 @@ static void put_reading(const struct amd *amd, const struct amd_card *card,
         error_system(&why, "cannot read %s", reading->name);
     else
         error_coded(&why, REASON_NO_HARDWARE, "the driver gives no %s", reading->name);
-    gpu_note_lack(&card->gpu, amd->env, reading->metric, &why, out);
+    gpu_note_lack(&card->gpu, reading->metric, &why, tick);
 }
 
 static bool sample_amd(void *state, struct tick *tick, struct error *why)
 {
-    const struct amd *amd = state;
-    const struct amd_card *card = &amd->cards.items[tick->part];
+    const amd_card_list *cards = state;
+    const struct amd_card *card = &cards->items[tick->part];
     bool is_there = file_exists("%s/mem_info_vram_total", card->folder);
     gpu_put_info(&card->gpu, "amdgpu", tick->out);
     snapshot_put(tick->out, METRIC_GPU_UP, GPU_LABELS(&card->gpu), is_there);
@@ -93,18 +88,18 @@ static bool sample_amd(void *state, struct tick *tick, struct error *why)
     char *power = file_read_line("%s/power/runtime_status", card->folder);
     bool sleeps = power && strcmp(power, "suspended") == 0;
     free(power);
-    bool in_depth = gpu_is_of_interest(&card->gpu, amd->env);
+    bool in_depth = gpu_is_of_interest(&card->gpu, tick->env);
     for (const struct reading *reading = readings; reading < readings + COUNT_OF(readings);
          reading++) {
         if (sleeps && (reading->metric == METRIC_GPU_UTILIZATION ||
                        reading->metric == METRIC_GPU_MEMORY_BUSY))
             snapshot_put(tick->out, reading->metric, GPU_LABELS(&card->gpu), 0);
         else if (reading->is_basic || (in_depth && !sleeps))
-            put_reading(amd, card, reading, tick->out);
+            put_reading(card, reading, tick);
     }
     if (tick->first) {
         error_coded(why, REASON_NO_HARDWARE, "the amdgpu driver does not offer it");
-        gpu_note_lack(&card->gpu, amd->env, METRIC_GPU_SM_ACTIVITY, why, tick->out);
+        gpu_note_lack(&card->gpu, METRIC_GPU_SM_ACTIVITY, why, tick);
     }
     return true;
 }
@@ -116,6 +111,7 @@ const struct collector amd_collector = {
                                 METRIC_GPU_SM_ACTIVITY),
     .may_block = true,
     .probe = probe_amd,
+    .state_bytes = sizeof(amd_card_list),
     .open = open_amd,
     .name_parts = name_cards,
     .sample = sample_amd,

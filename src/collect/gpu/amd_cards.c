@@ -55,10 +55,9 @@ static void identify(struct amd_card *card)
     free(id);
     free(name);
 
-    string_list sensors = file_list("hwmon*", "%s/hwmon", card->folder),
+    string_list sensors = file_list_paths("hwmon*", "%s/hwmon", card->folder),
                 nodes = file_list("renderD*", "%s/drm", card->folder);
-    card->sensors =
-        sensors.count ? alloc_format("%s/hwmon/%s", card->folder, sensors.items[0]) : NULL;
+    card->sensors = sensors.count ? alloc_string(sensors.items[0]) : NULL;
     card->render_minor =
         nodes.count ? (int)strtol(nodes.items[0] + strlen("renderD"), NULL, 10) : -1;
     string_list_free(&sensors);
@@ -68,26 +67,22 @@ static void identify(struct amd_card *card)
 /* ROCm numbers GPUs as the compute driver lists them, which need not be by address. */
 static void find_rocm_order(amd_card_list cards, const char *root)
 {
-    string_list nodes = file_list("[0-9]*", "%s" TOPOLOGY, root);
-    struct buffer properties = {0};
+    string_list nodes = file_list_paths("[0-9]*", "%s" TOPOLOGY, root);
     EACH (card, cards)
         card->rocm_order = (int64_t)nodes.count + card->gpu.index;
     for (size_t i = nodes.count; i-- > 0;) {
         int64_t minor;
-        if (file_read(&properties, "%s" TOPOLOGY "/%s/properties", root, nodes.items[i]) &&
-            text_keyed_integer(buffer_text(&properties), "drm_render_minor", &minor))
+        if (file_read_keyed(&minor, "drm_render_minor", "%s/properties", nodes.items[i]))
             EACH (card, cards)
                 card->rocm_order = card->render_minor == minor ? (int64_t)i : card->rocm_order;
     }
-    buffer_free(&properties);
     string_list_free(&nodes);
 }
 
 static int by_rocm_order(const void *left, const void *right)
 {
-    int64_t a = (*(const struct amd_card *const *)left)->rocm_order,
-            b = (*(const struct amd_card *const *)right)->rocm_order;
-    return (a > b) - (a < b);
+    const struct amd_card *const *a = left, *const *b = right;
+    return COMPARE((*a)->rocm_order, (*b)->rocm_order);
 }
 
 /* A device cgroup leaves sysfs in view, but access() obeys it, and wakes no GPU as open() would. */

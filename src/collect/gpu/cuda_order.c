@@ -11,7 +11,7 @@ static int by_pci_address(const void *left, const void *right)
 {
     int64_t a = nvidia_device_of(*(struct gpu *const *)left)->pci_order;
     int64_t b = nvidia_device_of(*(struct gpu *const *)right)->pci_order;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* CUDA's numbers count only the GPUs that the job may open; NVML's can have holes. A board that

@@ -51,11 +51,11 @@ void gpu_put_info(const struct gpu *gpu, const char *driver, struct snapshot *ou
                  1);
 }
 
-void gpu_note_lack(const struct gpu *gpu, const struct collect_env *env, enum metric_id metric,
-                   const struct error *why, struct snapshot *out)
+void gpu_note_lack(const struct gpu *gpu, enum metric_id metric, const struct error *why,
+                   const struct tick *tick)
 {
-    char *part = gpu_part_name(gpu, env);
-    collect_note_failure(METRICS(metric), part, out, why);
+    char *part = gpu_part_name(gpu, tick->env);
+    collect_note_failure(METRICS(metric), part, tick->out, why);
     free(part);
 }
 

@@ -32,8 +32,8 @@ bool gpu_is_of_interest(const struct gpu *gpu, const struct collect_env *env);
 char *gpu_part_name(const struct gpu *gpu, const struct collect_env *env);
 void gpu_put_info(const struct gpu *gpu, const char *driver, struct snapshot *out);
 /* Notes why a GPU of interest lacks a metric. */
-void gpu_note_lack(const struct gpu *gpu, const struct collect_env *env, enum metric_id metric,
-                   const struct error *why, struct snapshot *out);
+void gpu_note_lack(const struct gpu *gpu, enum metric_id metric, const struct error *why,
+                   const struct tick *tick);
 
 /* A variable as the job was started with it, or NULL. The caller frees it. */
 char *gpu_job_variable(const struct collect_env *env, const char *name);

@@ -9,7 +9,7 @@ struct nvidia {
     struct nvml nvml;
     char driver[GPU_TEXT_SIZE];
     gpu_list devices;
-    struct nvidia_reader *readers; /* by device */
+    ARRAY(struct nvidia_reader) readers; /* by device */
     pthread_mutex_t assigning;
     int generation; /* how often the job's GPUs have been chosen */
 };
@@ -48,33 +48,27 @@ static bool probe_nvidia(const struct collect_env *env, struct error *why)
     return collect_root_is_live(env, why) && nvml_load(&nvml, why);
 }
 
-static void *open_nvidia(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_nvidia(void *state, struct tick *tick, struct error *why)
 {
-    struct nvidia *nvidia = alloc_zeroed(1, sizeof *nvidia);
+    struct nvidia *nvidia = state;
     if (!nvml_load(&nvidia->nvml, why) || !nvml_start(&nvidia->nvml, why) ||
-        !nvidia_find_devices(&nvidia->nvml, &nvidia->devices, why)) {
-        free(nvidia);
-        return NULL;
-    }
+        !nvidia_find_devices(&nvidia->nvml, &nvidia->devices, why))
+        return false;
     if (NVML_CALL(&nvidia->nvml, driver_version, nvidia->driver, sizeof nvidia->driver) != NVML_OK)
         *nvidia->driver = '\0';
     pthread_mutex_init(&nvidia->assigning, NULL);
-    assign_and_describe(nvidia, env, out);
-    nvidia->readers = alloc_zeroed(nvidia->devices.count, sizeof *nvidia->readers);
-    for (size_t i = 0; i < nvidia->devices.count; i++) {
-        nvidia->readers[i] =
-            (struct nvidia_reader){.nvml = &nvidia->nvml,
-                                   .env = env,
-                                   .device = nvidia_device_of(nvidia->devices.items[i])};
-    }
-    return nvidia;
+    assign_and_describe(nvidia, tick->env, tick->out);
+    EACH (gpu, nvidia->devices)
+        *ARRAY_ADD(nvidia->readers) =
+            (struct nvidia_reader){.nvml = &nvidia->nvml, .device = nvidia_device_of(*gpu)};
+    return true;
 }
 
-static void name_devices(void *state, string_list *names)
+static void name_devices(void *state, const struct collect_env *env, string_list *names)
 {
     const struct nvidia *nvidia = state;
     EACH (gpu, nvidia->devices)
-        *ARRAY_ADD(*names) = gpu_part_name(*gpu, nvidia->readers->env);
+        *ARRAY_ADD(*names) = gpu_part_name(*gpu, env);
 }
 
 static bool is_lost(int status)
@@ -136,19 +130,19 @@ static void look_for_late_answer(struct nvidia *nvidia, const struct nvidia_read
 {
     pthread_mutex_lock(&nvidia->assigning);
     if (nvidia_take_late_answer(reader->device))
-        assign_and_describe(nvidia, reader->env, reader->tick->out);
+        assign_and_describe(nvidia, reader->tick->env, reader->tick->out);
     pthread_mutex_unlock(&nvidia->assigning);
 }
 
 static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
 {
     struct nvidia *nvidia = state;
-    struct nvidia_reader *reader = &nvidia->readers[tick->part];
+    struct nvidia_reader *reader = &nvidia->readers.items[tick->part];
     struct nvidia_device *device = reader->device;
     reader->tick = tick;
     if (device->unanswered)
         look_for_late_answer(nvidia, reader);
-    if (device->unanswered && (!reader->env->job || tick->last))
+    if (device->unanswered && (!tick->env->job || tick->last))
         nvidia_put(reader, METRIC_GPU_UP, 0);
     if (device->unanswered)
         return error_set(why, "it did not answer in time");
@@ -160,7 +154,7 @@ static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
     if (status != NVML_OK)
         return nvml_explain(reader->nvml, status, why);
 
-    bool in_depth = gpu_is_of_interest(&device->gpu, reader->env);
+    bool in_depth = gpu_is_of_interest(&device->gpu, tick->env);
     if (!device->board && (in_depth || holds_instance_of_job(nvidia, device))) {
         nvidia_read_totals(reader);
         nvidia_read_sensors(reader);
@@ -169,7 +163,7 @@ static bool sample_nvidia(void *state, struct tick *tick, struct error *why)
         return true;
     if (device->board && tick->first) {
         error_set(why, "power and energy are its board's, at the system level");
-        gpu_note_lack(&device->gpu, reader->env, METRIC_GPU_POWER, why, tick->out);
+        gpu_note_lack(&device->gpu, METRIC_GPU_POWER, why, tick);
     }
     bool has_pcie = nvidia_read_gpm(reader);
     nvidia_read_processes(reader);
@@ -188,6 +182,7 @@ const struct collector nvidia_collector = {
     .may_block = true,
     .needs_span = true,
     .probe = probe_nvidia,
+    .state_bytes = sizeof(struct nvidia),
     .open = open_nvidia,
     .name_parts = name_devices,
     .sample = sample_nvidia,

@@ -107,8 +107,7 @@ static void note_lack(const struct nvidia_reader *reader, int status)
         error_advise(&why, "load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].unit == PERCENT && !figures[i].pipe)
-            gpu_note_lack(&reader->device->gpu, reader->env, figures[i].metric, &why,
-                          reader->tick->out);
+            gpu_note_lack(&reader->device->gpu, figures[i].metric, &why, reader->tick);
 }
 
 /* Permission can come and go, so a failure is tried again. Readings that come too soon repeat the

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/number.h"
 #include "collect/gpu/nvidia_reader.h"
@@ -56,15 +57,15 @@ static struct gpu_process *find_or_add(const struct nvidia_reader *reader, unsig
             return entry;
     struct gpu_process *entry = ARRAY_ADD(processes->of);
     struct proc_stat stat = {0};
-    bool has_job = reader->env->job;
-    *entry = (struct gpu_process){
-        .pid = pid,
-        .memory_bytes = -1,
-        .is_recorded = !has_job || job_has_member(reader->env->job, reader->env->root, (pid_t)pid)};
+    const struct collect_env *env = reader->tick->env;
+    *entry = (struct gpu_process){.pid = pid,
+                                  .memory_bytes = -1,
+                                  .is_recorded =
+                                      !env->job || job_has_member(env->job, env->root, (pid_t)pid)};
     snprintf(entry->pid_text, sizeof entry->pid_text, "%u", pid);
-    if (entry->is_recorded && proc_stat_read(reader->env->root, (pid_t)pid, &stat))
+    if (entry->is_recorded && proc_stat_read(env->root, (pid_t)pid, &stat))
         memcpy(entry->command, stat.name, sizeof entry->command);
-    entry->is_named = !has_job || (entry->is_recorded && processes->named++ < MAX_NAMED);
+    entry->is_named = !env->job || (entry->is_recorded && processes->named++ < MAX_NAMED);
     processes->pids_are_ours |= entry->is_recorded;
     return entry;
 }
@@ -97,14 +98,9 @@ static int refresh_list(const struct nvidia_reader *reader, bool *has_any)
     int status = add_list(reader, reader->nvml->compute_processes);
     add_list(reader, reader->nvml->mps_processes);
     add_list(reader, reader->nvml->graphics_processes);
-    size_t kept = 0;
-    EACH (entry, processes->of) {
-        if (entry->is_listed) {
-            *has_any |= entry->is_recorded;
-            processes->of.items[kept++] = *entry;
-        }
-    }
-    processes->of.count = kept;
+    ARRAY_KEEP(entry, processes->of, entry->is_listed);
+    EACH (entry, processes->of)
+        *has_any |= entry->is_recorded;
     return status;
 }
 
@@ -155,7 +151,7 @@ static void put_processes(const struct nvidia_reader *reader, bool has_loads)
         memory_bytes += entry->memory_bytes;
         percent += entry->percent;
     }
-    if (!reader->env->job)
+    if (!reader->tick->env->job)
         return;
     if (nvidia_check(reader, METRIC_JOB_GPU_MEMORY, has_memory ? NVML_OK : NVML_NOT_SUPPORTED))
         nvidia_put(reader, METRIC_JOB_GPU_MEMORY, memory_bytes / KIB);
@@ -169,8 +165,7 @@ static void note_foreign_pids(const struct nvidia_reader *reader)
     error_set(&why, "none of its processes is known as the job's; in a container, the driver may "
                     "number them as the host does");
     error_advise(&why, "share the host's process ids with the container (docker --pid=host)");
-    gpu_note_lack(&reader->device->gpu, reader->env, METRIC_JOB_GPU_MEMORY, &why,
-                  reader->tick->out);
+    gpu_note_lack(&reader->device->gpu, METRIC_JOB_GPU_MEMORY, &why, reader->tick);
 }
 
 void nvidia_read_processes(struct nvidia_reader *reader)

@@ -8,7 +8,7 @@ bool nvidia_check(const struct nvidia_reader *reader, enum metric_id metric, int
     if (status == NVML_OK)
         return true;
     nvml_explain(reader->nvml, status, &why);
-    gpu_note_lack(&reader->device->gpu, reader->env, metric, &why, reader->tick->out);
+    gpu_note_lack(&reader->device->gpu, metric, &why, reader->tick);
     return false;
 }
 

@@ -5,7 +5,6 @@
 
 struct nvidia_reader {
     const struct nvml *nvml;
-    const struct collect_env *env;
     struct nvidia_device *device;
     struct tick *tick;
     /* Each is made on first use. */

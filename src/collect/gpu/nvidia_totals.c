@@ -34,7 +34,7 @@ static const struct direction {
 static int64_t advance(const struct nvidia_reader *reader, struct running_total *running,
                        int64_t raw)
 {
-    if (running->has_read || !reader->env->job)
+    if (running->has_read || !reader->tick->env->job)
         running->total += at_least_zero(raw - running->raw);
     running->has_read = true;
     running->raw = raw;
@@ -73,7 +73,7 @@ void nvidia_read_totals(struct nvidia_reader *reader)
         totals->energy_ns = reader->tick->now_ns;
         nvidia_put(reader, METRIC_GPU_ENERGY,
                    advance(reader, &totals->energy, (int64_t)millijoules));
-        if (reader->env->job)
+        if (reader->tick->env->job)
             nvidia_put(reader, METRIC_GPU_OBSERVED, totals->observed_ns / NS_PER_MS);
     }
     read_errors(reader, NVML_ECC_CORRECTED, "corrected");
@@ -106,7 +106,7 @@ static bool read_pcie_count(const struct nvidia_reader *reader, size_t i)
 void nvidia_read_pcie(struct nvidia_reader *reader)
 {
     /* The last resort measures for 20 ms, which a job's start and end should not wait for. */
-    bool is_awaited = (reader->tick->first || reader->tick->last) && reader->env->job;
+    bool is_awaited = (reader->tick->first || reader->tick->last) && reader->tick->env->job;
     for (size_t i = 0; i < COUNT_OF(directions); i++) {
         unsigned kib_per_second = 0;
         if (read_pcie_count(reader, i) || is_awaited)

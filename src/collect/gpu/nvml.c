@@ -6,14 +6,11 @@
 
 #include "base/alloc.h"
 
-static const struct {
-    const char *name, *older_name;
-    size_t offset;
-} symbols[] = {{"nvmlErrorString", "", offsetof(struct nvml, error_string)},
-#define X(ours, theirs, older, ...) {#theirs, #older, offsetof(struct nvml, ours)},
-               NVML_FUNCTIONS(X)
-#undef X
-};
+static void *find_function(void *library, const char *name, const char *older_name)
+{
+    void *function = dlsym(library, name);
+    return function || !*older_name ? function : dlsym(library, older_name);
+}
 
 bool nvml_load(struct nvml *nvml, struct error *why)
 {
@@ -24,12 +21,11 @@ bool nvml_load(struct nvml *nvml, struct error *why)
                             "if there is a GPU, install the driver; in a container, pass it in "
                             "(docker --gpus, apptainer --nv)");
     }
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *function = dlsym(library, symbols[i].name);
-        if (!function && *symbols[i].older_name)
-            function = dlsym(library, symbols[i].older_name);
-        memcpy((char *)nvml + symbols[i].offset, &function, sizeof function);
-    }
+    nvml->error_string = (const char *(*)(int))dlsym(library, "nvmlErrorString");
+#define X(ours, theirs, older, ...)                                                                \
+    nvml->ours = (int (*)(__VA_ARGS__))find_function(library, #theirs, #older);
+    NVML_FUNCTIONS(X)
+#undef X
     return (nvml->init && nvml->count && nvml->handle_by_index) ||
            error_set(why, "the NVIDIA driver's libnvidia-ml.so.1 is too old");
 }

@@ -28,18 +28,11 @@ struct node_cpu {
     struct core_sums sums;
 };
 
-static void *open_cpu(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_cpu(void *state, struct tick *tick, struct error *why)
 {
-    (void)out;
-    int fd = file_open("%s/proc/stat", env->root);
-    if (fd < 0) {
-        error_system(why, "cannot read /proc/stat");
-        return NULL;
-    }
-    struct node_cpu *cpu = alloc_zeroed(1, sizeof *cpu);
-    cpu->fd = fd;
-    cpu->in_detail = collect_wants_detail(env, "cpu");
-    return cpu;
+    struct node_cpu *cpu = state;
+    cpu->in_detail = collect_wants_detail(tick->env, "cpu");
+    return collect_open_file(tick, "/proc/stat", &cpu->fd, why);
 }
 
 static void put_guest_time(struct snapshot *out, size_t number, struct text line)
@@ -124,7 +117,6 @@ static void close_cpu(void *state)
     file_close(&cpu->fd);
     free(cpu->cores.items);
     core_sums_free(&cpu->sums);
-    free(cpu);
 }
 
 const struct collector node_cpu_collector = {
@@ -132,6 +124,7 @@ const struct collector node_cpu_collector = {
     .about = "time of each core in each mode",
     .headline_metrics = METRICS(METRIC_NODE_CPU, METRIC_NODE_CPU_MODE),
     .feeds_job = true,
+    .state_bytes = sizeof(struct node_cpu),
     .open = open_cpu,
     .sample = sample_cpu,
     .close = close_cpu,

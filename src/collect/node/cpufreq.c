@@ -31,26 +31,23 @@ static void add_throttles(struct value_files *files, const char *core)
 
 static void find_cores(struct value_files *files, const char *root)
 {
-    string_list names = file_list("cpu[0-9]*", "%s" CORES, root);
-    EACH (name, names) {
-        const char *const *labels = LABELS("cpu", *name + strlen("cpu"));
-        char *core = alloc_format("%s" CORES "/%s", root, *name);
-        value_files_add(files, METRIC_CPU_FREQUENCY, labels, core, "cpufreq/scaling_cur_freq");
-        add_limit(files, METRIC_CPU_FREQUENCY_FLOOR, labels, core, "scaling_min_freq");
-        add_limit(files, METRIC_CPU_FREQUENCY_CEILING, labels, core, "scaling_max_freq");
-        add_limit(files, METRIC_CPU_FREQUENCY_MAX, labels, core, "cpuinfo_max_freq");
-        add_throttles(files, core);
-        free(core);
+    string_list cores = file_list_paths("cpu[0-9]*", "%s" CORES, root);
+    EACH (core, cores) {
+        const char *const *labels = LABELS("cpu", basename(*core) + strlen("cpu"));
+        value_files_add(files, METRIC_CPU_FREQUENCY, labels, *core, "cpufreq/scaling_cur_freq");
+        add_limit(files, METRIC_CPU_FREQUENCY_FLOOR, labels, *core, "scaling_min_freq");
+        add_limit(files, METRIC_CPU_FREQUENCY_CEILING, labels, *core, "scaling_max_freq");
+        add_limit(files, METRIC_CPU_FREQUENCY_MAX, labels, *core, "cpuinfo_max_freq");
+        add_throttles(files, *core);
     }
-    string_list_free(&names);
+    string_list_free(&cores);
 }
 
-static void *open_cpufreq(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool sample_cpufreq(void *state, struct tick *tick, struct error *why)
 {
-    (void)out;
-    (void)why;
-    return value_files_open(env, find_cores,
-                            "no cpufreq driver is loaded, as is usual in a virtual machine");
+    return value_files_sample(state, find_cores, tick) ||
+           error_coded(why, REASON_NO_HARDWARE,
+                       "no cpufreq driver is loaded, as is usual in a virtual machine");
 }
 
 const struct collector cpufreq_collector = {
@@ -58,7 +55,7 @@ const struct collector cpufreq_collector = {
     .about = "clock of each core, and thermal throttling",
     .headline_metrics = METRICS(METRIC_CPU_FREQUENCY),
     .may_block = true, /* older kernels sleep 10 ms to measure an idle core */
-    .open = open_cpufreq,
-    .sample = value_files_sample,
+    .state_bytes = sizeof(struct value_files),
+    .sample = sample_cpufreq,
     .close = value_files_close,
 };

@@ -11,13 +11,7 @@ struct device {
     UT_hash_handle hh;
 };
 
-bool device_table_open(struct device_table *table, const char *root, struct error *why)
-{
-    table->fd = file_open("%s%s", root, table->path);
-    return table->fd >= 0 || error_system(why, "cannot read %s", table->path);
-}
-
-static struct device *find_or_add(struct device_table *table, struct text name,
+static struct device *find_or_add(struct device_table *table, struct text name, const char *root,
                                   struct snapshot *out)
 {
     struct device *device;
@@ -31,7 +25,7 @@ static struct device *find_or_add(struct device_table *table, struct text name,
     memcpy(device->name, key, sizeof key);
     HASH_ADD_STR(table->devices, name, device);
     if (table->recorded < DEVICE_TABLE_MAX_RECORDED)
-        device->role = table->role_of(table->context, key);
+        device->role = table->role_of(table, root, key);
     /* Containers' interfaces must leave room for a real device that comes late. */
     if (device->role == DEVICE_STACKED && table->recorded >= DEVICE_TABLE_MAX_RECORDED / 4 * 3)
         device->role = DEVICE_IGNORED;
@@ -51,17 +45,14 @@ static struct device *find_or_add(struct device_table *table, struct text name,
 static void record(const struct device_table *table, const struct device *device,
                    struct text numbers, struct snapshot *out)
 {
-    int position = 0;
     size_t id = device->first_series;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (!table->in_detail && !table->columns[i].is_lean)
-            continue;
         int64_t value;
-        text_skip_words(&numbers, table->columns[i].position - position);
-        position = table->columns[i].position + 1;
-        if (text_integer(&numbers, &value))
+        bool has_value = text_integer(&numbers, &value);
+        bool is_recorded = table->in_detail || table->columns[i].is_lean;
+        if (has_value && is_recorded)
             snapshot_set(out, id, value);
-        id++;
+        id += is_recorded;
     }
 }
 
@@ -90,7 +81,7 @@ bool device_table_sample(void *state, struct tick *tick, struct error *why)
         struct text name = table->take_name(&line);
         if (!name.length)
             continue;
-        struct device *device = find_or_add(table, name, tick->out);
+        struct device *device = find_or_add(table, name, tick->env->root, tick->out);
         device->listed = true;
         if (device->role != DEVICE_IGNORED)
             record(table, device, line, tick->out);
@@ -106,5 +97,4 @@ void device_table_close(void *state)
     HASH_DRAIN (device, table->devices)
         free(device);
     file_close(&table->fd);
-    free(table);
 }

@@ -11,8 +11,8 @@ enum device_role {
     DEVICE_STACKED, /* recorded, but its traffic is not added to the node's */
 };
 
+/* One for each of the numbers after the name, in their order. */
 struct device_column {
-    int position; /* among the numbers after the name; columns come in rising order */
     enum metric_id metric;
     bool is_lean; /* recorded without detail too */
 };
@@ -25,16 +25,13 @@ struct device_table {
     /* Takes the device's name off the line; empty for a heading. */
     struct text (*take_name)(struct text *line);
     /* Asked once for each device. */
-    enum device_role (*role_of)(const void *context, const char *name);
-    const void *context;
+    enum device_role (*role_of)(const void *state, const char *root, const char *name);
 
-    int fd;
+    int fd; /* the collector opens it */
     struct device *devices;
     size_t recorded;
 };
 
-/* The fields above `fd` must be set. */
-bool device_table_open(struct device_table *table, const char *root, struct error *why);
-/* These two serve a collector whose state starts with the table. The second frees that state. */
+/* These two serve a collector whose state starts with the table. */
 bool device_table_sample(void *state, struct tick *tick, struct error *why);
 void device_table_close(void *state);

@@ -8,23 +8,23 @@
 
 /* The kernel's sectors are 512 bytes on every device, as is the catalogue's step. */
 static const struct device_column columns[] = {
-    {0, METRIC_DISK_READS, true},
-    {1, METRIC_DISK_READS_MERGED, false},
-    {2, METRIC_DISK_READ_BYTES, true},
-    {3, METRIC_DISK_READ_TIME, false},
-    {4, METRIC_DISK_WRITES, true},
-    {5, METRIC_DISK_WRITES_MERGED, false},
-    {6, METRIC_DISK_WRITE_BYTES, true},
-    {7, METRIC_DISK_WRITE_TIME, false},
-    {8, METRIC_DISK_IN_FLIGHT, false},
-    {9, METRIC_DISK_BUSY_TIME, false},
-    {10, METRIC_DISK_QUEUE_TIME, false},
-    {11, METRIC_DISK_DISCARDS, false},
-    {12, METRIC_DISK_DISCARDS_MERGED, false},
-    {13, METRIC_DISK_DISCARDED, false},
-    {14, METRIC_DISK_DISCARD_TIME, false},
-    {15, METRIC_DISK_FLUSHES, false},
-    {16, METRIC_DISK_FLUSH_TIME, false},
+    {METRIC_DISK_READS, true},
+    {METRIC_DISK_READS_MERGED, false},
+    {METRIC_DISK_READ_BYTES, true},
+    {METRIC_DISK_READ_TIME, false},
+    {METRIC_DISK_WRITES, true},
+    {METRIC_DISK_WRITES_MERGED, false},
+    {METRIC_DISK_WRITE_BYTES, true},
+    {METRIC_DISK_WRITE_TIME, false},
+    {METRIC_DISK_IN_FLIGHT, false},
+    {METRIC_DISK_BUSY_TIME, false},
+    {METRIC_DISK_QUEUE_TIME, false},
+    {METRIC_DISK_DISCARDS, false},
+    {METRIC_DISK_DISCARDS_MERGED, false},
+    {METRIC_DISK_DISCARDED, false},
+    {METRIC_DISK_DISCARD_TIME, false},
+    {METRIC_DISK_FLUSHES, false},
+    {METRIC_DISK_FLUSH_TIME, false},
 };
 
 /* Even the detail leaves out partitions and devices in memory. */
@@ -32,7 +32,6 @@ static const struct device_column columns[] = {
 
 struct node_disk {
     struct device_table table;
-    const char *root;
     char *scratch_device;
 };
 
@@ -44,16 +43,16 @@ static struct text take_name(struct text *line)
 
 /* Partitions, LVM, RAID and loop devices repeat the traffic of the disks below them, and the
  * hidden paths of an NVMe namespace repeat its own. */
-static enum device_role role_of(const void *context, const char *name)
+static enum device_role role_of(const void *state, const char *root, const char *name)
 {
-    const struct node_disk *disk = context;
+    const struct node_disk *disk = state;
     char *sysfs_name = alloc_string(name);
     for (char *slash; (slash = strchr(sysfs_name, '/'));)
         *slash = '!';
     int64_t hidden = 0;
-    bool real = file_exists("%s/sys/block/%s/device", disk->root, sysfs_name);
+    bool real = file_exists("%s/sys/block/%s/device", root, sysfs_name);
     if (real)
-        file_read_integer(&hidden, "%s/sys/block/%s/hidden", disk->root, sysfs_name);
+        file_read_integer(&hidden, "%s/sys/block/%s/hidden", root, sysfs_name);
     free(sysfs_name);
     if (real && !hidden)
         return DEVICE_COUNTED;
@@ -62,10 +61,11 @@ static enum device_role role_of(const void *context, const char *name)
     return scratch || detail ? DEVICE_STACKED : DEVICE_IGNORED;
 }
 
-static void find_scratch_device(struct node_disk *disk, const char *directory, struct snapshot *out)
+static void find_scratch_device(struct node_disk *disk, const struct collect_env *env,
+                                struct snapshot *out)
 {
     struct error why;
-    disk->scratch_device = backing_device_of(disk->root, directory, &why);
+    disk->scratch_device = backing_device_of(env->root, env->job->options.scratch_directory, &why);
     if (disk->scratch_device)
         json_object_set_new(snapshot_edit_meta(out), "scratch_device",
                             json_printable(disk->scratch_device));
@@ -73,28 +73,24 @@ static void find_scratch_device(struct node_disk *disk, const char *directory, s
         snapshot_note_absent(out, "scratch_device", error_reason(&why));
 }
 
-static void *open_disk(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_disk(void *state, struct tick *tick, struct error *why)
 {
-    if (env->job && env->job->options.without_io) {
-        error_from_reason(why, REASON(IO_OFF));
-        return NULL;
-    }
-    struct node_disk *disk = alloc_zeroed(1, sizeof *disk);
-    disk->root = env->root;
+    struct node_disk *disk = state;
+    const struct job_target *job = tick->env->job;
     disk->table = (struct device_table){.path = "/proc/diskstats",
                                         .columns = columns,
                                         .column_count = COUNT_OF(columns),
-                                        .in_detail = collect_wants_detail(env, "disk"),
+                                        .in_detail = collect_wants_detail(tick->env, "disk"),
                                         .take_name = take_name,
                                         .role_of = role_of,
-                                        .context = disk};
-    if (!device_table_open(&disk->table, env->root, why)) {
-        free(disk);
-        return NULL;
-    }
-    if (env->job && env->job->options.scratch_directory)
-        find_scratch_device(disk, env->job->options.scratch_directory, out);
-    return disk;
+                                        .fd = -1};
+    if (job && job->options.without_io)
+        return error_from_reason(why, REASON(IO_OFF));
+    if (!collect_open_file(tick, disk->table.path, &disk->table.fd, why))
+        return false;
+    if (job && job->options.scratch_directory)
+        find_scratch_device(disk, tick->env, tick->out);
+    return true;
 }
 
 static void close_disk(void *state)
@@ -108,6 +104,7 @@ const struct collector node_disk_collector = {
     .name = "disk",
     .about = "traffic and load of disks",
     .headline_metrics = METRICS(METRIC_DISK_READ_BYTES, METRIC_DISK_WRITE_BYTES),
+    .state_bytes = sizeof(struct node_disk),
     .open = open_disk,
     .sample = device_table_sample,
     .close = close_disk,

@@ -28,10 +28,8 @@ struct statvfs_call {
     struct statvfs answer;
 };
 
-struct filesystems {
-    const struct collect_env *env;
-    ARRAY(struct statvfs_call *) calls; /* between samples, those still unanswered */
-};
+/* The collector's state: between samples, those still unanswered. */
+typedef ARRAY(struct statvfs_call *) call_list;
 
 static void run_call(void *state)
 {
@@ -65,19 +63,18 @@ static bool is_ignored(const struct mount_entry *mount)
     return text_is_among(mount->type, ignored_types) || text_equals(mount->type, "overlay");
 }
 
-static void add_mount(struct filesystems *all, const struct mount_entry *mount)
+static void add_mount(call_list *calls, const char *root, const struct mount_entry *mount)
 {
     struct statvfs_call *call = NULL;
-    EACH (other, all->calls)
+    EACH (other, *calls)
         if (strcmp((*other)->point, mount->point) == 0)
             call = *other;
-    if (!call && all->calls.count >= MAX_MOUNTS)
+    if (!call && calls->count >= MAX_MOUNTS)
         return;
     if (!call) {
-        call = *ARRAY_ADD(all->calls) = alloc_zeroed(1, sizeof *call);
+        call = *ARRAY_ADD(*calls) = alloc_zeroed(1, sizeof *call);
         call->point = alloc_string(mount->point);
-        call->path = alloc_format("%s%s%s", all->env->root, *all->env->root ? "/proc/1/root" : "",
-                                  mount->point);
+        call->path = alloc_format("%s%s%s", root, *root ? "/proc/1/root" : "", mount->point);
     }
     /* A later mount on the same point hides the earlier one. */
     free(call->source);
@@ -126,41 +123,30 @@ static bool await_call(struct statvfs_call *call, int64_t deadline_ns, struct sn
 /* A mount that has not answered is neither asked again nor waited for. */
 static bool sample_filesystems(void *state, struct tick *tick, struct error *why)
 {
-    struct filesystems *all = state;
+    call_list *calls = state;
+    const char *root = tick->env->root;
     /* Under another root, "self" would still be us, with our container's mounts. */
-    bool is_host = *all->env->root;
-    if (is_host && !file_exists("%s/proc/1/root/", all->env->root))
-        return error_system(why, "cannot reach the host's mounts through %s/proc/1/root",
-                            all->env->root);
-    if (!collect_read(all->env, is_host ? "/proc/1/mountinfo" : "/proc/self/mountinfo", NULL, tick,
-                      why))
+    bool is_host = *root;
+    if (is_host && !file_exists("%s/proc/1/root/", root))
+        return error_system(why, "cannot reach the host's mounts through %s/proc/1/root", root);
+    if (!collect_read(tick, is_host ? "/proc/1/mountinfo" : "/proc/self/mountinfo", NULL, why))
         return false;
-    size_t old_count = all->calls.count, kept = 0;
+    size_t old_count = calls->count, kept = 0;
     struct mount_entry mount;
     for (struct text lines = buffer_text(&tick->scratch); mounts_next(&lines, &mount);)
         if (!is_ignored(&mount))
-            add_mount(all, &mount);
-    for (size_t i = old_count; i < all->calls.count; i++) {
-        struct statvfs_call *call = all->calls.items[i];
+            add_mount(calls, root, &mount);
+    for (size_t i = old_count; i < calls->count; i++) {
+        struct statvfs_call *call = calls->items[i];
         if (!worker_start(&call->worker, run_call, destroy, call))
             call->is_answered = call->has_failed = true;
     }
     int64_t deadline_ns = clock_now_ns() + ANSWER_WAIT_NS;
-    for (size_t i = 0; i < all->calls.count; i++)
-        if (!await_call(all->calls.items[i], i < old_count ? 0 : deadline_ns, tick->out))
-            all->calls.items[kept++] = all->calls.items[i];
-    all->calls.count = kept;
+    for (size_t i = 0; i < calls->count; i++)
+        if (!await_call(calls->items[i], i < old_count ? 0 : deadline_ns, tick->out))
+            calls->items[kept++] = calls->items[i];
+    calls->count = kept;
     return true;
-}
-
-static void *open_filesystems(const struct collect_env *env, struct snapshot *out,
-                              struct error *why)
-{
-    (void)out;
-    (void)why;
-    struct filesystems *all = alloc_zeroed(1, sizeof *all);
-    all->env = env;
-    return all;
 }
 
 const struct collector filesystem_collector = {
@@ -169,6 +155,6 @@ const struct collector filesystem_collector = {
     .headline_metrics = METRICS(METRIC_FILESYSTEM_SIZE),
     .may_block = true,
     .probe = collect_root_is_live,
-    .open = open_filesystems,
+    .state_bytes = sizeof(call_list),
     .sample = sample_filesystems,
 };

@@ -1,5 +1,6 @@
 /* The ports of InfiniBand, Omni-Path and RoCE adapters. Their RDMA traffic is in no other count. */
 #include <math.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "collect/node/value_files.h"
@@ -58,27 +59,21 @@ static void add_description(struct value_files *files, const char *adapter, cons
 
 static void find_ports(struct value_files *files, const char *root)
 {
-    string_list names = file_list("*", "%s" ADAPTERS, root);
-    EACH (name, names) {
-        char *adapter = alloc_format("%s" ADAPTERS "/%s", root, *name);
-        string_list numbers = file_list("[0-9]*", "%s/ports", adapter);
-        add_description(files, adapter, *name);
-        EACH (number, numbers) {
-            char *port = alloc_format("%s/ports/%s", adapter, *number);
-            add_port(files, port, LABELS("device", *name, "port", *number));
-            free(port);
-        }
-        string_list_free(&numbers);
-        free(adapter);
+    string_list adapters = file_list_paths("*", "%s" ADAPTERS, root);
+    EACH (adapter, adapters) {
+        string_list ports = file_list_paths("[0-9]*", "%s/ports", *adapter);
+        add_description(files, *adapter, basename(*adapter));
+        EACH (port, ports)
+            add_port(files, *port, LABELS("device", basename(*adapter), "port", basename(*port)));
+        string_list_free(&ports);
     }
-    string_list_free(&names);
+    string_list_free(&adapters);
 }
 
-static void *open_infiniband(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool sample_infiniband(void *state, struct tick *tick, struct error *why)
 {
-    (void)out;
-    (void)why;
-    return value_files_open(env, find_ports, ADAPTERS " lists no adapter");
+    return value_files_sample(state, find_ports, tick) ||
+           error_coded(why, REASON_NO_HARDWARE, ADAPTERS " lists no adapter");
 }
 
 const struct collector infiniband_collector = {
@@ -86,7 +81,7 @@ const struct collector infiniband_collector = {
     .about = "traffic and errors of InfiniBand ports",
     .headline_metrics = METRICS(METRIC_IB_RECEIVED_BYTES),
     .may_block = true, /* each counter is read from the adapter's firmware */
-    .open = open_infiniband,
-    .sample = value_files_sample,
+    .state_bytes = sizeof(struct value_files),
+    .sample = sample_infiniband,
     .close = value_files_close,
 };

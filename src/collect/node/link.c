@@ -36,14 +36,14 @@ static bool put_interface(const char *root, struct text name, struct snapshot *o
 /* /sys can show another network namespace than ours, so the names come from /proc. */
 static bool sample_link(void *state, struct tick *tick, struct error *why)
 {
-    const struct collect_env *env = state;
-    if (!collect_read(env, "/proc/net/dev", NULL, tick, why))
+    (void)state;
+    if (!collect_read(tick, "/proc/net/dev", NULL, why))
         return false;
     bool any = false;
     struct text lines = buffer_text(&tick->scratch);
     for (struct text line; text_split(&lines, '\n', &line);) {
         struct text name = network_take_name(&line);
-        any |= name.length && put_interface(env->root, name, tick->out);
+        any |= name.length && put_interface(tick->env->root, name, tick->out);
     }
     return any || error_set(why, "/sys/class/net has none of the interfaces");
 }

@@ -4,10 +4,10 @@
 #include "base/file.h"
 #include "collect/collector.h"
 
-static void put_open_files(const struct collect_env *env, struct tick *tick)
+static void put_open_files(struct tick *tick)
 {
     int64_t allocated, unused, most;
-    if (!file_read(&tick->scratch, "%s/proc/sys/fs/file-nr", env->root))
+    if (!file_read(&tick->scratch, "%s/proc/sys/fs/file-nr", tick->env->root))
         return;
     struct text rest = buffer_text(&tick->scratch);
     if (text_integer(&rest, &allocated) && text_integer(&rest, &unused) &&
@@ -19,10 +19,11 @@ static void put_open_files(const struct collect_env *env, struct tick *tick)
 
 static bool sample_load(void *state, struct tick *tick, struct error *why)
 {
+    (void)state;
     static const enum metric_id loads[] = {METRIC_NODE_LOAD1, METRIC_NODE_LOAD5,
                                            METRIC_NODE_LOAD15};
-    put_open_files(state, tick);
-    if (!collect_read(state, "/proc/loadavg", NULL, tick, why))
+    put_open_files(tick);
+    if (!collect_read(tick, "/proc/loadavg", NULL, why))
         return false;
     char *at = tick->scratch.bytes, *end;
     for (size_t i = 0; i < COUNT_OF(loads); i++, at = end) {

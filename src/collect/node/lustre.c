@@ -27,7 +27,6 @@ struct part {
 };
 
 struct lustre {
-    const struct collect_env *env;
     struct part *parts;
 };
 
@@ -86,7 +85,7 @@ static void add_stats(const struct layer *layer, struct text lines, const char *
 
 static bool read_layer(struct lustre *lustre, const struct layer *layer, struct tick *tick)
 {
-    const char *root = lustre->env->root;
+    const char *root = tick->env->root;
     string_list names = file_list(layer->pattern, "%s%s", root, layer->folder);
     bool any = false;
     EACH (name, names) {
@@ -104,15 +103,6 @@ static bool read_layer(struct lustre *lustre, const struct layer *layer, struct 
     return any;
 }
 
-static void *open_lustre(const struct collect_env *env, struct snapshot *out, struct error *why)
-{
-    (void)out;
-    (void)why;
-    struct lustre *lustre = alloc_zeroed(1, sizeof *lustre);
-    lustre->env = env;
-    return lustre;
-}
-
 static void close_lustre(void *state)
 {
     struct lustre *lustre = state;
@@ -120,19 +110,14 @@ static void close_lustre(void *state)
         free(part->key);
         free(part);
     }
-    free(lustre);
 }
 
 static bool sample_lustre(void *state, struct tick *tick, struct error *why)
 {
-    const struct collect_env *env = ((struct lustre *)state)->env;
     for (size_t i = 0; i < COUNT_OF(layers); i++)
         if (read_layer(state, &layers[i], tick))
             return true;
-    string_list mounts = file_list("*-*", "%s/sys/fs/lustre/llite", env->root);
-    bool is_mounted = mounts.count;
-    string_list_free(&mounts);
-    if (!is_mounted)
+    if (!file_has_match("*-*", "%s/sys/fs/lustre/llite", tick->env->root))
         return error_coded(why, REASON_NO_HARDWARE, "no Lustre file system is mounted");
     error_coded(why, REASON_NO_PERMISSION,
                 "Lustre keeps its statistics in /sys/kernel/debug, which is closed to you");
@@ -144,7 +129,7 @@ const struct collector lustre_collector = {
     .about = "traffic and operations of the Lustre client",
     .headline_metrics = METRICS(METRIC_LUSTRE_READ_BYTES),
     .may_block = true, /* while a file system is unmounted or recovers */
-    .open = open_lustre,
+    .state_bytes = sizeof(struct lustre),
     .sample = sample_lustre,
     .close = close_lustre,
 };

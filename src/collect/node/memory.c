@@ -19,20 +19,16 @@ struct node_memory {
     bool in_detail;
 };
 
-static void *open_memory(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_memory(void *state, struct tick *tick, struct error *why)
 {
-    int fd = file_open("%s/proc/meminfo", env->root);
-    if (fd < 0) {
-        error_system(why, "cannot read /proc/meminfo");
-        return NULL;
-    }
-    struct node_memory *memory = alloc_zeroed(1, sizeof *memory);
-    *memory = (struct node_memory){.fd = fd,
-                                   .first_series = out->series.count,
-                                   .in_detail = collect_wants_detail(env, "memory")};
+    struct node_memory *memory = state;
+    if (!collect_open_file(tick, "/proc/meminfo", &memory->fd, why))
+        return false;
+    memory->in_detail = collect_wants_detail(tick->env, "memory");
+    memory->first_series = tick->out->series.count;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        snapshot_define(out, fields[i].metric, NULL);
-    return memory;
+        snapshot_define(tick->out, fields[i].metric, NULL);
+    return true;
 }
 
 static void put_other_fields(struct text lines, struct snapshot *out)
@@ -74,7 +70,6 @@ static void close_memory(void *state)
 {
     struct node_memory *memory = state;
     file_close(&memory->fd);
-    free(memory);
 }
 
 const struct collector node_memory_collector = {
@@ -82,6 +77,7 @@ const struct collector node_memory_collector = {
     .about = "memory in use, cache and swap",
     .headline_metrics = METRICS(METRIC_NODE_MEMORY_AVAILABLE),
     .feeds_job = true,
+    .state_bytes = sizeof(struct node_memory),
     .open = open_memory,
     .sample = sample_memory,
     .close = close_memory,

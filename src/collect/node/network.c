@@ -7,19 +7,18 @@
 #include "collect/node/device_table.h"
 
 static const struct device_column columns[] = {
-    {0, METRIC_NET_RECEIVE_BYTES, true},       {1, METRIC_NET_RECEIVE_PACKETS, true},
-    {2, METRIC_NET_RECEIVE_ERRORS, false},     {3, METRIC_NET_RECEIVE_DROPS, false},
-    {4, METRIC_NET_RECEIVE_FIFO, false},       {5, METRIC_NET_RECEIVE_FRAME, false},
-    {6, METRIC_NET_RECEIVE_COMPRESSED, false}, {7, METRIC_NET_RECEIVE_MULTICAST, false},
-    {8, METRIC_NET_TRANSMIT_BYTES, true},      {9, METRIC_NET_TRANSMIT_PACKETS, true},
-    {10, METRIC_NET_TRANSMIT_ERRORS, false},   {11, METRIC_NET_TRANSMIT_DROPS, false},
-    {12, METRIC_NET_TRANSMIT_FIFO, false},     {13, METRIC_NET_TRANSMIT_COLLISIONS, false},
-    {14, METRIC_NET_TRANSMIT_CARRIER, false},  {15, METRIC_NET_TRANSMIT_COMPRESSED, false},
+    {METRIC_NET_RECEIVE_BYTES, true},       {METRIC_NET_RECEIVE_PACKETS, true},
+    {METRIC_NET_RECEIVE_ERRORS, false},     {METRIC_NET_RECEIVE_DROPS, false},
+    {METRIC_NET_RECEIVE_FIFO, false},       {METRIC_NET_RECEIVE_FRAME, false},
+    {METRIC_NET_RECEIVE_COMPRESSED, false}, {METRIC_NET_RECEIVE_MULTICAST, false},
+    {METRIC_NET_TRANSMIT_BYTES, true},      {METRIC_NET_TRANSMIT_PACKETS, true},
+    {METRIC_NET_TRANSMIT_ERRORS, false},    {METRIC_NET_TRANSMIT_DROPS, false},
+    {METRIC_NET_TRANSMIT_FIFO, false},      {METRIC_NET_TRANSMIT_COLLISIONS, false},
+    {METRIC_NET_TRANSMIT_CARRIER, false},   {METRIC_NET_TRANSMIT_COMPRESSED, false},
 };
 
 struct node_network {
     struct device_table table;
-    const char *root;
     bool has_hardware;
 };
 
@@ -38,44 +37,38 @@ static bool is_hardware(const char *root, struct text name)
 }
 
 /* Bonds, bridges and tunnels repeat the traffic of the cards. A container has only those. */
-static enum device_role role_of(const void *context, const char *name)
+static enum device_role role_of(const void *state, const char *root, const char *name)
 {
-    const struct node_network *network = context;
+    const struct node_network *network = state;
     if (strcmp(name, "lo") == 0)
         return DEVICE_STACKED;
-    bool counted = !network->has_hardware || is_hardware(network->root, text_of(name));
+    bool counted = !network->has_hardware || is_hardware(root, text_of(name));
     return counted ? DEVICE_COUNTED : network->table.in_detail ? DEVICE_STACKED : DEVICE_IGNORED;
 }
 
-static void *open_network(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_network(void *state, struct tick *tick, struct error *why)
 {
-    (void)out;
-    struct node_network *network = alloc_zeroed(1, sizeof *network);
-    network->root = env->root;
+    struct node_network *network = state;
     network->table = (struct device_table){.path = "/proc/net/dev",
                                            .columns = columns,
                                            .column_count = COUNT_OF(columns),
-                                           .in_detail = collect_wants_detail(env, "network"),
+                                           .in_detail = collect_wants_detail(tick->env, "network"),
                                            .take_name = network_take_name,
-                                           .role_of = role_of,
-                                           .context = network};
-    if (!device_table_open(&network->table, env->root, why)) {
-        free(network);
-        return NULL;
-    }
-    struct buffer content = {0};
-    file_reread_table(network->table.fd, &content);
-    struct text lines = buffer_text(&content);
+                                           .role_of = role_of};
+    if (!collect_open_file(tick, network->table.path, &network->table.fd, why))
+        return false;
+    file_reread_table(network->table.fd, &tick->scratch);
+    struct text lines = buffer_text(&tick->scratch);
     for (struct text line; !network->has_hardware && text_split(&lines, '\n', &line);)
-        network->has_hardware = is_hardware(env->root, network_take_name(&line));
-    buffer_free(&content);
-    return network;
+        network->has_hardware = is_hardware(tick->env->root, network_take_name(&line));
+    return true;
 }
 
 const struct collector node_network_collector = {
     .name = "network",
     .about = "traffic and errors of network interfaces",
     .headline_metrics = METRICS(METRIC_NET_RECEIVE_BYTES, METRIC_NET_TRANSMIT_BYTES),
+    .state_bytes = sizeof(struct node_network),
     .open = open_network,
     .sample = device_table_sample,
     .close = device_table_close,

@@ -33,13 +33,13 @@ static void put_events(struct text lines, const char *const *labels, struct snap
 
 static bool sample_numa(void *state, struct tick *tick, struct error *why)
 {
-    const struct collect_env *env = state;
-    string_list nodes = file_list("node[0-9]*", "%s" NODES, env->root);
+    (void)state;
+    string_list nodes = file_list_paths("node[0-9]*", "%s" NODES, tick->env->root);
     EACH (node, nodes) {
-        const char *const *labels = LABELS("node", *node + strlen("node"));
-        if (file_read(&tick->scratch, "%s" NODES "/%s/meminfo", env->root, *node))
+        const char *const *labels = LABELS("node", basename(*node) + strlen("node"));
+        if (file_read(&tick->scratch, "%s/meminfo", *node))
             put_memory(buffer_text(&tick->scratch), labels, tick->out);
-        if (file_read(&tick->scratch, "%s" NODES "/%s/numastat", env->root, *node))
+        if (file_read(&tick->scratch, "%s/numastat", *node))
             put_events(buffer_text(&tick->scratch), labels, tick->out);
     }
     bool found = nodes.count;

@@ -30,9 +30,9 @@ static void put_resource(const struct resource *resource, struct text lines, str
 
 static bool sample_pressure(void *state, struct tick *tick, struct error *why)
 {
+    (void)state;
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
-        if (collect_read(state, resources[i].path, "boot Linux 4.20 or later with psi=1", tick,
-                         why))
+        if (collect_read(tick, resources[i].path, "boot Linux 4.20 or later with psi=1", why))
             put_resource(&resources[i], buffer_text(&tick->scratch), tick->out);
         else if (i == 0)
             return false;

@@ -74,34 +74,29 @@ static void close_rapl(void *state)
     EACH (zone, rapl->zones)
         file_close(&zone->fd);
     free(rapl->zones.items);
-    free(rapl);
 }
 
-static void *open_rapl(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_rapl(void *state, struct tick *tick, struct error *why)
 {
-    struct rapl *rapl = alloc_zeroed(1, sizeof *rapl);
-    string_list names = file_list("*rapl*:*", "%s" ZONES, env->root);
+    struct rapl *rapl = state;
+    string_list paths = file_list_paths("*rapl*:*", "%s" ZONES, tick->env->root);
     bool is_denied = false;
-    EACH (name, names) {
-        char *path = alloc_format("%s" ZONES "/%s", env->root, *name);
-        char *title = file_read_line("%s/name", path);
-        is_denied |= title && !add_zone(rapl, path, text_of(title), out) && errno == EACCES;
+    EACH (path, paths) {
+        char *title = file_read_line("%s/name", *path);
+        is_denied |= title && !add_zone(rapl, *path, text_of(title), tick->out) && errno == EACCES;
         free(title);
-        free(path);
     }
-    string_list_free(&names);
+    string_list_free(&paths);
     if (rapl->zones.count)
-        return rapl;
-    close_rapl(rapl);
+        return true;
     error_coded(why, is_denied ? REASON_NO_PERMISSION : REASON_NO_HARDWARE,
                 is_denied ? "only root may read the energy counters in " ZONES
                           : ZONES " lists no energy counter");
-    error_advise(
+    return error_advise(
         why, is_denied
                  ? "make " ZONES "/*/energy_uj readable; it is closed because power "
                    "readings can leak keys (CVE-2020-8694)"
                  : "unless this is a virtual machine or an Arm, load the intel_rapl_msr module");
-    return NULL;
 }
 
 /* The hardware's counter wraps every few minutes, so ours carries on past it. */
@@ -125,9 +120,8 @@ static bool sample_rapl(void *state, struct tick *tick, struct error *why)
     bool any = false;
     EACH (zone, rapl->zones) {
         int64_t raw_uj;
-        bool has_text = file_reread(zone->fd, &tick->scratch);
-        struct text number = buffer_text(&tick->scratch);
-        if (has_text && text_integer(&number, &raw_uj) && raw_uj >= 0) {
+        struct text number = file_reread_text(zone->fd, &tick->scratch);
+        if (text_integer(&number, &raw_uj) && raw_uj >= 0) {
             if (zone->has_read && zone->range_uj &&
                 (tick->now_ns - zone->read_ns) / NS_PER_US * LIKELY_MOST_WATTS > zone->range_uj &&
                 !json_object_get(tick->out->meta, "energy_can_have_wrapped"))
@@ -146,6 +140,7 @@ const struct collector rapl_collector = {
     .about = "energy of the CPUs and memory",
     .headline_metrics = METRICS(METRIC_RAPL_PACKAGE),
     .when_off = REASON_COLLECTOR_OFF,
+    .state_bytes = sizeof(struct rapl),
     .open = open_rapl,
     .sample = sample_rapl,
     .close = close_rapl,

@@ -8,7 +8,7 @@
 #include "kernel/proc_parse.h"
 
 struct node_tasks {
-    const char *copy; /* the root, if it holds only a copy of /proc */
+    bool is_copy; /* the root holds only a copy of /proc */
     DIR *proc;
     int loadavg_fd;
     int64_t other_links; /* /proc has one link for each process, and these */
@@ -21,43 +21,38 @@ static void close_tasks(void *state)
     if (tasks->proc)
         closedir(tasks->proc);
     file_close(&tasks->loadavg_fd);
-    free(tasks);
 }
 
-static void *open_tasks(const struct collect_env *env, struct snapshot *out, struct error *why)
+static bool open_tasks(void *state, struct tick *tick, struct error *why)
 {
-    struct node_tasks *tasks = alloc_zeroed(1, sizeof *tasks);
-    tasks->copy = collect_root_is_live(env, why) ? NULL : env->root;
-    char *proc = alloc_format("%s/proc", env->root);
-    tasks->proc = opendir(proc);
-    free(proc);
-    tasks->loadavg_fd = file_open("%s/proc/loadavg", env->root);
-    if (!tasks->proc || tasks->loadavg_fd < 0) {
-        error_system(why, "cannot read /proc/loadavg");
-        close_tasks(tasks);
-        return NULL;
-    }
+    struct node_tasks *tasks = state;
+    tasks->is_copy = !collect_root_is_live(tick->env, why);
+    if (!collect_open_file(tick, "/proc/loadavg", &tasks->loadavg_fd, why))
+        return false;
+    if (!(tasks->proc = file_open_directory("%s/proc", tick->env->root)))
+        return error_system(why, "cannot read /proc");
     for (const struct dirent *entry; (entry = readdir(tasks->proc));)
         tasks->other_links +=
             entry->d_type == DT_DIR && (entry->d_name[0] < '0' || entry->d_name[0] > '9');
-    tasks->processes_series = snapshot_define(out, METRIC_NODE_PROCESSES, NULL);
-    tasks->threads_series = snapshot_define(out, METRIC_NODE_THREADS, NULL);
-    return tasks;
+    tasks->processes_series = snapshot_define(tick->out, METRIC_NODE_PROCESSES, NULL);
+    tasks->threads_series = snapshot_define(tick->out, METRIC_NODE_THREADS, NULL);
+    return true;
 }
 
 /* The links of a copy count its other folders too, and it may hold only some of the processes. */
-static bool count_copy(const struct node_tasks *tasks, struct snapshot *out, struct error *why)
+static bool count_copy(const struct node_tasks *tasks, const char *root, struct snapshot *out,
+                       struct error *why)
 {
-    string_list names = file_list("[1-9]*", "%s/proc", tasks->copy);
+    pid_list pids = proc_list_pids(root, 0);
     int64_t processes = 0, threads = 0;
-    EACH (name, names) {
+    EACH (pid, pids) {
         struct proc_stat stat;
-        if (proc_stat_read(tasks->copy, (pid_t)strtol(*name, NULL, 10), &stat)) {
+        if (proc_stat_read(root, *pid, &stat)) {
             processes++;
             threads += stat.threads;
         }
     }
-    string_list_free(&names);
+    free(pids.items);
     if (!processes)
         return error_set(why, "the copy of /proc holds no process");
     snapshot_set(out, tasks->processes_series, processes);
@@ -68,8 +63,8 @@ static bool count_copy(const struct node_tasks *tasks, struct snapshot *out, str
 static bool sample_tasks(void *state, struct tick *tick, struct error *why)
 {
     const struct node_tasks *tasks = state;
-    if (tasks->copy)
-        return count_copy(tasks, tick->out, why);
+    if (tasks->is_copy)
+        return count_copy(tasks, tick->env->root, tick->out, why);
     struct stat proc;
     if (fstat(dirfd(tasks->proc), &proc) != 0 || !file_reread(tasks->loadavg_fd, &tick->scratch))
         return error_system(why, "cannot read /proc/loadavg");
@@ -92,6 +87,7 @@ const struct collector node_tasks_collector = {
     .name = "tasks",
     .about = "how many processes and threads there are",
     .headline_metrics = METRICS(METRIC_NODE_PROCESSES, METRIC_NODE_THREADS),
+    .state_bytes = sizeof(struct node_tasks),
     .open = open_tasks,
     .sample = sample_tasks,
     .close = close_tasks,

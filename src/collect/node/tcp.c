@@ -74,6 +74,7 @@ static void put_sockets(struct text lines, struct snapshot *out)
 
 static bool sample_tcp(void *state, struct tick *tick, struct error *why)
 {
+    (void)state;
     static const struct {
         const char *path;
         void (*put_all)(struct text lines, struct snapshot *out);
@@ -83,7 +84,7 @@ static bool sample_tcp(void *state, struct tick *tick, struct error *why)
         {"/proc/net/sockstat6", put_sockets},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (collect_read(state, files[i].path, NULL, tick, why))
+        if (collect_read(tick, files[i].path, NULL, why))
             files[i].put_all(buffer_text(&tick->scratch), tick->out);
         else if (i == 0)
             return false;

@@ -10,7 +10,7 @@
 #define ZONES "/sys/class/thermal"
 
 struct chip {
-    char *folder;
+    const char *folder;
     char *driver; /* may be NULL */
     char *id;
 };
@@ -23,9 +23,9 @@ static char *make_label(char *text)
 }
 
 /* The numbers of hwmon change between boots, so a chip is named after its bus and device. */
-static struct chip identify(const char *root, const char *name)
+static struct chip identify(const char *folder)
 {
-    struct chip chip = {.folder = alloc_format("%s" CHIPS "/%s", root, name)};
+    struct chip chip = {.folder = folder};
     chip.driver = make_label(file_read_line("%s/name", chip.folder));
     char *link = alloc_format("%s/device", chip.folder), device[PATH_MAX];
     char *last = realpath(link, device) ? strrchr(device, '/') : NULL;
@@ -34,7 +34,7 @@ static struct chip identify(const char *root, const char *name)
         *last = '_';
         chip.id = make_label(alloc_string(strrchr(device, '/') + 1));
     } else {
-        chip.id = alloc_string(chip.driver && *chip.driver ? chip.driver : name);
+        chip.id = alloc_string(chip.driver && *chip.driver ? chip.driver : basename(folder));
     }
     return chip;
 }
@@ -81,10 +81,10 @@ static bool put_chip(const struct chip *chip, const char *id, struct snapshot *o
 
 static bool put_chips(const char *root, struct snapshot *out)
 {
-    string_list names = file_list("hwmon*", "%s" CHIPS, root);
+    string_list folders = file_list_paths("hwmon*", "%s" CHIPS, root);
     ARRAY(struct chip) chips = {0};
-    EACH (name, names)
-        *ARRAY_ADD(chips) = identify(root, *name);
+    EACH (folder, folders)
+        *ARRAY_ADD(chips) = identify(*folder);
     bool any = false;
     EACH (chip, chips) {
         /* Chips on one device are told apart by their driver's name, or failing that by number. */
@@ -103,38 +103,38 @@ static bool put_chips(const char *root, struct snapshot *out)
         free(id);
     }
     EACH (chip, chips) {
-        free(chip->folder);
         free(chip->driver);
         free(chip->id);
     }
     free(chips.items);
-    string_list_free(&names);
+    string_list_free(&folders);
     return any;
 }
 
 static bool put_zones(const char *root, struct snapshot *out)
 {
-    string_list names = file_list("thermal_zone*", "%s" ZONES, root);
+    string_list zones = file_list_paths("thermal_zone*", "%s" ZONES, root);
     bool any = false;
-    EACH (name, names) {
-        char *type = file_read_line("%s" ZONES "/%s/type", root, *name);
+    EACH (zone, zones) {
+        char *type = file_read_line("%s/type", *zone);
         int64_t millidegrees;
-        if (type && file_read_integer(&millidegrees, "%s" ZONES "/%s/temp", root, *name)) {
+        if (type && file_read_integer(&millidegrees, "%s/temp", *zone)) {
             snapshot_put(out, METRIC_ZONE_TEMPERATURE,
-                         LABELS("type", type, "zone", *name + strlen("thermal_zone")),
+                         LABELS("type", type, "zone", basename(*zone) + strlen("thermal_zone")),
                          millidegrees);
             any = true;
         }
         free(type);
     }
-    string_list_free(&names);
+    string_list_free(&zones);
     return any;
 }
 
 static bool sample_temperature(void *state, struct tick *tick, struct error *why)
 {
-    const struct collect_env *env = state;
-    bool has_chips = put_chips(env->root, tick->out), has_zones = put_zones(env->root, tick->out);
+    (void)state;
+    bool has_chips = put_chips(tick->env->root, tick->out),
+         has_zones = put_zones(tick->env->root, tick->out);
     if (has_chips || has_zones)
         return true;
     error_coded(why, REASON_NO_HARDWARE, "no temperature sensor is listed in " CHIPS " or " ZONES);

@@ -11,21 +11,6 @@ struct value_file {
     int64_t fixed;
 };
 
-struct value_files {
-    const char *root, *absence;
-    value_files_finder *find;
-    ARRAY(struct value_file) of;
-    struct snapshot *out;
-    int64_t looked_ns;
-};
-
-void *value_files_open(const struct collect_env *env, value_files_finder *find, const char *absence)
-{
-    struct value_files *files = alloc_zeroed(1, sizeof *files);
-    *files = (struct value_files){.root = env->root, .find = find, .absence = absence};
-    return files;
-}
-
 /* While looking, `present` marks the series that have a file already. */
 static void add(struct value_files *files, enum metric_id metric, const char *const *labels,
                 struct value_file file)
@@ -72,14 +57,13 @@ static bool read_value(const struct value_file *file, struct buffer *scratch, in
     return end != scratch->bytes;
 }
 
-bool value_files_sample(void *state, struct tick *tick, struct error *why)
+bool value_files_sample(struct value_files *files, value_files_finder *find, struct tick *tick)
 {
-    struct value_files *files = state;
     if (tick->first || tick->now_ns - files->looked_ns >= LOOK_AGAIN_NS) {
         close_files(files);
         files->out = tick->out;
         files->looked_ns = tick->now_ns;
-        files->find(files, files->root);
+        find(files, tick->env->root);
     }
     bool any = false;
     EACH (file, files->of) {
@@ -90,7 +74,7 @@ bool value_files_sample(void *state, struct tick *tick, struct error *why)
             any = true;
         }
     }
-    return any || error_coded(why, REASON_NO_HARDWARE, "%s", files->absence);
+    return any;
 }
 
 void value_files_close(void *state)
@@ -98,5 +82,4 @@ void value_files_close(void *state)
     struct value_files *files = state;
     close_files(files);
     free(files->of.items);
-    free(files);
 }

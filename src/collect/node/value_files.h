@@ -4,15 +4,18 @@
 
 #include "collect/collector.h"
 
-struct value_files;
+/* The collector's state. */
+struct value_files {
+    ARRAY(struct value_file) of;
+    struct snapshot *out;
+    int64_t looked_ns;
+};
 
 /* Adds the files that there are now. */
 typedef void value_files_finder(struct value_files *files, const char *root);
 
-/* These three are the collector's own. `absence` is the reason when no file has a number. */
-void *value_files_open(const struct collect_env *env, value_files_finder *find,
-                       const char *absence);
-bool value_files_sample(void *state, struct tick *tick, struct error *why);
+/* False if no file has a number. */
+bool value_files_sample(struct value_files *files, value_files_finder *find, struct tick *tick);
 void value_files_close(void *state);
 
 /* The file starts with a number in the catalogue's scale. One that is missing is passed over, and

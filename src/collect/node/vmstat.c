@@ -17,7 +17,8 @@ static const char *const wanted[] = {"compact_stall",
 
 static bool sample_vmstat(void *state, struct tick *tick, struct error *why)
 {
-    if (!collect_read(state, "/proc/vmstat", NULL, tick, why))
+    (void)state;
+    if (!collect_read(tick, "/proc/vmstat", NULL, why))
         return false;
     struct text lines = buffer_text(&tick->scratch);
     for (struct text line; text_split(&lines, '\n', &line);) {

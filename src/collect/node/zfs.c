@@ -20,7 +20,8 @@ static bool counts_events(struct text word)
 /* Two lines of heading, then "NAME TYPE VALUE". */
 static bool sample_zfs(void *state, struct tick *tick, struct error *why)
 {
-    if (!collect_read(state, "/proc/spl/kstat/zfs/arcstats", NULL, tick, why))
+    (void)state;
+    if (!collect_read(tick, "/proc/spl/kstat/zfs/arcstats", NULL, why))
         return false;
     struct text lines = buffer_text(&tick->scratch), line;
     text_split(&lines, '\n', &line);

@@ -55,7 +55,7 @@ static struct fixture *start(void **state, const char *cpuinfo)
 {
     struct fixture *fixture = *state;
     if (fixture->state)
-        fixture->collector->close(fixture->state);
+        collector_close(fixture->collector, fixture->state);
     fixture->state = NULL;
     snapshot_free(&fixture->snapshot);
     snapshot_init(&fixture->snapshot);
