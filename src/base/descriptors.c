@@ -1,10 +1,23 @@
 #include "base/descriptors.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "base/clock.h"
+
+bool descriptors_await(int fd, short events, int64_t deadline_ns)
+{
+    for (int64_t left_ns; (left_ns = deadline_ns - clock_now_ns()) > 0;) {
+        struct timespec left = clock_timespec(left_ns);
+        int ready = ppoll(&(struct pollfd){fd, events, 0}, 1, &left, NULL);
+        if (ready >= 0 || errno != EINTR)
+            return ready > 0;
+    }
+    return false;
+}
 
 static void close_descriptors(bool only_inherited, int kept)
 {

@@ -1,6 +1,13 @@
-/* What a new process does with the descriptors that it has inherited. */
+/* Waiting for a descriptor, and what a new process does with those that it has inherited. */
 #pragma once
 
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Waits for one of poll's events, also past a signal handler. False once the deadline has passed.
+ */
+bool descriptors_await(int fd, short events, int64_t deadline_ns);
 /* Closes every descriptor above standard error that is not close-on-exec. */
 void descriptors_close_inherited(void);
 /* Closes every descriptor above standard error but this one. */

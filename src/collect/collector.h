@@ -69,13 +69,13 @@ struct collector {
      * helper process, which ends without a call of close(). */
     bool may_block;
     bool is_of_job;
-    bool feeds_job; /* it fills in the tick's `node`, so it has no pace of its own */
+    bool feeds_job; /* it fills in the tick's `node`, so it has no interval of its own */
     /* Its first reading only starts a span, so one look at the node needs a second. */
     bool needs_span;
 
     const struct collector_setting *setting;
     bool (*open_custom)(void *state, const struct collector_setting *setting, struct error *why);
-    size_t state_bytes; /* the functions below share so many, which start as zeros */
+    size_t state_bytes; /* the size of its `state`, which starts as zeros */
 
     /* A quick look at whether there is anything to read, which can spare us the helper. */
     bool (*probe)(const struct collect_env *env, struct error *why);

@@ -1,13 +1,11 @@
 #include "sampler/helper.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "recording/wire.h"
@@ -155,13 +153,10 @@ static bool awaits_any(const struct helper *helper, int64_t timeout_ns)
 
 void helper_await(struct helper *helper, int64_t timeout_ns, struct snapshot *out)
 {
-    int64_t deadline_ns = clock_now_ns() + timeout_ns, left_ns;
+    int64_t deadline_ns = clock_now_ns() + timeout_ns;
     receive(helper, out);
-    while (awaits_any(helper, timeout_ns) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
-        struct timespec left = clock_timespec(left_ns);
-        ppoll(&(struct pollfd){.fd = helper->fd, .events = POLLIN}, 1, &left, NULL);
+    while (awaits_any(helper, timeout_ns) && descriptors_await(helper->fd, POLLIN, deadline_ns))
         receive(helper, out);
-    }
     EACH (delegate, helper->delegates)
         EACH (thread, delegate->threads)
             thread->is_overdue |= is_awaited(helper, thread, timeout_ns);

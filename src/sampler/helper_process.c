@@ -178,7 +178,7 @@ static void prepare_for_users_commands(const struct collect_env *env)
 
 void helper_process_run(int fd, const struct collect_env *env, collector_list collectors)
 {
-    side_process_let_go(HELPER_NAME, fd);
+    side_process_isolate(HELPER_NAME, fd);
     prepare_for_users_commands(env);
     struct connection connection = {.sending = PTHREAD_MUTEX_INITIALIZER, .fd = fd, .env = env};
     worker_init(&connection.shared);

@@ -1,7 +1,6 @@
 #include "sampler/inbox.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #define RECEIVE_BYTES 65536

@@ -1,18 +1,17 @@
 #include "sampler/marks.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/abstract_socket.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "scheduler/context.h"
 
-#define ANSWER_WAIT_MS 2000
+#define ANSWER_WAIT_NS (2 * NS_PER_SECOND)
 #define START_WAIT_MS 2000
 #define START_POLL_NS (5 * NS_PER_MS)
 #define TAKEN 'T'
@@ -182,26 +181,16 @@ static string_list await_monitors(const struct job_context *job)
     }
 }
 
-/* The caller may be a program with signal handlers. */
-static bool await_link(int fd, short events)
-{
-    int64_t deadline_ns = clock_now_ns() + ANSWER_WAIT_MS * NS_PER_MS;
-    int ready = -1;
-    for (int64_t left_ns; ready < 0 && (left_ns = deadline_ns - clock_now_ns()) > 0;)
-        if ((ready = poll(&(struct pollfd){fd, events, 0}, 1, (int)(left_ns / NS_PER_MS))) < 0 &&
-            errno != EINTR)
-            break;
-    return ready > 0;
-}
-
 static bool send_to(const char *monitor, const char *name, struct error *why)
 {
     struct sockaddr_un address;
     socklen_t size = abstract_socket_address(monitor, &address);
     int fd = open_socket();
     char answer = 0;
-    if (connect(fd, (struct sockaddr *)&address, size) == 0 && await_link(fd, POLLOUT) &&
-        send(fd, name, strlen(name), MSG_NOSIGNAL) > 0 && await_link(fd, POLLIN))
+    if (connect(fd, (struct sockaddr *)&address, size) == 0 &&
+        descriptors_await(fd, POLLOUT, clock_now_ns() + ANSWER_WAIT_NS) &&
+        send(fd, name, strlen(name), MSG_NOSIGNAL) > 0 &&
+        descriptors_await(fd, POLLIN, clock_now_ns() + ANSWER_WAIT_NS))
         recv(fd, &answer, 1, 0);
     file_close(&fd);
     if (answer == FULL)

@@ -1,19 +1,16 @@
 #include "sampler/profiler.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
-#include "base/number.h"
 #include "sampler/inbox.h"
 #include "sampler/side_process.h"
 
@@ -66,7 +63,7 @@ static bool start_unwinder(int *fd, const char *root, struct job_target *job,
         *ARRAY_ADD(job->monitor.excluded) = job->monitor.unwinder = pid;
     if (pid != 0)
         return pid > 0;
-    side_process_let_go(UNWINDER_NAME, *fd);
+    side_process_isolate(UNWINDER_NAME, *fd);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Where memory runs out, the profile is to be lost before the job. */
     file_write_setting("1000", "/proc/self/oom_score_adj");
@@ -189,12 +186,10 @@ bool profiler_is_behind(const struct profiler *profiler)
 
 static void await_answers(struct profiler *profiler, int64_t timeout_ns)
 {
-    int64_t deadline_ns = clock_now_ns() + timeout_ns, left_ns;
-    while (profiler_is_behind(profiler) && (left_ns = deadline_ns - clock_now_ns()) > 0) {
-        poll(&(struct pollfd){.fd = profiler->epoll_fd, .events = POLLIN}, 1,
-             (int)(left_ns / NS_PER_MS) + 1);
+    int64_t deadline_ns = clock_now_ns() + timeout_ns;
+    while (profiler_is_behind(profiler) &&
+           descriptors_await(profiler->epoll_fd, POLLIN, deadline_ns))
         exchange(profiler);
-    }
 }
 
 struct profiler *profiler_start(const char *root, struct job_target *job,

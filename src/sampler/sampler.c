@@ -36,7 +36,7 @@ struct sampler {
     collector_list delegated;
     struct helper *helper; /* runs those that are delegated; NULL if there are none */
     struct tick tick;
-    bool started;
+    bool started, needs_span;
     int64_t grid_ns, edge_ns;
 };
 
@@ -93,7 +93,7 @@ static bool add_collector(struct sampler *sampler, const struct collector *colle
     const struct collect_env *env = sampler->tick.env;
     if (collector->probe && !collector->probe(env, why))
         return false;
-    /* The helper also keeps the pace of those with an interval of their own. */
+    /* The helper also runs those with an interval of their own. */
     if (collector->may_block || (!collector->is_of_job && !collector->feeds_job &&
                                  collect_own_interval_ns(env, collector) > env->interval_ns)) {
         *ARRAY_ADD(sampler->delegated) = collector;
@@ -129,6 +129,8 @@ static void open_collectors(struct sampler *sampler)
             error_from_reason(&why, (struct reason){collector->when_off, NULL});
         if (!is_on || !add_collector(sampler, collector, &why))
             *ARRAY_ADD(failures) = (struct failure){collector, why};
+        else
+            sampler->needs_span |= collector->needs_span;
     }
     EACH (failure, failures)
         if (!has_substitute(sampler, failure->collector))
@@ -167,12 +169,7 @@ struct sampler *sampler_open(struct sampler_setup *setup)
 
 bool sampler_needs_span(const struct sampler *sampler)
 {
-    bool needs = false;
-    EACH (source, sampler->sources)
-        needs |= source->collector->needs_span;
-    EACH (collector, sampler->delegated)
-        needs |= (*collector)->needs_span;
-    return needs;
+    return sampler->needs_span;
 }
 
 struct snapshot *sampler_snapshot(struct sampler *sampler)

@@ -36,7 +36,7 @@ void side_process_rename(const char *name)
 }
 
 /* Whoever waits for a pipe to close, or for a file's lock, must not wait for a stuck driver. */
-void side_process_let_go(const char *name, int kept_fd)
+void side_process_isolate(const char *name, int kept_fd)
 {
     sigset_t all;
     sigfillset(&all);

@@ -8,6 +8,6 @@ pid_t side_process_fork(int *fd);
 /* Under the monitor's name, `pkill jobvitals` would hit both. */
 void side_process_rename(const char *name);
 /* In a new child: renames it, blocks signals, and closes all of the monitor's files but one. */
-void side_process_let_go(const char *name, int kept_fd);
+void side_process_isolate(const char *name, int kept_fd);
 /* Gives a child a moment to exit, and then sends it the signal. */
 void side_process_await(pid_t pid, int signal);

@@ -7,7 +7,9 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "cluster/agent/jobs.h"
+#include "cluster/exposition.h"
 #include "collect/job_limits.h"
+#include "render/prometheus.h"
 #include "sampler/engine.h"
 
 /* A new sampler finds new devices and drivers, and forgets the series of those that have gone. */
@@ -16,17 +18,20 @@
 /* Drivers can still be loading until then. */
 #define BOOTED_NS (300 * NS_PER_SECOND)
 #define MOST_DEAD_SERIES 4096
+#define LONGEST_WAIT_FOR_COLLECTORS_NS (5 * NS_PER_SECOND)
 
 struct agent {
     const struct agent_options *options;
     struct folder *folder;
     struct jobs jobs;
-    struct prometheus_link prometheus;
+    struct scraper *scraper;
+    struct exposition *exposition; /* NULL unless it listens */
     int stop_fd;
 
     struct engine engine;
     struct segment *file;
     bool has_started_at_boot; /* of the sampler */
+    bool records_scrapes;
 };
 
 static int64_t wall_clock_ns(void)
@@ -52,9 +57,16 @@ static void sleep_to_mid_second(void)
 static void add_sample(void *context)
 {
     struct agent *agent = context;
-    prometheus_link_sample(&agent->prometheus, agent->engine.sampler);
+    struct snapshot *node = sampler_snapshot(agent->engine.sampler);
+    /* Until the node's collectors have answered, it is not known what an exporter only repeats. */
+    agent->records_scrapes |= sampler_has_heard_all(agent->engine.sampler) ||
+                              node->time_us >= LONGEST_WAIT_FOR_COLLECTORS_NS / NS_PER_US;
+    if (agent->records_scrapes)
+        scraper_record(agent->scraper, node);
+    if (agent->exposition)
+        exposition_expire(agent->exposition);
     jobs_sample(&agent->jobs, sampler_tick(agent->engine.sampler));
-    segment_add(agent->file, sampler_snapshot(agent->engine.sampler));
+    segment_add(agent->file, node);
 }
 
 static void flush_files(void *context)
@@ -84,7 +96,8 @@ static void start_engine(struct agent *agent)
 static void stop_engine(struct agent *agent)
 {
     jobs_detach(&agent->jobs);
-    prometheus_link_detach(&agent->prometheus);
+    scraper_detach(agent->scraper);
+    agent->records_scrapes = false;
     folder_finish_file(agent->folder, agent->file);
     engine_close(&agent->engine, NULL);
 }
@@ -150,7 +163,7 @@ static bool needs_new_sampler(const struct agent *agent)
         agent->has_started_at_boot && uptime_ns > BOOTED_NS && age_ns >= SHORTEST_SAMPLER_LIFE_NS;
     return age_ns >= LONGEST_SAMPLER_LIFE_NS || is_from_boot ||
            sampler_has_lost_helper(agent->engine.sampler) ||
-           ((has_lost_profiler || scraper_is_full(agent->prometheus.scraper)) &&
+           ((has_lost_profiler || scraper_is_full(agent->scraper)) &&
             age_ns >= agent->options->rotation_ns) ||
            count_dead_series(snapshot) > MOST_DEAD_SERIES;
 }
@@ -158,9 +171,9 @@ static bool needs_new_sampler(const struct agent *agent)
 /* False if it is to stop. */
 static bool await_tick(struct agent *agent)
 {
-    int fds[] = {agent->stop_fd, prometheus_link_fd(&agent->prometheus)}, ready;
+    int fds[] = {agent->stop_fd, agent->exposition ? exposition_fd(agent->exposition) : -1}, ready;
     while ((ready = engine_wait(&agent->engine, fds, COUNT_OF(fds))) == 1)
-        exposition_serve(agent->prometheus.exposition);
+        exposition_serve(agent->exposition);
     return ready == ENGINE_TICK;
 }
 
@@ -184,6 +197,44 @@ static bool run_sampler(struct agent *agent)
     return goes_on;
 }
 
+static void write_metrics(void *context, struct buffer *out)
+{
+    const struct agent *agent = context;
+    ARRAY(struct prometheus_source) sources = {0};
+    *ARRAY_ADD(sources) = (struct prometheus_source){sampler_snapshot(agent->engine.sampler), NULL};
+    EACH (job, agent->jobs.running)
+        *ARRAY_ADD(sources) =
+            (struct prometheus_source){sampler_snapshot((*job)->sampler), (*job)->found.id};
+    prometheus_write_sources(out, sources.items, sources.count);
+    free(sources.items);
+}
+
+static bool start_prometheus(struct agent *agent, struct error *why)
+{
+    const struct agent_options *options = agent->options;
+    struct address address = options->prometheus.address;
+    if (address.size) {
+        if (!(agent->exposition = exposition_start(&address, write_metrics, agent, why)))
+            return false;
+        char *text = address_text(&address);
+        options->say("serving http://%s/metrics", text);
+        free(text);
+    }
+    struct scrape_options scrape = options->prometheus.scrape;
+    scrape.interval_ns = scrape.interval_ns ? scrape.interval_ns : options->interval_ns;
+    agent->scraper = scraper_start(&options->prometheus.targets, &scrape, options->say, why);
+    return agent->scraper;
+}
+
+static void record_until_stopped(struct agent *agent)
+{
+    if (folder_was_just_in_use(agent->folder))
+        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
+    while (run_sampler(agent))
+        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
+    scraper_stop(agent->scraper);
+}
+
 bool agent_run(const struct agent_options *options, struct error *why)
 {
     struct agent agent = {.options = options, .stop_fd = watch_open_stop_signals()};
@@ -198,17 +249,13 @@ bool agent_run(const struct agent_options *options, struct error *why)
                                .node = &agent.engine.setup.env,
                                .host = options->host,
                                .say = options->say};
-    if (!prometheus_link_open(&agent.prometheus, &options->prometheus, options->interval_ns,
-                              &agent.jobs, why)) {
-        folder_close(agent.folder);
-        return false;
-    }
-    if (folder_was_just_in_use(agent.folder))
-        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
-    while (run_sampler(&agent))
-        sleep_past_second(wall_clock_ns() / NS_PER_SECOND);
-    prometheus_link_close(&agent.prometheus);
+    bool has_started = start_prometheus(&agent, why);
+    if (has_started)
+        record_until_stopped(&agent);
+    if (agent.exposition)
+        exposition_stop(agent.exposition);
     jobs_close(&agent.jobs);
     file_close(&agent.stop_fd);
-    return folder_close(agent.folder) || error_set(why, "some recordings are incomplete");
+    bool is_whole = folder_close(agent.folder);
+    return has_started && (is_whole || error_set(why, "some recordings are incomplete"));
 }

@@ -1,13 +1,21 @@
 /* Samples the node and its jobs into rotating recordings, until it is told to stop. */
 #pragma once
 
+#include "cluster/address.h"
 #include "cluster/agent/folder.h"
-#include "cluster/agent/prometheus_link.h"
+#include "cluster/scrape/scraper.h"
 #include "config/collectors.h"
 #include "profile/stack_channel.h"
 #include "scheduler/finder.h"
 
 _Static_assert(JOB_ID_SIZE <= STACK_JOB_SIZE, "the finder names the jobs of stacks");
+
+/* Zero asks for nothing. Without an interval, it scrapes at each sample. */
+struct prometheus_options {
+    scrape_target_list targets;
+    struct scrape_options scrape;
+    struct address address; /* to listen on */
+};
 
 struct agent_options {
     const char *directory, *host;

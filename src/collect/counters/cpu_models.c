@@ -14,7 +14,7 @@
 #define RAW_FOR_TWO(code, metric, other, weight) {{PERF_TYPE_RAW, {code}}, {{METRIC_##metric, 1}, {METRIC_##other, weight}}}
 
 static const struct counter_group
-    pace = {{GENERIC(CPU_CYCLES, CYCLES), GENERIC(INSTRUCTIONS, INSTRUCTIONS)}},
+    ipc = {{GENERIC(CPU_CYCLES, CYCLES), GENERIC(INSTRUCTIONS, INSTRUCTIONS)}},
 
     /* Retired loads by where they hit, and LONGEST_LAT_CACHE.MISS. */
     intel_l2 = {{RAW(0x02d1, L2_HITS), RAW(0x10d1, L2_MISSES)}},
@@ -35,14 +35,14 @@ static const struct counter_group
 // clang-format on
 
 static const struct cpu_event_set event_sets[] = {
-    [CPU_UNKNOWN] = {"generic", {&pace}},
-    [CPU_INTEL] = {"intel", {&pace, &intel_l2, &intel_l3, &intel_fetches}},
-    [CPU_ZEN_1] = {"zen1", {&pace, &zen_l2}},
-    [CPU_ZEN_2] = {"zen2", {&pace, &zen_l2, &zen_2_fills, &zen_prefetches}},
-    [CPU_ZEN_3] = {"zen3", {&pace, &zen_l2, &zen_3_fills, &zen_prefetches}},
-    [CPU_ZEN_4] = {"zen4", {&pace, &zen_l2, &zen_3_fills, &zen_prefetches}},
-    [CPU_ZEN_5] = {"zen5", {&pace, &zen_l2, &zen_3_fills, &zen_prefetches}},
-    [CPU_NEOVERSE] = {"neoverse", {&pace, &arm_l2, &arm_last_level, &arm_fetches}},
+    [CPU_UNKNOWN] = {"generic", {&ipc}},
+    [CPU_INTEL] = {"intel", {&ipc, &intel_l2, &intel_l3, &intel_fetches}},
+    [CPU_ZEN_1] = {"zen1", {&ipc, &zen_l2}},
+    [CPU_ZEN_2] = {"zen2", {&ipc, &zen_l2, &zen_2_fills, &zen_prefetches}},
+    [CPU_ZEN_3] = {"zen3", {&ipc, &zen_l2, &zen_3_fills, &zen_prefetches}},
+    [CPU_ZEN_4] = {"zen4", {&ipc, &zen_l2, &zen_3_fills, &zen_prefetches}},
+    [CPU_ZEN_5] = {"zen5", {&ipc, &zen_l2, &zen_3_fills, &zen_prefetches}},
+    [CPU_NEOVERSE] = {"neoverse", {&ipc, &arm_l2, &arm_last_level, &arm_fetches}},
 };
 
 // clang-format off

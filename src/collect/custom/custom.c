@@ -1,6 +1,5 @@
 #include "collect/custom/custom.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <math.h>

@@ -1,10 +1,6 @@
 #include "collect/gpu/nvml.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
-#include <string.h>
-
-#include "base/alloc.h"
 
 static void *find_function(void *library, const char *name, const char *older_name)
 {

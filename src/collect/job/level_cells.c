@@ -1,6 +1,4 @@
 /* What a level does for a notebook: measurements between samples, and a peak for each cell. */
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/number.h"

@@ -1,6 +1,5 @@
 #include "collect/job/peak.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include "base/file.h"

@@ -45,14 +45,16 @@ static struct device *find_or_add(struct device_table *table, struct text name, 
 static void record(const struct device_table *table, const struct device *device,
                    struct text numbers, struct snapshot *out)
 {
-    size_t id = device->first_series;
+    size_t id = device->first_series, next = 0;
     for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->in_detail && !table->columns[i].is_lean)
+            continue;
         int64_t value;
-        bool has_value = text_integer(&numbers, &value);
-        bool is_recorded = table->in_detail || table->columns[i].is_lean;
-        if (has_value && is_recorded)
+        text_skip_words(&numbers, (int)(i - next));
+        next = i + 1;
+        if (text_integer(&numbers, &value))
             snapshot_set(out, id, value);
-        id += is_recorded;
+        id++;
     }
 }
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/hash_table.h"
+#include "base/intern.h"
 #include "collect/collector.h"
 
 /* A mount has one folder in llite/, NAME-ffff..., and one in osc/ for each storage target,
@@ -18,16 +18,11 @@ static const struct layer {
     {"/sys/kernel/debug/lustre/osc", "*-OST*-osc-[!M]*", false},
 };
 
-/* One folder's part of one series. Sums of their growth make no spike when a folder comes or goes.
- */
-struct part {
-    char *key;
-    int64_t count;
-    UT_hash_handle hh;
-};
-
+/* A part is one folder's count in one series. Sums of the parts' growth make no spike when a folder
+ * comes or goes. */
 struct lustre {
-    struct part *parts;
+    struct intern parts;
+    ARRAY(int64_t) counts; /* by part */
 };
 
 struct folder {
@@ -44,17 +39,15 @@ static void add(const struct folder *folder, enum metric_id metric, const char *
     if (id == SIZE_MAX)
         return;
     char *key = alloc_format("%s %zu", folder->name, id);
-    struct part *part;
-    HASH_FIND_STR(folder->lustre->parts, key, part);
-    if (!part) {
-        part = alloc_zeroed(1, sizeof *part);
-        *part = (struct part){.key = alloc_string(key), .count = folder->counts_whole ? 0 : count};
-        HASH_ADD_KEYPTR(hh, folder->lustre->parts, part->key, strlen(key), part);
-    }
-    uint64_t growth = count > part->count ? (uint64_t)count - (uint64_t)part->count : 0;
+    struct lustre *lustre = folder->lustre;
+    uint32_t part = intern_add(&lustre->parts, key, strlen(key));
+    if (part == lustre->counts.count)
+        *ARRAY_ADD(lustre->counts) = folder->counts_whole ? 0 : count;
+    int64_t *before = &lustre->counts.items[part];
+    uint64_t growth = count > *before ? (uint64_t)count - (uint64_t)*before : 0;
     snapshot_set(folder->out, id,
                  (int64_t)((uint64_t)folder->out->series.items[id].value + growth));
-    part->count = count;
+    *before = count;
     free(key);
 }
 
@@ -106,10 +99,8 @@ static bool read_layer(struct lustre *lustre, const struct layer *layer, struct 
 static void close_lustre(void *state)
 {
     struct lustre *lustre = state;
-    HASH_DRAIN (part, lustre->parts) {
-        free(part->key);
-        free(part);
-    }
+    intern_free(&lustre->parts);
+    free(lustre->counts.items);
 }
 
 static bool sample_lustre(void *state, struct tick *tick, struct error *why)

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/number.h"
 #include "collect/collector.h"
 #include "kernel/proc_parse.h"
 

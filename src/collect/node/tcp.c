@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "collect/collector.h"
 
 static const char *const states[] = {"CurrEstab", "Forwarding", NULL};

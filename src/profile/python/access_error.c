@@ -1,6 +1,5 @@
 #include "profile/python/access_error.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -18,16 +17,13 @@ static bool is_call_filtered(void)
 
 void py_explain_access_error(const char *root, pid_t pid, int cause, struct error *why)
 {
-    struct buffer status = {0};
     struct stat file = {0};
     int64_t user = geteuid(), scope = 0;
-    int fd = file_open("%s/proc/%d/status", root, pid);
-    if (fd >= 0 && file_reread_table(fd, &status))
-        text_keyed_integer(buffer_text(&status), "Uid", &user);
+    file_read_keyed(&user, "Uid", "%s/proc/%d/status", root, pid);
     /* The kernel gives the files of a process that is not dumpable to root. */
+    int fd = file_open("%s/proc/%d/status", root, pid);
     bool is_private = fd >= 0 && fstat(fd, &file) == 0 && file.st_uid != user;
     file_close(&fd);
-    buffer_free(&status);
     file_read_integer(&scope, "%s/proc/sys/kernel/yama/ptrace_scope", root);
 
     if (is_call_filtered()) {

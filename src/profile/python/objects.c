@@ -1,7 +1,5 @@
 #include "profile/python/objects.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "profile/python/line_table.h"
 

@@ -5,7 +5,6 @@
 #include <uthash.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/number.h"
 #include "kernel/proc_parse.h"
 #include "profile/python/threads.h"
