@@ -1,5 +1,5 @@
-# process_* and go_* come from the exporters and applications that the agent scrapes. Each is an
-# `instance`.
+# process_* and go_* come from the exporters and applications that the agent scrapes. The label
+# `instance` tells those programs apart.
 shared:
   - &percent {unit: "%", scale: 100, ylim: [0, 100]}
   - &each_target {type: multi_series, by: instance}

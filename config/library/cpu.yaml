@@ -1,4 +1,4 @@
-# The kernel counts guests' time in `user` and `nice` too, so the modes alone are the whole.
+# The kernel includes guests' time in `user` and `nice`, so it must not be added to the modes.
 # Counters of level "system" are the node's; the other levels are parts of it.
 shared:
   - &percent {unit: "%", scale: 100, ylim: [0, 100]}
