@@ -21,7 +21,8 @@ subsets:
         - {label: Processes, metric: node_processes_pids}
         - {label: Threads, metric: node_processes_threads}
       description: >
-        All on the node. If the counts do not fall back after a job, it has left processes behind.
+        All processes and threads on the node. If the counts do not fall back after a job, the job has
+        left processes behind.
     forks:
       type: single_series
       title: Processes and Threads Started
@@ -29,8 +30,8 @@ subsets:
       label: Started
       metric: node_forks_total:rate
       description: >
-        Hundreds a second are a script that runs a command for each item, or a pool of workers that is
-        made anew each time.
+        New processes and threads. Hundreds a second usually come from a script that runs a command for
+        each item, or from a pool of workers that is created again each time.
     open_files:
       type: single_series
       title: Open Files
@@ -86,15 +87,16 @@ subsets:
       unit: goroutines
       metric: go_goroutines
       description: >
-        A count that only grows means goroutines that block for ever, as on a mount or a peer that hangs.
+        Goroutines of each scraped Go program. A count that only grows means that some block for ever,
+        as on a mount or a peer that hangs.
     go_threads:
       <<: *each_target
       title: Go Threads
       unit: threads
       metric: go_threads
       description: >
-        The runtime starts a thread for each goroutine that is stuck in a system call, and keeps it. Steps
-        mark such times.
+        The Go runtime starts a thread for each goroutine that is stuck in a system call, and keeps that
+        thread. So a step up marks a time when goroutines were stuck.
     go_heap:
       type: composite_series
       title: Go Heap
@@ -104,7 +106,8 @@ subsets:
         - {label: Allocated, metric: go_memstats_heap_alloc_bytes}
         - {label: Next collection at, metric: go_memstats_next_gc_bytes}
       description: >
-        A sawtooth is normal. If its low points rise, live data grows.
+        The heap that each scraped Go program uses. A sawtooth is normal. If its low points rise, the
+        live data is growing.
     go_heap_objects:
       <<: *each_target
       title: Go Heap Objects
@@ -150,7 +153,8 @@ subsets:
         - {label: Made, metric: "go_memstats_mallocs_total:rate"}
         - {label: Freed, metric: "go_memstats_frees_total:rate"}
       description: >
-        Over minutes the two should match. A gap that lasts is a leak.
+        Objects that a Go program allocates and frees. Over minutes the two rates should match. A gap
+        that lasts is a leak.
     go_collections:
       <<: *each_target
       title: Go Garbage Collections
@@ -158,8 +162,8 @@ subsets:
       metric: go_gc_duration_seconds_count:rate
       scale: 60
       description: >
-        An idle program collects every two minutes. Many a second cost CPU; a higher GOGC trades that for
-        memory.
+        How often each Go program collects garbage. An idle program does so every two minutes. Many
+        collections a second cost CPU time, and a higher GOGC saves that time at the cost of memory.
     go_pauses:
       type: composite_series
       title: Go Collection Pauses
@@ -172,7 +176,8 @@ subsets:
           over: go_gc_duration_seconds_count:rate
         - {label: Longest of late, metric: go_gc_duration_seconds, where: {quantile: "1"}, across: max}
       description: >
-        How long a collection stops the whole program. Over a few ms, it is as a rule short of CPU.
+        How long a garbage collection stops the whole program. If it is over a few ms, the program is
+        usually short of CPU.
 
   Process and application / Scraping:
     scrape_up:

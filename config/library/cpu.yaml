@@ -65,8 +65,8 @@ subsets:
       label: Waiting
       metric: {name: *cpu, where: {mode: iowait}}
       description: >
-        Idle cores whose last task waits for storage. Other work hides it, so on a busy node trust I/O
-        Pressure instead.
+        Time in which a core was idle while its last task waited for storage. If other work keeps the
+        cores busy, such waits do not show here, so on a busy node use I/O Pressure instead.
     cpu_steal:
       type: single_series
       title: CPU Time Stolen
@@ -110,8 +110,8 @@ subsets:
         - {label: Allowed highest, metric: node_cpu_scaling_frequency_max_hertz}
         - {label: Allowed lowest, metric: node_cpu_scaling_frequency_min_hertz}
       description: >
-        The range in which the governor may move, as a mean over the cores. A gap between the two
-        highest is a cap that someone has set.
+        The range within which the governor may set the clock, as a mean over the cores. A gap between
+        the two highest lines means that someone has capped the clock.
     context_switches:
       type: single_series
       title: Context Switches
@@ -119,8 +119,8 @@ subsets:
       label: Switches
       metric: node_context_switches_total:rate
       description: >
-        Tens of thousands a second for each core mean more threads than cores, or threads that fight
-        for locks.
+        How often the cores switch between threads. Tens of thousands a second for each core mean that
+        there are more threads than cores, or that threads compete for locks.
     interrupts:
       type: single_series
       title: Interrupts
@@ -153,8 +153,8 @@ subsets:
       by: direction
       stack: true
       description: >
-        The memory controllers' traffic by direction. As many writes as reads are a sign of copying, or
-        of temporary arrays.
+        Reads and writes as the memory controllers count them. As many writes as reads are a sign of
+        copying, or of temporary arrays.
     l2_hit_ratio:
       <<: [*percent, *of_node]
       type: single_series
@@ -186,8 +186,8 @@ subsets:
         - {label: L2, metric: "cpu_l2_misses_total:rate"}
         - {label: L3, metric: "cpu_l3_misses_total:rate"}
       description: >
-        Whether misses matter, which a hit ratio does not tell. Under 1 for L3 they hardly do; over 10,
-        the code mostly waits for memory.
+        Cache misses for each thousand instructions. Unlike a hit ratio, this shows whether misses
+        matter. With under 1 L3 miss they hardly do. With over 10, the code mostly waits for memory.
     instructions_per_cycle:
       <<: *of_node
       type: single_series
@@ -197,8 +197,8 @@ subsets:
       metric: cpu_instructions_total:rate
       over: cpu_cycles_total:rate
       description: >
-        Under 1, the cores mostly stall, as a rule on memory. Over 2 they are well fed, though a loop
-        that only spins scores high too.
+        Under 1 instruction a cycle, the cores mostly stall, usually on memory. Over 2 they are used
+        well, although a loop that only spins scores high too.
     instruction_rate:
       <<: *of_node
       type: composite_series
@@ -208,8 +208,8 @@ subsets:
         - {label: Instructions, metric: "cpu_instructions_total:rate"}
         - {label: Cycles, metric: "cpu_cycles_total:rate"}
       description: >
-        The work of all cores. If cycles rise with more threads and instructions do not, the threads
-        only get in each other's way.
+        Instructions and cycles of all cores. If more threads raise the cycles but not the instructions,
+        the threads only get in each other's way.
     counter_coverage:
       <<: *percent
       type: multi_series
@@ -218,8 +218,8 @@ subsets:
       by: collector
       across: min
       description: >
-        Share of time for which the least served counter ran. Under 100%, counters took turns, and the
-        cache and bandwidth figures are scaled up from that part.
+        Share of time in which the hardware event that was counted least was counted. Under 100%, events
+        took turns at the counters, and the cache and bandwidth figures are extrapolated.
 
   System / Load:
     load:
@@ -251,8 +251,9 @@ subsets:
         - {label: Runnable, metric: node_procs_running}
         - {label: Waiting for I/O, metric: node_procs_blocked}
       description: >
-        The two causes of load, without its smoothing. More runnable threads than cores often come from
-        each rank starting a thread for every core.
+        The two parts of the load, without averaging: runnable threads, and threads that wait for I/O.
+        If there are more runnable threads than cores, often each rank has started a thread for every
+        core.
     pressure_cpu:
       <<: *percent
       type: single_series
@@ -283,8 +284,8 @@ subsets:
         - {label: Some task waited, metric: "node_pressure_io_waiting_seconds_total:rate"}
         - {label: All tasks waited, metric: "node_pressure_io_stalled_seconds_total:rate"}
       description: >
-        Share of time in which tasks waited for storage. While all waited, the node did no work: faster
-        storage would win that time back.
+        Share of time in which some or all tasks waited for storage. While all of them waited, the node
+        did no work, so faster storage would win that time back.
 
   System / Power and heat:
     cpu_power:
@@ -308,8 +309,8 @@ subsets:
         - node_rapl_dram_joules_total:rate
         - gpu_power_watts
       description: >
-        The sum of those that can be read. It is a lower bound of the node's power, since fans, disks,
-        cards and the supplies' losses are missing.
+        The summed power of the CPUs, memory and GPUs, as far as it can be read. It is a lower bound of
+        the node's power, since fans, disks, other cards and the power supplies' losses are missing.
     sensor_temperatures:
       type: multi_series
       title: Temperature of Each Chip

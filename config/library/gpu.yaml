@@ -52,8 +52,8 @@ subsets:
         - {label: Busy, metric: gpu_utilization_ratio}
         - {label: Present, metric: gpu_info, where: {mig: {not: "1"}}}
       description: >
-        The GPUs' utilisation added up, beside their number. The area between the lines is GPU time
-        that nobody used.
+        The GPUs' utilisation added up, and the number of GPUs. The area between the two lines is GPU
+        time that nobody used.
     gpu_process_utilization:
       type: multi_series
       title: GPU Utilization by Command
@@ -63,8 +63,8 @@ subsets:
       scale: 100
       stack: true
       description: >
-        Which programs keep the GPUs busy, added up over GPUs and over processes of one name. It needs a
-        job's own recording; from an agent, see Job's Own GPU Utilization.
+        Which programs keep the GPUs busy, added up over GPUs and over processes of one name. Only a
+        job's own recording has this. For an agent's data, use Job's Own GPU Utilization.
     gpu_core_clock:
       <<: *each_gpu
       title: GPU Clock
@@ -83,15 +83,15 @@ subsets:
       over: gpu_core_clock_max_hertz
       by: gpu
       description: >
-        The clock as a share of the highest that the GPU offers. Under load, what is missing from 100%
-        is speed lost to power, heat or a fixed clock.
+        The clock as a share of the highest that the GPU offers. Under load, the gap to 100% is speed
+        that is lost to the power limit, to heat or to a fixed clock.
     gpu_up:
       <<: *each_share
       title: GPUs Answering
       metric: gpu_up
       across: min
       description: >
-        Share of time in which each GPU answered its driver. At 0 it has fallen off the bus or hangs,
+        Share of time in which each GPU answered its driver. A GPU at 0 has fallen off the bus or hangs,
         and needs a reset.
 
   GPU / Temperature:
@@ -134,8 +134,8 @@ subsets:
       by: reason
       across: max
       description: >
-        Share of time for which each reason held the clock down, on the GPU that it hit hardest. The
-        power cap is normal at full load; heat and the hardware's brake are faults.
+        Share of time for which each reason held the clock down, on the GPU that was most affected. The
+        power cap is normal at full load. Slowdowns from heat or from the hardware are faults.
 
   GPU / Power:
     gpu_power:
@@ -154,7 +154,8 @@ subsets:
         - {label: Drawn, metric: gpu_power_watts}
         - {label: Limit, metric: gpu_power_limit_watts, color: "#d55e00"}
       description: >
-        All boards together, and the sum of their limits. Use it to plan a rack's power.
+        The power of all GPU boards together, and the sum of their limits. Use it to plan a rack's
+        power.
     gpu_power_share:
       type: multi_series
       title: GPU Power Against Its Limit
@@ -165,8 +166,8 @@ subsets:
       by: gpu
       scale: 100
       description: >
-        Power as a share of the board's limit. Near 100% the limit sets the clock. Short peaks can pass
-        it.
+        Power as a share of the board's limit. Near 100%, the GPU lowers its clock to stay within the
+        limit. Short peaks can exceed 100%.
     gpu_power_limit:
       <<: *each_gpu
       title: GPU Power Limit
@@ -183,8 +184,8 @@ subsets:
       scale: 0.024
       stack: true
       description: >
-        What a day at this pace would use, from the boards' own energy counters. Unlike GPU Power, it
-        misses no peak between samples.
+        The energy that the GPUs would use in a day at the current rate, from their own energy counters.
+        Unlike GPU Power, it misses no peak between samples.
 
   GPU / Memory:
     gpu_memory_used:
@@ -216,8 +217,8 @@ subsets:
       minus: gpu_memory_used_bytes
       by: [gpu, uuid]
       description: >
-        What can still be allocated, with a line for each board and each MIG instance. A process in an
-        instance can use only that instance's.
+        Device memory that can still be allocated, with a line for each board and each MIG instance. A
+        process in an instance can use only that instance's memory.
     gpu_process_memory:
       type: multi_series
       title: GPU Memory by Command
@@ -226,15 +227,15 @@ subsets:
       by: command
       stack: true
       description: >
-        Which programs hold device memory, over all GPUs. It needs a job's own recording; from an agent,
-        see Job's Own GPU Memory.
+        Which programs hold device memory, over all GPUs. Only a job's own recording has this. For an
+        agent's data, use Job's Own GPU Memory.
     gpu_memory_busy:
       <<: *each_share
       title: GPU Memory Busy Time
       metric: gpu_memory_busy_ratio
       description: >
-        Share of time in which device memory was read or written. Close to GPU Utilization, the kernels
-        are bound by memory rather than arithmetic.
+        Share of time in which device memory was read or written. If it is close to GPU Utilization, the
+        kernels are limited by memory rather than by arithmetic.
     gpu_memory_clock:
       <<: *each_gpu
       title: GPU Memory Clock
@@ -270,8 +271,8 @@ subsets:
       metric: gpu_sm_activity_ratio
       by: [gpu, uuid]
       description: >
-        SM activity with a line for each MIG instance, where GPU SM Activity has the mean of a board's.
-        It shows which instances lie idle.
+        SM activity with a line for each MIG instance, which shows the instances that lie idle. GPU SM
+        Activity shows only the mean over a board's instances.
     gpu_sm_occupancy:
       <<: *each_share
       title: GPU SM Occupancy
@@ -288,8 +289,8 @@ subsets:
       over: gpu_sm_activity_ratio
       by: gpu
       description: >
-        Occupancy without the idle multiprocessors. If it is low, blocks are small, or need too many
-        registers or too much shared memory.
+        Occupancy of only those multiprocessors that had work. If it is low, the kernels' blocks are
+        small, or need too many registers or too much shared memory.
     gpu_tensor_activity:
       <<: *each_share
       title: GPU Tensor Activity
@@ -325,8 +326,9 @@ subsets:
         - {label: Tensor cores, metric: gpu_tensor_activity_ratio}
         - {label: Memory bandwidth, metric: gpu_dram_bandwidth_ratio}
       description: >
-        Four means over the GPUs. If the first is low they starve; if only the second is, the kernels
-        are small. Otherwise the higher of the last two is the limit.
+        Utilisation, SM activity, tensor activity and memory bandwidth, each as a mean over the GPUs. If
+        utilisation is low, the GPUs wait for work. If only SM activity is low, the kernels are too
+        small. Otherwise the higher of the last two is the bottleneck.
 
   GPU / Links:
     gpu_pcie:

@@ -16,8 +16,8 @@ subsets:
       unit: cores
       metric: job_cpu_seconds_total:rate
       description: >
-        Cores that each job keeps busy on each node. Far below what it asked for, the rest stand idle
-        and others wait for them.
+        Cores that each job keeps busy on each node. If that is far below what the job asked for, its
+        other cores stand idle while other jobs wait for them.
     job_cpu_kernel:
       <<: [*of_job, *percent]
       type: multi_series
@@ -65,7 +65,8 @@ subsets:
         - {label: Processes, metric: job_processes}
         - {label: Threads, metric: job_threads}
       description: >
-        Many more busy threads than cores slow a job down. A count that only grows is a leak.
+        Processes and threads of each job. Many more busy threads than cores slow a job down. A count
+        that only grows is a leak.
     job_instructions_per_cycle:
       <<: *of_job
       type: multi_series
@@ -108,8 +109,8 @@ subsets:
       unit: bytes
       metric: job_memory_peak_bytes
       description: >
-        The most so far, peaks between samples included. Its last value, and a margin, is what to ask
-        for next time.
+        The most memory that each job has used so far, including peaks between samples. Next time, ask
+        for its last value plus a margin.
     job_page_cache:
       <<: *once
       type: multi_series
@@ -117,8 +118,8 @@ subsets:
       unit: bytes
       metric: job_page_cache_bytes
       description: >
-        Cached files that are charged to a job's cgroup. They give way to its own memory, so a tight
-        limit makes it read its data again and again.
+        Cached files that are charged to a job's cgroup. The kernel drops them when the job needs the
+        memory, so a tight limit makes the job read its data again and again.
     job_command_memory:
       <<: *once
       type: multi_series
@@ -127,8 +128,8 @@ subsets:
       metric: job_command_memory_peak_bytes
       by: [job_id, host, command]
       description: >
-        The most that each of a job's programs has held so far. The highest line is the stage that sets
-        the request.
+        The most memory that each of a job's programs has held so far. The highest line is the stage
+        that decides how much memory the job must ask for.
     job_memory_traffic:
       <<: *once
       type: multi_series
@@ -170,8 +171,8 @@ subsets:
         - {label: Reads, metric: "job_io_read_calls_total:rate"}
         - {label: Writes, metric: "job_io_write_calls_total:rate"}
       description: >
-        System calls, on pipes too. Very many for little traffic mean that buffering is missing, which
-        hurts most on a parallel file system.
+        Read and write system calls, including those on pipes. Very many calls for little traffic mean
+        that buffering is missing, which hurts most on a parallel file system.
     job_io_waiting:
       <<: *once
       type: multi_series
@@ -179,8 +180,8 @@ subsets:
       unit: processes
       metric: job_processes_blocked
       description: >
-        A job's processes in uninterruptible sleep. If most are there most of the time, storage sets its
-        speed.
+        A job's processes that are in uninterruptible sleep. If most of them are for most of the time,
+        storage limits the job's speed.
 
   Jobs / GPUs:
     job_gpus_utilization:

@@ -12,8 +12,8 @@ subsets:
         - {label: In use, metric: node_memory_MemTotal_bytes, minus: node_memory_MemAvailable_bytes}
         - {label: Installed, metric: node_memory_MemTotal_bytes, color: "#d55e00"}
       description: >
-        Memory that cannot be freed on demand, so without the page cache. Where the lines meet, the
-        kernel swaps or kills.
+        Memory that cannot be freed on demand, which leaves out the page cache. If it reaches the
+        installed memory, the kernel swaps or kills processes.
     memory_utilization:
       <<: *percent
       type: single_series
@@ -43,8 +43,8 @@ subsets:
           minus: node_memory_Shmem_bytes
         - {label: Free, metric: node_memory_MemFree_bytes}
       description: >
-        What memory holds. Little free memory is normal while the page cache is large. What is missing
-        from the total is in huge page pools, ZFS's cache or drivers.
+        What the node's memory is used for. Little free memory is normal while the page cache is large.
+        Memory that is missing from the total is in huge page pools, ZFS's cache or drivers.
     memory_shared:
       type: single_series
       title: Shared Memory and tmpfs
@@ -52,8 +52,8 @@ subsets:
       label: Shared
       metric: node_memory_Shmem_bytes
       description: >
-        Data loaders and MPI pass data through /dev/shm. What stays after a job has ended is files that
-        it left there, which take memory from the next.
+        Data loaders and MPI pass data through /dev/shm. Shared memory that remains after a job has
+        ended is files that the job left there, which take memory away from the next job.
     memory_dirty:
       type: composite_series
       title: Data Waiting to Be Written
@@ -63,8 +63,8 @@ subsets:
         - {label: Dirty, metric: node_memory_Dirty_bytes}
         - {label: Being written, metric: node_memory_Writeback_bytes}
       description: >
-        Written by programs, but not yet on storage. At a plateau the kernel holds writers back to the
-        speed of the disk.
+        Data that programs have written, but that is not yet on storage. A plateau means that the kernel
+        is slowing the writers down to the speed of the disk.
     memory_committed:
       type: composite_series
       title: Committed Memory
@@ -86,8 +86,8 @@ subsets:
         - {label: Page tables, metric: node_memory_PageTables_bytes}
         - {label: Stacks, metric: node_memory_KernelStack_bytes}
       description: >
-        Reclaimable objects grow when many files are opened, and that is harmless. Fixed ones that only
-        grow are a leak in a driver.
+        The kernel's own memory. Reclaimable objects grow when many files are opened, which is harmless.
+        If the unreclaimable ones only ever grow, a driver leaks.
     memory_locked:
       type: composite_series
       title: Locked Memory
@@ -96,8 +96,8 @@ subsets:
         - {label: Cannot be evicted, metric: node_memory_Unevictable_bytes}
         - {label: Locked by programs, metric: node_memory_Mlocked_bytes}
       description: >
-        Memory that the kernel may neither swap nor drop, so that the rest bears all the pressure.
-        Buffers that CUDA or RDMA have pinned may not show here.
+        Memory that the kernel may neither swap nor drop, so that any shortage falls on the remaining
+        memory. Buffers that CUDA or RDMA have pinned may not show here.
     memory_transparent_huge_pages:
       <<: *percent
       type: single_series
@@ -155,7 +155,8 @@ subsets:
         - {label: In use, metric: node_memory_SwapTotal_bytes, minus: node_memory_SwapFree_bytes}
         - {label: Size, metric: node_memory_SwapTotal_bytes, color: "#d55e00"}
       description: >
-        Some swap in use is harmless while it stays flat. Swapping shows whether it costs time.
+        Some swap in use is harmless as long as the amount stays flat. The panel Swapping shows whether
+        it costs time.
     swapping:
       type: composite_series
       title: Swapping
@@ -164,8 +165,8 @@ subsets:
         - {label: In, metric: "node_vmstat_pswpin:rate"}
         - {label: Out, metric: "node_vmstat_pswpout:rate"}
       description: >
-        Pages moved to and from swap. Both at once, for long, mean that the working set does not fit,
-        and jobs crawl.
+        Pages moved to and from swap. If both go on at once for a long time, the working set does not
+        fit into memory, and jobs become very slow.
     huge_page_faults:
       type: composite_series
       title: Huge Page Allocation
@@ -197,8 +198,8 @@ subsets:
       metric: node_memory_numa_MemFree
       by: node
       description: >
-        When one node runs out, its programs get slower memory from another, though the machine has
-        plenty.
+        Free memory on each NUMA node. When one runs out, its programs get slower memory from another,
+        even though the machine has plenty free.
     numa_programs:
       type: multi_series
       title: Programs' Memory on Each NUMA Node
@@ -207,8 +208,8 @@ subsets:
       metric: node_memory_numa_AnonPages
       by: node
       description: >
-        If a threaded job has all of it on one node, a single thread filled its arrays, and it gets only
-        that node's bandwidth.
+        Programs' memory on each NUMA node. If a threaded job has all its memory on one NUMA node, a
+        single thread filled its arrays, and the job gets only that node's bandwidth.
     numa_remote:
       <<: *percent
       type: multi_series
@@ -218,8 +219,8 @@ subsets:
       over: ["node_memory_numa_other_node_total:rate", "node_memory_numa_local_node_total:rate"]
       by: node
       description: >
-        Share of a node's new pages that went to a program running on another. Over a few percent, bind
-        ranks to their nodes.
+        Share of a NUMA node's new pages that went to a program running on another NUMA node. If it is
+        over a few percent, bind each rank to its NUMA node.
     numa_migrations:
       type: single_series
       title: Pages Moved Between NUMA Nodes
@@ -227,5 +228,5 @@ subsets:
       label: Moved
       metric: node_vmstat_numa_pages_migrated:rate
       description: >
-        The kernel's automatic balancing. If it never settles, threads wander; pin them, or turn
-        kernel.numa_balancing off.
+        Pages that the kernel's automatic NUMA balancing moves. If it never settles, threads are moving
+        between NUMA nodes: pin them, or turn kernel.numa_balancing off.

@@ -51,7 +51,8 @@ subsets:
         - {label: Received, metric: "node_network_receive_packets_total:rate"}
         - {label: Sent, metric: "node_network_transmit_packets_total:rate"}
       description: >
-        The kernel's cost is by the packet, so small ones can exhaust a core long before the link is full.
+        Packets sent and received. The kernel's work grows with their number, so small packets can
+        exhaust a core long before the link is full.
     network_packet_size:
       <<: *no_loopback
       type: composite_series
@@ -87,8 +88,8 @@ subsets:
         - {label: Received, metric: "node_network_receive_drop_total:rate"}
         - {label: Sent, metric: "node_network_transmit_drop_total:rate"}
       description: >
-        Sound packets that the node threw away. A trickle is unknown protocols; drops that follow the
-        traffic mean that ring buffers are too small.
+        Intact packets that the node threw away. A trickle comes from unknown protocols. Drops that rise
+        with the traffic mean that the ring buffers are too small.
     network_multicast:
       <<: *no_loopback
       type: multi_series
@@ -97,7 +98,8 @@ subsets:
       metric: node_network_receive_multicast_total:rate
       by: device
       description: >
-        A surge on all nodes at once is a loop or a storm in the network, not the jobs' doing.
+        Multicast packets received. A surge on all nodes at once is a loop or a storm in the network,
+        and is not caused by the jobs.
     network_speed:
       <<: *no_loopback
       type: multi_series
@@ -138,8 +140,8 @@ subsets:
         - {label: Outgoing, metric: "node_netstat_Tcp_ActiveOpens:rate"}
         - {label: Incoming, metric: "node_netstat_Tcp_PassiveOpens:rate"}
       description: >
-        Hundreds a second from a data loader mean a new connection for each object; a pool would save the
-        handshakes.
+        New TCP connections. Hundreds a second from a data loader mean that it opens one for each
+        object, and a connection pool would save the handshakes.
     tcp_retransmits:
       type: single_series
       title: TCP Segments Sent Again
@@ -169,8 +171,8 @@ subsets:
         - {label: For any reason, metric: "node_netstat_TcpExt_ListenDrops:rate"}
         - {label: Queue full, metric: "node_netstat_TcpExt_ListenOverflows:rate"}
       description: >
-        A server here accepted too slowly, as when all ranks call rank 0 at once. Raise its backlog and
-        net.core.somaxconn.
+        Connections that were dropped because a server on this node accepted them too slowly, as when
+        all ranks call rank 0 at once. Raise the server's backlog and net.core.somaxconn.
     sockets:
       type: composite_series
       title: Sockets
@@ -204,7 +206,8 @@ subsets:
         - label: Lost on arrival
           metric: ["node_netstat_Udp_InErrors:rate", "node_netstat_Udp6_InErrors:rate"]
       description: >
-        Name look-ups, logs and tunnels. Losses mostly mean that a receiver's buffer was full.
+        UDP traffic, which is mostly name look-ups, logs and tunnels. Losses mostly mean that a
+        receiver's buffer was full.
 
   System / InfiniBand:
     infiniband_traffic:
@@ -216,8 +219,8 @@ subsets:
         - {label: Received, metric: "node_infiniband_port_data_received_bytes_total:rate"}
         - {label: Sent, metric: "node_infiniband_port_data_transmitted_bytes_total:rate"}
       description: >
-        RDMA and RoCE included. On a node with several adapters, a job that uses only one leaves most of
-        the bandwidth unused.
+        Traffic of each InfiniBand port, including RDMA and RoCE. On a node with several adapters, a job
+        that uses only one leaves most of the bandwidth unused.
     infiniband_utilization:
       <<: [*each_port, *percent]
       type: composite_series
@@ -246,8 +249,8 @@ subsets:
       unit: ticks/s
       metric: node_infiniband_port_transmit_wait_total:rate
       description: >
-        Time in which a port had data but no credit to send it. A tick's length depends on the hardware, so
-        compare ports, and watch for rises.
+        Time in which a port had data but no credit to send it, in ticks. The length of a tick depends
+        on the hardware, so compare ports with each other, and watch for rises.
     infiniband_errors:
       <<: *each_port
       type: composite_series
@@ -271,7 +274,8 @@ subsets:
         - {label: Went down, metric: "node_infiniband_link_downed_total:rate"}
         - {label: Recovered, metric: "node_infiniband_link_error_recovery_total:rate"}
       description: >
-        A link that goes down as a rule ends the jobs on it. Recoveries are the warning before that.
+        How often each link went down, or recovered from errors. A link that goes down usually ends the
+        jobs that use it. Recoveries are an early warning of that.
     infiniband_rate:
       <<: *each_port
       type: multi_series
@@ -291,4 +295,5 @@ subsets:
       across: min
       ylim: [0, 5]
       description: >
-        4 is active and 1 is down. At 2 the cable is fine, but no subnet manager has set the port up.
+        The state of each port: 4 is active and 1 is down. At 2 the cable is fine, but no subnet manager
+        has set the port up.

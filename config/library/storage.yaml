@@ -14,7 +14,8 @@ subsets:
         - {name: node_filesystem_free_bytes, weight: -1}
         - node_filesystem_avail_bytes
       description: >
-        As df gives it: at 100% ordinary users can write no more, though root may have a reserve.
+        How full each file system is, as df reports it. At 100%, ordinary users can write no more,
+        though root may have a reserve.
     filesystem_available:
       <<: *each_mount
       title: File System Space Left
@@ -30,8 +31,8 @@ subsets:
       unit: bytes
       metric: *used
       description: >
-        Steps show checkpoints and staged data. Scratch space that does not fall back after a job was
-        not cleaned up.
+        Space in use on each file system. Steps show checkpoints and staged data. If scratch space does
+        not fall back after a job, the job did not clean up.
     filesystem_inodes:
       <<: [*each_mount, *percent]
       title: Inodes in Use
@@ -39,8 +40,8 @@ subsets:
       minus: node_filesystem_files_free
       over: node_filesystem_files
       description: >
-        At 100% no file can be made, however much space is left. Unpacked data sets and Python
-        environments are the usual cause.
+        Share of each file system's inodes that is in use. At 100%, no file can be created, however much
+        space is left. Unpacked data sets and Python environments are the usual cause.
     filesystem_errors:
       <<: [*each_mount, *percent]
       title: File Systems Not Answering
@@ -126,8 +127,8 @@ subsets:
       metric: node_disk_io_time_weighted_seconds_total:rate
       by: device
       description: >
-        Mean number of requests in flight. An NVMe drive needs dozens for its full speed: at 1, more
-        loader workers would read faster.
+        Mean number of requests in flight. An NVMe drive needs dozens to reach its full speed, so if
+        this is near 1, more loader workers would read faster.
     disk_request_size:
       type: composite_series
       title: Disk Request Size
@@ -198,8 +199,9 @@ subsets:
             - node_mountstats_nfs_direct_read_bytes_total:rate
         - {label: From the servers, metric: "node_mountstats_nfs_total_read_bytes_total:rate"}
       description: >
-        What programs read beyond the servers' line came from the page cache. If the servers' is higher,
-        files are mapped, or read-ahead is wasted.
+        What programs read from NFS, and what was fetched from the servers. If programs read more, the
+        difference came from the page cache. If more was fetched, files are mapped into memory, or
+        read-ahead is wasted.
     nfs_calls:
       type: single_series
       title: NFS Calls
@@ -286,8 +288,8 @@ subsets:
         - {label: Target, metric: node_zfs_arc_c}
         - {label: Limit, metric: node_zfs_arc_c_max, color: "#d55e00"}
       description: >
-        The ARC, which Linux counts as memory in use. A falling target means that it gives way to
-        programs.
+        The size of ZFS's cache, the ARC, which Linux counts as memory in use. A falling target means
+        that the ARC is giving memory back to programs.
     zfs_arc_hit_ratio:
       <<: *percent
       type: composite_series
@@ -303,8 +305,8 @@ subsets:
           metric: node_zfs_arc_demand_metadata_hits:rate
           over: ["node_zfs_arc_demand_metadata_hits:rate", "node_zfs_arc_demand_metadata_misses:rate"]
       description: >
-        Share of reads that the ARC served. Programs wait only for misses of what they asked for, not for
-        those of prefetching.
+        Share of reads that the ARC served. Only misses of data that a program asked for make it wait.
+        Misses of prefetched data do not.
     zfs_arc_requests:
       type: composite_series
       title: ZFS Cache Requests
@@ -314,7 +316,8 @@ subsets:
         - {label: Hits, metric: "node_zfs_arc_hits:rate"}
         - {label: Misses, metric: "node_zfs_arc_misses:rate"}
       description: >
-        The numbers behind the hit ratio. A poor ratio matters only when the misses are many.
+        The hits and misses behind the ARC's hit ratio. A poor ratio matters only when there are many
+        misses.
     zfs_arc_contents:
       type: composite_series
       title: ZFS Cache Contents
@@ -325,8 +328,8 @@ subsets:
         - {label: Metadata, metric: node_zfs_arc_metadata_size}
         - {label: Headers, metric: [node_zfs_arc_hdr_size, node_zfs_arc_l2_hdr_size]}
       description: >
-        Metadata crowds out data where files are many and small. Large headers can be the price of too
-        large a cache device.
+        What the ARC holds. Metadata crowds out data where there are many small files. If headers take
+        much of it, the cache device may be too large.
     zfs_arc_ghost_hits:
       type: composite_series
       title: ZFS Reads of Evicted Data
@@ -345,8 +348,8 @@ subsets:
       metric: node_zfs_arc_l2_hits:rate
       over: ["node_zfs_arc_l2_hits:rate", "node_zfs_arc_l2_misses:rate"]
       description: >
-        Share of the ARC's misses that the L2ARC served. If it stays low once warm, the device does not
-        earn its memory.
+        Share of the ARC's misses that the L2ARC served. If it stays low after the L2ARC has filled, the
+        device is not worth the memory that it takes.
     zfs_l2arc_traffic:
       type: composite_series
       title: ZFS Cache Device Traffic
