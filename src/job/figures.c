@@ -87,17 +87,49 @@ static edge_list list_edges(figures_list pieces)
 
 static double combine_in_time(edge_list edges, enum figure_id id, enum combination how)
 {
-    double sum = NAN, most = NAN, covered_s = NAN, last_s = NAN;
+    double sum = NAN, most = NAN, last_s = NAN;
     int running = 0;
     EACH (edge, edges) {
-        covered_s = add_known(covered_s, running ? edge->time_s - last_s : 0);
         running += edge->change;
         last_s = edge->time_s;
         sum = running ? add_known(sum, edge->change * edge->piece->values[id]) : NAN;
         most = fmax(most, sum);
     }
-    return how == COMBINE_AT_ONCE ? most
-                                  : to_microseconds(how == COMBINE_SPAN ? last_s : covered_s);
+    return how == COMBINE_AT_ONCE ? most : to_microseconds(last_s);
+}
+
+static int compare_recorded(const void *left, const void *right)
+{
+    const struct recorded_time *a = left, *b = right;
+    return COMPARE(a->start_time, b->start_time);
+}
+
+/* By their start. A piece can have breaks of its own, such as the wait after a requeue. */
+static recorded_time_list list_recorded(figures_list pieces, struct pool *pool)
+{
+    recorded_time_list all = {0};
+    EACH (each, pieces) {
+        const struct figures *piece = *each;
+        EACH (time, piece->recorded)
+            *ARRAY_ADD(all) = *time;
+        if (!piece->recorded.count && isfinite(figures_end_time(piece)))
+            *ARRAY_ADD(all) = (struct recorded_time){piece->start_time, piece->wall_seconds};
+    }
+    ARRAY_SORT(all, compare_recorded);
+    pool_keep(pool, all.items);
+    return all;
+}
+
+static double covered_seconds(recorded_time_list times)
+{
+    double covered_s = NAN, reached_s = 0;
+    EACH (time, times) {
+        double from_s = to_microseconds(time->start_time - times.items[0].start_time);
+        double to_s = fmax(from_s + time->seconds, reached_s);
+        covered_s = add_known(covered_s, to_s - fmax(from_s, reached_s));
+        reached_s = to_s;
+    }
+    return to_microseconds(covered_s);
 }
 
 /* `whole` has the figures that stand above this one in the table. */
@@ -147,10 +179,12 @@ struct figures figures_combine(figures_list pieces, enum merge_step step, struct
     if (pieces.count == 1)
         return whole;
     edge_list edges = list_edges(pieces);
+    whole.recorded = list_recorded(pieces, pool);
     for (enum figure_id id = 0; id < FIGURES && !figure_table[id].is_derived; id++) {
         enum combination how = figure_table[id].over[step];
-        whole.values[id] = how >= COMBINE_AT_ONCE ? combine_in_time(edges, id, how)
-                                                  : combine_values(pieces, id, how, &whole);
+        whole.values[id] = how == COMBINE_COVERED   ? covered_seconds(whole.recorded)
+                           : how >= COMBINE_AT_ONCE ? combine_in_time(edges, id, how)
+                                                    : combine_values(pieces, id, how, &whole);
         whole.lower_bounds[id] = combine_bounds(pieces, id, step);
     }
     free(edges.items);

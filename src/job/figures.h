@@ -69,6 +69,13 @@ struct figure_definition {
 
 extern const struct figure_definition figure_table[FIGURES];
 
+/* A time in which something was recorded without a break. */
+struct recorded_time {
+    double start_time, seconds;
+};
+
+typedef ARRAY(struct recorded_time) recorded_time_list;
+
 /* What was used at one level. A figure that is unknown is NaN. It owns nothing that it points to.
  */
 struct figures {
@@ -87,6 +94,7 @@ struct figures {
     bool memory_peak_is_estimate;
     const char *cpu_source, *memory_source, *cpu_limit_source, *memory_limit_source;
     command_usage_list commands;
+    recorded_time_list recorded; /* they may overlap; none stands for all of the wall time */
 };
 
 typedef ARRAY(const struct figures *) figures_list;

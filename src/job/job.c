@@ -7,26 +7,55 @@ static int compare_node_names(const void *left, const void *right)
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+static bool only_agent_saw_end(const struct job_part *part)
+{
+    EACH (monitor, part->monitors)
+        if (!job_monitor_file(*monitor)->is_agents)
+            return false;
+    return part->usage.outcome.has_ended;
+}
+
+/* An agent never knows the status. So a node on which only an agent saw the job end, as beside the
+ * node of the batch script, has succeeded if all the others have. */
+static void share_success(struct job_part **parts, size_t count)
+{
+    job_usage_list telling = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!only_agent_saw_end(parts[i]))
+            *ARRAY_ADD(telling) = &parts[i]->usage;
+    struct outcome told = {.exit_code = NAN};
+    if (telling.count)
+        told = job_usage_outcome(telling, OVER_NODES);
+    for (size_t i = 0; told.exit_code == 0 && i < count; i++) {
+        if (only_agent_saw_end(parts[i])) {
+            parts[i]->usage.outcome.exit_code = 0;
+            parts[i]->usage.outcome.finished = told.finished;
+        }
+    }
+    free(telling.items);
+}
+
 /* `monitors` are by their start, and stay so on each node. */
 static job_part_list merge_parts(job_monitor_list monitors, struct pool *pool)
 {
     ARRAY(const char *) nodes = {0};
-    job_part_list parts = {0};
+    ARRAY(struct job_part *) parts = {0};
     EACH (monitor, monitors)
-        *ARRAY_ADD(nodes) = job_monitor_file(*monitor)->origin.host;
+        *ARRAY_ADD(nodes) = (*monitor)->node;
     ARRAY_SORT(nodes, compare_node_names);
     EACH (node, nodes) {
         if (node > nodes.items && strcmp(node[-1], *node) == 0)
             continue;
         job_monitor_list own = {0};
         EACH (monitor, monitors)
-            if (strcmp(job_monitor_file(*monitor)->origin.host, *node) == 0)
+            if (strcmp((*monitor)->node, *node) == 0)
                 *ARRAY_ADD(own) = *monitor;
         *ARRAY_ADD(parts) = job_part_merge(own, pool);
     }
     free(nodes.items);
     pool_keep(pool, parts.items);
-    return parts;
+    share_success(parts.items, parts.count);
+    return (job_part_list){(const struct job_part **)parts.items, parts.count, parts.count};
 }
 
 static void add_attempt(struct job *job, job_monitor_list monitors)

@@ -50,7 +50,35 @@ static int compare_lengths(const void *left, const void *right)
     return order ? order : compare_sources(a, b);
 }
 
-static const struct job_monitor *join_files(job_file_list files, struct pool *pool)
+static int compare_sampled_times(const void *left, const void *right)
+{
+    const struct figures *a = job_monitor_figures(*(const struct job_monitor *const *)left);
+    const struct figures *b = job_monitor_figures(*(const struct job_monitor *const *)right);
+    int order = COMPARE(b->sampled_seconds, a->sampled_seconds);
+    return order ? order : compare_lengths(left, right);
+}
+
+/* A job's own monitors use the scheduler's name for the node, and an agent the host name or the one
+ * that it was given. Without a scheduler, an id that both give is of one machine. */
+static const char *name_node(const struct job_file *file, job_file_list all)
+{
+    const char *name = file->origin.host;
+    for (size_t i = 0; !file->is_agents && i < all.count; i++) {
+        const struct job_file *agents = all.items[i];
+        if (!agents->is_agents)
+            continue;
+        if (strcmp(agents->origin.host, file->origin.host) == 0)
+            return file->origin.host;
+        if (file->identity.scheduled.scheduler
+                ? file->identity.host && strcmp(agents->origin.host, file->identity.host) == 0
+                : file->has_given_id && strcmp(agents->identity.id, file->identity.id) == 0)
+            name = agents->origin.host;
+    }
+    return name;
+}
+
+static const struct job_monitor *join_files(job_file_list files, const char *node,
+                                            struct pool *pool)
 {
     struct job_monitor *monitor = pool_keep(pool, alloc_zeroed(1, sizeof *monitor));
     job_usage_list pieces = {0};
@@ -58,6 +86,14 @@ static const struct job_monitor *join_files(job_file_list files, struct pool *po
         *ARRAY_ADD(pieces) = &(*file)->usage;
     monitor->files = files;
     job_usage_merge(&monitor->usage, pieces, OVER_FILES, pool);
+    monitor->node = node;
+    gpu_usage_list gpus = {0};
+    EACH (gpu, monitor->usage.gpus) {
+        *ARRAY_ADD(gpus) = *gpu;
+        gpus.items[gpus.count - 1].node = node;
+    }
+    monitor->usage.gpus = gpus;
+    pool_keep(pool, gpus.items);
     pool_keep(pool, files.items);
     free(pieces.items);
     return monitor;
@@ -74,12 +110,12 @@ job_monitor_list job_monitors_find(job_file_list files, struct pool *pool)
     ARRAY_SORT(sorted, compare_files);
     job_monitor_list monitors = {0};
     EACH (file, sorted) {
-        const struct job_file *next = file + 1 < sorted.items + sorted.count ? file[1] : NULL;
-        if (next && job_file_is_copy(*file, next))
+        bool is_last = file + 1 == sorted.items + sorted.count;
+        if (!is_last && job_file_is_copy(*file, file[1]))
             continue;
         *ARRAY_ADD(own) = *file;
-        if (!next || !continues(*file, next)) {
-            *ARRAY_ADD(monitors) = join_files(own, pool);
+        if (is_last || !continues(*file, file[1])) {
+            *ARRAY_ADD(monitors) = join_files(own, name_node(*file, sorted), pool);
             own = (job_file_list){0};
         }
     }
@@ -103,13 +139,13 @@ static bool watch_different_commands(const struct job_file *a, const struct job_
 }
 
 job_monitor_list job_monitors_choose(job_monitor_list monitors, job_monitor_test *has,
-                                     const void *wanted, enum overlap overlap)
+                                     const void *wanted, enum overlap overlap, enum time_seen seen)
 {
     job_monitor_list chosen = {0};
     EACH (monitor, monitors)
         if (has(*monitor, wanted))
             *ARRAY_ADD(chosen) = *monitor;
-    ARRAY_SORT(chosen, compare_lengths);
+    ARRAY_SORT(chosen, seen == SEEN_IN_TOTALS ? compare_lengths : compare_sampled_times);
     size_t kept = 0;
     EACH (monitor, chosen) {
         bool counts = true;

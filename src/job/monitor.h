@@ -5,6 +5,7 @@
 
 struct job_monitor {
     job_file_list files; /* in order */
+    const char *node;    /* as its agent names it, if it has one */
     struct job_usage usage;
 };
 
@@ -22,10 +23,16 @@ enum overlap {
     OVERLAP_OF_SAME_COMMAND, /* different commands add up */
 };
 
+/* An agent's totals count from the job's start, also where it has no samples. */
+enum time_seen {
+    SEEN_IN_TOTALS,
+    SEEN_IN_SAMPLES
+};
+
 /* Those that have what is wanted, by their start, so that no use counts twice: where two overlap,
  * the one that saw more time is taken. The caller frees `items`. */
 job_monitor_list job_monitors_choose(job_monitor_list monitors, job_monitor_test *has,
-                                     const void *wanted, enum overlap overlap);
+                                     const void *wanted, enum overlap overlap, enum time_seen seen);
 bool job_monitors_overlap(const struct job_monitor *one, const struct job_monitor *other);
 
 /* The latest, which knows most of the job. */

@@ -14,17 +14,20 @@
 #define CLOCK_JITTER_S 1e-3
 #define KILLED_STATUS (128 + SIGKILL)
 #define AS_GOOD_AS_FULL 0.8
+/* With samples for less of its time, an agent leaves the rules to a monitor that has more. */
+#define WELL_SAMPLED 0.9
 
 static bool has_level(const struct job_monitor *monitor, const void *level)
 {
     return monitor->usage.levels[*(const enum level_id *)level].is_recorded;
 }
 
-static job_monitor_list choose_for_level(const struct job_part *part, enum level_id level)
+static job_monitor_list choose_for_level(const struct job_part *part, enum level_id level,
+                                         enum time_seen seen)
 {
     return job_monitors_choose(part->monitors, has_level, &level,
-                               level == LEVEL_ID_PROCESS ? OVERLAP_OF_SAME_COMMAND
-                                                         : OVERLAP_OF_ANY);
+                               level == LEVEL_ID_PROCESS ? OVERLAP_OF_SAME_COMMAND : OVERLAP_OF_ANY,
+                               seen);
 }
 
 static struct figures combine_level(job_monitor_list monitors, enum level_id level,
@@ -54,7 +57,7 @@ static void cap_limits(struct figures *commands, const struct figures *around)
 static void merge_level(struct job_part *part, enum level_id level, struct pool *pool)
 {
     struct figures *levels = part->usage.levels, *figures = &levels[level];
-    job_monitor_list chosen = choose_for_level(part, level);
+    job_monitor_list chosen = choose_for_level(part, level, SEEN_IN_TOTALS);
     double seen_s = figures->running_seconds;
     if (chosen.count)
         *figures = combine_level(chosen, level, pool);
@@ -79,7 +82,8 @@ static void count_gpus_once(struct job_part *part, struct pool *pool)
 {
     gpu_usage_list gpus = {0};
     EACH (gpu, part->usage.gpus) {
-        job_monitor_list chosen = job_monitors_choose(part->monitors, has_gpu, gpu, OVERLAP_OF_ANY);
+        job_monitor_list chosen =
+            job_monitors_choose(part->monitors, has_gpu, gpu, OVERLAP_OF_ANY, SEEN_IN_SAMPLES);
         EACH (monitor, chosen)
             gpu_usage_add(&gpus, gpu_usage_find((*monitor)->usage.gpus, gpu));
         free(chosen.items);
@@ -102,10 +106,10 @@ static bool has_profile(const struct job_monitor *monitor, const void *unused)
 
 static void choose_phases_and_profiles(struct job_part *part, struct pool *pool)
 {
-    job_monitor_list marked =
-        job_monitors_choose(part->monitors, has_phases, NULL, OVERLAP_OF_SAME_COMMAND);
-    job_monitor_list profiled =
-        job_monitors_choose(part->monitors, has_profile, NULL, OVERLAP_OF_SAME_COMMAND);
+    job_monitor_list marked = job_monitors_choose(part->monitors, has_phases, NULL,
+                                                  OVERLAP_OF_SAME_COMMAND, SEEN_IN_SAMPLES);
+    job_monitor_list profiled = job_monitors_choose(part->monitors, has_profile, NULL,
+                                                    OVERLAP_OF_SAME_COMMAND, SEEN_IN_SAMPLES);
     part->usage.phases = (phase_list){0};
     EACH (monitor, marked)
         EACH (phase, (*monitor)->usage.phases)
@@ -177,9 +181,11 @@ static void copy_rows(struct signals *out, const struct job_part *part, const st
         copy->after_gap =
             row->after_gap || (row == from->items && copy->begin_s > last_s + CLOCK_JITTER_S);
         memcpy(copy->values, row->values, sizeof row->values);
-        for (size_t i = 0; i < from->gpu_count && i < file->usage.gpus.count; i++)
-            copy->gpus[gpu_usage_find(part->usage.gpus, &file->usage.gpus.items[i]) -
-                       part->usage.gpus.items] = row->gpus[i];
+        for (size_t i = 0; i < from->gpu_count && i < file->usage.gpus.count; i++) {
+            struct gpu_usage gpu = {.node = part->node, .uuid = file->usage.gpus.items[i].uuid};
+            copy->gpus[gpu_usage_find(part->usage.gpus, &gpu) - part->usage.gpus.items] =
+                row->gpus[i];
+        }
     }
 }
 
@@ -194,7 +200,10 @@ static bool run_side_by_side(job_monitor_list monitors)
 /* The signals of commands that ran side by side cannot be added, since their rows differ. */
 static void join_signals(struct job_part *part, struct pool *pool)
 {
-    job_monitor_list chosen = choose_for_level(part, part->usage.judged.level);
+    const struct figures *judged = &part->usage.judged;
+    bool lacks_samples = judged->sampled_seconds < WELL_SAMPLED * judged->running_seconds;
+    job_monitor_list chosen =
+        choose_for_level(part, judged->level, lacks_samples ? SEEN_IN_SAMPLES : SEEN_IN_TOTALS);
     size_t rows = 0;
     chosen.count = run_side_by_side(chosen) ? 0 : chosen.count;
     EACH (monitor, chosen)
@@ -214,7 +223,7 @@ static void choose_own_levels(struct job_part *part)
     enum level_id own = LEVEL_ID_PROCESS;
     EACH (monitor, part->monitors)
         own = job_monitor_file(*monitor)->level == LEVEL_ID_JOB ? LEVEL_ID_JOB : own;
-    job_monitor_list commands = choose_for_level(part, LEVEL_ID_PROCESS);
+    job_monitor_list commands = choose_for_level(part, LEVEL_ID_PROCESS, SEEN_IN_TOTALS);
     bool needs_job = run_side_by_side(commands) && usage->levels[LEVEL_ID_JOB].is_recorded;
     free(commands.items);
     usage->judged =
@@ -234,11 +243,11 @@ static void choose_own_levels(struct job_part *part)
     figures_derive(total);
 }
 
-const struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool)
+struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool)
 {
     struct job_part *part = pool_keep(pool, alloc_zeroed(1, sizeof *part));
     job_usage_list pieces = {0};
-    part->node = job_monitor_file(monitors.items[0])->origin.host;
+    part->node = monitors.items[0]->node;
     part->monitors = monitors;
     pool_keep(pool, monitors.items);
     EACH (monitor, monitors) {

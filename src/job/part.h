@@ -16,4 +16,4 @@ struct job_part {
 typedef ARRAY(const struct job_part *) job_part_list;
 
 /* From the monitors of one node, by their start. All belongs to the pool, the list from now on. */
-const struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool);
+struct job_part *job_part_merge(job_monitor_list monitors, struct pool *pool);

@@ -84,8 +84,7 @@ static reason_list merge_unavailable(job_usage_list pieces, struct pool *pool)
     return all;
 }
 
-/* Of pieces that follow each other, the last tells how it ended. Of others, the first failure. */
-static struct outcome merge_outcomes(job_usage_list pieces, enum merge_step step)
+struct outcome job_usage_outcome(job_usage_list pieces, enum merge_step step)
 {
     bool is_in_turn = step == OVER_FILES || step == OVER_ATTEMPTS;
     struct outcome whole = pieces.items[is_in_turn ? pieces.count - 1 : 0]->outcome;
@@ -120,5 +119,5 @@ void job_usage_merge(struct job_usage *out, job_usage_list pieces, enum merge_st
     out->gpus = merge_gpus(pieces, step, pool);
     out->phases = merge_phases(pieces, step, pool);
     out->unavailable = merge_unavailable(pieces, pool);
-    out->outcome = merge_outcomes(pieces, step);
+    out->outcome = job_usage_outcome(pieces, step);
 }

@@ -33,3 +33,5 @@ typedef ARRAY(const struct job_usage *) job_usage_list;
  * into the pieces and into the pool. */
 void job_usage_merge(struct job_usage *out, job_usage_list pieces, enum merge_step step,
                      struct pool *pool);
+/* Of pieces that follow each other, the last tells how it ended. Of others, the first failure. */
+struct outcome job_usage_outcome(job_usage_list pieces, enum merge_step step);
