@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "base/file.h"
 #include "cli/help.h"
@@ -93,8 +96,13 @@ void cli_run(const char *name, const struct cli_command *command, int argc, char
     struct error why;
     if (!command_line_parse(command, argc, argv, &call, &why))
         cli_usage_error("%s", why.text);
-    if (call.command)
-        cli_exit(call.command->run(call.operands));
+    if (call.command) {
+        int status = call.command->run(call.operands);
+#ifdef __SANITIZE_ADDRESS__
+        __lsan_do_leak_check(); /* otherwise it is an exit handler, and cli_exit runs none */
+#endif
+        cli_exit(status);
+    }
     struct buffer help = {0};
     help_write(&help, invocation, command);
     cli_print_text(&help);

@@ -119,6 +119,15 @@ def test_a_report_of_a_server_that_nobody_stops_fails_its_test(faulty_shell, mis
         faulty_shell.close()
 
 
+def test_a_real_command_looks_for_leaks_though_it_runs_no_exit_handlers():
+    jobvitals = BUILD / "sanitized/bin/jobvitals"
+    if not jobvitals.exists():
+        pytest.skip("`make test` has not made the sanitized build")
+    environment = {"LSAN_OPTIONS": "log_threads=1"}
+    done = subprocess.run([jobvitals, "library"], env=environment, capture_output=True, check=True)
+    assert b"Processing thread" in done.stderr
+
+
 def test_a_server_without_a_mistake_passes(faulty_shell):
     server = faulty_shell.start("jobvitals", "serve", "none")
     assert server.stdout.readline() == "ready\n"

@@ -63,7 +63,8 @@ static int push(struct operands paths)
         cli_usage_error("give --clickhouse URL");
     if (given.only_sets_up == (paths.count > 0))
         cli_usage_error(given.only_sets_up ? "--setup takes no recording" : "give a recording");
-    uploader.thresholds = cli_load_thresholds(given.config);
+    json_t *thresholds = cli_load_thresholds(given.config);
+    uploader.thresholds = thresholds;
     struct error why;
     if (!schema_prepare(uploader.client, setup, &uploader.schema, &why))
         cli_fail(&why);
@@ -76,6 +77,8 @@ static int push(struct operands paths)
     if (failures && paths.count > 1)
         cli_warn("%d of %zu files were not sent in full", failures, paths.count);
     bool has_totals = upload_totals(&uploader, given.only_sets_up || uploader.schema.was_migrated);
+    json_decref(thresholds);
+    clickhouse_close(uploader.client);
     return failures || !has_totals ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
