@@ -7,7 +7,7 @@
 
 #define WIDEST_MARGIN_S 0.05
 
-static bool crowds_an_edge(const struct snapshot *snapshot)
+static bool is_near_cell_edge(const struct snapshot *snapshot)
 {
     double margin_s = fmin(json_number_at(snapshot->meta, "interval_seconds") / 4, WIDEST_MARGIN_S);
     int64_t now_us = snapshot->time_us, margin_us = (int64_t)(fmax(margin_s, 0) * 1e6);
@@ -18,7 +18,7 @@ static bool crowds_an_edge(const struct snapshot *snapshot)
             break;
         if (cell->start_us == now_us || cell->end_us == now_us)
             return false;
-        /* The last word on a cell that killed its kernel can come at any time. */
+        /* The last sample of a cell that killed its kernel can come at any time. */
         if (cell->end_us == CELL_UNFINISHED && cell->start_us < now_us)
             return false;
         is_near |= cell->start_us >= now_us - margin_us || cell->end_us - margin_us <= now_us;
@@ -41,7 +41,7 @@ bool walk_next(struct reader *reader, struct view *view)
     const struct snapshot *snapshot = reader_snapshot(reader);
     while (reader_next(reader)) {
         if (!(level_is_imported(snapshot) ? is_of_another_level(snapshot, view)
-                                          : crowds_an_edge(snapshot)))
+                                          : snapshot->cells.count && is_near_cell_edge(snapshot)))
             return true;
         view->steps.index++;
     }

@@ -58,8 +58,9 @@ static void begin_cell(struct table *table)
 void table_put_number(struct table *table, double value)
 {
     begin_cell(table);
+    /* Many values are whole, and those print sooner without decimals. */
     if (isfinite(value))
-        fputs(humanize_number(value, DECIMALS).text, table->out);
+        fputs(humanize_number(value, value == rint(value) ? 0 : DECIMALS).text, table->out);
     else if (table->format == TABLE_JSON)
         fputs("null", table->out);
 }
@@ -89,7 +90,5 @@ void table_put_text(struct table *table, const char *text)
 void table_finish(struct table *table)
 {
     fputs(table->format == TABLE_CSV ? "\n" : table->rows ? "}\n]\n" : "[]\n", table->out);
-    for (size_t i = 0; i < table->keys.count; i++)
-        free(table->keys.items[i]);
-    free(table->keys.items);
+    string_list_free(&table->keys);
 }

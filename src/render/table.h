@@ -13,7 +13,7 @@ enum table_format {
 struct table {
     FILE *out;
     enum table_format format;
-    ARRAY(char *) keys; /* as JSON */
+    string_list keys; /* as JSON */
     size_t column, rows;
 };
 
