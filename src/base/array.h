@@ -11,6 +11,18 @@
         at_ < (array).count;                                                                       \
     })
 
+/* The first item that meets the condition, or NULL. */
+#define ARRAY_FIND(item, array, condition)                                                         \
+    __extension__({                                                                                \
+        __typeof__(&*(array).items) found_ = NULL;                                                 \
+        EACH (item, array)                                                                         \
+            if (condition) {                                                                       \
+                found_ = item;                                                                     \
+                break;                                                                             \
+            }                                                                                      \
+        found_;                                                                                    \
+    })
+
 /* Drops the items that do not meet the condition. The rest keep their order. */
 #define ARRAY_KEEP(item, array, condition)                                                         \
     do {                                                                                           \

@@ -84,9 +84,9 @@ static int plot(struct operands paths)
     }
     if (paths.count != 1)
         cli_usage_error("give one recording");
-    struct tracer tracer;
+    struct tracer tracer = {0};
     struct reader *reader = cli_open_recording(paths.items[0], &given.level);
-    tracer_init_for_panels(&tracer, reader_snapshot(reader), given.level, &plots);
+    tracer_start(&tracer, reader_snapshot(reader), given.level, &plots);
     while (reader_next(reader))
         tracer_add(&tracer, reader_snapshot(reader));
     write_heading(&figure, reader_snapshot(reader), given.level);

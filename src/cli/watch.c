@@ -169,8 +169,7 @@ static int watch(struct operands paths)
     await_first_bytes(watcher.path);
     watcher.reader = cli_open_recording(watcher.path, &given.level);
     watcher.grew_ns = clock_now_ns();
-    tracer_init_for_panels(&watcher.tracer, reader_snapshot(watcher.reader), given.level,
-                           &watcher.plots);
+    tracer_start(&watcher.tracer, reader_snapshot(watcher.reader), given.level, &watcher.plots);
     if (given.metrics &&
         !panels_choose(&watcher.plots, given.metrics, &watcher.tracer.trace, &watcher.panels, &why))
         cli_usage_error("%s", why.text);

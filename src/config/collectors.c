@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "config/built_in.h"
 #include "config/custom_source.h"
@@ -26,24 +27,17 @@ struct merge {
 struct collector_setting *collectors_find(const struct collector_settings *settings,
                                           const char *name)
 {
-    EACH (setting, settings->of)
-        if (strcmp(setting->name, name) == 0)
-            return setting;
-    return NULL;
+    return ARRAY_FIND(setting, settings->of, strcmp(setting->name, name) == 0);
 }
 
 bool collectors_run_commands(const struct collector_settings *settings)
 {
-    EACH (setting, settings->of)
-        if (setting->enabled && setting->custom && !setting->custom->file)
-            return true;
-    return false;
+    return ARRAY_FIND(one, settings->of, one->enabled && one->custom && !one->custom->file);
 }
 
 static bool read_switch(const struct merge *merge, struct yaml_value value, bool fallback)
 {
-    bool is_word = yaml_is(value, YAML_SCALAR_NODE) && !yaml_is_null(value);
-    if (is_word && strcasecmp(yaml_string(value, ""), "node") == 0)
+    if (strcasecmp(yaml_text(value), "node") == 0)
         return merge->purpose == COLLECT_FOR_NODE;
     if (value.node && !yaml_is_boolean(value))
         yaml_fail(value, "%s must be true, false or node", value.name);
@@ -63,10 +57,7 @@ static int64_t read_interval_ns(struct yaml_value value, int64_t fallback_ns)
 /* An entry with more than the keys of a built-in collector defines one. */
 static bool defines_collector(const struct yaml_values *fields)
 {
-    EACH (field, *fields)
-        if (!text_is_among(text_of(field->name), built_in_keys))
-            return true;
-    return false;
+    return ARRAY_FIND(field, *fields, !text_is_among(text_of(field->name), built_in_keys));
 }
 
 static void apply(const struct merge *merge, struct yaml_value entry,
@@ -121,8 +112,7 @@ static struct collector_setting *add_setting(struct merge *merge, const char *na
 /* Adds a collector that the entry defines, for apply() to fill in. */
 static void add_if_new(struct merge *merge, struct yaml_value entry)
 {
-    struct yaml_values fields =
-        yaml_is(entry, YAML_MAPPING_NODE) ? yaml_mapping(entry, NULL) : (struct yaml_values){0};
+    struct yaml_values fields = yaml_members(entry, NULL);
     const struct collector_setting *known = collectors_find(merge->settings, entry.name);
     if ((yaml_has(&fields, "file") || yaml_has(&fields, "command")) &&
         ((known && !known->custom) || strcmp(entry.name, JOB_COLLECTOR) == 0))

@@ -77,14 +77,12 @@ static void read_files(void *state)
 {
     struct lookup *lookup = state;
     const char *last = lookup->folders.items[lookup->folders.count - 1];
-    bool is_sound = !lookup->last_is_chosen || file_exists("%s/", last) ||
-                    error_system(&lookup->why, "cannot use %s as the configuration folder", last);
+    lookup->is_sound =
+        !lookup->last_is_chosen || file_exists("%s/", last) ||
+        error_system(&lookup->why, "cannot use %s as the configuration folder", last);
     EACH (folder, lookup->folders)
-        is_sound = is_sound && read_in(lookup, *folder);
-    worker_lock(&lookup->worker);
-    lookup->is_sound = is_sound;
-    lookup->is_done = true;
-    worker_unlock_and_wake(&lookup->worker);
+        lookup->is_sound = lookup->is_sound && read_in(lookup, *folder);
+    worker_set_flag(&lookup->worker, &lookup->is_done);
 }
 
 static bool read_in_time(struct lookup *lookup)
@@ -94,10 +92,7 @@ static bool read_in_time(struct lookup *lookup)
     if (!limits_waiting || !worker_start(&lookup->worker, read_files, lookup_free, lookup))
         read_files(lookup);
     int64_t deadline_ns = clock_now_ns() + WAIT_LIMIT_SECONDS * NS_PER_SECOND;
-    worker_lock(&lookup->worker);
-    bool is_done = worker_await(&lookup->worker, &lookup->is_done, deadline_ns);
-    worker_unlock(&lookup->worker);
-    return is_done;
+    return worker_await_flag(&lookup->worker, &lookup->is_done, deadline_ns);
 }
 
 bool config_merge_files(const char *name, const char *chosen, config_merger *merge, void *target,

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/nearest.h"
 #include "config/built_in.h"
 #include "config/directories.h"
-#include "config/panel_columns.h"
 #include "config/panel_line.h"
 
 #define MAX_PANELS 2000
@@ -32,12 +32,10 @@ const struct panel *library_find(const struct library *library, const char *key)
 /* Plots are told apart by subset and key, as in JUmPER, and dashboards' panels by key alone. */
 static struct panel *find_replaced(const struct library *library, const struct panel *panel)
 {
-    EACH (old, library->panels)
-        if (strcmp(old->key, panel->key) == 0 &&
-            (library->kind == LIBRARY_OF_DASHBOARDS || old->is_borrowed ||
-             strcmp(old->subset, panel->subset) == 0))
-            return old;
-    return NULL;
+    return ARRAY_FIND(old, library->panels,
+                      strcmp(old->key, panel->key) == 0 &&
+                          (library->kind == LIBRARY_OF_DASHBOARDS || old->is_borrowed ||
+                           strcmp(old->subset, panel->subset) == 0));
 }
 
 /* After the last panel of its subset, or else of its group, or else of all. */
@@ -74,17 +72,9 @@ static void add_or_replace(struct library *library, struct panel panel)
     *place = panel;
 }
 
-bool panel_selection_has(const panel_selection *selection, const struct panel *panel)
-{
-    EACH (chosen, *selection)
-        if (*chosen == panel)
-            return true;
-    return false;
-}
-
 static void select_once(panel_selection *selection, const struct panel *panel)
 {
-    if (!panel_selection_has(selection, panel))
+    if (!ARRAY_HAS(*selection, panel))
         *ARRAY_ADD(*selection) = panel;
 }
 
@@ -123,9 +113,9 @@ bool library_select(const struct library *library, const char *name, panel_selec
 static bool draws_column(const panel_selection *selection, const char *column)
 {
     EACH (panel, *selection)
-        EACH (measure, (*panel)->measures)
-            if (column && measure->column && strcmp(measure->column, column) == 0)
-                return true;
+        if (column &&
+            ARRAY_FIND(one, (*panel)->measures, one->column && strcmp(one->column, column) == 0))
+            return true;
     return false;
 }
 
@@ -146,18 +136,16 @@ void library_select_defaults(const struct library *library, panel_selection *out
 void library_add_for_column(struct library *library, const char *subset, const char *key,
                             enum panel_type type, const char *column)
 {
-    char *own_key = alloc_string(key);
-    for (const struct panel *holder; (holder = library_find(library, own_key));) {
-        char *taken = own_key;
+    struct pool tried = {0};
+    const char *own_key = key;
+    for (const struct panel *holder; own_key && (holder = library_find(library, own_key));) {
         bool gives_way =
             strcmp(subset, LIBRARY_CUSTOM_SUBSET) != 0 || strcmp(holder->subset, subset) == 0;
-        own_key = gives_way ? NULL : alloc_format("%s_%s", subset, taken);
-        free(taken);
-        if (gives_way)
-            return;
+        own_key = gives_way ? NULL : pool_format(&tried, "%s_%s", subset, own_key);
     }
-    add_or_replace(library, panel_of_column(subset, own_key, key, type, column));
-    free(own_key);
+    if (own_key)
+        add_or_replace(library, panel_of_column(subset, own_key, key, type, column));
+    pool_free(&tried);
 }
 
 static void check_length(struct yaml_value entry, const char *what, const char *text, size_t most)
@@ -214,7 +202,6 @@ static void replace_list(const struct library *library, struct yaml_value list, 
     if (!list.node || list.file->has_failed)
         return;
     string_list_free(names);
-    *names = (string_list){0};
     struct yaml_values items = yaml_list(list, "a panel's name");
     panel_selection found = {0};
     struct error why;

@@ -40,7 +40,6 @@ bool library_select(const struct library *library, const char *name, panel_selec
                     struct error *why);
 /* The default subsets, then those of GPUs and of users' columns, which may well have no data. */
 void library_select_defaults(const struct library *library, panel_selection *out);
-bool panel_selection_has(const panel_selection *selection, const struct panel *panel);
 /* Adds a plain panel, unless the key is in use: a user's column then gets "custom_KEY".
  * It moves the panels, so select afterwards. */
 void library_add_for_column(struct library *library, const char *subset, const char *key,

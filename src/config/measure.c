@@ -25,11 +25,6 @@ bool measure_leaves_out_stacked(const struct measure *measure, size_t position)
            (measure->across == ACROSS_SUM || position >= measure->terms.count);
 }
 
-bool measure_is_by(const struct measure *measure, const char *label)
-{
-    return string_list_has(&measure->by, label);
-}
-
 const char *measure_word_for_number(const char *label)
 {
     return strcmp(label, "job_id") == 0 ? "" : strcmp(label, "gpu") == 0 ? "GPU" : label;

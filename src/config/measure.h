@@ -52,7 +52,6 @@ const struct selection *measure_selection(const struct measure *measure, size_t 
 size_t measure_selection_count(const struct measure *measure);
 /* Sums do, unless the measure keeps them, or its `by` has more than host and job_id. */
 bool measure_leaves_out_stacked(const struct measure *measure, size_t position);
-bool measure_is_by(const struct measure *measure, const char *label);
 /* What a line's name calls a number that is this label's value; "" if it needs no word. */
 const char *measure_word_for_number(const char *label);
 /* A new string, such as "Read node7 GPU 0". `keys` are the values of `by`; those of the labels in

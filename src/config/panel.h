@@ -40,6 +40,8 @@ struct panel panel_read(const char *subset, struct yaml_value entry);
 /* A plain panel of one column, or of a group of them. */
 struct panel panel_of_column(const char *subset, const char *key, const char *title,
                              enum panel_type type, const char *column);
+/* Gives metrics to each measure that names a column, and the panel their unit if it has none. */
+void panel_columns_to_metrics(struct panel *panel);
 /* Whether it draws nothing but a job's own series. */
 bool panel_is_of_job(const struct panel *panel);
 void panel_free(struct panel *panel);

@@ -1,9 +1,9 @@
-#include "config/panel_columns.h"
-
+/* A store holds series, not columns. This finds the series behind the columns of a panel. */
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
+#include "config/panel.h"
 #include "metric/columns.h"
 #include "metric/derived.h"
 
@@ -87,8 +87,7 @@ static void select_built_in(struct measure *measure, const struct built_in_colum
     if ((measure->keeps_stacked = *column->label))
         add_filter(term, column->label[0], column->label[1]);
     const struct derived *figure = derived_from(column->metric);
-    for (size_t i = 0;
-         figure && i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++)
+    for (size_t i = 0; figure && i < figure->divisor_count; i++)
         keep_job_levels(select_metric(&measure->divisors, figure->divisors[i]));
     split_lines(measure, has_levels || strncmp(metric->name, "job_", strlen("job_")) == 0);
     if (column->source == FROM_NODE_MEAN || column->source == FROM_NODE_MOST)

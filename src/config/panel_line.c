@@ -125,9 +125,7 @@ static void add_selections(struct fields fields, const char *key, double sign, s
     struct yaml_values items = read_items(find(fields, key), "a metric", MAX_ITEMS);
     EACH (item, items) {
         bool is_long = yaml_is(*item, YAML_MAPPING_NODE);
-        struct yaml_values own = is_long
-                                     ? yaml_mapping(*item, YAML_WORDS("name", "where", "weight"))
-                                     : (struct yaml_values){.whole = *item};
+        struct yaml_values own = yaml_members(*item, YAML_WORDS("name", "where", "weight"));
         struct yaml_value name = is_long ? yaml_field(&own, "name") : *item;
         if (!name.node)
             yaml_fail(name, "a metric needs a name");

@@ -5,27 +5,15 @@
 
 #define JUMPER_METRICS "jumper_extension.monitor.metrics."
 
-static const char *const built_in_targets[] = {JUMPER_METRICS
-                                               "process.psutil.PsutilProcessCollector",
-                                               JUMPER_METRICS "cpu.psutil.PsutilCpuCollector",
-                                               JUMPER_METRICS "memory.psutil.PsutilMemoryCollector",
-                                               JUMPER_METRICS "gpu.common.MultiGpuCollector",
-                                               JUMPER_METRICS "io.psutil.PsutilIoCollector",
-                                               NULL};
+static const char *const built_in_targets[] = {
+    "process.psutil.PsutilProcessCollector", "cpu.psutil.PsutilCpuCollector",
+    "memory.psutil.PsutilMemoryCollector",   "gpu.common.MultiGpuCollector",
+    "io.psutil.PsutilIoCollector",           NULL};
 
 /* What `inject` can name. python/jobvitals/collectors/host.py supplies them. */
-static const char *const injectable[] = {"pid",
-                                         "process",
-                                         "uid",
-                                         "slurm_job",
-                                         "node_info",
-                                         "num_cpus",
-                                         "num_system_cpus",
-                                         "cpu_handles",
-                                         "memory_limits",
-                                         "interval",
-                                         "levels",
-                                         NULL};
+#define INJECTABLE                                                                                 \
+    "pid", "process", "uid", "slurm_job", "node_info", "num_cpus", "num_system_cpus",              \
+        "cpu_handles", "memory_limits", "interval", "levels"
 
 static json_t *scalar_to_json(struct yaml_value value)
 {
@@ -66,8 +54,7 @@ static json_t *to_json(struct yaml_value value, int depth)
 
 bool python_entry_is(struct yaml_value entry)
 {
-    struct yaml_values fields =
-        yaml_is(entry, YAML_MAPPING_NODE) ? yaml_mapping(entry, NULL) : (struct yaml_values){0};
+    struct yaml_values fields = yaml_members(entry, NULL);
     return yaml_has(&fields, "_target_");
 }
 
@@ -83,7 +70,7 @@ static const char *read_target(struct yaml_value entry)
 
 json_t *python_entry_read(struct yaml_value entry)
 {
-    const char *target = read_target(entry);
+    struct text target = text_of(read_target(entry));
     struct yaml_values fields = yaml_mapping(entry, NULL);
     struct yaml_value handler = yaml_field(&fields, "handler");
     if (!python_entry_is(handler))
@@ -94,9 +81,9 @@ json_t *python_entry_read(struct yaml_value entry)
     read_target(handler);
     struct yaml_values injected = yaml_list(yaml_field(&fields, "inject"), "name to inject");
     EACH (name, injected)
-        yaml_choice(*name, injectable, 0);
+        yaml_choice(*name, YAML_WORDS(INJECTABLE), 0);
     if (!yaml_boolean(yaml_field(&fields, "enabled"), true) || entry.file->has_failed ||
-        text_is_among(text_of(target), built_in_targets))
+        (text_skip_prefix(&target, JUMPER_METRICS) && text_is_among(target, built_in_targets)))
         return NULL;
     json_t *settings = to_json(entry, 0);
     json_object_del(settings, "enabled");

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/nearest.h"
 
@@ -27,15 +28,14 @@ bool yaml_is(struct yaml_value value, yaml_node_type_t type)
     return value.node && value.node->type == type;
 }
 
-/* "" for what is no scalar. */
-static const char *text_in(struct yaml_value value)
+const char *yaml_text(struct yaml_value value)
 {
     return yaml_is(value, YAML_SCALAR_NODE) ? (const char *)value.node->data.scalar.value : "";
 }
 
 bool yaml_is_null(struct yaml_value value)
 {
-    const char *text = text_in(value);
+    const char *text = yaml_text(value);
     return !value.node || (yaml_is(value, YAML_SCALAR_NODE) &&
                            value.node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                            (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0));
@@ -47,14 +47,14 @@ const char *yaml_string(struct yaml_value value, const char *fallback)
         yaml_fail(value, "%s has no value (quote text that starts with #)", value.name);
     if (value.node && !yaml_is(value, YAML_SCALAR_NODE))
         yaml_fail(value, "%s must be text, not a list or mapping", value.name);
-    return value.node && !value.file->has_failed ? text_in(value) : fallback;
+    return value.node && !value.file->has_failed ? yaml_text(value) : fallback;
 }
 
 double yaml_number(struct yaml_value value, double fallback)
 {
     char *end;
-    double number = strtod(text_in(value), &end);
-    if (value.node && (!isfinite(number) || end == text_in(value) || *end))
+    double number = strtod(yaml_text(value), &end);
+    if (value.node && (!isfinite(number) || end == yaml_text(value) || *end))
         yaml_fail(value, "%s must be a number like 1.5", value.name);
     return value.node && !value.file->has_failed ? number : fallback;
 }
@@ -64,7 +64,7 @@ static int truth_of(struct yaml_value value)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (int i = 0; i < (int)COUNT_OF(words); i++)
-        if (strcasecmp(text_in(value), words[i]) == 0)
+        if (strcasecmp(yaml_text(value), words[i]) == 0)
             return i % 2;
     return -1;
 }
@@ -124,8 +124,7 @@ static bool has_room(const struct yaml_values *values)
 static struct yaml_values hand_to_file(struct yaml_values values)
 {
     struct yaml_file *file = values.whole.file;
-    if (values.items)
-        *ARRAY_ADD(file->lists) = values.items;
+    pool_keep(&file->lists, values.items);
     values.count = file->has_failed ? 0 : values.count;
     return values;
 }
@@ -159,10 +158,9 @@ struct yaml_values yaml_one_or_list(struct yaml_value value, const char *item_na
 
 struct yaml_value yaml_field(const struct yaml_values *mapping, const char *key)
 {
-    EACH (member, *mapping)
-        if (strcmp(member->name, key) == 0)
-            return *member;
-    return (struct yaml_value){mapping->whole.file, key, NULL, mapping->whole.place};
+    const struct yaml_value *found = ARRAY_FIND(member, *mapping, strcmp(member->name, key) == 0);
+    return found ? *found
+                 : (struct yaml_value){mapping->whole.file, key, NULL, mapping->whole.place};
 }
 
 bool yaml_has(const struct yaml_values *mapping, const char *key)
@@ -211,6 +209,12 @@ struct yaml_values yaml_mapping(struct yaml_value value, const char *const *keys
     for (size_t i = 0; keys && i < out.count; i++)
         yaml_check_key(out.items[i], "key", keys);
     return hand_to_file(out);
+}
+
+struct yaml_values yaml_members(struct yaml_value value, const char *const *keys)
+{
+    return yaml_is(value, YAML_MAPPING_NODE) ? yaml_mapping(value, keys)
+                                             : (struct yaml_values){.whole = value};
 }
 
 static bool only_holds_anchors(struct yaml_value member, const char *const *keys)

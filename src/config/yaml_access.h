@@ -30,10 +30,14 @@ bool yaml_is(struct yaml_value value, yaml_node_type_t type);
 /* An absent value is null too. */
 bool yaml_is_null(struct yaml_value value);
 bool yaml_is_boolean(struct yaml_value value);
+/* Unchecked: "" for what is no scalar. */
+const char *yaml_text(struct yaml_value value);
 
 /* Null counts as an empty mapping or list. `keys` lists those allowed; without it, any is. Merge
  * keys (<<) are followed. */
 struct yaml_values yaml_mapping(struct yaml_value value, const char *const *keys);
+/* The same, but a value that is no mapping has no members, and is no mistake. */
+struct yaml_values yaml_members(struct yaml_value value, const char *const *keys);
 /* The file's own mapping. It may have further keys that only hold anchors for use below. */
 struct yaml_values yaml_top(struct yaml_file *file, const char *const *keys);
 struct yaml_values yaml_list(struct yaml_value value, const char *item_name);

@@ -118,9 +118,7 @@ bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)
 
 bool yaml_file_close(struct yaml_file *file)
 {
-    EACH (list, file->lists)
-        free(*list);
-    free(file->lists.items);
+    pool_free(&file->lists);
     yaml_document_delete(&file->document);
     return !file->has_failed;
 }

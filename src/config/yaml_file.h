@@ -3,8 +3,8 @@
 
 #include <yaml.h>
 
-#include "base/alloc.h"
 #include "base/error.h"
+#include "base/pool.h"
 #include "base/text.h"
 
 #define YAML_FILE_MAX_BYTES (1024L * 1024)
@@ -16,7 +16,7 @@ struct yaml_file {
     const char *name;
     bool is_on_disk, has_no_break_space, has_failed;
     yaml_document_t document;
-    ARRAY(void *) lists; /* that were handed out */
+    struct pool lists; /* that were handed out */
     size_t expanded;
     size_t anchor_count, anchors[YAML_FILE_MAX_ANCHORS]; /* where they stand, in characters */
     struct error *why;

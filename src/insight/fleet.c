@@ -76,39 +76,30 @@ static void add_line(struct gpu_time *time, const struct store_line *line)
     time->busy_s += line->covered_s[0] * line->values[0];
 }
 
-/* Both lists are in order. */
-struct devices {
-    const struct store_line *loads, *loads_end, *activities, *activities_end;
-};
-
-/* NULL at the end. */
-static const struct store_line *next_device(const struct devices *devices)
+/* Where the devices from `start` on stop being of one host, or of one board. */
+static size_t end_of_run(const line_pair_list *devices, size_t start, enum fleet_detail keys)
 {
-    if (devices->activities == devices->activities_end)
-        return devices->loads == devices->loads_end ? NULL : devices->loads;
-    return devices->loads == devices->loads_end ||
-                   store_line_compare(devices->loads, devices->activities, FLEET_BY_DEVICE) > 0
-               ? devices->activities
-               : devices->loads;
+    size_t end = start;
+    while (end < devices->count &&
+           store_line_compare(devices->items[end].line, devices->items[start].line, keys) == 0)
+        end++;
+    return end;
 }
 
 /* Instances run side by side, so together they stand for their board, once. Where there is no
  * utilisation, as in MIG mode, SM activity takes its place. */
-static struct gpu_time take_board(struct fleet *fleet, struct devices *devices,
+static struct gpu_time take_board(struct fleet *fleet, const line_pair_list *devices, size_t *next,
                                   struct gpu_time *activity)
 {
-    const struct store_line *first = next_device(devices), *line;
     struct gpu_time whole = {0}, parts = {0};
     double longest_part_s = 0;
-    while ((line = next_device(devices)) && store_line_compare(line, first, FLEET_BY_GPU) == 0) {
-        bool is_load = line == devices->loads;
-        if (devices->activities != devices->activities_end &&
-            store_line_compare(line, devices->activities, FLEET_BY_DEVICE) == 0)
-            add_line(activity, devices->activities++);
-        if (is_load)
-            devices->loads++;
+    for (size_t end = end_of_run(devices, *next, FLEET_BY_GPU); *next < end; ++*next) {
+        const struct line_pair *device = &devices->items[*next];
+        const struct store_line *line = device->line;
+        if (device->second)
+            add_line(activity, device->second);
         struct text uuid = text_of(line->keys.items[2]);
-        bool is_part = !is_load || text_skip_prefix(&uuid, FLEET_INSTANCE_PREFIX);
+        bool is_part = line == device->second || text_skip_prefix(&uuid, FLEET_INSTANCE_PREFIX);
         add_line(is_part ? &parts : &whole, line);
         longest_part_s = fmax(longest_part_s, is_part ? line->covered_s[0] : 0);
     }
@@ -132,17 +123,18 @@ static void put_gpu_time(json_t *out, struct gpu_time time, double price)
     json_put_number(out, "idle_cost", idle_hours * price);
 }
 
-static struct gpu_time put_hosts_gpus(struct fleet *fleet, struct devices devices, double price)
+static struct gpu_time put_hosts_gpus(struct fleet *fleet, const line_pair_list *devices,
+                                      double price)
 {
     struct gpu_time all = {0};
-    for (const struct store_line *first, *line; (first = next_device(&devices));) {
+    for (size_t next = 0; next < devices->count;) {
+        json_t *row = json_object_get(fleet->hosts, devices->items[next].line->keys.items[0]);
         struct gpu_time time = {0}, activity = {0};
-        while ((line = next_device(&devices)) && !store_line_compare(line, first, FLEET_BY_HOST)) {
-            struct gpu_time board = take_board(fleet, &devices, &activity);
+        for (size_t end = end_of_run(devices, next, FLEET_BY_HOST); next < end;) {
+            struct gpu_time board = take_board(fleet, devices, &next, &activity);
             time.known_s += board.known_s;
             time.busy_s += board.busy_s;
         }
-        json_t *row = json_object_get(fleet->hosts, first->keys.items[0]);
         put_gpu_time(row, time, price);
         json_put_number(row, "gpu_sm_activity", activity.busy_s / activity.known_s);
         all.known_s += time.known_s;
@@ -151,19 +143,14 @@ static struct gpu_time put_hosts_gpus(struct fleet *fleet, struct devices device
     return all;
 }
 
-static const struct store_line *end_of(const struct store_lines *lines)
-{
-    return lines->lines.count ? lines->lines.items + lines->lines.count : lines->lines.items;
-}
-
 static bool put_gpus(json_t *out, struct fleet *fleet, double price)
 {
     struct store_lines loads = {0}, activities = {0};
     bool sound = ask(fleet, fleet_gpu_utilization(FLEET_BY_DEVICE), &loads) &&
                  ask(fleet, fleet_gpu_sm_activity(FLEET_BY_DEVICE), &activities);
-    struct devices devices = {loads.lines.items, end_of(&loads), activities.lines.items,
-                              end_of(&activities)};
-    put_gpu_time(out, put_hosts_gpus(fleet, devices, price), price);
+    line_pair_list devices = store_lines_pair(&loads, &activities, FLEET_BY_DEVICE);
+    put_gpu_time(out, put_hosts_gpus(fleet, &devices, price), price);
+    free(devices.items);
     store_lines_free(&loads);
     store_lines_free(&activities);
     return sound;

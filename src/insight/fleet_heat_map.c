@@ -16,57 +16,44 @@ struct row {
 
 typedef ARRAY(struct row) row_list;
 
-static void add_row(row_list *rows, const struct store_line *line, size_t steps)
-{
-    double sum = 0, count = 0;
-    for (size_t step = 0; step < steps; step++) {
-        sum += isnan(line->values[step]) ? 0 : line->values[step];
-        count += !isnan(line->values[step]);
-    }
-    struct row row = {line, sum / count, rows->count};
-    *ARRAY_ADD(*rows) = row;
-}
-
-/* SM activity fills in where there is no utilisation. Both are in order. */
+/* SM activity fills in where there is no utilisation. */
 static row_list merge(struct store_lines *loads, const struct store_lines *activities, size_t keys)
 {
     row_list rows = {0};
-    for (size_t i = 0, j = 0; i < loads->lines.count || j < activities->lines.count;) {
-        int order =
-            i == loads->lines.count ? 1
-            : j == activities->lines.count
-                ? -1
-                : store_line_compare(&loads->lines.items[i], &activities->lines.items[j], keys);
-        for (size_t step = 0; order == 0 && step < loads->steps; step++)
-            if (isnan(loads->lines.items[i].values[step]))
-                loads->lines.items[i].values[step] = activities->lines.items[j].values[step];
-        add_row(&rows, order > 0 ? &activities->lines.items[j] : &loads->lines.items[i],
-                loads->steps);
-        i += order <= 0;
-        j += order >= 0;
+    line_pair_list pairs = store_lines_pair(loads, activities, keys);
+    EACH (pair, pairs) {
+        double *values = pair->line->values, sum = 0, count = 0;
+        for (size_t step = 0; step < loads->steps; step++) {
+            if (isnan(values[step]) && pair->second)
+                values[step] = pair->second->values[step];
+            sum = add_known(sum, values[step]);
+            count += !isnan(values[step]);
+        }
+        *ARRAY_ADD(rows) = (struct row){pair->line, sum / count, (size_t)(pair - pairs.items)};
     }
+    free(pairs.items);
     return rows;
 }
 
 static int compare_positions(const void *a, const void *b)
 {
     const struct row *one = a, *other = b;
-    return (one->position > other->position) - (one->position < other->position);
+    return COMPARE(one->position, other->position);
 }
 
 static int compare_means(const void *a, const void *b)
 {
     const struct row *one = a, *other = b;
-    int order = (one->mean > other->mean) - (one->mean < other->mean);
+    int order = COMPARE(one->mean, other->mean);
     return order ? order : compare_positions(a, b);
 }
 
 static json_t *rows_json(row_list *rows, size_t steps)
 {
     if (rows->count > FLEET_HEAT_MAP_ROWS) {
-        qsort(rows->items, rows->count, sizeof *rows->items, compare_means);
+        ARRAY_SORT(*rows, compare_means);
         rows->count = FLEET_HEAT_MAP_ROWS;
-        qsort(rows->items, rows->count, sizeof *rows->items, compare_positions);
+        ARRAY_SORT(*rows, compare_positions);
     }
     json_t *out = json_array();
     EACH (row, *rows) {

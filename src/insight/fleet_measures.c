@@ -1,10 +1,5 @@
 #include "insight/fleet_measures.h"
 
-#define LIST(array)                                                                                \
-    {                                                                                              \
-        .items = (array), .count = COUNT_OF(array)                                                 \
-    }
-
 static struct measure measure_of(struct selection *term, struct selection *divisor,
                                  enum fleet_detail detail)
 {
@@ -20,8 +15,10 @@ static struct measure measure_of(struct selection *term, struct selection *divis
 struct measure fleet_cpu_utilization(void)
 {
     static char *resting[] = {"idle", "iowait"};
-    static struct label_filter works[] = {{"mode", LIST(resting), true}};
-    static struct selection busy = {"node_cpu_mode_seconds_total:rate", LIST(works), 1};
+    static struct label_filter works = {
+        "mode", {.items = resting, .count = COUNT_OF(resting)}, true};
+    static struct selection busy = {
+        "node_cpu_mode_seconds_total:rate", {.items = &works, .count = 1}, 1};
     static struct selection all = {.metric = "node_cpu_mode_seconds_total:rate", .weight = 1};
     return measure_of(&busy, &all, FLEET_BY_HOST);
 }

@@ -57,11 +57,8 @@ static struct usage_of_function *add_up(const struct flame *flame, const double 
 static int by_own_time(const void *left, const void *right)
 {
     const struct usage_of_function *a = left, *b = right;
-    if (a->self != b->self)
-        return a->self < b->self ? 1 : -1;
-    if (a->total != b->total)
-        return a->total < b->total ? 1 : -1;
-    return a->function < b->function ? 1 : -1;
+    int order = a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->total, a->total);
+    return order ? order : COMPARE(b->function, a->function);
 }
 
 static const char *string_or_null(const struct flame *flame, uint32_t id)

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "collect/table.h"
@@ -112,10 +113,7 @@ static void list_problems(struct source_check *check, const json_t *meta)
 
 static bool has_values(const struct snapshot *snapshot)
 {
-    EACH (series, snapshot->series)
-        if (series->present && metric_is_measurement(series->metric))
-            return true;
-    return false;
+    return ARRAY_FIND(one, snapshot->series, one->present && metric_is_measurement(one->metric));
 }
 
 static struct source_check check_collector(const struct collector *collector, const char *root,

@@ -66,7 +66,7 @@ void summary_read_profile(struct summary *summary)
     summary->has_read_profile = true;
     flame_add_span(&summary->profile, 0, INT64_MAX);
     EACH (file, summary->profiled)
-        flame_read_file(&summary->profile, 0, (*file)->path, &gone);
+        flame_read_file(&summary->profile, (*file)->path, &gone);
 }
 
 string_list summary_list_losses(const struct summary *summary)

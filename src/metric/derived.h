@@ -1,14 +1,16 @@
 /* The figures that are worked out from hardware counters, defined once for every reader. */
 #pragma once
 
+#include <stddef.h>
+
 #include "metric/catalogue.h"
 
 struct derived {
     enum metric_id metric;
     enum metric_id numerator;
-    /* Their sum divides it. METRIC_COUNT stands for none, and with none at all it is per second. */
-    enum metric_id divisors[2];
     const char *summary_key;
+    size_t divisor_count;       /* with none, it is per second */
+    enum metric_id divisors[2]; /* their sum divides it */
 };
 
 #define DERIVED_COUNT 5

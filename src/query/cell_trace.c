@@ -122,7 +122,7 @@ static void read_segment(struct cell_trace *trace, struct pending_row *pending,
     const struct snapshot *snapshot = reader_snapshot(segment->reader);
     if (pending->values.count)
         make_row(pending, &trace->tracer.trace, false);
-    tracer_switch(&trace->tracer, snapshot, trace->level);
+    tracer_start(&trace->tracer, snapshot, trace->level, trace->library);
     reader_skip_towards(segment->reader, segment->start_us);
     for (bool is_first = true;
          walk_next(segment->reader, &trace->tracer.view) && snapshot->time_us <= segment->end_us;) {

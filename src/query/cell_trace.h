@@ -11,9 +11,10 @@ struct cell_band {
 };
 
 struct cell_trace {
-    /* Fill in these and the tracer's library; the rest starts as zero. */
+    /* Fill in these; the rest starts as zero. */
     const struct cell_range *range;
     const char *level;
+    const struct library *library;
     bool hides_idle;
     double window_s; /* above 0: the latest seconds of the last recording, instead of the cells */
 

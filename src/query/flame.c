@@ -21,8 +21,7 @@ void flame_add_timeline(struct flame *flame, const struct snapshot *snapshot, in
         int64_t mark_us =
             mark < snapshot->marks.count ? snapshot->marks.items[mark].time_us : INT64_MAX;
         to_us = min64(min64((from_us / step_us + 1) * step_us, mark_us), end_us);
-        flame_add_span(flame, from_us, to_us);
-        flame->spans.items[flame->spans.count - 1].starts_phase = starts_phase;
+        flame_add_span(flame, from_us, to_us)->starts_phase = starts_phase;
         starts_phase = to_us == mark_us;
     }
 }
@@ -42,13 +41,12 @@ static struct flame_span *share_out(struct flame_span *first, const struct flame
     return first;
 }
 
-void flame_read_cpu_time(struct flame *flame, size_t first_span, struct reader *reader)
+static void read_cpu_time(struct flame *flame, size_t first_span, struct reader *reader)
 {
     const struct snapshot *snapshot = reader_snapshot(reader);
-    size_t id =
-        snapshot_find(snapshot, 0, METRIC_JOB_CPU_SYSTEM, LABELS("level", level_of_job(snapshot)));
-    size_t cpu_id =
-        snapshot_find(snapshot, 0, METRIC_JOB_CPU, LABELS("level", level_of_job(snapshot)));
+    const char *const *labels = LABELS("level", level_of_job(snapshot));
+    size_t id = snapshot_find(snapshot, 0, METRIC_JOB_CPU_SYSTEM, labels);
+    size_t cpu_id = snapshot_find(snapshot, 0, METRIC_JOB_CPU, labels);
     if (id == SIZE_MAX || cpu_id == SIZE_MAX || first_span == flame->spans.count)
         return;
     struct flame_span *span = flame->spans.items + first_span;
@@ -75,7 +73,7 @@ struct span_counter {
     size_t first_span;
 };
 
-static void count_in_span(void *context, const struct stack_sighting *seen)
+static void count_in_span(void *context, const struct stack_samples *seen)
 {
     const struct span_counter *counter = context;
     struct flame *flame = counter->flame;
@@ -100,12 +98,12 @@ static void take_metadata(struct flame *flame, const json_t *meta)
         const char *key = stack_source_key(source);
         struct reason reason = reasons_get(meta, REASONS_UNAVAILABLE, key);
         if (reason.code)
-            json_object_set_new(flame->unavailable, key, json_printable(reason_text(reason)));
+            json_put_string(flame->unavailable, key, reason_text(reason));
     }
 }
 
-void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
-                       const struct snapshot *snapshot)
+static void read_stacks(struct flame *flame, size_t first_span, const char *path,
+                        const struct snapshot *snapshot)
 {
     struct scanner scanner;
     struct error why;
@@ -120,13 +118,18 @@ void flame_read_stacks(struct flame *flame, size_t first_span, const char *path,
     scanner_close(&scanner);
 }
 
-bool flame_read_file(struct flame *flame, size_t first_span, const char *path, struct error *why)
+void flame_read(struct flame *flame, size_t first_span, const char *path, struct reader *reader)
+{
+    read_stacks(flame, first_span, path, reader_snapshot(reader));
+    read_cpu_time(flame, first_span, reader);
+}
+
+bool flame_read_file(struct flame *flame, const char *path, struct error *why)
 {
     struct reader *reader = reader_open(path, why);
     if (!reader)
         return false;
-    flame_read_stacks(flame, first_span, path, reader_snapshot(reader));
-    flame_read_cpu_time(flame, first_span, reader);
+    flame_read(flame, 0, path, reader);
     reader_close(reader);
     return true;
 }

@@ -72,7 +72,6 @@ bool flame_read_selection(struct flame *flame, const struct flame_selection *sel
                              : "record with --profile");
     if (!select_spans(flame, selection, path, reader, why))
         return false;
-    flame_read_stacks(flame, 0, path, snapshot);
-    flame_read_cpu_time(flame, 0, reader);
+    flame_read(flame, 0, path, reader);
     return true;
 }

@@ -12,7 +12,7 @@
 #define MAX_SAMPLES UINT32_MAX
 
 /* What an id of the file stands for. */
-struct meaning {
+struct definition {
     uint32_t generation;
     enum stack_definition tag; /* 0 if it is not defined; a root counts as a call */
     uint32_t value;            /* a string, a function or a node of the flame */
@@ -21,14 +21,14 @@ struct meaning {
     enum frame_owner owner;    /* of a call: the highest among its frames */
 };
 
-typedef ARRAY(struct meaning) meaning_list;
+typedef ARRAY(struct definition) definition_list;
 
 struct stack_reader {
     struct flame *flame;
-    sighting_sink *sink;
+    stack_samples_sink *sink;
     void *context;
     bool is_notebook;
-    meaning_list tables[STACK_SOURCES][2]; /* for the latest two generations */
+    definition_list tables[STACK_SOURCES][2]; /* for the latest two generations */
     struct buffer plain;
     /* Of the record being read. */
     struct wire_input in;
@@ -36,38 +36,33 @@ struct stack_reader {
     uint32_t generation;
 };
 
-static const struct meaning *look_up(const struct stack_reader *reader, uint64_t id,
-                                     enum stack_definition tag)
+static const struct definition *look_up(const struct stack_reader *reader, uint64_t id,
+                                        enum stack_definition tag)
 {
-    const meaning_list *table = &reader->tables[reader->source][reader->generation % 2];
-    const struct meaning *meaning = id < table->capacity ? &table->items[id] : NULL;
-    return meaning && meaning->tag == tag && meaning->generation == reader->generation ? meaning
-                                                                                       : NULL;
+    const definition_list *table = &reader->tables[reader->source][reader->generation % 2];
+    const struct definition *definition = id < table->capacity ? &table->items[id] : NULL;
+    return definition && definition->tag == tag && definition->generation == reader->generation
+               ? definition
+               : NULL;
 }
 
 static const char *get_string(struct stack_reader *reader)
 {
     uint64_t id = wire_get_unsigned(&reader->in);
-    const struct meaning *string = look_up(reader, id, DEFINE_STRING);
+    const struct definition *string = look_up(reader, id, DEFINE_STRING);
     return string ? flame_string(reader->flame, string->value) : id ? "[damaged]" : "";
 }
 
-static uint32_t add_placeholder(struct flame *flame, uint32_t parent, const char *name)
-{
-    return flame_add_node(flame, parent, flame_add_function(flame, name, "", "", ROLE_PLACEHOLDER),
-                          0);
-}
-
-static struct meaning define_string(struct stack_reader *reader)
+static struct definition define_string(struct stack_reader *reader)
 {
     char string[STACK_MAX_STRING_BYTES + 1];
     text_copy(text_of(wire_get_string(&reader->in)), string, sizeof string);
     text_make_printable(string);
-    return (struct meaning){.tag = DEFINE_STRING,
-                            .value = intern_add(&reader->flame->strings, string, strlen(string))};
+    return (struct definition){
+        .tag = DEFINE_STRING, .value = intern_add(&reader->flame->strings, string, strlen(string))};
 }
 
-static struct meaning define_frame(struct stack_reader *reader)
+static struct definition define_frame(struct stack_reader *reader)
 {
     const char *name = get_string(reader), *file = get_string(reader), *module = get_string(reader);
     uint64_t line = wire_get_unsigned(&reader->in), offset = wire_get_unsigned(&reader->in);
@@ -75,7 +70,7 @@ static struct meaning define_frame(struct stack_reader *reader)
     snprintf(place, sizeof place, "%s+0x%" PRIx64, module, offset);
     const char *shown = *name ? name : offset ? place : *module ? module : "[unknown]";
     bool is_of_notebook = reader->is_notebook && reader->source == SOURCE_PYTHON;
-    return (struct meaning){
+    return (struct definition){
         .tag = DEFINE_FRAME,
         .value = flame_add_function(reader->flame, shown, file, module, ROLE_FUNCTION),
         .line = line <= INT32_MAX ? (uint32_t)line : 0,
@@ -91,7 +86,7 @@ static uint32_t add_job(struct flame *flame, const char *id)
     return job;
 }
 
-static struct meaning define_root(struct stack_reader *reader)
+static struct definition define_root(struct stack_reader *reader)
 {
     struct flame *flame = reader->flame;
     const char *name = get_string(reader);
@@ -99,20 +94,19 @@ static struct meaning define_root(struct stack_reader *reader)
     uint32_t command = flame_add_node(
         flame, flags & ROOT_HAS_JOB ? add_job(flame, get_string(reader)) : FLAME_ROOT,
         flame_add_function(flame, *name ? name : "[unknown]", "", "", ROLE_COMMAND), 0);
-    bool is_truncated = flags & ROOT_IS_TRUNCATED;
-    return (struct meaning){.tag = DEFINE_CALL,
-                            .value = is_truncated ? add_placeholder(flame, command, FLAME_TRUNCATED)
-                                                  : command,
-                            .command = command};
+    uint32_t node = flags & ROOT_IS_TRUNCATED
+                        ? flame_add_placeholder(flame, command, FLAME_TRUNCATED)
+                        : command;
+    return (struct definition){.tag = DEFINE_CALL, .value = node, .command = command};
 }
 
-static struct meaning define_call(struct stack_reader *reader)
+static struct definition define_call(struct stack_reader *reader)
 {
-    const struct meaning *caller = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_CALL);
-    const struct meaning *frame = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_FRAME);
+    const struct definition *caller = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_CALL);
+    const struct definition *frame = look_up(reader, wire_get_unsigned(&reader->in), DEFINE_FRAME);
     if (!caller || !frame || caller->depth == STACK_MAX_FRAMES)
-        return (struct meaning){0};
-    struct meaning call = *caller;
+        return (struct definition){0};
+    struct definition call = *caller;
     /* The kernel's frames above a cell's code, or above a figure that it draws, are always the
      * same. */
     bool starts_anew = caller->owner == FRAME_OF_KERNEL && frame->owner != FRAME_OF_LIBRARY;
@@ -130,13 +124,14 @@ static bool has_room(const struct flame *flame)
 
 static void read_table(struct stack_reader *reader)
 {
-    static struct meaning (*const define[])(struct stack_reader *) = {[DEFINE_STRING] =
-                                                                          define_string,
-                                                                      [DEFINE_FRAME] = define_frame,
-                                                                      [DEFINE_ROOT] = define_root,
-                                                                      [DEFINE_CALL] = define_call};
+    static struct definition (*const define[])(struct stack_reader *) = {
+        [DEFINE_STRING] = define_string,
+        [DEFINE_FRAME] = define_frame,
+        [DEFINE_ROOT] = define_root,
+        [DEFINE_CALL] = define_call,
+    };
     struct wire_input *in = &reader->in;
-    meaning_list *table = &reader->tables[reader->source][reader->generation % 2];
+    definition_list *table = &reader->tables[reader->source][reader->generation % 2];
     uint64_t id = wire_get_unsigned(in);
     if (!id || !has_room(reader->flame) || !wire_unpack(in, &reader->plain))
         return;
@@ -144,23 +139,23 @@ static void read_table(struct stack_reader *reader)
         uint64_t tag = wire_get_fixed(in, 1);
         if (!tag || tag >= COUNT_OF(define))
             return;
-        struct meaning meaning = define[tag](reader);
+        struct definition definition = define[tag](reader);
         if (in->failed)
             return;
-        meaning.generation = reader->generation;
+        definition.generation = reader->generation;
         ARRAY_RESERVE(*table, id + 1);
-        table->items[id] = meaning;
+        table->items[id] = definition;
     }
 }
 
-static void read_slice(struct stack_reader *reader, struct stack_sighting seen)
+static void read_slice(struct stack_reader *reader, struct stack_samples seen)
 {
     for (uint64_t key = 0, step; (step = wire_get_unsigned(&reader->in));) {
         key += step;
         uint64_t samples = wire_get_unsigned(&reader->in);
         if (reader->in.failed || samples > MAX_SAMPLES)
             continue;
-        const struct meaning *stack = look_up(reader, key / 2, DEFINE_CALL);
+        const struct definition *stack = look_up(reader, key / 2, DEFINE_CALL);
         seen.kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
                     : key % 2 && stack              ? STACK_PYTHON_WAITING
                                                     : STACK_PYTHON_RUNNING;
@@ -182,13 +177,13 @@ static void read_counts(struct stack_reader *reader)
         return;
     double *usual_s = &reader->flame->period_s[reader->source];
     *usual_s = *usual_s > 0 ? *usual_s : period_s;
-    struct stack_sighting seen = {.time_us = (int64_t)(from_us + length_us / 2),
-                                  .source = reader->source,
-                                  .kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
-                                                                          : STACK_PYTHON_RUNNING,
-                                  .node = FLAME_ROOT,
-                                  .samples = (double)lost,
-                                  .period_s = period_s};
+    struct stack_samples seen = {.time_us = (int64_t)(from_us + length_us / 2),
+                                 .source = reader->source,
+                                 .kind = reader->source == SOURCE_NATIVE ? STACK_NATIVE
+                                                                         : STACK_PYTHON_RUNNING,
+                                 .node = FLAME_ROOT,
+                                 .samples = (double)lost,
+                                 .period_s = period_s};
     if (lost)
         reader->sink(reader->context, &seen);
     while (in->rest.length && !in->failed) {
@@ -203,7 +198,7 @@ static void read_counts(struct stack_reader *reader)
 }
 
 struct stack_reader *stack_reader_new(struct flame *flame, const struct snapshot *snapshot,
-                                      sighting_sink *sink, void *context)
+                                      stack_samples_sink *sink, void *context)
 {
     struct stack_reader *reader = alloc_zeroed(1, sizeof *reader);
     reader->flame = flame;

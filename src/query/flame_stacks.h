@@ -6,7 +6,7 @@
 #include "recording/wire.h"
 
 /* Samples of one stack in one slice of time. */
-struct stack_sighting {
+struct stack_samples {
     int64_t time_us; /* the slice's middle */
     enum stack_source source;
     enum stack_kind kind;
@@ -14,13 +14,13 @@ struct stack_sighting {
     double samples, period_s;
 };
 
-typedef void sighting_sink(void *context, const struct stack_sighting *seen);
+typedef void stack_samples_sink(void *context, const struct stack_samples *seen);
 
 struct stack_reader;
 
 /* The flame gets the stacks' nodes, and the sink their counts. */
 struct stack_reader *stack_reader_new(struct flame *flame, const struct snapshot *snapshot,
-                                      sighting_sink *sink, void *context);
+                                      stack_samples_sink *sink, void *context);
 /* Takes each record of a file in turn, and passes over those of other types. */
 void stack_reader_take(struct stack_reader *reader, const struct record *record);
 void stack_reader_free(struct stack_reader *reader);

@@ -8,8 +8,7 @@ const char *const flame_kind_names[FLAME_KINDS + 1] = {"native", "python-cpu", "
 void flame_init(struct flame *flame)
 {
     *flame = (struct flame){.unavailable = json_object()};
-    flame_add_node(flame, FLAME_ROOT, flame_add_function(flame, "all", "", "", ROLE_PLACEHOLDER),
-                   0);
+    flame_add_placeholder(flame, FLAME_ROOT, "all");
 }
 
 static uint32_t add_string(struct flame *flame, const char *string)
@@ -31,6 +30,12 @@ uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function,
     return intern_add(&flame->nodes, &node, sizeof node);
 }
 
+uint32_t flame_add_placeholder(struct flame *flame, uint32_t parent, const char *name)
+{
+    return flame_add_node(flame, parent, flame_add_function(flame, name, "", "", ROLE_PLACEHOLDER),
+                          0);
+}
+
 void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
                  double samples)
 {
@@ -43,10 +48,11 @@ void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kin
     flame->counts.items[*latest - 1].of[kind] += samples;
 }
 
-void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us)
+struct flame_span *flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us)
 {
-    *ARRAY_ADD(flame->spans) =
-        (struct flame_span){.from_us = from_us, .to_us = to_us, .cpu_s = NAN, .system_s = NAN};
+    struct flame_span *span = ARRAY_ADD(flame->spans);
+    *span = (struct flame_span){.from_us = from_us, .to_us = to_us, .cpu_s = NAN, .system_s = NAN};
+    return span;
 }
 
 double *flame_self_samples(const struct flame *flame, enum flame_kind kind)

@@ -62,11 +62,12 @@ extern const char *const flame_kind_names[FLAME_KINDS + 1];
 void flame_init(struct flame *flame);
 void flame_free(struct flame *flame);
 /* Those of one recording must come in order, and must not overlap. */
-void flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us);
+struct flame_span *flame_add_span(struct flame *flame, int64_t from_us, int64_t to_us);
 
 uint32_t flame_add_function(struct flame *flame, const char *name, const char *file,
                             const char *module, enum flame_role role);
 uint32_t flame_add_node(struct flame *flame, uint32_t parent, uint32_t function, uint32_t line);
+uint32_t flame_add_placeholder(struct flame *flame, uint32_t parent, const char *name);
 void flame_count(struct flame *flame, size_t span, uint32_t node, enum stack_kind kind,
                  double samples);
 

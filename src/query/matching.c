@@ -70,7 +70,7 @@ void matching_identity(struct buffer *out, const struct measure *measure, size_t
     buffer_resize(out, 0);
     buffer_append(out, &position, sizeof position);
     buffer_append(out, series->labels, series->own_bytes);
-    if (*origin->job && (measure_is_by(measure, "job_id") || is_jobs_own(origin, series))) {
+    if (*origin->job && (string_list_has(&measure->by, "job_id") || is_jobs_own(origin, series))) {
         buffer_append_byte(out, 0);
         buffer_append(out, origin->job, strlen(origin->job));
     }

@@ -30,9 +30,8 @@ struct points {
     ARRAY(uint32_t) places;     /* by series id: its slot, plus 1 */
 };
 
-struct points *points_new(const struct snapshot *snapshot)
+struct points *points_new(void)
 {
-    (void)snapshot; /* a file that has just been made does not describe itself yet */
     struct points *points = alloc_zeroed(1, sizeof *points);
     points->second = INT64_MIN;
     return points;
@@ -73,8 +72,7 @@ static void put_own_labels(struct buffer *out, const struct series *series)
         *ARRAY_ADD(labels) =
             (struct label){alloc_format("%s%s", is_taken ? "exported_" : "", label[0]), label[1]};
     }
-    if (labels.count)
-        qsort(labels.items, labels.count, sizeof *labels.items, compare_labels);
+    ARRAY_SORT(labels, compare_labels);
     size_t start = out->length;
     EACH (label, labels) {
         put_label(out, start, label->name, label->value);

@@ -36,7 +36,7 @@ static inline int64_t points_second_at(int64_t start_epoch_us, int64_t time_us)
 double points_without_jitter(double duration_s);
 
 /* Series that have the same name and labels give their points under the first one's id. */
-struct points *points_new(const struct snapshot *snapshot);
+struct points *points_new(void);
 /* Appends the points of the seconds that this sample shows to be over. All values are finite. */
 void points_add(struct points *points, const struct snapshot *snapshot, point_list *out);
 /* Appends those of the last second, at the recording's end. */

@@ -22,7 +22,6 @@ struct parser {
     const struct stats_column *columns;
     char header_line[STATS_LOG_MAX_LINE_BYTES];
     struct fields header, row;
-
     struct error row_error;
 };
 
@@ -70,9 +69,9 @@ static struct stats_device *find_or_add_device(struct parser *parser)
     struct stats_log *log = parser->log;
     struct stats_device device = {0};
     get_text(parser, "uuid", device.id, sizeof device.id);
-    for (size_t i = 0; i < log->devices.count; i++)
-        if (strcmp(log->devices.items[i].id, device.id) == 0)
-            return &log->devices.items[i];
+    EACH (known, log->devices)
+        if (strcmp(known->id, device.id) == 0)
+            return known;
     if (log->devices.count == STATS_LOG_MAX_DEVICES)
         return NULL;
     get_text(parser, "gpu", device.number, sizeof device.number);
@@ -198,8 +197,8 @@ bool stats_log_read(struct stats_log *log, const char *path, enum stats_log_kind
 
 void stats_log_free(struct stats_log *log)
 {
-    for (size_t i = 0; i < log->devices.count; i++)
-        trace_free(&log->devices.items[i].trace);
+    EACH (device, log->devices)
+        trace_free(&device->trace);
     free(log->devices.items);
     *log = (struct stats_log){0};
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/number.h"
 
 #define DAY_S INT64_C(86400)
@@ -61,10 +62,7 @@ size_t scope_steps(const struct scope *scope)
 
 bool scope_has_host(const struct scope *scope, const char *host)
 {
-    EACH (chosen, scope->hosts)
-        if (strcmp(*chosen, host) == 0)
-            return true;
-    return !scope->hosts.count;
+    return !scope->hosts.count || string_list_has(&scope->hosts, host);
 }
 
 int64_t scope_slot_s(const struct scope *scope)
@@ -103,7 +101,6 @@ void store_flame_finish(struct flame *flame, const struct scope *scope)
 {
     flame_add_span(flame, 0, (scope->to_s - scope->from_s) * 1000000);
     flame->is_profiled = flame->counts.count;
-    size_t kept = 0;
     EACH (count, flame->counts) {
         for (enum stack_kind kind = 0; kind < STACK_KINDS; kind++) {
             /* Rounded, so that whole numbers of samples come back whole. */
@@ -112,11 +109,9 @@ void store_flame_finish(struct flame *flame, const struct scope *scope)
             if (count->node == FLAME_ROOT)
                 flame->spans.items[0].lost[source_of(kind)] += count->of[kind];
         }
-        if (count->node != FLAME_ROOT)
-            flame->counts.items[kept++] = *count;
         flame->latest_counts.items[count->node] = 0;
     }
-    flame->counts.count = kept;
+    ARRAY_KEEP(count, flame->counts, count->node != FLAME_ROOT);
 }
 
 struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why)
@@ -151,8 +146,22 @@ static int compare_lines(const void *a, const void *b)
 
 void store_lines_sort(struct store_lines *lines)
 {
-    if (lines->lines.count)
-        qsort(lines->lines.items, lines->lines.count, sizeof *lines->lines.items, compare_lines);
+    ARRAY_SORT(lines->lines, compare_lines);
+}
+
+line_pair_list store_lines_pair(const struct store_lines *first, const struct store_lines *second,
+                                size_t keys)
+{
+    line_pair_list pairs = {0};
+    for (size_t i = 0, j = 0; i < first->lines.count || j < second->lines.count;) {
+        struct store_line *one = i < first->lines.count ? &first->lines.items[i] : NULL;
+        struct store_line *other = j < second->lines.count ? &second->lines.items[j] : NULL;
+        int order = !one ? 1 : !other ? -1 : store_line_compare(one, other, keys);
+        *ARRAY_ADD(pairs) = (struct line_pair){order <= 0 ? one : other, order >= 0 ? other : NULL};
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return pairs;
 }
 
 void store_lines_free(struct store_lines *lines)

@@ -34,6 +34,14 @@ struct store_lines {
     ARRAY(struct store_line) lines; /* in the natural order of their keys */
 };
 
+/* The lines of two measures that have the same keys. */
+struct line_pair {
+    struct store_line *line;   /* the first measure's, or else the same as `second` */
+    struct store_line *second; /* may be NULL */
+};
+
+typedef ARRAY(struct line_pair) line_pair_list;
+
 struct store;
 
 /* Each returns false or NULL on failure. The caller owns what it is given. */
@@ -84,6 +92,9 @@ void store_flame_finish(struct flame *flame, const struct scope *scope);
 /* By so many of their first keys. */
 int store_line_compare(const struct store_line *one, const struct store_line *other, size_t keys);
 void store_lines_sort(struct store_lines *lines);
+/* In order, by so many keys. The caller frees the items. */
+line_pair_list store_lines_pair(const struct store_lines *first, const struct store_lines *second,
+                                size_t keys);
 /* Adds a line that has no values yet, and takes its keys over. NULL if there are too many. */
 struct store_line *store_lines_add(struct store_lines *lines, string_list keys, struct error *why);
 void store_lines_free(struct store_lines *lines);

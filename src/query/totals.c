@@ -50,34 +50,34 @@ struct total totals_find(const struct totals *totals, const struct snapshot *sna
     return totals_of_series(totals, snapshot_find(snapshot, 0, metric, labels));
 }
 
-double totals_sum_growth(const struct totals *totals, const struct snapshot *snapshot,
-                         enum metric_id metric, const char *const *labels)
+/* Only its growth and its rate are filled in. */
+static struct total add_up(const struct totals *totals, const struct snapshot *snapshot,
+                           enum metric_id metric, const char *const *labels)
 {
-    double sum = NAN;
-    EACH_SERIES (id, snapshot, metric, labels)
-        if (!snapshot->series.items[id].stacked)
-            sum = add_known(sum, totals_of_series(totals, id).growth);
+    struct total sum = no_total;
+    EACH_SERIES (id, snapshot, metric, labels) {
+        struct total one =
+            snapshot->series.items[id].stacked ? no_total : totals_of_series(totals, id);
+        sum.growth = add_known(sum.growth, one.growth);
+        sum.rate = add_known(sum.rate, one.rate);
+    }
     return sum;
 }
 
-static double sum_rates(const struct totals *totals, const struct snapshot *snapshot,
-                        enum metric_id metric, const char *const *labels)
+double totals_sum_growth(const struct totals *totals, const struct snapshot *snapshot,
+                         enum metric_id metric, const char *const *labels)
 {
-    double sum = NAN;
-    EACH_SERIES (id, snapshot, metric, labels)
-        if (!snapshot->series.items[id].stacked)
-            sum = add_known(sum, totals_of_series(totals, id).rate);
-    return sum;
+    return add_up(totals, snapshot, metric, labels).growth;
 }
 
 /* Hardware counters start at 0, so their last values hold all, even across a gap. */
 double totals_derive(const struct totals *totals, const struct snapshot *snapshot,
                      const struct derived *figure, const char *const *labels)
 {
-    if (figure->divisors[0] == METRIC_COUNT)
-        return sum_rates(totals, snapshot, figure->numerator, labels);
+    if (!figure->divisor_count)
+        return add_up(totals, snapshot, figure->numerator, labels).rate;
     double divisor = 0;
-    for (size_t i = 0; i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++)
+    for (size_t i = 0; i < figure->divisor_count; i++)
         divisor += totals_find(totals, snapshot, figure->divisors[i], labels).last;
     return divisor > 0 ? totals_find(totals, snapshot, figure->numerator, labels).last / divisor
                        : NAN;

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/array.h"
+
 /* Gives a sample that spans no time a say in the mean. */
 #define SMALLEST_WEIGHT_S 1e-9
 
@@ -49,12 +51,11 @@ static void widen_rows(struct trace *trace, size_t max_rows)
     double covered_s = 0, shortest_s = INFINITY;
     size_t count = trace->rows.count, gaps = 0;
     for (size_t i = 1; i < count; i++) {
-        covered_s += trace->rows.items[i].end_s - trace->rows.items[i].begin_s;
-        if (trace->rows.items[i].after_gap) {
-            gaps++;
-            shortest_s =
-                fmin(shortest_s, trace->rows.items[i].begin_s - trace->rows.items[i - 1].end_s);
-        }
+        const struct trace_row *row = &trace->rows.items[i];
+        covered_s += row->end_s - row->begin_s;
+        gaps += row->after_gap;
+        if (row->after_gap)
+            shortest_s = fmin(shortest_s, row->begin_s - row[-1].end_s);
     }
     if (gaps > max_rows / 4)
         trace->shortest_gap_s = 1.5 * fmax(shortest_s, trace->shortest_gap_s) + 1e-9;
@@ -106,14 +107,7 @@ void trace_add(struct trace *trace, double time_s, bool after_gap, const double 
 struct trace_cell trace_between(const struct trace *trace, size_t column, double begin_s,
                                 double end_s)
 {
-    size_t first = 0;
-    for (size_t end = trace->rows.count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (trace->rows.items[middle].end_s <= begin_s)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = ARRAY_FIRST_WHERE(row, trace->rows, row->end_s > begin_s);
     struct trace_cell all = no_value;
     for (size_t i = first; i < trace->rows.count && trace->rows.items[i].begin_s < end_s; i++) {
         const struct trace_row *row = &trace->rows.items[i];
@@ -128,16 +122,8 @@ size_t trace_find(const struct trace *trace, const char *name)
 {
     for (size_t i = 0; i < trace->columns.count; i++)
         if (strcmp(trace->columns.items[i].name, name) == 0)
-            return isnan(trace_most(trace, i)) ? SIZE_MAX : i;
+            return ARRAY_FIND(row, trace->rows, !isnan(row->cells[i].most)) ? i : SIZE_MAX;
     return SIZE_MAX;
-}
-
-double trace_most(const struct trace *trace, size_t column)
-{
-    double most = NAN;
-    for (size_t i = 0; i < trace->rows.count; i++)
-        most = fmax(most, trace->rows.items[i].cells[column].most);
-    return most;
 }
 
 double trace_end_s(const struct trace *trace)
@@ -147,8 +133,8 @@ double trace_end_s(const struct trace *trace)
 
 void trace_free(struct trace *trace)
 {
-    for (size_t i = 0; i < trace->rows.count; i++)
-        free(trace->rows.items[i].cells);
+    EACH (row, trace->rows)
+        free(row->cells);
     free(trace->rows.items);
     free(trace->columns.items);
     *trace = (struct trace){0};

@@ -37,7 +37,5 @@ struct trace_cell trace_between(const struct trace *trace, size_t column, double
                                 double end_s);
 /* SIZE_MAX if there is no such column, or if it never has a value. */
 size_t trace_find(const struct trace *trace, const char *name);
-/* NaN if it never has a value. */
-double trace_most(const struct trace *trace, size_t column);
 double trace_end_s(const struct trace *trace);
 void trace_free(struct trace *trace);

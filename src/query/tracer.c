@@ -26,19 +26,12 @@ static void place_columns(struct tracer *tracer)
         *value = NAN;
 }
 
-void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
-                            const char *level, const struct library *library)
-{
-    *tracer = (struct tracer){.library = library};
-    tracer_switch(tracer, snapshot, level);
-}
-
-void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level)
+void tracer_start(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                  const struct library *library)
 {
     view_free(&tracer->view);
     view_init(&tracer->view, snapshot, level);
-    if (tracer->library)
-        view_add_panels(&tracer->view, snapshot, tracer->library);
+    view_add_panels(&tracer->view, snapshot, library);
     place_columns(tracer);
 }
 

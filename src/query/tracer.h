@@ -5,18 +5,16 @@
 #include "query/view.h"
 
 struct tracer {
-    const struct library *library; /* if not NULL, the lines of its panels are traced too */
     struct view view;
     struct trace trace;
     ARRAY(size_t) places; /* in the trace, by the view's columns */
     ARRAY(double) values; /* of the latest sample, by the trace's */
 };
 
-/* Traces all that the library's panels may draw. The library must outlive the tracer. */
-void tracer_init_for_panels(struct tracer *tracer, const struct snapshot *snapshot,
-                            const char *level, const struct library *library);
-/* For a tracer that is zero or in use: its trace goes on with this recording. */
-void tracer_switch(struct tracer *tracer, const struct snapshot *snapshot, const char *level);
+/* Traces all that the library's panels may draw. The library must outlive the tracer. The tracer is
+ * zero, or else in use: its trace then goes on with this recording. */
+void tracer_start(struct tracer *tracer, const struct snapshot *snapshot, const char *level,
+                  const struct library *library);
 /* Fills in `values`, and leaves it to the caller to add a row. */
 void tracer_advance(struct tracer *tracer, const struct snapshot *snapshot);
 void tracer_add(struct tracer *tracer, const struct snapshot *snapshot);

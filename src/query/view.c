@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
+
 static void clear_columns(struct view *view)
 {
-    for (size_t i = 0; i < view->columns.count; i++)
-        free(view->columns.items[i].terms.items);
+    EACH (formula, view->columns)
+        free(formula->terms.items);
     view->columns.count = 0;
 }
 
@@ -90,13 +92,10 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     }
 }
 
-const struct formula *view_find(const struct view *view, const char *name)
+struct formula *view_find(const struct view *view, const char *name)
 {
-    for (size_t i = 0; i < view->columns.count; i++)
-        if (*view->columns.items[i].column.name == *name &&
-            strcmp(view->columns.items[i].column.name, name) == 0)
-            return &view->columns.items[i];
-    return NULL;
+    return ARRAY_FIND(one, view->columns,
+                      *one->column.name == *name && strcmp(one->column.name, name) == 0);
 }
 
 void view_free(struct view *view)

@@ -45,7 +45,7 @@ void view_add_panels(struct view *view, const struct snapshot *snapshot,
                      const struct library *library);
 void view_advance(struct view *view, const struct snapshot *snapshot);
 /* NULL if there is no such column. */
-const struct formula *view_find(const struct view *view, const char *name);
+struct formula *view_find(const struct view *view, const char *name);
 void view_free(struct view *view);
 
 /* All that `export` shows, which view_init takes. */

@@ -28,7 +28,7 @@ static void add_terms(struct formula *formula, const struct snapshot *snapshot,
 static void add_divisors(struct formula *formula, const struct snapshot *snapshot,
                          const struct derived *figure, const char *const *labels)
 {
-    for (size_t i = 0; i < COUNT_OF(figure->divisors) && figure->divisors[i] != METRIC_COUNT; i++) {
+    for (size_t i = 0; i < figure->divisor_count; i++) {
         formula->is_quotient = formula->needs_all_terms = true;
         EACH_SERIES (id, snapshot, figure->divisors[i], labels)
             view_add_term(formula, id, NAN, 1);

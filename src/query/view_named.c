@@ -97,9 +97,8 @@ void view_define_named(struct view *view, const struct snapshot *snapshot)
         char name[COLUMN_NAME_SIZE];
         bool is_reserved = text_list_has(text_of(COLUMN_RESERVED_NAMES), ' ', given);
         snprintf(name, sizeof name, "%s%.100s", is_reserved ? METRIC_CUSTOM_PREFIX : "", given);
-        const struct formula *taken = view_find(view, text_make_printable(name));
-        struct formula *formula = taken ? &view->columns.items[taken - view->columns.items]
-                                        : add_column(view, snapshot, name);
+        struct formula *taken = view_find(view, text_make_printable(name));
+        struct formula *formula = taken ? taken : add_column(view, snapshot, name);
         formula->terms.count = 0;
         formula->is_quotient = false;
         formula->needs_all_terms = true;

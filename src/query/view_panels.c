@@ -66,7 +66,7 @@ static void add_measure(struct view *view, struct recording *recording, const st
 void view_add_panels(struct view *view, const struct snapshot *snapshot,
                      const struct library *library)
 {
-    struct recording recording = {.snapshot = snapshot, .names = points_new(snapshot)};
+    struct recording recording = {.snapshot = snapshot, .names = points_new()};
     origin_of(&recording.origin, snapshot);
     view->library = library;
     EACH (panel, library->panels)

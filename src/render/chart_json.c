@@ -1,7 +1,8 @@
 #include "render/chart_json.h"
 
 #include <math.h>
-#include <stddef.h>
+
+#include "base/array.h"
 
 /* Of a line's range, which is finer than any screen. */
 #define DIGITS 4
@@ -41,33 +42,28 @@ static json_t *rounded(double value, double step)
                                     : round(value / step) / round(1 / step));
 }
 
-static json_t *list_cells(const struct chart *chart, size_t column, size_t offset, double step)
-{
-    json_t *values = json_array();
-    EACH (row, chart->trace->rows) {
-        const double *value = (const double *)((const char *)&row->cells[column] + offset);
-        json_array_append_new(values, rounded(*value * chart->factor, step));
-    }
-    return values;
-}
-
 static void put_values(json_t *out, const struct chart *chart, const struct chart_line *line,
                        bool is_exact)
 {
-    size_t column = line->column;
     double range =
         (line->most > line->least ? line->most - line->least : fabs(line->most)) * chart->factor;
     double step = is_exact ? 0 : range > 1e-200 ? pow(10, ceil(log10(range)) - DIGITS) : 1;
     json_object_set_new(out, "last", rounded(line->last * chart->factor, step));
     json_object_set_new(out, "most", rounded(line->most * chart->factor, step));
-    json_object_set_new(out, "values",
-                        list_cells(chart, column, offsetof(struct trace_cell, mean), step));
-    if (chart->heat_map || !line->has_spread)
-        return;
-    json_object_set_new(out, "lows",
-                        list_cells(chart, column, offsetof(struct trace_cell, least), step));
-    json_object_set_new(out, "highs",
-                        list_cells(chart, column, offsetof(struct trace_cell, most), step));
+    json_t *values = json_array(), *lows = NULL, *highs = NULL;
+    json_object_set_new(out, "values", values);
+    if (line->has_spread && !chart->heat_map) {
+        json_object_set_new(out, "lows", lows = json_array());
+        json_object_set_new(out, "highs", highs = json_array());
+    }
+    EACH (row, chart->trace->rows) {
+        const struct trace_cell *cell = &row->cells[line->column];
+        json_array_append_new(values, rounded(cell->mean * chart->factor, step));
+        if (lows) {
+            json_array_append_new(lows, rounded(cell->least * chart->factor, step));
+            json_array_append_new(highs, rounded(cell->most * chart->factor, step));
+        }
+    }
 }
 
 static void put_values_once(json_t *out, const struct chart *chart, const struct chart_line *line,
@@ -90,8 +86,7 @@ static json_t *describe_look(const struct chart *chart, const struct chart_line 
     const struct column *column = &chart->trace->columns.items[line->column];
     json_t *labels = json_object();
     for (size_t i = 0; line->keys && i < line->keys->count; i++)
-        json_object_set_new(labels, line->measure->by.items[i],
-                            json_printable(line->keys->items[i]));
+        json_put_string(labels, line->measure->by.items[i], line->keys->items[i]);
     return json_pack("{s:o, s:o, s:o, s:f, s:s, s:b}", "label", json_printable(line->label),
                      "labels", labels, "color", json_printable(line->color), "width", line->width,
                      "dash", dashes[line->dash], "steps",
@@ -131,11 +126,9 @@ static json_t *describe_rows(const struct trace *trace)
     for (size_t i = 0; i < trace->rows.count; i++) {
         const struct trace_row *row = &trace->rows.items[i];
         json_array_append_new(ends, rounded(row->end_s, 1e-4));
-        if (i == 0 || row->after_gap) {
-            char *key = alloc_format("%zu", i);
-            json_object_set_new(starts, key, rounded(row->begin_s, 1e-4));
-            free(key);
-        }
+        if (i == 0 || row->after_gap)
+            json_object_set_new(starts, humanize_number((double)i, 0).text,
+                                rounded(row->begin_s, 1e-4));
     }
     return json_pack("{s:o, s:o, s:b}", "ends", ends, "starts", starts, "reduced",
                      trace->row_width_s > 0);
@@ -154,7 +147,7 @@ json_t *chart_json_of_level(const char *name, const struct trace *trace,
         if (chart.lines.count) {
             json_t *described = describe_chart(&chart, &uses);
             json_object_set_new(described, "is_default",
-                                json_boolean(panel_selection_has(shown, chart.panel)));
+                                json_boolean(ARRAY_HAS(*shown, chart.panel)));
             json_array_append_new(charts, described);
         }
         chart_free(&chart);

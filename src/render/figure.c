@@ -37,8 +37,8 @@ bool figure_add_panel(struct figure *figure, const struct panel *panel, const st
 
 void figure_free(struct figure *figure)
 {
-    for (size_t i = 0; i < figure->charts.count; i++)
-        chart_free(&figure->charts.items[i]);
+    EACH (chart, figure->charts)
+        chart_free(chart);
     free(figure->charts.items);
     buffer_free(&figure->title);
     buffer_free(&figure->subtitle);

@@ -28,8 +28,7 @@ static double *weigh_nodes(const struct flame *flame)
 
 static int descending(const void *left, const void *right)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
+    return COMPARE(*(const double *)right, *(const double *)left);
 }
 
 /* At most so many weights are above it. */
@@ -63,8 +62,7 @@ static uint32_t *copy_nodes(struct flame *out, const struct flame *flame, const 
                                         node->line);
         else if (weights[id] > 0 &&
                  (node->parent == FLAME_ROOT || weights[node->parent] > threshold))
-            copies[id] = flame_add_node(
-                out, parent, flame_add_function(out, MERGED_CALLS, "", "", ROLE_PLACEHOLDER), 0);
+            copies[id] = flame_add_placeholder(out, parent, MERGED_CALLS);
         else
             copies[id] = parent;
     }
@@ -136,7 +134,7 @@ static json_t *describe_slices(const struct flame *flame)
             slices, json_pack("{s:f, s:f, s:o, s:o, s:[o, o], s:[], s:[], s:[]}", "from_seconds",
                               (double)span->from_us / 1e6, "to_seconds", (double)span->to_us / 1e6,
                               "cpu_seconds", json_measure(round(span->cpu_s * 1e4) / 1e4),
-                              "system_seconds", json_measure(round(span->system_s * 1e6) / 1e6),
+                              "system_seconds", json_measure(to_microseconds(span->system_s)),
                               "lost", json_measure(span->lost[SOURCE_NATIVE]),
                               json_measure(span->lost[SOURCE_PYTHON]), keys[0], keys[1], keys[2]));
     EACH (count, flame->counts) {
@@ -193,9 +191,8 @@ json_t *flame_json(const struct flame *flame, enum flame_kind chosen, bool has_t
         return out;
     double system_s = NAN;
     EACH (span, flame->spans)
-        if (!isnan(span->system_s))
-            system_s = fmax(system_s, 0) + span->system_s;
-    json_put_number(out, "system_seconds", round(system_s * 1e6) / 1e6);
+        system_s = add_known(system_s, span->system_s);
+    json_put_number(out, "system_seconds", to_microseconds(system_s));
     json_object_set(out, "unavailable", flame->unavailable);
     size_t most_spans = has_timeline && flame->spans.count ? flame->spans.count : 1;
     json_object_update_new(out, describe_within(flame, most_spans, most_bytes));

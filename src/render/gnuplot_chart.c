@@ -20,14 +20,10 @@
 #define HEAT_MAP_TICS 16
 #define LIMIT_STYLE "with lines linecolor rgb \"#c1272d\" linewidth 1.5 dashtype (14, 8)"
 
-static double margin_bottom(const struct chart *chart)
-{
-    return chart->heat_map ? HEAT_MAP_MARGIN_BOTTOM : MARGIN_BOTTOM;
-}
-
 static void write_frame(struct buffer *out, const struct chart *chart,
                         const struct gnuplot_place *place)
 {
+    double margin_bottom = chart->heat_map ? HEAT_MAP_MARGIN_BOTTOM : MARGIN_BOTTOM;
     double right = place->width - (chart->heat_map ? HEAT_MAP_MARGIN_RIGHT : MARGIN_RIGHT);
     buffer_printf(out,
                   "set lmargin at screen %.5f\nset rmargin at screen %.5f\n"
@@ -35,7 +31,7 @@ static void write_frame(struct buffer *out, const struct chart *chart,
                   (place->left + MARGIN_LEFT) / place->page_width,
                   (place->left + right) / place->page_width,
                   1 - (place->top + MARGIN_TOP) / place->page_height,
-                  1 - (place->top + place->height - margin_bottom(chart)) / place->page_height);
+                  1 - (place->top + place->height - margin_bottom) / place->page_height);
     gnuplot_write_label(out, place, chart->title, place->left + MARGIN_LEFT, place->top + 20,
                         (size_t)(place->width - MARGIN_LEFT) / PIXELS_PER_TITLE_CHARACTER,
                         "font \",12\" textcolor rgb \"#111111\"");
@@ -98,12 +94,6 @@ static void write_legend_entry(struct buffer *out, struct legend *legend, const 
     legend->x += width;
 }
 
-static void write_limit(struct buffer *out, const struct chart *chart, struct legend *legend)
-{
-    buffer_printf(out, ", \\\n    %.8g + 0.0 " LIMIT_STYLE, chart->limit);
-    write_legend_entry(out, legend, chart->limit_label.text);
-}
-
 /* Shades from the least to the most. The edge is drawn too, or a narrow spike would fade out. */
 static void write_range(struct buffer *out, size_t number, size_t line, const char *color)
 {
@@ -137,8 +127,10 @@ static void write_lines(struct buffer *out, const struct chart *chart, size_t nu
         buffer_printf(out, " linecolor rgb \"%s\"", line->color);
         write_legend_entry(out, &legend, line->label);
     }
-    if (!isnan(chart->limit))
-        write_limit(out, chart, &legend);
+    if (!isnan(chart->limit)) {
+        buffer_printf(out, ", \\\n    %.8g + 0.0 " LIMIT_STYLE, chart->limit);
+        write_legend_entry(out, &legend, chart->limit_label.text);
+    }
     buffer_printf(out, "\n");
 }
 

@@ -5,21 +5,13 @@
 
 #define HEAT_MAP_CELLS 300
 
-static void put_value(struct buffer *out, double value)
-{
-    if (isnan(value))
-        buffer_printf(out, " NaN");
-    else
-        buffer_printf(out, " %.6g", value);
-}
-
 /* Rows are "time mean least most". A blank row breaks the line. */
 static void put_point(struct buffer *out, double time, const struct trace_cell *cell, double factor)
 {
+    const double values[] = {cell->mean * factor, cell->least * factor, cell->most * factor};
     buffer_printf(out, "%.8g", time);
-    put_value(out, cell->mean * factor);
-    put_value(out, cell->least * factor);
-    put_value(out, cell->most * factor);
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        buffer_printf(out, isnan(values[i]) ? " NaN" : " %.6g", values[i]);
     buffer_printf(out, "\n");
 }
 

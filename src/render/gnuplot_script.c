@@ -101,8 +101,8 @@ static void plan_time_axis(const struct figure *figure, struct gnuplot_place *pl
                  {5 * 86400, 3600, "hours"},
                  {INFINITY, 86400, "days"}};
     place->end_s = 1e-3;
-    for (size_t i = 0; i < figure->charts.count; i++)
-        place->end_s = fmax(place->end_s, trace_end_s(figure->charts.items[i].trace));
+    EACH (chart, figure->charts)
+        place->end_s = fmax(place->end_s, trace_end_s(chart->trace));
     size_t unit = 0;
     while (place->end_s > units[unit].up_to_s)
         unit++;

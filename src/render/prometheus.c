@@ -58,7 +58,7 @@ static int by_name(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
     int order = strcmp(a->name, b->name);
-    return order ? order : (a->order > b->order) - (a->order < b->order);
+    return order ? order : COMPARE(a->order, b->order);
 }
 
 static bool has_label(const struct line *line, const char *name)
@@ -137,8 +137,7 @@ static void add_series(line_list *lines, const struct series *series, const char
 
 static void write_and_free(struct buffer *out, line_list lines)
 {
-    if (lines.count)
-        qsort(lines.items, lines.count, sizeof *lines.items, by_name);
+    ARRAY_SORT(lines, by_name);
     EACH (line, lines) {
         if (line == lines.items || strcmp(line->name, line[-1].name) != 0)
             write_heading(out, line, lines.items + lines.count);

@@ -54,7 +54,7 @@ static json_t *describe_flame(const struct summary *summary, size_t most_bytes)
         struct error gone;
         int64_t offset_us = to_us(job_file_figures(*file)->start_time - total->start_time);
         shift_spans(&flame, -offset_us);
-        flame_read_file(&flame, 0, (*file)->path, &gone);
+        flame_read_file(&flame, (*file)->path, &gone);
         shift_spans(&flame, offset_us);
     }
     json_t *model = flame_json(&flame, hot_functions_choose_kind(&flame), true, most_bytes);

@@ -20,7 +20,7 @@ void report_charts_init(struct report_charts *charts, struct library *plots,
     for (const char *const *level = level_names; *level; level++) {
         if (level_is_recorded(snapshot, *level)) {
             struct tracer *tracer = ARRAY_ADD(charts->levels);
-            tracer_init_for_panels(tracer, snapshot, *level, plots);
+            tracer_start(tracer, snapshot, *level, plots);
             chart_add_custom_panels(plots, &tracer->trace);
             columns += (int64_t)tracer->trace.columns.count;
         }

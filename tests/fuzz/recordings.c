@@ -130,7 +130,7 @@ static void export_stacks(void)
     struct error why;
     flame_init(&flame);
     flame_add_span(&flame, 0, INT64_MAX);
-    REQUIRE(flame_read_file(&flame, 0, FUZZ_RECORDING, &why));
+    REQUIRE(flame_read_file(&flame, FUZZ_RECORDING, &why));
     for (enum flame_kind kind = 0; flame.is_profiled && kind < FLAME_KINDS; kind++) {
         struct buffer text = {0};
         FILE *stream = open_memstream(&text.bytes, &text.length);

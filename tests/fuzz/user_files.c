@@ -8,7 +8,6 @@
 #include "collect/custom/python_values.h"
 #include "collect/custom/readings.h"
 #include "config/built_in.h"
-#include "config/panel_columns.h"
 #include "config/thresholds.h"
 #include "fuzz.h"
 #include "query/stats_log.h"
@@ -48,9 +47,9 @@ void fuzz_plots(struct text input)
     char *content = alloc_format("%.*s", (int)input.length, input.start);
     if (check_load(library_merge_text(&plots, "plots.yaml", content, &why), &why, "plots.yaml")) {
         panel_selection panels = {0};
-        struct tracer tracer;
+        struct tracer tracer = {0};
         struct reader *reader = reader_open(GOLDEN, &why);
-        tracer_init_for_panels(&tracer, reader_snapshot(reader), "process", &plots);
+        tracer_start(&tracer, reader_snapshot(reader), "process", &plots);
         while (reader_next(reader))
             tracer_add(&tracer, reader_snapshot(reader));
         trace_reduce(&tracer.trace, 4);

@@ -14,10 +14,8 @@ static void add_recording(struct flame *flame, const struct cell_range *range, c
     EACH (cell, snapshot->cells)
         if (cell_range_has(range, cell) && json_object_get(snapshot->meta, "profile"))
             flame_add_span(flame, cell->start_us, cell->end_us);
-    if (flame->spans.count > first_span) {
-        flame_read_stacks(flame, first_span, path, snapshot);
-        flame_read_cpu_time(flame, first_span, reader);
-    }
+    if (flame->spans.count > first_span)
+        flame_read(flame, first_span, path, reader);
     reader_close(reader);
 }
 

@@ -60,7 +60,7 @@ json_t *notebook_plot(const json_t *request)
     json_array_foreach (json_object_get(request, "levels"), index, name) {
         struct cell_trace trace = {
             .range = &range,
-            .tracer.library = &plots,
+            .library = &plots,
             .level = notebook_parse_level(json_is_string(name) ? json_string_value(name) : ""),
             .hides_idle = json_is_true(json_object_get(request, "hide_idle")),
             .window_s = fmax(json_number_at(request, "window_seconds"), 0)};

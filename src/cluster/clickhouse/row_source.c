@@ -16,7 +16,7 @@ struct row_source *row_source_open(const char *path, struct row_position from,
     source->reader = reader;
     source->context =
         (struct row_context){alloc_string(path), reader_snapshot(reader), .sent_before = from};
-    source->points.points = points_new(reader_snapshot(reader));
+    source->points.points = points_new();
     return source;
 }
 

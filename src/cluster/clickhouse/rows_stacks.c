@@ -138,7 +138,7 @@ static void put_second(struct stack_rows *rows, enum stack_source source, struct
     }
 }
 
-static void count_stack(void *argument, const struct stack_sighting *seen)
+static void count_stack(void *argument, const struct stack_samples *seen)
 {
     struct stack_rows *rows = argument;
     const struct row_context *context = rows->context;

@@ -117,7 +117,7 @@ static const char *identity(const struct measure *measure, const struct sql_scop
             value_of(scope, "level"));
     return SQL(scope, "cityHash64(host, replaceRegexpOne(concat(',', labels), %s, '') AS own, %s)",
                sql_literal(scope, RECORDING_LABELS),
-               measure_is_by(measure, "job_id") ? "job" : job);
+               string_list_has(&measure->by, "job_id") ? "job" : job);
 }
 
 /* A row for each recording of a series, and each selection that takes it. */

@@ -33,7 +33,7 @@ static void read_file(struct folder *folder, const struct folder_file *file, int
         description->reader = reader;
     }
     const struct snapshot *snapshot = reader_snapshot(description->reader);
-    description->names = points_new(snapshot);
+    description->names = points_new();
     description->size = file->size;
     size_t bytes =
         METADATA_BYTES + snapshot->series.count * SERIES_BYTES + snapshot->cells.count * CELL_BYTES;

@@ -48,7 +48,7 @@ static struct slot_totals *start(struct folder *folder, const struct slot_reques
         totals->slot_s = request->slot_s;
         totals->reader = partial_reader_narrow(description->reader, request->ids, totals->columns);
         sample_skipper_init(&totals->skipper, reader_snapshot(totals->reader), totals->slot_s);
-        totals->points = points_new(reader_snapshot(totals->reader));
+        totals->points = points_new();
         totals->reached_s = totals->first_slot = -1;
     }
     cache_give_back(folder->cache, described);

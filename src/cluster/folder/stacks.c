@@ -86,7 +86,7 @@ struct stack_range {
     int64_t start_epoch_us, from_s, to_s;
 };
 
-static void count_stack(void *context, const struct stack_sighting *seen)
+static void count_stack(void *context, const struct stack_samples *seen)
 {
     const struct stack_range *range = context;
     int64_t second = points_second_at(range->start_epoch_us, seen->time_us);

@@ -36,7 +36,7 @@ static void read_back(struct stack_counter *counter, const struct fixture *fixtu
     struct error why;
     assert_true(file_replace(path, buffer_text(&counter->out), &why));
     struct reader *reader = reader_open(path, &why);
-    flame_read_stacks(flame, 0, path, reader_snapshot(reader));
+    flame_read(flame, 0, path, reader);
     reader_close(reader);
     stack_counter_free(counter);
     free(path);

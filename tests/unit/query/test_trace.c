@@ -15,7 +15,7 @@ static void a_long_trace_keeps_its_spike_its_dip_its_gap_and_its_mean(void **sta
             trace_add(&trace, second, second == 43600, &value);
     }
     assert_in_range(trace.rows.count, TRACE_MAX_ROWS / 4, TRACE_MAX_ROWS);
-    assert_close(trace_most(&trace, 0), 99);
+    assert_close(trace_between(&trace, 0, 0, trace_end_s(&trace)).most, 99);
     assert_close(trace_end_s(&trace), 86400);
 
     double least = INFINITY, sum = 0, weight_s = 0;
