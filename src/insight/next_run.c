@@ -25,12 +25,18 @@ static double memory_limit(const struct job_part *part)
     return rule_is_own_limit(used->memory_limit_source) ? used->memory_limit_bytes : NAN;
 }
 
+/* An attempt that resumes from a checkpoint can skip the stage that needs most. */
+double next_run_peak_bytes(const struct job_part *part)
+{
+    return fmax(part->usage.judged.memory_peak_bytes, part->earlier_peak_bytes);
+}
+
 double next_run_memory_bytes(const struct judged_job *job, const struct job_part *part)
 {
     double limit = memory_limit(part);
     double bytes = part->usage.outcome.ran_out_of_memory
                        ? AFTER_A_KILL * limit
-                       : part->usage.judged.memory_peak_bytes * headroom(job, "memory");
+                       : next_run_peak_bytes(part) * headroom(job, "memory");
     bool may_shrink = rule_may_shrink(job, part) && rule_is_exact(part, FIGURE_memory_peak_bytes);
     if (!may_shrink && !(bytes > limit))
         return limit;

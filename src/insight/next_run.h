@@ -6,5 +6,7 @@
 
 /* Leaves `out` without advice if there is no scheduler, or after too short a run. */
 void next_run_advise(const struct judged_job *job, struct assessment *out);
+/* The peak that the request must suit. */
+double next_run_peak_bytes(const struct job_part *part);
 /* What this node needs. */
 double next_run_memory_bytes(const struct judged_job *job, const struct job_part *part);

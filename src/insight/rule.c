@@ -29,9 +29,12 @@ bool rule_is_long_enough(const struct judged_job *job)
     return longest_s >= rule_threshold(job, "min_seconds");
 }
 
+/* What an agent missed at the end is nothing of note if a monitor within the job saw it finish. */
 bool rule_is_exact(const struct job_part *part, enum figure_id id)
 {
-    return !isnan(part->usage.judged.values[id]) && !part->usage.judged.lower_bounds[id].code;
+    enum reason_code doubt = part->usage.judged.lower_bounds[id].code;
+    return !isnan(part->usage.judged.values[id]) &&
+           (!doubt || (doubt == REASON_AFTER_LAST_SAMPLE && part->usage.outcome.finished));
 }
 
 bool rule_is_own_limit(const char *source)
@@ -77,6 +80,8 @@ bool rule_sees_all(const struct job_part *part)
 {
     const struct figures *whole = &part->usage.levels[LEVEL_ID_JOB], *seen = &part->usage.judged;
     double other_bytes = whole->memory_peak_bytes - seen->memory_peak_bytes;
+    if (seen->running_seconds < (1 - NEGLIGIBLE_SHARE) * seen->wall_seconds)
+        return false; /* the job did something else between the commands */
     return seen->level == LEVEL_ID_JOB ||
            !(part->scheduled.step_tasks > max64(part->scheduled.request.nodes, 1) ||
              whole->cpu_cores_mean - seen->cpu_cores_mean > NOTABLE_CORES ||
@@ -111,14 +116,14 @@ double rule_io_waiting(const struct signal_row *row)
 }
 
 /* The time is the longest unbroken run if that is most of it, and else from the first to the last.
- * `share` is left as the seconds in which the condition is known. */
-static struct stretch find_on_node(struct moment at, row_test *test)
+ */
+static struct stretch find_on_node(struct moment at, row_test *test, double *known_s)
 {
-    struct stretch all = {0, 0, NAN, NAN}, longest = {0}, run = all;
+    struct stretch all = {NAN, 0, NAN, NAN}, longest = {0}, run = all;
     EACH (row, at.part->signals) {
         at.row = row;
         double share = test(at), span_s = row->end_s - row->begin_s;
-        all.share += isnan(share) ? 0 : span_s;
+        *known_s += isnan(share) ? 0 : span_s;
         if (!(share > 0) || row->after_gap)
             run.from_s = NAN;
         if (!(share > 0))
@@ -131,7 +136,7 @@ static struct stretch find_on_node(struct moment at, row_test *test)
             longest = run;
     }
     if (all.held_s > 0 && longest.to_s - longest.from_s >= MOST_OF_IT * all.held_s)
-        return (struct stretch){all.share, all.held_s, longest.from_s, longest.to_s};
+        return (struct stretch){NAN, all.held_s, longest.from_s, longest.to_s};
     return all;
 }
 
@@ -143,9 +148,9 @@ struct stretch rule_find_stretch(const struct judged_job *job, const struct job_
     job_part_list parts = part ? (job_part_list){&part, 1, 1} : job->parts;
     EACH (each, parts) {
         const struct figures *total = &(*each)->usage.total;
-        struct stretch own = find_on_node((struct moment){job, *each, NULL, choice}, test);
+        struct stretch own =
+            find_on_node((struct moment){job, *each, NULL, choice}, test, &known_s);
         double offset_s = total->start_time - job->start_time;
-        known_s += own.share;
         running_s += total->running_seconds;
         found.held_s += own.held_s;
         found.from_s = fmin(found.from_s, to_microseconds(offset_s + own.from_s));

@@ -166,8 +166,9 @@ static bool leaves_memory_unused(const struct judged_job *job, const struct job_
     const struct figures *used = &part->usage.judged;
     return rule_may_shrink(job, part) && rule_is_exact(part, FIGURE_memory_peak_bytes) &&
            rule_is_own_limit(used->memory_limit_source) &&
-           used->memory_efficiency < rule_threshold(job, "used_ratio") &&
-           used->memory_limit_bytes - used->memory_peak_bytes >=
+           next_run_peak_bytes(part) / used->memory_limit_bytes <
+               rule_threshold(job, "used_ratio") &&
+           used->memory_limit_bytes - next_run_peak_bytes(part) >=
                rule_threshold(job, "min_unused_mib") * (double)MIB;
 }
 

@@ -9,8 +9,8 @@
 /* X(key, unit, how it combines over files, nodes, attempts and tasks, flags, label in `compare`)
  * job/file_figures.c calculates them for one recording. */
 #define MEASURED_FIGURES(X) \
-    X(start_time,             EPOCH,   LEAST, LEAST,   LEAST,   LEAST,   IN_JOB, NULL) \
-    X(wall_seconds,           SECONDS, SPAN,  SPAN,    SPAN,    SPAN,    IN_JOB | IN_PHASE | IN_LIST | IS_COST, "Wall time") \
+    X(start_time,             EPOCH,   LAST,  LEAST,   LEAST,   LEAST,   IN_JOB, NULL) \
+    X(wall_seconds,           SECONDS, MOST,  SPAN,    SPAN,    SPAN,    IN_JOB | IN_PHASE | IN_LIST | IS_COST, "Wall time") \
     X(running_seconds,        SECONDS, MOST,  COVERED, SUM,     COVERED, IN_JOB, NULL) \
     X(sampled_seconds,        SECONDS, SUM,   SUM,     SUM,     SUM,     0, NULL) \
     X(time_limit_seconds,     SECONDS, LAST,  MOST,    LAST,    MOST,    IN_JOB, NULL) \
@@ -22,17 +22,17 @@
     X(cpu_limit,              COUNT,   LAST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IN_NODE | IN_LIST, NULL) \
     X(granted_core_seconds,   SECONDS, LAST,  SUM,     SUM,     SUM,     IN_JOB, NULL) \
     X(cpu_busy_ratio,         RATIO,   MEAN,  MEAN,    MEAN,    MEAN,    IN_NODE, NULL) \
-    X(memory_peak_bytes,      BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Peak memory") \
+    X(memory_peak_bytes,      BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL | IS_PEAK, "Peak memory") \
     X(memory_mean_bytes,      BYTES,   MEAN,  POOLED,  POOLED,  POOLED,  IN_LEVEL | IS_COST, "Mean memory") \
     X(memory_limit_bytes,     BYTES,   LAST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IN_NODE | IN_LIST, NULL) \
-    X(page_cache_peak_bytes,  BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL, NULL) \
-    X(oom_kills,              COUNT,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL, NULL) \
+    X(page_cache_peak_bytes,  BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_PEAK, NULL) \
+    X(oom_kills,              COUNT,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_PEAK, NULL) \
     X(io_read_bytes,          BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk reads") \
     X(io_write_bytes,         BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk writes") \
     X(network_received_bytes, BYTES,   SUM,   SUM,     SUM,     SUM,     IN_NODE, NULL) \
     X(network_sent_bytes,     BYTES,   SUM,   SUM,     SUM,     SUM,     IN_NODE, NULL) \
-    X(processes_peak,         COUNT,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_COST, "Processes") \
-    X(threads_peak,           COUNT,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_COST, "Threads") \
+    X(processes_peak,         COUNT,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_COST | IS_PEAK, "Processes") \
+    X(threads_peak,           COUNT,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_COST | IS_PEAK, "Threads") \
     X(processes_at_end,       COUNT,   LAST,  SUM,     LAST,    SUM,     IN_LEVEL, NULL) \
     X(instructions_per_cycle, COUNT,   LAST,  BY_CPU,  BY_CPU,  BY_CPU,  IN_LEVEL | IN_NODE, "Instructions per cycle") \
     X(l2_hit_ratio,           RATIO,   LAST,  BY_CPU,  BY_CPU,  BY_CPU,  IN_LEVEL | IN_NODE, NULL) \
@@ -42,11 +42,11 @@
     X(memory_bandwidth_bytes_per_second, \
                               RATE,    MEAN,  POOLED,  POOLED,  POOLED,  IN_NODE, NULL) \
     X(gpus,                   COUNT,   LAST,  SUM,     MOST,    AT_ONCE, IN_LIST, NULL) \
-    X(gpu_seconds,            SECONDS, SUM,   SUM,     SUM,     SUM,     IN_JOB | IN_LIST, NULL) \
-    X(gpu_busy_seconds,       SECONDS, SUM,   SUM,     SUM,     SUM,     IN_JOB | IN_LIST, NULL) \
+    X(gpu_seconds,            SECONDS, SUM,   SUM,     SUM,     SUM,     IN_JOB | IN_LIST | IS_TOTAL | OF_GPUS, NULL) \
+    X(gpu_busy_seconds,       SECONDS, SUM,   SUM,     SUM,     SUM,     IN_JOB | IN_LIST | IS_TOTAL | OF_GPUS, NULL) \
     X(sm_seconds,             SECONDS, SUM,   SUM,     SUM,     SUM,     IN_LIST, NULL) \
     X(sm_busy_seconds,        SECONDS, SUM,   SUM,     SUM,     SUM,     IN_LIST, NULL) \
-    X(gpu_energy_joules,      JOULES,  SUM,   SUM,     SUM,     SUM,     IN_JOB | IS_COST, "GPU energy") \
+    X(gpu_energy_joules,      JOULES,  SUM,   SUM,     SUM,     SUM,     IN_JOB | IN_LIST | IS_COST | IS_TOTAL | OF_GPUS, "GPU energy") \
     X(node_cpu_energy_joules, JOULES,  SUM,   SUM,     SUM,     SUM,     IN_JOB | IS_COST, "Energy of the node's CPUs") \
     X(node_dram_energy_joules, JOULES, SUM,   SUM,     SUM,     SUM,     IN_JOB, NULL) \
     X(samples,                COUNT,   SUM,   SUM,     SUM,     SUM,     IN_JOB, NULL) \

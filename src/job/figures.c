@@ -179,7 +179,7 @@ struct figures figures_combine(figures_list pieces, enum merge_step step, struct
     if (pieces.count == 1)
         return whole;
     edge_list edges = list_edges(pieces);
-    whole.recorded = list_recorded(pieces, pool);
+    whole.recorded = step == OVER_FILES ? (recorded_time_list){0} : list_recorded(pieces, pool);
     for (enum figure_id id = 0; id < FIGURES && !figure_table[id].is_derived; id++) {
         enum combination how = figure_table[id].over[step];
         whole.values[id] = how == COMBINE_COVERED   ? covered_seconds(whole.recorded)
@@ -211,7 +211,7 @@ struct figures figures_combine(figures_list pieces, enum merge_step step, struct
 
 struct reason figures_lower_bound(const struct figures *figures, enum figure_id id)
 {
-    if (isnan(figures->values[id]))
+    if (isnan(figures->values[id]) || (figure_table[id].flags & OF_GPUS && !(figures->gpus > 0)))
         return REASON(NONE);
     bool is_cut = figures->stops_early && figure_table[id].flags & IS_TOTAL;
     return is_cut && figures->lower_bounds[id].code != REASON_NODES_NOT_RECORDED

@@ -48,6 +48,8 @@ enum figure_flag {
     IN_LIST = 16,  /* in the API's jobs, and a column in ClickHouse */
     IS_COST = 32,  /* more is worse, so `compare` takes it as a gate */
     IS_TOTAL = 64, /* it is a lower bound when time or nodes are missing */
+    IS_PEAK = 128, /* of two monitors of one time, it is the higher's */
+    OF_GPUS = 256, /* a job without GPUs has exactly none */
 };
 
 enum figure_id {

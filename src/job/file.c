@@ -111,6 +111,7 @@ struct job_file *job_file_make(const struct job_scan *scan, const struct snapsho
     file->identity.id = file->origin.whole_job;
     file->is_agents = json_object_get(meta, "agent");
     file->has_given_id = json_string_at(job, "id") || json_string_at(job, "tree");
+    file->is_within_run = json_is_true(json_object_get(job, "within_run"));
     file->instance = json_integer_value(json_object_get(job, "instance"));
     file->has_profile = json_object_get(meta, "profile");
     file->level = level_id_of_job(snapshot);
@@ -150,6 +151,15 @@ struct job_file *job_file_read(const char *path, struct error *why)
     job_scan_free(&scan);
     reader_close(reader);
     return file;
+}
+
+size_t job_file_bytes(const struct job_file *file)
+{
+    size_t gpus = file->usage.gpus.count;
+    return 2 * sizeof *file + gpus * sizeof(struct gpu_usage) +
+           file->usage.phases.count * sizeof(struct phase) +
+           (file->signals[0].count + file->signals[1].count) *
+               (sizeof(struct signal_row) + gpus * sizeof(struct gpu_signals));
 }
 
 void job_file_free(struct job_file *file)

@@ -19,9 +19,10 @@ struct job_file {
     struct origin origin;
     struct job_identity identity;
     bool is_agents;
-    bool has_given_id; /* its metadata names the processes, as another monitor's may too */
-    int64_t instance;  /* changes when an agent's counters of a job start again from 0 */
-    double first_time; /* of its first sample, in seconds since 1970 */
+    bool has_given_id;  /* its metadata names the processes, as another monitor's may too */
+    bool is_within_run; /* its processes are also those of a `jobvitals run` around it */
+    int64_t instance;   /* changes when an agent's counters of a job start again from 0 */
+    double first_time;  /* of its first sample, in seconds since 1970 */
     enum level_id level;
     struct job_usage usage;
     struct signals signals[SIGNAL_LEVELS]; /* by level_id, in seconds from its start_time */
@@ -53,6 +54,8 @@ struct job_file *job_file_of_reader(const struct job_scan *scan, const struct re
 struct job_file *job_file_read(const char *path, struct error *why);
 /* With nothing known. */
 struct job_file *job_file_new(void);
+/* About how much memory it takes. */
+size_t job_file_bytes(const struct job_file *file);
 void job_file_free(struct job_file *file);
 
 /* All but the id. The strings belong to the pool. */

@@ -4,6 +4,8 @@
 
 #define AS_GOOD_AS_WHOLE 0.98
 #define NEGLIGIBLE_S 0.05
+/* A driver can take this long to give its first reading. */
+#define GPU_START_S 5
 
 const char *const gpu_figure_keys[GPU_FIGURE_COUNT] = {
 #define X(key, ...) #key,
@@ -154,7 +156,7 @@ void energy_note_coverage(struct figures *figures, enum figure_id id, double cov
 
 void gpu_usage_sum_up(gpu_usage_list gpus, struct figures *figures)
 {
-    double energy_s = INFINITY;
+    double energy_s = INFINITY, longest_s = 0;
     figures->gpus = figures->gpu_seconds = figures->gpu_busy_seconds = 0;
     figures->sm_seconds = figures->sm_busy_seconds = 0;
     EACH (gpu, gpus) {
@@ -162,6 +164,7 @@ void gpu_usage_sum_up(gpu_usage_list gpus, struct figures *figures)
         double sm_s = gpu->covered_s[GPU_FIGURE_sm_activity_mean];
         figures->gpus += !is_split(gpus, gpu);
         figures->gpu_seconds += load_s;
+        longest_s = fmax(longest_s, load_s);
         figures->gpu_busy_seconds += fmax(gpu->utilization_mean * load_s, 0);
         figures->sm_seconds += sm_s;
         figures->sm_busy_seconds += fmax(gpu->sm_activity_mean * sm_s, 0);
@@ -169,4 +172,9 @@ void gpu_usage_sum_up(gpu_usage_list gpus, struct figures *figures)
         energy_s = fmin(energy_s, fmax(gpu->energy_covers_seconds, 0));
     }
     energy_note_coverage(figures, FIGURE_gpu_energy_joules, energy_s);
+    double unseen_s = figures->running_seconds - longest_s - fmax(figures->interval_seconds, 0);
+    if (longest_s > 0 &&
+        unseen_s > fmax(GPU_START_S, (1 - AS_GOOD_AS_WHOLE) * figures->running_seconds))
+        figures->lower_bounds[FIGURE_gpu_seconds] = figures->lower_bounds[FIGURE_gpu_busy_seconds] =
+            REASON(TIME_NOT_RECORDED);
 }

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Between two monitors of one attempt, if the job has no time limit that says more. */
+#define LONGEST_PAUSE_S (14 * 86400.0)
+
 static int compare_node_names(const void *left, const void *right)
 {
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
@@ -36,7 +39,8 @@ static void share_success(struct job_part **parts, size_t count)
 }
 
 /* `monitors` are by their start, and stay so on each node. */
-static job_part_list merge_parts(job_monitor_list monitors, struct pool *pool)
+static job_part_list merge_parts(job_monitor_list monitors, double earlier_peak_bytes,
+                                 struct pool *pool)
 {
     ARRAY(const char *) nodes = {0};
     ARRAY(struct job_part *) parts = {0};
@@ -51,6 +55,7 @@ static job_part_list merge_parts(job_monitor_list monitors, struct pool *pool)
             if (strcmp((*monitor)->node, *node) == 0)
                 *ARRAY_ADD(own) = *monitor;
         *ARRAY_ADD(parts) = job_part_merge(own, pool);
+        parts.items[parts.count - 1]->earlier_peak_bytes = earlier_peak_bytes;
     }
     free(nodes.items);
     pool_keep(pool, parts.items);
@@ -60,10 +65,14 @@ static job_part_list merge_parts(job_monitor_list monitors, struct pool *pool)
 
 static void add_attempt(struct job *job, job_monitor_list monitors)
 {
+    double earlier_peak_bytes = NAN;
+    EACH (earlier, job->attempts)
+        EACH (part, earlier->parts)
+            earlier_peak_bytes = fmax(earlier_peak_bytes, (*part)->usage.judged.memory_peak_bytes);
     struct job_attempt *attempt = ARRAY_ADD(job->attempts);
     job_usage_list pieces = {0};
     int64_t granted = 0;
-    attempt->parts = merge_parts(monitors, &job->pool);
+    attempt->parts = merge_parts(monitors, earlier_peak_bytes, &job->pool);
     EACH (part, attempt->parts) {
         *ARRAY_ADD(pieces) = &(*part)->usage;
         *ARRAY_ADD(job->nodes) = (*part)->node;
@@ -84,10 +93,22 @@ static void add_attempt(struct job *job, job_monitor_list monitors)
 
 /* What the monitors of an attempt have shown so far. */
 struct attempt_marks {
-    double end_s;
+    double start_s, end_s;
+    const char *user;
     int64_t restart_count;
     bool knows_restart_count, has_agent;
 };
+
+/* A scheduler's ids come round again. Such a job is at least kept apart as an attempt. */
+static bool has_reused_id(const struct job_file *file, const struct attempt_marks *marks)
+{
+    int64_t limit_s = file->identity.scheduled.request.time_limit_s;
+    double later_s = job_file_figures(file)->start_time - (limit_s ? marks->start_s : marks->end_s);
+    return file->identity.scheduled.scheduler &&
+           (later_s > (limit_s ? 2 * (double)limit_s : LONGEST_PAUSE_S) ||
+            (marks->user && file->identity.user && !file->is_agents && !marks->has_agent &&
+             strcmp(marks->user, file->identity.user) != 0));
+}
 
 /* An agent has a restart count of 0 until it finds the job's variables, but it sees the whole of an
  * attempt. A script can start its own monitors one after the other. */
@@ -98,10 +119,13 @@ static bool starts_attempt(const struct job_monitor *monitor, struct attempt_mar
     int64_t count = file->identity.scheduled.restart_count;
     bool is_restarted = count > marks->restart_count,
          is_later = figures->start_time >= marks->end_s;
-    bool starts = (is_restarted && (is_later || marks->knows_restart_count)) ||
-                  (is_later && file->is_agents && marks->has_agent);
+    bool starts =
+        (is_restarted && (is_later || marks->knows_restart_count)) ||
+        (is_later && ((file->is_agents && marks->has_agent) || has_reused_id(file, marks)));
     if (starts)
-        *marks = (struct attempt_marks){.end_s = NAN};
+        *marks = (struct attempt_marks){.start_s = NAN, .end_s = NAN};
+    marks->start_s = fmin(marks->start_s, figures->start_time);
+    marks->user = marks->user ? marks->user : file->identity.user;
     marks->end_s = fmax(marks->end_s, figures_end_time(figures));
     marks->restart_count = max64(marks->restart_count, count);
     marks->knows_restart_count |= count > 0 || !file->is_agents;
@@ -111,7 +135,7 @@ static bool starts_attempt(const struct job_monitor *monitor, struct attempt_mar
 
 static void add_attempts(struct job *job, job_monitor_list monitors)
 {
-    struct attempt_marks marks = {.end_s = NAN};
+    struct attempt_marks marks = {.start_s = NAN, .end_s = NAN};
     job_monitor_list own = {0};
     EACH (monitor, monitors) {
         if (starts_attempt(*monitor, &marks)) {
@@ -131,17 +155,23 @@ static void describe(struct job *job)
     const struct job_part *lead = job_last_attempt(job)->parts.items[0];
     *identity = job_monitor_file(lead->monitors.items[0])->identity;
     identity->scheduled = lead->scheduled;
+    bool has_many_commands = false;
     EACH (attempt, job->attempts) {
         EACH (part, attempt->parts) {
             EACH (monitor, (*part)->monitors) {
                 const struct job_identity *more = &job_monitor_file(*monitor)->identity;
                 identity->user = identity->user ? identity->user : more->user;
+                if (attempt == job_last_attempt(job) && more->command && identity->command &&
+                    strcmp(more->command, identity->command) != 0)
+                    has_many_commands = true;
                 identity->name = identity->name ? identity->name : more->name;
             }
             if (!identity->scheduled.scheduler)
                 identity->scheduled = (*part)->scheduled;
         }
     }
+    if (has_many_commands && identity->scheduled.scheduler)
+        identity->command = NULL;
     if (job->nodes.count > 1) {
         identity->host = identity->node = NULL;
         *identity->scheduled.node = '\0';

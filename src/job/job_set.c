@@ -128,12 +128,23 @@ struct job_identity job_set_identity(const struct job_set *set)
     return array;
 }
 
-/* Recordings that do not say how many tasks there are count as all, unless there is only one. */
+static int64_t task_number(const struct job *job)
+{
+    const struct scheduled_job *task = &job->identity.scheduled;
+    const char *separator = task->array_task + strlen(task->array_id);
+    return strtoll(separator + (*separator != 0), NULL, 10);
+}
+
+/* Older recordings do not say how many tasks there are. Several count as all if they are numbered
+ * from 0 or 1 without a gap. */
 bool job_set_has_all_tasks(const struct job_set *set)
 {
-    const struct scheduled_job *job = &set->jobs.items[0].identity.scheduled;
-    return !*job->array_id ||
-           (job->array_tasks ? (int64_t)set->jobs.count >= job->array_tasks : set->is_array);
+    const struct job *first = set->jobs.items, *last = first + set->jobs.count - 1;
+    int64_t count = (int64_t)set->jobs.count, tasks = first->identity.scheduled.array_tasks;
+    if (!*first->identity.scheduled.array_id || tasks)
+        return count >= tasks;
+    return set->is_array && task_number(first) <= 1 &&
+           task_number(last) == task_number(first) + count - 1;
 }
 
 void job_set_free(struct job_set *set)

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+/* From the job's start to the file's first sample. A step of the wall clock does not change it. */
+static double offset_s(const struct job_file *file)
+{
+    return to_microseconds(file->first_time - job_file_figures(file)->start_time);
+}
+
 /* Puts a monitor's files together and in order. The later of two copies is the longer. */
 static int compare_files(const void *left, const void *right)
 {
@@ -11,6 +17,7 @@ static int compare_files(const void *left, const void *right)
     order = order ? order : strcmp(a->origin.job, b->origin.job);
     order = order ? order : strcmp(a->origin.run, b->origin.run);
     order = order ? order : COMPARE(a->instance, b->instance);
+    order = order || !a->instance ? order : COMPARE(offset_s(a), offset_s(b));
     order = order ? order : COMPARE(a->first_time, b->first_time);
     order = order ? order : COMPARE(job_file_figures(a)->samples, job_file_figures(b)->samples);
     return order ? order : COMPARE(a->usage.outcome.is_complete, b->usage.outcome.is_complete);
@@ -22,7 +29,8 @@ static bool continues(const struct job_file *earlier, const struct job_file *lat
     return earlier->is_agents && later->is_agents && earlier->instance == later->instance &&
            strcmp(earlier->origin.host, later->origin.host) == 0 &&
            strcmp(earlier->origin.job, later->origin.job) == 0 &&
-           job_file_figures(later)->start_time <= figures_end_time(job_file_figures(earlier));
+           (offset_s(later) >= job_file_figures(earlier)->wall_seconds ||
+            job_file_figures(later)->start_time <= figures_end_time(job_file_figures(earlier)));
 }
 
 /* Ties fall the same way whatever the order of the files, so that every store agrees. */
@@ -135,7 +143,7 @@ bool job_monitors_overlap(const struct job_monitor *one, const struct job_monito
 static bool watch_different_commands(const struct job_file *a, const struct job_file *b)
 {
     return a->level == LEVEL_ID_PROCESS && b->level == LEVEL_ID_PROCESS &&
-           !(a->has_given_id && b->has_given_id);
+           a->is_within_run == b->is_within_run && !(a->has_given_id && b->has_given_id);
 }
 
 job_monitor_list job_monitors_choose(job_monitor_list monitors, job_monitor_test *has,

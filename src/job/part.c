@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "job/file_figures.h"
+#include "job/part_signals.h"
 
 /* So much more time may lie with the monitors that did not count, since no two start together. */
 #define NEGLIGIBLE_S 5
 #define NEGLIGIBLE_SHARE 0.02
 /* After `jobstats` has recorded the end of a job's script, it still draws its graphs. */
 #define CLOSING_S 60
-/* Two files of one monitor compare its clock with the wall clock anew. */
-#define CLOCK_JITTER_S 1e-3
 #define KILLED_STATUS (128 + SIGKILL)
 #define AS_GOOD_AS_FULL 0.8
 /* With samples for less of its time, an agent leaves the rules to a monitor that has more. */
@@ -41,16 +40,37 @@ static struct figures combine_level(job_monitor_list monitors, enum level_id lev
     return figures;
 }
 
-/* Commands that run side by side may each be allowed all that the job is. */
-static void cap_limits(struct figures *commands, const struct figures *around)
+/* Commands that run side by side may each be allowed all that the job or the node is. A limit that
+ * a scheduler told them is the job's. */
+static void cap_limits(struct figures *commands, const struct figures *levels,
+                       const struct figures *one)
 {
-    if (commands->cpu_limit > around->cpu_limit)
-        commands->cpu_limit = around->cpu_limit;
+    double cores = fmin(levels[LEVEL_ID_NODE].cpu_limit, levels[LEVEL_ID_JOB].cpu_limit);
+    double bytes =
+        fmin(levels[LEVEL_ID_NODE].memory_limit_bytes, levels[LEVEL_ID_JOB].memory_limit_bytes);
+    if (one->cpu_limit_source && scheduler_find(one->cpu_limit_source))
+        cores = fmin(cores, one->cpu_limit);
+    if (one->memory_limit_source && scheduler_find(one->memory_limit_source))
+        bytes = fmin(bytes, one->memory_limit_bytes);
+    if (commands->cpu_limit > cores)
+        commands->cpu_limit = cores;
     if (commands->granted_core_seconds > commands->cpu_limit * commands->running_seconds)
         commands->granted_core_seconds = commands->cpu_limit * commands->running_seconds;
-    if (commands->memory_limit_bytes > around->memory_limit_bytes)
-        commands->memory_limit_bytes = around->memory_limit_bytes;
-    figures_derive(commands);
+    if (commands->memory_limit_bytes > bytes)
+        commands->memory_limit_bytes = bytes;
+}
+
+/* A peak or a kill is real whichever monitor saw it, and the longest can miss the very end. */
+static void raise_peaks(struct figures *figures, job_monitor_list monitors)
+{
+    EACH (monitor, monitors) {
+        const struct figures *seen = &(*monitor)->usage.levels[figures->level];
+        if (seen->memory_peak_bytes > figures->memory_peak_bytes)
+            figures->memory_peak_is_estimate = seen->memory_peak_is_estimate;
+        for (enum figure_id id = 0; id < FIGURES; id++)
+            if (figure_table[id].flags & IS_PEAK)
+                figures->values[id] = fmax(figures->values[id], seen->values[id]);
+    }
 }
 
 /* The wider levels come first. So far, the level has the time that any monitor saw. */
@@ -61,10 +81,10 @@ static void merge_level(struct job_part *part, enum level_id level, struct pool 
     double seen_s = figures->running_seconds;
     if (chosen.count)
         *figures = combine_level(chosen, level, pool);
-    if (chosen.count > 1 && level == LEVEL_ID_PROCESS) {
-        cap_limits(figures, &levels[LEVEL_ID_NODE]);
-        cap_limits(figures, &levels[LEVEL_ID_JOB]);
-    }
+    if (chosen.count > 1 && level == LEVEL_ID_PROCESS)
+        cap_limits(figures, levels, &chosen.items[0]->usage.levels[level]);
+    raise_peaks(figures, part->monitors);
+    figures_derive(figures);
     if (level == LEVEL_ID_JOB &&
         seen_s - figures->running_seconds >
             fmax(NEGLIGIBLE_S + fmax(figures->interval_seconds, 0), NEGLIGIBLE_SHARE * seen_s))
@@ -154,39 +174,15 @@ static void merge_outcome(struct job_part *part, struct pool *pool)
     free(within.items);
 }
 
-/* A cgroup that the job shares also counts the kills of strangers. */
+/* A cgroup that the commands share also counts the kills of strangers. */
 static bool ran_out_of_memory(const struct job_usage *usage)
 {
-    const struct figures *judged = &usage->judged;
+    const struct figures *own = &usage->levels[LEVEL_ID_PROCESS];
     return usage->levels[LEVEL_ID_JOB].oom_kills > 0 ||
-           (judged->oom_kills > 0 &&
-            ((judged->memory_source && strcmp(judged->memory_source, "cgroup") == 0) ||
+           (own->oom_kills > 0 &&
+            ((own->memory_source && strcmp(own->memory_source, "cgroup") == 0) ||
              usage->outcome.exit_code == KILLED_STATUS ||
-             judged->memory_efficiency >= AS_GOOD_AS_FULL));
-}
-
-static void copy_rows(struct signals *out, const struct job_part *part, const struct job_file *file)
-{
-    const struct signals *from = &file->signals[part->usage.judged.level];
-    double shift_s =
-        to_microseconds(job_file_figures(file)->start_time - part->usage.total.start_time);
-    EACH (row, *from) {
-        /* A file that continues another starts with that one's last sample. */
-        double last_s = out->count ? out->items[out->count - 1].end_s : NAN;
-        if (row == from->items && row->end_s + shift_s < last_s + CLOCK_JITTER_S)
-            continue;
-        struct signal_row *copy = &out->items[out->count++];
-        copy->begin_s = row->begin_s + shift_s;
-        copy->end_s = row->end_s + shift_s;
-        copy->after_gap =
-            row->after_gap || (row == from->items && copy->begin_s > last_s + CLOCK_JITTER_S);
-        memcpy(copy->values, row->values, sizeof row->values);
-        for (size_t i = 0; i < from->gpu_count && i < file->usage.gpus.count; i++) {
-            struct gpu_usage gpu = {.node = part->node, .uuid = file->usage.gpus.items[i].uuid};
-            copy->gpus[gpu_usage_find(part->usage.gpus, &gpu) - part->usage.gpus.items] =
-                row->gpus[i];
-        }
-    }
+             own->memory_efficiency >= AS_GOOD_AS_FULL));
 }
 
 static bool run_side_by_side(job_monitor_list monitors)
@@ -197,24 +193,19 @@ static bool run_side_by_side(job_monitor_list monitors)
     return false;
 }
 
-/* The signals of commands that ran side by side cannot be added, since their rows differ. */
+/* Commands that ran side by side are added into the rows of the longest. */
 static void join_signals(struct job_part *part, struct pool *pool)
 {
     const struct figures *judged = &part->usage.judged;
-    bool lacks_samples = judged->sampled_seconds < WELL_SAMPLED * judged->running_seconds;
-    job_monitor_list chosen =
-        choose_for_level(part, judged->level, lacks_samples ? SEEN_IN_SAMPLES : SEEN_IN_TOTALS);
-    size_t rows = 0;
-    chosen.count = run_side_by_side(chosen) ? 0 : chosen.count;
-    EACH (monitor, chosen)
-        EACH (file, (*monitor)->files)
-            rows += (*file)->signals[part->usage.judged.level].count;
-    part->signals = signals_new(rows, part->usage.gpus.count, pool);
-    part->signals.count = 0;
-    EACH (monitor, chosen)
-        EACH (file, (*monitor)->files)
-            copy_rows(&part->signals, part, *file);
-    free(chosen.items);
+    enum time_seen seen = judged->sampled_seconds < WELL_SAMPLED * judged->running_seconds
+                              ? SEEN_IN_SAMPLES
+                              : SEEN_IN_TOTALS;
+    job_monitor_list counted = choose_for_level(part, judged->level, seen);
+    job_monitor_list in_turn =
+        job_monitors_choose(counted, has_level, &judged->level, OVERLAP_OF_ANY, seen);
+    part->signals = part_signals_join(&part->usage, in_turn, counted, part->monitors, pool);
+    free(counted.items);
+    free(in_turn.items);
 }
 
 static void choose_own_levels(struct job_part *part)
@@ -231,13 +222,15 @@ static void choose_own_levels(struct job_part *part)
 
     struct figures *total = &usage->total;
     *total = usage->levels[own];
-    for (enum figure_id id = FIGURE_node_cpu_energy_joules; id <= FIGURE_node_dram_energy_joules;
-         id++) {
+    static const enum figure_id of_node[] = {FIGURE_node_cpu_energy_joules,
+                                             FIGURE_node_dram_energy_joules};
+    for (size_t i = 0; i < COUNT_OF(of_node); i++) {
+        enum figure_id id = of_node[i];
         total->values[id] = usage->levels[LEVEL_ID_NODE].values[id];
         total->lower_bounds[id] = usage->levels[LEVEL_ID_NODE].lower_bounds[id];
     }
-    if (part->scheduled.request.time_limit_s)
-        total->time_limit_seconds = (double)part->scheduled.request.time_limit_s;
+    int64_t limit_s = part->scheduled.request.time_limit_s;
+    total->time_limit_seconds = limit_s ? (double)limit_s : NAN;
     total->time_efficiency = total->wall_seconds / total->time_limit_seconds;
     gpu_usage_sum_up(usage->gpus, total);
     figures_derive(total);

@@ -8,6 +8,7 @@ struct job_part {
     job_monitor_list monitors;
     struct scheduled_job scheduled;
     struct job_usage usage;
+    double earlier_peak_bytes; /* the most that any node held in earlier attempts; NaN if none */
     /* Of the judged level, in seconds from the part's start. Its GPUs are those of `usage`. */
     struct signals signals;
     job_file_list profiled; /* the files whose stacks count */

@@ -32,6 +32,11 @@ const char *const signal_names[] = {
 #undef X
 };
 
+bool signal_is_of_level(size_t id)
+{
+    return definitions[id].label && !definitions[id].value;
+}
+
 /* A series that is added into a column. */
 struct signal_term {
     size_t series, column;

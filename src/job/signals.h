@@ -44,6 +44,9 @@ enum { GPU_SIGNALS(X) GPU_SIGNAL_COUNT };
 /* Those of the job, then those of a GPU. */
 extern const char *const signal_names[JOB_SIGNAL_COUNT + GPU_SIGNAL_COUNT];
 
+/* Whether a signal of the job is its own use, and not the node's. */
+bool signal_is_of_level(size_t id);
+
 /* The levels that rules can judge: LEVEL_ID_PROCESS and LEVEL_ID_JOB. */
 #define SIGNAL_LEVELS 2
 

@@ -19,7 +19,7 @@ struct phrase summary_format_value(double value, enum figure_unit unit);
 struct phrase summary_format_figure(const struct figures *figures, enum figure_id id);
 #define FIGURE_TEXT(figures, key) summary_format_figure(figures, FIGURE_##key).text
 
-/* The tables of phases, nodes, attempts and tasks, as far as there are any. */
+/* The tables of phases, nodes, attempts, commands and tasks, as far as there are any. */
 void summary_rows_tables(struct buffer *out, const struct summary *summary);
 /* Nothing unless something was profiled. */
 void summary_rows_profile(struct buffer *out, const struct flame *flame, enum flame_kind kind);

@@ -5,6 +5,7 @@
 #include "render/summary_rows.h"
 
 #define PHASES_SHOWN 20
+#define COMMANDS_SHOWN 20
 
 struct phrase summary_format_value(double value, enum figure_unit unit)
 {
@@ -89,10 +90,20 @@ static struct table_row row_of(char *name, const struct job_usage *usage)
     return (struct table_row){name, &usage->total, usage->outcome.exit_code};
 }
 
+/* A node's only command has the node's row. */
+static void add_command(row_list *rows, const struct job_monitor *monitor, size_t monitors_of_node)
+{
+    const struct job_file *file = job_monitor_file(monitor);
+    if (monitors_of_node > 1 && !file->is_agents && file->identity.command)
+        *ARRAY_ADD(*rows) =
+            (struct table_row){alloc_string(file->identity.command), job_monitor_figures(monitor),
+                               monitor->usage.outcome.exit_code};
+}
+
 void summary_rows_tables(struct buffer *out, const struct summary *summary)
 {
     const struct job *job = summary_job(summary);
-    row_list tasks = {0}, attempts = {0}, nodes = {0}, phases = {0};
+    row_list tasks = {0}, attempts = {0}, nodes = {0}, commands = {0}, phases = {0};
     EACH (task, summary->jobs.jobs)
         *ARRAY_ADD(tasks) = row_of(alloc_string(job_label(task)), &task->usage);
     write_table(out, "Task", tasks, 2, SIZE_MAX - 1);
@@ -106,6 +117,10 @@ void summary_rows_tables(struct buffer *out, const struct summary *summary)
     EACH (part, job_last_attempt(job)->parts)
         *ARRAY_ADD(nodes) = row_of(alloc_string((*part)->node), &(*part)->usage);
     write_table(out, "Node", nodes, 2, SIZE_MAX - 1);
+    EACH (part, job_last_attempt(job)->parts)
+        EACH (monitor, (*part)->monitors)
+            add_command(&commands, *monitor, (*part)->monitors.count);
+    write_table(out, "Command", commands, 2, COMMANDS_SHOWN);
     EACH (phase, job->usage.phases)
         *ARRAY_ADD(phases) =
             (struct table_row){phase->node && job->nodes.count > 1

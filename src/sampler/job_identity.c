@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "scheduler/context.h"
@@ -30,14 +31,29 @@ static json_t *name_user(const struct job_context *context, int64_t uid)
     return json_sprintf("%" PRId64, uid);
 }
 
+/* Whether a `jobvitals run` above this process records it too. */
+static bool is_within_run(pid_t pid)
+{
+    struct proc_stat stat;
+    for (int depth = 0; depth < PROC_MAX_DEPTH && proc_stat_read("", pid, &stat); depth++) {
+        if (depth && strcmp(stat.name, "jobvitals") == 0)
+            return true;
+        pid = stat.parent;
+    }
+    return false;
+}
+
 json_t *job_identity_describe(const struct job_target *job)
 {
     bool is_run = job->mode == JOB_SUPERVISED;
     char id[JOB_ID_SIZE] = "";
-    if (!job->context.scheduled.scheduler && proc_is_ours())
-        plain_job_id("", is_run ? job->monitor.pid : job->root, is_run, id);
+    pid_t top = is_run ? job->monitor.pid : job->root;
+    bool is_scheduled = job->context.scheduled.scheduler;
+    if (!is_scheduled && proc_is_ours())
+        plain_job_id("", top, is_run, id);
     int64_t uid = job->mode == JOB_ATTACHED ? proc_read_status("", job->root, "Uid") : getuid();
-    return json_pack("{s:s*, s:o*, s:o*}", "tree", *id ? id : NULL, "uid",
+    return json_pack("{s:s*, s:o*, s:o*, s:o*}", "tree", *id ? id : NULL, "within_run",
+                     is_scheduled && is_within_run(top) ? json_true() : NULL, "uid",
                      uid < 0 ? NULL : json_integer(uid), "user",
                      uid < 0 ? NULL : name_user(&job->context, uid));
 }

@@ -8,7 +8,8 @@ from typing import Any
 
 from random_jobs import EPOCH, TOTALS, Job, Monitor, Node, counted_from
 
-BOUNDED = ("cpu_seconds", "io_read_bytes", "io_write_bytes", "memory_peak_bytes")
+OF_GPUS = ("gpu_seconds", "gpu_busy_seconds", "gpu_energy_joules")
+BOUNDED = ("cpu_seconds", "io_read_bytes", "io_write_bytes", "memory_peak_bytes", *OF_GPUS)
 PEAKS = ("memory_peak_bytes", "cpu_limit", "memory_limit_bytes")
 
 
@@ -101,6 +102,8 @@ def of_node(job: Job, node: Node) -> Expected:
     out.figures["memory_peak_bytes"] = max(
         sum(amount for seconds, amount in peaks if second in seconds) for second in union(monitors)
     )
+    if not adds_commands:
+        out.figures["memory_peak_bytes"] = max(map(peak, node.monitors))
     out.figures["memory_limit_bytes"] = node.memory_limit
     out.figures["granted_core_seconds"] = node.cores * len(union(monitors))
 
@@ -112,6 +115,11 @@ def of_node(job: Job, node: Node) -> Expected:
     recorded, counted = len(union(node.monitors)), len(union(monitors))
     if recorded - counted > max(5 + max(each.interval for each in monitors), 0.02 * recorded):
         out.bound("time_not_recorded")
+    unseen = counted - out.figures["gpu_seconds"] / node.gpus if node.gpus else 0
+    if unseen - 0.05 > 0.02 * counted:
+        is_notable = unseen - monitors[-1].interval > max(5, 0.02 * counted)
+        for key in OF_GPUS if is_notable else ["gpu_energy_joules"]:
+            out.bounds[key].add("time_not_recorded")
     return out
 
 
@@ -179,7 +187,9 @@ def expect(job: Job) -> Expected:
     idle = figures["idle_core_seconds"] + 32 * figures["idle_gpu_seconds"]
     figures["waste"] = idle / 3600
     out.bounds = {
-        key: codes for key, codes in out.bounds.items() if codes and figures[key] is not None
+        key: codes
+        for key, codes in out.bounds.items()
+        if codes and figures[key] is not None and (gpu_seconds or key not in OF_GPUS)
     }
     return out
 
@@ -194,7 +204,10 @@ def planted(job: Job) -> dict[str, set[str]]:
     if fault is None:
         return {}
     if fault == "memory-overrequested":
-        return {fault: faulty} if is_everywhere and is_whole else {}
+        earlier = [of_node(job, n).figures for each in job.attempts[:-1] for n in recorded(each)]
+        peak = max((figures["memory_peak_bytes"] for figures in earlier), default=0)
+        needed_it = peak >= min(node.memory_limit for node in nodes) / 2
+        return {fault: faulty} if is_everywhere and is_whole and not needed_it else {}
     if fault in ("low-cpu", "node-imbalance"):
         used = of_attempt(job, job.attempts[-1]).figures
         is_low = is_whole and used["cpu_seconds"] < 0.4 * used["granted_core_seconds"]

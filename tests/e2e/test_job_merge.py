@@ -432,6 +432,28 @@ def test_two_agents_that_ship_in_turn_leave_whole_totals(
     assert job["lower_bound_codes"]["cpu_seconds"] == "after_last_sample"
 
 
+def test_a_job_with_too_many_files_holds_up_no_other(shell: Shell, prepared: Database) -> None:
+    files = [path for id in "78" for path in Job(id, [[node(jobstats())]]).write(shell.folder)]
+    prepared.query(
+        "INSERT INTO job_files (job, host, source, version) "
+        "SELECT '7', 'n1', number, 1 FROM system.numbers LIMIT 10000"
+    )
+    said = prepared.push(shell, *files, status=1).stderr
+    assert "the totals of job 7 are not written: it has more than 10000 recordings" in said
+    assert totals(prepared)["job"] == "8"
+
+
+def test_a_row_that_someone_else_wrote_does_no_harm(shell: Shell, prepared: Database) -> None:
+    level = {"samples": 9, "start_time": 1, "wall_seconds": 60, "time_limit_seconds": 10}
+    for source, text in enumerate(["", "[]", json.dumps({"levels": {"process": level}})]):
+        prepared.query(
+            "INSERT INTO job_files (job, host, source, version, json) "
+            f"SELECT '{source}', 'n1', {source}, 1, '{text}'"
+        )
+    prepared.push(shell, "--setup")
+    assert prepared.value("SELECT count() FROM job_totals FINAL") == 3
+
+
 def test_an_agent_that_was_killed_before_the_totals_writes_them_at_its_next_start(
     shell: Shell, prepared: Database
 ) -> None:

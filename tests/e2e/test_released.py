@@ -126,6 +126,16 @@ def test_a_database_is_whole_after_the_step_of_an_upgrade(stored, released_datab
     assert released_database.value(retention) == "10000"
 
 
+def test_a_migration_that_was_cut_short_is_finished_by_the_next_push(stored, released_database):
+    assert released_database.push(stored, "--setup").stderr == ""
+    for table in ("job_files", "job_totals"):
+        released_database.query(f"DROP TABLE {table}")
+    released_database.query("INSERT INTO properties VALUES ('jobs_version', '3', 99)")
+    released_database.push(stored, "recordings/gpus.jvr")
+    count = released_database.value("SELECT count() FROM job_totals FINAL")
+    assert count == len(answers("clickhouse")["jobs"])
+
+
 def test_files_that_are_pushed_again_after_an_upgrade_count_once(stored, released_database):
     released_database.push(stored, *stored.folder.glob("recordings/*"))
     released_database.push(stored, *stored.folder.glob("agent/n1/job-*"))

@@ -182,6 +182,11 @@ enum clickhouse_status __wrap_clickhouse_send(struct clickhouse *client,
     return refusal_explain(&options, 400 + (long)part.length % 110, reply, why);
 }
 
+static void say_nothing(const char *format, ...)
+{
+    (void)format;
+}
+
 /* The first part is a request, or empty to set the database up, or "totals" to write those. The
  * others are the database's replies; "!" starts a refusal. */
 void fuzz_clickhouse(struct text input)
@@ -199,10 +204,10 @@ void fuzz_clickhouse(struct text input)
         return;
     }
     if (text_equals(part, "totals")) {
-        const struct totals_writer writer = {client, &(struct schema){0}, fuzz_thresholds(), "n1"};
+        struct totals_writer writer = {client, &(struct schema){0}, fuzz_thresholds(), say_nothing,
+                                       .host = "n1"};
         string_list jobs = {0};
-        if (job_totals_find_stale(&writer, NULL, &jobs, &why) == CLICKHOUSE_DONE)
-            job_totals_write(&writer, &jobs, &why);
+        job_totals_write(&writer, &jobs, true, &why);
         string_list_free(&jobs);
         return;
     }

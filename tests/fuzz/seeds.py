@@ -295,10 +295,13 @@ def clickhouse():
     schema, job_row = "schema_version\t4\t4\n", string(json.dumps(job))
     level = {"is_recorded": True, "start_time": 1, "samples": 9, "signal_rows": 4, "signal_gpus": 1}
     level |= {"wall_seconds": 20, "running_seconds": 20, "cpu_seconds": 4, "cpu_limit": 2}
+    level["time_limit_seconds"] = 10
     stored = {"level": "slurm", "levels": {"slurm": level}, "findings": job["findings"]}
     stored |= {"gpus": [{"uuid": "0", "name": "A", "covered": {"utilization_mean": 20}}]}
     stored |= {"signals": ["cpu_cores"], "gpu_signals": ["gpu_utilization"], "host": "n1"}
-    signals = struct.pack("<B20f", 20, 0, 5, 10, 15, 5, 10, 15, 20, *[0] * 12)
+    signals = struct.pack(
+        "<B28f", 28, *[part for t in (0, 5, 10, 15, 5, 10, 15, 20) for part in (t, 0)], *[0] * 12
+    )
     rows = b"".join(
         struct.pack("<Q", n)
         + string("42")

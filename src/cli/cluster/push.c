@@ -76,7 +76,7 @@ static int push(struct operands paths)
         failures += !push_file(&uploader, *path);
     if (failures && paths.count > 1)
         cli_warn("%d of %zu files were not sent in full", failures, paths.count);
-    bool has_totals = upload_totals(&uploader, given.only_sets_up || uploader.schema.was_migrated);
+    bool has_totals = upload_totals(&uploader, given.only_sets_up);
     json_decref(thresholds);
     clickhouse_close(uploader.client);
     return failures || !has_totals ? EXIT_FAILURE : EXIT_SUCCESS;

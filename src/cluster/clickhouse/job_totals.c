@@ -10,6 +10,7 @@
 /* So many ids fit into a query, and so many files are held at a time unless one job has more. */
 #define JOBS_AT_ONCE 1000
 #define FILES_AT_ONCE 128
+#define MOST_FILES_OF_A_JOB 10000
 #define BATCH_BYTES ((size_t)(400 * KIB))
 
 /* A job's version is the sum of its rows' versions, so it rises with any of them. Columns: job, its
@@ -124,8 +125,27 @@ static enum clickhouse_status write_some(const struct totals_writer *writer, str
                : status;
 }
 
+/* A job that is too large must not hold up the others. It frees the id. */
+static enum clickhouse_status write_large(struct totals_writer *writer, char *id, uint64_t files,
+                                          struct batch *batch, struct error *why)
+{
+    string_list ids = {0};
+    enum clickhouse_status status = CLICKHOUSE_REFUSED;
+    error_set(why, "it has more than %d recordings", MOST_FILES_OF_A_JOB);
+    if (files <= MOST_FILES_OF_A_JOB) {
+        *ARRAY_ADD(ids) = alloc_string(id);
+        status = write_some(writer, &ids, batch, why);
+    }
+    if (status == CLICKHOUSE_REFUSED) {
+        writer->say("the totals of job %s are not written: %s", text_make_printable(id), why->text);
+        writer->left_out++;
+    }
+    free(id);
+    return status == CLICKHOUSE_REFUSED ? CLICKHOUSE_DONE : status;
+}
+
 /* Adds to `left` those that are another agent's to write. */
-static enum clickhouse_status write_chosen(const struct totals_writer *writer, string_list ids,
+static enum clickhouse_status write_chosen(struct totals_writer *writer, string_list ids,
                                            string_list *left, struct error *why)
 {
     struct buffer condition = {0}, reply = {0};
@@ -141,9 +161,16 @@ static enum clickhouse_status write_chosen(const struct totals_writer *writer, s
         uint64_t more = wire_get_fixed(&in, sizeof more);
         struct text first_host = field_get_text(&in);
         bool is_ours = !writer->host || !first_host.length || text_equals(first_host, writer->host);
-        *ARRAY_ADD(*(is_ours ? &ours : left)) = id;
-        files += is_ours ? more : 0;
-        if (ours.count && (files >= FILES_AT_ONCE || !in.rest.length)) {
+        if (!is_ours) {
+            *ARRAY_ADD(*left) = id;
+        } else if (more > FILES_AT_ONCE) {
+            status = write_large(writer, id, more, &batch, why);
+        } else {
+            *ARRAY_ADD(ours) = id;
+            files += more;
+        }
+        if (status == CLICKHOUSE_DONE && ours.count &&
+            (files >= FILES_AT_ONCE || !in.rest.length)) {
             status = write_some(writer, &ours, &batch, why);
             files = 0;
         }
@@ -159,24 +186,9 @@ static enum clickhouse_status write_chosen(const struct totals_writer *writer, s
     return status;
 }
 
-enum clickhouse_status job_totals_write(const struct totals_writer *writer, string_list *jobs,
-                                        struct error *why)
-{
-    string_list left = {0};
-    enum clickhouse_status status = CLICKHOUSE_DONE;
-    for (size_t first = 0; status == CLICKHOUSE_DONE && first < jobs->count;
-         first += JOBS_AT_ONCE) {
-        size_t count = (size_t)min64((int64_t)(jobs->count - first), JOBS_AT_ONCE);
-        status = write_chosen(writer, (string_list){jobs->items + first, count, count}, &left, why);
-    }
-    string_list_free(status == CLICKHOUSE_DONE ? jobs : &left);
-    if (status == CLICKHOUSE_DONE)
-        *jobs = left;
-    return status;
-}
-
-enum clickhouse_status job_totals_find_stale(const struct totals_writer *writer, const char *host,
-                                             string_list *jobs, struct error *why)
+/* Of one host, or of all for NULL. */
+static enum clickhouse_status find_stale(const struct totals_writer *writer, const char *host,
+                                         string_list *jobs, struct error *why)
 {
     struct buffer on_host = {0}, reply = {0};
     buffer_printf(&on_host, host ? "host = " : "1");
@@ -201,4 +213,24 @@ enum clickhouse_status job_totals_find_stale(const struct totals_writer *writer,
     return status != CLICKHOUSE_DONE || sql_check_reply(writer->client, &in, why)
                ? status
                : CLICKHOUSE_UNAVAILABLE;
+}
+
+enum clickhouse_status job_totals_write(struct totals_writer *writer, string_list *jobs,
+                                        bool catches_up, struct error *why)
+{
+    string_list left = {0};
+    bool migrates = writer->schema->has_old_jobs;
+    enum clickhouse_status status =
+        migrates || catches_up ? find_stale(writer, migrates ? NULL : writer->host, jobs, why)
+                               : CLICKHOUSE_DONE;
+    for (size_t first = 0; status == CLICKHOUSE_DONE && first < jobs->count;
+         first += JOBS_AT_ONCE) {
+        size_t count = (size_t)min64((int64_t)(jobs->count - first), JOBS_AT_ONCE);
+        status = write_chosen(writer, (string_list){jobs->items + first, count, count}, &left, why);
+    }
+    string_list_free(status == CLICKHOUSE_DONE ? jobs : &left);
+    if (status != CLICKHOUSE_DONE)
+        return status;
+    *jobs = left;
+    return migrates ? schema_note_jobs_migrated(writer->client, writer->schema, why) : status;
 }

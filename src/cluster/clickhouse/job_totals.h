@@ -4,21 +4,22 @@
 
 #include "base/json.h"
 #include "cluster/clickhouse/schema.h"
+#include "cluster/say.h"
 
 /* It owns none of what it points to. */
 struct totals_writer {
     struct clickhouse *client;
-    const struct schema *schema;
+    struct schema *schema;
     const json_t *thresholds;
+    say_function *say; /* is told of each job that is left out, which `left_out` counts */
     /* An agent's. It leaves a job that runs on a host before it to that host's agent, so that the
      * nodes of a wide job do not each read all of its rows. NULL to write every job. */
     const char *host;
+    size_t left_out;
 };
 
-/* Writes these jobs. Afterwards the list has those that are still to be written. */
-enum clickhouse_status job_totals_write(const struct totals_writer *writer, string_list *jobs,
-                                        struct error *why);
-/* Migrates the rows that older releases left in `jobs`, and adds to the list the jobs whose totals
- * are behind: those of one host, or all for NULL. */
-enum clickhouse_status job_totals_find_stale(const struct totals_writer *writer, const char *host,
-                                             string_list *jobs, struct error *why);
+/* Writes these jobs. Afterwards the list has those that are still to be written. To catch up is to
+ * take in every job of the writer's host, or of all hosts, whose totals are behind. That is done
+ * anyway until the jobs of an older schema are migrated. */
+enum clickhouse_status job_totals_write(struct totals_writer *writer, string_list *jobs,
+                                        bool catches_up, struct error *why);

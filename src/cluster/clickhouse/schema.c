@@ -113,7 +113,7 @@ static bool migrate(struct setup *setup)
     for (const struct table *table = tables; works && table < tables + TABLES; table++)
         works = complete_table(setup, table, present);
     free(present);
-    setup->schema.was_migrated |= version && version < SCHEMA_VERSION;
+    setup->schema.has_old_jobs = setup_number(setup, PROPERTY_JOBS_VERSION) < SCHEMA_VERSION;
     return works && (version == SCHEMA_VERSION ||
                      setup_set_number(setup, PROPERTY_VERSION, SCHEMA_VERSION, SCHEMA_VERSION));
 }
@@ -151,6 +151,16 @@ bool schema_prepare(struct clickhouse *client, const struct schema_choices *choi
         if (!prepare_server(*shard, choices, out, why))
             return false;
     return prepare_server(client, choices, out, why);
+}
+
+enum clickhouse_status schema_note_jobs_migrated(struct clickhouse *client, struct schema *schema,
+                                                 struct error *why)
+{
+    struct setup setup = {.client = client, .why = why};
+    schema->has_old_jobs =
+        !setup_set_number(&setup, PROPERTY_JOBS_VERSION, SCHEMA_VERSION, SCHEMA_VERSION);
+    setup_free(&setup);
+    return setup.status;
 }
 
 bool schema_check(struct clickhouse *client, struct error *why)

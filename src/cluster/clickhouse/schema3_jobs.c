@@ -65,9 +65,11 @@ static void migrate(struct batch *batch, json_t *row)
                                            .is_complete = has_ended};
 
     struct figures *figures = &file->usage.levels[file->level];
-    for (enum figure_id figure = 0; figure < FIGURES; figure++)
-        if (figure < FIGURE_gpus || figure >= FIGURE_samples)
-            figures->values[figure] = json_number_at(row, figure_table[figure].key);
+    for (const char *const *key = LABELS("wall_seconds", "cpu_limit", "cpu_seconds",
+                                         "memory_limit_bytes", "memory_peak_bytes", "io_read_bytes",
+                                         "io_write_bytes", "samples", "interval_seconds");
+         *key; key++)
+        figures->values[figure_find(*key)] = json_number_at(row, *key);
     figures->is_recorded = true;
     figures->stops_early = !has_ended;
     figures->samples = fmin(fmax(figures->samples, 1), 0x1p52);

@@ -19,8 +19,8 @@ struct schema_choices {
 
 /* What a writer must know of the database. */
 struct schema {
-    bool is_modern;                 /* it has codecs and TTL */
-    bool was_migrated;              /* just now, so its older jobs still lack their totals */
+    bool is_modern;    /* it has codecs and TTL */
+    bool has_old_jobs; /* it may have jobs of an older schema, which lack their totals */
     int retention_days[RETENTIONS]; /* above 0, or RETENTION_FOREVER */
     int64_t clock_lead_s;           /* of the server's wall clock over our monotonic one */
 };

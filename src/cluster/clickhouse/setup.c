@@ -9,7 +9,7 @@
 #define MAX_REPLY_BYTES ((size_t)MIB)
 
 static const char *const property_names[PROPERTIES] = {"retention_days", "rollup_retention_days",
-                                                       "schema_version", "cluster"};
+                                                       "schema_version", "cluster", "jobs_version"};
 
 bool setup_send(struct setup *setup, bool is_outside_database)
 {

@@ -59,6 +59,7 @@ static json_t *describe(const struct job_file *file)
         outcome->finished, "gpus", gpus, "signals", list_names(signal_names, JOB_SIGNAL_COUNT),
         "gpu_signals", list_names(signal_names + JOB_SIGNAL_COUNT, GPU_SIGNAL_COUNT));
     job_json_put_identity(out, &file->identity);
+    json_object_set_new(out, "is_within_run", json_boolean(file->is_within_run));
     json_put_number(out, "first", file->first_time);
     json_put_number(out, "exit_code", outcome->exit_code);
     json_put_number(out, "signal", outcome->signal);
@@ -235,6 +236,7 @@ struct job_file *stored_file_get(struct wire_input *in, json_t **stored)
     file->is_agents = is_set(about, "is_agents");
     file->origin.run = origin_name_run(file->origin.source, file->is_agents);
     file->has_given_id = is_set(about, "has_given_id");
+    file->is_within_run = is_set(about, "is_within_run");
     file->instance = json_integer_value(json_object_get(json_object_get(about, "job"), "instance"));
     file->first_time = json_number_at(about, "first");
     const char *own = json_string_at(about, "level");

@@ -9,9 +9,10 @@
 #include "render/job_json.h"
 
 /* Generous guesses at what they take in memory. */
-#define FILE_BYTES (96 * KIB)
 #define SCAN_BYTES (512 * KIB)
 #define SERIES_BYTES KIB
+/* A larger job would push all else out of the cache, so it is read anew whenever it has grown. */
+#define MOST_JOB_BYTES (192 * MIB)
 
 struct followed_file {
     uint64_t serial;
@@ -90,18 +91,18 @@ static void follow(void *context, void *item)
     file_close(&fd);
 }
 
-/* Gives the job an entry for each of its present files, in their order. */
+/* Gives the job an entry for each of its present files. Both are in order of serial. */
 static void match_files(struct followed_job *job, const struct listed_job *listed)
 {
     struct followed_job matched = {0};
-    for (size_t i = 0; i < listed->count; i++) {
+    for (size_t i = 0, known = 0; i < listed->count; i++) {
         struct followed_file *entry = ARRAY_ADD(matched.files);
         entry->serial = listed->files[i].serial;
-        EACH (known, job->files) {
-            if (known->serial == entry->serial) {
-                *entry = *known;
-                *known = (struct followed_file){0};
-            }
+        while (known < job->files.count && job->files.items[known].serial < entry->serial)
+            known++;
+        if (known < job->files.count && job->files.items[known].serial == entry->serial) {
+            *entry = job->files.items[known];
+            job->files.items[known] = (struct followed_file){0};
         }
     }
     forget_files(job);
@@ -122,7 +123,7 @@ static bool renew(struct followed_job *job, struct listed_job *listed, size_t *b
         if (followed->file && job_file_figures(followed->file)->samples > 0)
             *ARRAY_ADD(files) = followed->file;
         is_whole &= followed->size > 0;
-        *bytes += FILE_BYTES;
+        *bytes += followed->file ? job_file_bytes(followed->file) : 0;
         if (followed->reader)
             *bytes += SCAN_BYTES + reader_snapshot(followed->reader)->series.count * SERIES_BYTES;
     }
@@ -130,7 +131,8 @@ static bool renew(struct followed_job *job, struct listed_job *listed, size_t *b
     free(job->listing);
     job->listing = json_dumps(listing, JSON_COMPACT);
     job->waste = json_number_at(listing, "waste");
-    if (!(json_number_at(listing, "running_until") > (double)time(NULL))) {
+    if (*bytes > MOST_JOB_BYTES ||
+        !(json_number_at(listing, "running_until") > (double)time(NULL))) {
         forget_files(job);
         *bytes = 0;
     }

@@ -206,23 +206,17 @@ static bool prepare(struct batch_sender *sender, struct error *why)
 
 static bool write_totals(struct batch_sender *sender, struct error *why)
 {
-    const char *host = basename(sender->cursor.folder);
-    const struct totals_writer writer = {sender->options.client, &sender->schema,
-                                         sender->options.thresholds, host};
+    struct totals_writer writer = {sender->options.client, &sender->schema,
+                                   sender->options.thresholds, sender->say,
+                                   .host = basename(sender->cursor.folder)};
     if (clock_now_ns() < sender->totals_due_ns)
         return true;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    enum clickhouse_status status = CLICKHOUSE_DONE;
     fork_guard_enter();
-    if (!sender->knows_stale_jobs || sender->schema.was_migrated)
-        status = job_totals_find_stale(&writer, sender->schema.was_migrated ? NULL : host,
-                                       &sender->stale_jobs, why);
-    if (status == CLICKHOUSE_DONE) {
-        sender->knows_stale_jobs = true;
-        sender->schema.was_migrated = false;
-        status = job_totals_write(&writer, &sender->stale_jobs, why);
-    }
+    enum clickhouse_status status =
+        job_totals_write(&writer, &sender->stale_jobs, !sender->knows_stale_jobs, why);
     fork_guard_leave();
+    sender->knows_stale_jobs |= status == CLICKHOUSE_DONE;
     int64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - TOTALS_FREE_CPU_NS;
     sender->totals_due_ns = clock_now_ns() + (int64_t)((double)used_ns / TOTALS_CPU_SHARE);
     if (status != CLICKHOUSE_DONE)

@@ -87,20 +87,17 @@ enum upload_status upload_recording(struct uploader *uploader, const char *path,
 
 bool upload_totals(struct uploader *uploader, bool of_all)
 {
-    const struct totals_writer writer = {uploader->client, &uploader->schema, uploader->thresholds,
-                                         NULL};
+    struct totals_writer writer = {uploader->client, &uploader->schema, uploader->thresholds,
+                                   .say = uploader->say};
     struct error why;
     enum clickhouse_status status;
     int attempt = 1;
-    do {
-        status =
-            of_all ? job_totals_find_stale(&writer, NULL, &uploader->jobs, &why) : CLICKHOUSE_DONE;
-        if (status == CLICKHOUSE_DONE)
-            status = job_totals_write(&writer, &uploader->jobs, &why);
-    } while (pause_to_retry(uploader, status, attempt++, &why));
+    do
+        status = job_totals_write(&writer, &uploader->jobs, of_all, &why);
+    while (pause_to_retry(uploader, status, attempt++, &why));
     if (status != CLICKHOUSE_DONE)
         uploader->say("the jobs' totals were not written, but `push --setup` can do that later: %s",
                       why.text);
     string_list_free(&uploader->jobs);
-    return status == CLICKHOUSE_DONE;
+    return status == CLICKHOUSE_DONE && !writer.left_out;
 }
