@@ -22,16 +22,16 @@ static file_groups group_by_job(job_file_list files)
     file_groups by_id = {0}, groups = {0};
     EACH (file, files) {
         size_t place = intern_add(&ids, (*file)->identity.id, strlen((*file)->identity.id));
-        if (place == by_id.count)
-            (void)ARRAY_ADD(by_id);
-        *ARRAY_ADD(by_id.items[place]) = *file;
+        job_file_list *group = place < by_id.count ? &by_id.items[place] : ARRAY_ADD(by_id);
+        *ARRAY_ADD(*group) = *file;
     }
     EACH (group, by_id) {
         bool is_one_job = is_known_by_id(*group);
+        job_file_list *job = NULL;
         EACH (file, *group) {
-            if (file == group->items || !(is_one_job || job_file_is_copy(file[-1], *file)))
-                (void)ARRAY_ADD(groups);
-            *ARRAY_ADD(groups.items[groups.count - 1]) = *file;
+            if (!job || !(is_one_job || job_file_is_copy(file[-1], *file)))
+                job = ARRAY_ADD(groups);
+            *ARRAY_ADD(*job) = *file;
         }
         free(group->items);
     }
