@@ -159,6 +159,14 @@ void finder_name_job(const void *context, pid_t pid, char id[JOB_ID_SIZE])
         memcpy(id, job.id, JOB_ID_SIZE);
 }
 
+/* Most matching processes are workers of such a parent, which saves reading all their ancestors. */
+static bool has_matching_parent(const struct finder *finder, const struct proc_stat *stat)
+{
+    struct proc_stat parent;
+    return stat->parent > 1 && proc_stat_read(finder->root, stat->parent, &parent) &&
+           plain_job_matches(&finder->pattern, &parent);
+}
+
 /* Returns when to look at it again. */
 static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, found_jobs *out)
 {
@@ -168,6 +176,7 @@ static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, 
     int64_t age_ns = uptime_ns - stat.start_ticks * NS_PER_TICK;
     struct plain_job plain;
     if (age_ns >= YOUNGEST_JOB_NS && plain_job_matches(&finder->pattern, &stat) &&
+        !has_matching_parent(finder, &stat) &&
         plain_job_find(finder->root, &finder->pattern, pid, &plain) && plain.matched == pid &&
         !find_scheduled_job(finder, pid, plain.id)) {
         struct found_job *job = ARRAY_ADD(*out);
