@@ -1,11 +1,21 @@
 """Real agents, started through a Shell."""
 
 import itertools
+import os
 import signal
+import time
 
 from conftest import PATIENCE_SECONDS, wait_for
 
 LOG_NUMBERS = itertools.count()
+
+
+def leave_hourly_files(shell, hours):
+    """Empty files of the node, which were last written so many hours ago."""
+    files = [shell.write(f"store/n1/node-20190101T{hour:06}.000Z.jvr", "") for hour in hours]
+    for hour, file in zip(hours, files, strict=True):
+        os.utime(file, (time.time() - 3600 * hour,) * 2)
+    return files
 
 
 class Agent:

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from agents import Agent
+from agents import Agent, leave_hourly_files
 from conftest import MIB, REPOSITORY
 from jvr import read_end, read_meta
 
@@ -86,6 +86,8 @@ def test_only_the_oldest_of_its_own_files_are_dropped(shell):
         path = shell.write(f"store/n1/{name}", bytes(3 * MIB))
         os.utime(path, (time.time() - 3600 * age,) * 2)
 
+    leave_hourly_files(shell, range(49))
+
     def left_by(*flags):
         agent = Agent(shell, *flags).wait_for_samples(1).stop()
         return [name for name in hours if (agent.folder / name).exists()]
@@ -93,6 +95,15 @@ def test_only_the_oldest_of_its_own_files_are_dropped(shell):
     assert left_by("--max-age", "2d") == list(hours)[1:]
     assert left_by("--max-size", "10MiB") == list(hours)[2:]
     assert len(list((shell.folder / "store/n2").iterdir())) == 1
+
+
+def test_a_clock_that_has_jumped_ahead_does_not_age_the_files(shell):
+    """By the clock, the latest file is 8 days old. The jump counts as 16.8 hours."""
+    shell.bash("mkdir -p store/n1")
+    files = leave_hourly_files(shell, range(8 * 24, 15 * 24))
+    for _ in range(2):
+        Agent(shell).wait_for_samples(1).stop()
+        assert [file for file in files if file.exists()] == files[:152]
 
 
 def test_a_fast_writer_stays_within_the_size(shell):

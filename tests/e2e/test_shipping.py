@@ -7,7 +7,7 @@ import time
 import jvr
 import points
 import pytest
-from agents import Agent
+from agents import Agent, leave_hourly_files
 from clickhouse import PASSWORD, WRITER, Server
 from conftest import IS_ROOT, MIB, USER
 from relay import CUT, DROP_REPLY, HANG, PASS, Relay
@@ -20,7 +20,7 @@ def recordings(agent):
 
 
 def count(database, table="samples", where="1"):
-    has_table = database.has_table(table)
+    has_table = database.has_table(table.split()[0])
     return has_table and database.value(f"SELECT count() FROM {table} WHERE {where}")
 
 
@@ -182,6 +182,28 @@ def test_a_full_spool_drops_the_oldest_and_says_so_only_if_they_were_not_sent(
         points.assert_holds_exactly(database, kept)
         agent = Agent(shell, *relay.flags, "--max-size", "1M").wait_for_samples(1).stop()
     assert agent.said == "" and not any(file.exists() for file in files)
+
+
+def test_a_file_that_was_not_sent_outlasts_its_age_and_the_files_that_were(shell, old_clickhouse):
+    database, padding = old_clickhouse.database(), jvr.record(99, bytes(MIB))
+    unsent, sent = leave_file(shell, "unwanted", 0, padding), leave_file(shell, "j", 1, padding)
+    os.utime(unsent, (time.time() - 3600 * 30,) * 2)
+    expected = points.of_file(unsent)
+    refusal = (500, b"Code: 469. DB::Exception: Constraint violated")
+    with Relay(database, lambda request: refusal if b"unwanted" in request.rows else PASS) as relay:
+
+        def run(*flags):
+            leave_hourly_files(shell, range(30))
+            return Agent(shell, *relay.flags, "--max-age", "1d", *flags).wait_for_samples(1).stop()
+
+        run()
+        assert "dropped" not in run("--max-size", "2M").said
+        assert unsent.exists() and not sent.exists()
+        relay.rule = lambda _: PASS
+        run()
+        run()
+    assert not unsent.exists()
+    assert count(database, "samples FINAL", "job = 'unwanted'") == len(expected)
 
 
 def test_a_wrong_password_says_so_and_no_collector_sees_one(shell, old_clickhouse):

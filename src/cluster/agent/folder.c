@@ -40,7 +40,8 @@ struct folder {
 struct own_file {
     char *path;
     int64_t bytes, written_ns; /* on the wall clock */
-    bool is_open;
+    int64_t age_ns;
+    bool is_open, was_sent, is_removed;
 };
 
 typedef ARRAY(struct own_file) own_file_list;
@@ -84,9 +85,36 @@ static bool is_among(segment_list segments, const struct own_file *file)
     return false;
 }
 
+/* A running agent closes a file at least once in each part of the limit on age. So a longer pause
+ * may be a step of the clock, and counts as no more than one part. */
+static void measure_ages(own_file_list files, int64_t longest_pause_ns)
+{
+    int64_t later_ns = clock_read_ns(CLOCK_REALTIME), age_ns = 0;
+    for (size_t i = files.count; i-- > 0;) {
+        struct own_file *file = &files.items[i];
+        age_ns += min64(at_least_zero(later_ns - file->written_ns), longest_pause_ns);
+        file->age_ns = age_ns;
+        later_ns = file->written_ns;
+    }
+}
+
+/* Returns the bytes that it has freed. */
+static int64_t remove_file(struct folder *folder, struct own_file *file)
+{
+    file->is_removed = unlink(file->path) == 0 || errno == ENOENT;
+    if (!file->is_removed) {
+        folder->say("cannot remove %s: %s", file->path, strerror(errno));
+        return 0;
+    }
+    shipper_release(folder->shipper, basename(file->path));
+    return file->bytes;
+}
+
+/* A file that ClickHouse lacks goes only for want of room, and after all those that it has. */
 static void prune(struct folder *folder)
 {
     own_file_list files = list_own_files(folder->path);
+    measure_ages(files, folder->limits.age_ns / FOLDER_PARTS);
     worker_lock(&folder->worker);
     EACH (file, files)
         file->is_open = is_among(folder->open, file) || is_among(folder->finished, file);
@@ -94,31 +122,27 @@ static void prune(struct folder *folder)
 
     /* Twice the open files' part, since they pass it before they are closed. */
     int64_t room = folder->limits.bytes - 2 * (folder->limits.bytes / FOLDER_PARTS), bytes = 0;
-    int64_t oldest_ns = clock_read_ns(CLOCK_REALTIME) - folder->limits.age_ns;
-    EACH (file, files)
+    EACH (file, files) {
         bytes += file->is_open ? 0 : file->bytes;
+        file->was_sent = shipper_has_sent(folder->shipper, basename(file->path));
+    }
+    EACH (file, files)
+        if (!file->is_open && file->was_sent &&
+            (bytes > room || file->age_ns > folder->limits.age_ns))
+            bytes -= remove_file(folder, file);
     size_t unsent = 0;
     const char *newest_unsent = NULL;
-    bool is_full = bytes > room;
     EACH (file, files) {
-        if (file->is_open || (bytes <= room && file->written_ns >= oldest_ns))
+        if (file->is_open || file->was_sent || bytes <= room)
             continue;
-        const char *name = basename(file->path);
-        bool was_sent = shipper_has_sent(folder->shipper, name);
-        if (unlink(file->path) == 0 || errno == ENOENT) {
-            bytes -= file->bytes;
-            unsent += !was_sent;
-            newest_unsent = was_sent ? newest_unsent : name;
-            shipper_release(folder->shipper, name);
-        } else {
-            folder->say("cannot remove %s: %s", file->path, strerror(errno));
-        }
+        bytes -= remove_file(folder, file);
+        unsent += file->is_removed;
+        newest_unsent = file->is_removed ? basename(file->path) : newest_unsent;
     }
     if (unsent)
-        folder->say(
-            "%s: dropped the oldest %zu recording(s), up to %s, before ClickHouse had all of them",
-            is_full ? "the folder is full (--max-size)" : "--max-age is reached", unsent,
-            newest_unsent);
+        folder->say("the folder is full (--max-size): dropped the oldest %zu recording(s), up to "
+                    "%s, before ClickHouse had all of them",
+                    unsent, newest_unsent);
     free_own_files(&files);
 }
 
