@@ -5,7 +5,7 @@ import http.client
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from conftest import PATIENCE_SECONDS
 
@@ -13,6 +13,7 @@ PASS = "pass"
 CUT = "cut the connection, and pass nothing on"
 DROP_REPLY = "pass it on, and cut the connection"
 HANG = "pass it on, and never answer"
+TOO_LARGE = (413, b"<html><title>413 Request Entity Too Large</title></html>")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -24,12 +25,14 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(length)
         if len(body) < length:
             return
-        statement = parse_qs(urlsplit(self.path).query).get("query", [""])[0]
+        parameters = dict(parse_qsl(urlsplit(self.path).query))
+        statement = parameters.get("query")
         request = SimpleNamespace(
             table=statement.split()[2] if statement else None,
             rows=gzip.decompress(body) if statement else b"",
             sql=None if statement else body.decode(),
             size=length,
+            parameters=parameters,
             headers=self.headers,
         )
         request.fate = relay.rule(request)

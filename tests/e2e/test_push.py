@@ -15,7 +15,7 @@ import pytest
 from clickhouse import PASSWORD, READER, WRITER
 from conftest import REPOSITORY, wait_for
 from pytest import approx
-from relay import CUT, DROP_REPLY, PASS, Relay
+from relay import CUT, DROP_REPLY, PASS, TOO_LARGE, Relay
 
 pytestmark = pytest.mark.reading
 
@@ -196,6 +196,25 @@ def test_a_long_recording_goes_in_bounded_batches_with_progress(shell, old_click
     total = approx(sum(map(sum, rows)) / 1000, rel=1e-12)
     for figures in ("count(), sum(value) FROM samples", "sum(points), sum(total) FROM rollups"):
         assert list(database.rows(f"SELECT {figures} FINAL")[0].values()) == [250000, total]
+
+
+def test_rows_that_are_too_large_for_a_proxy_go_in_smaller_requests(shell, database):
+    noise = random.Random(1)
+    definitions = [jvr.series("level", 1e-3, cpu=n) for n in range(400)]
+    rows = [[noise.getrandbits(40) for _ in definitions] for _ in range(3)]
+    stacks = jvr.stacks([(0.5, 1, ["main", noise.randbytes(20).hex()]) for _ in range(1500)])
+    options = {"meta": {"profile": {"frequency_hz": 100}}, "extra": b"".join(stacks)}
+    file = write_series(shell, definitions, zip((0, 60, 120), rows, strict=True), **options)
+    with Relay(database, lambda request: TOO_LARGE if request.size > 12000 else PASS) as relay:
+        assert shell.run("jobvitals", "push", "-q", *relay.flags, file).stderr == ""
+        assert relay.count(TOO_LARGE) == 1
+        assert all(relay.count(PASS, t) > 1 for t in ("samples", "rollups", "stacks", "profile"))
+        relay.rule = lambda request: TOO_LARGE if request.table else PASS
+        assert (
+            "HTTP status 413" in shell.run("jobvitals", "push", *relay.flags, file, status=1).stderr
+        )
+    points.assert_holds_exactly(database, [file])
+    assert [database.value(f"SELECT count() FROM {t}") for t in ("stacks", "profile")] == [1500] * 2
 
 
 def test_a_recording_of_more_days_than_an_insert_may_span(shell, new_clickhouse):

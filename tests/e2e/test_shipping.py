@@ -10,7 +10,7 @@ import pytest
 from agents import Agent, leave_hourly_files
 from clickhouse import PASSWORD, WRITER, Server
 from conftest import IS_ROOT, MIB, USER
-from relay import CUT, DROP_REPLY, HANG, PASS, Relay
+from relay import CUT, DROP_REPLY, HANG, PASS, TOO_LARGE, Relay
 
 OFTEN = ("--flush", "1s")
 
@@ -136,6 +136,19 @@ def test_a_refused_or_unreadable_file_holds_no_other_up(shell, old_clickhouse):
     assert f"{junk.name} is set aside" in said[0] and "is not a jobvitals recording" in said[0]
     assert f"{unwanted.name} is set aside" in said[1] and "Constraint violated" in said[1]
     points.assert_holds_exactly(database, set(recordings(agent)) - {junk})
+
+
+def test_inserts_fit_a_proxy_and_a_modern_server_gathers_them_before_it_confirms(shell, database):
+    for number in range(60):
+        leave_file(shell, f"j{number}")
+    with Relay(database, lambda request: TOO_LARGE if request.size > 12000 else PASS) as relay:
+        agent = Agent(shell, *relay.flags).wait_for_samples(1).stop()
+    assert agent.said == "" and relay.count(TOO_LARGE)
+    points.assert_holds_exactly(database, recordings(agent))
+    assert count(database, "job_totals FINAL") == 60
+    inserts = [request.parameters for request in relay.requests if request.table]
+    settings = {(each.get("async_insert"), each.get("wait_for_async_insert")) for each in inserts}
+    assert settings == {("1", "1") if database.engine.is_modern else (None, None)}
 
 
 def test_a_file_that_is_set_aside_is_tried_again_at_the_stop(shell, old_clickhouse):

@@ -7,10 +7,12 @@
 
 /* Zero, but for `limit_bytes`, is an empty batch. */
 struct batch {
-    size_t limit_bytes; /* compressed; it is full from then on, but takes more */
+    size_t limit_bytes;        /* compressed; it is full from then on, but takes more */
+    size_t largest_body_bytes; /* half of the latest that a proxy found too large, or 0 */
     struct batch_part {
         struct z_stream_s *stream; /* NULL before the first row, and once it is complete */
         struct buffer plain, packed;
+        ARRAY(size_t) chunk_bytes; /* before they were packed; each chunk holds whole rows */
     } parts[TABLES];
     size_t plain_bytes;
     int64_t day;
@@ -22,7 +24,8 @@ struct buffer *batch_row(struct batch *batch, enum table_id table);
 /* Tells of a row's time: a server refuses an insert that spans too many partitions. */
 void batch_note_time(struct batch *batch, int64_t second);
 bool batch_is_full(const struct batch *batch);
-/* Empties it. After a failure, it takes no more rows: send it again, or clear it. */
+/* Empties it. Rows that are too large for a proxy go in several requests. After a failure, it takes
+ * no more rows: send it again, or clear it. */
 enum clickhouse_status batch_send(struct batch *batch, struct clickhouse *client,
                                   const struct schema *schema, struct error *why);
 void batch_clear(struct batch *batch);

@@ -145,8 +145,10 @@ enum clickhouse_status clickhouse_send(struct clickhouse *client,
     pthread_mutex_unlock(&client->lock);
 
     /* An insert that succeeds has an empty reply. */
-    if (call.status > 200 || (reply->length && (is_insert || call.status != 200)))
-        return refusal_explain(&client->options, call.status, reply, why);
+    if (call.status > 200 || (reply->length && (is_insert || call.status != 200))) {
+        enum clickhouse_status status = refusal_explain(&client->options, call.status, reply, why);
+        return is_insert && call.status == 413 ? CLICKHOUSE_TOO_LARGE : status;
+    }
     if (call.is_too_long) {
         error_set(why, "ClickHouse's reply has more than %zu bytes", request->limit_bytes);
         return CLICKHOUSE_REFUSED;

@@ -15,4 +15,5 @@ enum clickhouse_status {
     CLICKHOUSE_UNAVAILABLE, /* any request would fail now: the network, the load, the password */
     CLICKHOUSE_NO_SCHEMA,   /* the database or a table is missing */
     CLICKHOUSE_REFUSED,     /* the server objects to this very request */
+    CLICKHOUSE_TOO_LARGE,   /* a proxy objects to the size of an insert */
 };

@@ -19,8 +19,9 @@ struct schema_choices {
 
 /* What a writer must know of the database. */
 struct schema {
-    bool is_modern;    /* it has codecs and TTL */
-    bool has_old_jobs; /* it may have jobs of an older schema, which lack their totals */
+    bool is_modern;        /* it has codecs and TTL */
+    bool has_many_writers; /* so the server is to gather their inserts; the writer sets it */
+    bool has_old_jobs;     /* it may have jobs of an older schema, which lack their totals */
     int retention_days[RETENTIONS]; /* above 0, or RETENTION_FOREVER */
     int64_t clock_lead_s;           /* of the server's wall clock over our monotonic one */
 };

@@ -198,6 +198,7 @@ static bool prepare(struct batch_sender *sender, struct error *why)
     fork_guard_leave();
     if (!is_ready)
         return false;
+    sender->schema.has_many_writers = true;
     sender->prepared_until_ns = clock_now_ns() + backoff_jitter_ns(PREPARE_PERIOD_NS, 0.25);
     /* Agents with different choices must not undo each other every hour. */
     sender->choices.defers = true;
