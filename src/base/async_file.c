@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/worker.h"
 
 struct async_file {
@@ -24,6 +24,7 @@ struct async_file {
     /* The thread's own. */
     int fd;
     struct buffer writing;
+    int64_t written_bytes;
 };
 
 /* Returns an errno, and keeps what was not written. */
@@ -37,6 +38,7 @@ static int write_out(struct async_file *file)
         if (count < 0)
             return errno;
         buffer_drop_front(bytes, (size_t)count);
+        file->written_bytes += count;
     }
     return 0;
 }
@@ -150,6 +152,13 @@ bool async_file_append(struct async_file *file, struct text bytes)
     return fits;
 }
 
+void async_file_append_last(struct async_file *file, struct text bytes)
+{
+    worker_lock(&file->worker);
+    buffer_append(&file->queued, bytes.start, bytes.length);
+    worker_unlock(&file->worker);
+}
+
 void async_file_flush(struct async_file *file)
 {
     worker_lock(&file->worker);
@@ -181,7 +190,8 @@ bool async_file_is_failing(struct async_file *file, struct error *why)
     return failure != 0;
 }
 
-bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error *why)
+bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_rest *rest,
+                      struct error *why)
 {
     worker_lock(&file->worker);
     file->closing = true;
@@ -191,6 +201,13 @@ bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error
     bool closed = worker_await(&file->worker, &file->closed, deadline_ns);
     bool dropped = file->dropped, removed = file->removed;
     bool is_opening = file->opener && !file->opened;
+    if (rest)
+        *rest = (struct file_rest){.is_stalled = !closed};
+    if (rest && closed && file->writing.length) {
+        *rest = (struct file_rest){file->writing, file->written_bytes, .exists = file->fd >= 0};
+        file->writing = (struct buffer){0};
+        file->failure = 0;
+    }
     worker_unlock(&file->worker);
 
     bool whole = !async_file_is_failing(file, why);
@@ -207,4 +224,16 @@ bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error
         whole = error_set(why, "%s has a gap: it could not be written for a while", file->path);
     worker_release(&file->worker);
     return whole;
+}
+
+bool file_rest_write(struct file_rest *rest, const char *path)
+{
+    int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (rest->exists ? 0 : O_CREAT | O_EXCL);
+    int fd = open(path, flags, 0666);
+    if (fd < 0)
+        return false;
+    rest->exists = true;
+    bool is_written = lseek(fd, rest->offset, SEEK_SET) >= 0 &&
+                      file_write_all(fd, rest->bytes.bytes, rest->bytes.length);
+    return close(fd) == 0 && is_written;
 }

@@ -2,12 +2,20 @@
  * Bytes that cannot be written are kept, up to ASYNC_FILE_LIMIT_BYTES, and tried again. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/text.h"
 
 #define ASYNC_FILE_LIMIT_BYTES ((size_t)8 * 1024 * 1024)
 
 struct async_file;
+
+/* What a file still lacked when it was closed. Whoever gets it frees the bytes. */
+struct file_rest {
+    struct buffer bytes;
+    int64_t offset;
+    bool exists;
+    bool is_stalled; /* its thread still has the bytes, and may yet write them */
+};
 
 /* The thread creates the file when it first has something to write. */
 struct async_file *async_file_open(const char *path);
@@ -19,11 +27,17 @@ struct async_file *async_file_open_with(const char *path, async_file_opener *ope
                                         int64_t deadline_ns, struct error *why);
 /* Queues all of the bytes or, when too much is waiting, none. */
 bool async_file_append(struct async_file *file, struct text bytes);
+/* Queues them however much is waiting. Only the closing may follow. */
+void async_file_append_last(struct async_file *file, struct text bytes);
 /* Starts writing what is queued. */
 void async_file_flush(struct async_file *file);
 /* Waits while half of the limit is unwritten, unless writing fails. */
 void async_file_wait_for_room(struct async_file *file);
 /* Whether the latest write failed. */
 bool async_file_is_failing(struct async_file *file, struct error *why);
-/* Waits until the deadline at most, and frees the file. False if anything was lost. */
-bool async_file_close(struct async_file *file, int64_t deadline_ns, struct error *why);
+/* Waits until the deadline at most, and frees the file. False if anything was lost. Bytes that
+ * could not be written are not lost if `rest` takes them; it may be NULL. */
+bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_rest *rest,
+                      struct error *why);
+/* Writes all of it in its place, so it can be called again after a failure. Sets errno. */
+bool file_rest_write(struct file_rest *rest, const char *path);

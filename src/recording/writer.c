@@ -184,8 +184,8 @@ bool writer_is_failing(struct writer *writer, struct error *why)
     return async_file_is_failing(writer->file, why);
 }
 
-bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
-                  int64_t deadline_ns, struct error *why)
+struct async_file *writer_end(struct writer *writer, const struct snapshot *snapshot,
+                              const json_t *end)
 {
     put_key_frame(writer, snapshot);
     describe(writer, &(struct described){0}, snapshot);
@@ -193,11 +193,17 @@ bool writer_close(struct writer *writer, const struct snapshot *snapshot, const 
     json_object_set_new(counted, "samples", json_integer((json_int_t)snapshot->index + 1));
     writer_add_json(writer, RECORD_END, counted);
     json_decref(counted);
-    queue_records(writer);
-    bool whole = async_file_close(writer->file, deadline_ns, why);
+    struct async_file *file = writer->file;
+    async_file_append_last(file, buffer_text(&writer->records));
     buffer_free(&writer->records);
     buffer_free(&writer->payload);
     sample_state_free(&writer->state);
     free(writer);
-    return whole;
+    return file;
+}
+
+bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
+                  int64_t deadline_ns, struct error *why)
+{
+    return async_file_close(writer_end(writer, snapshot, end), deadline_ns, NULL, why);
 }

@@ -30,6 +30,9 @@ void writer_wait_for_room(struct writer *writer);
 /* The size that the file will have once all that was added is written. */
 size_t writer_size(const struct writer *writer);
 bool writer_is_failing(struct writer *writer, struct error *why);
-/* `snapshot` holds the last sample added. Frees the writer; false if anything was lost. */
+/* `snapshot` holds the last sample added. Frees the writer, and leaves its file to the caller. */
+struct async_file *writer_end(struct writer *writer, const struct snapshot *snapshot,
+                              const json_t *end);
+/* The same, and closes the file. False if anything was lost. */
 bool writer_close(struct writer *writer, const struct snapshot *snapshot, const json_t *end,
                   int64_t deadline_ns, struct error *why);

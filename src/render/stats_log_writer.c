@@ -107,7 +107,7 @@ bool stats_log_writer_close(struct stats_log_writer *writer, int64_t deadline_ns
     bool whole = true;
     for (int kind = 0; kind < STATS_LOG_KINDS; kind++)
         if (writer->files[kind])
-            whole &= async_file_close(writer->files[kind], deadline_ns, why);
+            whole &= async_file_close(writer->files[kind], deadline_ns, NULL, why);
     view_free(&writer->job);
     view_free(&writer->node);
     return whole;

@@ -57,6 +57,30 @@ def test_a_tree_is_one_job_with_its_whole_use_over_rotation_and_restart(shell, t
     assert not any(row["metric"].startswith("job_") for row in shell.series(agent.files()[-1]))
 
 
+def test_jobs_that_end_while_the_disk_is_full_are_written_once_there_is_room(shell, trainer):
+    """One job has a file by then. The other starts and ends while nothing can be written."""
+
+    def limit_files(size):
+        shell.run("prlimit", "--pid", agent.process.pid, f"--fsize={size}:")
+
+    def has_open_files(count):
+        listing = shell.run("ls", "-l", f"/proc/{agent.process.pid}/fd", status=None).stdout
+        return listing.count("/job-") == count
+
+    shell.start(f"./{trainer}", "-c", UNTIL_TOLD)
+    agent = Agent(shell, jobs=trainer, restore_signals=False).wait_for_samples(2, "job")
+    limit_files(0)
+    shell.start(f"./{trainer}", "-c", UNTIL_TOLD)
+    agent.wait_for(lambda: has_open_files(2))
+    shell.write("end", "")
+    agent.wait_for(lambda: has_open_files(0))
+    assert not any(b"job_ended" in file.read_bytes() for file in agent.files("job"))
+    limit_files("unlimited")
+    agent.wait_for(lambda: all(b"job_ended" in file.read_bytes() for file in agent.files("job")))
+    summaries = [shell.summary(file) for file in agent.stop().files("job")]
+    assert [(summary["complete"], summary["missing"]) for summary in summaries] == [(True, [])] * 2
+
+
 def test_no_process_counts_in_two_jobs(shell, trainer):
     def until(name):
         return f"until [ -e {name} ]; do sleep 0.2; done"

@@ -20,8 +20,16 @@
 #define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
 #define SHIPPING_WAIT_NS (20 * NS_PER_SECOND)
 #define LONGEST_PRUNE_PAUSE_NS (60 * NS_PER_SECOND)
+#define RETRY_PAUSE_NS NS_PER_SECOND
+#define MOST_UNWRITTEN_BYTES ((size_t)(64 * MIB))
 
 typedef ARRAY(struct segment *) segment_list;
+
+/* A closed file whose end waits for room on the disk. */
+struct unfinished_file {
+    char *path;
+    struct file_rest rest;
+};
 
 struct folder {
     struct worker worker;
@@ -31,7 +39,8 @@ struct folder {
     say_function *say;
     struct shipper *shipper; /* may be NULL */
     int lock_fd;
-    bool is_failing; /* the tick's own */
+    bool is_failing;                          /* the tick's own */
+    ARRAY(struct unfinished_file) unfinished; /* the thread's own */
     /* Under the lock. Only the tick changes `open`. */
     segment_list open, finished;
     bool was_restored, closing, closed, lost_some;
@@ -146,6 +155,43 @@ static void prune(struct folder *folder)
     free_own_files(&files);
 }
 
+static void let_go(struct folder *folder, struct unfinished_file *file)
+{
+    if (!file->rest.is_stalled) /* else it may yet grow */
+        shipper_release(folder->shipper, basename(file->path));
+    buffer_free(&file->rest.bytes);
+    free(file->path);
+    file->path = NULL;
+}
+
+static int by_unwritten_bytes(const void *left, const void *right)
+{
+    const struct unfinished_file *a = left, *b = right;
+    return COMPARE(a->rest.bytes.length, b->rest.bytes.length);
+}
+
+/* The smallest come first, on the disk and in memory, so that the most jobs get their ends. False
+ * if anything was given up. */
+static bool finish_files(struct folder *folder, bool is_last_try)
+{
+    bool is_whole = true;
+    size_t kept_bytes = 0;
+    ARRAY_SORT(folder->unfinished, by_unwritten_bytes);
+    EACH (file, folder->unfinished) {
+        if (!file_rest_write(&file->rest, file->path)) {
+            bool is_removed = errno == ENOENT && file->rest.exists;
+            kept_bytes += file->rest.bytes.length;
+            if (!is_last_try && !is_removed && kept_bytes <= MOST_UNWRITTEN_BYTES)
+                continue;
+            folder->say("cannot finish %s: %s", file->path, strerror(errno));
+            is_whole = false;
+        }
+        let_go(folder, file);
+    }
+    ARRAY_KEEP(file, folder->unfinished, file->path);
+    return is_whole;
+}
+
 /* False if anything was lost. */
 static bool close_files(struct folder *folder, segment_list segments)
 {
@@ -153,14 +199,17 @@ static bool close_files(struct folder *folder, segment_list segments)
     int64_t deadline_ns = clock_now_ns() + FILE_CLOSE_WAIT_NS;
     EACH (segment, segments) {
         struct error why;
-        char *name = alloc_string((*segment)->name);
-        if (segment_close(*segment, max64(deadline_ns, clock_now_ns() + 100 * NS_PER_MS), &why)) {
-            shipper_release(folder->shipper, name); /* a stalled file may yet grow */
-        } else {
+        struct unfinished_file file = {.path =
+                                           alloc_format("%s/%s", folder->path, (*segment)->name)};
+        if (!segment_close(*segment, max64(deadline_ns, clock_now_ns() + 100 * NS_PER_MS),
+                           &file.rest, &why)) {
             folder->say("%s", why.text);
             is_whole = false;
         }
-        free(name);
+        if (file.rest.bytes.length)
+            *ARRAY_ADD(folder->unfinished) = file;
+        else
+            let_go(folder, &file);
     }
     free(segments.items);
     return is_whole;
@@ -207,10 +256,15 @@ static void maintain(void *state)
 {
     struct folder *folder = state;
     int64_t pause_ns = min64(folder->limits.age_ns / FOLDER_PARTS, LONGEST_PRUNE_PAUSE_NS);
+    int64_t prune_ns = 0;
     for (bool last = false; !last;) {
-        restore_if_removed(folder);
-        prune(folder);
-        int64_t deadline_ns = clock_now_ns() + pause_ns;
+        if (clock_now_ns() >= prune_ns) {
+            restore_if_removed(folder);
+            prune(folder);
+            prune_ns = clock_now_ns() + pause_ns;
+        }
+        int64_t deadline_ns =
+            folder->unfinished.count ? min64(prune_ns, clock_now_ns() + RETRY_PAUSE_NS) : prune_ns;
         worker_lock(&folder->worker);
         while (!folder->closing && !folder->finished.count &&
                worker_wait(&folder->worker, deadline_ns))
@@ -220,7 +274,9 @@ static void maintain(void *state)
         last = folder->closing;
         worker_unlock(&folder->worker);
 
+        prune_ns = finished.count ? 0 : prune_ns;
         bool is_whole = close_files(folder, finished);
+        is_whole &= finish_files(folder, last);
         if (last)
             prune(folder);
         worker_lock(&folder->worker);
@@ -236,6 +292,7 @@ static void destroy(void *state)
     shipper_free(folder->shipper);
     file_close(&folder->lock_fd);
     free(folder->open.items);
+    free(folder->unfinished.items);
     free(folder->path);
     free(folder);
 }
@@ -299,7 +356,7 @@ void folder_flush(struct folder *folder)
         writer_flush((*segment)->writer);
     }
     if (is_failing && !folder->is_failing)
-        folder->say("%s; samples are kept in memory until the file is rotated", why.text);
+        folder->say("%s; samples are kept in memory in case that passes", why.text);
     folder->is_failing = is_failing;
 }
 

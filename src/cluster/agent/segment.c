@@ -60,10 +60,12 @@ void segment_add(struct segment *segment, const struct snapshot *source)
     writer_add(segment->writer, copy);
 }
 
-bool segment_close(struct segment *segment, int64_t deadline_ns, struct error *why)
+bool segment_close(struct segment *segment, int64_t deadline_ns, struct file_rest *rest,
+                   struct error *why)
 {
     json_t *end = json_pack("{s:o*}", "job_ended", segment->job_ended ? json_true() : NULL);
-    bool is_whole = writer_close(segment->writer, &segment->copy, end, deadline_ns, why);
+    bool is_whole =
+        async_file_close(writer_end(segment->writer, &segment->copy, end), deadline_ns, rest, why);
     json_decref(end);
     snapshot_free(&segment->copy);
     series_copier_free(&segment->copier);

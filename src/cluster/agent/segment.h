@@ -1,6 +1,7 @@
 /* One file of a sampler that outlasts its files. It has only the series that have a value in it. */
 #pragma once
 
+#include "base/async_file.h"
 #include "recording/series_copier.h"
 #include "recording/writer.h"
 
@@ -21,5 +22,6 @@ struct segment {
 /* The name is the stem and the time. The file is made by the writer's thread. */
 struct segment *segment_open(const char *folder, const char *stem, bool continues);
 void segment_add(struct segment *segment, const struct snapshot *source);
-/* Frees it. False if anything was lost. */
-bool segment_close(struct segment *segment, int64_t deadline_ns, struct error *why);
+/* Frees it. `rest` gets what could not be written yet. False if anything was lost. */
+bool segment_close(struct segment *segment, int64_t deadline_ns, struct file_rest *rest,
+                   struct error *why);

@@ -55,7 +55,7 @@ static void a_stalled_file_holds_up_neither_appends_nor_the_end(void **state)
         async_file_flush(file);
     }
     assert_int_equal(accepted * sizeof block, ASYNC_FILE_LIMIT_BYTES);
-    assert_false(async_file_close(file, clock_now_ns() + 50 * NS_PER_MS, &why));
+    assert_false(async_file_close(file, clock_now_ns() + 50 * NS_PER_MS, NULL, &why));
     assert_non_null(strstr(why.text, "does not answer"));
     close(never_read[0]);
 }
@@ -77,7 +77,7 @@ static void what_a_full_disk_refused_is_written_once_there_is_room(void **state)
     assert_true(async_file_is_failing(file, &why));
 
     async_file_append(file, text_of("three"));
-    assert_true(async_file_close(file, clock_now_ns() + 10 * NS_PER_SECOND, &why));
+    assert_true(async_file_close(file, clock_now_ns() + 10 * NS_PER_SECOND, NULL, &why));
     struct buffer content = {0};
     assert_true(file_read(&content, "%s", path));
     assert_string_equal(content.bytes, "one two three");
@@ -104,7 +104,7 @@ static void a_file_that_is_slow_to_open_is_not_waited_for_and_gets_all(void **st
     assert_true(async_file_append(file, text_of("early")));
     async_file_flush(file);
     assert_int_equal(write(gate[1], "", 1), 1);
-    assert_true(async_file_close(file, clock_now_ns() + 60 * NS_PER_SECOND, &why));
+    assert_true(async_file_close(file, clock_now_ns() + 60 * NS_PER_SECOND, NULL, &why));
     assert_true(file_read(&content, "%s", path));
     assert_string_equal(content.bytes, "early");
     buffer_free(&content);
