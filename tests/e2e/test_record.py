@@ -33,6 +33,20 @@ def test_a_tree_is_counted_from_attaching_to_its_very_end(shell, interval):
     assert "short orphans" in summary["lower_bounds"]["cpu_seconds"]
 
 
+@pytest.mark.parametrize("when", ["&", ";"], ids=["beside", "before"])
+def test_another_child_of_the_same_shell_is_not_billed(shell, when):
+    script = f"""sleep 600 & job=$!; mkfifo go; echo $job
+        read <go && workload burn 0.3 {when} [ '{when}' = ';' ] || wait $!; kill $job; read"""
+    parent = shell.start("bash", "-c", script, stdin=subprocess.PIPE)
+    monitor = attach(shell, pid := int(parent.stdout.readline()), interval=3600)
+    monitor.send_signal(signal.SIGSTOP)
+    shell.write("go", "\n")
+    wait_for(lambda: not os.path.exists(f"/proc/{pid}"))
+    monitor.send_signal(signal.SIGCONT)
+    assert monitor.wait() == 0
+    assert shell.summary()["cpu_seconds"] < 0.1
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_recording_and_spares_the_process(shell, number):
     job = shell.start("workload", "hold", 50, 600)

@@ -7,6 +7,9 @@
 struct outside_parent {
     struct process *process;
     bool reaps_others; /* its counters were just seen to grow for another reason */
+    /* As of the last time that it had run. */
+    pid_list children;
+    int64_t sleeps;
 };
 
 /* Call after each refresh. Returns what the root used since it was last read, once it is gone. */

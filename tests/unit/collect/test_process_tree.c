@@ -84,6 +84,42 @@ static void a_root_that_is_waited_for_between_two_of_its_files_keeps_its_io(void
     assert_close(fixture_value(fixture, METRIC_JOB_CPU, NULL), 0.5);
 }
 
+/* The root was last seen with 1 s. Its parent then has these children left, has slept so often,
+ * and has got 1.5 s from those that it waited for. */
+static double end_attached_root(void **state, const char *children_left, int sleeps)
+{
+    struct fixture *fixture = *state;
+    fixture->job.mode = JOB_ATTACHED;
+    fixture->job.root = 100;
+    fixture->job.options.from_job_start = true;
+    PROCESS(.pid = 99, .parent = 1);
+    fixture_write(fixture, "proc/99/task/99/children", "98 100 101 ");
+    fixture_write(fixture, "proc/99/status", "voluntary_ctxt_switches:\t7\n");
+    PROCESS(.pid = 100, .parent = 99, .cpu_ticks = 100);
+    assert_close(next(fixture, METRIC_JOB_CPU), 1);
+
+    fixture_remove_process(fixture, 100);
+    PROCESS(.pid = 99, .parent = 1, .children_ticks = 150);
+    fixture_write(fixture, "proc/99/task/99/children", "%s", children_left);
+    fixture_write(fixture, "proc/99/status", "voluntary_ctxt_switches:\t%d\n", 7 + sleeps);
+    return next(fixture, METRIC_JOB_CPU);
+}
+
+static void the_parent_tells_what_an_attached_root_did_last(void **state)
+{
+    assert_close(end_attached_root(state, "98 101 102 ", 1), 1.5);
+}
+
+static void a_sibling_that_ends_with_the_root_is_not_billed_to_it(void **state)
+{
+    assert_close(end_attached_root(state, "98 ", 1), 1);
+}
+
+static void the_next_command_of_the_roots_shell_is_not_billed_to_it(void **state)
+{
+    assert_close(end_attached_root(state, "98 101 ", 2), 1);
+}
+
 static void a_reused_pid_is_a_new_process(void **state)
 {
     struct fixture *fixture = start(state);
@@ -197,6 +233,9 @@ int main(void)
         FIXTURE_TEST(a_name_with_brackets_and_blanks_does_not_shift_the_fields),
         FIXTURE_TEST(a_child_that_is_waited_for_between_two_reads_counts_once),
         FIXTURE_TEST(a_root_that_is_waited_for_between_two_of_its_files_keeps_its_io),
+        FIXTURE_TEST(the_parent_tells_what_an_attached_root_did_last),
+        FIXTURE_TEST(a_sibling_that_ends_with_the_root_is_not_billed_to_it),
+        FIXTURE_TEST(the_next_command_of_the_roots_shell_is_not_billed_to_it),
         FIXTURE_TEST(a_reused_pid_is_a_new_process),
         FIXTURE_TEST(what_an_unwaited_child_was_seen_to_use_is_kept),
         FIXTURE_TEST(an_orphan_and_its_parent_can_end_in_one_interval),
