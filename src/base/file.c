@@ -218,6 +218,16 @@ bool file_replace_durably(const char *path, struct text content, struct error *w
     return replace(path, content, true, why);
 }
 
+void file_remove_drafts(const char *folder, const char *name)
+{
+    char *pattern = alloc_format("%s.*.part", name);
+    string_list drafts = file_list_paths(pattern, "%s", folder);
+    EACH (path, drafts)
+        unlink(*path);
+    string_list_free(&drafts);
+    free(pattern);
+}
+
 bool file_make_directories(const char *path)
 {
     char *partial = alloc_format("%s/", path);

@@ -42,6 +42,9 @@ bool file_write_setting(const char *setting, const char *path_format, ...) PRINT
 bool file_replace(const char *path, struct text content, struct error *why);
 /* The same, and a power cut too leaves one or the other whole. */
 bool file_replace_durably(const char *path, struct text content, struct error *why);
+/* Removes what a process that was killed while it replaced this file has left. One that had our
+ * process id would keep us from replacing it. */
+void file_remove_drafts(const char *folder, const char *name);
 bool file_make_directories(const char *path);
 /* Closes an open descriptor, and marks it closed. */
 void file_close(int *fd);

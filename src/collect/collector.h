@@ -89,6 +89,8 @@ struct collector {
     /* Measures the job without recording. At an edge, the next sample records what this found. */
     void (*measure_job)(void *state, struct tick *tick, struct job_reading *out);
     bool (*has_process)(const void *state, pid_t pid);
+    /* A new object for the `checkpoint` of a later monitor of the same job. */
+    json_t *(*save)(const void *state);
     /* Frees what the state holds. It also follows an open() that has failed. */
     void (*close)(void *state);
     /* The monitor has waited for one of the job's processes. */

@@ -1,6 +1,6 @@
 /* The job itself: chooses the levels to record, and the limits of each. */
 #include "collect/collector.h"
-#include "collect/job/level.h"
+#include "collect/job/checkpoint.h"
 
 struct job_levels {
     struct level *levels[3];
@@ -61,6 +61,8 @@ static bool open_job(void *state, struct tick *tick, struct error *why)
             out, scheduled->scheduler->key,
             reason_format(REASON_FAILED, "%s gave the job no cgroup, so %s steps are missed",
                           scheduled->scheduler->name, scheduled->scheduler->launcher));
+    if (env->job->checkpoint)
+        checkpoint_restore(job->levels[0], env->job->checkpoint);
     limits_describe_node(env->root, out);
     if (env->job->options.user_level)
         add_level(job, env, "user", MEMBERS_OF_USER, NULL, out);
@@ -102,6 +104,12 @@ static bool has_process(const void *state, pid_t pid)
     return process && !proc_stat_has_exited(&process->stat);
 }
 
+static json_t *save_job(const void *state)
+{
+    const struct job_levels *job = state;
+    return checkpoint_save(job->levels[0]);
+}
+
 static void close_job(void *state)
 {
     struct job_levels *job = state;
@@ -119,6 +127,7 @@ const struct collector job_collector = {
     .sample = sample_job,
     .measure_job = measure_job,
     .has_process = has_process,
+    .save = save_job,
     .close = close_job,
     .reaped = add_reaped,
 };

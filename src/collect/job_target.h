@@ -1,6 +1,7 @@
 /* The job that a monitor measures: which processes are its, and what is to be measured of them. */
 #pragma once
 
+#include "base/json.h"
 #include "scheduler/scheduler.h"
 
 enum job_mode {
@@ -38,6 +39,10 @@ struct job_target {
     struct job_options options;
     /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
     int64_t root_children_cpu_ns;
+    /* To go on from an earlier monitor: its time 0 on the monotonic clock, and what its sampler
+     * saved, which is read only at the opening. Both are zero otherwise. */
+    int64_t origin_ns;
+    const json_t *checkpoint;
 };
 
 /* For collectors that get pids from a driver. `root` holds proc/ and sys/. */

@@ -182,8 +182,10 @@ const struct tick *sampler_tick(const struct sampler *sampler)
     return &sampler->tick;
 }
 
-static int64_t job_age_ns(const struct collect_env *env)
+static int64_t job_age_ns(const struct collect_env *env, int64_t now_ns)
 {
+    if (env->job && env->job->origin_ns)
+        return now_ns - env->job->origin_ns;
     struct proc_stat script;
     if (!env->job || !env->job->options.from_job_start ||
         !proc_stat_read(env->root, env->job->root, &script))
@@ -201,7 +203,7 @@ static void begin_tick(struct sampler *sampler, bool last)
     tick->last = last;
     if (tick->first) {
         sampler->grid_ns = now_ns;
-        tick->origin_ns = tick->now_ns = now_ns - job_age_ns(sampler->tick.env);
+        tick->origin_ns = tick->now_ns = now_ns - job_age_ns(sampler->tick.env, now_ns);
         sampler_describe(sampler, "start_monotonic_us", json_integer(tick->origin_ns / NS_PER_US));
     }
     snapshot->index += !tick->first;
@@ -267,6 +269,14 @@ bool sampler_has_process(const struct sampler *sampler, pid_t pid)
         if (source->collector->has_process && source->collector->has_process(source->state, pid))
             return true;
     return false;
+}
+
+json_t *sampler_save(const struct sampler *sampler)
+{
+    EACH (source, sampler->sources)
+        if (source->collector->save)
+            return source->collector->save(source->state);
+    return NULL;
 }
 
 bool sampler_has_lost_helper(const struct sampler *sampler)

@@ -32,6 +32,8 @@ void sampler_take(struct sampler *sampler, bool last);
 void sampler_take_beside(struct sampler *sampler, const struct tick *node);
 /* Whether it was a live process of the job's at the latest sample. */
 bool sampler_has_process(const struct sampler *sampler, pid_t pid);
+/* A new object for the `checkpoint` of a later monitor of the same job; NULL without a job. */
+json_t *sampler_save(const struct sampler *sampler);
 bool sampler_has_lost_helper(const struct sampler *sampler);
 /* Whether each built-in collector has given its first reading, or has failed for good. */
 bool sampler_has_heard_all(const struct sampler *sampler);

@@ -211,6 +211,11 @@ static void add_plain_jobs(struct finder *finder, found_jobs *out)
     finder->known = now;
 }
 
+void finder_put_off_plain_jobs(struct finder *finder)
+{
+    finder->listed_ns = clock_read_ns(CLOCK_BOOTTIME);
+}
+
 found_jobs finder_list_jobs(struct finder *finder)
 {
     found_jobs jobs = {0};

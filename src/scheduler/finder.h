@@ -29,6 +29,8 @@ bool finder_open(struct finder *finder, const char *root, const char *pattern, s
 /* The scheduled jobs that have a cgroup now, which may be empty, each once. Then jobs that the
  * pattern picks: one that is still running comes again from time to time. The caller frees them. */
 found_jobs finder_list_jobs(struct finder *finder);
+/* The next list has only scheduled jobs, and so may those of the next two seconds. */
+void finder_put_off_plain_jobs(struct finder *finder);
 /* For struct job_namer. It only reads the finder, so a forked child can use it. */
 void finder_name_job(const void *finder, pid_t pid, char id[JOB_ID_SIZE]);
 void finder_close(struct finder *finder);

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from agents import Agent
-from conftest import GIB, MIB, REPOSITORY, USER
+from conftest import GIB, MIB, REPOSITORY, USER, wait_for
 from jvr import read_end, read_meta
 from pytest import approx
 
@@ -55,6 +55,51 @@ def test_a_tree_is_one_job_with_its_whole_use_over_rotation_and_restart(shell, t
     assert (summary["host"], summary["command"]) == ("n1", trainer)
     assert "cpu_seconds" in summary["lower_bounds"]
     assert not any(row["metric"].startswith("job_") for row in shell.series(agent.files()[-1]))
+
+
+def test_a_restart_keeps_a_jobs_orphans_its_peak_and_what_has_ended(shell, trainer):
+    """One orphan ends while an agent watches, and one while none does. The root ends then too, and
+    a third orphan outlives them all. Each has the name that makes a job."""
+
+    def release(name):
+        shell.write(name, "\n")
+
+    shell.run("mkfifo", "first", "second", "third", "parent", "root")
+    script = f"""workload hold 80 100 & echo $! >holder
+        (for name in first second third; do
+            ./{trainer} -c "workload burn 0.3 >>truth; read <$name" &
+        done; read <parent); read <root"""
+    job = shell.start(f"./{trainer}", "-c", script)
+    truth = shell.folder / "truth"
+    wait_for(lambda: truth.exists() and len(truth.read_text().split()) == 3)
+    agent = Agent(shell, jobs=trainer).wait_for_samples(1, "job")
+    agent.wait_for(lambda: shell.summary(*agent.files("job"))["memory_peak_bytes"] > 80 * MIB)
+    release("parent")
+    release("first")
+    shell.bash("kill $(cat holder)")
+    agent.wait_for(lambda: shell.summary(*agent.files("job"))["processes_at_end"] == 3)
+    saved = agent.stop().folder / "jobs.json"
+    at_stop = saved.stat().st_mtime_ns
+    agent = Agent(shell, jobs=trainer).wait_for_samples(1, "job")
+    agent.wait_for(lambda: saved.stat().st_mtime_ns != at_stop)
+    agent.kill()
+    release("second")
+    release("root")
+    job.wait()
+
+    agent = Agent(shell, jobs=trainer).wait_for_samples(2, "job")
+    release("third")
+    summary = finish(agent)
+    (id,) = {read_meta(file)["job"]["id"] for file in agent.files("job")}
+    assert id.startswith(f"{trainer}-{job.pid}-")
+    burnt = sum(map(float, truth.read_text().split()))
+    assert burnt - 0.1 <= summary["cpu_seconds"] <= burnt + 0.28
+    assert summary["memory_peak_bytes"] > 80 * MIB
+    assert summary["top_memory"][0]["command"] == "workload"
+    whole = shell.summary(*agent.files("job"))
+    for key in ("cpu_seconds", "memory_peak_bytes", "wall_seconds", "start_time"):
+        assert summary[key] == approx(whole[key], abs=0.05)
+    assert not saved.exists()
 
 
 def test_jobs_that_end_while_the_disk_is_full_are_written_once_there_is_room(shell, trainer):
@@ -236,6 +281,27 @@ def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, n
     assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (4, 8 * GIB)
     assert (summary["cpu_seconds"], summary["cpu_source"]) == (12, "cgroup")
     assert b"hunter2" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("event", ["restart", "reboot", "requeue", "damage"])
+def test_a_slurm_job_keeps_its_peak_over_a_restart_of_the_agent_alone(shell, event):
+    node = Node(shell, "job_42")
+    node.put("proc/sys/kernel/random/boot_id", "a\n")
+    node.add_process(102, "bash", 54321, "step_batch/user/task_0")
+    node.use(cpu_seconds=1, memory=2 * GIB)
+    agent = Agent(shell, "--root", "root").wait_for_samples(1, "job").stop()
+    node.use(cpu_seconds=2, memory=GIB)
+    group = shell.folder / f"root/sys/fs/cgroup{node.path}"
+    if event == "reboot":
+        node.put("proc/sys/kernel/random/boot_id", "b\n")
+    if event == "requeue":
+        shutil.copytree(group.rename(shell.folder / "old"), group)
+    if event == "damage":
+        os.truncate(agent.folder / "jobs.json", 50)
+    agent = Agent(shell, "--root", "root").wait_for_samples(1, "job").stop()
+    summary = shell.summary(agent.files("job")[-1])
+    assert summary["memory_peak_bytes"] == (2 * GIB if event == "restart" else GIB)
+    assert (summary["cpu_seconds"], agent.said) == (2, "")
 
 
 def test_a_job_keeps_its_user_between_steps_whatever_it_calls_itself(shell):

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "collect/counters/cpu_models.h"
 #include "collect/counters/pmu.h"
+#include "collect/job/checkpoint.h"
 #include "collect/node/backing_device.h"
 #include "collect/table.h"
 #include "fuzz.h"
@@ -137,7 +138,7 @@ static void find_jobs(void)
     finder_close(&finder);
 }
 
-/* The first part is the job's environment, a variable to a line. */
+/* The first part is the job's environment, a variable to a line, or else a checkpoint. */
 void fuzz_job_files(struct text input)
 {
     static const struct collector *const collectors[] = {
@@ -153,6 +154,7 @@ void fuzz_job_files(struct text input)
     string_list variables = {0};
     struct text lines = {0};
     fuzz_next_part(&input, &lines);
+    struct text first = lines;
     for (struct text line; text_split(&lines, '\n', &line);)
         *ARRAY_ADD(variables) = alloc_format("%.*s", (int)line.length, line.start);
     *ARRAY_ADD(variables) = NULL;
@@ -162,7 +164,11 @@ void fuzz_job_files(struct text input)
     REQUIRE(scheduled_job_from_metadata(&read, meta) == (job.context.scheduled.scheduler != NULL));
     REQUIRE(strcmp(read.array_id, job.context.scheduled.array_id) == 0);
     fuzz_check_json(meta);
+    json_t *checkpoint = json_loadb(first.start ? first.start : "", first.length, 0, NULL);
+    job.checkpoint = checkpoint;
     run(input, &job, collectors);
+    checkpoint_find_survivor(checkpoint, ".");
+    json_decref(checkpoint);
     find_jobs();
     string_list_free(&variables);
 }

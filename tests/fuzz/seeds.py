@@ -190,6 +190,10 @@ def job_files():
             {"proc/100/task/100/children": "101 ", "proc/50/task/50/children": "100 "},
         ),
     ]
+    used = {"cpu_ns": 9, "write_bytes": 512}
+    saved = [used | {"pid": pid, "parent": pid - 1, "start_ticks": 5} for pid in (100, 101, 102)]
+    checkpoint = {"processes": saved, "settled": used, "pending": used, "peak_bytes": 4096}
+    checkpoint["commands"] = [{"name": "app", "cpu_ns": 9, "peak_bytes": 4096}]
     for cgroup, mount, files in layouts:
         files |= process(50, 1, cgroup) | process(100, 50, cgroup) | process(101, 100, cgroup)
         files |= below("proc/self", mountinfo=f"30 24 0:26 / /c rw - {mount}", io="")
@@ -197,6 +201,7 @@ def job_files():
         files |= below("sys", devices__system__cpu__online="0-7", **{"dev/block/8:0/device": ""})
         variables = "\n".join(f"{name}={value}" for name, value in SLURM.items())
         yield from (parts(variables + "\n" * mode, tree(files)) for mode in range(3))
+        yield from (parts(json.dumps(checkpoint) + " " * mode, tree(files)) for mode in range(3))
 
 
 def as_loaded(elf):

@@ -249,6 +249,7 @@ bool agent_run(const struct agent_options *options, struct error *why)
                                .node = &agent.engine.setup.env,
                                .host = options->host,
                                .say = options->say};
+    jobs_load(&agent.jobs, options->root);
     bool has_started = start_prometheus(&agent, why);
     if (has_started)
         record_until_stopped(&agent);

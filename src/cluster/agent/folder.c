@@ -16,6 +16,7 @@
 #define FOLDER_MODE 0750
 /* Other files are none of the agent's business. */
 #define OWN_FILES "@(node|job-*)-[0-9]*T[0-9]*.[0-9][0-9][0-9]Z.jvr"
+#define JOBS_FILE "jobs.json"
 #define FILE_CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
 #define SHIPPING_WAIT_NS (20 * NS_PER_SECOND)
@@ -43,6 +44,7 @@ struct folder {
     ARRAY(struct unfinished_file) unfinished; /* the thread's own */
     /* Under the lock. Only the tick changes `open`. */
     segment_list open, finished;
+    char *unsaved_jobs; /* the next content of their file; "" for no file, and NULL for no change */
     bool was_restored, closing, closed, lost_some;
 };
 
@@ -252,6 +254,18 @@ static void restore_if_removed(struct folder *folder)
     worker_unlock(&folder->worker);
 }
 
+/* A failure leaves the file before, and the recordings tell of the disk's trouble. */
+static void write_jobs(const struct folder *folder, const char *content)
+{
+    struct error why;
+    char *path = alloc_format("%s/" JOBS_FILE, folder->path);
+    if (*content)
+        file_replace(path, text_of(content), &why);
+    else
+        unlink(path);
+    free(path);
+}
+
 static void maintain(void *state)
 {
     struct folder *folder = state;
@@ -266,17 +280,22 @@ static void maintain(void *state)
         int64_t deadline_ns =
             folder->unfinished.count ? min64(prune_ns, clock_now_ns() + RETRY_PAUSE_NS) : prune_ns;
         worker_lock(&folder->worker);
-        while (!folder->closing && !folder->finished.count &&
+        while (!folder->closing && !folder->finished.count && !folder->unsaved_jobs &&
                worker_wait(&folder->worker, deadline_ns))
             continue;
         segment_list finished = folder->finished;
         folder->finished = (segment_list){0};
+        char *jobs = folder->unsaved_jobs;
+        folder->unsaved_jobs = NULL;
         last = folder->closing;
         worker_unlock(&folder->worker);
 
         prune_ns = finished.count ? 0 : prune_ns;
         bool is_whole = close_files(folder, finished);
         is_whole &= finish_files(folder, last);
+        if (jobs)
+            write_jobs(folder, jobs);
+        free(jobs);
         if (last)
             prune(folder);
         worker_lock(&folder->worker);
@@ -293,6 +312,7 @@ static void destroy(void *state)
     file_close(&folder->lock_fd);
     free(folder->open.items);
     free(folder->unfinished.items);
+    free(folder->unsaved_jobs);
     free(folder->path);
     free(folder);
 }
@@ -327,6 +347,26 @@ bool folder_was_just_in_use(const struct folder *folder)
                                   clock_read_ns(CLOCK_REALTIME) - 2 * NS_PER_SECOND;
     free_own_files(&files);
     return was;
+}
+
+json_t *folder_load_jobs(const struct folder *folder)
+{
+    struct buffer content = {0};
+    file_remove_drafts(folder->path, JOBS_FILE);
+    json_t *saved = file_read(&content, "%s/" JOBS_FILE, folder->path)
+                        ? json_loadb(content.bytes, content.length, 0, NULL)
+                        : NULL;
+    buffer_free(&content);
+    return saved;
+}
+
+void folder_save_jobs(struct folder *folder, const json_t *saved)
+{
+    char *content = saved ? json_dumps(saved, JSON_COMPACT) : alloc_string("");
+    worker_lock(&folder->worker);
+    free(folder->unsaved_jobs);
+    folder->unsaved_jobs = content;
+    worker_unlock_and_wake(&folder->worker);
 }
 
 struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues)

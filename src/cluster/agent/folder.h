@@ -22,6 +22,10 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
                            struct error *why);
 /* Whether a file there was written to in the last two seconds. */
 bool folder_was_just_in_use(const struct folder *folder);
+/* What an agent last saved of its running jobs, or NULL. The caller frees it. */
+json_t *folder_load_jobs(const struct folder *folder);
+/* The folder's thread writes a copy. NULL says that no job runs. */
+void folder_save_jobs(struct folder *folder, const json_t *saved);
 struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues);
 /* Takes over the segment. */
 void folder_finish_file(struct folder *folder, struct segment *segment);

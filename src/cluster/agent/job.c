@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "collect/job/checkpoint.h"
 #include "scheduler/metadata.h"
 
 #define LONGEST_LOOKUP_PAUSE_NS (30 * NS_PER_SECOND)
@@ -66,8 +67,41 @@ static void describe_owner(struct agent_job *job)
                                owner ? json_printable(owner->user) : NULL));
 }
 
+json_t *agent_job_save(const struct agent_job *job)
+{
+    return json_pack("{s:s, s:I, s:I, s:s*, s:o*}", "id", job->found.id, "instance", job->instance,
+                     "origin_ns", (json_int_t)sampler_tick(job->sampler)->origin_ns, "command",
+                     json_string_at(sampler_snapshot(job->sampler)->meta, "command"), "checkpoint",
+                     sampler_save(job->sampler));
+}
+
+/* If the root has ended, the oldest of its orphans takes its place. */
+bool agent_job_find_saved_tree(const json_t *saved, const char *root, struct found_job *out)
+{
+    const char *id = json_string_at(saved, "id");
+    if (!id || !json_string_at(saved, "command"))
+        return false;
+    *out = (struct found_job){
+        .root = checkpoint_find_survivor(json_object_get(saved, "checkpoint"), root)};
+    text_copy(text_of(id), out->id, sizeof out->id);
+    job_id_make_safe(out->id);
+    return out->root && *out->id;
+}
+
+/* Returns the name that a tree was found under, or NULL. */
+static const char *resume(struct agent_job *job, const json_t *saved)
+{
+    int64_t origin_ns = json_integer_value(json_object_get(saved, "origin_ns"));
+    if (origin_ns <= 0 || origin_ns > job->opened_ns ||
+        json_integer_value(json_object_get(saved, "instance")) != job->instance)
+        return NULL;
+    job->setup.job.origin_ns = origin_ns;
+    job->setup.job.checkpoint = json_object_get(saved, "checkpoint");
+    return json_string_at(saved, "command");
+}
+
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
-                                 const char *host, int64_t deadline_ns)
+                                 const char *host, const json_t *saved, int64_t deadline_ns)
 {
     pid_list pids = found_job_list_processes(found, node->root);
     struct proc_stat root;
@@ -86,15 +120,17 @@ struct agent_job *agent_job_open(const struct found_job *found, const struct col
                           .options = {.from_job_start = true, .is_one_of_many = true}}},
         .opened_ns = clock_now_ns()};
     job->found.group = found->group ? alloc_string(found->group) : NULL;
+    struct stat group;
+    if (found->group && stat(found->group, &group) == 0)
+        job->instance = (json_int_t)group.st_ino;
+    const char *command = resume(job, saved);
     job->asking = owner_lookup_start(node->root, pids);
     take_context(job);
     take_answer(job, deadline_ns);
     job->sampler = sampler_open(&job->setup);
-    struct stat group;
+    job->setup.job.checkpoint = NULL;
     if (!found->group)
-        sampler_describe(job->sampler, "command", json_printable(root.name));
-    else if (stat(found->group, &group) == 0)
-        job->instance = (json_int_t)group.st_ino;
+        sampler_describe(job->sampler, "command", json_printable(command ? command : root.name));
     sampler_describe(job->sampler, "host", json_printable(host));
     describe_owner(job);
     return job;

@@ -19,13 +19,18 @@ struct agent_job {
     int64_t opened_ns, next_lookup_ns;
 };
 
-/* It takes the root, the interval and the settings from `node`. NULL if the job has no process. It
- * may wait for its owner's name until `deadline_ns`. */
+/* It takes the root, the interval and the settings from `node`. It goes on from `saved`, unless
+ * that is NULL or of another attempt. NULL if the job has no process. It may wait for its owner's
+ * name until `deadline_ns`. */
 struct agent_job *agent_job_open(const struct found_job *found, const struct collect_env *node,
-                                 const char *host, int64_t deadline_ns);
+                                 const char *host, const json_t *saved, int64_t deadline_ns);
 /* Call after the node's sample. Close the job if it `has_ended` then. */
 void agent_job_sample(struct agent_job *job, const struct tick *node,
                       const struct gpu_series *gpu_series, struct folder *folder);
+/* A new object for a later agent. Call it after a sample. */
+json_t *agent_job_save(const struct agent_job *job);
+/* Finds the tree that such an object is of. False if it has ended, or is of a scheduled job. */
+bool agent_job_find_saved_tree(const json_t *saved, const char *root, struct found_job *out);
 /* The latest sample ends the file, and starts the next. */
 void agent_job_rotate(struct agent_job *job, struct folder *folder);
 /* Finishes the file, since the node's sampler is about to be closed. */

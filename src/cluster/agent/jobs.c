@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/number.h"
 
 /* Under a second, so that a tick's jitter skips no search. */
@@ -11,6 +12,7 @@
 /* For all the new jobs of a tick. A later answer still gives their users, but not their limits. */
 #define LOOKUP_WAIT_NS (50 * NS_PER_MS)
 
+#define SAVE_PAUSE_NS (10 * NS_PER_SECOND)
 #define COMPLAINT_PAUSE_NS (3600 * NS_PER_SECOND)
 /* Those of a job's levels, and its file. The rest are for the node. */
 #define DESCRIPTORS_PER_JOB 48
@@ -59,25 +61,80 @@ static pid_list list_trees(const struct jobs *jobs)
     return roots;
 }
 
+void jobs_load(struct jobs *jobs, const char *root)
+{
+    jobs->boot_id = file_read_line("%s/proc/sys/kernel/random/boot_id", root);
+    if (!jobs->boot_id)
+        jobs->boot_id = alloc_string("");
+    json_t *saved = folder_load_jobs(jobs->folder);
+    const char *boot_id = json_string_at(saved, "boot_id");
+    if (boot_id && strcmp(boot_id, jobs->boot_id) == 0)
+        jobs->saved = json_incref(json_object_get(saved, "jobs"));
+    json_decref(saved);
+}
+
+static void save(struct jobs *jobs)
+{
+    json_t *all = json_array();
+    EACH (job, jobs->running)
+        json_array_append_new(all, agent_job_save(*job));
+    json_t *saved = json_pack("{s:o, s:o}", "boot_id", json_printable(jobs->boot_id), "jobs", all);
+    folder_save_jobs(jobs->folder, jobs->running.count ? saved : NULL);
+    json_decref(saved);
+    jobs->next_save_ns = jobs->running.count ? clock_now_ns() + SAVE_PAUSE_NS : WORKER_FOREVER;
+}
+
+static const json_t *find_saved(const struct jobs *jobs, const char *id)
+{
+    size_t i;
+    const json_t *saved;
+    json_array_foreach (jobs->saved, i, saved)
+        if (json_string_at(saved, "id") && strcmp(json_string_at(saved, "id"), id) == 0)
+            return saved;
+    return NULL;
+}
+
+static void add_job(struct jobs *jobs, const struct found_job *found, int64_t deadline_ns)
+{
+    if (is_running(jobs, found) || !has_room(jobs, found))
+        return;
+    struct agent_job *job =
+        agent_job_open(found, jobs->node, jobs->host, find_saved(jobs, found->id), deadline_ns);
+    if (!job)
+        return;
+    if (found->root)
+        job->setup.job.monitor.excluded = list_trees(jobs);
+    *ARRAY_ADD(jobs->running) = job;
+    jobs->next_save_ns = 0;
+}
+
+static void add_saved_trees(struct jobs *jobs, int64_t deadline_ns)
+{
+    size_t i;
+    const json_t *saved;
+    struct found_job found;
+    json_array_foreach (jobs->saved, i, saved)
+        if (agent_job_find_saved_tree(saved, jobs->node->root, &found))
+            add_job(jobs, &found, deadline_ns);
+}
+
 static void add_new_jobs(struct jobs *jobs)
 {
     int64_t now_ns = clock_now_ns();
     if (now_ns - jobs->searched_ns < SEARCH_PAUSE_NS)
         return;
     jobs->searched_ns = now_ns;
+    if (jobs->finder->has_pattern)
+        add_saved_trees(jobs, now_ns + LOOKUP_WAIT_NS);
+    /* Only a sample shows which processes those trees have started in the meantime. */
+    if (jobs->saved && jobs->running.count)
+        finder_put_off_plain_jobs(jobs->finder);
     found_jobs all = finder_list_jobs(jobs->finder);
-    EACH (found, all) {
-        if (is_running(jobs, found) || !has_room(jobs, found))
-            continue;
-        struct agent_job *job =
-            agent_job_open(found, jobs->node, jobs->host, now_ns + LOOKUP_WAIT_NS);
-        if (!job)
-            continue;
-        if (found->root)
-            job->setup.job.monitor.excluded = list_trees(jobs);
-        *ARRAY_ADD(jobs->running) = job;
-    }
+    EACH (found, all)
+        add_job(jobs, found, now_ns + LOOKUP_WAIT_NS);
     found_jobs_free(&all);
+    json_decref(jobs->saved);
+    jobs->saved = NULL;
 }
 
 void jobs_sample(struct jobs *jobs, const struct tick *node)
@@ -93,6 +150,8 @@ void jobs_sample(struct jobs *jobs, const struct tick *node)
             jobs->running.items[kept++] = *job;
     }
     jobs->running.count = kept;
+    if (node->now_ns >= jobs->next_save_ns)
+        save(jobs);
 }
 
 bool jobs_rotate(struct jobs *jobs, int64_t opened_before_ns)
@@ -117,6 +176,10 @@ void jobs_detach(struct jobs *jobs)
 
 void jobs_close(struct jobs *jobs)
 {
+    if (jobs->searched_ns)
+        save(jobs);
+    json_decref(jobs->saved);
+    free(jobs->boot_id);
     EACH (job, jobs->running)
         agent_job_close(*job, jobs->folder);
     free(jobs->running.items);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash_table.h"
@@ -48,23 +47,11 @@ static void load_line(struct cursor *cursor, struct text line)
     free(name);
 }
 
-/* A killed agent leaves them, and one with our process id would keep us from saving. */
-static void remove_drafts(const char *folder)
-{
-    string_list drafts = file_list(CURSOR_FILE ".*.part", "%s", folder);
-    EACH (name, drafts) {
-        char *path = alloc_format("%s/%s", folder, *name);
-        unlink(path);
-        free(path);
-    }
-    string_list_free(&drafts);
-}
-
 void cursor_load(struct cursor *cursor, const char *folder, const char *target)
 {
     *cursor = (struct cursor){.folder = alloc_string(folder), .target = alloc_string(target)};
     pthread_mutex_init(&cursor->lock, NULL);
-    remove_drafts(folder);
+    file_remove_drafts(folder, CURSOR_FILE);
     struct buffer content = {0};
     file_read(&content, "%s/" CURSOR_FILE, folder);
     struct text rest = buffer_text(&content), line;

@@ -95,6 +95,18 @@ void commands_record(struct commands *commands, struct snapshot *out, int64_t le
     }
 }
 
+json_t *commands_to_json(const struct commands *commands)
+{
+    json_t *all = json_array();
+    for (const struct command *command = commands->by_name; command; command = command->hh.next)
+        if (command->recorded)
+            json_array_append_new(all, json_pack("{s:o, s:I, s:I}", "name",
+                                                 json_printable(command->name), "cpu_ns",
+                                                 (json_int_t)command->cpu_ns, "peak_bytes",
+                                                 (json_int_t)command->peak_bytes));
+    return all;
+}
+
 void commands_free(struct commands *commands)
 {
     HASH_DRAIN (command, commands->by_name)

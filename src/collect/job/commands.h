@@ -20,4 +20,6 @@ void commands_add_peak(struct commands *commands, const char *name, int64_t byte
 void commands_add_memory(struct commands *commands, const struct process_set *set);
 void commands_record(struct commands *commands, struct snapshot *out, int64_t level_cpu_ns,
                      int64_t level_peak_bytes);
+/* A new array of those that are recorded, each with its `name`, `cpu_ns` and `peak_bytes`. */
+json_t *commands_to_json(const struct commands *commands);
 void commands_free(struct commands *commands);

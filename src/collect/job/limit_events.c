@@ -49,7 +49,7 @@ static void record_throttling(struct limit_events *events, struct tick *tick)
         held_ns *= NS_PER_US;
     else if (!text_keyed_integer(stat, "throttled_time", &held_ns))
         return;
-    if (tick->first)
+    if (tick->first && !events->has_held_baseline)
         events->held_baseline_ns = held_ns;
     snapshot_set(tick->out, events->held_series, (held_ns - events->held_baseline_ns) / NS_PER_MS);
 }

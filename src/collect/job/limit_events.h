@@ -7,6 +7,7 @@
 struct limit_events {
     int quota_fd, kills_fd, vmstat_fd; /* -1 where there is none */
     int64_t held_baseline_ns, kills_baseline, kills, node_kills, inferred_kills;
+    bool has_held_baseline; /* from an earlier monitor */
     double full_bytes;
     size_t held_series, kills_series;
 };

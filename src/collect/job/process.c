@@ -183,7 +183,7 @@ void process_refresh(struct process_source *source, struct process *process, boo
     process->read_ns = now_ns;
 }
 
-struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns)
+struct process *process_new(const struct process_source *source, pid_t pid, bool pinned)
 {
     struct process *process = alloc_zeroed(1, sizeof *process);
     process->pid = pid;
@@ -192,6 +192,12 @@ struct process *process_open(struct process_source *source, pid_t pid, bool pinn
     /* Under another root, the pid is not one of this machine's. */
     process->has_clock = !*source->root && clock_getcpuclockid(pid, &process->clock) == 0;
     process->is_pinned = pinned;
+    return process;
+}
+
+struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns)
+{
+    struct process *process = process_new(source, pid, pinned);
     process_refresh(source, process, true, now_ns);
     if (process->gone) {
         process_close(source, process);

@@ -73,6 +73,8 @@ void process_source_init(struct process_source *source, const char *root);
 /* NULL if it is gone. `pinned` keeps its files open, so that they still read when it is a zombie.
  */
 struct process *process_open(struct process_source *source, pid_t pid, bool pinned, int64_t now_ns);
+/* The same, without reading it. Its first refresh must be forced. */
+struct process *process_new(const struct process_source *source, pid_t pid, bool pinned);
 void process_refresh(struct process_source *source, struct process *process, bool forced,
                      int64_t now_ns);
 /* Adds the children of all its threads. False if the kernel has no such list. */

@@ -48,8 +48,8 @@ void process_set_refresh(struct process_set *set, const struct tick *tick)
     EACH_PROCESS (process, set) {
         /* An orphan has a new parent, though it may not have run. */
         bool orphaned = set->lost_some && has_left(process_set_find(set, process->stat.parent));
-        process_refresh(&set->source, process, orphaned || process->pid == set->overdue,
-                        tick->now_ns);
+        process_refresh(&set->source, process,
+                        tick->first || orphaned || process->pid == set->overdue, tick->now_ns);
         set->lost_some |= has_left(process);
         if (!process->gone && (!stalest || process->read_ns < stalest->read_ns))
             stalest = process;

@@ -1,0 +1,135 @@
+#include "collect/job/checkpoint.h"
+
+#include "base/hash_table.h"
+
+/* Far above any count, and low enough for a damaged file's numbers to add up. */
+#define LARGEST_NUMBER (INT64_C(1) << 58)
+#define LARGEST_PID (1 << 22)
+
+/* By name, since the restart may be an upgrade. */
+static const char *const usage_keys[USAGE_KINDS] = {
+    [USAGE_CPU_NS] = "cpu_ns",           [USAGE_SYSTEM_NS] = "system_ns",
+    [USAGE_FAULTS] = "faults",           [USAGE_READ_BYTES] = "read_bytes",
+    [USAGE_WRITE_BYTES] = "write_bytes", [USAGE_READ_CALLS] = "read_calls",
+    [USAGE_WRITE_CALLS] = "write_calls", [USAGE_WRITTEN_CHARS] = "written_chars",
+};
+
+/* Each list names a member once, for saving and for restoring. */
+#define PROCESS_NUMBERS(X)                                                                         \
+    X("start_ticks", stat.start_ticks)                                                             \
+    X("own_cpu_ns", own_cpu_ns)                                                                    \
+    X("own_faults", stat.faults)                                                                   \
+    X("children_cpu_ns", stat.children_cpu_ns)                                                     \
+    X("children_system_ns", stat.children_system_ns)                                               \
+    X("children_faults", stat.children_faults)
+#define LEVEL_NUMBERS(X)                                                                           \
+    X("peak_bytes", peak.bytes)                                                                    \
+    X("throttled_baseline_ns", events.held_baseline_ns)                                            \
+    X("inferred_kills", events.inferred_kills)
+
+static void put_number(json_t *object, const char *key, int64_t value)
+{
+    if (value)
+        json_object_set_new(object, key, json_integer(value));
+}
+
+static int64_t number_at(const json_t *object, const char *key)
+{
+    int64_t number = json_integer_value(json_object_get(object, key));
+    return number > 0 && number < LARGEST_NUMBER ? number : 0;
+}
+
+static pid_t pid_at(const json_t *object, const char *key)
+{
+    return number_at(object, key) <= LARGEST_PID ? (pid_t)number_at(object, key) : 0;
+}
+
+static json_t *save_usage(const struct usage *usage)
+{
+    json_t *saved = json_object();
+    for (int kind = 0; kind < USAGE_KINDS; kind++)
+        put_number(saved, usage_keys[kind], usage->of[kind]);
+    return saved;
+}
+
+static struct usage usage_in(const json_t *saved)
+{
+    struct usage usage;
+    for (int kind = 0; kind < USAGE_KINDS; kind++)
+        usage.of[kind] = number_at(saved, usage_keys[kind]);
+    return usage;
+}
+
+static json_t *save_process(const struct process *process)
+{
+    json_t *saved = save_usage(&process->total);
+    put_number(saved, "pid", process->pid);
+    put_number(saved, "parent", process->stat.parent);
+#define SAVE(key, member) put_number(saved, key, process->member);
+    PROCESS_NUMBERS(SAVE)
+#undef SAVE
+    return saved;
+}
+
+static void restore_process(struct process_set *set, const json_t *saved)
+{
+    pid_t pid = pid_at(saved, "pid");
+    if (!pid || process_set_find(set, pid))
+        return;
+    struct process *process = process_new(&set->source, pid, pid == set->job->root);
+    process->was_read = true;
+    process->total = usage_in(saved);
+    process->stat.parent = pid_at(saved, "parent");
+#define RESTORE(key, member) process->member = number_at(saved, key);
+    PROCESS_NUMBERS(RESTORE)
+#undef RESTORE
+    set->has_root |= process->is_pinned;
+    HASH_ADD_INT(set->processes, pid, process);
+}
+
+json_t *checkpoint_save(const struct level *level)
+{
+    json_t *processes = json_array();
+    EACH_PROCESS (process, &level->set)
+        json_array_append_new(processes, save_process(process));
+    json_t *saved = json_pack(
+        "{s:o, s:o, s:o, s:o}", "processes", processes, "settled", save_usage(&level->sum.settled),
+        "pending", save_usage(&level->sum.pending), "commands", commands_to_json(&level->commands));
+#define SAVE(key, member) put_number(saved, key, level->member);
+    LEVEL_NUMBERS(SAVE)
+#undef SAVE
+    return saved;
+}
+
+void checkpoint_restore(struct level *level, const json_t *checkpoint)
+{
+    size_t i;
+    const json_t *saved;
+    json_array_foreach (json_object_get(checkpoint, "processes"), i, saved)
+        restore_process(&level->set, saved);
+    json_array_foreach (json_object_get(checkpoint, "commands"), i, saved) {
+        const char *name = json_string_at(saved, "name");
+        if (!name || strlen(name) >= PROC_NAME_SIZE)
+            continue;
+        commands_add_cpu(&level->commands, name, number_at(saved, "cpu_ns"));
+        commands_add_peak(&level->commands, name, number_at(saved, "peak_bytes"));
+    }
+    level->sum.settled = usage_in(json_object_get(checkpoint, "settled"));
+    level->sum.pending = usage_in(json_object_get(checkpoint, "pending"));
+#define RESTORE(key, member) level->member = number_at(checkpoint, key);
+    LEVEL_NUMBERS(RESTORE)
+#undef RESTORE
+    level->events.has_held_baseline = true;
+}
+
+pid_t checkpoint_find_survivor(const json_t *checkpoint, const char *root)
+{
+    size_t i;
+    const json_t *saved;
+    struct proc_stat stat;
+    json_array_foreach (json_object_get(checkpoint, "processes"), i, saved)
+        if (proc_stat_read(root, pid_at(saved, "pid"), &stat) && !proc_stat_has_exited(&stat) &&
+            stat.start_ticks == number_at(saved, "start_ticks"))
+            return pid_at(saved, "pid");
+    return 0;
+}
