@@ -8,6 +8,13 @@ static double offset_s(const struct job_file *file)
     return to_microseconds(file->first_time - job_file_figures(file)->start_time);
 }
 
+/* An agent's files of one cgroup, or of one process tree, all count from the same moment. */
+static bool has_one_start(const struct job_file *file)
+{
+    return file->instance ||
+           (file->is_agents && *file->origin.job && file->level == LEVEL_ID_PROCESS);
+}
+
 /* Puts a monitor's files together and in order. The later of two copies is the longer. */
 static int compare_files(const void *left, const void *right)
 {
@@ -17,7 +24,7 @@ static int compare_files(const void *left, const void *right)
     order = order ? order : strcmp(a->origin.job, b->origin.job);
     order = order ? order : strcmp(a->origin.run, b->origin.run);
     order = order ? order : COMPARE(a->instance, b->instance);
-    order = order || !a->instance ? order : COMPARE(offset_s(a), offset_s(b));
+    order = order || !has_one_start(a) ? order : COMPARE(offset_s(a), offset_s(b));
     order = order ? order : COMPARE(a->first_time, b->first_time);
     order = order ? order : COMPARE(job_file_figures(a)->samples, job_file_figures(b)->samples);
     return order ? order : COMPARE(a->usage.outcome.is_complete, b->usage.outcome.is_complete);

@@ -130,6 +130,21 @@ const struct point_series *points_series(struct points *points, const struct sna
     return slot ? &slot->series : NULL;
 }
 
+second_span_list points_taken_spans(const struct snapshot *snapshot)
+{
+    const json_t *pairs =
+        json_object_get(json_object_get(snapshot->meta, "agent"), "taken_seconds");
+    second_span_list spans = {0};
+    for (size_t i = 0; i < json_array_size(pairs) && i < POINTS_MOST_TAKEN_SPANS; i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        struct second_span span = {json_integer_value(json_array_get(pair, 0)),
+                                   json_integer_value(json_array_get(pair, 1))};
+        if (span.from_s >= 0 && span.from_s < span.to_s && span.to_s <= UINT32_MAX)
+            *ARRAY_ADD(spans) = span;
+    }
+    return spans;
+}
+
 double points_without_jitter(double duration_s)
 {
     double whole_s = rint(duration_s);

@@ -24,6 +24,14 @@ struct point {
 
 typedef ARRAY(struct point) point_list;
 
+struct second_span {
+    int64_t from_s, to_s; /* both are included */
+};
+
+typedef ARRAY(struct second_span) second_span_list;
+
+#define POINTS_MOST_TAKEN_SPANS 32
+
 struct points;
 
 /* The wall-clock second of a time in the recording. */
@@ -32,6 +40,9 @@ static inline int64_t points_second_at(int64_t start_epoch_us, int64_t time_us)
     return (int64_t)((uint64_t)start_epoch_us + (uint64_t)time_us) / 1000000;
 }
 
+/* The spans in which an agent's earlier files have points, since its clock was set back. The last
+ * second of each is free. The caller frees `items`. */
+second_span_list points_taken_spans(const struct snapshot *snapshot);
 /* A duration as points have it. */
 double points_without_jitter(double duration_s);
 

@@ -1,5 +1,6 @@
 """The agent sends ClickHouse exactly its recordings' points, whatever goes wrong on the way."""
 
+import collections
 import os
 import shutil
 import time
@@ -69,6 +70,55 @@ def test_a_node_and_its_jobs_through_rotation_lost_replies_and_a_kill(shell, dat
     assert database.rows("SELECT DISTINCT host, cpus FROM hosts") == [
         {"host": "n1", "cpus": os.cpu_count()}
     ]
+
+
+def test_a_clock_that_is_set_back_replaces_no_point(shell, database):
+    """It is set back into recorded time while one agent runs, and again before the next starts.
+    Then it is set back to a time that has no points."""
+
+    def start():
+        env = {"LD_PRELOAD": str(shell.programs / "libstepped_clock.so"), "CLOCK_BEHIND": "behind"}
+        return Agent(shell, *database.flags, *OFTEN, "--rotate", "1s", jobs=name, env=env)
+
+    def wait_for_files(more):
+        wanted = len(agent.files()) + more
+        agent.wait_for(lambda: len(agent.files()) >= wanted)
+
+    def integrals(found):
+        sums = collections.defaultdict(lambda: [0, 0])
+        for (*series, _), (value, duration) in found:
+            sums[tuple(series)][0] += value * duration
+            sums[tuple(series)][1] += duration
+        return sums
+
+    name, behind = f"fit{os.getpid()}", shell.write("behind", "")
+    shutil.copy("/bin/sleep", shell.folder / name)
+    shell.start(f"./{name}", 1000)
+    agent = start().wait_for_samples(10, "job")
+    os.truncate(behind, 3)
+    wait_for_files(3)
+    agent.stop()
+    os.truncate(behind, 5)
+    agent = start()
+    wait_for_files(2)
+    os.truncate(behind, 7200)
+    wait_for_files(3)
+    assert agent.stop().said == ""
+
+    recorded = [point for file in recordings(agent) for point in points.of_file(file).items()]
+    repeated = collections.Counter(key for key, _ in recorded) - collections.Counter(
+        dict(recorded).keys()
+    )
+    assert {bool(job) for *_, job, _ in repeated} == {False, True}
+    found = points.fetch(database, "value, duration", "FROM samples FINAL")
+    points.assert_same(integrals(found.items()), integrals(recorded))
+    free = {key: point for key, point in recorded if key[-1] < time.time() - 3600}
+    assert len({key[-1] for key in free}) >= 2
+    points.assert_same({key: found.get(key) for key in free}, free)
+    whole = shell.summary(*agent.files("job"))
+    assert whole["wall_seconds"] == max(
+        shell.summary(f)["wall_seconds"] for f in agent.files("job")
+    )
 
 
 def test_the_server_is_killed_and_comes_back(shell, old_clickhouse):

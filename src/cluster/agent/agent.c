@@ -32,6 +32,7 @@ struct agent {
     struct segment *file;
     bool has_started_at_boot; /* of the sampler */
     bool records_scrapes;
+    bool was_clock_set; /* since the open files began */
 };
 
 static int64_t wall_clock_ns(void)
@@ -58,6 +59,12 @@ static void add_sample(void *context)
 {
     struct agent *agent = context;
     struct snapshot *node = sampler_snapshot(agent->engine.sampler);
+    struct taken_seconds *taken = folder_taken_seconds(agent->folder);
+    agent->was_clock_set |= taken_seconds_follow(taken, node);
+    if (!agent->file->samples) {
+        agent->was_clock_set = false;
+        taken_seconds_reserve(taken);
+    }
     /* Until the node's collectors have answered, it is not known what an exporter only repeats. */
     agent->records_scrapes |= sampler_has_heard_all(agent->engine.sampler) ||
                               node->time_us >= LONGEST_WAIT_FOR_COLLECTORS_NS / NS_PER_US;
@@ -129,13 +136,20 @@ static int64_t rotate_if_due(struct agent *agent)
     const struct agent_options *options = agent->options;
     const struct tick *tick = sampler_tick(agent->engine.sampler);
     int64_t second = second_of(agent, tick->now_ns);
-    if (second_of(agent, tick->next_ns) == second && options->interval_ns < NS_PER_SECOND)
+    if (second_of(agent, tick->next_ns) == second && options->interval_ns < NS_PER_SECOND &&
+        !agent->was_clock_set)
         return 0;
     int64_t now_ns = clock_now_ns(), longest_ns = options->limits.age_ns / FOLDER_PARTS;
-    bool is_for_all = folder_takes_new_files(agent->folder);
-    bool has_rotated_jobs = jobs_rotate(&agent->jobs, is_for_all ? now_ns : now_ns - longest_ns);
+    bool is_for_all = folder_takes_new_files(agent->folder) || agent->was_clock_set;
+    agent->was_clock_set = false;
+    int64_t opened_before_ns = is_for_all ? now_ns : now_ns - longest_ns;
+    bool has_rotated_jobs = jobs_have_file(&agent->jobs, opened_before_ns);
     int64_t age_ns = now_ns - agent->file->opened_ns + options->interval_ns / 2;
     bool is_due = is_for_all || age_ns >= min64(options->rotation_ns, longest_ns);
+    /* The next agent learns only from the node's files which seconds are reserved. */
+    if (is_due || has_rotated_jobs)
+        is_due |= taken_seconds_reserve(folder_taken_seconds(agent->folder));
+    jobs_rotate(&agent->jobs, opened_before_ns);
     if (is_due)
         rotate_node(agent);
     /* Jobs are sampled a moment after the node. */

@@ -40,6 +40,7 @@ struct folder {
     say_function *say;
     struct shipper *shipper; /* may be NULL */
     int lock_fd;
+    struct taken_seconds taken;               /* the tick's own */
     bool is_failing;                          /* the tick's own */
     ARRAY(struct unfinished_file) unfinished; /* the thread's own */
     /* Under the lock. Only the tick changes `open`. */
@@ -313,6 +314,7 @@ static void destroy(void *state)
     free(folder->open.items);
     free(folder->unfinished.items);
     free(folder->unsaved_jobs);
+    free(folder->taken.spans.items);
     free(folder->path);
     free(folder);
 }
@@ -333,6 +335,7 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
         destroy(folder);
         return NULL;
     }
+    taken_seconds_load(&folder->taken, folder->path);
     if (worker_start(&folder->worker, maintain, destroy, folder))
         return folder;
     error_system(why, "cannot start a thread");
@@ -347,6 +350,11 @@ bool folder_was_just_in_use(const struct folder *folder)
                                   clock_read_ns(CLOCK_REALTIME) - 2 * NS_PER_SECOND;
     free_own_files(&files);
     return was;
+}
+
+struct taken_seconds *folder_taken_seconds(struct folder *folder)
+{
+    return &folder->taken;
 }
 
 json_t *folder_load_jobs(const struct folder *folder)
@@ -371,7 +379,7 @@ void folder_save_jobs(struct folder *folder, const json_t *saved)
 
 struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues)
 {
-    struct segment *segment = segment_open(folder->path, stem, continues);
+    struct segment *segment = segment_open(folder->path, stem, continues, &folder->taken);
     shipper_hold(folder->shipper, segment->name); /* the file is made at its first flush */
     worker_lock(&folder->worker);
     *ARRAY_ADD(folder->open) = segment;

@@ -22,6 +22,8 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
                            struct error *why);
 /* Whether a file there was written to in the last two seconds. */
 bool folder_was_just_in_use(const struct folder *folder);
+/* They belong to the folder. Only the tick may use them. */
+struct taken_seconds *folder_taken_seconds(struct folder *folder);
 /* What an agent last saved of its running jobs, or NULL. The caller frees it. */
 json_t *folder_load_jobs(const struct folder *folder);
 /* The folder's thread writes a copy. NULL says that no job runs. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -154,16 +155,16 @@ void jobs_sample(struct jobs *jobs, const struct tick *node)
         save(jobs);
 }
 
-bool jobs_rotate(struct jobs *jobs, int64_t opened_before_ns)
+bool jobs_have_file(const struct jobs *jobs, int64_t opened_before_ns)
 {
-    bool any = false;
-    EACH (job, jobs->running) {
-        if ((*job)->file->opened_ns < opened_before_ns) {
+    return ARRAY_FIND(job, jobs->running, (*job)->file->opened_ns < opened_before_ns);
+}
+
+void jobs_rotate(struct jobs *jobs, int64_t opened_before_ns)
+{
+    EACH (job, jobs->running)
+        if ((*job)->file->opened_ns < opened_before_ns)
             agent_job_rotate(*job, jobs->folder);
-            any = true;
-        }
-    }
-    return any;
 }
 
 void jobs_detach(struct jobs *jobs)

@@ -25,8 +25,9 @@ struct jobs {
 void jobs_load(struct jobs *jobs, const char *root);
 /* Call after the node's sample: finds new jobs, samples all, and lets go of those that ended. */
 void jobs_sample(struct jobs *jobs, const struct tick *node);
-/* Rotates the files that were opened before this time, and returns whether there were any. */
-bool jobs_rotate(struct jobs *jobs, int64_t opened_before_ns);
+bool jobs_have_file(const struct jobs *jobs, int64_t opened_before_ns);
+/* Rotates the files that were opened before this time. */
+void jobs_rotate(struct jobs *jobs, int64_t opened_before_ns);
 /* Finishes all files, since the node's sampler is about to be closed. */
 void jobs_detach(struct jobs *jobs);
 /* Saves the jobs that still run. */

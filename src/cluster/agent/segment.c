@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-struct segment *segment_open(const char *folder, const char *stem, bool continues)
+struct segment *segment_open(const char *folder, const char *stem, bool continues,
+                             const struct taken_seconds *taken)
 {
     /* No two files get one name, however fast they follow each other. */
     static int64_t latest_ms;
@@ -17,6 +18,7 @@ struct segment *segment_open(const char *folder, const char *stem, bool continue
     *segment = (struct segment){
         .name = alloc_format("%s-%s.%03dZ.jvr", stem, date, (int)(latest_ms % 1000)),
         .continues = continues,
+        .taken = taken,
         .opened_ns = clock_now_ns()};
     char *path = alloc_format("%s/%s", folder, segment->name);
     segment->writer = writer_open(path, WRITER_LATER, NULL);
@@ -31,7 +33,9 @@ static void copy_meta(struct segment *segment, const struct snapshot *source)
     json_t *meta = snapshot_edit_meta(&segment->copy);
     json_object_clear(meta);
     json_object_update_new(meta, json_deep_copy(source->meta));
-    json_object_set_new(meta, "agent", json_pack("{s:b}", "continues", segment->continues));
+    json_object_set_new(meta, "agent",
+                        json_pack("{s:b, s:O*}", "continues", segment->continues, "taken_seconds",
+                                  segment->taken_at_start));
     json_int_t start_us = json_integer_value(json_object_get(meta, "start_monotonic_us"));
     json_object_set_new(meta, "start_monotonic_us", json_integer(start_us + segment->origin_us));
 }
@@ -48,11 +52,15 @@ void segment_add(struct segment *segment, const struct snapshot *source)
     struct snapshot *copy = &segment->copy;
     if (!segment->samples && !json_object_get(source->meta, "job"))
         segment->origin_us = source->time_us;
+    /* A step of the clock ends the file, which is dated by the clock as it was. */
+    if (!segment->samples) {
+        copy->start_epoch_us = source->start_epoch_us + segment->origin_us;
+        segment->taken_at_start = taken_seconds_to_json(segment->taken, source);
+    }
     if (segment->source_revision != source->meta_revision)
         copy_meta(segment, source);
     copy->index = segment->samples++;
     copy->time_us = source->time_us - segment->origin_us;
-    copy->start_epoch_us = source->start_epoch_us + segment->origin_us;
     snapshot_clear_values(copy);
     for (size_t id = 0; id < source->series.count; id++)
         if (!is_of_process(&source->series.items[id]))
@@ -67,6 +75,7 @@ bool segment_close(struct segment *segment, int64_t deadline_ns, struct file_res
     bool is_whole =
         async_file_close(writer_end(segment->writer, &segment->copy, end), deadline_ns, rest, why);
     json_decref(end);
+    json_decref(segment->taken_at_start);
     snapshot_free(&segment->copy);
     series_copier_free(&segment->copier);
     free(segment->name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/async_file.h"
+#include "cluster/agent/taken_seconds.h"
 #include "recording/series_copier.h"
 #include "recording/writer.h"
 
@@ -14,13 +15,16 @@ struct segment {
     int64_t origin_us; /* in the source's time: a node's first sample here, or a job's start */
     int64_t opened_ns;
 
+    const struct taken_seconds *taken;
+    json_t *taken_at_start; /* may be NULL */
     struct snapshot copy;
     struct series_copier copier;
     unsigned source_revision;
 };
 
 /* The name is the stem and the time. The file is made by the writer's thread. */
-struct segment *segment_open(const char *folder, const char *stem, bool continues);
+struct segment *segment_open(const char *folder, const char *stem, bool continues,
+                             const struct taken_seconds *taken);
 void segment_add(struct segment *segment, const struct snapshot *source);
 /* Frees it. `rest` gets what could not be written yet. False if anything was lost. */
 bool segment_close(struct segment *segment, int64_t deadline_ns, struct file_rest *rest,

@@ -42,6 +42,8 @@ struct point_rows {
     struct points *points;
     point_list waiting;
     ARRAY(struct rollup) rollups; /* the latest minute of each series */
+    second_span_list taken;
+    ARRAY(struct point) gathered; /* of each series, its points in the latest of those spans */
 };
 
 void point_rows_add(struct point_rows *rows, struct row_context *context);

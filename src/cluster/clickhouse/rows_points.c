@@ -1,6 +1,7 @@
 /* The rows of `samples` and `rollups`. */
 #include <math.h>
 
+#include "base/array.h"
 #include "cluster/clickhouse/rows.h"
 #include "recording/wire.h"
 
@@ -67,15 +68,33 @@ static void roll_up(struct row_context *context, const struct buffer *head, stru
                         point->second >= context->kept_from_s[RETENTION_OF_ROLLUPS];
 }
 
-static void put_point(struct row_context *context, const struct buffer *head, struct rollup *rollup,
-                      const struct point *point)
+/* A point must not replace an earlier file's. So it joins the others of its span in the span's free
+ * second, where each row replaces the one before it. */
+static const struct point *avoid_taken_seconds(struct point_rows *rows, const struct point *point)
+{
+    const struct second_span *taken =
+        ARRAY_FIND(span, rows->taken, point->second >= span->from_s && point->second <= span->to_s);
+    if (!taken)
+        return point;
+    ARRAY_RESERVE(rows->gathered, point->series + 1);
+    struct point *all = &rows->gathered.items[point->series];
+    if (all->second != taken->to_s)
+        *all = (struct point){.second = taken->to_s};
+    all->duration_s += point->duration_s;
+    all->value += (point->value - all->value) * (point->duration_s / all->duration_s);
+    return all;
+}
+
+static void put_point(struct point_rows *rows, struct row_context *context,
+                      const struct buffer *head, const struct point *point)
 {
     bool is_new = point->second >= context->sent_before.second;
     if (point->second < 0 || point->second > FIELD_LAST_SECOND) {
         context->counts.timeless += is_new;
         return;
     }
-    roll_up(context, head, rollup, point);
+    roll_up(context, head, &rows->rollups.items[point->series], point);
+    point = avoid_taken_seconds(rows, point);
     if (!is_new)
         return;
     if (point->second < context->kept_from_s[RETENTION_OF_SAMPLES]) {
@@ -107,7 +126,7 @@ static void write_waiting(struct point_rows *rows, struct row_context *context, 
             continue;
         write_head(&head, rows, context, id);
         for (uint32_t place = first[id]; place; place = next[place])
-            put_point(context, &head, rollup, &rows->waiting.items[place - 1]);
+            put_point(rows, context, &head, &rows->waiting.items[place - 1]);
         if (with_open && rollup->is_unsent)
             put_rollup(context, &head, rollup);
     }
@@ -121,6 +140,8 @@ void point_rows_add(struct point_rows *rows, struct row_context *context)
 {
     if (rows->waiting.count + context->snapshot->series.count > MAX_WAITING && rows->waiting.count)
         write_waiting(rows, context, false);
+    if (points_second(rows->points) == INT64_MIN)
+        rows->taken = points_taken_spans(context->snapshot);
     points_add(rows->points, context->snapshot, &rows->waiting);
     batch_note_time(context->batch, points_second(rows->points));
 }
@@ -139,4 +160,6 @@ void point_rows_free(struct point_rows *rows)
     points_free(rows->points);
     free(rows->waiting.items);
     free(rows->rollups.items);
+    free(rows->taken.items);
+    free(rows->gathered.items);
 }
