@@ -60,7 +60,8 @@ struct usage outside_parent_update(struct outside_parent *parent, struct process
                                    const struct tick *tick)
 {
     const struct process *root = process_set_find(set, set->job->root);
-    if (!root)
+    /* At a cell's edge, the notebook's kernel is waiting for us. */
+    if (!root || (tick->edge && !root->gone))
         return (struct usage){0};
     if (!parent->process || parent->process->pid != root->stat.parent) {
         outside_parent_close(parent, set);
