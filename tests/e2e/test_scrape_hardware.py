@@ -96,6 +96,52 @@ def test_each_gpu_counts_once_whatever_pods_and_instances_it_has(shell, target):
     assert "gpu_power_3" not in row
 
 
+# Our series and its value, then the field and its value up to dcgm-exporter 4.8, and from 4.9.
+GENERATIONS = """
+utilization_ratio 0.5 DEV_GPU_UTIL 50 DEV_GPU_UTIL_RATIO 0.5
+memory_busy_ratio 0.25 DEV_MEM_COPY_UTIL 25 DEV_MEMORY_UTIL_RATIO 0.25
+memory_used_bytes 3145728 DEV_FB_USED 3 DEV_FB_USED_BYTES 3145728
+memory_total_bytes 8388608 DEV_FB_TOTAL 8 DEV_FB_CAPACITY_BYTES 8388608
+power_watts 400.5 DEV_POWER_USAGE 400.5 DEV_BOARD_POWER_WATTS 400.5
+power_limit_watts 700 DEV_ENFORCED_POWER_LIMIT 700 DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS 700
+energy_joules_total 12.5 DEV_TOTAL_ENERGY_CONSUMPTION 12500 DEV_GPU_ENERGY_JOULES_TOTAL 12.5
+temperature_celsius 60 DEV_GPU_TEMP 60 DEV_GPU_TEMP_CELSIUS 60
+memory_temperature_celsius 70 DEV_MEMORY_TEMP 70 DEV_MEMORY_TEMP_CELSIUS 70
+core_clock_hertz 1.5e9 DEV_SM_CLOCK 1500 DEV_SM_CLOCK_HERTZ 1500000000
+core_clock_max_hertz 1.98e9 DEV_MAX_SM_CLOCK 1980 DEV_SM_MAX_CLOCK_HERTZ 1980000000
+memory_clock_hertz 2.619e9 DEV_MEM_CLOCK 2619 DEV_MEMORY_CLOCK_HERTZ 2619000000
+sm_activity_ratio 0.1 PROF_SM_ACTIVE 0.1 PROF_SM_UTIL_RATIO 0.1
+sm_occupancy_ratio 0.2 PROF_SM_OCCUPANCY 0.2 PROF_SM_OCCUPANCY_RATIO 0.2
+tensor_activity_ratio 0.3 PROF_PIPE_TENSOR_ACTIVE 0.3 PROF_TENSOR_UTIL_RATIO 0.3
+dram_bandwidth_ratio 0.4 PROF_DRAM_ACTIVE 0.4 PROF_DRAM_UTIL_RATIO 0.4
+pipe_activity_ratio,pipe=fp64 0.64 PROF_PIPE_FP64_ACTIVE 0.64 PROF_FP64_UTIL_RATIO 0.64
+pipe_activity_ratio,pipe=fp32 0.32 PROF_PIPE_FP32_ACTIVE 0.32 PROF_FP32_UTIL_RATIO 0.32
+pipe_activity_ratio,pipe=fp16 0.16 PROF_PIPE_FP16_ACTIVE 0.16 PROF_FP16_UTIL_RATIO 0.16
+"""
+
+
+def test_both_generations_of_dcgms_fields_give_the_same_series(shell, target):
+    rows = [line.split() for line in GENERATIONS.strip().splitlines()]
+    old, new = dict(row[2:4] for row in rows), dict(row[4:6] for row in rows)
+    page = dcgm(0, "GPU-0", ',DCGM_FI_DRIVER_VERSION="580.1"', **old)
+    page += dcgm(1, "GPU-1", ',DCGM_FI_SYSTEM_DRIVER_VERSION="580.1"', **new)
+    page += dcgm(2, "GPU-2", ',DCGM_FI_SYSTEM_DRIVER_VERSION="580.1"', **old, **new)
+    instance = {"DEV_FB_USED_BYTES": MIB, "DEV_FB_FREE": 2, "DEV_FB_RESERVED_BYTES": 4 * MIB}
+    instance |= {"PROF_GR_ENGINE_UTIL_RATIO": 0.75}
+    board = {"DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS": 500, "DEV_MEMORY_TEMP_CELSIUS": 0}
+    exporter = target(page + dcgm(3, "GPU-3", ',GPU_I_ID="1"', **instance, **board))
+    scraped = ListeningAgent(shell, scrape=[exporter]).scraped(exporter)
+
+    expected = {f"gpu_{row[0]}".replace(",", " "): float(row[1]) for row in rows}
+    expected |= {"gpu_up": 1, "gpu_info driver=580.1 mig=0 name=A100 vendor=NVIDIA": 1}
+    for index in range(3):
+        assert of_gpu(scraped, index, f"GPU-{index}") == approx(expected)
+    own = of_gpu(scraped, 3, "MIG-GPU-3/1")
+    assert (own["gpu_memory_total_bytes"], own["gpu_utilization_ratio"]) == (7 * MIB, 0.75)
+    own = of_gpu(scraped, 3, "GPU-3")
+    assert (own["gpu_power_limit_watts"], own.get("gpu_memory_temperature_celsius")) == (500, None)
+
+
 def test_what_the_driver_gives_stands_and_dcgm_fills_the_gaps(shell, target):
     fields = {"DEV_POWER_USAGE": 999, "PROF_SM_ACTIVE": 0.75}
     page = dcgm(0, FAKE_UUID.format(0), **fields) + dcgm(7, "GPU-other", **fields)

@@ -29,6 +29,7 @@ queue_length{name="a"} 3
 node_disk_reads_completed_total{device="dm-0"} 4
 DCGM_FI_DEV_FB_USED{gpu="0",UUID="GPU-a",GPU_I_ID="1",modelName="A"} 2
 DCGM_FI_DEV_FB_FREE{gpu="0",UUID="GPU-a"} 2
+DCGM_FI_DEV_FB_USED_BYTES{gpu="0",UUID="GPU-a"} 2097152
 DCGM_FI_DEV_CLOCK_THROTTLE_REASONS{gpu="0",UUID="GPU-a"} 4e1
 DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{gpu="0",UUID="GPU-a"} 40
 Package_Joules_Consumed{socket="0",source="uncore"} 1.5

@@ -74,8 +74,10 @@ static struct dcgm_device *device_of(struct dcgm *dcgm, const struct scraped *sa
     copy_label(sample, "modelName", gpu.name);
     struct dcgm_device *device = find_device(dcgm, &gpu);
     const char *instance = scraped_label(sample->labels, "GPU_I_ID");
-    if (device)
+    if (device) {
         copy_label(sample, "DCGM_FI_DRIVER_VERSION", device->driver);
+        copy_label(sample, "DCGM_FI_SYSTEM_DRIVER_VERSION", device->driver);
+    }
     if (!device || !instance || fnmatch(FIELDS_OF_INSTANCE, sample->name, FNM_EXTMATCH) != 0)
         return device;
     size_t board = device->board;
@@ -150,10 +152,17 @@ static void put_reasons(struct scrape_result *result, const struct gpu *gpu, dou
     put(result, METRIC_GPU_THROTTLED, GPU_LABELS(gpu), 1, plain(is_throttled));
 }
 
-static double number_of(const struct dcgm_device *device, const char *field, double otherwise)
+/* `kind` is such as "FREE". NaN if neither the field in bytes nor the one in MiB was given. */
+static double memory_mib(const struct dcgm_device *device, const char *kind)
 {
-    const struct scraped_value *value = &device->values[mapping_find(field) - mappings];
-    return value->unit != 0 ? value->number : otherwise;
+    for (int is_in_bytes = 1; is_in_bytes >= 0; is_in_bytes--) {
+        char field[sizeof "DCGM_FI_DEV_FB_RESERVED_BYTES"];
+        snprintf(field, sizeof field, "DCGM_FI_DEV_FB_%s%s", kind, is_in_bytes ? "_BYTES" : "");
+        const struct scraped_value *value = &device->values[mapping_find(field) - mappings];
+        if (value->unit != 0)
+            return is_in_bytes ? value->number / MIB : value->number;
+    }
+    return NAN;
 }
 
 static bool gives(const struct dcgm_device *device, enum metric_id metric)
@@ -164,13 +173,12 @@ static bool gives(const struct dcgm_device *device, enum metric_id metric)
     return false;
 }
 
-/* The exporter's default fields lack the total. */
+/* Before version 4.9, the exporter's default fields lack the total. */
 static void put_total_memory(struct scrape_result *result, const struct dcgm_device *device,
                              bool is_stacked)
 {
-    struct scraped_value total = plain(number_of(device, "DCGM_FI_DEV_FB_USED", NAN) +
-                                       number_of(device, "DCGM_FI_DEV_FB_FREE", NAN) +
-                                       number_of(device, "DCGM_FI_DEV_FB_RESERVED", 0));
+    struct scraped_value total = plain(memory_mib(device, "USED") + memory_mib(device, "FREE") +
+                                       fmax(memory_mib(device, "RESERVED"), 0));
     total.is_stacked = is_stacked;
     put(result, METRIC_GPU_MEMORY_TOTAL, GPU_LABELS(&device->gpu), MIB, total);
 }
