@@ -213,13 +213,15 @@ def test_the_fleet_prices_idle_gpus(grafana):
     assert table("Cost of Idle GPUs", price="two'") == [{"value": None}]
     assert table("GPU-Hours", host=["gappy"]) == []
 
-    def lines(title, **more):
-        return [(row["line"], row["value"]) for row in table(title, start=60, **more)]
+    def lines(title, column="Value", **more):
+        return [(row["line"], row[column]) for row in table(title, start=60, **more)]
 
+    # Grafana would put any other name of the heat map's column before each row's label.
     first, second = "plain GPU 0", "plain GPU 1"
     assert lines("GPU Heat Map") == [(first, 75), (second, 0), (first, 0), (second, 0)]
     assert lines("GPU Heat Map", rows="host") == [("plain", 37.5), ("plain", 0)]
-    assert lines("Busy and Idle GPUs") == [("Busy", 0.75), ("Idle", 1.25), ("Busy", 0), ("Idle", 2)]
+    counts = lines("Busy and Idle GPUs", "value")
+    assert counts == [("Busy", 0.75), ("Idle", 1.25), ("Busy", 0), ("Idle", 2)]
 
     hosts = {row.pop("Host"): row for row in table("Hosts", host=ALL)}
     assert sorted(hosts) == grafana.options("fleet", "host")

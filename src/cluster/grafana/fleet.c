@@ -49,9 +49,10 @@ static void place_charts(struct dashboard *board)
     const struct grafana_context *context = &board->context;
     struct sql_scope scope = grafana_stepped_scope(context);
     const char *gpus = sql_fleet_gpus(&scope);
+    /* Grafana puts a column's name before the label of each row, unless that name is "Value". */
     const char *cells = SQL(
         context,
-        "SELECT toDateTime(t) AS time, line, share AS value FROM (\n"
+        "SELECT toDateTime(t) AS time, line, share AS Value FROM (\n"
         "SELECT t, if(${rows:singlequote} = 'host', host, concat(host, ' GPU ', gpu)) AS line,\n"
         "  100 * sum(value * covered) / sum(covered) AS share\n"
         "FROM (\n%s\n) GROUP BY t, line\n"
