@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/worker.h"
+#include "config/misnamed.h"
 
 #define FOLDERS 3
 /* Longer than a recording is waited for: a home may have to be mounted first. */
@@ -58,14 +59,26 @@ static void lookup_free(void *state)
     free(lookup);
 }
 
+/* For a folder in which the file cannot be found. False if the user meant it to be there. */
+static bool check_absence(struct lookup *lookup, const char *folder)
+{
+    char *found = misnamed_find(folder, lookup->name);
+    if (!found)
+        return true;
+    if (strcmp(found, lookup->name) == 0)
+        error_set(&lookup->why, "%s/%s cannot be reached; is it a link to nothing?", folder, found);
+    else
+        error_set(&lookup->why, "\"%s/%s\" is not read; rename it to %s", folder,
+                  text_make_printable(found), lookup->name);
+    free(found);
+    return false;
+}
+
 static bool read_in(struct lookup *lookup, const char *folder)
 {
     const char *name = lookup->name;
-    int stem = (int)strcspn(name, ".");
     if (!file_exists("%s/%s", folder, name))
-        return !file_exists("%s/%.*s.yml", folder, stem, name) ||
-               error_set(&lookup->why, "%s/%.*s.yml is not read; rename it to %s", folder, stem,
-                         name, name);
+        return check_absence(lookup, folder);
     char *path = alloc_format("%s/%s", folder, name);
     *ARRAY_ADD(lookup->paths) = path;
     bool is_read = yaml_file_read(&lookup->files[lookup->parsed], path, &lookup->why);

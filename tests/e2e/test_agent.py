@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -171,6 +172,13 @@ def test_an_installation_without_the_cluster_executable_says_so(shell):
     shutil.copy(shell.programs / "jobvitals", shell.folder)
     result = shell.run("./jobvitals", "agent", "--dir", "d", status=1)
     assert "jobvitals-cluster, which this installation was built without" in result.stderr
+
+
+def test_the_systemd_unit_sets_each_variable_that_it_uses():
+    """Newer systemd warns of an unset one at each start."""
+    text = (REPOSITORY / "deploy/jobvitals-agent.service").read_text()
+    settings = " ".join(re.findall(r"^Environment=(.*)", text, re.M))
+    assert set(re.findall(r"\$\{?(\w+)", text)) == set(re.findall(r"(\w+)=", settings)) != set()
 
 
 def test_the_systemd_unit_is_valid_and_hardened(shell):

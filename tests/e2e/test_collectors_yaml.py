@@ -1,5 +1,6 @@
 """Turning the built-in collectors on and off."""
 
+import jvr
 import pytest
 from exposition import parse, values
 
@@ -80,3 +81,34 @@ def test_a_file_named_yml_is_pointed_out_in_the_users_own_folder_too(shell):
     env = {"XDG_CONFIG_HOME": str(shell.folder / "own")}
     said = shell.run("jobvitals", "run", "-o", "job.jvr", "true", env=env).stderr
     assert "rename it to collectors.yaml" in said
+
+
+MISNAMED = ["findings.YAML", "Findings.yaml", "findings.yml", "FINDING.YML", "findigns.yaml"]
+MISNAMED += ["findings.ymal", "findings.yaml.txt", "findings.yaml.yaml", "findings.yaml "]
+MISNAMED += ["findingss.yaml", "fimdings.yaml", "collector.yaml", "Plots.yaml", "pannels.yaml"]
+SET_APART = ["findings.yaml~", "findings.yaml.bak", "findings2.yaml", "findings.json", "findings"]
+SET_APART += ["findings.old.yaml", "findings.xml", "plots.png", "ports.yaml", ".yaml", "findings."]
+
+
+def test_a_file_whose_name_is_nearly_right_is_pointed_out(shell):
+    jvr.write_job(shell.folder / "job.jvr")
+    commands = {
+        "f": ("findings", "summary", "job.jvr"),
+        "c": ("collectors", "metrics"),
+        "P": ("plots", "plot", "--list"),
+        "p": ("panels", "library"),
+    }
+    commands["F"] = commands["f"]
+    for number, name in enumerate(MISNAMED):
+        meant, *words = commands[name[0]]
+        shell.write(f"{number}/{name}", "")
+        said = shell.run("jobvitals", *words, "--config", number, status=1).stderr
+        assert f'"{number}/{name}" is not read; rename it to {meant}.yaml' in said
+
+    for name in SET_APART:
+        shell.write(f"apart/{name}", "")
+    for _, *words in commands.values():
+        assert shell.run("jobvitals", *words, "--config", "apart").stderr == ""
+    (shell.folder / "apart/findings.yaml").symlink_to("moved")
+    said = shell.run("jobvitals", "summary", "job.jvr", "--config", "apart", status=1).stderr
+    assert "a link to nothing" in said

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import itertools
+import re
 import socket
 import time
 from pathlib import Path
@@ -282,7 +283,8 @@ def test_passwords_reach_the_target_alone_and_targets_stay_apart(shell, target):
 
     guarded = target(page)
     host = guarded.instance
-    shell.write("netrc", "machine 127.0.0.1 login bob password s3cret\r\n")
+    others = "# a\xa0comment\nmachine other.invalid login eve password with\xa0space\n"
+    shell.write("netrc", f"{others}machine 127.0.0.1 login bob password s3cret\r\n")
     urls = [f"http://ann:s3cret%2F%40@{host}", f"{host}/b?s3cret=1", f"{host}/b?s3cret=2"]
     urls.append(f"http://eve:s3cret@{host}/c")
     proxy = target("")
@@ -325,6 +327,11 @@ def test_a_stray_url_is_not_quoted_and_a_netrc_that_would_be_ignored_is_refused(
     shell.write("marked", "\ufeffmachine 127.0.0.1 login bob password s3cret\n")
     for file, message in (("marked", "has a byte order mark"), (".", "must be a regular file")):
         assert message in shell.run(*words, "--scrape-netrc", file, status=1).stderr
+    entry = "machine 127.0.0.1 login bob password s3cret\n"
+    for blank, space in zip(re.finditer(" ", entry), "\xa0\u202f\u2009\u3000\xa0", strict=True):
+        shell.write("pasted", f"\n{entry[: blank.start()]}{space}{entry[blank.end() :]}")
+        said = shell.run(*words, "--scrape-netrc", "pasted", status=1).stderr
+        assert "pasted:2: this line has a no-break space" in said and "s3cret" not in said
 
 
 def test_the_real_node_exporter_adds_only_what_the_agent_lacks(shell):

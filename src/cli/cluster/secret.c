@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
@@ -53,6 +54,43 @@ void secret_forget(const char *variable)
     unsetenv(variable);
 }
 
+/* The no-break space, the ideographic space, and the spaces from U+2000 to U+200B and U+202F. */
+static bool has_unicode_space(struct text word)
+{
+    for (; word.length; word.start++, word.length--) {
+        struct text rest = word;
+        if (text_skip_prefix(&rest, "\xc2\xa0") || text_skip_prefix(&rest, "\xe3\x80\x80") ||
+            (text_skip_prefix(&rest, "\xe2\x80") && rest.length &&
+             ((unsigned char)*rest.start <= 0x8b || *rest.start == '\xaf')))
+            return true;
+    }
+    return false;
+}
+
+/* libcurl splits words only at ASCII blanks. Comments and passwords may hold any character. */
+static void check_netrc_spaces(const char *path)
+{
+    struct buffer content = {0};
+    if (!file_read(&content, "%s", path))
+        cli_fail_with("cannot read %s: %m", path);
+    struct text lines = buffer_text(&content), line, word, previous = text_of("");
+    for (size_t number = 1; text_split(&lines, '\n', &line); number++) {
+        for (; (word = text_word(&line)).length; previous = word) {
+            bool is_password = text_equals(previous, "password");
+            if (!is_password && *word.start == '#')
+                break;
+            if (is_password && *word.start == '"')
+                line.length = 0;
+            if (!is_password && has_unicode_space(word))
+                cli_fail_with("%s:%zu: this line has a no-break space or another Unicode space, so "
+                              "no password would be sent; type plain spaces",
+                              path, number);
+        }
+    }
+    explicit_bzero(content.bytes, content.length);
+    buffer_free(&content);
+}
+
 void secret_check_netrc(const char *path)
 {
     struct stat status;
@@ -65,4 +103,5 @@ void secret_check_netrc(const char *path)
     if (text_skip_byte_order_mark(&(struct text){line, strlen(line)}))
         cli_fail_with("%s has a byte order mark; save it as UTF-8 without one", path);
     free(line);
+    check_netrc_spaces(path);
 }
