@@ -27,8 +27,8 @@ subsets:
       scale: 100
       description: >
         How well the work fills the GPUs: the share of their multiprocessors that was busy, as a mean
-        over the GPUs and the range, in which each MIG instance counts as a GPU. Far below GPU
-        Utilization, the kernels are too small.
+        over the GPUs and the range, in which a board's MIG instances together count as one GPU. Far
+        below GPU Utilization, the kernels are too small.
     gpu_utilization:
       <<: *each_share
       title: GPU Utilization
@@ -272,7 +272,7 @@ subsets:
       by: [gpu, uuid]
       description: >
         SM activity with a line for each MIG instance, which shows the instances that lie idle. GPU SM
-        Activity shows only the mean over a board's instances.
+        Activity shows only one line for the whole board.
     gpu_sm_occupancy:
       <<: *each_share
       title: GPU SM Occupancy

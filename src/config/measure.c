@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 const struct selection *measure_selection(const struct measure *measure, size_t position)
 {
@@ -23,6 +24,17 @@ bool measure_leaves_out_stacked(const struct measure *measure, size_t position)
             return false;
     return !measure->keeps_stacked &&
            (measure->across == ACROSS_SUM || position >= measure->terms.count);
+}
+
+bool measure_counts_boards(const struct measure *measure)
+{
+    EACH (term, measure->terms) {
+        struct text name = text_of(term->metric);
+        if (!text_skip_prefix(&name, "gpu_") || text_skip_prefix(&name, "process_"))
+            return false;
+    }
+    return measure->across == ACROSS_MEAN && !measure->divisors.count &&
+           !string_list_has(&measure->by, "uuid");
 }
 
 const char *measure_word_for_number(const char *label)

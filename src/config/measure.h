@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 
 #define MEASURE_DEFAULT_WIDTH 2.0
+/* How the uuid of a MIG instance starts. It has its board's label `gpu`. */
+#define MEASURE_INSTANCE_PREFIX "MIG-"
 
 /* A label that a series lacks has the value "". */
 struct label_filter {
@@ -25,7 +27,7 @@ typedef ARRAY(struct selection) selection_list;
 
 enum across {
     ACROSS_SUM,  /* leaves out stacked series; see measure_leaves_out_stacked */
-    ACROSS_MEAN, /* weighted by the time that each series covers */
+    ACROSS_MEAN, /* weighted by the time that each series covers; see measure_counts_boards */
     ACROSS_LEAST,
     ACROSS_MOST,
 };
@@ -52,6 +54,9 @@ const struct selection *measure_selection(const struct measure *measure, size_t 
 size_t measure_selection_count(const struct measure *measure);
 /* Sums do, unless the measure keeps them, or its `by` has more than host and job_id. */
 bool measure_leaves_out_stacked(const struct measure *measure, size_t position);
+/* A mean over GPUs does, unless it tells them apart by uuid. In each slot of time, a board's own
+ * series then stands for it. Without one, its MIG instances together weigh as much as one board. */
+bool measure_counts_boards(const struct measure *measure);
 /* What a line's name calls a number that is this label's value; "" if it needs no word. */
 const char *measure_word_for_number(const char *label);
 /* A new string, such as "Read node7 GPU 0". `keys` are the values of `by`; those of the labels in

@@ -99,7 +99,7 @@ static struct gpu_time take_board(struct fleet *fleet, const line_pair_list *dev
         if (device->second)
             add_line(activity, device->second);
         struct text uuid = text_of(line->keys.items[2]);
-        bool is_part = line == device->second || text_skip_prefix(&uuid, FLEET_INSTANCE_PREFIX);
+        bool is_part = line == device->second || text_skip_prefix(&uuid, MEASURE_INSTANCE_PREFIX);
         add_line(is_part ? &parts : &whole, line);
         longest_part_s = fmax(longest_part_s, is_part ? line->covered_s[0] : 0);
     }
@@ -108,8 +108,8 @@ static struct gpu_time take_board(struct fleet *fleet, const line_pair_list *dev
     if (parts_s > 0) {
         whole.known_s += parts_s;
         whole.busy_s += parts_s * parts.busy_s / parts.known_s;
-        fleet->has_instances = true;
     }
+    fleet->has_instances |= longest_part_s > 0;
     fleet->boards++;
     return whole;
 }
@@ -153,7 +153,9 @@ static bool put_gpus(json_t *out, struct fleet *fleet, double price)
     free(devices.items);
     store_lines_free(&loads);
     store_lines_free(&activities);
-    return sound;
+    /* Only the store knows in which minutes a board's instances stood for it. */
+    return sound && (!fleet->has_instances ||
+                     put_column(fleet, "gpu_sm_activity", fleet_gpu_sm_activity(FLEET_BY_HOST)));
 }
 
 json_t *fleet_json(struct store *store, const struct scope *scope, double price_per_gpu_hour,

@@ -3,9 +3,6 @@
 
 #include "config/measure.h"
 
-/* How the uuid of a part of a board starts. */
-#define FLEET_INSTANCE_PREFIX "MIG-"
-
 enum fleet_detail {
     FLEET_BY_HOST = 1,
     FLEET_BY_GPU,    /* host and gpu: a board, with all its instances */

@@ -96,3 +96,20 @@ size_t matching_line(struct intern *lines, const string_list *keys)
     buffer_free(&joined);
     return position;
 }
+
+struct board_place matching_board(struct intern *boards, const struct measure *measure,
+                                  size_t position, const struct origin *origin,
+                                  const struct point_series *series)
+{
+    if (!measure_counts_boards(measure))
+        return (struct board_place){0};
+    struct buffer scratch = {0};
+    string_list keys = matching_keys(measure, origin, series);
+    *ARRAY_ADD(keys) = alloc_format("%zu %s", position, label_of(origin, series, "gpu", &scratch));
+    struct text uuid = text_of(label_of(origin, series, "uuid", &scratch));
+    struct board_place place = {matching_line(boards, &keys),
+                                text_skip_prefix(&uuid, MEASURE_INSTANCE_PREFIX)};
+    string_list_free(&keys);
+    buffer_free(&scratch);
+    return place;
+}

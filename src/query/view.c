@@ -24,6 +24,21 @@ static double value_of(const struct view *view, const struct snapshot *snapshot,
     return series->kind == METRIC_COUNTER ? view->steps.of.items[id].rate : series_value(series);
 }
 
+/* A board's instances together count once, and not at all while the board has a value. */
+static double share_of_instance(const struct view *view, const struct snapshot *snapshot,
+                                const struct formula *formula, size_t board)
+{
+    double instances = 0;
+    EACH (term, formula->terms) {
+        if (term->place.board != board || isnan(value_of(view, snapshot, term->source)))
+            continue;
+        if (!term->place.is_instance)
+            return 0;
+        instances++;
+    }
+    return 1 / instances;
+}
+
 static double over_series(const struct view *view, const struct snapshot *snapshot,
                           const struct formula *formula)
 {
@@ -36,8 +51,11 @@ static double over_series(const struct view *view, const struct snapshot *snapsh
             continue;
         divisor += term->divisor_weight * own;
         if (!isnan(term->weight)) {
-            value = across_add(formula->across, value, term->weight * own);
-            count++;
+            double share = term->place.is_instance
+                               ? share_of_instance(view, snapshot, formula, term->place.board)
+                               : 1;
+            value = across_add(formula->across, value, share * term->weight * own);
+            count += share;
         }
     }
     if (formula->across == ACROSS_MEAN)

@@ -3,6 +3,7 @@
 
 #include "config/library.h"
 #include "query/column.h"
+#include "query/matching.h"
 #include "query/steps.h"
 
 /* A group of devices starts with so many columns: avg, min and max. */
@@ -12,6 +13,7 @@ struct term {
     size_t source;         /* a series, which gives its value or its rate */
     double weight;         /* among the terms; NaN if it is only a divisor */
     double divisor_weight; /* 0 if it is none */
+    struct board_place place;
 };
 
 /* across(terms) / sum(divisors), over the terms that have a value. So a device that is new, gone or

@@ -19,7 +19,8 @@ struct formula *view_add_column(struct view *view, const char *prefix, const cha
 
 void view_add_term(struct formula *formula, size_t source, double weight, double divisor_weight)
 {
-    *ARRAY_ADD(formula->terms) = (struct term){source, weight, divisor_weight};
+    *ARRAY_ADD(formula->terms) =
+        (struct term){.source = source, .weight = weight, .divisor_weight = divisor_weight};
 }
 
 void view_set_memory_limit(struct column *column, const json_t *level)

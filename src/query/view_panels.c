@@ -37,7 +37,7 @@ static void add_measure(struct view *view, struct recording *recording, const st
                         const struct measure *measure)
 {
     static const struct scope everything;
-    struct intern lines = {0};
+    struct intern lines = {0}, boards = {0};
     size_t first = view->columns.count;
     for (size_t id = 0; id < recording->snapshot->series.count; id++) {
         const struct series *own = &recording->snapshot->series.items[id];
@@ -56,11 +56,14 @@ static void add_measure(struct view *view, struct recording *recording, const st
             double weight = measure_selection(measure, i)->weight;
             bool divides = i >= measure->terms.count;
             view_add_term(formula, id, divides ? NAN : weight, divides ? weight : 0);
+            formula->terms.items[formula->terms.count - 1].place =
+                matching_board(&boards, measure, i, &recording->origin, series);
             formula->column.spans_interval |= own->kind == METRIC_COUNTER;
             string_list_free(&keys);
         }
     }
     intern_free(&lines);
+    intern_free(&boards);
 }
 
 void view_add_panels(struct view *view, const struct snapshot *snapshot,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import struct
 import subprocess
 import zlib
@@ -174,19 +175,46 @@ def slots_of(recordings, selection, measure, scope, is_summed):
     return found
 
 
+def counted_slots(recordings, selection, measure, scope, is_summed):
+    """{(keys, series): {the slot's start: (amount, seconds)}}, with overlaps counted once."""
+    found = defaultdict(dict)
+    for key, slots in slots_of(recordings, selection, measure, scope, is_summed).items():
+        for (start, length), writers in slots.items():
+            cells = [writers["", 0]] if ("", 0) in writers else list(writers.values())
+            amount, seconds = map(sum, zip(*cells, strict=True))
+            within = min(start + length, scope["to"]) - max(start, scope["from"])
+            counted = min(seconds, within) if len(cells) > 1 else seconds
+            found[key][start] = amount / seconds * counted, counted
+    return found
+
+
+def by_board(all_slots):
+    """The same, with a board in place of its own series and those of its instances."""
+    cells, found = defaultdict(lambda: ([], [])), defaultdict(dict)
+    for (keys, (host, _, *labels)), slots in all_slots.items():
+        own = defaultdict(str, labels)
+        for start, cell in slots.items():
+            cells[keys, (host, own["gpu"]), start][own["uuid"].startswith("MIG-")].append(cell)
+    for (keys, board, start), (whole, parts) in cells.items():
+        amount, seconds = map(sum, zip(*(whole or parts), strict=True))
+        counted = seconds if whole else max(part_seconds for _, part_seconds in parts)
+        found[keys, board][start] = amount / seconds * counted, counted
+    return found
+
+
 def means_of(recordings, selections, measure, scope, is_summed):
     """{(keys, the step's start): [(weighted mean, seconds) for each series]}"""
     means, step = defaultdict(list), scope.get("step", 0)
+    counts_boards = measure.get("across") == "mean" and not measure.get("divisors")
+    counts_boards &= "uuid" not in measure.get("by", [])
+    counts_boards &= all(re.match("gpu_(?!process_)", each["metric"]) for each in selections)
     for selection in selections:
-        for (keys, _), slots in slots_of(recordings, selection, measure, scope, is_summed).items():
+        all_slots = counted_slots(recordings, selection, measure, scope, is_summed)
+        for (keys, _), slots in (by_board(all_slots) if counts_boards else all_slots).items():
             steps = defaultdict(lambda: [0, 0])
-            for (start, length), writers in slots.items():
-                cells = [writers["", 0]] if ("", 0) in writers else list(writers.values())
-                amount, seconds = map(sum, zip(*cells, strict=True))
-                within = min(start + length, scope["to"]) - max(start, scope["from"])
-                counted = min(seconds, within) if len(cells) > 1 else seconds
+            for start, (amount, seconds) in slots.items():
                 sums = steps[start // step * step if step else scope["from"]]
-                sums[:] = sums[0] + amount / seconds * counted, sums[1] + counted
+                sums[:] = sums[0] + amount, sums[1] + seconds
             for start, (amount, seconds) in steps.items():
                 means[keys, start].append((amount / seconds * selection.get("weight", 1), seconds))
     return means

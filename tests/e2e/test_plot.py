@@ -109,6 +109,18 @@ def test_a_single_series_takes_a_colour(job):
     assert "rgb( 18,  52,  86)" in (job.folder / "out.svg").read_text()
 
 
+def test_a_mean_over_gpus_counts_a_mig_board_once(shell):
+    devices = {"GPU-a": (0, 90), "MIG-1": (1, 0), "MIG-2": (1, 30), "MIG-3": (1, 60)}
+    devices |= {"GPU-c": (2, 60), "MIG-4": (2, 10)}
+    name, percents = "gpu_sm_activity_ratio", [percent for _, percent in devices.values()]
+    series = [jvr.series(name, 0.01, gpu=gpu, uuid=uuid) for uuid, (gpu, _) in devices.items()]
+    jvr.write(shell.folder / "job.jvr", {}, series, ((t, percents) for t in range(3)))
+    panel = f"{{type: score, metric: {name}, across: mean, scale: 100}}"
+    shell.write("plots.yaml", f"subsets: {{mine: {{sm: {panel}}}}}")
+    ((line,),) = drawn_lines(shell, "--config", ".", "--metrics", "sm")
+    assert [point[1] for point in line] == pytest.approx([(90 + 30 + 60) / 3] * 3)
+
+
 def test_128_cores_become_a_heat_map(shell):
     jvr.write_job(shell.folder / "job.jvr", cores=128)
     ((cells,),) = drawn_lines(shell, "--metrics", "cpu_all")

@@ -141,6 +141,8 @@ CASES = {
     "least": (of(term(LOAD, -2), term(LOAD, 3, gpu=["1"]), ACTIVITY, across="least"), {}),
     "most": (of(term(LOAD, -2), term(LOAD, 3, gpu=["1"]), ACTIVITY, across="most"), {}),
     "mean of two": (of(term(LOAD, 2), term(LOAD, gpu=["0"]), across="mean", offset=-1), {}),
+    "boards": (of(ACTIVITY, term(LOAD, 2), across="mean"), {"step": 7}),
+    "instances apart": (of(ACTIVITY, across="mean", by=["uuid"]), {}),
     "difference": (MEMORY, {"step": 120}),
     "some gpus": (of(ACTIVITY, "node_memory_MemTotal_bytes", by=["gpu"]), {"gpus": ["1", "7"]}),
     "far apart": (of(term("filler", n=["0", "3", "70", "149"]), by=["n"]), {"step": 2}),
@@ -313,7 +315,6 @@ def expected_boards(scope):
     """{(host, gpu, the step's start): (utilisation, seconds)}. All instances last as long."""
     by = {"across": "mean", "by": ["host", "gpu"]}
     found = expect(world(), of(ACTIVITY, **by), scope)
-    found = {key: number / (2 if key[2] == "covered" else 1) for key, number in found.items()}
     found |= expect(world(), of(LOAD, **by), scope)
     return {
         (*keys, start): (number, found[keys, start, "covered"])
@@ -380,6 +381,36 @@ def test_a_fleet_of_instances_alone_counts_their_activity(tmp_path):
     with Store(ASK_STORE, tmp_path) as store:
         fleet = store.ask("fleet", {"from": START, "to": START + 120})
     assert (fleet["gpu_hours"], fleet["gpu_utilization"]) == approx((120 / 3600, 0.25))
+
+
+def test_a_mig_board_counts_once_however_it_is_divided(shell, database):
+    def activity(gpu, uuid, percent, minutes=(0, 1)):
+        def value(time):
+            return percent if (time - START) // 60 in minutes else None
+
+        return Series(ACTIVITY, value, {"gpu": str(gpu), "uuid": uuid}, 0.01)
+
+    # Board 1 is divided anew after a minute. Board 2 has a figure of its own for a minute.
+    series = [activity(0, "GPU-a", 90), activity(2, "GPU-c", 40, [0]), activity(2, "MIG-c", 10)]
+    series += [activity(1, f"MIG-{n}", 10 * n, [0]) for n in range(7)]
+    series += [activity(1, "MIG-x", 0, [1]), activity(1, "MIG-y", 100, [1])]
+    minutes = [(90 + 30 + 40) / 3, (90 + 50 + 10) / 3]
+    recording = Recording("mig", series, range(START, START + 120), agent={"continues": False})
+    file = recording.write(shell.folder / "store/node.jvr")
+    database.push(shell, file)
+    scope, score = {"from": START, "to": START + 120}, of(ACTIVITY, across="mean", scale=100)
+    for words in ([file.parent], [database.url, database.name]):
+        with Store(ASK_STORE, *words) as store:
+            assert list(store.measure(score, scope).values()) == approx([sum(minutes) / 2, 360])
+            [host] = store.ask("fleet", scope)["hosts"]
+            assert host["gpu_sm_activity"] == approx(sum(minutes) / 200)
+    with Store(ASK_STORE, database.url, database.name) as store:
+        texts = {key: str(second) for key, second in scope.items()}
+        sql = store.ask("sql", texts, measure=score)
+    assert [row["value"] for row in database.rows(sql["measure"])] == approx([sum(minutes) / 2])
+    assert [row["gpu_sm_activity"] for row in database.rows(sql["hosts"])] == approx(
+        [sum(minutes) / 200]
+    )
 
 
 @pytest.mark.parametrize("name", ["old", "new"])

@@ -126,6 +126,10 @@ static const char *recordings(const struct measure *measure, const struct sql_sc
     struct buffer keys = {0}, picks = {0};
     for (size_t i = 0; i < measure->by.count; i++)
         buffer_printf(&keys, "%s AS k%zu,\n", value_of(scope, measure->by.items[i]), i);
+    if (measure_counts_boards(measure))
+        buffer_printf(&keys,
+                      "cityHash64(host, %s) AS board,\nposition(%s, '%s') = 1 AS is_instance,\n",
+                      value_of(scope, "gpu"), value_of(scope, "uuid"), MEASURE_INSTANCE_PREFIX);
     for (size_t i = 0; i < measure_selection_count(measure); i++)
         sql_add_item(&picks, ", ", SQL(scope, "%zu", i + 1));
     const char *all =
@@ -161,6 +165,22 @@ static const char *slots(const struct measure *measure, const struct sql_scope *
         sql_times(scope), keys, recordings(measure, scope), keys);
 }
 
+/* As `slots`, with a row for each board in place of each series; see measure_counts_boards. An
+ * alias hides a column of its name, so the renaming needs a level of its own. */
+static const char *board_slots(const struct measure *measure, const struct sql_scope *scope,
+                               const char *keys)
+{
+    return SQL(
+        scope,
+        "SELECT %spick, slot, board_seconds AS seconds, board_amount AS amount FROM (\n"
+        "SELECT %spick, slot, sumIf(seconds, NOT is_instance) AS own_seconds,\n"
+        "if(own_seconds > 0, own_seconds, max(seconds)) AS board_seconds,\n"
+        "if(own_seconds > 0, sumIf(amount, NOT is_instance), if(board_seconds > 0, sum(amount) * "
+        "(board_seconds / sum(seconds)), sum(amount))) AS board_amount\n"
+        "FROM (\n%s\n) GROUP BY %spick, board, slot\n)",
+        keys, keys, slots(measure, scope, SQL(scope, "%sboard, is_instance, ", keys)), keys);
+}
+
 const char *sql_measure(const struct measure *measure, const struct sql_scope *scope)
 {
     static const char *const across[] = {
@@ -187,7 +207,8 @@ const char *sql_measure(const struct measure *measure, const struct sql_scope *s
         return SQL(
             scope,
             "%ssum(amount * [%s][pick]) / covered %s, sum(seconds) AS covered\nFROM (\n%s\n) %s",
-            select_step, weights, as_value, slots(measure, scope, keys), by_line);
+            select_step, weights, as_value,
+            (measure_counts_boards(measure) ? board_slots : slots)(measure, scope, keys), by_line);
     const char *series =
         SQL(scope,
             "%spick <= %zu AS is_term, sum(seconds) AS span,\n"

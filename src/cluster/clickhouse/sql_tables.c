@@ -30,7 +30,7 @@ static const char *select_from(const char *columns, struct measure measure,
     return SQL(scope, "SELECT %s FROM (\n%s\n)", columns, sql_measure(&measure, scope));
 }
 
-/* Columns: t, k0, k1, known_s, busy_s, and the same two of SM activity. */
+/* Columns: t, k0, k1, known_s, busy_s. */
 static const char *boards(const struct sql_scope *scope)
 {
     return SQL(
@@ -38,16 +38,14 @@ static const char *boards(const struct sql_scope *scope)
         "%s\nSELECT t, k0, k1, sumIf(device_s, NOT is_part) AS whole_s,\n"
         "greatest(least(maxIf(device_s, is_part), toFloat64(%s) - whole_s), 0) AS parts_s, "
         "whole_s + parts_s AS known_s,\nsumIf(device_busy_s, NOT is_part) + if(parts_s > 0, "
-        "parts_s * sumIf(device_busy_s, is_part) / sumIf(device_s, is_part), 0) AS busy_s,\n"
-        "sum(device_sm_s) AS sm_s, sum(device_sm_busy_s) AS sm_busy_s\nFROM (\n"
+        "parts_s * sumIf(device_busy_s, is_part) / sumIf(device_s, is_part), 0) AS busy_s\n"
+        "FROM (\n"
         "SELECT t, k0, k1, max(is_load) AS has_load, NOT has_load OR position(k2, '%s') = 1 AS "
         "is_part,\nargMax(covered, is_load) AS device_s, argMax(value * covered, is_load) AS "
-        "device_busy_s,\nsumIf(covered, NOT is_load) AS device_sm_s, sumIf(value * covered, NOT "
-        "is_load) AS device_sm_busy_s\n"
-        "FROM (\n%s\nUNION ALL\n%s\n) GROUP BY t, k0, k1, k2\n) GROUP BY t, k0, k1",
+        "device_busy_s\nFROM (\n%s\nUNION ALL\n%s\n) GROUP BY t, k0, k1, k2\n) GROUP BY t, k0, k1",
         sql_times(scope),
         scope->step ? "least(t + step_s, to_s) - greatest(toInt64(t), from_s)" : "to_s - from_s",
-        FLEET_INSTANCE_PREFIX,
+        MEASURE_INSTANCE_PREFIX,
         select_from("t, k0, k1, k2, value, covered, 1 AS is_load",
                     fleet_gpu_utilization(FLEET_BY_DEVICE), scope),
         select_from("t, k0, k1, k2, value, covered, 0 AS is_load",
@@ -76,11 +74,13 @@ const char *sql_fleet_hosts(const struct sql_scope *scope)
         "memory_utilization,\nsum(f[5]) / sum(f[6]) AS gpu_utilization, sum(f[7]) / sum(f[8]) AS "
         "gpu_sm_activity, sum(f[6]) / 3600 AS gpu_hours,\ngreatest(sum(f[6] - f[5]), 0) / 3600 AS "
         "idle_gpu_hours, toDateTime(toUInt32(max(f[9]))) AS last_seen\n"
-        "FROM (\n%s\nUNION ALL\n%s\nUNION ALL\n"
-        "SELECT k0, [0, 0, 0, 0, busy_s, known_s, sm_busy_s, sm_s] AS f FROM (\n%s\n)\nUNION ALL\n"
+        "FROM (\n%s\nUNION ALL\n%s\nUNION ALL\n%s\nUNION ALL\n"
+        "SELECT k0, [0, 0, 0, 0, busy_s, known_s] AS f FROM (\n%s\n)\nUNION ALL\n"
         "SELECT CAST(host AS String) AS k0, [0, 0, 0, 0, 0, 0, 0, 0, toFloat64(toUInt32(last))] "
         "AS f FROM `%s`.hosts WHERE 1%s\n) GROUP BY k0 ORDER BY k0",
         select_from("k0, [value, 1] AS f", fleet_cpu_utilization(), &whole),
         select_from("k0, [0, 0, value, 1] AS f", fleet_memory_utilization(), &whole),
+        select_from("k0, [0, 0, 0, 0, 0, 0, value, 1] AS f", fleet_gpu_sm_activity(FLEET_BY_HOST),
+                    &whole),
         boards(&whole), scope->database, sql_and_hosts(scope));
 }

@@ -30,9 +30,10 @@ struct host_pass {
     size_t most_series;
 
     pthread_mutex_t lock; /* for all that follows */
-    struct intern identities, recordings;
-    host_series_list *series;     /* by identity */
-    ARRAY(struct slot *) windows; /* by identity */
+    struct intern identities, recordings, boards;
+    host_series_list *series;         /* by identity */
+    ARRAY(struct slot *) windows;     /* by identity */
+    ARRAY(struct board_place) places; /* by identity */
     bool has_too_many;
 };
 
@@ -62,6 +63,8 @@ static struct slot *window_of(struct host_pass *host, size_t position, const str
             (struct host_series){position, matching_keys(host->measure, origin, series),
                                  alloc_zeroed(scope_steps(host->scope), sizeof(struct tally))};
         *ARRAY_ADD(host->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct slot));
+        *ARRAY_ADD(host->places) =
+            matching_board(&host->boards, host->measure, position, origin, series);
     }
     struct slot *window = host->has_too_many ? NULL : host->windows.items[identity];
     pthread_mutex_unlock(&host->lock);
@@ -189,6 +192,33 @@ static void read_file(void *context, void *item)
     free(pass.uses.items);
 }
 
+/* What counts of a slot that is `length_s` long. Recordings that overlap count once. */
+static struct tally tally_of(const struct slot *slot, double length_s)
+{
+    struct tally tally = slot->tally;
+    double share = slot->recording == SEVERAL_RECORDINGS && tally.duration_s > 0
+                       ? fmin(length_s / tally.duration_s, 1)
+                       : 1;
+    return (struct tally){.total = tally.total * share, .duration_s = tally.duration_s * share};
+}
+
+/* A board's instances together count for as long as the longest, unless the board has data. */
+static double share_of_instance(const struct host_pass *host, size_t board, size_t place,
+                                double length_s)
+{
+    double longest_s = 0, all_s = 0;
+    for (size_t other = 0; other < host->places.count; other++) {
+        if (host->places.items[other].board != board)
+            continue;
+        double own_s = tally_of(&host->windows.items[other][place], length_s).duration_s;
+        if (own_s > 0 && !host->places.items[other].is_instance)
+            return 0;
+        longest_s = fmax(longest_s, own_s);
+        all_s += own_s;
+    }
+    return longest_s / all_s;
+}
+
 static void empty_windows(struct host_pass *host)
 {
     const struct scope *scope = host->scope;
@@ -200,20 +230,21 @@ static void empty_windows(struct host_pass *host)
         lengths_s[place] = (double)(start_in_scope(host, host->first_slot + place + 1) - start_s);
     }
     for (size_t identity = 0; identity < host->windows.count; identity++) {
-        struct slot *window = host->windows.items[identity];
+        const struct slot *window = host->windows.items[identity];
+        struct board_place own = host->places.items[identity];
         for (size_t place = 0; place < WINDOW_SLOTS; place++) {
-            struct tally tally = window[place].tally;
-            if (tally.duration_s == 0 || lengths_s[place] == 0)
+            if (window[place].tally.duration_s == 0 || lengths_s[place] == 0)
                 continue;
-            double share = window[place].recording == SEVERAL_RECORDINGS
-                               ? fmin(lengths_s[place] / tally.duration_s, 1)
-                               : 1;
+            struct tally tally = tally_of(&window[place], lengths_s[place]);
+            double share =
+                own.is_instance ? share_of_instance(host, own.board, place, lengths_s[place]) : 1;
             struct tally *step = &host->series->items[identity].steps[steps[place]];
             step->total += tally.total * share;
             step->duration_s += tally.duration_s * share;
         }
-        memset(window, 0, WINDOW_SLOTS * sizeof *window);
     }
+    EACH (window, host->windows)
+        memset(*window, 0, WINDOW_SLOTS * sizeof **window);
 }
 
 /* The window starts at the first time from `from_s` on that a file covers. False if none does. */
@@ -252,6 +283,8 @@ bool host_series_read(struct folder *folder, const struct measure *measure,
     EACH (window, host.windows)
         free(*window);
     free(host.windows.items);
+    free(host.places.items);
+    intern_free(&host.boards);
     intern_free(&host.identities);
     intern_free(&host.recordings);
     return !host.has_too_many ||
