@@ -106,6 +106,30 @@ def test_a_denied_profile_costs_only_the_profile(shell):
     assert "Permissions" in summary["unavailable"]["gpu_sm_activity_ratio"]
 
 
+@pytest.mark.parametrize("is_denied_at_first", [False, True])
+def test_a_profile_that_is_denied_for_a_while_leaves_a_gap(shell, is_denied_at_first):
+    denial = shell.folder / "gpm-denied"
+    if is_denied_at_first:
+        denial.touch()
+    turns = [None, 5] if is_denied_at_first else [5, None, 5]
+
+    def has_taken_all_turns():
+        """While GPM is denied, the other figures go on, and PCIe's come from the slow call."""
+        keys = ("gpu_sm_0", "gpu_util_0", "gpu_pcie_recv_0")
+        latest = [[row.get(key) for key in keys] for row in shell.export()[-2:]]
+        if turns and latest == [[turns[0], 10, 100 * MIB if turns[0] else 3000 * 1024]] * 2:
+            denial.touch() if turns.pop(0) and turns else denial.unlink(missing_ok=True)
+        return not turns
+
+    summary = record(shell, "D", until=lambda _: has_taken_all_turns())
+    (gpu,) = summary["gpus"]
+    assert (gpu["sm_activity_mean"], gpu["was_lost"]) == (approx(0.05), False)
+    assert set(shell.column("gpu_sm_0")) == {5}
+    reason = summary["unavailable"]["gpu_sm_activity_ratio"]
+    assert "Permissions" in reason
+    assert ("stopped giving" in reason) != is_denied_at_first
+
+
 def test_counters_that_are_reset_make_no_spike_and_no_fall(shell):
     summary = record(shell, "r", samples=14)
     (gpu,) = summary["gpus"]

@@ -9,6 +9,7 @@
  *   s  takes 0.3 s to answer     c  crashes at its third reading
  *   S  takes 3 s to open         P  takes 3 s to say that it may not be opened
  *   U  gives unknown errors from its third reading on
+ *   D  denies all calls of GPM while the working directory has a file gpm-denied
  *
  * or is "mismatch" or "hang", for a library that does not start. FAKE_NVML_BUS has a digit for each
  * GPU's PCI bus. The processes on every GPU are listed in gpu-users, in the working directory.
@@ -385,11 +386,17 @@ struct gpm_request {
     } metrics[];
 };
 
+static int gpm_answer(const struct device *device, const char *kinds_without)
+{
+    return is(device, "D") && access("gpm-denied", F_OK) == 0 ? NO_PERMISSION
+                                                              : board_answer(device, kinds_without);
+}
+
 /* version, whether it is supported */
 int nvmlGpmQueryDeviceSupport(const struct device *device, unsigned fields[2])
 {
     fields[1] = !is(device, "on");
-    return fields[0] == 1 ? board_answer(device, "") : INVALID_ARGUMENT;
+    return fields[0] == 1 ? gpm_answer(device, "") : INVALID_ARGUMENT;
 }
 
 int nvmlGpmSampleAlloc(struct gpm_sample **sample)
@@ -401,7 +408,7 @@ int nvmlGpmSampleAlloc(struct gpm_sample **sample)
 int nvmlGpmSampleGet(const struct device *device, struct gpm_sample *sample)
 {
     *sample = (struct gpm_sample){now(), load_percent(device)};
-    return is(device, "d") ? NO_PERMISSION : board_answer(device, "on");
+    return is(device, "d") ? NO_PERMISSION : gpm_answer(device, "on");
 }
 
 /* An instance's SM activity is its id, in percent. */

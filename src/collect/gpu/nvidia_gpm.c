@@ -30,7 +30,7 @@ static const struct figure {
 struct nvidia_gpm {
     int support;        /* NVML's status */
     int64_t sampled_ns; /* of `request.earlier`; 0 if that holds nothing */
-    bool has_figures;
+    bool has_figures, was_permitted;
     struct nvml_gpm_request request;
 };
 
@@ -39,18 +39,17 @@ static nvml_handle board_of(const struct nvidia_device *device)
     return device->board ? device->board->handle : device->handle;
 }
 
-static struct nvidia_gpm *start(const struct nvidia_reader *reader)
+static int start(const struct nvidia_reader *reader, struct nvml_gpm_request *request)
 {
-    struct nvidia_gpm *gpm = alloc_zeroed(1, sizeof *gpm);
     struct nvml_gpm_support support = {.version = NVML_GPM_VERSION};
-    gpm->support = NVML_CALL(reader->nvml, gpm_support, board_of(reader->device), &support);
-    if (gpm->support == NVML_OK && !support.is_supported)
-        gpm->support = NVML_NOT_SUPPORTED;
-    if (gpm->support == NVML_OK)
-        gpm->support = NVML_CALL(reader->nvml, gpm_allocate, &gpm->request.earlier);
-    if (gpm->support == NVML_OK)
-        gpm->support = NVML_CALL(reader->nvml, gpm_allocate, &gpm->request.later);
-    return gpm;
+    int status = NVML_CALL(reader->nvml, gpm_support, board_of(reader->device), &support);
+    if (status == NVML_OK && !support.is_supported)
+        status = NVML_NOT_SUPPORTED;
+    if (status == NVML_OK && !request->earlier)
+        status = NVML_CALL(reader->nvml, gpm_allocate, &request->earlier);
+    if (status == NVML_OK)
+        status = NVML_CALL(reader->nvml, gpm_allocate, &request->later);
+    return status;
 }
 
 static int advance(const struct nvidia_reader *reader, struct nvidia_gpm *gpm)
@@ -62,6 +61,7 @@ static int advance(const struct nvidia_reader *reader, struct nvidia_gpm *gpm)
                                            device->instance_id, later)
                                : NVML_CALL(reader->nvml, gpm_sample, device->handle, later);
     int64_t sampled_ns = clock_now_ns();
+    gpm->was_permitted |= status == NVML_OK;
     gpm->has_figures = status == NVML_OK && gpm->sampled_ns;
     gpm->sampled_ns = status == NVML_OK ? sampled_ns : 0;
     if (gpm->has_figures) {
@@ -103,7 +103,10 @@ static void note_lack(const struct nvidia_reader *reader, int status)
     if (status == NVML_NOT_SUPPORTED)
         error_coded(&why, REASON_NO_HARDWARE,
                     "only Hopper and later data-centre GPUs offer these counters (GPM)");
-    if (status == NVML_NO_PERMISSION)
+    /* The module's setting cannot have changed, so advice about it would mislead. */
+    if (status == NVML_NO_PERMISSION && reader->gpm->was_permitted)
+        error_prefix(&why, "the driver stopped giving these counters (GPM) during the recording: ");
+    else if (status == NVML_NO_PERMISSION)
         error_advise(&why, "load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0");
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].unit == PERCENT && !figures[i].pipe)
@@ -114,9 +117,12 @@ static void note_lack(const struct nvidia_reader *reader, int status)
  * figures before. */
 bool nvidia_read_gpm(struct nvidia_reader *reader)
 {
-    if (!reader->gpm)
-        reader->gpm = start(reader);
+    bool is_new = !reader->gpm;
+    if (is_new)
+        reader->gpm = alloc_zeroed(1, sizeof *reader->gpm);
     struct nvidia_gpm *gpm = reader->gpm;
+    if (is_new || gpm->support == NVML_NO_PERMISSION)
+        gpm->support = start(reader, &gpm->request);
     int status = gpm->support;
     if (status == NVML_OK &&
         (!gpm->sampled_ns || clock_now_ns() - gpm->sampled_ns >= SHORTEST_SPAN_NS))
