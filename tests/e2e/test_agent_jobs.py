@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from agents import Agent
+from amd_cards import write_amd_card
 from conftest import GIB, MIB, REPOSITORY, USER, wait_for
 from jvr import read_end, read_meta
 from pytest import approx
@@ -313,6 +314,21 @@ def test_a_job_keeps_its_user_between_steps_whatever_it_calls_itself(shell):
     shutil.rmtree(shell.folder / f"root/sys/fs/cgroup{node.path}/step_0")
     agent.wait_for_samples(shell.samples(agent.files()[0]) + 8)
     assert latest(agent.stop())["job"]["uid"] == 54321
+
+
+def test_a_job_on_partitions_of_amd_gpus_gets_the_cards_that_hold_them(shell):
+    node = Node(shell, "job_42")
+    for card in range(3):
+        write_amd_card(shell, card, f"0000:c{card}:00.0", gpu_busy_percent=10)
+    for number in range(6):
+        location = (0xC0 + number // 2) << 8 | number % 2
+        properties = f"location_id {location}\ndomain 0\ndrm_render_minor {128 + number}\n"
+        node.put(f"sys/class/kfd/kfd/topology/nodes/{number}/properties", properties)
+    granted = {"SLURM_JOB_ID": 42, "SLURM_JOB_GPUS": "1,4,5"}
+    node.add_process(102, "bash", 54321, "step_batch/user/task_0", **granted)
+    agent = Agent(shell, "--root", "root").wait_for_samples(1, "job")
+    gpus = agent.wait_for(lambda: latest(agent).get("gpus"))
+    assert [gpu["uuid"] for gpu in gpus] == ["GPU-abc0", "GPU-abc2"]
 
 
 def test_a_folder_of_format_1_still_opens_whole(shell):

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from amd_cards import write_amd_card
 from conftest import IS_ROOT
 from exporters import page_of, real_server, reference
 from exposition import parse, values
@@ -76,17 +77,6 @@ def test_promtool_parses_it_and_objects_only_to_node_exporters_names(shell):
     assert values(series, "gpu_process_memory_bytes", gpu="0", pid=str(os.getpid())) == [2**28]
 
 
-def write_amd_card(shell, number, address, **files):
-    device = f"root/sys/devices/{address}"
-    files = {"mem_info_vram_total": 2**36, "unique_id": f"abc{number}"} | files
-    for name, value in files.items():
-        sensors = "hwmon/hwmon3/" if re.match(r"power1|temp|freq", name) else ""
-        shell.write(f"{device}/{sensors}{name}", f"{value}\n")
-    card = shell.folder / f"root/sys/class/drm/card{number}"
-    card.mkdir(parents=True)
-    (card / "device").symlink_to(shell.folder / device)
-
-
 def test_amd_gpus_have_the_same_names_and_units(shell):
     sensors = {"power1_average": 312_000_000, "temp1_input": 61_000, "freq1_input": 1_700_000_000}
     write_amd_card(
@@ -104,6 +94,20 @@ def test_amd_gpus_have_the_same_names_and_units(shell):
     for name, (first, second) in expected.items():
         assert values(series, name, gpu="0", uuid="GPU-abc2") == first
         assert values(series, name, gpu="1", uuid="GPU-abc1") == second
+
+
+@pytest.mark.parametrize("vram", [None, 0])
+def test_an_amd_gpu_without_memory_of_its_own_has_that_which_it_shares(shell, vram):
+    shared = {"mem_info_gtt_total": 2**37, "mem_info_gtt_used": 2**30, "gpu_busy_percent": 50}
+    write_amd_card(shell, 0, "0000:01:00.0", mem_info_vram_total=vram, **shared)
+    write_amd_card(shell, 1, "0001:01:00.0", mem_info_vram_used=2**33, **shared)
+    write_amd_card(shell, 2, "platform/amdgpu_xcp_0", mem_info_vram_total=None)
+    series = parse(shell.run("jobvitals", "metrics", "--root", "root").stdout)
+    assert values(series, "gpu_up") == [1, 1]
+    assert values(series, "gpu_utilization_ratio") == [0.5, 0.5]
+    for gpu, used, total in (("0", 2**30, 2**37), ("1", 2**33, 2**36)):
+        assert values(series, "gpu_memory_used_bytes", gpu=gpu) == [used]
+        assert values(series, "gpu_memory_total_bytes", gpu=gpu) == [total]
 
 
 def with_dead_mount(shell, command):

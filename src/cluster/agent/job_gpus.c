@@ -45,15 +45,22 @@ static bool add_by_uuid(struct job_gpus *gpus, struct text uuid, const struct sn
     return false;
 }
 
+/* The scheduler numbers each partition of a divided AMD GPU, which moves the GPUs after it. */
 static void add_by_numbers(struct job_gpus *gpus, struct text list, const struct snapshot *node,
                            struct snapshot *out)
 {
     size_t i;
     const json_t *described;
-    json_array_foreach (json_object_get(node->meta, "gpus"), i, described)
-        if (text_list_has(list, ',', humanize_number(json_number_at(described, "index"), 0).text) &&
-            !json_is_true(json_object_get(described, "is_instance")))
-            add(gpus, described, out);
+    double moved_by = 0;
+    json_array_foreach (json_object_get(node->meta, "gpus"), i, described) {
+        double first = json_number_at(described, "index") + moved_by;
+        int partitions = (int)fmax(json_number_at(described, "partitions"), 1);
+        for (int part = 0; part < partitions; part++)
+            if (text_list_has(list, ',', humanize_number(first + part, 0).text) &&
+                !json_is_true(json_object_get(described, "is_instance")))
+                add(gpus, described, out);
+        moved_by += partitions - 1;
+    }
 }
 
 /* Numbers in CUDA_VISIBLE_DEVICES count inside the job's device cgroup, and so only its UUIDs are

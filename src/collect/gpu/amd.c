@@ -15,8 +15,6 @@ static const struct reading {
 } readings[] = {
     {METRIC_GPU_UTILIZATION, false, "gpu_busy_percent", NULL, 0.01, true},
     {METRIC_GPU_MEMORY_BUSY, false, "mem_busy_percent", NULL, 0.01, true},
-    {METRIC_GPU_MEMORY_USED, false, "mem_info_vram_used", NULL, 1, true},
-    {METRIC_GPU_MEMORY_TOTAL, false, "mem_info_vram_total", NULL, 1, true},
     {METRIC_GPU_POWER, true, "power1_average", "power1_input", 1e-6, false},
     {METRIC_GPU_POWER_LIMIT, true, "power1_cap", NULL, 1e-6, false},
     {METRIC_GPU_TEMPERATURE, true, "temp1_input", "temp2_input", 1e-3,
@@ -37,8 +35,11 @@ static bool open_amd(void *state, struct tick *tick, struct error *why)
     (void)why;
     amd_card_list *cards = state;
     *cards = amd_cards_find(tick->env);
-    EACH (card, *cards)
-        gpu_describe(&card->gpu, tick->out);
+    EACH (card, *cards) {
+        json_t *described = gpu_describe(&card->gpu, tick->out);
+        if (card->partitions > 1)
+            json_object_set_new(described, "partitions", json_integer(card->partitions));
+    }
     return true;
 }
 
@@ -78,7 +79,7 @@ static bool sample_amd(void *state, struct tick *tick, struct error *why)
 {
     const amd_card_list *cards = state;
     const struct amd_card *card = &cards->items[tick->part];
-    bool is_there = file_exists("%s/mem_info_vram_total", card->folder);
+    bool is_there = amd_card_is_at(card->folder);
     gpu_put_info(&card->gpu, "amdgpu", tick->out);
     snapshot_put(tick->out, METRIC_GPU_UP, GPU_LABELS(&card->gpu), is_there);
     if (!is_there)
@@ -97,6 +98,14 @@ static bool sample_amd(void *state, struct tick *tick, struct error *why)
         else if (reading->is_basic || (in_depth && !sleeps))
             put_reading(card, reading, tick);
     }
+    put_reading(
+        card,
+        &(struct reading){.metric = METRIC_GPU_MEMORY_USED, .name = card->memory_used, .unit = 1},
+        tick);
+    put_reading(
+        card,
+        &(struct reading){.metric = METRIC_GPU_MEMORY_TOTAL, .name = card->memory_total, .unit = 1},
+        tick);
     if (tick->first) {
         error_coded(why, REASON_NO_HARDWARE, "the amdgpu driver does not offer it");
         gpu_note_lack(&card->gpu, METRIC_GPU_SM_ACTIVITY, why, tick);

@@ -189,6 +189,49 @@ static void amd_gpus_are_the_jobs_in_rocms_order_narrowed_twice(void **state)
     free(cards.items);
 }
 
+/* Cards 0 to 2 have three partitions each. Only the first of each has the card's render node. */
+static void an_amd_partition_makes_its_own_card_the_jobs(void **state)
+{
+    static const struct {
+        const char *visible;
+        int positions[3];
+    } cases[] = {{"1", {0, -1, -1}},
+                 {"2", {-1, 0, -1}},
+                 {"7,0,6", {1, -1, 0}},
+                 {"8", {-1, -1, -1}},
+                 {"GPU-f000000000000005", {-1, 0, -1}}};
+    struct fixture *fixture = *state;
+    fixture_write(fixture, "dev/kfd", "\n");
+    fixture_write(fixture, "sys/class/kfd/kfd/topology/nodes/0/properties",
+                  "location_id 0\ndomain 0\ndrm_render_minor 0\n");
+    for (int number = 0; number < 9; number++) {
+        int card = number / 3, part = number % 3, minor = part ? 140 + number : 130 + card;
+        char path[128];
+        if (!part)
+            write_amd_card(fixture, card, 1 + number, true);
+        snprintf(path, sizeof path, "sys/class/kfd/kfd/topology/nodes/%d/properties", 1 + number);
+        fixture_write(fixture, path,
+                      "location_id %d\ndomain 0\ndrm_render_minor %d\nunique_id %llu\n",
+                      card << 8 | part, minor, 0xf000000000000000ULL + (unsigned)number);
+        /* The job may not open the second partition, so the later numbers move down. */
+        snprintf(path, sizeof path, "dev/%s/renderD%d", number == 1 ? "closed" : "dri", minor);
+        fixture_write(fixture, path, "\n");
+    }
+    unsetenv("HIP_VISIBLE_DEVICES");
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        setenv("ROCR_VISIBLE_DEVICES", cases[i].visible, 1);
+        amd_card_list cards = amd_cards_find(&fixture->env);
+        assert_int_equal(cards.count, 3);
+        EACH (card, cards) {
+            assert_int_equal(card->gpu.job_position, cases[i].positions[card->gpu.index]);
+            assert_int_equal(card->partitions, 3);
+            free(card->folder);
+        }
+        free(cards.items);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +243,7 @@ int main(void)
         FIXTURE_TEST(nfs_mounts_that_share_their_counters_count_once),
         FIXTURE_TEST(a_slow_counter_has_its_rate_over_its_own_span),
         FIXTURE_TEST(amd_gpus_are_the_jobs_in_rocms_order_narrowed_twice),
+        FIXTURE_TEST(an_amd_partition_makes_its_own_card_the_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
