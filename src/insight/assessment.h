@@ -36,6 +36,7 @@ struct assessment {
     struct request_advice next_run;
     /* What the nodes or the tasks that are here need, while others are missing. */
     struct request_advice these_nodes, these_tasks;
+    struct request_advice if_succeeded; /* where only the unknown status keeps the request up */
     string_list request_lines; /* `next_run` for a job script */
 };
 

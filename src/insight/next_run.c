@@ -133,6 +133,10 @@ static const char *explain_caution(const struct judged_job *job)
     if (job->usage->outcome.ran_out_of_memory)
         return "It ran out of memory, so its true need is unknown. This doubles the memory, and "
                "lowers nothing.";
+    if (job->usage->outcome.finished && isnan(job->usage->outcome.exit_code) &&
+        !job->assumes_success)
+        return "Whether its program succeeded is unknown, so nothing is lowered. `jobstats "
+               "--status $?` would tell.";
     EACH (part, job->parts)
         if (!rule_reached_end(job, *part))
             return "It may not have reached its end, so nothing is lowered. If it ran out of time, "
@@ -144,33 +148,40 @@ static const char *explain_caution(const struct judged_job *job)
     return NULL;
 }
 
-void next_run_advise(const struct judged_job *job, struct assessment *out)
+/* `here` gets what the recorded nodes or tasks need, if others are missing. */
+static struct request_advice advise(const struct judged_job *job, struct request_advice *here)
 {
     const struct job_request *request = &job->scheduled->request;
+    struct request_advice next = {find_needs(job), explain_caution(job)};
+    if (next.note)
+        return next;
+    next.note = job->tasks ? "With headroom for every task, for the same work on like inputs."
+                           : "With headroom, for the same work on a like input.";
+    if (!job->lacks_nodes && !job->lacks_tasks)
+        return next;
+    *here = next;
+    next.needs.cpus_per_task = known(request->cpus_per_task);
+    EACH (part, job->parts)
+        next.needs.memory_bytes = higher(next.needs.memory_bytes, memory_limit(*part));
+    if (job->lacks_tasks)
+        next.needs.time_s = higher(next.needs.time_s, known(request->time_limit_s));
+    next.note = job->lacks_tasks ? "Not all of the array's tasks are in this summary, so "
+                                   "nothing is lowered."
+                                 : "Not all of its nodes are in this summary, so cores and "
+                                   "memory are not lowered.";
+    return next;
+}
+
+void next_run_advise(const struct judged_job *job, struct assessment *out)
+{
     if (!job->scheduled->scheduler ||
         !(rule_is_long_enough(job) || job->usage->outcome.ran_out_of_memory))
         return;
-    struct request_advice *next = &out->next_run;
-    *next = (struct request_advice){find_needs(job), explain_caution(job)};
-    bool is_cautious = next->note;
-    if (!is_cautious)
-        next->note = isnan(job->usage->outcome.exit_code)
-                         ? "With headroom, if the program ran to its end; `jobstats --status $?` "
-                           "would tell."
-                     : job->tasks
-                         ? "With headroom for every task, for the same work on like inputs."
-                         : "With headroom, for the same work on a like input.";
-    if (!is_cautious && (job->lacks_nodes || job->lacks_tasks)) {
-        *(job->lacks_nodes ? &out->these_nodes : &out->these_tasks) = *next;
-        next->needs.cpus_per_task = known(request->cpus_per_task);
-        EACH (part, job->parts)
-            next->needs.memory_bytes = higher(next->needs.memory_bytes, memory_limit(*part));
-        if (job->lacks_tasks)
-            next->needs.time_s = higher(next->needs.time_s, known(request->time_limit_s));
-        next->note = job->lacks_tasks ? "Not all of the array's tasks are in this summary, so "
-                                        "nothing is lowered."
-                                      : "Not all of its nodes are in this summary, so cores and "
-                                        "memory are not lowered.";
-    }
-    job->scheduled->scheduler->spell_request(request, &next->needs, &out->request_lines);
+    out->next_run = advise(job, job->lacks_nodes ? &out->these_nodes : &out->these_tasks);
+    struct judged_job hopeful = *job;
+    hopeful.assumes_success = true;
+    if (!rule_may_ask_for_less(job) && rule_may_ask_for_less(&hopeful))
+        out->if_succeeded = advise(&hopeful, &out->these_nodes);
+    job->scheduled->scheduler->spell_request(&job->scheduled->request, &out->next_run.needs,
+                                             &out->request_lines);
 }

@@ -72,7 +72,9 @@ bool rule_is_near_time_limit(const struct judged_job *job, const struct job_usag
 /* A program that watches the clock saves its state and exits 0. */
 bool rule_reached_end(const struct judged_job *job, const struct job_part *part)
 {
-    return part->usage.outcome.finished && !part->usage.outcome.ran_out_of_memory &&
+    const struct outcome *outcome = &part->usage.outcome;
+    return outcome->finished && (outcome->exit_code == 0 || job->assumes_success) &&
+           !outcome->ran_out_of_memory &&
            !rule_is_near_time_limit(job, &part->usage);
 }
 

@@ -15,6 +15,7 @@ struct judged_job {
     double start_time; /* of the first attempt, which the times of findings count from */
     size_t tasks;      /* 0 unless it is several of an array's */
     bool lacks_nodes, lacks_tasks; /* others were given the same request */
+    bool assumes_success; /* of a run that reached its end with an unknown status */
     const json_t *thresholds;
     const char *rule;
     finding_list found; /* so far */
@@ -63,7 +64,7 @@ bool rule_is_own_limit(const char *source);
 /* Whether every node's CPU time is exact, or nothing suggests that much was missed. */
 bool rule_trusts_cpu_time(const struct judged_job *job);
 bool rule_is_near_time_limit(const struct judged_job *job, const struct job_usage *usage);
-/* Whether the run is known to have reached its proper end. */
+/* Whether the run is known to have reached its end, and to have succeeded. */
 bool rule_reached_end(const struct judged_job *job, const struct job_part *part);
 /* Whether the judged level is all that the job did on this node. */
 bool rule_sees_all(const struct job_part *part);

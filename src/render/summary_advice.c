@@ -39,6 +39,18 @@ static void write_paragraph(struct buffer *out, const char *text)
     free(printable);
 }
 
+static void write_if_succeeded(struct buffer *out, const struct job_needs *needs)
+{
+    buffer_printf(out, "\n%*sIf it did succeed, it needs %s", INDENT, "",
+                  humanize_duration(needs->time_s).text);
+    if (needs->memory_bytes > 0)
+        buffer_printf(out, ", %s on a node", humanize_bytes(needs->memory_bytes).text);
+    if (needs->cpus_per_task > 0)
+        buffer_printf(out, ", %.0f CPU%s a task", needs->cpus_per_task,
+                      needs->cpus_per_task == 1 ? "" : "s");
+    buffer_printf(out, ".");
+}
+
 void summary_rows_advice(struct buffer *out, const struct summary *summary)
 {
     const struct assessment *assessment = &summary->assessment;
@@ -52,10 +64,12 @@ void summary_rows_advice(struct buffer *out, const struct summary *summary)
         write_paragraph(out, finding->evidence.bytes);
         write_paragraph(out, finding->advice.bytes);
     }
-    if (assessment->request_lines.count) {
+    if (assessment->request_lines.count || assessment->if_succeeded.note) {
         buffer_printf(out, "\n\nNext run: ");
         text_write_wrapped(out, assessment->next_run.note, INDENT, TEXT_WIDTH);
     }
+    if (assessment->if_succeeded.needs.time_s > 0)
+        write_if_succeeded(out, &assessment->if_succeeded.needs);
     /* Not indented, since a scheduler reads them only at the start of a line. */
     EACH (line, assessment->request_lines)
         buffer_printf(out, "\n%s", *line);

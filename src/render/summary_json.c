@@ -173,6 +173,8 @@ static json_t *describe_next_run(const struct assessment *assessment)
     json_object_set_new(out, "lines", lines);
     if (assessment->these_nodes.note)
         json_object_set_new(out, "this_node", describe_advice(&assessment->these_nodes));
+    if (assessment->if_succeeded.note)
+        json_object_set_new(out, "if_succeeded", describe_advice(&assessment->if_succeeded));
     if (assessment->these_tasks.note)
         json_object_set_new(out, "this_task", describe_advice(&assessment->these_tasks));
     return out;

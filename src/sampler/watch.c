@@ -2,14 +2,9 @@
 
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/file.h"
-
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434 /* the same on every architecture that we run on */
-#endif
+#include "kernel/pidfd.h"
 
 /* A scheduler can warn a whole job of its end with SIGUSR1 or the like, which must not end the
  * monitor. */
@@ -38,7 +33,7 @@ bool watch_open(struct watch *watch, pid_t pid, struct error *why)
     if (leader > 0 && leader != pid)
         return error_set(why, "%d is a thread; its process is %d", pid, (int)leader);
     watch->pid = pid;
-    watch->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    watch->exit_fd = pidfd_open_process(pid);
     watch->stop_fd = watch_open_stop_signals();
     return true;
 }

@@ -227,9 +227,10 @@ def test_less_is_advised_only_if_it_suits_every_node(shell, files, cores, gib):
         {"end": {"exit_code": 143, "signal": 15}},
         {"end": {"exit_code": 1}},
         {"end": {}},
+        {"end": {"finished": True}},
         {"kills": lambda t: t > 50},
     ],
-    ids=["cut", "killed", "cancelled", "failed", "monitor-stopped", "child-killed"],
+    ids=["cut", "killed", "cancelled", "failed", "monitor-stopped", "unknown", "child-killed"],
 )
 def test_a_run_that_ended_badly_is_never_advised_less(shell, ending):
     summary = judge(shell, slurm=SLURM, cores=1, memory=1, **ending)
@@ -239,6 +240,14 @@ def test_a_run_that_ended_badly_is_never_advised_less(shell, ending):
     assert advised["time_seconds"] == 7200
     assert not any("ask for one" in one["advice"] for one in summary["findings"])
     assert "memory-overrequested" not in str(summary["findings"])
+
+
+def test_a_run_of_unknown_status_is_told_in_words_what_success_would_need(shell):
+    known = judge(shell, slurm=SLURM, cores=1, memory=1)["next_run"]
+    unknown = judge(shell, slurm=SLURM, cores=1, memory=1, end={"finished": True})["next_run"]
+    assert unknown["if_succeeded"] | {"lines": known["lines"]} == known
+    text = shell.run("jobvitals", "summary", "job.jvr").stdout
+    assert "If it did succeed, it needs 5 min 0 s, 1.3 GiB on a node, 1 CPU a task." in text
 
 
 @pytest.mark.parametrize("end", [None, {"exit_code": 0}])

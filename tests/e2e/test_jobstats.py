@@ -16,6 +16,12 @@ from skips import need_hardware
 
 JOB = str(os.getpid())
 BUSY_GPU_5 = r"\t5\t(.*\t)?60\t"
+# It lasts long enough to count as work, and a mark holds it back while the monitor is behind.
+WORK = """#!/bin/sh
+sleep 0.15
+jobvitals mark seen
+eval "$1"
+"""
 
 
 def job(shell, script, env=None, interpreter="bash", **options):
@@ -60,6 +66,28 @@ def test_the_last_call_can_be_told_the_programs_status(shell, status):
     assert job(shell, script).stdout == f"{status}\n"
     summary = shell.summary(f"stats.{JOB}.jvr")
     assert (summary["exit_code"], summary["finished"]) == (status, status == 0)
+
+
+@pytest.mark.parametrize(
+    ("commands", "status", "exit_code", "died_of"),
+    [
+        ("./work 'exit 0'", "", 0, None),
+        ("./work 'exit 3'; echo done; ./work true", "", 3, None),
+        ("./work 'exit 3'", "--status 0", 0, None),
+        ("./work 'kill -SEGV $$' | cat; echo done", "", 139, 11),
+        ("./work 'kill -ABRT $$'; true", "--status $?", 134, 6),
+        ("./work 'exit 3' & wait", "", 3, None),
+        ("sh -c './work \"exit 3\"; true'", "", 3, None),
+        ("./work 'kill $$'", "", 143, 15),
+        ("./work 'kill $$' & wait; ./work 'kill -PIPE $$'", "", 0, None),
+    ],
+)
+def test_the_commands_statuses_are_seen(shell, commands, status, exit_code, died_of):
+    shell.write("work", WORK).chmod(0o755)
+    job(shell, f"ulimit -c 0\njobstats &\nwait\n{commands}\njobstats {status}")
+    summary = shell.summary(f"stats.{JOB}.jvr")
+    assert (summary["exit_code"], summary["signal"]) == (exit_code, died_of)
+    assert summary["finished"] == (exit_code == 0)
 
 
 def test_the_default_interval_is_ten_seconds(shell):

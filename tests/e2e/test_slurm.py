@@ -262,6 +262,18 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
     assert cluster.run("squeue", "-h", "-t", "all", "-j", again, "-o", "%m %l") == "200M 5:00"
 
 
+@pytest.mark.parametrize("launcher", ["", "srun"])
+def test_a_crash_lowers_nothing_though_the_script_goes_on(cluster, launcher):
+    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 0.1}}")
+    cluster.shell.write("crash.sh", f"ulimit -c 0; {until_logged(4)}; kill -SEGV $$")
+    job = cluster.complete(f"jobstats -i 0.1 &\n{launcher} bash crash.sh\necho done\njobstats")
+    assert cluster.summary(job)["exit_code"] == 139
+    assert cluster.summary(job)["next_run"]["lines"] == [
+        "#SBATCH --cpus-per-task=1",
+        "#SBATCH --mem=600M",
+    ]
+
+
 @pytest.mark.parametrize(("beside", "advised"), [(1, 200), (200, 600)])
 def test_run_lowers_memory_only_if_it_saw_all_of_the_job(cluster, beside, advised):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")

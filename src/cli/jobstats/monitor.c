@@ -9,6 +9,7 @@
 #include "cli/jobstats/jobstats.h"
 #include "cli/recorder.h"
 #include "jobstats/control_socket.h"
+#include "jobstats/exit_watch.h"
 #include "render/stats_log_writer.h"
 
 #define READY_WAIT_MS 2000
@@ -91,30 +92,44 @@ static void close_streams(void)
         descriptors_redirect_to_null(STDERR_FILENO);
 }
 
+/* A script that stops before its last call has not succeeded, whatever its commands did. */
+static json_t *describe_end(struct command_end end, bool had_last_call)
+{
+    bool is_known = end.exit_code > 0 || (end.exit_code == 0 && had_last_call);
+    return json_pack("{s:b, s:o, s:o}", "finished",
+                     had_last_call && end.exit_code <= 0 && !watch_was_warned(), "exit_code",
+                     is_known ? json_integer(end.exit_code) : json_null(), "signal",
+                     end.signal ? json_integer(end.signal) : json_null());
+}
+
 static _Noreturn void run_monitor(struct monitor *monitor, const struct job_context *job,
                                   int ready_fd)
 {
     struct engine *engine = &monitor->recorder.engine;
     engine->client.on_sample = add_sample;
     engine->client.context = monitor;
+    struct exit_watch commands;
+    exit_watch_open(&commands, engine->setup.job.root);
     open_outputs(monitor, job);
     engine_sample(engine, false);
     close_streams();
     close(ready_fd);
 
     int status = -1, connection = -1; /* of the last call, unless the job ends without one */
-    while (connection < 0 && engine_run(engine, &monitor->listener, 1) == 0)
-        connection = control_socket_accept(monitor->listener, &status);
+    for (int ready; connection < 0 &&
+                    (ready = engine_run(engine, (int[]){commands.fd, monitor->listener}, 2)) >= 0;) {
+        if (ready == 0)
+            exit_watch_serve(&commands);
+        else
+            connection = control_socket_accept(monitor->listener, &status);
+    }
+    struct command_end end = exit_watch_close(&commands, status);
     engine_sample(engine, true);
     if (!stats_log_writer_close(&monitor->logs, engine_close_deadline_ns(),
                                 &monitor->reply.trouble) &&
         connection < 0)
         cli_warn("%s", monitor->reply.trouble.text);
-    recorder_close(&monitor->recorder,
-                   json_pack("{s:b, s:o}", "finished",
-                             connection >= 0 && status <= 0 && !watch_was_warned(), "exit_code",
-                             status < 0 ? json_null() : json_integer(status)),
-                   false);
+    recorder_close(&monitor->recorder, describe_end(end, connection >= 0), false);
     close(monitor->listener);
     if (connection >= 0)
         control_socket_answer(connection, &monitor->reply);
