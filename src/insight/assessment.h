@@ -25,6 +25,7 @@ enum verdict_status {
 
 struct request_advice {
     struct job_needs needs;
+    const struct job_request *earlier;
     const char *note; /* NULL if there is no advice */
 };
 

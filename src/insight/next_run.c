@@ -92,13 +92,49 @@ static double count_cores(const struct judged_job *job, const struct job_part *p
     return NAN;
 }
 
-static double count_cores_per_task(const struct judged_job *job, const struct job_part *part)
+static double cpus_asked(const struct job_request *request)
+{
+    return known(request->cpus_per_gpu ? request->cpus_per_gpu : request->cpus_per_task);
+}
+
+/* The tasks or GPUs on this node, for each of which the job asked for CPUs. It errs low, so that
+ * each one's share is enough. */
+static double count_holders(const struct job_part *part)
 {
     const struct job_request *request = &part->scheduled.request;
-    int64_t tasks = max64(request->tasks / max64(request->nodes, 1), 1);
-    double cores = ceil(count_cores(job, part) / (double)tasks),
-           now = known(request->cpus_per_task);
-    return isnan(cores) || cores > now ? now : cores;
+    double fitting = floor(part->usage.judged.cpu_limit / cpus_asked(request));
+    double each = request->cpus_per_gpu
+                      ? part->usage.total.gpus
+                      : (double)max64(request->tasks / max64(request->nodes, 1), 1);
+    return fmax(fmin(fitting, each > 0 ? floor(each) : NAN), 1);
+}
+
+static double count_cpus_to_ask(const struct judged_job *job, const struct job_part *part)
+{
+    const struct job_request *request = &part->scheduled.request;
+    double cpus = count_cores(job, part), now = cpus_asked(request);
+    /* Each task needs a CPU, however the CPUs are asked for. */
+    double tasks = ceil((double)request->tasks / (double)max64(request->nodes, 1));
+    if (request->cpus_per_gpu && cpus < tasks)
+        cpus = tasks;
+    cpus = ceil(cpus / count_holders(part));
+    return isnan(cpus) || cpus > now ? now : cpus;
+}
+
+/* The node's need in the unit that the job asks in. Fewer CPUs must each bring more. */
+static double memory_per_unit(const struct job_part *part, double node_bytes, double cpus)
+{
+    const struct job_request *request = &part->scheduled.request;
+    bool is_per_cpu = request->memory_unit == MEMORY_PER_CPU;
+    if (request->memory_unit == MEMORY_PER_NODE)
+        return node_bytes;
+    /* The limit shows how many were charged, which need not be all the threads of the cores. */
+    double units = memory_limit(part) / known(request->memory_per_unit_bytes);
+    if (isnan(units))
+        units = is_per_cpu ? part->usage.judged.cpu_limit : part->usage.total.gpus;
+    if (is_per_cpu && cpus > 0 && cpus != cpus_asked(request))
+        units = fmin(units, cpus * count_holders(part));
+    return units > 0 ? round(node_bytes / units) : NAN;
 }
 
 static double choose_time_s(const struct judged_job *job, const struct job_part *part)
@@ -117,13 +153,22 @@ static double higher(double a, double b)
     return isnan(a + b) ? NAN : fmax(a, b);
 }
 
-static struct job_needs find_needs(const struct judged_job *job)
+/* With `keeps_share`, no node is given less than it had. */
+static struct job_needs find_needs(const struct judged_job *job, bool keeps_share)
 {
     struct job_needs needs = {0};
-    EACH (part, job->parts)
-        needs = (struct job_needs){higher(needs.cpus_per_task, count_cores_per_task(job, *part)),
-                                   higher(needs.memory_bytes, next_run_memory_bytes(job, *part)),
-                                   higher(needs.time_s, choose_time_s(job, *part))};
+    EACH (part, job->parts) {
+        needs.cpus = higher(needs.cpus, keeps_share ? cpus_asked(&job->scheduled->request)
+                                                    : count_cpus_to_ask(job, *part));
+        needs.time_s = higher(needs.time_s, choose_time_s(job, *part));
+    }
+    EACH (part, job->parts) {
+        double bytes =
+            higher(next_run_memory_bytes(job, *part), keeps_share ? memory_limit(*part) : 0);
+        needs.memory_bytes = higher(needs.memory_bytes, bytes);
+        needs.memory_per_unit_bytes =
+            higher(needs.memory_per_unit_bytes, memory_per_unit(*part, bytes, needs.cpus));
+    }
     return needs;
 }
 
@@ -152,7 +197,7 @@ static const char *explain_caution(const struct judged_job *job)
 static struct request_advice advise(const struct judged_job *job, struct request_advice *here)
 {
     const struct job_request *request = &job->scheduled->request;
-    struct request_advice next = {find_needs(job), explain_caution(job)};
+    struct request_advice next = {find_needs(job, false), request, explain_caution(job)};
     if (next.note)
         return next;
     next.note = job->tasks ? "With headroom for every task, for the same work on like inputs."
@@ -160,9 +205,7 @@ static struct request_advice advise(const struct judged_job *job, struct request
     if (!job->lacks_nodes && !job->lacks_tasks)
         return next;
     *here = next;
-    next.needs.cpus_per_task = known(request->cpus_per_task);
-    EACH (part, job->parts)
-        next.needs.memory_bytes = higher(next.needs.memory_bytes, memory_limit(*part));
+    next.needs = find_needs(job, true);
     if (job->lacks_tasks)
         next.needs.time_s = higher(next.needs.time_s, known(request->time_limit_s));
     next.note = job->lacks_tasks ? "Not all of the array's tasks are in this summary, so "

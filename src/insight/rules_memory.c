@@ -10,11 +10,16 @@
 /* Each slice must bring at least this much of an even share of the growth. */
 #define STEADINESS 0.3
 
+static const char *memory_option(const struct judged_job *job)
+{
+    return job->scheduled->scheduler->memory_options[job->scheduled->request.memory_unit];
+}
+
 static void advise_more(const struct judged_job *job, const struct figures *used,
                         struct buffer *out)
 {
     if (job->scheduled->scheduler)
-        buffer_printf(out, "Ask for more with %s", job->scheduled->scheduler->memory_option);
+        buffer_printf(out, "Ask for more with %s", memory_option(job));
     else
         buffer_printf(out, rule_is_own_limit(used->memory_limit_source)
                                ? "Raise the limit"
@@ -196,7 +201,7 @@ bool rule_memory_overrequested(const struct judged_job *job, const struct job_pa
         buffer_printf(&out->advice,
                       "%s must suit every task of the array. Give the recordings of all of them "
                       "to `jobvitals summary`, which then says how much that is.",
-                      scheduler->memory_option);
+                      memory_option(job));
         return true;
     }
     buffer_printf(&out->advice, "%s is enough%s, with headroom.",
@@ -205,8 +210,10 @@ bool rule_memory_overrequested(const struct judged_job *job, const struct job_pa
                   : job->parts.count > 1 ? " for each node"
                                          : "");
     if (scheduler)
-        buffer_printf(&out->advice, " Ask for that with %s, and the job may start sooner.",
-                      scheduler->memory_option);
+        buffer_printf(&out->advice, " %s %s, and the job may start sooner.",
+                      job->scheduled->request.memory_unit == MEMORY_PER_NODE ? "Ask for that with"
+                                                                             : "Ask for less with",
+                      memory_option(job));
     if (used->page_cache_peak_bytes > (used->memory_limit_bytes - used->memory_peak_bytes) / 2)
         buffer_printf(
             &out->advice,

@@ -39,15 +39,16 @@ static void write_paragraph(struct buffer *out, const char *text)
     free(printable);
 }
 
-static void write_if_succeeded(struct buffer *out, const struct job_needs *needs)
+static void write_if_succeeded(struct buffer *out, const struct request_advice *advice)
 {
+    const struct job_needs *needs = &advice->needs;
     buffer_printf(out, "\n%*sIf it did succeed, it needs %s", INDENT, "",
                   humanize_duration(needs->time_s).text);
     if (needs->memory_bytes > 0)
         buffer_printf(out, ", %s on a node", humanize_bytes(needs->memory_bytes).text);
-    if (needs->cpus_per_task > 0)
-        buffer_printf(out, ", %.0f CPU%s a task", needs->cpus_per_task,
-                      needs->cpus_per_task == 1 ? "" : "s");
+    if (needs->cpus > 0)
+        buffer_printf(out, ", %.0f CPU%s a %s", needs->cpus, needs->cpus == 1 ? "" : "s",
+                      advice->earlier->cpus_per_gpu ? "GPU" : "task");
     buffer_printf(out, ".");
 }
 
@@ -69,7 +70,7 @@ void summary_rows_advice(struct buffer *out, const struct summary *summary)
         text_write_wrapped(out, assessment->next_run.note, INDENT, TEXT_WIDTH);
     }
     if (assessment->if_succeeded.needs.time_s > 0)
-        write_if_succeeded(out, &assessment->if_succeeded.needs);
+        write_if_succeeded(out, &assessment->if_succeeded);
     /* Not indented, since a scheduler reads them only at the start of a line. */
     EACH (line, assessment->request_lines)
         buffer_printf(out, "\n%s", *line);

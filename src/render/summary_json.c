@@ -157,10 +157,20 @@ static json_t *locate(const struct finding *finding, const json_t *positions)
 
 static json_t *describe_advice(const struct request_advice *advice)
 {
-    return json_pack("{s:o, s:o, s:o, s:s}", "cpus_per_task",
-                     json_measure(advice->needs.cpus_per_task), "memory_bytes",
-                     json_measure(advice->needs.memory_bytes), "time_seconds",
-                     json_measure(advice->needs.time_s), "note", advice->note);
+    const struct job_needs *needs = &advice->needs;
+    bool is_per_gpu = advice->earlier->cpus_per_gpu;
+    json_t *out = json_pack("{s:o, s:o, s:o, s:s}", "cpus_per_task",
+                            json_measure(is_per_gpu ? NAN : needs->cpus), "memory_bytes",
+                            json_measure(needs->memory_bytes), "time_seconds",
+                            json_measure(needs->time_s), "note", advice->note);
+    if (is_per_gpu)
+        json_put_number(out, "cpus_per_gpu", needs->cpus);
+    if (advice->earlier->memory_unit != MEMORY_PER_NODE)
+        json_put_number(out,
+                        advice->earlier->memory_unit == MEMORY_PER_CPU ? "memory_per_cpu_bytes"
+                                                                       : "memory_per_gpu_bytes",
+                        needs->memory_per_unit_bytes);
+    return out;
 }
 
 static json_t *describe_next_run(const struct assessment *assessment)

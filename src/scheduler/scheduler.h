@@ -6,11 +6,20 @@
 
 #define SCHEDULER_ID_SIZE 48
 
+/* What an amount of memory is asked for. A scheduler refuses a request that mixes two. */
+enum memory_unit {
+    MEMORY_PER_NODE,
+    MEMORY_PER_CPU,
+    MEMORY_PER_GPU,
+    MEMORY_UNITS,
+};
+
 /* What was asked for at submission. A count is 0 if it is unknown. */
 struct job_request {
-    int64_t nodes, tasks, cpus_per_task;
+    int64_t nodes, tasks, cpus_per_task, cpus_per_gpu;
     int64_t time_limit_s; /* also 0 if there is no limit */
-    bool memory_is_per_cpu;
+    enum memory_unit memory_unit;
+    int64_t memory_per_unit_bytes; /* of a CPU or a GPU */
 };
 
 /* A job as its scheduler knows it on one node. It owns no memory, so it can be copied. A string is
@@ -44,7 +53,10 @@ struct job_context {
 
 /* What to ask for next time. A figure that is not above 0, or is NaN, is left as it was. */
 struct job_needs {
-    double cpus_per_task, memory_bytes, time_s;
+    double cpus; /* for each GPU if the job asked in that way, else for each task */
+    double memory_bytes;          /* of a node */
+    double memory_per_unit_bytes; /* the same in the unit that the job asked in */
+    double time_s;
 };
 
 struct scheduler {
@@ -71,7 +83,7 @@ struct scheduler {
     const char *daemon; /* root's process that sits in a job's groups, and is not the job */
 
     /* How a request is spelt. */
-    const char *memory_option, *time_option;
+    const char *memory_options[MEMORY_UNITS], *time_option;
     const char *launcher; /* the command that starts a job's parallel tasks */
     /* Adds the lines for a job script. */
     void (*spell_request)(const struct job_request *earlier, const struct job_needs *needs,

@@ -33,6 +33,15 @@ static void copy_variable(char *const *variables, const char *name, char *out, s
     text_copy(text_of(job_variable(variables, name)), out, size);
 }
 
+/* A site's default for each CPU can be set beside the job's own request for each GPU. */
+static void read_memory_unit(struct job_request *request, char *const *variables)
+{
+    int64_t per_gpu = count_in(variables, "SLURM_MEM_PER_GPU"),
+            per_cpu = count_in(variables, "SLURM_MEM_PER_CPU");
+    request->memory_unit = per_gpu ? MEMORY_PER_GPU : per_cpu ? MEMORY_PER_CPU : MEMORY_PER_NODE;
+    request->memory_per_unit_bytes = min64(per_gpu ? per_gpu : per_cpu, UINT32_MAX) * MIB;
+}
+
 static void read_job(struct scheduled_job *job, char *const *variables)
 {
     int64_t array = number_in(variables, "SLURM_ARRAY_JOB_ID"),
@@ -51,8 +60,9 @@ static void read_job(struct scheduled_job *job, char *const *variables)
         (struct job_request){.nodes = count_in(variables, "SLURM_JOB_NUM_NODES"),
                              .tasks = count_in(variables, "SLURM_NTASKS"),
                              .cpus_per_task = count_in(variables, "SLURM_CPUS_PER_TASK"),
-                             .time_limit_s = start > 0 && limit_s < UNLIMITED_S ? limit_s : 0,
-                             .memory_is_per_cpu = count_in(variables, "SLURM_MEM_PER_CPU") > 0};
+                             .cpus_per_gpu = count_in(variables, "SLURM_CPUS_PER_GPU"),
+                             .time_limit_s = start > 0 && limit_s < UNLIMITED_S ? limit_s : 0};
+    read_memory_unit(&job->request, variables);
 }
 
 /* In a step, SLURM_CPUS_ON_NODE is the step's share, and SLURM_JOB_GPUS is inherited from the
@@ -63,7 +73,10 @@ static void read_grant(struct job_context *out, char *const *variables)
     if (!strchr(job_variable(variables, cpus), ',')) /* else the nodes differ */
         out->cpus = min64(count_in(variables, cpus), UINT16_MAX);
     int64_t megabytes = number_in(variables, "SLURM_MEM_PER_NODE");
-    if (megabytes < 0)
+    if (out->scheduled.request.memory_unit == MEMORY_PER_GPU)
+        megabytes = count_in(variables, "SLURM_MEM_PER_GPU") *
+                    min64(count_in(variables, "SLURM_GPUS_ON_NODE"), UINT16_MAX);
+    else if (megabytes < 0)
         megabytes = count_in(variables, "SLURM_MEM_PER_CPU") * out->cpus;
     out->memory_bytes = min64(megabytes, UINT32_MAX) * MIB;
     copy_variable(variables, out->in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", out->gpus,
@@ -126,18 +139,22 @@ static int64_t count_units(double value, int64_t unit)
     return whole + (value > (double)(whole * unit));
 }
 
+extern const struct scheduler slurm_scheduler;
+
 static void spell_request(const struct job_request *earlier, const struct job_needs *needs,
                           string_list *lines)
 {
-    int64_t cpus = count_units(needs->cpus_per_task, 1),
-            mib = count_units(needs->memory_bytes, MIB), minutes = count_units(needs->time_s, 60);
+    int64_t cpus = count_units(needs->cpus, 1),
+            mib = count_units(needs->memory_per_unit_bytes, MIB),
+            minutes = count_units(needs->time_s, 60);
     bool in_gib = mib % 1024 == 0;
     if (cpus)
-        *ARRAY_ADD(*lines) = alloc_format("#SBATCH --cpus-per-task=%" PRId64, cpus);
+        *ARRAY_ADD(*lines) = alloc_format("#SBATCH --cpus-per-%s=%" PRId64,
+                                          earlier->cpus_per_gpu ? "gpu" : "task", cpus);
     if (mib)
-        *ARRAY_ADD(*lines) = alloc_format(
-            "#SBATCH --mem=%" PRId64 "%s%s", in_gib ? mib / 1024 : mib, in_gib ? "G" : "M",
-            earlier->memory_is_per_cpu ? "  # in place of any --mem-per-cpu" : "");
+        *ARRAY_ADD(*lines) = alloc_format("#SBATCH %s=%" PRId64 "%s",
+                                          slurm_scheduler.memory_options[earlier->memory_unit],
+                                          in_gib ? mib / 1024 : mib, in_gib ? "G" : "M");
     if (minutes)
         *ARRAY_ADD(*lines) =
             alloc_format("#SBATCH --time=%02" PRId64 ":%02d:00", minutes / 60, (int)(minutes % 60));
@@ -154,7 +171,7 @@ const struct scheduler slurm_scheduler = {
     .job_group_length = job_group_length,
     .id_of_group = id_of_group,
     .daemon = "slurmstepd",
-    .memory_option = "--mem",
+    .memory_options = {"--mem", "--mem-per-cpu", "--mem-per-gpu"},
     .time_option = "--time",
     .launcher = "srun",
     .spell_request = spell_request,

@@ -122,6 +122,7 @@ class Job:
     is_slurm: bool = True
     is_blind: bool = False
     has_aliases: bool = False
+    memory_unit: str | None = None
     slurm: dict[str, Any] = field(default_factory=dict)
 
     def recordings(self) -> Iterator[Recording]:
@@ -229,6 +230,8 @@ def metadata_of(job: Job, attempt: int, node: Node, monitor: Monitor) -> dict[st
     if job.is_slurm:
         nodes = len(job.attempts[attempt])
         request = {"nodes": nodes, "tasks": nodes, "cpus_per_task": node.cores}
+        if job.memory_unit:
+            request[f"memory_is_per_{job.memory_unit}"] = True
         meta["slurm"] = {"job_id": job.id, "restart_count": 0}
         if not (is_agent and job.is_blind):
             meta["slurm"] |= {"job_name": "solver", "restart_count": attempt, "request": request}
@@ -342,6 +345,7 @@ def random_job(seed: int) -> Job:
     choices += ["agent", "jobstats", "agent jobstats", "jobstats run"] * is_slurm
     kinds = picks.choice(choices).split()
     job = Job(str(1000 + seed) if is_slurm else f"run-{seed}-1700000000000", [], is_slurm)
+    job.memory_unit = (None, "cpu", "gpu")[seed % 3]
     job.is_blind = "agent" in kinds and picks.random() < 0.25
     job.has_aliases = "agent" in kinds and picks.random() < 0.3
     size, attempts = (picks.choice([1, 1, 2, 3]) if is_slurm else 1 for _ in range(2))

@@ -185,6 +185,32 @@ def test_the_next_request_has_headroom(shell):
     assert judge(shell, cores=1.5, memory=2)["next_run"] is None
 
 
+PER_CPU = {"memory_is_per_cpu": True, "memory_per_unit_bytes": 2 * GIB}
+PER_GPU = {"memory_is_per_gpu": True, "memory_per_unit_bytes": 4 * GIB}
+
+
+@pytest.mark.parametrize(
+    ("asked", "course", "lines"),
+    [
+        (PER_CPU, {}, "--cpus-per-task=2 --mem-per-cpu=1300M"),
+        (PER_CPU, {"cores": 1, "memory": 4}, "--cpus-per-task=1 --mem-per-cpu=5G"),
+        (PER_CPU, {"end": KILLED}, "--cpus-per-task=4 --mem-per-cpu=2G"),
+        (PER_CPU, {"kills": 1}, "--cpus-per-task=4 --mem-per-cpu=4G"),
+        (PER_CPU | {"nodes": 2, "tasks": 2}, {}, "--cpus-per-task=4 --mem-per-cpu=2G"),
+        (PER_CPU | {"tasks": 2, "cpus_per_task": 2}, {}, "--cpus-per-task=1 --mem-per-cpu=1300M"),
+        ({"memory_is_per_cpu": True}, {"cores": 4}, "--cpus-per-task=4 --mem-per-cpu=650M"),
+        (PER_GPU, {}, "--cpus-per-task=2 --mem-per-gpu=1300M"),
+        ({"cpus_per_gpu": 2}, {}, "--cpus-per-gpu=1 --mem=2600M"),
+        ({"cpus_per_gpu": 2, "tasks": 4}, {}, "--cpus-per-gpu=2 --mem=2600M"),
+        (PER_CPU | {"cpus_per_gpu": 2}, {}, "--cpus-per-gpu=1 --mem-per-cpu=1300M"),
+    ],
+)
+def test_the_next_request_is_in_the_jobs_own_units(shell, asked, course, lines):
+    slurm = SLURM | {"request": REQUEST | asked}
+    advised = judge(shell, slurm=slurm, **{"cores": 1.5, "memory": 2} | course)["next_run"]
+    assert advised["lines"][:2] == [f"#SBATCH {line}" for line in lines.split()]
+
+
 def test_a_parallel_stage_keeps_its_cores(shell):
     summary = judge(shell, slurm=SLURM, cores=lambda t: 4 if t > 50 else 0.1)
     assert summary["next_run"]["cpus_per_task"] == 4

@@ -262,6 +262,31 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
     assert cluster.run("squeue", "-h", "-t", "all", "-j", again, "-o", "%m %l") == "200M 5:00"
 
 
+@pytest.mark.parametrize(
+    ("asked", "advised"),
+    [
+        ("-c2 --mem-per-cpu=500M", "--cpus-per-task=1 --mem-per-cpu=200M"),
+        ("--gpus=1 --cpus-per-gpu=2 --mem-per-gpu=900M", "--cpus-per-gpu=1 --mem-per-gpu=200M"),
+    ],
+)
+def test_the_advised_script_is_accepted_and_succeeds(cluster, asked, advised):
+    cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 0.1}}")
+    held = until_logged(3, pattern=r"^([^\t]*\t){6}0\.1")
+    script = f"rm -f stats*\njobstats -i 0.2 &\nworkload hold 120 600 &\n{held}\nkill $!\njobstats"
+
+    def submit(lines):
+        path = f"export PATH={cluster.shell.env['PATH']}"
+        cluster.shell.write("job.sh", "\n".join(["#!/bin/bash", *lines, path, script]))
+        job = cluster.run("sbatch", "--parsable", "-o", "%j.out", "job.sh")
+        assert cluster.finish(job) == "COMPLETED"
+        return cluster.summary(job)
+
+    lines = submit([f"#SBATCH {asked}"])["next_run"]["lines"]
+    assert lines[:2] == [f"#SBATCH {option}" for option in advised.split()]
+    again = submit([f"#SBATCH {asked}", *lines])
+    assert (again["exit_code"], again["cpu_limit"], again["memory_limit_bytes"]) == (0, 1, 200 * MIB)
+
+
 @pytest.mark.parametrize("launcher", ["", "srun"])
 def test_a_crash_lowers_nothing_though_the_script_goes_on(cluster, launcher):
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 0.1}}")

@@ -33,7 +33,8 @@ static void a_job_is_read_back_from_its_metadata(void **state)
     assert_int_equal(job.request.nodes, 4);
     assert_int_equal(job.request.tasks, 0);
     assert_int_equal(job.request.time_limit_s, 600);
-    assert_true(job.request.memory_is_per_cpu);
+    assert_int_equal(job.request.memory_unit, MEMORY_PER_CPU);
+    assert_int_equal(job.request.memory_per_unit_bytes, 100 * MIB);
 }
 
 static void without_an_id_there_is_no_job(void **state)
@@ -80,14 +81,14 @@ static void a_request_is_rounded_up_and_leaves_out_what_is_unknown(void **state)
     const struct scheduler *slurm = scheduler_find("slurm");
     string_list lines = {0};
     slurm->spell_request(&(struct job_request){0},
-                         &(struct job_needs){2, 2.0 * GIB, 100 * 3600 + 0.5}, &lines);
-    slurm->spell_request(&(struct job_request){.memory_is_per_cpu = true},
-                         &(struct job_needs){NAN, 2.0 * GIB + 1, 0}, &lines);
+                         &(struct job_needs){2, 2.0 * GIB, 2.0 * GIB, 100 * 3600 + 0.5}, &lines);
+    slurm->spell_request(&(struct job_request){.memory_unit = MEMORY_PER_CPU},
+                         &(struct job_needs){NAN, 8.0 * GIB, 2.0 * GIB + 1, 0}, &lines);
     assert_int_equal(lines.count, 4);
     assert_string_equal(lines.items[0], "#SBATCH --cpus-per-task=2");
     assert_string_equal(lines.items[1], "#SBATCH --mem=2G");
     assert_string_equal(lines.items[2], "#SBATCH --time=100:01:00");
-    assert_string_equal(lines.items[3], "#SBATCH --mem=2049M  # in place of any --mem-per-cpu");
+    assert_string_equal(lines.items[3], "#SBATCH --mem-per-cpu=2049M");
     string_list_free(&lines);
 }
 
