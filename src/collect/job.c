@@ -38,6 +38,8 @@ static void add_level(struct job_levels *job, const struct collect_env *env, con
         limit_tree(&limits, env);
     if (membership == MEMBERS_OF_CGROUP)
         limit_job_group(&limits, env, group);
+    if (membership != MEMBERS_OF_USER)
+        limits_count_threads(&limits, env->root);
     job->levels[job->level_count++] = level_open(env, name, membership, group, &limits, out);
     limits_free(&limits);
 }

@@ -150,6 +150,40 @@ void limits_apply_grant(struct limits *limits, const struct job_context *context
         tighten_memory(limits, context->memory_bytes, scheduler->key);
 }
 
+/* It reads one file for each core, and none on a node without SMT. */
+static double count_physical_cores(const core_list *cpus, const char *root)
+{
+    int64_t has_smt = 1;
+    file_read_integer(&has_smt, "%s/sys/devices/system/cpu/smt/active", root);
+    bool is_counted[LIMITS_MAX_CORES] = {0};
+    struct buffer content = {0};
+    double count = 0;
+    EACH (cpu, *cpus) {
+        if (is_counted[*cpu])
+            continue;
+        count++;
+        if (!has_smt ||
+            !file_read(&content, "%s/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
+                       root, *cpu))
+            continue;
+        core_list siblings = limits_parse_cores(buffer_text(&content));
+        EACH (sibling, siblings)
+            is_counted[*sibling] = true;
+        free(siblings.items);
+    }
+    buffer_free(&content);
+    return count;
+}
+
+/* A quota's time is spread over all the cores. A scheduler's grant counts their threads. */
+void limits_count_threads(struct limits *limits, const char *root)
+{
+    double cores = count_physical_cores(&limits->cores, root);
+    if (scheduler_find(limits->cpus_source))
+        cores = ceil(limits->cpus * cores / (double)limits->cores.count);
+    limits->threads_per_core = fmax(limits->cpus / cores, 1);
+}
+
 void limits_describe(const struct limits *limits, struct snapshot *out, const char *level)
 {
     json_t *levels = json_object_at(snapshot_edit_meta(out), "levels");
@@ -158,6 +192,9 @@ void limits_describe(const struct limits *limits, struct snapshot *out, const ch
         json_pack("{s:o, s:s, s:I, s:s}", "cpu_limit", json_measure(limits->cpus),
                   "cpu_limit_source", limits->cpus_source, "memory_limit_bytes",
                   (json_int_t)limits->memory_bytes, "memory_limit_source", limits->memory_source));
+    if (limits->threads_per_core > 0)
+        json_object_set_new(json_object_get(levels, level), "threads_per_core",
+                            json_real(limits->threads_per_core));
 }
 
 void limits_describe_node(const char *root, struct snapshot *out)

@@ -11,6 +11,7 @@ typedef ARRAY(int) core_list;
 struct limits {
     core_list cores; /* in rising order */
     double cpus;     /* below the number of cores under a quota */
+    double threads_per_core; /* 0 until they are counted */
     int64_t memory_bytes;
     const char *cpus_source, *memory_source;
     char *quota_group; /* the folder of the cgroup whose CPU quota binds, or NULL */
@@ -25,6 +26,8 @@ void limits_apply_affinity(struct limits *limits, const char *root, pid_t pid);
 void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup);
 /* For clusters that grant resources without enforcing them. */
 void limits_apply_grant(struct limits *limits, const struct job_context *context);
+/* Comes after all of those. */
+void limits_count_threads(struct limits *limits, const char *root);
 /* Adds them to a level's metadata. */
 void limits_describe(const struct limits *limits, struct snapshot *out, const char *level);
 /* The same for the whole node, as the system level. */

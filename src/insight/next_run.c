@@ -78,7 +78,7 @@ static bool is_found_on(const struct judged_job *job, const char *id, const stru
 /* For the whole node; NaN to leave the request as it is. */
 static double count_cores(const struct judged_job *job, const struct job_part *part)
 {
-    double limit = part->usage.judged.cpu_limit;
+    double limit = part->usage.judged.core_limit;
     if (!rule_may_shrink(job, part) || !rule_is_exact(part, FIGURE_cpu_seconds) ||
         rule_has_found(job, "gpu-starved") || rule_has_found(job, "gpu-underused") ||
         rule_has_found(job, "gpu-imbalance") ||
@@ -109,10 +109,21 @@ static double count_holders(const struct job_part *part)
     return fmax(fmin(fitting, each > 0 ? floor(each) : NAN), 1);
 }
 
+/* A scheduler's CPU is a thread, unless the job got a whole core for each that it asked for. One
+ * core needs only one CPU in either case. */
+static double cores_to_cpus(const struct job_part *part, double cores)
+{
+    const struct figures *granted = &part->usage.judged;
+    double asked = cpus_asked(&part->scheduled.request) * count_holders(part);
+    return cores == 1 || asked <= granted->core_limit
+               ? cores
+               : cores * fmax(granted->threads_per_core, 1);
+}
+
 static double count_cpus_to_ask(const struct judged_job *job, const struct job_part *part)
 {
     const struct job_request *request = &part->scheduled.request;
-    double cpus = count_cores(job, part), now = cpus_asked(request);
+    double cpus = cores_to_cpus(part, count_cores(job, part)), now = cpus_asked(request);
     /* Each task needs a CPU, however the CPUs are asked for. */
     double tasks = ceil((double)request->tasks / (double)max64(request->nodes, 1));
     if (request->cpus_per_gpu && cpus < tasks)
@@ -169,6 +180,8 @@ static struct job_needs find_needs(const struct judged_job *job, bool keeps_shar
         needs.memory_per_unit_bytes =
             higher(needs.memory_per_unit_bytes, memory_per_unit(*part, bytes, needs.cpus));
     }
+    if (job->scheduled->request.memory_unit == MEMORY_PER_CPU && isnan(needs.memory_per_unit_bytes))
+        needs.cpus = cpus_asked(&job->scheduled->request); /* fewer would bring less memory */
     return needs;
 }
 

@@ -13,10 +13,17 @@
 static void state_use(const struct judged_job *job, struct buffer *out)
 {
     const struct figures *used = &job->usage->judged;
-    buffer_printf(out, "It used %s of %s core%s on average (%.0f%%)",
-                  humanize_number(used->cpu_cores_mean, 2).text,
-                  humanize_number(used->cpu_limit, 2).text, used->cpu_limit == 1 ? "" : "s",
-                  100 * used->cpu_efficiency);
+    bool has_threads = used->threads_per_core > 1;
+    buffer_printf(
+        out, "It used %s of %s core%s on average (%.0f%%",
+        humanize_number(fmin(used->cpu_cores_mean, has_threads ? used->core_limit : NAN), 2).text,
+        humanize_number(used->core_limit, 2).text, used->core_limit == 1 ? "" : "s",
+        100 * used->core_efficiency);
+    if (has_threads)
+        buffer_printf(out, "; %s of %s hardware threads",
+                      humanize_number(used->cpu_cores_mean, 2).text,
+                      humanize_number(used->cpu_limit, 2).text);
+    buffer_printf(out, ")");
 }
 
 static double is_held_back(struct moment at)
@@ -58,7 +65,7 @@ bool rule_io_bound(const struct judged_job *job, const struct job_part *part, st
     const struct figures *used = &part->usage.judged;
     if (!rule_take_stretch(out, rule_find_stretch(job, part, is_waiting, 0)) ||
         out->strength < rule_threshold(job, "time_ratio") ||
-        used->cpu_efficiency >= thresholds_get(job->thresholds, "cpu-bound", "efficiency_ratio"))
+        used->core_efficiency >= thresholds_get(job->thresholds, "cpu-bound", "efficiency_ratio"))
         return false;
     buffer_printf(&out->evidence, "It waited for storage %.0f%% of the time", 100 * out->strength);
     if (!isnan(used->io_read_bytes + used->io_write_bytes))
@@ -119,7 +126,7 @@ static bool could_use_more_cores(const struct judged_job *job)
 {
     return rule_trusts_cpu_time(job) && !rule_has_found(job, "cpu-throttled") &&
            !rule_has_found(job, "io-bound") &&
-           spread_over_nodes(job->parts, FIGURE_cpu_limit).least >=
+           spread_over_nodes(job->parts, FIGURE_core_limit).least >=
                rule_threshold(job, "min_cores");
 }
 
@@ -181,7 +188,7 @@ bool rule_serial_stage(const struct judged_job *job, const struct job_part *part
 
 static double is_low(struct moment at)
 {
-    double share = at.row->cpu_cores / at.part->usage.judged.cpu_limit;
+    double share = at.row->cpu_cores / at.part->usage.judged.core_limit;
     return rule_truth(share, share < rule_threshold(at.job, "efficiency_ratio"));
 }
 
@@ -190,7 +197,7 @@ bool rule_low_cpu(const struct judged_job *job, const struct job_part *part, str
     const struct figures *used = &job->usage->judged;
     if (!rule_trusts_cpu_time(job) || rule_has_found(job, "serial-on-many-cores") ||
         rule_has_found(job, "serial-stage") || rule_has_found(job, "io-bound") ||
-        !(used->cpu_efficiency < rule_threshold(job, "efficiency_ratio")) ||
+        !(used->core_efficiency < rule_threshold(job, "efficiency_ratio")) ||
         !rule_take_stretch(out, rule_find_stretch(job, part, is_low, 0)))
         return false;
     state_use(job, &out->evidence);
@@ -204,7 +211,7 @@ bool rule_low_cpu(const struct judged_job *job, const struct job_part *part, str
                       ? "It mostly waits. Look for sleeps, locks, input, or calls over the network."
                       : "Start as many threads or workers as there are cores, and look for stages "
                         "that run serially.");
-    if (rule_may_ask_for_less(job) && used->cpu_limit > 1)
+    if (rule_may_ask_for_less(job) && used->core_limit > 1)
         buffer_printf(&out->advice, " A request for fewer cores may do as well, and start sooner.");
     return true;
 }
@@ -217,7 +224,7 @@ static double is_saturated(struct moment at)
 bool rule_cpu_bound(const struct judged_job *job, const struct job_part *part, struct finding *out)
 {
     if (job->lacks_nodes || rule_has_found(job, "gpu-starved") ||
-        !(job->usage->judged.cpu_efficiency >= rule_threshold(job, "efficiency_ratio")) ||
+        !(job->usage->judged.core_efficiency >= rule_threshold(job, "efficiency_ratio")) ||
         !rule_take_stretch(out, rule_find_stretch(job, part, is_saturated, 0)))
         return false;
     out->is_note = true;

@@ -61,7 +61,7 @@ enum culprit {
 static double is_starved_by(struct moment at)
 {
     double cores = at.row->cpu_cores, load = mean_load(at);
-    double causes[] = {[ALL_CORES] = cores / at.part->usage.judged.cpu_limit >=
+    double causes[] = {[ALL_CORES] = cores / at.part->usage.judged.core_limit >=
                                      rule_threshold(at.job, "cpu_ratio"),
                        [STORAGE] = fmin(fmax(rule_io_waiting(at.row), 0), 1),
                        [ONE_CORE] = cores >= FULL_CORE_AT_LEAST && cores <= ONE_CORE_AT_MOST};

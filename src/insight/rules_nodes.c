@@ -8,7 +8,7 @@ bool rule_node_imbalance(const struct judged_job *job, const struct job_part *pa
     static const struct {
         enum figure_id id;
         const char *what;
-    } loads[] = {{FIGURE_gpu_utilization_mean, "GPUs"}, {FIGURE_cpu_efficiency, "cores"}};
+    } loads[] = {{FIGURE_gpu_utilization_mean, "GPUs"}, {FIGURE_core_efficiency, "cores"}};
     const struct scheduler *scheduler = job->scheduled->scheduler;
     (void)part;
     for (size_t i = 0; i < COUNT_OF(loads); i++) {

@@ -112,6 +112,7 @@ void file_figures_read(struct figures *out, const struct snapshot *snapshot,
         out->sampled_seconds = out->wall_seconds - (double)snapshot->first_time_us / 1e6;
     }
     out->cpu_limit = json_number_at(meta, "cpu_limit");
+    out->threads_per_core = json_number_at(meta, "threads_per_core");
     out->granted_core_seconds = out->cpu_limit * out->running_seconds;
     out->memory_limit_bytes = json_number_at(meta, "memory_limit_bytes");
     figures_read_notes(out, meta, pool);

@@ -210,7 +210,8 @@ def planted(job: Job) -> dict[str, set[str]]:
         return {fault: faulty} if is_everywhere and is_whole and not needed_it else {}
     if fault in ("low-cpu", "node-imbalance"):
         used = of_attempt(job, job.attempts[-1]).figures
-        is_low = is_whole and used["cpu_seconds"] < 0.4 * used["granted_core_seconds"]
+        core_seconds = used["granted_core_seconds"] / nodes[0].threads_per_core
+        is_low = is_whole and used["cpu_seconds"] < 0.4 * core_seconds
         low = {"low-cpu": {node.host for node in nodes}} if is_low else {}
         return low if is_everywhere else low | {"node-imbalance": faulty}
     uneven = {"node-imbalance": faulty} if fault == "gpu-idle" and not is_everywhere else {}

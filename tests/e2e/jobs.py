@@ -10,11 +10,13 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
 
     cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled;
     the node's cores that are idle, busy or in iowait.
-    `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat` and `epoch_us` describe the run.
+    `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat`, `epoch_us` and `threads` (of a
+    core) describe the run.
     """
     level = {"level": "process"}
     source = course.pop("source", "cgroup")
     limits = {"cpu_limit": limit, "memory_limit_bytes": memory_limit * GIB}
+    limits["threads_per_core"] = course.pop("threads", 1)
     limits |= {"cpu_limit_source": source, "memory_limit_source": source}
     limits |= {"memory_source": "cgroup", "lower_bounds": course.pop("bounds", {})}
     meta = {"command": "solver", "host": course.pop("host", "node7"), "interval_seconds": step}

@@ -39,6 +39,7 @@ class Node:
     memory_limit: int = 8 * GIB
     gpus: int = 0
     fault: str | None = None
+    threads_per_core: int = 1
     lacks_io: bool = False
     monitors: list["Monitor"] = field(default_factory=list)
 
@@ -54,7 +55,7 @@ class Node:
         load = 0.25 if fault in ("low-cpu", "node-imbalance") else 0.7
         fullness = {"memory-near-limit": 0.95, "memory-overrequested": 0.2}.get(fault or "", 0.6)
         self.use = {
-            "cpu_seconds": around(1000 * self.cores * load),
+            "cpu_seconds": around(1000 * self.cores / self.threads_per_core * load),
             "io_read_bytes": around(MIB, 1),
             "io_write_bytes": around(MIB / 4, 1),
             "cpu_throttled_seconds": around(2000 * (fault == "cpu-throttled")),
@@ -213,6 +214,7 @@ def series_of(job: Job, node: Node, monitor: Monitor, file: File) -> Iterator[Se
 def metadata_of(job: Job, attempt: int, node: Node, monitor: Monitor) -> dict[str, Any]:
     is_agent = monitor.kind == "agent"
     level = {"cpu_limit": node.cores, "memory_limit_bytes": node.memory_limit}
+    level["threads_per_core"] = node.threads_per_core
     level |= dict.fromkeys(["cpu_limit_source", "memory_limit_source"], "cgroup")
     level |= dict.fromkeys(["cpu_source", "memory_source"], "cgroup")
     level["lower_bounds"] = {key: f"because of {code}" for key, code in monitor.bounds.items()}
@@ -350,6 +352,7 @@ def random_job(seed: int) -> Job:
     job.has_aliases = "agent" in kinds and picks.random() < 0.3
     size, attempts = (picks.choice([1, 1, 2, 3]) if is_slurm else 1 for _ in range(2))
     gpus, start = picks.choice([0, 0, 1, 2]), picks.randrange(600)
+    threads = 2 if seed % 5 < 2 else 1
     for attempt in range(attempts):
         seconds, fault = picks.randint(45, 130), picks.choice([None, *FAULTS])
         if (fault == "gpu-idle" and not gpus) or (fault == "node-imbalance" and size == 1):
@@ -360,7 +363,8 @@ def random_job(seed: int) -> Job:
         nodes = []
         for place, host in enumerate(hosts):
             times = start + picks.randrange(3), start + seconds + picks.randrange(3)
-            node = Node(host, *times, gpus=gpus, fault=fault if host in faulty else None)
+            own_fault = fault if host in faulty else None
+            node = Node(host, *times, 8 * threads, gpus=gpus, fault=own_fault, threads_per_core=threads)
             node.lacks_io = picks.random() < 0.06
             if not place or picks.random() < 0.88:
                 # The batch script, and so often the second monitor, is on the first node only.

@@ -211,6 +211,30 @@ def test_the_next_request_is_in_the_jobs_own_units(shell, asked, course, lines):
     assert advised["lines"][:2] == [f"#SBATCH {line}" for line in lines.split()]
 
 
+@pytest.mark.parametrize(
+    ("asked", "limit", "cores", "finding", "evidence", "advised"),
+    [
+        (1, 2, 1, "cpu-bound", "1 of 1 core on average (100%; 1 of 2 hardware threads)", 1),
+        (8, 8, 4, "cpu-bound", "4 of 4 cores", 8),
+        (8, 8, 8, "cpu-bound", "4 of 4 cores on average (100%; 8 of 8 hardware threads)", 8),
+        (8, 8, 1, "serial-on-many-cores", "1 of 4 cores", 1),
+        (16, 16, 2, "low-cpu", "2 of 8 cores", 6),
+        (8, 16, 2, "low-cpu", "2 of 8 cores", 3),
+    ],
+)
+def test_two_threads_are_one_core(shell, asked, limit, cores, finding, evidence, advised):
+    slurm = SLURM | {"request": REQUEST | {"cpus_per_task": asked}}
+    summary = judge(shell, slurm=slurm, limit=limit, threads=2, cores=cores)
+    [only] = summary["findings"]
+    assert (only["id"], summary["next_run"]["cpus_per_task"]) == (finding, advised)
+    assert f"It used {evidence}" in only["evidence"]
+
+
+def test_a_gpu_is_starved_by_cores_whose_second_threads_are_idle(shell):
+    [starved] = judge(shell, limit=8, threads=2, cores=4, gpus=1, util=0.3)["findings"]
+    assert "all the job's cores were busy" in starved["evidence"]
+
+
 def test_a_parallel_stage_keeps_its_cores(shell):
     summary = judge(shell, slurm=SLURM, cores=lambda t: 4 if t > 50 else 0.1)
     assert summary["next_run"]["cpus_per_task"] == 4

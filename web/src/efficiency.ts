@@ -40,7 +40,8 @@ export function efficiency(summary: Summary): HTMLElement {
   const gpuCount = summary.gpus.length;
   const limit = summary.time_limit_seconds;
   const limited = summary.attempts?.at(-1) ?? summary;
-  const cores = `${amount(job.cpu_cores_mean)} of ${whose(job.cpu_limit_source)}${amount(job.cpu_limit)} core${job.cpu_limit === 1 ? "" : "s"}`;
+  const unit = (job.threads_per_core ?? 1) > 1 ? "hardware thread" : "core";
+  const cores = `${amount(job.cpu_cores_mean)} of ${whose(job.cpu_limit_source)}${amount(job.cpu_limit)} ${unit}${job.cpu_limit === 1 ? "" : "s"}`;
   const cpuTime = atLeast(job, "cpu_seconds") + duration(job.cpu_seconds);
   const peak = atLeast(job, "memory_peak_bytes") + bytes(job.memory_peak_bytes);
   const room = `${whose(job.memory_limit_source)}${bytes(job.memory_limit_bytes)}`;

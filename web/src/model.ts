@@ -88,6 +88,7 @@ export interface Usage {
   cpu_cores_mean?: Figure;
   cpu_efficiency?: Figure;
   cpu_limit?: Figure;
+  threads_per_core?: Figure;
   cpu_limit_source?: string | null;
   memory_peak_bytes?: Figure;
   memory_peak_is_estimate?: boolean;

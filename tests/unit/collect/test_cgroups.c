@@ -220,6 +220,41 @@ static void affinity_counts_only_cores_that_are_online(void **state)
                         "affinity");
 }
 
+/* CPUs N and N + 4 are the threads of one core. */
+static double threads_per_core(struct fixture *fixture, const char *allowed)
+{
+    fixture_write(fixture, "sys/devices/system/cpu/online", "0-7\n");
+    for (int cpu = 0; cpu < 8; cpu++) {
+        char *path = alloc_format("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+        fixture_write(fixture, path, "%d,%d\n", cpu % 4, cpu % 4 + 4);
+        free(path);
+    }
+    fixture_write(fixture, "proc/100/status", "Cpus_allowed_list:\t%s\n", allowed);
+    fixture_sample(fixture, &job_collector);
+    return limit(fixture, "process", "threads_per_core");
+}
+
+static void only_the_threads_that_are_allowed_share_a_core(void **state)
+{
+    start_job(*state, "", "");
+    assert_close(threads_per_core(*state, "0,1,4"), 1.5);
+}
+
+static void a_grant_that_is_not_enforced_counts_threads(void **state)
+{
+    struct fixture *fixture = *state;
+    start_job(fixture, "", "");
+    fixture->job.context.cpus = 2;
+    assert_close(threads_per_core(fixture, "0-7"), 2);
+}
+
+static void a_quota_is_spread_over_cores(void **state)
+{
+    start_job(*state, V2_MOUNT, "0::/a\n");
+    write_in(*state, "a", "cpu.max", "200000 100000\n");
+    assert_close(threads_per_core(*state, "0-7"), 1);
+}
+
 static void an_empty_list_of_online_cores_gives_way_to_the_c_librarys_count(void **state)
 {
     struct fixture *fixture = *state;
@@ -243,6 +278,9 @@ int main(void)
         FIXTURE_TEST(v2_limits_are_the_least_over_all_ancestors),
         FIXTURE_TEST(v1_container_sees_its_own_group_mounted_as_the_top),
         FIXTURE_TEST(an_empty_list_of_online_cores_gives_way_to_the_c_librarys_count),
+        FIXTURE_TEST(only_the_threads_that_are_allowed_share_a_core),
+        FIXTURE_TEST(a_grant_that_is_not_enforced_counts_threads),
+        FIXTURE_TEST(a_quota_is_spread_over_cores),
         FIXTURE_TEST(affinity_counts_only_cores_that_are_online),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
