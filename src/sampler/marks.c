@@ -201,7 +201,7 @@ static bool send_to(const char *monitor, const char *name, struct error *why)
 bool marks_send(const char *name, struct error *why)
 {
     struct job_context job;
-    job_context_read(&job, environ);
+    job_context_read_process(&job, environ, "", getpid());
     string_list monitors = await_monitors(&job);
     bool sent = monitors.count || job.in_later_local_task ||
                 error_set(why, "no jobvitals of yours is recording this job");

@@ -149,7 +149,7 @@ void sampler_setup_init(struct sampler_setup *setup)
 {
     *setup = (struct sampler_setup){.env = {.root = "", .interval_ns = NS_PER_SECOND},
                                     .job.mode = JOB_NONE};
-    job_context_read(&setup->job.context, environ);
+    job_context_read_process(&setup->job.context, environ, "", getpid());
 }
 
 struct sampler *sampler_open(struct sampler_setup *setup)

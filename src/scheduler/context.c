@@ -15,6 +15,18 @@ void job_context_read(struct job_context *out, char *const *variables)
     *out = (struct job_context){0};
 }
 
+void job_context_read_process(struct job_context *out, char *const *variables, const char *root,
+                              pid_t pid)
+{
+    job_context_read(out, variables);
+    const struct scheduler *scheduler = out->scheduled.scheduler;
+    char id[SCHEDULER_ID_SIZE];
+    struct job_context component = {.scheduled.scheduler = scheduler};
+    if (out->has_components && scheduler_name_job(root, pid, id) == scheduler &&
+        scheduler->read_component(&component, variables, id))
+        *out = component;
+}
+
 const char *job_variable(char *const *variables, const char *name)
 {
     size_t length = strlen(name);

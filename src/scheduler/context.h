@@ -6,6 +6,10 @@
 /* `variables` are NAME=VALUE strings that end with NULL, as in `environ`. All is zero outside a
  * scheduler's job. */
 void job_context_read(struct job_context *out, char *const *variables);
+/* The same for a process with these variables. If they describe several components, its cgroup
+ * tells which one it is in. */
+void job_context_read_process(struct job_context *out, char *const *variables, const char *root,
+                              pid_t pid);
 /* The value, which lies in `variables`; "" if it is not set. */
 const char *job_variable(char *const *variables, const char *name);
 

@@ -61,27 +61,23 @@ bool finder_open(struct finder *finder, const char *root, const char *pattern, s
     return true;
 }
 
-/* The cgroup gives the id, since a user can set any variable. */
-static void name_group(const struct scheduler *scheduler, const char *group, char id[JOB_ID_SIZE])
-{
-    text_copy(scheduler->id_of_group(text_of(strrchr(group, '/') + 1)), id, SCHEDULER_ID_SIZE);
-    job_id_make_safe(id);
-}
-
 /* Adds the groups that the rest of a path's patterns lead to from this folder. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each pattern
-static void add_groups(const struct scheduler *scheduler, const char *folder,
+static void add_groups(const char *root, const struct scheduler *scheduler, const char *folder,
                        const char *const *patterns, found_jobs *out)
 {
     if (*patterns) {
         string_list children = file_list_paths(*patterns, "%s", folder);
         EACH (child, children)
-            add_groups(scheduler, *child, patterns + 1, out);
+            add_groups(root, scheduler, *child, patterns + 1, out);
         string_list_free(&children);
         return;
     }
     struct found_job job = {.scheduler = scheduler};
-    name_group(scheduler, folder, job.id);
+    /* The cgroup gives the id, since a user can set any variable. */
+    scheduler->id_of_group(root, folder, job.id);
+    if (!*job.id)
+        return;
     EACH (other, *out)
         if (strcmp(other->id, job.id) == 0)
             return;
@@ -138,24 +134,14 @@ pid_list found_job_list_processes(const struct found_job *job, const char *root)
     return pids;
 }
 
-static bool find_scheduled_job(const struct finder *finder, pid_t pid, char id[JOB_ID_SIZE])
-{
-    struct cgroup group;
-    const struct scheduler *scheduler =
-        scheduler_locate_job(finder->root, pid, &(struct scheduled_job){0}, &group);
-    if (scheduler)
-        name_group(scheduler, cgroup_listing_path(&group), id);
-    cgroup_free(&group);
-    return scheduler;
-}
-
 void finder_name_job(const void *context, pid_t pid, char id[JOB_ID_SIZE])
 {
     const struct finder *finder = context;
     struct plain_job job;
     *id = '\0';
-    if (!find_scheduled_job(finder, pid, id) && finder->has_pattern &&
-        plain_job_find(finder->root, &finder->pattern, pid, &job))
+    if (scheduler_name_job(finder->root, pid, id))
+        job_id_make_safe(id);
+    else if (finder->has_pattern && plain_job_find(finder->root, &finder->pattern, pid, &job))
         memcpy(id, job.id, JOB_ID_SIZE);
 }
 
@@ -178,7 +164,7 @@ static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, 
     if (age_ns >= YOUNGEST_JOB_NS && plain_job_matches(&finder->pattern, &stat) &&
         !has_matching_parent(finder, &stat) &&
         plain_job_find(finder->root, &finder->pattern, pid, &plain) && plain.matched == pid &&
-        !find_scheduled_job(finder, pid, plain.id)) {
+        !scheduler_name_job(finder->root, pid, plain.id)) {
         struct found_job *job = ARRAY_ADD(*out);
         *job = (struct found_job){.root = plain.root};
         memcpy(job->id, plain.id, JOB_ID_SIZE);
@@ -222,7 +208,7 @@ found_jobs finder_list_jobs(struct finder *finder)
     EACH (hierarchy, finder->hierarchies) {
         update_tops(hierarchy);
         EACH (top, hierarchy->tops)
-            add_groups(top->scheduler, top->path, top->patterns, &jobs);
+            add_groups(finder->root, top->scheduler, top->path, top->patterns, &jobs);
     }
     add_plain_jobs(finder, &jobs);
     return jobs;

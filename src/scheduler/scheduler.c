@@ -62,3 +62,14 @@ const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
     cgroup_free(out);
     return NULL;
 }
+
+const struct scheduler *scheduler_name_job(const char *root, pid_t pid, char id[SCHEDULER_ID_SIZE])
+{
+    struct cgroup group;
+    const struct scheduler *scheduler =
+        scheduler_locate_job(root, pid, &(struct scheduled_job){0}, &group);
+    if (scheduler)
+        scheduler->id_of_group(root, cgroup_listing_path(&group), id);
+    cgroup_free(&group);
+    return scheduler;
+}

@@ -47,6 +47,7 @@ struct job_context {
     char gpus[256];
     pid_t task;               /* the script or parallel task that it descends from; 0 if unknown */
     int64_t rank;             /* of that task, among all of its step's */
+    bool has_components; /* other jobs were submitted with it, and share its variables */
     bool in_step;             /* the launcher started it */
     bool in_later_local_task; /* it is in a step, and its task is not the first on this node */
 };
@@ -68,6 +69,8 @@ struct scheduler {
     /* Which job a process is, and what that was granted. */
     /* Fills in all but the scheduler. False if the variables name no job of this scheduler's. */
     bool (*read_variables)(struct job_context *out, char *const *variables);
+    /* The same, for the component with this id. */
+    bool (*read_component)(struct job_context *out, char *const *variables, const char *id);
     const char *task_variable; /* holds the pid of the task that it was given to */
     const char *submit_directory_variable;
     char array_separator; /* between an array's id and a task's number */
@@ -79,7 +82,8 @@ struct scheduler {
     /* How much of a path within a hierarchy leads to the group of the job with this id, or of any
      * job for "". 0 if it lies in none. */
     size_t (*job_group_length)(const char *path, const char *id);
-    struct text (*id_of_group)(struct text name);
+    /* From the folder of a job's group. It gives "" while the group cannot tell. */
+    void (*id_of_group)(const char *root, const char *group, char id[SCHEDULER_ID_SIZE]);
     const char *daemon; /* root's process that sits in a job's groups, and is not the job */
 
     /* How a request is spelt. */
@@ -105,3 +109,5 @@ proc_test scheduler_is_daemon;
  * If `job` has a scheduler, no other job will do. The caller frees `out` in any case. */
 const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
                                              const struct scheduled_job *job, struct cgroup *out);
+/* The scheduler and the id of the job whose groups a process is in; NULL if there is none. */
+const struct scheduler *scheduler_name_job(const char *root, pid_t pid, char id[SCHEDULER_ID_SIZE]);

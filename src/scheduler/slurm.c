@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/number.h"
 #include "scheduler/context.h"
 
@@ -94,6 +95,7 @@ static bool read_variables(struct job_context *out, char *const *variables)
     copy_variable(variables, "SLURM_JOB_USER", out->user, sizeof out->user);
     out->task = (pid_t)count_in(variables, "SLURM_TASK_PID");
     out->rank = count_in(variables, "SLURM_PROCID");
+    out->has_components = count_in(variables, "SLURM_HET_SIZE") > 1;
     out->in_step = number_in(variables, "SLURM_STEP_ID") >= 0;
     out->in_later_local_task = out->in_step && count_in(variables, "SLURM_LOCALID") > 0;
     if (out->in_step)
@@ -103,11 +105,53 @@ static bool read_variables(struct job_context *out, char *const *variables)
     return true;
 }
 
+/* Cuts "_HET_GROUP_N" off a variable's name, and returns N; or -1, with the whole name. */
+static int64_t split_component(const char *variable, struct text *name)
+{
+    *name = (struct text){variable, strcspn(variable, "=")};
+    const char *suffix = memmem(variable, name->length, "_HET_GROUP_", strlen("_HET_GROUP_"));
+    if (!suffix)
+        return -1;
+    name->length = (size_t)(suffix - variable);
+    return strtoll(suffix + strlen("_HET_GROUP_"), NULL, 10);
+}
+
+/* Each component of a heterogeneous job is a job with its own id, cgroup and request. Its tasks get
+ * the first one's id, and a mixture of its request, the first one's and their sum. */
+static bool read_component(struct job_context *out, char *const *variables, const char *id)
+{
+    static const char *const of_request[] = {
+        "SLURM_JOB_NUM_NODES", "SLURM_NTASKS",      "SLURM_CPUS_PER_TASK", "SLURM_CPUS_PER_GPU",
+        "SLURM_MEM_PER_NODE",  "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU",   NULL};
+    int64_t component = -1;
+    struct text name;
+    for (char *const *entry = variables; *entry; entry++) {
+        int64_t number = split_component(*entry, &name);
+        const char *value = strchr(*entry, '=');
+        if (number >= 0 && text_equals(name, "SLURM_JOB_ID") && value && strcmp(value + 1, id) == 0)
+            component = number;
+    }
+    string_list own = {0}; /* of two with one name, the first counts */
+    *ARRAY_ADD(own) = alloc_format("SLURM_JOB_ID=%s", id);
+    for (char *const *entry = variables; component >= 0 && *entry; entry++)
+        if (split_component(*entry, &name) == component)
+            *ARRAY_ADD(own) =
+                alloc_format("%.*s%s", (int)name.length, name.start, strchrnul(*entry, '='));
+    for (char *const *entry = variables; *entry; entry++)
+        if (split_component(*entry, &name) < 0 &&
+            (component < 0 || !text_is_among(name, of_request)))
+            *ARRAY_ADD(own) = alloc_string(*entry);
+    *ARRAY_ADD(own) = NULL;
+    bool is_read = read_variables(out, own.items);
+    string_list_free(&own);
+    return is_read;
+}
+
 /* The first is for cgroup v1 and the second for v2, where Slurm 26.05 names a job's group by its
- * SLUID: "s" and digits of base 32. */
+ * SLUID: "s" and digits of base 32. The slice is the site's CgroupSlice. */
 static const char *const *const job_groups[] = {
     (const char *const[]){"slurm*", "uid_*", "job_+([0-9])", NULL},
-    (const char *const[]){"system.slice", "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))",
+    (const char *const[]){"*.slice", "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))",
                           NULL},
     NULL};
 
@@ -124,10 +168,37 @@ static size_t job_group_length(const char *path, const char *id)
     return is_wanted ? (size_t)(found.start - path) + found.length : 0;
 }
 
-static struct text id_of_group(struct text name)
+/* Each step's daemon is in a group of its own, and has a title such as "slurmstepd: [42.batch]".
+ * With a title of any other form, the job keeps the name of its group. */
+static void ask_step_daemon(const char *root, const char *step, const char *name,
+                            char id[SCHEDULER_ID_SIZE])
 {
-    text_skip_prefix(&name, "job_");
-    return name;
+    int64_t pid;
+    struct buffer title = {0};
+    if (file_read_integer(&pid, "%s/slurm/cgroup.procs", step) &&
+        file_read(&title, "%s/proc/%" PRId64 "/cmdline", root, pid) && title.length) {
+        struct text rest = buffer_text(&title), before;
+        text_split(&rest, '[', &before);
+        size_t digits = rest.length ? strspn(rest.start, "0123456789") : 0;
+        bool has_id = digits && rest.start[digits] == '.';
+        text_copy(has_id ? (struct text){rest.start, digits} : text_of(name), id, SCHEDULER_ID_SIZE);
+    }
+    buffer_free(&title);
+}
+
+/* Users know a job by its number, which cannot be calculated from its SLUID. */
+static void id_of_group(const char *root, const char *group, char id[SCHEDULER_ID_SIZE])
+{
+    struct text name = text_of(strrchr(group, '/') + 1);
+    if (text_skip_prefix(&name, "job_")) {
+        text_copy(name, id, SCHEDULER_ID_SIZE);
+        return;
+    }
+    *id = '\0';
+    string_list steps = file_list_paths("step_*", "%s", group);
+    for (size_t i = 0; i < steps.count && !*id; i++)
+        ask_step_daemon(root, steps.items[i], name.start, id);
+    string_list_free(&steps);
 }
 
 /* Rounds up; 0 for NaN. It does without ceil(), since libjobvitals links this file but not libm. */
@@ -164,6 +235,7 @@ const struct scheduler slurm_scheduler = {
     .key = "slurm",
     .name = "Slurm",
     .read_variables = read_variables,
+    .read_component = read_component,
     .task_variable = "SLURM_TASK_PID",
     .submit_directory_variable = "SLURM_SUBMIT_DIR",
     .array_separator = '_',

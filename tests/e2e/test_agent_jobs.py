@@ -219,9 +219,9 @@ def test_a_job_gets_the_gpus_that_it_uses_and_only_its_own_share(shell, trainer)
 class Node:
     """A copy of /proc and of cgroup v2, as Slurm's documentation lays it out."""
 
-    def __init__(self, shell, name):
+    def __init__(self, shell, name, slice="system"):
         self.shell = shell
-        self.path = f"/system.slice/slurmstepd.scope/{name}"
+        self.path = f"/{slice}.slice/slurmstepd.scope/{name}"
         mount = "30 1 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n"
         self.put("proc/self/mountinfo", mount)
         self.put("proc/meminfo", "MemTotal: 67108864 kB\n")
@@ -259,10 +259,18 @@ class Node:
         self.put_group(f"{group}/cgroup.procs", f"{pid}\n")
 
 
-@pytest.mark.parametrize(("name", "id"), [("job_42", "42"), ("sEKNKTV3WPV500", "sEKNKTV3WPV500")])
-def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, name, id):
-    node = Node(shell, name)
+@pytest.mark.parametrize(
+    ("slice", "name", "title", "id"),
+    [
+        ("system", "job_42", "[42.extern]", "42"),
+        ("batch", "sEKNKTV3WPV500", "[42.extern stepmgr]", "42"),
+        ("system", "sEKNKTV3WPV500", "[unknown]", "sEKNKTV3WPV500"),
+    ],
+)
+def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, slice, name, title, id):
+    node = Node(shell, name, slice)
     node.add_process(100, "slurmstepd", 0, "step_extern/slurm")
+    node.put("proc/100/cmdline", f"slurmstepd: {title}\0")
     node.add_process(101, "sleep", 0, "step_extern/user/task_special")
     agent = Agent(shell, "--root", "root").wait_for_samples(1, f"job-{id}")
     variables = {"SLURM_JOB_ID": 999, "SLURM_JOB_NAME": "fit <b>", "SECRET": "hunter2"}

@@ -334,6 +334,21 @@ def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
     assert "The nodes were unevenly loaded" in page
 
 
+def test_each_component_of_a_heterogeneous_job_has_its_cgroup_and_request(cluster):
+    task = "sh -c 'jobvitals mark work && workload burn 0.2'"
+    script = f"srun --het-group=0,1 jobvitals run --per-node -- {task}"
+    job = cluster.complete(script, ":", "-n1", "-c2", "--mem-per-cpu=150M")
+    found = [cluster.shell.summary(path) for path in sorted(cluster.shell.folder.glob("*.jvr"))]
+    assert {
+        each["job"]: (
+            each["level"],
+            each["memory_limit_bytes"] / MIB,
+            *map(each["slurm"]["request"].get, ("nodes", "cpus_per_task", "memory_is_per_cpu")),
+        )
+        for each in found
+    } == {job: ("slurm", 600, 1, 1, False), str(int(job) + 1): ("slurm", 300, 1, 2, True)}
+
+
 def test_a_notebook_in_a_job_has_the_slurm_level(cluster, python):
     source = """import jobvitals, subprocess
 service = jobvitals.build_perfmonitor_service()

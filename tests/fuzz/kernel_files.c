@@ -159,6 +159,8 @@ void fuzz_job_files(struct text input)
         *ARRAY_ADD(variables) = alloc_format("%.*s", (int)line.length, line.start);
     *ARRAY_ADD(variables) = NULL;
     job_context_read(&job.context, variables.items);
+    struct job_context component = {0};
+    scheduler_find("slurm")->read_component(&component, variables.items, "43");
     json_t *meta = json_pack("{s:o}", "slurm", scheduled_job_to_json(&job.context.scheduled));
     struct scheduled_job read;
     REQUIRE(scheduled_job_from_metadata(&read, meta) == (job.context.scheduled.scheduler != NULL));

@@ -134,7 +134,7 @@ static int run(struct operands none)
     if (given.directory && !*given.directory)
         given.directory = ".";
     struct job_context job;
-    job_context_read(&job, environ);
+    job_context_read_process(&job, environ, "", getpid());
     if (!*job.scheduled.id && !given.job_id)
         cli_fail_with("this is not a Slurm job. To monitor a command here, use `jobvitals run -- "
                       "COMMAND`; to draw a finished job, use `jobstats -j JOBID`");

@@ -12,13 +12,13 @@
 #define MAX_VARIABLE_BYTES 4096
 #define PASSWD_BYTES 16384
 
-static void read_variables(struct owner_lookup *lookup, struct buffer *content)
+static void read_variables(struct owner_lookup *lookup, pid_t pid, struct buffer *content)
 {
     ARRAY(char *) variables = {0};
     for (size_t at = 0; at < content->length; at += strlen(content->bytes + at) + 1)
         *ARRAY_ADD(variables) = content->bytes + at;
     *ARRAY_ADD(variables) = NULL;
-    job_context_read(&lookup->context, variables.items);
+    job_context_read_process(&lookup->context, variables.items, lookup->root, pid);
     free(lookup->visible_gpus);
     lookup->visible_gpus = alloc_format("%.*s", MAX_VARIABLE_BYTES,
                                         job_variable(variables.items, "CUDA_VISIBLE_DEVICES"));
@@ -44,7 +44,7 @@ static void look_up(void *state)
         if (lookup->uid <= 0)
             lookup->uid = max64(lookup->uid, proc_read_status(lookup->root, pid, "Uid"));
         if (file_read(&content, "%s/proc/%d/environ", lookup->root, pid))
-            read_variables(lookup, &content);
+            read_variables(lookup, pid, &content);
     }
     buffer_free(&content);
     lookup->user = lookup->uid >= 0 ? name_user(lookup->uid) : NULL;
