@@ -9,8 +9,8 @@
 typedef ARRAY(int) core_list;
 
 struct limits {
-    core_list cores; /* in rising order */
-    double cpus;     /* below the number of cores under a quota */
+    core_list cores;         /* in rising order */
+    double cpus;             /* below the number of cores under a quota */
     double threads_per_core; /* 0 until they are counted */
     int64_t memory_bytes;
     const char *cpus_source, *memory_source;

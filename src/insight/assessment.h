@@ -38,7 +38,7 @@ struct assessment {
     /* What the nodes or the tasks that are here need, while others are missing. */
     struct request_advice these_nodes, these_tasks;
     struct request_advice if_succeeded; /* where only the unknown status keeps the request up */
-    string_list request_lines; /* `next_run` for a job script */
+    string_list request_lines;          /* `next_run` for a job script */
 };
 
 /* NULL if there is none with this id. */

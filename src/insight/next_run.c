@@ -115,9 +115,8 @@ static double cores_to_cpus(const struct job_part *part, double cores)
 {
     const struct figures *granted = &part->usage.judged;
     double asked = cpus_asked(&part->scheduled.request) * count_holders(part);
-    return cores == 1 || asked <= granted->core_limit
-               ? cores
-               : cores * fmax(granted->threads_per_core, 1);
+    return cores == 1 || asked <= granted->core_limit ? cores
+                                                      : cores * fmax(granted->threads_per_core, 1);
 }
 
 static double count_cpus_to_ask(const struct judged_job *job, const struct job_part *part)

@@ -15,7 +15,7 @@ struct judged_job {
     double start_time; /* of the first attempt, which the times of findings count from */
     size_t tasks;      /* 0 unless it is several of an array's */
     bool lacks_nodes, lacks_tasks; /* others were given the same request */
-    bool assumes_success; /* of a run that reached its end with an unknown status */
+    bool assumes_success;          /* of a run that reached its end with an unknown status */
     const json_t *thresholds;
     const char *rule;
     finding_list found; /* so far */

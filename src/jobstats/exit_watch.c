@@ -145,10 +145,10 @@ void exit_watch_serve(struct exit_watch *watch)
     bool any_ended = collect_ends(watch) > 0;
     if (now_ns >= affordable_ns)
         look(watch);
-    watch->pause_ns = any_ended ? FIRST_PAUSE_NS
-                                : min64(2 * watch->pause_ns, watch->commands.count
-                                                                 ? LONGEST_PAUSE_NS
-                                                                 : LONGEST_IDLE_PAUSE_NS);
+    watch->pause_ns = any_ended
+                          ? FIRST_PAUSE_NS
+                          : min64(2 * watch->pause_ns,
+                                  watch->commands.count ? LONGEST_PAUSE_NS : LONGEST_IDLE_PAUSE_NS);
     if (watch->fd >= 0)
         clock_set_timer(watch->timer_fd, max64(now_ns + watch->pause_ns, affordable_ns), 0);
     watch->spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;

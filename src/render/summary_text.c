@@ -78,7 +78,8 @@ static void write_time(struct buffer *out, const struct figures *used)
     if (!isfinite(used->cpu_efficiency))
         return;
     begin_row(out, "CPU use");
-    buffer_printf(out, "%s of %s ", FIGURE_TEXT(used, cpu_cores_mean), FIGURE_TEXT(used, cpu_limit));
+    buffer_printf(out, "%s of %s ", FIGURE_TEXT(used, cpu_cores_mean),
+                  FIGURE_TEXT(used, cpu_limit));
     if (used->threads_per_core > 1)
         buffer_printf(out, "hardware threads on %s ", FIGURE_TEXT(used, core_limit));
     buffer_printf(out, "core%s: %s efficiency", used->core_limit == 1 ? "" : "s",

@@ -33,9 +33,10 @@ static void read_job(struct scheduled_job *job, const json_t *object)
         .cpus_per_task = count_at(request, "cpus_per_task"),
         .cpus_per_gpu = count_at(request, "cpus_per_gpu"),
         .time_limit_s = count_at(request, "time_limit_seconds"),
-        .memory_unit = json_is_true(json_object_get(request, "memory_is_per_gpu"))   ? MEMORY_PER_GPU
-                       : json_is_true(json_object_get(request, "memory_is_per_cpu")) ? MEMORY_PER_CPU
-                                                                                     : MEMORY_PER_NODE,
+        .memory_unit = json_is_true(json_object_get(request, "memory_is_per_gpu")) ? MEMORY_PER_GPU
+                       : json_is_true(json_object_get(request, "memory_is_per_cpu"))
+                           ? MEMORY_PER_CPU
+                           : MEMORY_PER_NODE,
         .memory_per_unit_bytes = count_at(request, "memory_per_unit_bytes")};
 }
 
@@ -65,11 +66,14 @@ static json_t *string_or_null(const char *string)
 
 static json_t *request_to_json(const struct job_request *request)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "nodes", count_or_null(request->nodes), "tasks",
-                     count_or_null(request->tasks), "cpus_per_task",
-                     count_or_null(request->cpus_per_task), "cpus_per_gpu", count_or_null(request->cpus_per_gpu), "time_limit_seconds",
- count_or_null(request->time_limit_s), "memory_is_per_cpu",
-                     request->memory_unit == MEMORY_PER_CPU, "memory_is_per_gpu", request->memory_unit == MEMORY_PER_GPU, "memory_per_unit_bytes", count_or_null(request->memory_per_unit_bytes));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "nodes",
+                     count_or_null(request->nodes), "tasks", count_or_null(request->tasks),
+                     "cpus_per_task", count_or_null(request->cpus_per_task), "cpus_per_gpu",
+                     count_or_null(request->cpus_per_gpu), "time_limit_seconds",
+                     count_or_null(request->time_limit_s), "memory_is_per_cpu",
+                     request->memory_unit == MEMORY_PER_CPU, "memory_is_per_gpu",
+                     request->memory_unit == MEMORY_PER_GPU, "memory_per_unit_bytes",
+                     count_or_null(request->memory_per_unit_bytes));
 }
 
 json_t *scheduled_job_to_json(const struct scheduled_job *job)

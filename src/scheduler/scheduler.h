@@ -47,15 +47,15 @@ struct job_context {
     char gpus[256];
     pid_t task;               /* the script or parallel task that it descends from; 0 if unknown */
     int64_t rank;             /* of that task, among all of its step's */
-    bool has_components; /* other jobs were submitted with it, and share its variables */
+    bool has_components;      /* other jobs were submitted with it, and share its variables */
     bool in_step;             /* the launcher started it */
     bool in_later_local_task; /* it is in a step, and its task is not the first on this node */
 };
 
 /* What to ask for next time. A figure that is not above 0, or is NaN, is left as it was. */
 struct job_needs {
-    double cpus; /* for each GPU if the job asked in that way, else for each task */
-    double memory_bytes;          /* of a node */
+    double cpus;         /* for each GPU if the job asked in that way, else for each task */
+    double memory_bytes; /* of a node */
     double memory_per_unit_bytes; /* the same in the unit that the job asked in */
     double time_s;
 };

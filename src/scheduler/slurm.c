@@ -151,8 +151,7 @@ static bool read_component(struct job_context *out, char *const *variables, cons
  * SLUID: "s" and digits of base 32. The slice is the site's CgroupSlice. */
 static const char *const *const job_groups[] = {
     (const char *const[]){"slurm*", "uid_*", "job_+([0-9])", NULL},
-    (const char *const[]){"*.slice", "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))",
-                          NULL},
+    (const char *const[]){"*.slice", "*slurmstepd.scope", "@(job_+([0-9])|s+([0-9A-Z]))", NULL},
     NULL};
 
 /* A SLUID cannot be matched with an id, but it is the name above a step_ group. */
@@ -181,7 +180,8 @@ static void ask_step_daemon(const char *root, const char *step, const char *name
         text_split(&rest, '[', &before);
         size_t digits = rest.length ? strspn(rest.start, "0123456789") : 0;
         bool has_id = digits && rest.start[digits] == '.';
-        text_copy(has_id ? (struct text){rest.start, digits} : text_of(name), id, SCHEDULER_ID_SIZE);
+        text_copy(has_id ? (struct text){rest.start, digits} : text_of(name), id,
+                  SCHEDULER_ID_SIZE);
     }
     buffer_free(&title);
 }

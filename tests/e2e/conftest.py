@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import site
@@ -260,6 +261,11 @@ def own_v1_cgroup(controller):
         if controller in controllers.split(","):
             return Path(f"/sys/fs/cgroup/{controller}{path}")
     return None
+
+
+def need_exit_statuses():
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 15):
+        pytest.skip("a pidfd keeps its process's exit status only from Linux 6.15 on")
 
 
 def need_v1_cgroups(*controllers):

@@ -364,7 +364,9 @@ def random_job(seed: int) -> Job:
         for place, host in enumerate(hosts):
             times = start + picks.randrange(3), start + seconds + picks.randrange(3)
             own_fault = fault if host in faulty else None
-            node = Node(host, *times, 8 * threads, gpus=gpus, fault=own_fault, threads_per_core=threads)
+            node = Node(
+                host, *times, 8 * threads, gpus=gpus, fault=own_fault, threads_per_core=threads
+            )
             node.lacks_io = picks.random() < 0.06
             if not place or picks.random() < 0.88:
                 # The batch script, and so often the second monitor, is on the first node only.

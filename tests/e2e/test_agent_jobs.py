@@ -267,7 +267,9 @@ class Node:
         ("system", "sEKNKTV3WPV500", "[unknown]", "sEKNKTV3WPV500"),
     ],
 )
-def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(shell, slice, name, title, id):
+def test_a_job_on_cgroup_v2_is_found_and_its_user_learnt_when_one_comes(
+    shell, slice, name, title, id
+):
     node = Node(shell, name, slice)
     node.add_process(100, "slurmstepd", 0, "step_extern/slurm")
     node.put("proc/100/cmdline", f"slurmstepd: {title}\0")

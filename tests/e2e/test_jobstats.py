@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import MIB, until_logged, wait_for
+from conftest import MIB, need_exit_statuses, until_logged, wait_for
 from pictures import pdf_text, png_size, script_lines
 from pytest import approx
 from skips import need_hardware
@@ -83,11 +83,20 @@ def test_the_last_call_can_be_told_the_programs_status(shell, status):
     ],
 )
 def test_the_commands_statuses_are_seen(shell, commands, status, exit_code, died_of):
+    need_exit_statuses()
     shell.write("work", WORK).chmod(0o755)
     job(shell, f"ulimit -c 0\njobstats &\nwait\n{commands}\njobstats {status}")
     summary = shell.summary(f"stats.{JOB}.jvr")
     assert (summary["exit_code"], summary["signal"]) == (exit_code, died_of)
     assert summary["finished"] == (exit_code == 0)
+
+
+@pytest.mark.parametrize(("status", "exit_code"), [("", None), ("--status $?", 0)])
+def test_an_old_kernel_leaves_the_outcome_to_the_script(shell, status, exit_code):
+    env = {"LD_PRELOAD": str(shell.programs / "libold_pidfd.so")}
+    job(shell, f"jobstats &\nwait\njobstats {status}", env)
+    summary = shell.summary(f"stats.{JOB}.jvr")
+    assert (summary["exit_code"], summary["finished"]) == (exit_code, True)
 
 
 def test_the_default_interval_is_ten_seconds(shell):

@@ -15,6 +15,7 @@ from conftest import (
     USER,
     Shell,
     cached_bytes,
+    need_exit_statuses,
     need_v1_cgroups,
     public_folder,
     until_logged,
@@ -241,6 +242,7 @@ def test_run_and_record_see_steps_at_the_slurm_level(cluster):
 
 
 def test_the_last_call_advises_and_writes_the_report(cluster):
+    need_exit_statuses()
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 1}}")
     script = """jobstats -i 0.2 &
         jobvitals mark burn; workload burn 2
@@ -270,6 +272,7 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
     ],
 )
 def test_the_advised_script_is_accepted_and_succeeds(cluster, asked, advised):
+    need_exit_statuses()
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 0.1}}")
     held = until_logged(3, pattern=r"^([^\t]*\t){6}0\.1")
     script = f"rm -f stats*\njobstats -i 0.2 &\nworkload hold 120 600 &\n{held}\nkill $!\njobstats"
@@ -284,11 +287,16 @@ def test_the_advised_script_is_accepted_and_succeeds(cluster, asked, advised):
     lines = submit([f"#SBATCH {asked}"])["next_run"]["lines"]
     assert lines[:2] == [f"#SBATCH {option}" for option in advised.split()]
     again = submit([f"#SBATCH {asked}", *lines])
-    assert (again["exit_code"], again["cpu_limit"], again["memory_limit_bytes"]) == (0, 1, 200 * MIB)
+    assert (again["exit_code"], again["cpu_limit"], again["memory_limit_bytes"]) == (
+        0,
+        1,
+        200 * MIB,
+    )
 
 
 @pytest.mark.parametrize("launcher", ["", "srun"])
 def test_a_crash_lowers_nothing_though_the_script_goes_on(cluster, launcher):
+    need_exit_statuses()
     cluster.shell.write(".config/jobvitals/findings.yaml", "findings: {all: {min_seconds: 0.1}}")
     cluster.shell.write("crash.sh", f"ulimit -c 0; {until_logged(4)}; kill -SEGV $$")
     job = cluster.complete(f"jobstats -i 0.1 &\n{launcher} bash crash.sh\necho done\njobstats")

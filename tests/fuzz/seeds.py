@@ -170,6 +170,9 @@ def process(pid, parent, cgroup):
 
 def job_files():
     v1, v2 = "slurm/uid_7/job_42", "system.slice/slurmstepd.scope/job_42"
+    sluid = "batch.slice/slurmstepd.scope/s5K1"
+    daemon = {f"c/{sluid}/step_0/slurm/cgroup.procs": "50", "proc/50/cmdline": "slurmstepd: [42.0]"}
+    component = {"SLURM_JOB_ID_HET_GROUP_1": "43", "SLURM_MEM_PER_GPU_HET_GROUP_1": "9"}
     members = {"cgroup.procs": "100\n101"}
     new = {"cpu.stat": "usage_usec 75\nsystem_usec 5\nthrottled_usec 3", "cpu.max": "150 100"}
     new |= {"memory.stat": "anon 107\nfile 536\nshmem 214\npgfault 9", "memory.max": 8589934592}
@@ -180,6 +183,7 @@ def job_files():
     old |= {"memory.stat": "total_rss 1\ntotal_cache 5\nhierarchical_memory_limit 77"}
     layouts = [
         (f"0::/{v2}/step_0", "cgroup2 none rw", below(f"c/{v2}", **new, **members)),
+        (f"0::/{sluid}/step_0", "cgroup2 none rw", below(f"c/{sluid}", **members) | daemon),
         (
             f"3:cpu,cpuacct,memory:/{v1}",
             "cgroup none cpu,cpuacct,memory",
@@ -199,8 +203,9 @@ def job_files():
         files |= process(50, 1, cgroup) | process(100, 50, cgroup) | process(101, 100, cgroup)
         files |= below("proc/self", mountinfo=f"30 24 0:26 / /c rw - {mount}", io="")
         files |= below("proc", meminfo="MemTotal: 67108864 kB", stat="cpu0 1 2 3 4 5 6 7 8")
+        files |= {"sys/devices/system/cpu/cpu2/topology/thread_siblings_list": "2,6"}
         files |= below("sys", devices__system__cpu__online="0-7", **{"dev/block/8:0/device": ""})
-        variables = "\n".join(f"{name}={value}" for name, value in SLURM.items())
+        variables = "\n".join(f"{name}={value}" for name, value in (SLURM | component).items())
         yield from (parts(variables + "\n" * mode, tree(files)) for mode in range(3))
         yield from (parts(json.dumps(checkpoint) + " " * mode, tree(files)) for mode in range(3))
 

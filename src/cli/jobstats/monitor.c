@@ -116,8 +116,9 @@ static _Noreturn void run_monitor(struct monitor *monitor, const struct job_cont
     close(ready_fd);
 
     int status = -1, connection = -1; /* of the last call, unless the job ends without one */
-    for (int ready; connection < 0 &&
-                    (ready = engine_run(engine, (int[]){commands.fd, monitor->listener}, 2)) >= 0;) {
+    for (int ready;
+         connection < 0 &&
+         (ready = engine_run(engine, (int[]){commands.fd, monitor->listener}, 2)) >= 0;) {
         if (ready == 0)
             exit_watch_serve(&commands);
         else

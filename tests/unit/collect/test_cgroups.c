@@ -225,7 +225,8 @@ static double threads_per_core(struct fixture *fixture, const char *allowed)
 {
     fixture_write(fixture, "sys/devices/system/cpu/online", "0-7\n");
     for (int cpu = 0; cpu < 8; cpu++) {
-        char *path = alloc_format("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+        char *path =
+            alloc_format("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
         fixture_write(fixture, path, "%d,%d\n", cpu % 4, cpu % 4 + 4);
         free(path);
     }
