@@ -297,7 +297,7 @@ def test_a_run_of_unknown_status_is_told_in_words_what_success_would_need(shell)
     unknown = judge(shell, slurm=SLURM, cores=1, memory=1, end={"finished": True})["next_run"]
     assert unknown["if_succeeded"] | {"lines": known["lines"]} == known
     text = shell.run("jobvitals", "summary", "job.jvr").stdout
-    assert "If it did succeed, it needs 5 min 0 s, 1.3 GiB on a node, 1 CPU a task." in text
+    assert "If it did succeed, it needs 5 min 0 s, 1.27 GiB on a node, 1 CPU a task." in text
 
 
 @pytest.mark.parametrize("end", [None, {"exit_code": 0}])

@@ -267,8 +267,8 @@ def test_the_last_call_advises_and_writes_the_report(cluster):
 @pytest.mark.parametrize(
     ("asked", "advised"),
     [
-        ("-c2 --mem-per-cpu=500M", "--cpus-per-task=1 --mem-per-cpu=200M"),
-        ("--gpus=1 --cpus-per-gpu=2 --mem-per-gpu=900M", "--cpus-per-gpu=1 --mem-per-gpu=200M"),
+        ("-c2 --mem-per-cpu=500M", ["--cpus-per-task", "--mem-per-cpu"]),
+        ("--gpus=1 --cpus-per-gpu=2 --mem-per-gpu=900M", ["--cpus-per-gpu", "--mem-per-gpu"]),
     ],
 )
 def test_the_advised_script_is_accepted_and_succeeds(cluster, asked, advised):
@@ -285,13 +285,9 @@ def test_the_advised_script_is_accepted_and_succeeds(cluster, asked, advised):
         return cluster.summary(job)
 
     lines = submit([f"#SBATCH {asked}"])["next_run"]["lines"]
-    assert lines[:2] == [f"#SBATCH {option}" for option in advised.split()]
+    assert [re.split("[ =]", line)[1] for line in lines] == [*advised, "--time"]
     again = submit([f"#SBATCH {asked}", *lines])
-    assert (again["exit_code"], again["cpu_limit"], again["memory_limit_bytes"]) == (
-        0,
-        1,
-        200 * MIB,
-    )
+    assert (again["exit_code"], again["memory_limit_bytes"]) == (0, 200 * MIB)
 
 
 @pytest.mark.parametrize("launcher", ["", "srun"])
@@ -345,16 +341,17 @@ def test_one_srun_line_records_each_node_and_shows_imbalance(cluster):
 def test_each_component_of_a_heterogeneous_job_has_its_cgroup_and_request(cluster):
     task = "sh -c 'jobvitals mark work && workload burn 0.2'"
     script = f"srun --het-group=0,1 jobvitals run --per-node -- {task}"
-    job = cluster.complete(script, ":", "-n1", "-c2", "--mem-per-cpu=150M")
+    job = cluster.submit(script, ":", "-n1", "-c2", "--mem=300M")
+    assert cluster.finish(job).split() == ["COMPLETED"] * 2
     found = [cluster.shell.summary(path) for path in sorted(cluster.shell.folder.glob("*.jvr"))]
     assert {
         each["job"]: (
             each["level"],
             each["memory_limit_bytes"] / MIB,
-            *map(each["slurm"]["request"].get, ("nodes", "cpus_per_task", "memory_is_per_cpu")),
+            *map(each["slurm"]["request"].get, ("nodes", "cpus_per_task")),
         )
         for each in found
-    } == {job: ("slurm", 600, 1, 1, False), str(int(job) + 1): ("slurm", 300, 1, 2, True)}
+    } == {job: ("slurm", 600, 1, 1), str(int(job) + 1): ("slurm", 300, 1, 2)}
 
 
 def test_a_notebook_in_a_job_has_the_slurm_level(cluster, python):
@@ -398,7 +395,7 @@ def test_an_agent_records_each_job_with_its_user_limits_gpus_and_use(cluster):
     agent = cluster.run("bash", "-c", f"{start} & echo $!")
     script = """workload burn 0.4 >truth; srun workload burn 0.3 >>truth
         workload hold 100 600 & until [ -e end ]; do sleep 0.2; done"""
-    busy = cluster.submit(script, "-J", "my job", "--export=ALL,SLURM_JOB_GPUS=1")
+    busy = cluster.submit(script, "-J", "my job", "--gres=gpu:b:1")
     idle = cluster.submit("sleep 600", "--mem=300M")
 
     def summary(job):

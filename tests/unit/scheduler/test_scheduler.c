@@ -65,6 +65,23 @@ static void a_step_has_the_cores_of_its_job_and_the_gpus_of_its_own(void **state
     assert_int_equal(context.memory_bytes, 0);
 }
 
+static void a_component_has_its_own_request_and_none_of_the_first_ones(void **state)
+{
+    (void)state;
+    struct job_context context = {0};
+    assert_true(scheduler_find("slurm")->read_component(
+        &context,
+        VARIABLES("SLURM_JOB_ID=7", "SLURM_JOB_NUM_NODES=5", "SLURM_MEM_PER_CPU=100",
+                  "SLURM_JOB_ID_HET_GROUP_0=7", "SLURM_MEM_PER_CPU_HET_GROUP_0=100",
+                  "SLURM_JOB_ID_HET_GROUP_1=8", "SLURM_MEM_PER_NODE_HET_GROUP_1=300",
+                  "SLURM_JOB_NUM_NODES_HET_GROUP_1=4"),
+        "8"));
+    assert_string_equal(context.scheduled.id, "8");
+    assert_int_equal(context.scheduled.request.nodes, 4);
+    assert_int_equal(context.scheduled.request.memory_unit, MEMORY_PER_NODE);
+    assert_int_equal(context.memory_bytes, 300 * MIB);
+}
+
 static void a_file_name_takes_the_job_its_node_and_its_task(void **state)
 {
     (void)state;
@@ -98,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_job_is_read_back_from_its_metadata),
         cmocka_unit_test(without_an_id_there_is_no_job),
         cmocka_unit_test(a_step_has_the_cores_of_its_job_and_the_gpus_of_its_own),
+        cmocka_unit_test(a_component_has_its_own_request_and_none_of_the_first_ones),
         cmocka_unit_test(a_file_name_takes_the_job_its_node_and_its_task),
         cmocka_unit_test(a_request_is_rounded_up_and_leaves_out_what_is_unknown),
     };
