@@ -22,6 +22,9 @@ struct sql_scope {
     /* Of the range and the step. The samples are then left out, which saves a third of the
      * planning. */
     bool has_whole_minutes;
+    /* For a measure that counts boards: halves the time, but is right only without MIG instances.
+     * A last column, has_instances, says whether there were any. */
+    bool only_detects_instances;
     /* Conditions on the columns `host` and `gpu`, as in "host IN (${host:singlequote})". NULL lets
      * all pass. Series without the label gpu pass anyway. */
     const char *hosts, *gpus;

@@ -203,12 +203,18 @@ const char *sql_measure(const struct measure *measure, const struct sql_scope *s
     const char *by_line = SQL(scope, "GROUP BY %st HAVING covered > 0 AND isFinite(value)", keys);
 
     /* A mean over time and series needs no mean of each series first. */
-    if (measure->across == ACROSS_MEAN && !measure->divisors.count)
+    if (measure->across == ACROSS_MEAN && !measure->divisors.count) {
+        const char *source = !measure_counts_boards(measure) ? slots(measure, scope, keys)
+                             : scope->only_detects_instances
+                                 ? slots(measure, scope, SQL(scope, "%sis_instance, ", keys))
+                                 : board_slots(measure, scope, keys);
         return SQL(
             scope,
-            "%ssum(amount * [%s][pick]) / covered %s, sum(seconds) AS covered\nFROM (\n%s\n) %s",
+            "%ssum(amount * [%s][pick]) / covered %s, sum(seconds) AS covered%s\nFROM (\n%s\n) %s",
             select_step, weights, as_value,
-            (measure_counts_boards(measure) ? board_slots : slots)(measure, scope, keys), by_line);
+            scope->only_detects_instances ? ", max(is_instance) AS has_instances" : "", source,
+            by_line);
+    }
     const char *series =
         SQL(scope,
             "%spick <= %zu AS is_term, sum(seconds) AS span,\n"

@@ -28,11 +28,13 @@ static struct store_line *read_line(struct store_query *query, size_t key_count,
     return store_lines_add(out, keys, query->why);
 }
 
-static void read_lines(struct store_query *query, const struct measure *measure,
+/* True if the query detected MIG instances, which makes the lines wrong. */
+static bool read_lines(struct store_query *query, const struct measure *measure,
                        const struct scope *scope, struct store_lines *out)
 {
     *out = (struct store_lines){.first_s = scope_first_s(scope), .steps = scope_steps(scope)};
     struct intern known = {0};
+    bool has_instances = false;
     while (store_query_has_row(query)) {
         int64_t offset_s = (int64_t)wire_get_fixed(&query->in, 4) - out->first_s;
         size_t step = (size_t)(scope->step_s ? offset_s / scope->step_s : offset_s);
@@ -42,27 +44,44 @@ static void read_lines(struct store_query *query, const struct measure *measure,
         if (line && !query->in.failed) {
             line->values[step] = wire_get_real(&query->in);
             line->covered_s[step] = wire_get_real(&query->in);
+            has_instances |= query->scope.only_detects_instances && wire_get_fixed(&query->in, 1);
         }
     }
     intern_free(&known);
     store_lines_sort(out);
+    return has_instances;
 }
 
-static bool read_measure(struct store *store, const struct measure *measure,
-                         const struct scope *scope, struct store_lines *out, struct error *why)
+static bool query_measure(struct store *store, const struct measure *measure,
+                          const struct scope *scope, bool *has_instances, struct store_lines *out,
+                          struct error *why)
 {
     struct store_query query;
     *out = (struct store_lines){0};
     store_query_start(&query, store, scope, why);
+    query.scope.only_detects_instances = measure_counts_boards(measure) && !*has_instances;
     /* One row more than fits is sure to make one line too many. */
     store_query_run(&query, SQL(&query.scope, "%s LIMIT %d", sql_measure(measure, &query.scope),
                                 STORE_MAX_VALUES + 1));
     if (!query.has_failed)
-        read_lines(&query, measure, scope, out);
+        *has_instances = read_lines(&query, measure, scope, out);
     if (store_query_finish(&query))
         return true;
     store_lines_free(out);
     return false;
+}
+
+/* Most GPUs are not divided, so the slower query that counts boards is run only where needed. */
+static bool read_measure(struct store *store, const struct measure *measure,
+                         const struct scope *scope, struct store_lines *out, struct error *why)
+{
+    bool has_instances = false;
+    if (!query_measure(store, measure, scope, &has_instances, out, why))
+        return false;
+    if (!has_instances)
+        return true;
+    store_lines_free(out);
+    return query_measure(store, measure, scope, &has_instances, out, why);
 }
 
 /* A new value, or NULL if it is no JSON. */
