@@ -19,7 +19,7 @@
 #define FIRST_PAUSE_NS NS_PER_MS
 #define LONGEST_PAUSE_NS (10 * NS_PER_SECOND)
 #define LONGEST_IDLE_PAUSE_NS (100 * NS_PER_MS)
-/* In a loop of short commands, the looks take this part of a core at most, after an allowance. */
+/* This bounds the looks in a loop of short commands. Waking up for them costs as much again. */
 #define TIME_PER_LOOKING_TIME 1000
 #define ALLOWANCE_NS (20 * NS_PER_MS)
 /* Quicker commands, such as grep and mkdir, give an answer with their status. */
