@@ -45,24 +45,43 @@ static void put_other_fields(struct text lines, struct snapshot *out)
     }
 }
 
+static int64_t kib_or_zero(struct text lines, const char *key)
+{
+    int64_t kib = 0;
+    text_keyed_integer(lines, key, &kib);
+    return kib;
+}
+
+/* Some containers show their own limit as MemTotal, beside the whole host's MemAvailable. */
+static int64_t available_kib(struct text lines, int64_t reported_kib)
+{
+    int64_t total_kib;
+    if (!text_keyed_integer(lines, "MemTotal", &total_kib) || reported_kib <= total_kib)
+        return reported_kib;
+    int64_t cache_kib = kib_or_zero(lines, "Buffers") +
+                        at_least_zero(kib_or_zero(lines, "Cached") - kib_or_zero(lines, "Shmem"));
+    return min64(kib_or_zero(lines, "MemFree") + cache_kib, total_kib);
+}
+
 static bool sample_memory(void *state, struct tick *tick, struct error *why)
 {
     const struct node_memory *memory = state;
     if (!file_reread(memory->fd, &tick->scratch))
         return error_system(why, "cannot read /proc/meminfo");
+    struct text lines = buffer_text(&tick->scratch);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         int64_t kib;
-        if (text_keyed_integer(buffer_text(&tick->scratch), fields[i].key, &kib))
-            snapshot_set(tick->out, memory->first_series + i, kib);
+        bool is_available = fields[i].metric == METRIC_NODE_MEMORY_AVAILABLE;
+        if (text_keyed_integer(lines, fields[i].key, &kib))
+            snapshot_set(tick->out, memory->first_series + i,
+                         is_available ? available_kib(lines, kib) : kib);
         else
             snapshot_note_unavailable(tick->out, fields[i].metric,
                                       REASON_WITH(FAILED, "not in /proc/meminfo"));
     }
     if (memory->in_detail)
-        put_other_fields(buffer_text(&tick->scratch), tick->out);
-    int64_t shared_kib = 0;
-    text_keyed_integer(buffer_text(&tick->scratch), "Shmem", &shared_kib);
-    tick->node.shared_bytes = shared_kib * KIB;
+        put_other_fields(lines, tick->out);
+    tick->node.shared_bytes = kib_or_zero(lines, "Shmem") * KIB;
     return true;
 }
 

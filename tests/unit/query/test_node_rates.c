@@ -132,6 +132,18 @@ static void a_bond_and_the_loopback_are_not_network_traffic(void **state)
     view_free(&view);
 }
 
+static void a_hosts_available_memory_is_not_set_against_a_containers_total(void **state)
+{
+    struct view view = {0};
+    static const char format[] = "MemTotal: 8388608 kB\nMemFree: %d kB\nMemAvailable: 99999999 kB\n"
+                                 "Buffers: 0 kB\nCached: 3145728 kB\nShmem: 1048576 kB\n";
+    fixture_write(*state, "proc/meminfo", format, 1048576);
+    assert_close(next(*state, &node_memory_collector, &view, "memory"), 5);
+    fixture_write(*state, "proc/meminfo", format, 88888888);
+    assert_close(next(*state, &node_memory_collector, &view, "memory"), 0);
+    view_free(&view);
+}
+
 static void memory_in_use_leaves_out_the_cache(void **state)
 {
     struct view view = {0};
@@ -153,6 +165,7 @@ int main(void)
         FIXTURE_TEST(disks_that_reset_come_and_go_make_no_spike),
         FIXTURE_TEST(partitions_volumes_and_hidden_paths_are_not_counted_again),
         FIXTURE_TEST(a_bond_and_the_loopback_are_not_network_traffic),
+        FIXTURE_TEST(a_hosts_available_memory_is_not_set_against_a_containers_total),
         FIXTURE_TEST(memory_in_use_leaves_out_the_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
