@@ -67,14 +67,30 @@ def report_start(run: Words, rounds: int) -> None:
     )
 
 
+def report_stalls(run: Words, gibibytes: int, seconds: int) -> None:
+    work: Words = [WORK, "mappings", str(gibibytes), str(seconds)]
+    plain, monitored = (
+        100 * float(subprocess.run(words, check=True, capture_output=True).stdout)
+        for words in (work, [*run, *work])
+    )
+    print(
+        f"Time for which mmap stalls beside a heap of {gibibytes} GiB, %: {monitored:.2f},"
+        f" and {plain:.2f} in a plain run; {verdict(monitored, 100 * GOAL)}",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10, help="of each kind of work; 0 for none")
     parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--heap-gib", type=int, default=8, help="beside mmap calls; 0 for none")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         run: Words = [JOBVITALS, "run", "-o", Path(folder, "job.jvr"), "--"]
         report_start(run, 5)
+        if options.heap_gib:
+            report_stalls(run, options.heap_gib, 30)
         # With a spare core, the monitor's CPU time would not show.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         if options.rounds:

@@ -1,14 +1,18 @@
 /* Work for the benchmarks: work MODE COUNT [SECONDS]
- * The steady modes repeat one step COUNT times. The waking ones last for SECONDS. */
+ * The steady modes repeat one step COUNT times. The waking ones last for SECONDS, and so does
+ * `mappings`, whose COUNT is its heap in GiB. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define FAULTED_BYTES ((size_t)64 * 1024 * 1024)
+#define BLOCK_BYTES ((size_t)256 * 1024)
 #define SMALL_STACK_BYTES ((size_t)128 * 1024)
 #define WAKINGS_A_SECOND 2
 
@@ -27,6 +31,21 @@ static int in_child(void)
     pid_t pid = fork();
     check(pid >= 0, "fork");
     return pid == 0;
+}
+
+static double now_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* How often it has had to sleep. Losing the core to other work is not among them. */
+static long count_waits(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    return used.ru_nvcsw;
 }
 
 static void compute(void)
@@ -74,6 +93,33 @@ static void fault_pages(void)
     wait(NULL);
 }
 
+/* The fork that maps and unmaps keeps its share of a large heap in doubt, and cannot go on while
+ * the monitor measures that share. It prints the part of its time that went in such waits. */
+static void map_beside_heap(void)
+{
+    size_t heap_bytes = (size_t)count << 30;
+    char *heap = mmap(NULL, heap_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(heap != MAP_FAILED, "mmap");
+    madvise(heap, heap_bytes, MADV_NOHUGEPAGE);
+    double start = now_seconds(), stalled = 0;
+    memset(heap, 1, heap_bytes);
+    if (!in_child()) {
+        wait(NULL);
+        return;
+    }
+    for (double before = now_seconds(), end = before + (double)seconds; before < end;) {
+        long waits = count_waits();
+        char *block =
+            mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        check(block != MAP_FAILED, "mmap");
+        munmap(memset(block, 1, BLOCK_BYTES), BLOCK_BYTES);
+        double after = now_seconds();
+        stalled += count_waits() > waits ? after - before : 0;
+        before = after;
+    }
+    printf("%f\n", stalled / (now_seconds() - start));
+}
+
 static void *keep_waking(void *unused)
 {
     for (long i = 0; i < seconds * WAKINGS_A_SECOND; i++)
@@ -108,6 +154,7 @@ int main(int argc, char **argv)
         {"forks", fork_and_wait},
         {"switches", switch_contexts},
         {"faults", fault_pages},
+        {"mappings", map_beside_heap},
         {"waking-processes", waking_processes},
         {"waking-threads", waking_threads},
     };

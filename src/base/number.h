@@ -23,6 +23,14 @@ static inline int64_t at_least_zero(int64_t value)
     return max64(value, 0);
 }
 
+/* The value times `part / whole`, where that ratio is kept from 0 to 1. */
+static inline int64_t scale_by_ratio(int64_t value, int64_t part, int64_t whole)
+{
+    if (part <= 0 || part >= whole)
+        return part <= 0 ? 0 : value;
+    return (int64_t)((double)value * ((double)part / (double)whole));
+}
+
 /* Sums of times are rounded so, since the samples' times are no finer. */
 static inline double to_microseconds(double seconds)
 {

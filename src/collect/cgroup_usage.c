@@ -13,6 +13,7 @@ static const struct {
     [CGROUP_FILE_MEMORY_STAT] = {CGROUP_MEMORY, "memory.stat", "memory.stat"},
     [CGROUP_FILE_MEMORY_CHARGED] = {CGROUP_MEMORY, "memory.usage_in_bytes", "memory.current"},
     [CGROUP_FILE_MEMORY_PEAK] = {CGROUP_MEMORY, "memory.max_usage_in_bytes", "memory.peak"},
+    [CGROUP_FILE_SWAP] = {CGROUP_MEMORY, NULL, "memory.swap.current"},
     /* v1's blkio does not see buffered writes. */
     [CGROUP_FILE_IO_STAT] = {CGROUP_UNIFIED, NULL, "io.stat"},
 };
@@ -111,6 +112,20 @@ int64_t cgroup_meter_read_memory_bytes(const struct cgroup_meter *meter, struct 
     struct cgroup_usage usage = {0};
     read_memory(meter, scratch, &usage);
     return usage.memory_bytes;
+}
+
+void cgroup_meter_read_swap_bytes(const struct cgroup_meter *meter, struct buffer *scratch,
+                                  int64_t *bytes)
+{
+    int64_t used_bytes, cached_bytes = 0;
+    bool is_v2 = read_number(meter, CGROUP_FILE_SWAP, scratch, &used_bytes);
+    struct text stat = file_reread_text(meter->fds[CGROUP_FILE_MEMORY_STAT], scratch);
+    /* On v2, a page that is back in RAM stays charged for as long as it keeps its place in swap. */
+    text_keyed_integer(stat, "swapcached", &cached_bytes);
+    if (is_v2)
+        *bytes = at_least_zero(used_bytes - cached_bytes);
+    else
+        text_keyed_integer(stat, "total_swap", bytes);
 }
 
 void cgroup_meter_close(struct cgroup_meter *meter)

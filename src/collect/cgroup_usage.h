@@ -19,6 +19,7 @@ enum cgroup_file {
     CGROUP_FILE_MEMORY_STAT,
     CGROUP_FILE_MEMORY_CHARGED,
     CGROUP_FILE_MEMORY_PEAK,
+    CGROUP_FILE_SWAP,
     CGROUP_FILE_IO_STAT,
     CGROUP_FILES,
 };
@@ -34,4 +35,7 @@ void cgroup_meter_read(const struct cgroup_meter *meter, struct buffer *scratch,
                        struct cgroup_usage *out);
 /* Only `memory_bytes`; 0 if unknown. */
 int64_t cgroup_meter_read_memory_bytes(const struct cgroup_meter *meter, struct buffer *scratch);
+/* Leaves `bytes` as it is if the group does not count swap. */
+void cgroup_meter_read_swap_bytes(const struct cgroup_meter *meter, struct buffer *scratch,
+                                  int64_t *bytes);
 void cgroup_meter_close(struct cgroup_meter *meter);

@@ -27,6 +27,7 @@ struct pid_span {
 struct node_activity {
     ARRAY(int64_t) core_busy_ns;       /* since the tick before, by core number */
     int64_t forks_total, shared_bytes; /* 0 if unknown */
+    bool uses_swap;
     struct pid_span new_pids; /* between samples, when the other figures are the latest sample's */
 };
 

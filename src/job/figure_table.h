@@ -27,6 +27,8 @@
     X(memory_mean_bytes,      BYTES,   MEAN,  POOLED,  POOLED,  POOLED,  IN_LEVEL | IS_COST, "Mean memory") \
     X(memory_limit_bytes,     BYTES,   LAST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IN_NODE | IN_LIST, NULL) \
     X(page_cache_peak_bytes,  BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_PEAK, NULL) \
+    X(swap_peak_bytes,        BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_PEAK, NULL) \
+    X(hugetlb_peak_bytes,     BYTES,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_PEAK, NULL) \
     X(oom_kills,              COUNT,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_PEAK, NULL) \
     X(io_read_bytes,          BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk reads") \
     X(io_write_bytes,         BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk writes") \

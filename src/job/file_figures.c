@@ -55,6 +55,8 @@ static void read_job_level(struct figures *out, const struct level_reading *from
     out->memory_peak_is_estimate = out->memory_peak_bytes > memory.most * ESTIMATE_THRESHOLD;
     out->memory_mean_bytes = round(memory.mean);
     out->page_cache_peak_bytes = find(from, METRIC_JOB_PAGE_CACHE).most;
+    out->swap_peak_bytes = find(from, METRIC_JOB_SWAP).most;
+    out->hugetlb_peak_bytes = find(from, METRIC_JOB_HUGETLB).most;
     out->oom_kills = find(from, METRIC_JOB_OOM_KILLS).last;
     out->io_read_bytes = find(from, METRIC_JOB_READ_BYTES).last;
     out->io_write_bytes = find(from, METRIC_JOB_WRITE_BYTES).last;

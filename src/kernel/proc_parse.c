@@ -97,18 +97,22 @@ bool proc_stat_has_exited(const struct proc_stat *stat)
 bool proc_memory_parse(struct text status, struct proc_memory *out)
 {
     *out = (struct proc_memory){0};
+    bool has_memory = false;
     for (struct text line; text_split(&status, '\n', &line);) {
-        int64_t *bytes = text_skip_prefix(&line, "VmHWM:")      ? &out->high_water_bytes
-                         : text_skip_prefix(&line, "RssAnon:")  ? &out->anonymous_bytes
-                         : text_skip_prefix(&line, "RssFile:")  ? &out->file_bytes
-                         : text_skip_prefix(&line, "RssShmem:") ? &out->shared_bytes
-                                                                : NULL;
+        int64_t *bytes = text_skip_prefix(&line, "VmHWM:")          ? &out->high_water_bytes
+                         : text_skip_prefix(&line, "RssAnon:")      ? &out->anonymous_bytes
+                         : text_skip_prefix(&line, "RssFile:")      ? &out->file_bytes
+                         : text_skip_prefix(&line, "RssShmem:")     ? &out->shared_bytes
+                         : text_skip_prefix(&line, "VmSwap:")       ? &out->swap_bytes
+                         : text_skip_prefix(&line, "HugetlbPages:") ? &out->hugetlb_bytes
+                                                                    : NULL;
         if (bytes && text_integer(&line, bytes))
             *bytes *= KIB;
-        if (bytes == &out->shared_bytes)
-            return true;
+        has_memory |= bytes == &out->shared_bytes;
+        if (bytes == &out->hugetlb_bytes)
+            break;
     }
-    return false;
+    return has_memory;
 }
 
 bool proc_io_parse(struct text lines, struct proc_io *out)

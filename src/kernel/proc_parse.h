@@ -24,7 +24,7 @@ struct proc_stat {
     int64_t threads;
     int64_t start_ticks; /* since boot; with the pid, it identifies the process */
     int64_t virtual_bytes, resident_pages;
-    int64_t stack_address; /* random for each exec, and kept by fork */
+    int64_t stack_address; /* random for each exec, and kept by fork; 0 if it is hidden from us */
     uint64_t ignored_signals;
     int core;
 };
@@ -32,6 +32,7 @@ struct proc_stat {
 struct proc_memory {
     int64_t anonymous_bytes, shared_bytes, file_bytes;
     int64_t high_water_bytes; /* of the three together */
+    int64_t swap_bytes, hugetlb_bytes;
 };
 
 struct proc_io {

@@ -15,6 +15,8 @@
     X(JOB_MEMORY_PEAK, "job_memory_peak_bytes", GAUGE, "bytes", 1024, "Most memory so far, between samples too") \
     X(JOB_MEMORY_CELL_PEAK, "job_memory_cell_peak_bytes", GAUGE, "bytes", 1024, "Most memory since the notebook's running cell started") \
     X(JOB_PAGE_CACHE, "job_page_cache_bytes", GAUGE, "bytes", 1024, "Page cache charged to the job's cgroup") \
+    X(JOB_SWAP, "job_swap_bytes", GAUGE, "bytes", 1024, "Memory that is in swap") \
+    X(JOB_HUGETLB, "job_hugetlb_bytes", GAUGE, "bytes", 1024, "Mapped pages of the hugetlb pool") \
     X(JOB_READ_BYTES, "job_io_read_bytes_total", COUNTER, "bytes", 512, "Bytes fetched from storage") \
     X(JOB_WRITE_BYTES, "job_io_write_bytes_total", COUNTER, "bytes", 512, "Bytes written for storage") \
     X(JOB_READ_CALLS, "job_io_read_calls_total", COUNTER, "", 1, "Read system calls") \

@@ -98,6 +98,10 @@ static void write_memory(struct buffer *out, const struct figures *used)
                       FIGURE_TEXT(used, memory_efficiency));
     if (!isnan(used->page_cache_peak_bytes))
         buffer_printf(out, "; page cache, apart: %s", FIGURE_TEXT(used, page_cache_peak_bytes));
+    if (used->hugetlb_peak_bytes > 0)
+        buffer_printf(out, "; hugetlb pages, apart: %s", FIGURE_TEXT(used, hugetlb_peak_bytes));
+    if (used->swap_peak_bytes > 0)
+        buffer_printf(out, "; in swap: %s", FIGURE_TEXT(used, swap_peak_bytes));
 }
 
 static void write_io(struct buffer *out, const struct figures *used)

@@ -8,8 +8,8 @@ GIB = 2**30
 def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0, **course):
     """Each of `course` is a number or a function of the time; those of GPUs take the GPU too.
 
-    cores, memory (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm, throttled;
-    the node's cores that are idle, busy or in iowait.
+    cores, memory, swap, hugetlb (GiB), read (bytes/s), waiting, held_back (cores), kills; util, sm,
+    throttled; the node's cores that are idle, busy or in iowait.
     `end`, `marks`, `slurm`, `bounds`, `source`, `host`, `heat`, `epoch_us` and `threads` (of a
     core) describe the run.
     """
@@ -41,6 +41,8 @@ def write(path, seconds=60, step=1, times=None, limit=4, memory_limit=8, gpus=0,
             ("job_memory_bytes", 1, GIB, "now", {}),
             ("job_memory_peak_bytes", 1, GIB, "most", {}),
         ],
+        "swap": [("job_swap_bytes", 1, GIB, "now", {})],
+        "hugetlb": [("job_hugetlb_bytes", 1, GIB, "now", {})],
         "read": [("job_io_read_bytes_total", 1, 1, "sum", {})],
         "waiting": [("job_processes_blocked", 1, 1, "now", {})],
         "held_back": [("job_cpu_throttled_seconds_total", 1e-3, 1e3, "sum", {})],

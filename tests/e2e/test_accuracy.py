@@ -4,6 +4,7 @@ import itertools
 import os
 import resource
 import statistics
+import subprocess
 import time
 
 import pytest
@@ -13,6 +14,8 @@ from pytest import approx
 pytestmark = pytest.mark.alone
 
 BETWEEN_SAMPLES = ("-i", 3600)
+CLOSED_FILES_IN_TMPFS = """f=/dev/shm/jobvitals-$$
+    for i in 1 2 3 4; do workload write-file 50 $f-$i; done; sleep 0.5; rm $f-?"""
 
 
 def cpu_of_all_children():
@@ -87,6 +90,46 @@ def test_each_page_counts_once(shell, mode, mebibytes, copies, interval):
 
 
 @pytest.mark.parametrize(
+    ("mode", "processes"),
+    [
+        ("three-views", 1),
+        ("held-segments", 1),
+        ("detached-segments", 1),
+        ("non-dumpable-forks", 4),
+        ("forks-without-first-threads", 4),
+    ],
+)
+def test_memory_that_resident_sizes_misstate_is_right(shell, mode, processes):
+    def has_settled():
+        ready = (shell.folder / "ready").read_text().count("ready") == processes
+        return ready and shell.column("memory")[-3:] == [approx(200 * MIB / GIB, rel=0.05)] * 3
+
+    shell.run("touch", "ready")
+    script = f"set -m; workload {mode} 200 >ready & trap 'kill %1; remove_segments' EXIT\n"
+    script += "remove_segments() { awk -v p=$! '$5 == p {print $2}' /proc/sysvipc/shm |"
+    script += " xargs -rn1 ipcrm -m; }"
+    summary, _ = shell.record_until(has_settled, "-i", 0.05, script=script)
+    assert summary["memory_peak_bytes"] == approx(200 * MIB, rel=0.05)
+
+
+def test_lazily_freed_pages_are_not_memory(shell):
+    words = ("run", "-i", 0.05, "-o", "job.jvr", "workload", "free-lazily", 50)
+    monitor = shell.start("jobvitals", *words, stdin=subprocess.PIPE)
+    for _ in range(3):
+        samples = shell.samples()
+        wait_for(lambda before=samples: shell.samples() > before + 4)
+        monitor.stdin.write("x" * 40)
+        monitor.stdin.flush()
+    samples = shell.samples()
+    wait_for(lambda: shell.samples() > samples + 4)
+    monitor.communicate()
+    summary = shell.summary()
+    # Of the 240 MiB that it has freed, one burst can count before a reading is due.
+    assert 50 * MIB <= summary["memory_peak_bytes"] < 135 * MIB
+    assert "lazily freed" in summary["lower_bounds"]["memory_peak_bytes"]
+
+
+@pytest.mark.parametrize(
     "script",
     [
         "exec workload spike 1024 0",
@@ -120,7 +163,7 @@ def test_shared_memory_mapped_between_samples_is_not_counted_again(shell):
     [
         ("for i in 1 2 3; do workload hold 100 0.5 & done; wait", 3600, "peaked together"),
         ("for i in 1 2 3; do workload spike 100 4 & done; wait", 3, "peaked together"),
-        ("f=/dev/shm/jobvitals-$$; workload write-file 200 $f; sleep 0.5; rm $f", 0.1, "/dev/shm"),
+        (CLOSED_FILES_IN_TMPFS, 0.1, "/dev/shm"),
     ],
 )
 def test_a_peak_that_can_be_too_low_is_called_a_lower_bound(shell, script, interval, reason):

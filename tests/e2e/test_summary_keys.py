@@ -17,3 +17,14 @@ def test_each_key_of_a_summary_is_described(shell):
     described = set(re.findall(r"`(\w+)`", page.split("\n## summary\n")[1].split("\n## ")[0]))
     keys = {*summary, *summary["gpus"][0], *summary["levels"]["process"], *summary["findings"][0]}
     assert keys - described == set()
+
+
+def test_swap_and_hugetlb_pages_have_keys_of_their_own(shell):
+    for host in "ab":
+        course = {"memory": 1, "swap": lambda time: 2 * (time == 30), "hugetlb": 3}
+        jobs.write(shell.folder / host, host=host, slurm={"job_id": "7"}, **course)
+    summary = shell.summary("a", "b")
+    peaks = [summary[f"{kind}_peak_bytes"] / jobs.GIB for kind in ("memory", "swap", "hugetlb")]
+    assert peaks == [2, 4, 6]
+    text = shell.run("jobvitals", "summary", "a").stdout
+    assert re.search(r"hugetlb pages, apart: 3\S* GiB; in swap: 2\S* GiB", text)

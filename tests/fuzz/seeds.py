@@ -160,10 +160,11 @@ def process(pid, parent, cgroup):
     return below(
         f"proc/{pid}",
         stat=stat + " 0" * 14,
-        status="Uid: 7\nVmHWM: 900 kB\nRssAnon: 500 kB\nRssFile: 9 kB\nRssShmem: 90 kB\n"
-        "Cpus_allowed_list: 0-3",
+        status="Uid: 7\nVmHWM: 900 kB\nRssAnon: 500 kB\nRssFile: 9 kB\nRssShmem: 9000 kB\n"
+        "VmSwap: 8 kB\nHugetlbPages: 4096 kB\nCpus_allowed_list: 0-3",
         io="wchar: 9\nsyscr: 1\nsyscw: 2\nread_bytes: 512\nwrite_bytes: 1024",
-        smaps_rollup="Pss: 400 kB\nPss_Anon: 300 kB\nPss_Shmem: 40 kB",
+        smaps_rollup="Pss: 400 kB\nPss_Anon: 300 kB\nPss_Shmem: 40 kB\nLazyFree: 9 kB",
+        maps="10-30 rw-s 0 00:01 7 /memfd:a (deleted)\n40-60 rw-s 10 00:01 7 /memfd:a (deleted)",
         cgroup=cgroup,
     )
 
@@ -202,8 +203,10 @@ def job_files():
     for cgroup, mount, files in layouts:
         files |= process(50, 1, cgroup) | process(100, 50, cgroup) | process(101, 100, cgroup)
         files |= below("proc/self", mountinfo=f"30 24 0:26 / /c rw - {mount}", io="")
-        files |= below("proc", meminfo="MemTotal: 67108864 kB", stat="cpu0 1 2 3 4 5 6 7 8")
         files |= {"sys/devices/system/cpu/cpu2/topology/thread_siblings_list": "2,6"}
+        meminfo = "MemTotal: 67108864 kB\nShmem: 90000 kB\nSwapTotal: 9 kB\nSwapFree: 1 kB"
+        files |= below("proc", meminfo=meminfo, stat="cpu0 1 2 3 4 5 6 7 8", vmstat="pglazyfree 9")
+        files |= below("proc/sysvipc", shm="0 1 600 8192 100 100 0 7 7 7 7 0 0 0 4096 0")
         files |= below("sys", devices__system__cpu__online="0-7", **{"dev/block/8:0/device": ""})
         variables = "\n".join(f"{name}={value}" for name, value in (SLURM | component).items())
         yield from (parts(variables + "\n" * mode, tree(files)) for mode in range(3))

@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -268,6 +269,97 @@ static void visit_shared_memory(void)
     wait_for_all();
 }
 
+/* Prints a line for each process that has done its work, and stays until it is killed. */
+static _Noreturn void stay(void)
+{
+    check(write(STDOUT_FILENO, "ready\n", 6) == 6, "write");
+    for (;;)
+        pause();
+}
+
+static int make_segment(size_t bytes)
+{
+    int fd = memfd_create("workload", 0);
+    check(fd >= 0 && ftruncate(fd, (off_t)bytes) == 0, "memfd");
+    return fd;
+}
+
+/* MIB: one segment, with its descriptor closed */
+static void three_views(void)
+{
+    int fd = make_segment(mebibytes(0));
+    char *views[3];
+    for (int i = 0; i < 3; i++)
+        views[i] = map(mebibytes(0), MAP_SHARED, fd);
+    close(fd);
+    for (int i = 0; i < 3; i++)
+        write_pages(views[i], mebibytes(0));
+    stay();
+}
+
+/* MIB in all: a quarter stays mapped, and the rest is held only by descriptors */
+static void held_segments(void)
+{
+    size_t bytes = mebibytes(0) / 4;
+    for (int i = 0; i < 3; i++) {
+        char *memory = map(bytes, MAP_SHARED, make_segment(bytes));
+        write_pages(memory, bytes);
+        munmap(memory, bytes);
+    }
+    write_pages(map(bytes, MAP_SHARED | MAP_ANONYMOUS, -1), bytes);
+    stay();
+}
+
+/* MIB in all. The segments outlive it until someone removes them. */
+static void detached_segments(void)
+{
+    for (int i = 0; i < 4; i++) {
+        char *memory = shmat(shmget(IPC_PRIVATE, mebibytes(0) / 4, 0600), NULL, 0);
+        check(memory != MAP_FAILED, "shmat");
+        write_pages(memory, mebibytes(0) / 4);
+        shmdt(memory);
+    }
+    stay();
+}
+
+/* MIB in all: the parent and each of three forks have a quarter of their own */
+static void non_dumpable_forks(void)
+{
+    allocate(mebibytes(0) / 4);
+    for (int i = 0; i < 3; i++) {
+        if (in_child()) {
+            check(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
+            allocate(mebibytes(0) / 4);
+            stay();
+        }
+    }
+    stay();
+}
+
+static void *copy_and_stay(void *memory)
+{
+    write_pages(memory, mebibytes(0) / 4);
+    stay();
+}
+
+/* MIB in all: four forks each copy a quarter, and none keeps its first thread */
+static void forks_without_first_threads(void)
+{
+    char *memory = allocate(mebibytes(0) / 4);
+    for (int i = 0; i < 3 && !in_child(); i++)
+        continue;
+    pthread_create(&(pthread_t){0}, NULL, copy_and_stay, memory);
+    syscall(SYS_exit, 0);
+}
+
+/* MIB: it keeps that much, and then lazily frees 2 MiB for each byte of its input */
+static void free_lazily(void)
+{
+    allocate(mebibytes(0));
+    while (getchar() != EOF)
+        check(madvise(allocate(2 * MIB), 2 * MIB, MADV_FREE) == 0, "madvise");
+}
+
 static int sleep_in_borrowed_memory(void *unused)
 {
     (void)unused;
@@ -432,6 +524,12 @@ int main(int argc, char **argv)
         {"forks-allocating", 2, forks_allocating},
         {"forks-mapping", 2, forks_mapping},
         {"visit-shared-memory", 2, visit_shared_memory},
+        {"three-views", 1, three_views},
+        {"held-segments", 1, held_segments},
+        {"detached-segments", 1, detached_segments},
+        {"non-dumpable-forks", 1, non_dumpable_forks},
+        {"forks-without-first-threads", 1, forks_without_first_threads},
+        {"free-lazily", 1, free_lazily},
         {"slow-spawn", 2, slow_spawn},
         {"write-file", 2, write_file},
         {"write-mapped-file", 2, write_mapped_file},

@@ -21,9 +21,9 @@ static const struct {
     {METRIC_JOB_WRITE_CALLS, USAGE_WRITE_CALLS, 1},
 };
 
-static const enum metric_id gauges[] = {METRIC_JOB_PROCESSES, METRIC_JOB_THREADS,
-                                        METRIC_JOB_BLOCKED, METRIC_JOB_MEMORY,
-                                        METRIC_JOB_MEMORY_PEAK};
+static const enum metric_id gauges[] = {
+    METRIC_JOB_PROCESSES,   METRIC_JOB_THREADS, METRIC_JOB_BLOCKED, METRIC_JOB_MEMORY,
+    METRIC_JOB_MEMORY_PEAK, METRIC_JOB_SWAP,    METRIC_JOB_HUGETLB};
 
 struct level *level_open(const struct collect_env *env, const char *name,
                          enum membership membership, struct cgroup *job_group,
@@ -46,7 +46,9 @@ struct level *level_open(const struct collect_env *env, const char *name,
         !(job->mode == JOB_SUPERVISED && collectors_run_commands(&env->settings)))
         own_cgroup_find(&level->group, &level->set);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
-    peak_init(&level->peak, env->root);
+    struct page_events at_start = page_events_read(env->root);
+    peak_init(&level->peak, env->root, &at_start);
+    memory_init(&level->memory, &at_start);
     if (job->mode != JOB_SUPERVISED && !job->options.is_one_of_many &&
         level->meter.fds[CGROUP_FILE_MEMORY_STAT] >= 0)
         level->memory_watch = memory_watch_start(env->root, &level->group.cgroup);
@@ -185,7 +187,7 @@ static int64_t update_memory(struct level *level, const struct tick *tick)
     memory_update(&level->memory, &level->set, tick, !group->has_memory);
     if (level->memory.updated)
         commands_add_memory(&level->commands, &level->set);
-    int64_t by_processes = level->memory.estimate.total_bytes;
+    int64_t by_processes = level->memory.bytes;
     if (!group->has_memory)
         return by_processes;
     correct_stale_group(level);
@@ -201,13 +203,15 @@ static void update_peak(struct level *level, int64_t memory_bytes, const struct 
     bool capped = level->job->mode != JOB_ATTACHED; /* else pages can be charged elsewhere */
     struct peak_sample sample = {.memory_bytes = memory_bytes,
                                  .mapped_shared_bytes = level->memory.estimate.shared_bytes,
+                                 .surplus_bytes = level->memory.estimate.surplus_bytes,
                                  .cap_bytes = capped ? level->group_usage.charged_peak_bytes : 0,
                                  .step = *step,
                                  .unseen_faults = step->of[USAGE_FAULTS]};
     EACH_PROCESS (process, &level->set)
         sample.unseen_faults -= process->changed ? process->own_faults_step : 0;
     peak_add_sample(&level->peak, &sample);
-    peak_add_measurement(&level->peak, level->memory.measured_bytes);
+    if (!level->group_usage.has_memory)
+        peak_add_measurement(&level->peak, level->memory.measured_bytes);
     if (level->memory_watch)
         peak_add_measurement(&level->peak, memory_watch_take_peak_bytes(level->memory_watch) -
                                                level->group_offset_bytes);
@@ -242,8 +246,18 @@ static void add_process_steps(struct level *level, bool baseline)
     }
 }
 
-static void record(struct level *level, struct snapshot *out)
+/* Only a cgroup counts shared memory in swap, and not every cgroup counts swap. */
+static int64_t swap_bytes(const struct level *level, struct tick *tick)
 {
+    int64_t bytes = level->memory.estimate.swap_bytes;
+    if (tick->node.uses_swap)
+        cgroup_meter_read_swap_bytes(&level->meter, &tick->scratch, &bytes);
+    return bytes;
+}
+
+static void record(struct level *level, struct tick *tick)
+{
+    struct snapshot *out = tick->out;
     for (size_t i = 0; i < COUNT_OF(counters); i++)
         if (counters[i].kind < USAGE_FIRST_IO || level->has_io)
             snapshot_set(out, level->series[counters[i].metric],
@@ -260,6 +274,9 @@ static void record(struct level *level, struct snapshot *out)
     snapshot_set(out, level->series[METRIC_JOB_THREADS], threads);
     snapshot_set(out, level->series[METRIC_JOB_BLOCKED], blocked);
     snapshot_set(out, level->series[METRIC_JOB_MEMORY], level->memory_bytes / KIB);
+    snapshot_set(out, level->series[METRIC_JOB_SWAP], swap_bytes(level, tick) / KIB);
+    snapshot_set(out, level->series[METRIC_JOB_HUGETLB],
+                 level->memory.estimate.hugetlb_bytes / KIB);
     level_record_peaks(level, out);
     if (level->group_usage.has_memory)
         snapshot_set(out, level->series[METRIC_JOB_PAGE_CACHE],
@@ -292,7 +309,7 @@ void level_sample(struct level *level, struct tick *tick)
     if (!level->is_measured)
         level_measure(level, tick);
     core_shares_record(&level->core_shares, &level->set, tick, level->unplaced_cpu_ns);
-    record(level, tick->out);
+    record(level, tick);
     if (level->set.membership != MEMBERS_OF_USER)
         limit_events_record(&level->events, tick, tick->first && !level->counts_from_zero,
                             level->had_turnover, level->peak.bytes);

@@ -99,6 +99,9 @@ static struct reason why_peak_is_low(const struct level *level, const struct tic
     if (level_has_unmeasured_copies(level))
         return REASON_WITH(PEAK_BETWEEN_SAMPLES,
                            "forks may have copied shared pages since those were last measured");
+    if (by_processes && is_well_above_peak(level, level->memory.peak_with_lazy_bytes))
+        return REASON_WITH(PEAK_BETWEEN_SAMPLES,
+                           "lazily freed pages may have been used again between two readings");
     if (is_well_above_peak(level, peak_if_simultaneous(&level->peak, level->core_shares.count)))
         return REASON_WITH(
             PEAK_BETWEEN_SAMPLES,

@@ -7,16 +7,11 @@
 /* What proc(5) has clear_refs do on this value: it sets the high-water mark to the present size. */
 #define RESET_MARK "5"
 
-static int64_t present_size_bytes(const struct process *process)
-{
-    return process_resident_bytes(&process->memory) + process->memory.file_bytes;
-}
-
 static bool reset_mark(const struct level *level)
 {
     const struct process *root = process_set_find(&level->set, level->job->root);
     return level->job->options.resets_root_mark && root &&
-           root->memory.high_water_bytes >= present_size_bytes(root) + MIB &&
+           root->memory.high_water_bytes >= process_size_bytes(&root->memory) + MIB &&
            file_write_setting(RESET_MARK, "%s/proc/%d/clear_refs", level->set.source.root,
                               root->pid);
 }
@@ -64,7 +59,7 @@ void level_pass_edge(struct level *level, const struct tick *tick, bool has_rese
         return;
     struct process *root = process_set_find(&level->set, level->job->root);
     if (root && has_reset_mark)
-        root->memory.high_water_bytes = present_size_bytes(root);
+        root->memory.high_water_bytes = process_size_bytes(&root->memory);
     level->earlier_peak_bytes = max64(level->earlier_peak_bytes, level->peak.bytes);
     memory_start_cell(&level->memory, tick->now_ns);
     peak_restart(&level->peak);

@@ -9,20 +9,6 @@
 /* Marks and current sizes are rounded differently, so small excesses mean nothing. */
 #define NOISE_BYTES (512 * KIB)
 
-/* For the whole node, which can only loosen the ceiling. */
-static int64_t count_huge_pages(const char *root)
-{
-    static const char *const keys[] = {"thp_fault_alloc", "thp_collapse_alloc", "thp_file_alloc"};
-    struct buffer vmstat = {0};
-    int64_t total = 0, count;
-    file_read(&vmstat, "%s/proc/vmstat", root);
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (text_keyed_integer(buffer_text(&vmstat), keys[i], &count))
-            total += count;
-    buffer_free(&vmstat);
-    return total;
-}
-
 static int64_t huge_page_bytes(const char *root)
 {
     int64_t bytes = 2 * MIB;
@@ -47,10 +33,10 @@ static int64_t largest_fault_bytes(const char *root)
     return largest;
 }
 
-void peak_init(struct peak *peak, const char *root)
+void peak_init(struct peak *peak, const char *root, const struct page_events *at_start)
 {
     *peak = (struct peak){.root = root,
-                          .huge_pages_at_start = count_huge_pages(root),
+                          .huge_pages_at_start = at_start->huge_pages,
                           .bytes_per_fault = largest_fault_bytes(root)};
 }
 
@@ -77,7 +63,9 @@ static int64_t below_ceiling(const struct peak *peak, int64_t bytes, int64_t cei
 {
     if (bytes <= ceiling_bytes)
         return bytes;
-    int64_t huge_pages = at_least_zero(count_huge_pages(peak->root) - peak->huge_pages_at_start);
+    /* They are counted for the whole node, which can only loosen the ceiling. */
+    int64_t huge_pages =
+        at_least_zero(page_events_read(peak->root).huge_pages - peak->huge_pages_at_start);
     return min64(bytes,
                  ceiling_bytes + (huge_pages ? huge_pages * huge_page_bytes(peak->root) : 0));
 }
@@ -104,6 +92,7 @@ void peak_add_sample(struct peak *peak, const struct peak_sample *sample)
     peak->unseen_together_bytes =
         max64(peak->unseen_together_bytes, peak->before.memory_bytes + unseen_bytes);
     peak->most_sampled_bytes = max64(peak->most_sampled_bytes, sample->memory_bytes);
+    peak->largest_surplus_bytes = max64(peak->largest_surplus_bytes, sample->surplus_bytes);
     peak->tick_rises_bytes = 0;
     peak_add_measurement(peak, sample->memory_bytes);
 }
@@ -123,6 +112,8 @@ int64_t peak_add_process(struct peak *peak, const struct process *process)
     int64_t above_before = own_bytes - process_resident_bytes(before);
     if (now->high_water_bytes <= before->high_water_bytes || above_now < NOISE_BYTES)
         return 0;
+
+    own_bytes -= max64(peak->now.surplus_bytes, peak->before.surplus_bytes);
 
     /* It may only have mapped shared memory that is counted already. */
     int64_t counted_bytes = max64(peak->now.mapped_shared_bytes, peak->before.mapped_shared_bytes);
@@ -155,7 +146,8 @@ int64_t peak_add_reaped(struct peak *peak, const struct reaped_child *child,
     /* A mark far above those seen, with faults to match, owes nothing to the files seen mapped. */
     bool is_anothers = mark_bytes / 11 > peak->largest_mark_bytes / 10 &&
                        max64(peak->unseen_bytes, faulted_bytes) > mark_bytes - mark_bytes / 10;
-    int64_t own_bytes = mark_bytes - (is_anothers ? 0 : peak->largest_mapped_bytes);
+    int64_t own_bytes =
+        mark_bytes - (is_anothers ? 0 : peak->largest_mapped_bytes + peak->largest_surplus_bytes);
     add_estimate(peak, own_bytes,
                  max64(peak->ceiling_bytes, peak->now.memory_bytes + faulted_bytes));
     return min64(own_bytes, peak->bytes);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collect/cgroup_usage.h"
+#include "collect/job/page_events.h"
 #include "collect/job/process_set.h"
 #include "collect/job/reap.h"
 
@@ -13,6 +14,7 @@
 struct peak_sample {
     int64_t memory_bytes;
     int64_t mapped_shared_bytes; /* the part of it that is shared memory in use */
+    int64_t surplus_bytes;       /* lazily freed pages and repeated views, which marks include */
     int64_t cap_bytes;           /* the cgroup's own mark, which no peak can pass; 0 if none */
     struct usage step;           /* since the tick before */
     int64_t unseen_faults;       /* the part of the step by processes that have ended */
@@ -25,14 +27,15 @@ struct peak {
     int64_t ceiling_bytes;          /* without huge pages */
     int64_t group_rise_other_bytes; /* of the cgroup's new peak, what surely was no memory */
     int64_t huge_pages_at_start, bytes_per_fault;
-    int64_t largest_mark_bytes, largest_mapped_bytes; /* over the processes seen */
+    int64_t largest_mark_bytes, largest_mapped_bytes,
+        largest_surplus_bytes; /* over the processes seen */
 
     /* Marks do not say when they were set. These tell how high the peak was if they coincided. */
     int64_t tick_rises_bytes, rises_together_bytes;
     int64_t unseen_bytes, unseen_together_bytes, most_sampled_bytes, reaped_mark_bytes;
 };
 
-void peak_init(struct peak *peak, const char *root);
+void peak_init(struct peak *peak, const char *root, const struct page_events *at_start);
 /* Forgets all but the latest sample. */
 void peak_restart(struct peak *peak);
 /* Call first at each tick. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -56,20 +57,31 @@ static bool read_file(struct process_source *source, struct process *process,
     return done;
 }
 
+static void find_address_space(const struct process_source *source, struct process *process,
+                               struct proc_stat *stat)
+{
+    process->memory_pid = process->pid;
+    if (stat->state != 'Z' || proc_stat_has_exited(stat))
+        return;
+    pid_list threads = proc_list_pids(source->root, process->pid);
+    struct proc_stat own;
+    /* /proc does not list a thread's folder, but has one. */
+    const pid_t *live = ARRAY_FIND(
+        thread, threads, proc_stat_read(source->root, *thread, &own) && own.virtual_bytes);
+    if (live) {
+        process->memory_pid = *live;
+        stat->stack_address = own.stack_address;
+    }
+    free(threads.items);
+}
+
 static void read_memory(struct process_source *source, struct process *process)
 {
     process->memory = (struct proc_memory){0};
-    if (process->stat.state != 'Z') {
-        if (read_file(source, process, PROCESS_STATUS))
-            proc_memory_parse(buffer_text(&source->scratch), &process->memory);
-    } else if (!proc_stat_has_exited(&process->stat)) {
-        /* Its first thread has ended, and only the others still show the memory. */
-        pid_list threads = proc_list_pids(source->root, process->pid);
-        if (threads.count && file_read(&source->scratch, "%s/proc/%d/task/%d/status", source->root,
-                                       process->pid, threads.items[threads.count - 1]))
-            proc_memory_parse(buffer_text(&source->scratch), &process->memory);
-        free(threads.items);
-    }
+    if (process->memory_pid != process->pid
+            ? file_read(&source->scratch, "%s/proc/%d/status", source->root, process->memory_pid)
+            : process->stat.state != 'Z' && read_file(source, process, PROCESS_STATUS))
+        proc_memory_parse(buffer_text(&source->scratch), &process->memory);
 }
 
 /* False if the process has just been waited for. Its parent then has all its counts, and taking the
@@ -132,11 +144,13 @@ static bool read_all(struct process_source *source, struct process *process, int
         return false;
     if (process->pid == source->reporter)
         stat.children_cpu_ns = max64(stat.children_cpu_ns, source->reporter_children_cpu_ns);
+    find_address_space(source, process, &stat);
     process->stat = stat;
     process->memory_before = process->memory;
     if (stat.stack_address != before.stack_address) {
         process->memory_before.high_water_bytes = 0;
         process->share = (struct process_share){0};
+        process->segments = (struct process_segments){0};
     }
     if (!keeps_its_memory(process, &before) ||
         now_ns - process->memory_read_ns > MEMORY_REFRESH_NS) {

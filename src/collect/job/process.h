@@ -20,13 +20,22 @@ enum process_file {
 struct process_share {
     bool known;
     bool from_pass; /* measured together with its relatives */
-    int64_t anonymous_bytes, shared_bytes;
+    bool has_run;   /* since then */
+    int64_t anonymous_bytes, shared_bytes, swap_bytes, private_hugetlb_bytes;
+    /* The lazily freed part of `anonymous_bytes`, and the anonymous size that this holds for. */
+    int64_t lazy_bytes, lazy_checked_bytes;
     struct proc_memory resident;
     int64_t faults;
 };
 
+/* Its shared memory at the last scan, and the length of the mappings that repeat others. */
+struct process_segments {
+    int64_t resident_bytes, repeated_bytes;
+};
+
 struct process {
     pid_t pid;
+    pid_t memory_pid; /* once its first thread has ended, only the others show its memory */
     clockid_t clock;
     bool has_clock;
     int64_t own_cpu_ns;
@@ -46,6 +55,9 @@ struct process {
     bool has_unlisted_children; /* it may have, since it has run while the node forked */
 
     struct process_share share;
+    struct process_segments segments;
+    int64_t family;          /* the same for all forks of one exec */
+    bool is_sharer;          /* it may share pages, and a pass can tell */
     int64_t unplaced_cpu_ns; /* not yet given to a core */
     int64_t counted_bytes;   /* its part of the job's memory */
 
@@ -85,4 +97,22 @@ void process_close(struct process_source *source, struct process *process);
 static inline int64_t process_resident_bytes(const struct proc_memory *memory)
 {
     return memory->anonymous_bytes + memory->shared_bytes;
+}
+
+/* With its mapped files. */
+static inline int64_t process_size_bytes(const struct proc_memory *memory)
+{
+    return process_resident_bytes(memory) + memory->file_bytes;
+}
+
+/* Whether we may not see its mappings, as with a setuid or other non-dumpable process. */
+static inline bool process_is_opaque(const struct process *process)
+{
+    return !process->stat.stack_address;
+}
+
+/* Since the refresh before the latest. */
+static inline bool process_has_run(const struct process *process)
+{
+    return process->changed && process->own_cpu_step_ns > 0;
 }

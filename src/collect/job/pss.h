@@ -8,9 +8,13 @@
 #include "collect/job/process.h"
 
 struct pss_entry {
-    pid_t pid, parent;
-    int64_t stack_address;
-    struct process_share share; /* the result */
+    pid_t pid, memory_pid, parent;
+    int64_t stack_address, counted_bytes, shared_before_bytes;
+    bool is_sharer;
+    bool runs; /* just before the pass or during it */
+    /* The results. */
+    struct process_share share;
+    int64_t reading_ns;
 };
 
 struct pss_pass {

@@ -82,6 +82,7 @@ static bool sample_memory(void *state, struct tick *tick, struct error *why)
     if (memory->in_detail)
         put_other_fields(lines, tick->out);
     tick->node.shared_bytes = kib_or_zero(lines, "Shmem") * KIB;
+    tick->node.uses_swap = kib_or_zero(lines, "SwapFree") < kib_or_zero(lines, "SwapTotal");
     return true;
 }
 

@@ -127,6 +127,31 @@ static void stale_statistics_hide_neither_memory_nor_its_peak(void **state)
     assert_close(fixture_value(fixture, METRIC_JOB_MEMORY_PEAK, SLURM), GIB - 4096);
 }
 
+static void swap_is_the_groups_where_it_counts_swap_and_else_the_processes(void **state)
+{
+    struct fixture *fixture = *state;
+    const char *job = SCOPE "job_42";
+    start_job(fixture, V2_MOUNT, "0::/" SCOPE "job_42/step_batch\n");
+    fixture->tick.node.uses_swap = true;
+    fixture_write_process(
+        fixture,
+        (struct fake_process){.pid = 100, .anonymous_mib = 1, .swap_mib = 7, .hugetlb_mib = 64});
+    write_in(fixture, job, "cgroup.procs", "100\n");
+    write_in(fixture, job, "memory.stat", "anon 0\nfile 0\nswapcached 1048576\n");
+    write_in(fixture, job, "memory.swap.current", "10485760\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_SWAP, SLURM), 9.0 * MIB);
+    assert_close(fixture_value(fixture, METRIC_JOB_HUGETLB, SLURM), 64.0 * MIB);
+
+    write_in(fixture, job, "memory.swap.current", "");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_SWAP, SLURM), 7.0 * MIB);
+
+    write_in(fixture, job, "memory.stat", "total_rss 0\ntotal_cache 0\ntotal_swap 3145728\n");
+    fixture_sample(fixture, &job_collector);
+    assert_close(fixture_value(fixture, METRIC_JOB_SWAP, SLURM), 3.0 * MIB);
+}
+
 static void v2_io_counts_a_disk_under_lvm_once(void **state)
 {
     struct fixture *fixture = *state;
@@ -273,6 +298,7 @@ int main(void)
         FIXTURE_TEST(v2_job_need_not_be_named_after_its_id),
         FIXTURE_TEST(v2_peak_between_samples_is_seen_but_page_cache_is_not),
         FIXTURE_TEST(stale_statistics_hide_neither_memory_nor_its_peak),
+        FIXTURE_TEST(swap_is_the_groups_where_it_counts_swap_and_else_the_processes),
         FIXTURE_TEST(v2_io_counts_a_disk_under_lvm_once),
         FIXTURE_TEST(hybrid_job_under_a_node_prefix_is_read_from_v1),
         FIXTURE_TEST(another_jobs_cgroup_is_not_taken_for_ours),
