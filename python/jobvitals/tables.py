@@ -40,6 +40,16 @@ TEXT_COLUMNS = ("raw_cell", "cell_magics")
 # A spreadsheet runs a field that starts so, unless an apostrophe comes first.
 FORMULA = r"'*(?: *[-+=@]|[\t\r])"
 
+# How the files that we write start, by their ending. Any other ending is a table's or a manifest's.
+OUR_STARTS = {
+    ".jpg": rb"\xff\xd8",
+    ".jpeg": rb"\xff\xd8",
+    ".jvr": rb"\x89JVR",
+    ".pkl": rb"\x80.*figure",
+    ".zip": rb"PK.*(perf_\w+\.csv|cell_history\.csv|manifest\.json)",
+}
+OUR_TABLE_START = rb'\[\]$|([\[{].*|[^\n]*)(cpu_util_avg|raw_cell|"monitor")'
+
 
 def format_of(name: str) -> str:
     kind = Path(name).suffix.lower().lstrip(".") or "csv"
@@ -48,11 +58,24 @@ def format_of(name: str) -> str:
     return kind
 
 
+def _check_is_ours(path: Path) -> None:
+    with path.open("rb") as file:
+        head = file.read(2**16)
+    if head and not re.match(OUR_STARTS.get(path.suffix.lower(), OUR_TABLE_START), head, re.S):
+        raise Error(f"will not replace {path}, which is not an earlier export; use another name")
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """The old file stays as it is until the new one is whole."""
     draft = path.resolve().with_name(f".jobvitals-{secrets.token_hex(6)}")
     with naming_os_errors(f"write {path}"):
+        if path.is_file():
+            _check_is_ours(path)
+        elif path.exists():  # a device or a FIFO
+            with path.open("wb") as stream:
+                yield stream
+            return
         file = os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb")
         try:
             with file:

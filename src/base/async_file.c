@@ -15,6 +15,7 @@ struct async_file {
     struct worker worker;
     char *path;
     async_file_opener *opener; /* may be NULL */
+    void *opener_context;
     /* Under the lock. */
     struct buffer queued;
     size_t waiting_bytes;
@@ -52,7 +53,7 @@ static bool has_name(int fd)
 static void call_opener(struct async_file *file)
 {
     struct error why = {0};
-    file->fd = file->opener(file->path, &why);
+    file->fd = file->opener(file->path, file->opener_context, &why);
     int failure = file->fd < 0 ? errno : 0;
     worker_lock(&file->worker);
     file->open_error = why;
@@ -99,15 +100,17 @@ static void destroy(void *state)
     buffer_free(&file->queued);
     buffer_free(&file->writing);
     free(file->path);
+    free(file->opener_context);
     free(file);
 }
 
-static struct async_file *start(const char *path, async_file_opener *opener)
+static struct async_file *start(const char *path, async_file_opener *opener, void *context)
 {
     struct async_file *file = alloc_zeroed(1, sizeof *file);
     file->path = alloc_string(path);
     file->fd = -1;
     file->opener = opener;
+    file->opener_context = context;
     if (!worker_start(&file->worker, write_until_closed, destroy, file)) {
         file->failure = errno;
         file->closed = true;
@@ -118,13 +121,13 @@ static struct async_file *start(const char *path, async_file_opener *opener)
 
 struct async_file *async_file_open(const char *path)
 {
-    return start(path, NULL);
+    return start(path, NULL, NULL);
 }
 
-struct async_file *async_file_open_with(const char *path, async_file_opener *opener,
+struct async_file *async_file_open_with(const char *path, async_file_opener *opener, void *context,
                                         int64_t deadline_ns, struct error *why)
 {
-    struct async_file *file = start(path, opener);
+    struct async_file *file = start(path, opener, context);
     worker_lock(&file->worker);
     while (!file->opened && !file->closed && worker_wait(&file->worker, deadline_ns))
         continue;

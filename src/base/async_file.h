@@ -20,10 +20,10 @@ struct file_rest {
 /* The thread creates the file when it first has something to write. */
 struct async_file *async_file_open(const char *path);
 /* Gives a descriptor, or -1 with errno set. */
-typedef int async_file_opener(const char *path, struct error *why);
+typedef int async_file_opener(const char *path, const void *context, struct error *why);
 /* The thread opens the file at once. NULL, with errno set, if that fails before the deadline. After
- * it, bytes wait for the file as they do for room. */
-struct async_file *async_file_open_with(const char *path, async_file_opener *opener,
+ * it, bytes wait for the file as they do for room. It takes over `context`, which may be NULL. */
+struct async_file *async_file_open_with(const char *path, async_file_opener *opener, void *context,
                                         int64_t deadline_ns, struct error *why);
 /* Queues all of the bytes or, when too much is waiting, none. */
 bool async_file_append(struct async_file *file, struct text bytes);

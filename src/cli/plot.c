@@ -66,7 +66,7 @@ static bool draw(const struct figure *figure, const char *output, struct error *
         return error_set(why, "a picture holds at most %d panels", FIGURE_MAX_PANELS);
     struct buffer script = {0};
     gnuplot_script_write(&script, figure);
-    bool drawn = gnuplot_draw(buffer_text(&script), output, why);
+    bool drawn = gnuplot_draw(buffer_text(&script), figure->format, output, why);
     buffer_free(&script);
     return drawn;
 }

@@ -1,9 +1,9 @@
 /* jobvitals report: writes an interactive HTML report. */
 #include "render/report.h"
-#include "base/file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/panels.h"
+#include "render/report_page.h"
 
 #define HINT "give -o and a name for the report, then a recording"
 
@@ -17,16 +17,6 @@ static const struct cli_option options[] = {
     {OPTION_CONFIG(&given.config, "plots.yaml, panels.yaml or findings.yaml")},
     {0},
 };
-
-/* `report -o *.jvr` would otherwise replace the first. */
-static void refuse_to_replace_a_recording(const char *output)
-{
-    struct error why;
-    struct reader *reader = reader_open(output, &why);
-    if (reader)
-        cli_usage_error("%s is a recording; give -o a name for the report, such as report.html",
-                        output);
-}
 
 static void warn_of_typos(const struct report *report)
 {
@@ -43,12 +33,15 @@ static int write_report(struct operands paths)
 {
     if (!given.output)
         cli_usage_error(HINT);
-    refuse_to_replace_a_recording(given.output);
+    struct error why;
+    bool is_to_stdout = strcmp(given.output, "-") == 0;
+    /* Before the work, as after `report -o *.jvr`. */
+    if (!is_to_stdout && !output_may_replace(given.output, &report_page_kind, &why))
+        cli_usage_error("%s; give -o another name, such as report.html", why.text);
 
     struct library plots = panels_load(LIBRARY_OF_PLOTS, given.config);
     json_t *thresholds = cli_load_thresholds(given.config);
     struct report report = {.thresholds = thresholds, .plots = &plots};
-    struct error why;
     if (!report_is_built_in(&why))
         cli_fail(&why);
     EACH (path, paths)
@@ -57,9 +50,9 @@ static int write_report(struct operands paths)
     warn_of_typos(&report);
     struct buffer page = {0};
     report_write(&report, &page);
-    if (strcmp(given.output, "-") == 0)
+    if (is_to_stdout)
         cli_print_text(&page);
-    else if (!file_replace(given.output, buffer_text(&page), &why))
+    else if (!output_write(given.output, &report_page_kind, buffer_text(&page), &why))
         cli_fail(&why);
     buffer_free(&page);
     report_free(&report);

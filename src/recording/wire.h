@@ -20,6 +20,7 @@ enum record_type {
     RECORD_CELL = 7,
     RECORD_STACK_TABLE = 8,
     RECORD_STACK_COUNTS = 9,
+    RECORD_OWNER = 10,
 };
 
 struct record {

@@ -1,10 +1,6 @@
 #include "recording/writer.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/async_file.h"
 #include "base/clock.h"
@@ -30,58 +26,59 @@ struct writer {
     size_t size;
 };
 
-/* Where locks work, they keep `srun jobvitals run -o FILE` from mixing several recordings. */
-static bool claim(int fd, const char *path, struct error *why)
-{
-    struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return error_set(why, "cannot write %s: another jobvitals is recording to it", path);
-    return status.st_size == 0 || ftruncate(fd, 0) == 0 ||
-           error_system(why, "cannot replace %s", path);
-}
-
-static int open_file(const char *path, enum writer_mode mode, struct error *why)
+static int open_file(const char *path, int flags, const struct recording_owner *owner,
+                     struct error *why)
 {
     /* O_NONBLOCK, so that a FIFO with no reader is an error instead of a wait. */
-    int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    int fd = open(path, flags | (mode == WRITER_NEW ? O_EXCL : 0), 0666);
+    int fd = open(path, flags | O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         error_system(why, "cannot write %s", path);
-    else if (!claim(fd, path, why))
+    else if (!claim_file(fd, path, owner, why))
         file_close(&fd);
     else
         fcntl(fd, F_SETFL, 0);
     return fd;
 }
 
-static int create_file(const char *path, struct error *why)
+static int create_file(const char *path, const void *owner, struct error *why)
 {
-    return open_file(path, WRITER_NEW, why);
+    return open_file(path, O_EXCL, owner, why);
 }
 
-static int replace_file(const char *path, struct error *why)
+static int replace_file(const char *path, const void *owner, struct error *why)
 {
-    return open_file(path, WRITER_REPLACE, why);
+    return open_file(path, 0, owner, why);
+}
+
+static struct writer *start(struct async_file *file, const struct recording_owner *owner)
+{
+    if (!file)
+        return NULL;
+    struct writer *writer = alloc_zeroed(1, sizeof *writer);
+    writer->file = file;
+    claim_put_start(&writer->records, owner);
+    writer->size = writer->records.length;
+    async_file_append(writer->file, buffer_text(&writer->records));
+    buffer_resize(&writer->records, 0);
+    return writer;
 }
 
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
 {
     async_file_opener *opener = mode == WRITER_NEW ? create_file : replace_file;
-    struct async_file *file =
-        mode == WRITER_LATER
-            ? async_file_open(path)
-            : async_file_open_with(path, opener, clock_now_ns() + OPEN_WAIT_NS, why);
-    if (!file)
-        return NULL;
-    struct writer *writer = alloc_zeroed(1, sizeof *writer);
-    writer->file = file;
-    wire_put_header(&writer->records);
-    writer->size = writer->records.length;
-    async_file_append(writer->file, buffer_text(&writer->records));
-    buffer_resize(&writer->records, 0);
-    return writer;
+    return start(mode == WRITER_LATER
+                     ? async_file_open(path)
+                     : async_file_open_with(path, opener, NULL, clock_now_ns() + OPEN_WAIT_NS, why),
+                 NULL);
+}
+
+struct writer *writer_open_as(const char *path, const struct recording_owner *owner,
+                              struct error *why)
+{
+    struct recording_owner *copy = alloc_zeroed(1, sizeof *copy);
+    *copy = *owner;
+    return start(async_file_open_with(path, replace_file, copy, clock_now_ns() + OPEN_WAIT_NS, why),
+                 owner);
 }
 
 static void put_payload(struct writer *writer, enum record_type type)

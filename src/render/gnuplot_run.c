@@ -10,10 +10,17 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/output_file.h"
 
 #define STREAMS 3
 #define POLL_NS (5 * NS_PER_MS)
 #define COMPLAINT_BYTES 300
+
+static const struct output_kind kinds[] = {
+    [FIGURE_PNG] = {"a PNG picture", "\x89PNG", NULL},
+    [FIGURE_PDF] = {"a PDF file", "%PDF", NULL},
+    [FIGURE_SVG] = {"an SVG picture that gnuplot drew", "<?xml", "GNUPLOT"},
+};
 
 /* Its three streams are files in memory, so nothing can block on a full pipe. */
 static int start(const int streams[STREAMS], pid_t *pid)
@@ -62,7 +69,8 @@ static bool explain_failure(int errors_fd, int status, const char *path, struct 
                                          : text_make_printable(cause));
 }
 
-static bool run(const int streams[STREAMS], const char *path, struct error *why)
+static bool run(const int streams[STREAMS], enum figure_format format, const char *path,
+                struct error *why)
 {
     pid_t pid;
     int status = 0, failure = start(streams, &pid);
@@ -80,13 +88,14 @@ static bool run(const int streams[STREAMS], const char *path, struct error *why)
     struct buffer picture = {0};
     bool drawn =
         status == 0 && file_reread_table(streams[STDOUT_FILENO], &picture) && picture.length;
-    bool done = drawn ? file_replace(path, buffer_text(&picture), why)
+    bool done = drawn ? output_write(path, &kinds[format], buffer_text(&picture), why)
                       : explain_failure(streams[STDERR_FILENO], status, path, why);
     buffer_free(&picture);
     return done;
 }
 
-bool gnuplot_draw(struct text script, const char *path, struct error *why)
+bool gnuplot_draw(struct text script, enum figure_format format, const char *path,
+                  struct error *why)
 {
     int streams[STREAMS];
     bool ready = true;
@@ -94,7 +103,7 @@ bool gnuplot_draw(struct text script, const char *path, struct error *why)
         ready &= (streams[i] = memfd_create("gnuplot", MFD_CLOEXEC)) >= 0;
     ready = ready && file_write_all(streams[STDIN_FILENO], script.start, script.length) &&
             lseek(streams[STDIN_FILENO], 0, SEEK_SET) == 0;
-    bool done = ready ? run(streams, path, why) : error_system(why, "cannot draw %s", path);
+    bool done = ready ? run(streams, format, path, why) : error_system(why, "cannot draw %s", path);
     for (int i = 0; i < STREAMS; i++)
         file_close(&streams[i]);
     return done;

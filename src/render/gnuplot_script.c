@@ -15,6 +15,10 @@
 
 #define ZERO_WIDTH_SPACE "\xE2\x80\x8B"
 
+#define PREAMBLE "# Run gnuplot on this file to draw the graph again, in the same folder.\n"
+
+const struct output_kind gnuplot_script_kind = {"a script that jobstats saved", "#", PREAMBLE};
+
 struct layout {
     size_t columns, panels_per_page;
     double width, height;
@@ -56,8 +60,7 @@ void gnuplot_write_label(struct buffer *out, const struct gnuplot_place *place, 
 void gnuplot_script_write_preamble(struct buffer *out, const char *script_name,
                                    const char *picture_name)
 {
-    buffer_printf(out, "# Run gnuplot on this file to draw the graph again, in the same folder.\n"
-                       "script = ");
+    buffer_printf(out, PREAMBLE "script = ");
     gnuplot_quote(out, script_name, SIZE_MAX);
     buffer_printf(out, "\nsplit = strlen(ARG0) - strlen(script)\n"
                        "folder = split > 0 ? (ARG0[split + 1:] eq script ? ARG0[1:split] : \"\") : "

@@ -1,7 +1,11 @@
 /* A figure as a gnuplot script that holds its own data. Needs gnuplot 5.2 or later. */
 #pragma once
 
+#include "base/output_file.h"
 #include "render/figure.h"
+
+/* A script with its preamble. */
+extern const struct output_kind gnuplot_script_kind;
 
 /* The script draws to standard output, unless something before it sets another. */
 void gnuplot_script_write(struct buffer *out, const struct figure *figure);

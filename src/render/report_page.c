@@ -5,6 +5,11 @@
 #include "config/built_in.h"
 #include "jobvitals/version.h"
 
+#define DOCTYPE "<!doctype html>"
+#define GENERATOR "<meta name=\"generator\" content=\"jobvitals "
+
+const struct output_kind report_page_kind = {"a jobvitals report", DOCTYPE, GENERATOR};
+
 void report_page_escape(struct buffer *out, const char *text)
 {
     for (; *text; text++) {
@@ -31,12 +36,14 @@ static int write_json(const char *bytes, size_t length, void *out)
 void report_page_write(struct buffer *out, const char *title, const char *plain,
                        const json_t *model)
 {
-    buffer_printf(out, "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                       "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
-                       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                       "<meta name=\"generator\" content=\"jobvitals " JOBVITALS_VERSION "\">\n"
-                       "<link rel=\"icon\" href=\"data:,\">\n<title>");
+    buffer_printf(
+        out, DOCTYPE
+        "\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+        "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n" GENERATOR
+            JOBVITALS_VERSION "\">\n"
+        "<link rel=\"icon\" href=\"data:,\">\n<title>");
     report_page_escape(out, title);
     buffer_printf(out, " - jobvitals</title>\n<style>%s</style>\n</head>\n<body>\n<noscript><pre>",
                   built_in_styles);

@@ -3,6 +3,9 @@
 
 #include "base/buffer.h"
 #include "base/json.h"
+#include "base/output_file.h"
+
+extern const struct output_kind report_page_kind;
 
 /* For between tags, or in an attribute's double quotes. */
 void report_page_escape(struct buffer *out, const char *text);

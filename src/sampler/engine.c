@@ -1,7 +1,10 @@
 #include "sampler/engine.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,6 +18,7 @@
 #define CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CATCH_UP_WAIT_NS (2 * NS_PER_SECOND)
 #define MAX_NAME_ATTEMPTS 100000
+#define EXTENSION ".jvr"
 
 /* What the engine waits for. Of those that are ready together, the first is served. */
 enum watched {
@@ -43,27 +47,74 @@ bool engine_attach(struct engine *engine, enum job_mode mode, pid_t root, struct
     return watch_open(&engine->watch, root, why);
 }
 
-bool engine_create_file(struct engine *engine, const char *path, enum writer_mode mode,
-                        struct error *why)
+/* The file's name is `prefix`, then `pattern` expanded, and a number if that name is taken. */
+static bool create_new_file(struct engine *engine, struct text prefix, const char *pattern,
+                            struct error *why)
 {
-    if (path) {
-        engine->path = alloc_string(path);
-        return (engine->writer = writer_open(path, mode, why));
-    }
-    const struct job_target *job = &engine->setup.job;
-    struct phrase now = humanize_time((double)time(NULL), "%Y%m%d-%H%M%S");
-    bool is_one_of_several = job->whole_job && job->context.in_step;
-    char *stem = job_context_expand(&job->context, is_one_of_several ? "%j-%N" : now.text);
+    char *ending = job_context_expand(&engine->setup.job.context, pattern);
+    char *stem = alloc_format("%.*s-%s", (int)prefix.length, prefix.start, ending);
     for (int attempt = 1; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
         free(engine->path);
-        engine->path = attempt == 1 ? alloc_format("jobvitals-%s.jvr", stem)
-                                    : alloc_format("jobvitals-%s-%d.jvr", stem, attempt);
+        engine->path = attempt == 1 ? alloc_format("%s" EXTENSION, stem)
+                                    : alloc_format("%s-%d" EXTENSION, stem, attempt);
         engine->writer = writer_open(engine->path, WRITER_NEW, why);
         if (engine->writer || errno != EEXIST)
             break;
     }
     free(stem);
+    free(ending);
     return engine->writer;
+}
+
+static struct recording_owner describe_owner(const struct job_context *context)
+{
+    const struct scheduled_job *job = &context->scheduled;
+    struct recording_owner owner = {.has_siblings = *job->array_id || job->step_tasks > 1,
+                                    .has_other_nodes = *job->array_id || job->request.nodes > 1};
+    gethostname(owner.host, sizeof owner.host - 1);
+    snprintf(owner.group, sizeof owner.group, "%s", *job->array_id ? job->array_id : job->id);
+    snprintf(owner.member, sizeof owner.member, "%s.%" PRId64, job->array_task, context->rank);
+    return owner;
+}
+
+/* The job cannot be recorded later, so a name that is taken does not cost its recording. */
+static bool create_file_beside(struct engine *engine, const char *path, const char *now,
+                               struct error *why)
+{
+    const struct job_target *job = &engine->setup.job;
+    const struct scheduled_job *scheduled = &job->context.scheduled;
+    const char *pattern = !scheduled->scheduler                          ? now
+                          : scheduled->step_tasks > 1 && !job->whole_job ? "%j-%N-%t"
+                                                                         : "%j-%N";
+    struct text prefix = text_of(path);
+    const char *dot = strrchr(path, '.');
+    if (dot && strcmp(dot, EXTENSION) == 0)
+        prefix.length -= strlen(dot);
+    struct error refusal = *why;
+    if (!create_new_file(engine, prefix, pattern, why))
+        return error_prefix(why, "%s, and ", refusal.text);
+    engine->client.warn("%s; recording to %s", refusal.text, engine->path);
+    return true;
+}
+
+bool engine_create_file(struct engine *engine, const char *path, enum writer_mode mode,
+                        struct error *why)
+{
+    const struct job_target *job = &engine->setup.job;
+    engine->path = path ? alloc_string(path) : NULL;
+    /* jobstats and notebooks read the file back by its name. */
+    if (path && (mode != WRITER_REPLACE || job->options.has_cells))
+        return (engine->writer = writer_open(path, mode, why));
+    if (path) {
+        struct recording_owner owner = describe_owner(&job->context);
+        if ((engine->writer = writer_open_as(path, &owner, why)) || errno != EEXIST)
+            return engine->writer;
+    }
+    struct phrase now = humanize_time((double)time(NULL), "%Y%m%d-%H%M%S");
+    bool is_one_of_several = job->whole_job && job->context.in_step;
+    return path ? create_file_beside(engine, path, now.text, why)
+                : create_new_file(engine, text_of("jobvitals"),
+                                  is_one_of_several ? "%j-%N" : now.text, why);
 }
 
 void engine_start(struct engine *engine, struct writer *stack_writer)

@@ -45,7 +45,8 @@ struct engine {
 void engine_init(struct engine *engine, struct engine_client client);
 /* Makes a running process the job's root, and watches for its end. It blocks signals. */
 bool engine_attach(struct engine *engine, enum job_mode mode, pid_t root, struct error *why);
-/* With a NULL `path`, it makes a new file with a name of its own. */
+/* With a NULL `path`, it makes a new file with a name of its own. So it does for run and record,
+ * with a warning, if the file at `path` must be kept. */
 bool engine_create_file(struct engine *engine, const char *path, enum writer_mode mode,
                         struct error *why);
 /* Opens the sampler. Stacks go to `stack_writer`, and are not sampled if that is NULL. */

@@ -277,6 +277,13 @@ def test_j_draws_the_same_from_a_log_however_it_was_saved(logs_alone):
     assert draw(text.replace("\t", "  ").rstrip().encode()) == expected
 
 
+def test_j_keeps_files_of_other_kinds_that_have_its_names(shell, logs_alone):
+    text, draw = logs_alone
+    notes = [shell.write(f"stats_cpu.7.{ending}", "# notes") for ending in ("png", "gnuplot")]
+    assert draw(text.encode(), status=1)[0].count("will not replace") == 2
+    assert [path.read_text() for path in notes] == ["# notes"] * 2
+
+
 def test_j_draws_what_a_cut_log_holds(logs_alone):
     text, draw = logs_alone
     *whole, last = text.splitlines(keepends=True)

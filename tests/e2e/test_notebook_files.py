@@ -228,3 +228,19 @@ def test_an_export_keeps_a_files_mode_and_spares_anothers_manifest(python):
     manifest = python.shell.write("manifest.json", "{}")
     assert "not a session's" in kernel.run("%export_session .", warns=True).err
     assert manifest.read_text() == "{}"
+
+
+def test_an_export_replaces_only_its_own_kind(python):
+    kernel = python.kernel("%perfmonitor_start", "pass", "%perfmonitor_stop")
+    for magic, name in [
+        ("%perfmonitor_export_perfdata --file", "data.csv"),
+        ("%perfmonitor_export_cell_history --file", "data.json"),
+        ("%export_session", "data.zip"),
+        ("%perfmonitor_plot --level process --metrics memory --pickle", "model.pkl"),
+        ("%perfmonitor_plot --level process --metrics memory --save-jpeg", "photo.jpg"),
+    ]:
+        path = python.shell.write(name, "a,b\n1,2\n")
+        assert "will not replace" in kernel.run(f"{magic} {name}", warns=True).err
+        assert path.read_text() == "a,b\n1,2\n"
+        path.unlink()
+        kernel.run(f"{magic} {name}\n{magic} {name}")

@@ -262,4 +262,4 @@ def test_a_cut_or_empty_recording_still_opens(shell, show):
 def test_a_forgotten_name_cannot_replace_a_recording(shell):
     jobs.write(shell.folder / "a.jvr")
     error = shell.run("jobvitals", "report", "-o", "a.jvr", "a.jvr", status=2).stderr
-    assert ("is a recording" in error, shell.samples("a.jvr")) == (True, 61)
+    assert ("not a jobvitals report" in error, shell.samples("a.jvr")) == (True, 61)

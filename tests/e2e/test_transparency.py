@@ -201,15 +201,6 @@ def test_recordings_that_the_user_did_not_name_are_never_overwritten(shell):
     assert sorted(codes) == [1, 2, 3, 4, 5, 6]
 
 
-def test_a_named_recording_is_replaced_unless_it_is_being_written(shell):
-    shell.record("sleep 0.3", "-i", 0.01)
-    first = start_reporter(shell)
-    assert "another jobvitals is recording" in shell.run(*RUN, "false", status=1).stderr
-    first.stdin.close()
-    first.wait()
-    assert (shell.summary()["command"], shell.summary()["missing"]) == ("workload", [])
-
-
 def test_arguments_and_environment_are_not_recorded(shell):
     shell.record("sleep 0.1 # hunter2", "-i", 0.01, env={"TOKEN": "hunter2"})
     assert b"hunter2" not in (shell.folder / "job.jvr").read_bytes()

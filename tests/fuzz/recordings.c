@@ -1,13 +1,16 @@
 /* Recordings, through to all that is made of them. A part is a record's type and its payload, with
  * nothing compressed; the frame and its checksums are added here. */
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/notebook/notebook.h"
 #include "cli/panels.h"
 #include "fuzz.h"
 #include "insight/cell_use.h"
 #include "query/levels.h"
+#include "recording/claim.h"
 #include "recording/wire.h"
 #include "render/comparison_json.h"
 #include "render/comparison_text.h"
@@ -111,6 +114,12 @@ void fuzz_summary(struct text input)
     other->origin.host[0] ^= 1;
     fuzz_check_summary(summary_make((job_file_list){nodes, 2, 2}, fuzz_thresholds()));
     fuzz_check_summary(summary_read(paths, 2, fuzz_thresholds(), &why));
+
+    /* And as the file in a monitor's way. */
+    int fd = open(FUZZ_RECORDING, O_WRONLY | O_CLOEXEC);
+    claim_file(fd, FUZZ_RECORDING, &(struct recording_owner){.host = "n1", .has_siblings = true},
+               &why);
+    close(fd);
 }
 
 static void check_json_text(FILE *stream, struct buffer *text)

@@ -1,7 +1,6 @@
 /* Draws a job's logs. */
 #include <string.h>
 
-#include "base/file.h"
 #include "base/humanize.h"
 #include "cli/cli.h"
 #include "cli/jobstats/jobstats.h"
@@ -61,7 +60,7 @@ static bool save_script(const struct drawing *drawing, enum stats_log_kind kind,
     struct error why;
     gnuplot_script_write_preamble(&whole, basename(path), basename(picture));
     buffer_append(&whole, script.start, script.length);
-    bool saved = file_replace(path, buffer_text(&whole), &why);
+    bool saved = output_write(path, &gnuplot_script_kind, buffer_text(&whole), &why);
     if (saved)
         printf("  Script      %s\n", text_make_printable(path));
     else
@@ -87,7 +86,7 @@ static bool draw_log(const struct drawing *drawing, const struct stats_log *log,
         jobstats_path(drawing->directory, kind, drawing->job_id, figure_extension(figure.format));
     bool saved =
         !drawing->options->save_script || save_script(drawing, kind, picture, buffer_text(&script));
-    bool drawn = gnuplot_draw(buffer_text(&script), picture, &why);
+    bool drawn = gnuplot_draw(buffer_text(&script), figure.format, picture, &why);
     if (drawn)
         printf("  Graph       %s\n", text_make_printable(picture));
     else

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/jobstats/jobstats.h"
 #include "render/report.h"
+#include "render/report_page.h"
 
 static void write_report(struct report *report, const char *directory, const char *job_id)
 {
@@ -10,7 +11,7 @@ static void write_report(struct report *report, const char *directory, const cha
     struct buffer page = {0};
     char *path = jobstats_report_path(directory, job_id);
     report_write(report, &page);
-    if (file_replace(path, buffer_text(&page), &why))
+    if (output_write(path, &report_page_kind, buffer_text(&page), &why))
         printf("\n  Report      %s\n", text_make_printable(path));
     else
         cli_warn("%s", why.text);

@@ -1,8 +1,17 @@
 /* Writes the folder of `grafana export`: the models, and the files that provision them. */
+#include <string.h>
+
 #include "base/file.h"
+#include "base/output_file.h"
 #include "cluster/grafana/dashboard.h"
 
 #define HEADING "# Written by `jobvitals grafana export`.\napiVersion: 1\n"
+
+#define KIND_NAME "a file of `jobvitals grafana export`"
+
+static const struct output_kind settings_kind = {KIND_NAME, "#", "`jobvitals grafana export`"},
+                                dashboard_kind = {KIND_NAME, "{", "\"uid\": \"jobvitals-"},
+                                panel_kind = {KIND_NAME, "{", GRAFANA_SOURCE_TYPE};
 
 struct exporter {
     const char *folder;
@@ -49,12 +58,12 @@ static const char *describe_source(struct pool *pool, const struct grafana_expor
 }
 
 static bool write_file(struct exporter *exporter, const char *part, const char *name,
-                       const char *content)
+                       const struct output_kind *kind, const char *content)
 {
     const char *parent = pool_format(&exporter->pool, "%s/%s", exporter->folder, part);
     const char *path = pool_format(&exporter->pool, "%s/%s", parent, name);
     bool written = file_make_directories(parent)
-                       ? file_replace(path, text_of(content), exporter->why)
+                       ? output_write(path, kind, text_of(content), exporter->why)
                        : error_system(exporter->why, "cannot make %s", parent);
     pool_free(&exporter->pool);
     return written;
@@ -68,6 +77,7 @@ static bool write_model(struct exporter *exporter, const char *part, const char 
     const char *text = pool_keep(pool, json_dumps(model, JSON_INDENT(2)));
     json_decref(model);
     return write_file(exporter, part, pool_format(pool, "%s.json", stem),
+                      strcmp(part, "library") == 0 ? &panel_kind : &dashboard_kind,
                       pool_format(pool, "%s\n", text));
 }
 
@@ -78,7 +88,7 @@ static bool write_provider(struct exporter *exporter, const char *path)
     if (!whole)
         return error_system(exporter->why, "cannot find %s", exporter->folder);
     return write_file(
-        exporter, "provisioning/dashboards", "jobvitals.yaml",
+        exporter, "provisioning/dashboards", "jobvitals.yaml", &settings_kind,
         pool_format(pool,
                     HEADING "providers:\n"
                             "  - name: jobvitals\n"
@@ -103,7 +113,7 @@ bool grafana_export(const struct library *library, const struct grafana_export *
         sound =
             sound && write_model(&exporter, "library", panel->key, grafana_panel(&context, panel));
     return sound &&
-           write_file(&exporter, "provisioning/datasources", "jobvitals.yaml",
+           write_file(&exporter, "provisioning/datasources", "jobvitals.yaml", &settings_kind,
                       describe_source(&exporter.pool, options)) &&
            write_provider(&exporter, options->dashboards_path);
 }
