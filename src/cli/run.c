@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,16 +35,15 @@ static json_t *describe_end(const struct command *command)
                      status == 0 && !command->was_told_to_end);
 }
 
-/* A shell breaks out of a loop on Ctrl-C only if its child died of the signal. */
+/* A shell breaks out of a loop on Ctrl-C only if its child died of the signal. glibc's functions
+ * refuse the signals 32 and 33, which it uses itself, so these are the kernel's calls. */
 static void die_of(int signal_number)
 {
-    sigset_t fatal;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, signal_number);
+    const uint64_t default_action[4] = {0}, fatal = UINT64_C(1) << (signal_number - 1);
     prctl(PR_SET_DUMPABLE, 0); /* our core would overwrite the command's */
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-    pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
+    syscall(SYS_rt_sigaction, signal_number, default_action, NULL, sizeof fatal);
+    syscall(SYS_tgkill, getpid(), getpid(), signal_number);
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &fatal, NULL, sizeof fatal);
 }
 
 static _Noreturn void exec_unmonitored(char **words)

@@ -51,6 +51,12 @@ def test_death_by_a_signal_is_death_by_that_signal(shell, number):
     assert (summary["exit_code"], summary["signal"]) == (128 + number, number)
 
 
+@pytest.mark.parametrize("number", [32, 33, 64])
+def test_death_by_a_real_time_signal_is_too_even_by_one_of_glibcs(shell, number):
+    shell.run(*RUN, "workload", "die-of", number, status=-number)
+    assert shell.summary()["signal"] == number
+
+
 def test_a_command_that_cannot_start_ends_as_in_a_shell(shell):
     assert "No such file" in shell.run(*RUN, "no-such-command", status=127).stderr
     assert "Permission denied" in shell.run(*RUN, "/etc/passwd", status=126).stderr

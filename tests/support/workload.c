@@ -503,6 +503,14 @@ static void without_perf(void)
     check(execvp(arguments[0], arguments) == 0, arguments[0]);
 }
 
+/* glibc refuses the signals 32 and 33, and its posix_spawn leaves them ignored. */
+static void die_of(void)
+{
+    const unsigned long long default_action[4] = {0};
+    syscall(SYS_rt_sigaction, (int)number(0), default_action, NULL, sizeof *default_action);
+    kill(getpid(), (int)number(0));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -541,6 +549,7 @@ int main(int argc, char **argv)
         {"first-thread-ends", 2, first_thread_ends},
         {"burn-under-name", 2, burn_under_name},
         {"report-signals", 0, report_signals},
+        {"die-of", 1, die_of},
         {"without-perf", 1, without_perf},
     };
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
