@@ -54,6 +54,9 @@ struct tick {
     enum cell_edge edge;
     size_t part; /* which of the collector's parts to read */
     struct node_activity node;
+    /* From the job's collector: the folder of a cgroup that gives both the job's CPU time and its
+     * memory, or NULL. */
+    const char *job_group;
     struct buffer scratch;
 };
 

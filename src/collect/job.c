@@ -44,6 +44,13 @@ static void add_level(struct job_levels *job, const struct collect_env *env, con
     limits_free(&limits);
 }
 
+static const char *group_of_totals(const struct level *level)
+{
+    const int *fds = level->meter.fds;
+    bool gives_totals = fds[CGROUP_FILE_CPU_STAT] >= 0 && fds[CGROUP_FILE_MEMORY_STAT] >= 0;
+    return gives_totals ? cgroup_listing_path(&level->group.cgroup) : NULL;
+}
+
 static bool open_job(void *state, struct tick *tick, struct error *why)
 {
     (void)why;
@@ -69,6 +76,7 @@ static bool open_job(void *state, struct tick *tick, struct error *why)
     if (env->job->options.user_level)
         add_level(job, env, "user", MEMBERS_OF_USER, NULL, out);
     json_object_set_new(snapshot_edit_meta(out), "level", json_string(job->levels[0]->name));
+    tick->job_group = group_of_totals(job->levels[0]);
     return true;
 }
 
@@ -83,6 +91,7 @@ static bool sample_job(void *state, struct tick *tick, struct error *why)
         level_raise_peak_to(job->levels[i], job->levels[0], tick->out);
     for (size_t i = 0; tick->edge && i < job->level_count; i++)
         level_pass_edge(job->levels[i], tick, job->levels[0]->has_reset_mark);
+    tick->job_group = group_of_totals(job->levels[0]);
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include "scheduler/scheduler.h"
 
 enum job_mode {
-    JOB_SUPERVISED, /* the monitor started the command, and adopts its orphans */
+    JOB_SUPERVISED, /* the monitor started the command */
     JOB_ATTACHED,   /* a process tree that was already running */
     JOB_SCHEDULED,  /* a scheduler's job, which was already running */
     JOB_NONE,       /* only the node */
@@ -17,6 +17,12 @@ struct monitor_processes {
     pid_t helper;      /* its child that runs the collectors that may block; 0 without one */
     pid_t unwinder;    /* its child that samples native stacks; 0 without one */
     pid_list excluded; /* those two, and any others that must not count as the job's */
+};
+
+/* Where the orphans of a supervised job are, if the monitor does not adopt them. */
+struct job_orphans {
+    char *group;      /* the folder of the job's own cgroup; NULL if they are all adopted */
+    pid_list parents; /* the monitor's ancestors, one of which gets them */
 };
 
 struct job_options {
@@ -36,6 +42,7 @@ struct job_target {
     bool whole_job; /* all of the scheduled job on this node, not just the root's tree */
     struct job_context context;
     struct monitor_processes monitor;
+    struct job_orphans orphans;
     struct job_options options;
     /* Of the children that the root has waited for, if it told us. /proc rounds it to 10 ms. */
     int64_t root_children_cpu_ns;
@@ -45,5 +52,11 @@ struct job_target {
     const json_t *checkpoint;
 };
 
+/* The caller frees both results. */
+struct job_orphans job_orphans_find(const char *group);
+struct job_orphans job_orphans_copy(const struct job_orphans *orphans);
+void job_orphans_free(struct job_orphans *orphans);
+/* Whether a process with this parent is an orphan of the job that the monitor did not adopt. */
+bool job_has_orphan(const struct job_target *job, pid_t pid, pid_t parent);
 /* For collectors that get pids from a driver. `root` holds proc/ and sys/. */
 bool job_has_member(const struct job_target *job, const char *root, pid_t pid);

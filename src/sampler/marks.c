@@ -1,6 +1,7 @@
 #include "sampler/marks.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "scheduler/context.h"
 
 #define ANSWER_WAIT_NS (2 * NS_PER_SECOND)
@@ -18,7 +20,8 @@
 #define FULL 'F'
 
 /* A socket's name is jobvitals/marks/UID//NAMESPACE:TOP//SCOPE:JOB:NODE/MONITOR, where TOP is the
- * process that all of the recorded tree descends from. */
+ * process that all of the recorded tree descends from. Outside a scheduler, a monitor that leaves
+ * its orphans to a cgroup has //NAMESPACE:gCGROUP/ in place of the job. */
 static void write_prefix(struct buffer *out)
 {
     buffer_printf(out, "jobvitals/marks/%u/", geteuid());
@@ -29,6 +32,17 @@ static void write_tree(struct buffer *out, pid_t top)
     struct stat pids = {0};
     stat("/proc/self/ns/pid", &pids);
     buffer_printf(out, "/%ju:%d/", (uintmax_t)pids.st_ino, top);
+}
+
+static void write_group(struct buffer *out)
+{
+    struct stat pids = {0};
+    struct buffer groups = {0};
+    stat("/proc/self/ns/pid", &pids);
+    file_read(&groups, "/proc/self/cgroup");
+    buffer_printf(out, "/%ju:g%" PRIx64 "/", (uintmax_t)pids.st_ino,
+                  hash_string(HASH_START, groups.bytes));
+    buffer_free(&groups);
 }
 
 static void write_job(struct buffer *out, const struct job_context *job, bool is_whole)
@@ -52,7 +66,9 @@ int marks_listen(const struct job_target *job)
     struct sockaddr_un address;
     write_prefix(&name);
     write_tree(&name, job->mode == JOB_SUPERVISED ? job->monitor.pid : job->root);
-    if (job->mode != JOB_ATTACHED)
+    if (job->orphans.group && !job->context.scheduled.scheduler)
+        write_group(&name);
+    else if (job->mode != JOB_ATTACHED)
         write_job(&name, &job->context, job->whole_job);
     buffer_printf(&name, "%d", job->monitor.pid);
     socklen_t size = abstract_socket_address(name.bytes, &address);
@@ -132,6 +148,8 @@ static string_list find_monitors(const struct job_context *job)
         choose(&all, &part, &chosen);
         pid = proc_stat_read("", pid, &stat) ? stat.parent : 0;
     }
+    write_group(&part);
+    choose(&all, &part, &chosen);
     if (job->scheduled.scheduler && !job->in_later_local_task) {
         if (job->in_step && !chosen.count) {
             write_job(&part, job, false);

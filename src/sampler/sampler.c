@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -116,6 +117,17 @@ static bool has_substitute(const struct sampler *sampler, const struct collector
     return false;
 }
 
+/* An orphan can tell that we adopted it, and may wait for ever to become the child of process 1. So
+ * we adopt only while no cgroup counts for us. */
+static void leave_orphans_to_group(struct sampler *sampler)
+{
+    struct job_target *job = &sampler->setup->job;
+    if (job->mode != JOB_SUPERVISED || !sampler->tick.job_group)
+        return;
+    job->orphans = job_orphans_find(sampler->tick.job_group);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
 static void open_collectors(struct sampler *sampler)
 {
     ARRAY(struct failure) failures = {0};
@@ -136,6 +148,7 @@ static void open_collectors(struct sampler *sampler)
         if (!has_substitute(sampler, failure->collector))
             collector_note_failure(failure->collector, NULL, &sampler->snapshot, &failure->why);
     free(failures.items);
+    leave_orphans_to_group(sampler);
 
     /* After the job's collector, which must find nothing in a cgroup but the job and us. */
     if (sampler->delegated.count &&
@@ -245,6 +258,8 @@ void sampler_take(struct sampler *sampler, bool last)
         if (!source->works)
             collector_note_failure(source->collector, NULL, &sampler->snapshot, &why);
     }
+    if (sampler->setup->job.orphans.group && !sampler->tick.job_group)
+        prctl(PR_SET_CHILD_SUBREAPER, 1); /* the cgroup has come to be shared */
     if (helper && last)
         helper_await(helper, timeout_ns ? timeout_ns : LAST_WAIT_NS, &sampler->snapshot);
     if (helper)
@@ -320,6 +335,7 @@ void sampler_close(struct sampler *sampler)
     EACH (source, sampler->sources)
         collector_close(source->collector, source->state);
     free(sampler->setup->job.monitor.excluded.items);
+    job_orphans_free(&sampler->setup->job.orphans);
     free(sampler->collectors.items);
     free(sampler->delegated.items);
     free(sampler->sources.items);

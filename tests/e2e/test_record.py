@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import IS_ROOT, MIB, USER, cached_bytes, wait_for
@@ -139,6 +140,50 @@ def test_a_cgroup_of_its_own_counts_children_that_nobody_waits_for(shell, group)
     assert float(floor) <= summary["cpu_seconds"] <= float(floor) * 1.15
     assert summary["cpu_source"] == "cgroup"
     assert "cpu_seconds" not in summary["lower_bounds"]
+
+
+def parent_of(pid):
+    return int(Path(f"/proc/{int(pid)}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def test_in_a_cgroup_of_its_own_an_orphan_is_not_adopted_and_is_still_the_jobs(shell, group):
+    orphan = """read <go; workload write-file 8 data; workload burn 0.1; jobvitals mark late
+        echo $$ >pid; exec sleep 600"""
+    script = f"mkfifo go; (setsid bash -c '{orphan}' &) >/dev/null 2>&1; echo >go; read"
+    words = ("jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "bash", "-c", script)
+    monitor = shell.start(*words, stdin=subprocess.PIPE, **group[1])
+    pid = int(wait_for(lambda: shell.run("cat", "pid", status=None).stdout))
+    parent = parent_of(pid)
+    monitor.communicate("\n")
+    os.kill(pid, signal.SIGKILL)
+    summary = shell.summary()
+    assert parent != monitor.pid
+    assert (summary["cpu_source"], summary["memory_source"]) == ("cgroup", "cgroup")
+    assert summary["io_write_bytes"] == approx(8 * MIB, rel=0.02)
+    assert (summary["processes_at_end"], summary["phases"][-1]["name"]) == (1, "late")
+
+
+def test_short_orphans_in_a_cgroup_count_in_cpu_time_and_make_io_a_lower_bound(shell, group):
+    summary, floor = shell.record("workload orphans 20 0.01", "-i", 60, **group[1])
+    assert summary["cpu_seconds"] >= float(floor)
+    assert set(summary["lower_bounds"]) == {"io_read_bytes", "io_write_bytes"}
+    assert shell.record("workload waited-children 20 0.01", **group[1])[0]["lower_bounds"] == {}
+
+
+def test_orphans_are_adopted_once_a_stranger_has_joined_the_cgroup(shell, group):
+    script = "read; (sleep 600 >/dev/null 2>&1 & echo $!) | tail -n 1; read"
+    words = ("jobvitals", "run", "-i", 0.05, "-o", "job.jvr", "bash", "-c", script)
+    monitor = shell.start(*words, stdin=subprocess.PIPE, **group[1])
+    wait_for(shell.samples)
+    stranger = shell.start("bash", "-c", "sleep 600 & echo $!; wait").stdout.readline()
+    (group[0]["memory"] / "inner/cgroup.procs").write_text(stranger)
+    wait_for(lambda: shell.summary()["cpu_source"] == "processes")
+    print(file=monitor.stdin, flush=True)
+    orphan = int(monitor.stdout.readline())
+    parent = parent_of(orphan)
+    for pid in (orphan, int(stranger)):
+        os.kill(pid, signal.SIGKILL)
+    assert parent == monitor.pid
 
 
 def test_a_cgroup_of_its_own_counts_dev_shm_and_keeps_page_cache_apart(shell, group):

@@ -3,9 +3,11 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 
 #define NOTABLE_BYTES (32 * MIB)
+#define NOTABLE_CPU_NS (10 * NS_PER_MS)
 #define NO_PROC_REASON                                                                             \
     REASON_WITH(UNREADABLE_PROCESSES,                                                              \
                 "/proc is missing or of another PID namespace, so live processes are missed")
@@ -33,6 +35,14 @@ static struct reason tasks_are_outside(const struct scheduler *scheduler)
                          scheduler->launcher, scheduler->key);
 }
 
+/* The cgroup's CPU time shows how much of the job ended where no process of the job counted it. */
+static bool has_missed_orphans(const struct level *level)
+{
+    int64_t all_ns = level->usage.of[USAGE_CPU_NS];
+    int64_t seen_ns = level->sum.total.of[USAGE_CPU_NS] - level->process_baseline.of[USAGE_CPU_NS];
+    return level->job->orphans.group && all_ns - seen_ns > NOTABLE_CPU_NS + all_ns / 50;
+}
+
 /* Why adding up processes can miss some; none if nothing suggests that it does. */
 static struct reason why_processes_are_missed(const struct level *level, const struct tick *tick)
 {
@@ -57,6 +67,8 @@ static struct reason why_processes_are_missed(const struct level *level, const s
                              "%s ignores SIGCHLD, so its short children are missed", sum->ignorer);
     if (level->job->mode != JOB_SUPERVISED)
         return REASON(ATTACHED);
+    if (tick->last && has_missed_orphans(level))
+        return REASON_WITH(AFTER_LAST_SAMPLE, "what orphans did after their last sample is missed");
     return sum->lost_children
                ? REASON_WITH(SHORT_PROCESSES,
                              "a parent did not wait for its children, so short ones are missed")

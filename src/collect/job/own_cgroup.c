@@ -24,6 +24,8 @@ static bool belongs(const struct process_set *tree, pid_t pid)
             return true;
         if (!proc_stat_read(tree->source.root, pid, &stat))
             return kill(pid, 0) != 0 && errno == ESRCH;
+        if (job_has_orphan(job, pid, stat.parent))
+            return true;
         pid = stat.parent;
     }
     return false;

@@ -79,6 +79,22 @@ static void admit_orphans(struct process_set *set, const struct tick *tick)
     }
 }
 
+static void admit_unadopted_orphans(struct process_set *set, const struct tick *tick)
+{
+    pid_list members = {0};
+    cgroup_list_processes(set->job->orphans.group, SIZE_MAX, &members);
+    EACH (pid, members) {
+        struct proc_stat stat;
+        if (is_known(set, *pid) || !proc_stat_read(set->source.root, *pid, &stat) ||
+            !ARRAY_HAS(set->job->orphans.parents, stat.parent))
+            continue;
+        struct process *process = process_open(&set->source, *pid, false, tick->now_ns);
+        if (process)
+            HASH_ADD_INT(set->processes, pid, process);
+    }
+    free(members.items);
+}
+
 static void list_node(const struct process_set *set, pid_list *out)
 {
     DIR *proc = file_open_directory("%s/proc", set->source.root);
@@ -194,6 +210,8 @@ void process_set_discover(struct process_set *set, const struct tick *tick)
         return; /* listing a busy node takes longer than a short cell */
     if (tree && tick->first)
         admit(set, set->job->root, tick);
+    if (tree && set->job->orphans.group && (process_set_saw_forks(set) || set->lost_some))
+        admit_unadopted_orphans(set, tick);
     if (tree && set->has_children_files) {
         follow_children(set, tick);
         admit_orphans(set, tick);
