@@ -159,9 +159,12 @@ subsets:
       series:
         - {label: Read, metric: "job_io_read_bytes_total:rate"}
         - {label: Written, metric: "job_io_write_bytes_total:rate"}
+        - {label: In read calls, metric: "job_io_read_call_bytes_total:rate"}
+        - {label: In write calls, metric: "job_io_write_call_bytes_total:rate"}
       description: >
-        What a job fetches from storage and writes for it; reads from the page cache do not count. Reads
-        that return with each epoch mean that the data does not fit the cache.
+        What a job fetches from storage and writes for it. Reads that return with each epoch mean that
+        the data does not fit the cache. The lines of the calls also count the page cache and pipes,
+        and only they show file systems such as FUSE and GPFS.
     job_io_calls:
       <<: *once
       type: composite_series

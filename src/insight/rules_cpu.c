@@ -68,10 +68,14 @@ bool rule_io_bound(const struct judged_job *job, const struct job_part *part, st
         used->core_efficiency >= thresholds_get(job->thresholds, "cpu-bound", "efficiency_ratio"))
         return false;
     buffer_printf(&out->evidence, "It waited for storage %.0f%% of the time", 100 * out->strength);
-    if (!isnan(used->io_read_bytes + used->io_write_bytes))
-        buffer_printf(&out->evidence, ", reading %s/s and writing %s/s",
-                      humanize_bytes(used->io_read_bytes / used->running_seconds).text,
-                      humanize_bytes(used->io_write_bytes / used->running_seconds).text);
+    bool by_calls = figures_hide_io(used);
+    double read_bytes = by_calls ? used->io_read_call_bytes : used->io_read_bytes;
+    double written_bytes = by_calls ? used->io_write_call_bytes : used->io_write_bytes;
+    if (!isnan(read_bytes + written_bytes))
+        buffer_printf(&out->evidence, ", reading %s/s and writing %s/s%s",
+                      humanize_bytes(read_bytes / used->running_seconds).text,
+                      humanize_bytes(written_bytes / used->running_seconds).text,
+                      by_calls ? " in all its calls" : "");
     buffer_printf(&out->evidence, ".");
     buffer_printf(&out->advice,
                   "More cores will not help. Use faster storage, such as the node's $TMPDIR; read "

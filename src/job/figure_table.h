@@ -32,6 +32,8 @@
     X(oom_kills,              COUNT,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_PEAK, NULL) \
     X(io_read_bytes,          BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk reads") \
     X(io_write_bytes,         BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IN_NODE | IN_PHASE | IN_LIST | IS_COST | IS_TOTAL, "Disk writes") \
+    X(io_read_call_bytes,     BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_COST | IS_TOTAL, "Bytes in read calls") \
+    X(io_write_call_bytes,    BYTES,   MOST,  SUM,     SUM,     SUM,     IN_LEVEL | IS_COST | IS_TOTAL, "Bytes in write calls") \
     X(network_received_bytes, BYTES,   SUM,   SUM,     SUM,     SUM,     IN_NODE, NULL) \
     X(network_sent_bytes,     BYTES,   SUM,   SUM,     SUM,     SUM,     IN_NODE, NULL) \
     X(processes_peak,         COUNT,   MOST,  SUM,     MOST,    AT_ONCE, IN_LEVEL | IS_COST | IS_PEAK, "Processes") \

@@ -121,3 +121,11 @@ static inline double figures_end_time(const struct figures *figures)
 {
     return figures->start_time + figures->wall_seconds;
 }
+
+/* Whether read or write calls moved far more than the kernel counted as storage traffic. It counts
+ * none for some file systems. */
+static inline bool figures_hide_io(const struct figures *used)
+{
+    return used->io_read_call_bytes > 2 * used->io_read_bytes + 16.0 * MIB ||
+           used->io_write_call_bytes > 2 * used->io_write_bytes + 16.0 * MIB;
+}

@@ -117,7 +117,8 @@ bool proc_memory_parse(struct text status, struct proc_memory *out)
 
 bool proc_io_parse(struct text lines, struct proc_io *out)
 {
-    return text_keyed_integer(lines, "wchar", &out->written_chars) &&
+    return text_keyed_integer(lines, "rchar", &out->read_chars) &&
+           text_keyed_integer(lines, "wchar", &out->written_chars) &&
            text_keyed_integer(lines, "syscr", &out->read_calls) &&
            text_keyed_integer(lines, "syscw", &out->write_calls) &&
            text_keyed_integer(lines, "read_bytes", &out->read_bytes) &&

@@ -36,7 +36,7 @@ struct proc_memory {
 };
 
 struct proc_io {
-    int64_t written_chars, read_calls, write_calls, read_bytes, write_bytes;
+    int64_t read_chars, written_chars, read_calls, write_calls, read_bytes, write_bytes;
 };
 
 struct proc_start {

@@ -21,6 +21,8 @@
     X(JOB_WRITE_BYTES, "job_io_write_bytes_total", COUNTER, "bytes", 512, "Bytes written for storage") \
     X(JOB_READ_CALLS, "job_io_read_calls_total", COUNTER, "", 1, "Read system calls") \
     X(JOB_WRITE_CALLS, "job_io_write_calls_total", COUNTER, "", 1, "Write system calls") \
+    X(JOB_READ_CALL_BYTES, "job_io_read_call_bytes_total", COUNTER, "bytes", 1024, "Bytes that read calls returned, from any file system, cache or pipe") \
+    X(JOB_WRITE_CALL_BYTES, "job_io_write_call_bytes_total", COUNTER, "bytes", 1024, "Bytes that write calls took, for any file system or pipe") \
     X(COMMAND_CPU, "job_command_cpu_seconds_total", COUNTER, "seconds", 1e-3, "CPU time of the processes with one name") \
     X(COMMAND_MEMORY_PEAK, "job_command_memory_peak_bytes", GAUGE, "bytes", 1024, "Most memory so far of the processes with one name")
 // clang-format on

@@ -111,6 +111,11 @@ static void write_io(struct buffer *out, const struct figures *used)
     begin_row(out, "Disk");
     buffer_printf(out, "read %s, wrote %s", FIGURE_TEXT(used, io_read_bytes),
                   FIGURE_TEXT(used, io_write_bytes));
+    if (!figures_hide_io(used))
+        return;
+    begin_row(out, "All I/O");
+    buffer_printf(out, "read %s, wrote %s, with caches, pipes, FUSE and GPFS",
+                  FIGURE_TEXT(used, io_read_call_bytes), FIGURE_TEXT(used, io_write_call_bytes));
 }
 
 static void write_processes(struct buffer *out, const struct job_usage *usage)

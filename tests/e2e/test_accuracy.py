@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import resource
 import statistics
 import subprocess
@@ -236,6 +237,20 @@ def test_reads_count_when_they_reach_the_disk(shell):
     summary, counted = shell.record(script)
     # The second read reaches the disk only as far as the host has evicted the cache.
     assert 100 * MIB <= summary["io_read_bytes"] == approx(int(counted.split()[1]), rel=0.02)
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="mounting needs root")
+@pytest.mark.parametrize("interval", [0.01, 60])
+def test_io_on_fuse_is_counted(shell, interval):
+    shell.write("lower/input", bytes(64 * MIB))
+    copy = "dd if=mount/input of=/dev/null bs=64K; dd if=mount/input of=mount/copy bs=1M count=32"
+    script = f"""mkdir mount; bindfs -o direct_io lower mount; trap 'umount mount' EXIT
+        jobvitals run -i {interval} -o job.jvr sh -ec '{copy}'"""
+    said = shell.run("unshare", "-m", "bash", "-ec", script, as_root=True).stderr
+    summary = shell.summary()
+    assert summary["io_read_call_bytes"] == approx(96 * MIB, rel=0.002)
+    assert summary["io_write_call_bytes"] == approx(96 * MIB, rel=0.002)
+    assert re.search(r"All I/O +read 96(\.\d)? MiB, wrote 96", said)
 
 
 def test_processes_and_threads_are_counted_past_the_descriptor_limit(shell):

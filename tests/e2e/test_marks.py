@@ -47,7 +47,8 @@ def test_a_mark_needs_no_environment_and_reaches_an_attached_monitor(shell, mark
     shell.write("go", "")
     monitor.wait()
     assert names(shell.summary()) == ["a"]
-    assert shell.summary()["phases"][-1]["lower_bounds"] == shell.summary()["lower_bounds"] != {}
+    phase, bounds = shell.summary()["phases"][-1], shell.summary()["lower_bounds"]
+    assert phase["lower_bounds"] == {key: bounds[key] for key in bounds if key in phase} != {}
     assert names(shell.record('env -i "$(command -v jobvitals)" mark b; true')[0]) == ["b"]
 
 

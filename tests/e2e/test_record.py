@@ -166,7 +166,9 @@ def test_in_a_cgroup_of_its_own_an_orphan_is_not_adopted_and_is_still_the_jobs(s
 def test_short_orphans_in_a_cgroup_count_in_cpu_time_and_make_io_a_lower_bound(shell, group):
     summary, floor = shell.record("workload orphans 20 0.01", "-i", 60, **group[1])
     assert summary["cpu_seconds"] >= float(floor)
-    assert set(summary["lower_bounds"]) == {"io_read_bytes", "io_write_bytes"}
+    assert set(summary["lower_bounds"]) == {
+        f"io_{kind}_bytes" for kind in ("read", "write", "read_call", "write_call")
+    }
     assert shell.record("workload waited-children 20 0.01", **group[1])[0]["lower_bounds"] == {}
 
 
@@ -183,6 +185,7 @@ def test_orphans_are_adopted_once_a_stranger_has_joined_the_cgroup(shell, group)
     parent = parent_of(orphan)
     for pid in (orphan, int(stranger)):
         os.kill(pid, signal.SIGKILL)
+    monitor.communicate("\n")
     assert parent == monitor.pid
 
 

@@ -137,7 +137,9 @@ def test_a_job_with_a_step_is_measured_whole(cluster):
     assert summary["io_write_bytes"] == approx(200 * MIB, rel=0.02)
     assert (summary["level"], summary["complete"]) == ("slurm", True)
     assert (summary["cpu_limit"], summary["memory_limit_bytes"]) == (1, 600 * MIB)
-    assert set(summary["lower_bounds"]) == {"io_read_bytes", "io_write_bytes"}
+    assert set(summary["lower_bounds"]) == {
+        f"io_{kind}_bytes" for kind in ("read", "write", "read_call", "write_call")
+    }
     assert f"Job {job} (my job)" in output
     assert "% efficiency" in output
     for kind in ("cpu", "io"):
@@ -352,6 +354,15 @@ def test_each_component_of_a_heterogeneous_job_has_its_cgroup_and_request(cluste
         )
         for each in found
     } == {job: ("slurm", 600, 1, 1), str(int(job) + 1): ("slurm", 300, 1, 2)}
+
+
+def test_nodes_with_one_name_keep_both_recordings_and_adopt_no_orphans(cluster):
+    task = "orphan=$(sleep 600 >/dev/null 2>&1 & echo $!); test $(ps -o ppid= $orphan) != $PPID"
+    script = f"srun jobvitals run --per-node -o job.jvr -- bash -c '{task}'"
+    cluster.complete(script, "-N2", "-n2")
+    summary = cluster.shell.summary(*cluster.shell.folder.glob("job*.jvr"))
+    assert sorted(one["node"] for one in summary["recordings"]) == ["n1", "n2"]
+    assert (summary["exit_code"], summary["complete"]) == (0, True)
 
 
 def test_a_notebook_in_a_job_has_the_slurm_level(cluster, python):

@@ -162,7 +162,7 @@ def process(pid, parent, cgroup):
         stat=stat + " 0" * 14,
         status="Uid: 7\nVmHWM: 900 kB\nRssAnon: 500 kB\nRssFile: 9 kB\nRssShmem: 9000 kB\n"
         "VmSwap: 8 kB\nHugetlbPages: 4096 kB\nCpus_allowed_list: 0-3",
-        io="wchar: 9\nsyscr: 1\nsyscw: 2\nread_bytes: 512\nwrite_bytes: 1024",
+        io="rchar: 7\nwchar: 9\nsyscr: 1\nsyscw: 2\nread_bytes: 512\nwrite_bytes: 1024",
         smaps_rollup="Pss: 400 kB\nPss_Anon: 300 kB\nPss_Shmem: 40 kB\nLazyFree: 9 kB",
         maps="10-30 rw-s 0 00:01 7 /memfd:a (deleted)\n40-60 rw-s 10 00:01 7 /memfd:a (deleted)",
         cgroup=cgroup,

@@ -27,6 +27,13 @@ function whose(source: string | null | undefined): string {
   return source === "node" ? "the node's " : "";
 }
 
+/** The kernel counts no disk traffic for some file systems, such as FUSE and GPFS. */
+function callsTile(job: Usage): HTMLElement {
+  const read = atLeast(job, "io_read_call_bytes") + bytes(job.io_read_call_bytes);
+  const written = atLeast(job, "io_write_call_bytes") + bytes(job.io_write_call_bytes);
+  return tile("All reads", read, `Writes: ${written}; with caches and pipes`);
+}
+
 function diskTile(job: Usage): HTMLElement {
   const read = atLeast(job, "io_read_bytes") + bytes(job.io_read_bytes);
   const written = atLeast(job, "io_write_bytes") + bytes(job.io_write_bytes);
@@ -83,5 +90,6 @@ export function efficiency(summary: Summary): HTMLElement {
           summary.time_efficiency,
         ),
     job.io_read_bytes != null && diskTile(job),
+    job.io_read_call_bytes != null && callsTile(job),
   );
 }

@@ -97,6 +97,8 @@ export interface Usage {
   memory_limit_source?: string | null;
   io_read_bytes?: Figure;
   io_write_bytes?: Figure;
+  io_read_call_bytes?: Figure;
+  io_write_call_bytes?: Figure;
   gpu_utilization_mean?: Figure;
   lower_bounds?: Record<string, string>;
   top_cpu?: { command: string; cpu_seconds: number }[];

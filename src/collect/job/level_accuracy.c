@@ -154,10 +154,11 @@ void level_note_accuracy(const struct level *level, const struct tick *tick)
         missed = reason_format(REASON_UNREADABLE_PROCESSES,
                                "the I/O of %s may not be read, and it still runs",
                                level->sum.unreadable);
-    snapshot_set_lower_bound(out, level->name, "io_read_bytes",
-                             level->has_io ? missed : REASON(NONE));
-    snapshot_set_lower_bound(out, level->name, "io_write_bytes",
-                             level->has_io ? missed : REASON(NONE));
+    static const char *const io_keys[] = {"io_read_bytes", "io_write_bytes", "io_read_call_bytes",
+                                          "io_write_call_bytes"};
+    for (size_t i = 0; i < COUNT_OF(io_keys); i++)
+        snapshot_set_lower_bound(out, level->name, io_keys[i],
+                                 level->has_io ? missed : REASON(NONE));
     if (tick->first || tick->last)
         note_unavailable(level, out);
 }

@@ -104,6 +104,7 @@ static bool read_io(struct process_source *source, struct process *process, stru
     total->of[USAGE_WRITE_BYTES] = io.write_bytes;
     total->of[USAGE_READ_CALLS] = io.read_calls;
     total->of[USAGE_WRITE_CALLS] = io.write_calls;
+    total->of[USAGE_READ_CHARS] = io.read_chars;
     total->of[USAGE_WRITTEN_CHARS] = io.written_chars;
     return true;
 }

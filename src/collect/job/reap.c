@@ -29,6 +29,7 @@ bool reap_child(pid_t pid, struct reaped_child *out)
     struct rusage used;
     struct buffer scratch = {0};
     bool has_calls = proc_io_parse(file_reread_text(io_fd, &scratch), &before);
+    int64_t own_chars = (int64_t)scratch.length;
     bool reaped = wait4(pid, &out->status, WNOHANG | __WALL, &used) == pid;
     has_calls = has_calls && proc_io_parse(file_reread_text(io_fd, &scratch), &after);
     buffer_free(&scratch);
@@ -46,6 +47,7 @@ bool reap_child(pid_t pid, struct reaped_child *out)
         const int64_t own_reads = 1;
         total[USAGE_READ_CALLS] = after.read_calls - before.read_calls - own_reads;
         total[USAGE_WRITE_CALLS] = after.write_calls - before.write_calls;
+        total[USAGE_READ_CHARS] = after.read_chars - before.read_chars - own_chars;
         total[USAGE_WRITTEN_CHARS] = after.written_chars - before.written_chars;
     }
     out->high_water_bytes = used.ru_maxrss * KIB;
