@@ -12,10 +12,9 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/worker.h"
+#include "cluster/agent/file_names.h"
 
 #define FOLDER_MODE 0750
-/* Other files are none of the agent's business. */
-#define OWN_FILES "@(node|job-*)-[0-9]*T[0-9]*.[0-9][0-9][0-9]Z.jvr"
 #define JOBS_FILE "jobs.json"
 #define FILE_CLOSE_WAIT_NS (2 * NS_PER_SECOND)
 #define CLOSE_WAIT_NS (10 * NS_PER_SECOND)
@@ -45,6 +44,7 @@ struct folder {
     ARRAY(struct unfinished_file) unfinished; /* the thread's own */
     /* Under the lock. Only the tick changes `open`. */
     segment_list open, finished;
+    struct file_names names;
     char *unsaved_jobs; /* the next content of their file; "" for no file, and NULL for no change */
     bool was_restored, closing, closed, lost_some;
 };
@@ -65,11 +65,11 @@ static int by_age(const void *left, const void *right)
     return order ? order : strcmp(a->path, b->path);
 }
 
-/* The one that was written to longest ago comes first. */
+/* The one that was written to longest ago comes first. Files with other names are left alone. */
 static own_file_list list_own_files(const char *folder)
 {
     own_file_list files = {0};
-    string_list paths = file_list_paths(OWN_FILES, "%s", folder);
+    string_list paths = file_list_paths(FILE_NAMES_PATTERN, "%s", folder);
     struct stat status;
     EACH (path, paths)
         if (lstat(*path, &status) == 0 && S_ISREG(status.st_mode))
@@ -119,6 +119,9 @@ static int64_t remove_file(struct folder *folder, struct own_file *file)
         return 0;
     }
     shipper_release(folder->shipper, basename(file->path));
+    worker_lock(&folder->worker);
+    file_names_remove(&folder->names, basename(file->path));
+    worker_unlock(&folder->worker);
     return file->bytes;
 }
 
@@ -315,6 +318,7 @@ static void destroy(void *state)
     free(folder->unfinished.items);
     free(folder->unsaved_jobs);
     free(folder->taken.spans.items);
+    free(folder->names.times_ms.items);
     free(folder->path);
     free(folder);
 }
@@ -336,6 +340,7 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
         return NULL;
     }
     taken_seconds_load(&folder->taken, folder->path);
+    file_names_load(&folder->names, folder->path);
     if (worker_start(&folder->worker, maintain, destroy, folder))
         return folder;
     error_system(why, "cannot start a thread");
@@ -379,7 +384,10 @@ void folder_save_jobs(struct folder *folder, const json_t *saved)
 
 struct segment *folder_start_file(struct folder *folder, const char *stem, bool continues)
 {
-    struct segment *segment = segment_open(folder->path, stem, continues, &folder->taken);
+    worker_lock(&folder->worker);
+    char *name = file_names_add(&folder->names, stem, clock_read_ns(CLOCK_REALTIME) / NS_PER_MS);
+    worker_unlock(&folder->worker);
+    struct segment *segment = segment_open(folder->path, name, continues, &folder->taken);
     shipper_hold(folder->shipper, segment->name); /* the file is made at its first flush */
     worker_lock(&folder->worker);
     *ARRAY_ADD(folder->open) = segment;

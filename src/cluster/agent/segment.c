@@ -1,25 +1,13 @@
 #include "cluster/agent/segment.h"
 
 #include "base/clock.h"
-#include "base/number.h"
 
-struct segment *segment_open(const char *folder, const char *stem, bool continues,
+struct segment *segment_open(const char *folder, char *name, bool continues,
                              const struct taken_seconds *taken)
 {
-    /* No two files get one name, however fast they follow each other. */
-    static int64_t latest_ms;
-    int64_t now_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
-    latest_ms = latest_ms - now_ms < 1000 ? max64(now_ms, latest_ms + 1) : now_ms;
-    struct tm parts;
-    char date[32];
-    strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime_r(&(time_t){latest_ms / 1000}, &parts));
-
     struct segment *segment = alloc_zeroed(1, sizeof *segment);
     *segment = (struct segment){
-        .name = alloc_format("%s-%s.%03dZ.jvr", stem, date, (int)(latest_ms % 1000)),
-        .continues = continues,
-        .taken = taken,
-        .opened_ns = clock_now_ns()};
+        .name = name, .continues = continues, .taken = taken, .opened_ns = clock_now_ns()};
     char *path = alloc_format("%s/%s", folder, segment->name);
     segment->writer = writer_open(path, WRITER_LATER, NULL);
     free(path);

@@ -22,8 +22,8 @@ struct segment {
     unsigned source_revision;
 };
 
-/* The name is the stem and the time. The file is made by the writer's thread. */
-struct segment *segment_open(const char *folder, const char *stem, bool continues,
+/* Takes over the name. The file is made by the writer's thread. */
+struct segment *segment_open(const char *folder, char *name, bool continues,
                              const struct taken_seconds *taken);
 void segment_add(struct segment *segment, const struct snapshot *source);
 /* Frees it. `rest` gets what could not be written yet. False if anything was lost. */
