@@ -97,7 +97,9 @@ def write(session: Session, path: Path, reporter: Json) -> None:
         if replaces_a_session and b'"monitor"' not in (path / MANIFEST).read_bytes():
             raise Error(f"{path / MANIFEST} is not a session's; use another folder")
         for name, content in _members(session, reporter):
-            with tables.replacing(path / name, 0o600 if name.endswith(".jvr") else 0o666) as file:
+            mode = 0o600 if name.endswith(".jvr") else 0o666
+            start = rb'.*"monitor"' if name == MANIFEST else b""
+            with tables.replacing(path / name, mode, start) as file:
                 file.write(content)
             earlier.discard(name)
         for name in earlier if replaces_a_session else []:

@@ -14,6 +14,7 @@ from jobvitals.messages import naming_os_errors, warn
 
 CONTROL = re.compile(r"^\s*%(start|end)_write_script\b", re.MULTILINE)
 FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+$", re.MULTILINE)
+HEADER = '#!/usr/bin/env python3\n"""Notebook cells, replayed under jobvitals."""'
 
 
 @dataclass
@@ -36,8 +37,7 @@ class Script:
             return 0
         body = "\n".join(map(_replay_cell, cells))
         lines = [
-            "#!/usr/bin/env python3",
-            '"""Notebook cells, replayed under jobvitals."""',
+            HEADER,
             *dict.fromkeys(FUTURE_IMPORT.findall(body)),
             "",
             "from jobvitals.replay import Replay",
@@ -51,7 +51,7 @@ class Script:
         ]
         with naming_os_errors(f"make {self.path.parent}"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.path, 0o777) as file:
+        with replacing(self.path, 0o777, re.escape(HEADER.encode())) as file:
             file.write("\n".join(lines).encode(errors="replace"))
         return len(cells)
 

@@ -40,15 +40,15 @@ TEXT_COLUMNS = ("raw_cell", "cell_magics")
 # A spreadsheet runs a field that starts so, unless an apostrophe comes first.
 FORMULA = r"'*(?: *[-+=@]|[\t\r])"
 
-# How the files that we write start, by their ending. Any other ending is a table's or a manifest's.
+# How the files that we write start, by their ending. Any other ending is a table's.
 OUR_STARTS = {
     ".jpg": rb"\xff\xd8",
     ".jpeg": rb"\xff\xd8",
     ".jvr": rb"\x89JVR",
-    ".pkl": rb"\x80.*figure",
-    ".zip": rb"PK.*(perf_\w+\.csv|cell_history\.csv|manifest\.json)",
+    ".pkl": rb"\x80.{14}\x06figure",
+    ".zip": rb"PK\x03\x04.{26}(perf_\w+|cell_history)\.csv",
 }
-OUR_TABLE_START = rb'\[\]$|([\[{].*|[^\n]*)(cpu_util_avg|raw_cell|"monitor")'
+OUR_TABLE_START = rb"\[\]$|(\[\s*\{[^}]*|[^\n]*)(cpu_util_avg|raw_cell)"
 
 
 def format_of(name: str) -> str:
@@ -58,20 +58,21 @@ def format_of(name: str) -> str:
     return kind
 
 
-def _check_is_ours(path: Path) -> None:
+def _check_starts_with(path: Path, pattern: bytes) -> None:
     with path.open("rb") as file:
         head = file.read(2**16)
-    if head and not re.match(OUR_STARTS.get(path.suffix.lower(), OUR_TABLE_START), head, re.S):
+    if head and not re.match(pattern, head, re.S):
         raise Error(f"will not replace {path}, which is not an earlier export; use another name")
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """The old file stays as it is until the new one is whole."""
+def replacing(path: Path, mode: int = 0o666, start: bytes = b"") -> Iterator[IO[bytes]]:
+    """The old file stays as it is until the new one is whole. It must match the pattern `start`,
+    by default that of the name's ending."""
     draft = path.resolve().with_name(f".jobvitals-{secrets.token_hex(6)}")
     with naming_os_errors(f"write {path}"):
         if path.is_file():
-            _check_is_ours(path)
+            _check_starts_with(path, start or OUR_STARTS.get(path.suffix.lower(), OUR_TABLE_START))
         elif path.exists():  # a device or a FIFO
             with path.open("wb") as stream:
                 yield stream

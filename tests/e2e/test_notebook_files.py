@@ -1,7 +1,9 @@
 """Exports, loads and sessions, to and from JUmPER."""
 
 import csv
+import io
 import json
+import pickle
 import re
 import shutil
 import zipfile
@@ -232,15 +234,35 @@ def test_an_export_keeps_a_files_mode_and_spares_anothers_manifest(python):
 
 def test_an_export_replaces_only_its_own_kind(python):
     kernel = python.kernel("%perfmonitor_start", "pass", "%perfmonitor_stop")
-    for magic, name in [
-        ("%perfmonitor_export_perfdata --file", "data.csv"),
-        ("%perfmonitor_export_cell_history --file", "data.json"),
-        ("%export_session", "data.zip"),
-        ("%perfmonitor_plot --level process --metrics memory --pickle", "model.pkl"),
-        ("%perfmonitor_plot --level process --metrics memory --save-jpeg", "photo.jpg"),
+    plot = "%perfmonitor_plot --level process --metrics memory"
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("manifest.json", "{}")
+    for magic, name, foreign in [
+        ("%perfmonitor_export_perfdata --file", "data.csv", b"a,b\n1,2\n"),
+        ("%perfmonitor_export_cell_history --file", "data.json", b'{"monitor": "val_loss"}'),
+        ("%perfmonitor_export_perfdata --file", "rows.json", b'[{"a": 1}]'),
+        ("%export_session", "data.zip", packed.getvalue()),
+        (f"{plot} --pickle", "model.pkl", pickle.dumps({"configure": 1})),
+        (f"{plot} --save-jpeg", "photo.jpg", b"text"),
     ]:
-        path = python.shell.write(name, "a,b\n1,2\n")
+        path = python.shell.write(name, foreign)
         assert "will not replace" in kernel.run(f"{magic} {name}", warns=True).err
-        assert path.read_text() == "a,b\n1,2\n"
+        assert path.read_bytes() == foreign
         path.unlink()
         kernel.run(f"{magic} {name}\n{magic} {name}")
+
+
+def test_a_script_replaces_only_an_earlier_script(python):
+    kernel = python.kernel("%perfmonitor_start")
+
+    def write_script(cell, warns=False):
+        kernel.run("%start_write_script job.py")
+        kernel.run(cell)
+        kernel.run("%end_write_script", warns=warns)
+        return (python.shell.folder / "job.py").read_text()
+
+    assert "first = 1" in write_script("first = 1")
+    assert "second = 2" in write_script("second = 2")
+    python.shell.write("job.py", "print('mine')")
+    assert write_script("third = 3", warns=True) == "print('mine')"
