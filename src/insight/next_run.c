@@ -114,9 +114,10 @@ static double count_holders(const struct job_part *part)
 static double cores_to_cpus(const struct job_part *part, double cores)
 {
     const struct figures *granted = &part->usage.judged;
-    double asked = cpus_asked(&part->scheduled.request) * count_holders(part);
-    return cores == 1 || asked <= granted->core_limit ? cores
-                                                      : cores * fmax(granted->threads_per_core, 1);
+    double holders = count_holders(part), asked = cpus_asked(&part->scheduled.request) * holders;
+    bool has_whole_cores =
+        isnan(asked) ? holders == granted->core_limit : asked <= granted->core_limit;
+    return cores == 1 || has_whole_cores ? cores : cores * fmax(granted->threads_per_core, 1);
 }
 
 static double count_cpus_to_ask(const struct judged_job *job, const struct job_part *part)

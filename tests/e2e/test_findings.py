@@ -230,6 +230,12 @@ def test_two_threads_are_one_core(shell, asked, limit, cores, finding, evidence,
     assert f"It used {evidence}" in only["evidence"]
 
 
+def test_tasks_that_have_a_core_each_are_not_advised_two(shell):
+    slurm = SLURM | {"request": {"nodes": 1, "tasks": 8, "time_limit_seconds": 7200}}
+    summary = judge(shell, slurm=slurm, limit=16, threads=2, cores=3.5)
+    assert summary["next_run"]["cpus_per_task"] == 1
+
+
 def test_a_gpu_is_starved_by_cores_whose_second_threads_are_idle(shell):
     [starved] = judge(shell, limit=8, threads=2, cores=4, gpus=1, util=0.3)["findings"]
     assert "all the job's cores were busy" in starved["evidence"]
