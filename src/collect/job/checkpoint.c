@@ -12,7 +12,9 @@ static const char *const usage_keys[USAGE_KINDS] = {
     [USAGE_FAULTS] = "faults",           [USAGE_READ_BYTES] = "read_bytes",
     [USAGE_WRITE_BYTES] = "write_bytes", [USAGE_READ_CALLS] = "read_calls",
     [USAGE_WRITE_CALLS] = "write_calls", [USAGE_WRITTEN_CHARS] = "written_chars",
+    [USAGE_READ_CHARS] = "read_chars",
 };
+_Static_assert(USAGE_KINDS == 9, "each kind needs a key above");
 
 /* Each list names a member once, for saving and for restoring. */
 #define PROCESS_NUMBERS(X)                                                                         \
