@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "kernel/pidfd.h"
+#include "scheduler/scheduler.h"
 
 #define EXIT_BY_SIGNAL 128
 /* A shell starts a command when another has ended, so the looks thin out after each end. */
@@ -29,7 +30,7 @@
 struct watched_command {
     pid_t pid;
     int fd;
-    bool is_shell, is_in_background, did_work;
+    bool is_shell, is_launcher, is_in_background, did_work;
 };
 
 static void stop(struct exit_watch *watch)
@@ -54,9 +55,11 @@ static void note_end(struct exit_watch *watch, const struct watched_command *com
         end = (struct command_end){EXIT_BY_SIGNAL + WTERMSIG(status), WTERMSIG(status)};
     int signal = end.exit_code - EXIT_BY_SIGNAL; /* shells and srun pass one on in this way */
     /* That is how `head` ends its writer, and how a script ends its helpers. */
-    if (signal == SIGPIPE ||
-        (command->is_in_background && (signal == SIGTERM || signal == SIGINT || signal == SIGHUP)))
+    if (signal == SIGPIPE || (command->is_in_background &&
+                              (signal == SIGTERM || signal == SIGINT || signal == SIGHUP))) {
+        watch->has_ended_step |= command->is_launcher;
         return;
+    }
     if (!watch->crash.exit_code && is_crash(signal))
         watch->crash = end;
     if (!watch->failure.exit_code && command->did_work)
@@ -117,6 +120,7 @@ static void describe(struct watched_command *command)
     const char *name = readlink(link, path, sizeof path - 1) > 0 ? strrchr(path, '/') : NULL;
     free(link);
     command->is_shell = name && text_is_among(text_of(name + 1), shells);
+    command->is_launcher = scheduler_of_launcher(stat.name);
     command->is_in_background = proc_stat_ignores(&stat, SIGINT) ||
                                 (!command->is_shell && proc_stat_ignores(&stat, SIGQUIT));
     command->did_work =
@@ -175,7 +179,7 @@ struct command_end exit_watch_close(struct exit_watch *watch, int told)
     struct command_end end = watch->failure.exit_code ? watch->failure : watch->last;
     if (watch->crash.exit_code && told <= 0)
         end = watch->crash;
-    else if (told >= 0 || (watch->fd < 0 && !watch->failure.exit_code))
+    else if (told >= 0 || ((watch->fd < 0 || watch->has_ended_step) && !watch->failure.exit_code))
         end = (struct command_end){told, 0};
     stop(watch);
     free(watch->commands.items);

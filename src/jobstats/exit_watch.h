@@ -16,6 +16,8 @@ struct exit_watch {
     ARRAY(struct watched_command) commands;
     int64_t pause_ns, opened_ns, spent_ns;
     struct command_end crash, failure, last; /* the first of each kind, and the last of any */
+    bool has_ended_step; /* the script or someone else ended a launcher, whose work may be cut short
+                          */
 };
 
 void exit_watch_open(struct exit_watch *watch, pid_t script);

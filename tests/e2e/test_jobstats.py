@@ -80,6 +80,7 @@ def test_the_last_call_can_be_told_the_programs_status(shell, status):
         ("sh -c './work \"exit 3\"; true'", "", 3, None),
         ("./work 'kill $$'", "", 143, 15),
         ("./work 'kill $$' & wait; ./work 'kill -PIPE $$'", "", 0, None),
+        ("cp work srun; ./srun 'kill $$' & wait", "", None, None),
     ],
 )
 def test_the_commands_statuses_are_seen(shell, commands, status, exit_code, died_of):
@@ -88,7 +89,7 @@ def test_the_commands_statuses_are_seen(shell, commands, status, exit_code, died
     job(shell, f"ulimit -c 0\njobstats &\nwait\n{commands}\njobstats {status}")
     summary = shell.summary(f"stats.{JOB}.jvr")
     assert (summary["exit_code"], summary["signal"]) == (exit_code, died_of)
-    assert summary["finished"] == (exit_code == 0)
+    assert summary["finished"] == (not exit_code)
 
 
 @pytest.mark.parametrize(("status", "exit_code"), [("", None), ("--status $?", 0)])
