@@ -1,5 +1,7 @@
 #include "insight/next_run.h"
 
+#include "base/array.h"
+
 #define AFTER_A_KILL 2 /* times the limit that was hit */
 #define SLOWDOWN_AT_MOST 1.05
 #define TIME_STEP_S 300
@@ -69,10 +71,7 @@ static double slowdown_with(const struct judged_job *job, const struct job_part 
 static bool is_found_on(const struct judged_job *job, const char *id, const struct job_part *part)
 {
     const struct finding *finding = findings_find(job->found, id);
-    for (size_t i = 0; finding && i < finding->parts.count; i++)
-        if (finding->parts.items[i] == part)
-            return true;
-    return false;
+    return finding && ARRAY_HAS(finding->parts, part);
 }
 
 /* For the whole node; NaN to leave the request as it is. */

@@ -3,6 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "base/array.h"
+
 /* `offset` is that of some figures in struct job_usage. */
 static struct figures merge_figures(job_usage_list pieces, size_t offset, enum merge_step step,
                                     struct pool *pool)
@@ -72,13 +74,9 @@ static reason_list merge_unavailable(job_usage_list pieces, struct pool *pool)
 {
     reason_list all = {0};
     EACH (piece, pieces) {
-        EACH (more, (*piece)->unavailable) {
-            bool is_new = true;
-            EACH (known, all)
-                is_new = is_new && strcmp(known->name, more->name) != 0;
-            if (is_new)
+        EACH (more, (*piece)->unavailable)
+            if (!ARRAY_FIND(known, all, strcmp(known->name, more->name) == 0))
                 *ARRAY_ADD(all) = *more;
-        }
     }
     pool_keep(pool, all.items);
     return all;

@@ -19,14 +19,6 @@ static int64_t time_in_name_ms(const char *name)
     return rest ? timegm(&parts) * 1000 + strtol(rest, NULL, 10) % 1000 : -1;
 }
 
-static bool has_time(const struct file_names *names, int64_t time_ms)
-{
-    EACH (other, names->times_ms)
-        if (*other == time_ms)
-            return true;
-    return false;
-}
-
 void file_names_load(struct file_names *names, const char *folder)
 {
     string_list paths = file_list_paths(FILE_NAMES_PATTERN, "%s", folder);
@@ -39,7 +31,7 @@ char *file_names_add(struct file_names *names, const char *stem, int64_t now_ms)
 {
     int64_t time_ms =
         names->latest_ms - now_ms < 1000 ? max64(now_ms, names->latest_ms + 1) : now_ms;
-    while (has_time(names, time_ms))
+    while (ARRAY_HAS(names->times_ms, time_ms))
         time_ms++;
     *ARRAY_ADD(names->times_ms) = names->latest_ms = time_ms;
     struct tm parts;
