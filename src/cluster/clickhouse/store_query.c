@@ -46,6 +46,11 @@ bool store_query_has_row(const struct store_query *query)
     return !query->has_failed && query->in.rest.length && !query->in.failed;
 }
 
+char *store_query_read_printable(struct wire_input *in)
+{
+    return text_make_printable(field_get_string(in));
+}
+
 bool store_query_finish(struct store_query *query)
 {
     pool_free(&query->pool);

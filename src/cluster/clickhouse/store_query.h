@@ -26,8 +26,12 @@ void store_query_start(struct store_query *query, struct store *store, const str
                        struct error *why);
 void store_query_run(struct store_query *query, const char *sql);
 bool store_query_has_row(const struct store_query *query);
+/* A new string. Anyone may have written the tables. */
+char *store_query_read_printable(struct wire_input *in);
 /* Frees it. False if it has failed, or the reply ended within a row. */
 bool store_query_finish(struct store_query *query);
 
+bool clickhouse_measure(struct store *store, const struct measure *measure,
+                        const struct scope *scope, struct store_lines *out, struct error *why);
 bool clickhouse_flame(struct store *store, const struct scope *scope, struct flame *out,
                       struct error *why);
