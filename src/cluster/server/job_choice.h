@@ -2,20 +2,8 @@
 #pragma once
 
 #include "cluster/server/exchange.h"
+#include "lookup/job_facets.h"
 #include "query/store.h"
-
-enum job_facet {
-    FACET_USER,
-    FACET_ACCOUNT,
-    FACET_PARTITION,
-    FACET_STATE,
-    FACET_FINDING,
-    FACET_ARRAY,
-    JOB_FACETS,
-};
-
-/* As the API's arguments name them. */
-extern const char *const job_facet_names[JOB_FACETS];
 
 /* It points into the request. NULL lets all jobs pass, and "" those that lack the member. */
 struct job_choice {
