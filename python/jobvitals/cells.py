@@ -49,6 +49,7 @@ class Cell:
     has_failed: bool = False
     is_unfinished: bool = False
     imported_figures: Json | None = None
+    has_other_code: bool | None = None  # said by a wrapper kernel, whose cells are not IPython's
 
     @property
     def duration(self) -> float:
@@ -67,6 +68,8 @@ class Cell:
 
     @property
     def has_code(self) -> bool:
+        if self.has_other_code is not None:
+            return self.has_other_code
         return not is_only_magics(self.source)
 
     @property

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import subprocess
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -64,4 +65,16 @@ def start_detached(
         words = [str(PROGRAM), "notebook", "--detach", kind]
         link = theirs.fileno()
         subprocess.run(words, stdin=link, stdout=link, stderr=link, env=env)
+    return ours
+
+
+def start_child(kind: str, style: socket.SocketKind, env: Mapping[str, str]) -> socket.socket:
+    """Likewise, but as our child. Its own session keeps a notebook's interrupts from it."""
+    ours, theirs = socket.socketpair(socket.AF_UNIX, style)
+    with theirs, naming_os_errors(f"run {PROGRAM}"):
+        words, link = [str(PROGRAM), "notebook", kind], theirs.fileno()
+        child = subprocess.Popen(
+            words, stdin=link, stdout=link, stderr=link, env=env, start_new_session=True
+        )
+    threading.Thread(target=child.wait, name="jobvitals-reaper", daemon=True).start()
     return ours

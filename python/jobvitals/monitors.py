@@ -13,7 +13,7 @@ from jobvitals.cells import Cell
 from jobvitals.messages import Error, warn
 from jobvitals.nodes import Nodes
 from jobvitals.recording import Recording
-from jobvitals.sampler import Options, Sampler
+from jobvitals.sampler import Options, Sampler, Target
 from jobvitals.session import Session
 
 
@@ -55,6 +55,7 @@ class Monitor:
     def __init__(self) -> None:
         self.nodes = self.data = Session()
         self.options = Options()
+        self.target: Target | None = None  # by default, this process is measured
         self.interval = 1.0
         self.pid, self.uid = os.getpid(), os.getuid()
         self.slurm_job = os.environ.get("SLURM_JOB_ID", 0)
@@ -83,7 +84,7 @@ class Monitor:
                 raise Error(f"there is no configuration folder {self.options.config}")
         path = self._create_file()
         try:
-            self._sampler = Sampler(path, interval, self.options)
+            self._sampler = Sampler(path, interval, self.options, self.target)
         except Error:
             store.note_stop(self._entry)
             if not path.stat().st_size:

@@ -35,6 +35,14 @@ class Options:
     collectors_in_kernel: bool = False
 
 
+@dataclass
+class Target:
+    """A child of this process, which is measured in its place: a wrapped kernel."""
+
+    pid: int
+    history_thread: int | None = None
+
+
 def _history_thread() -> int | None:
     """IPython writes each cell's source to a database, from this thread, while the cell runs."""
     ipython = sys.modules.get("IPython")
@@ -43,7 +51,10 @@ def _history_thread() -> int | None:
 
 
 class Sampler:
-    def __init__(self, path: Path, interval: float, options: Options) -> None:
+    def __init__(
+        self, path: Path, interval: float, options: Options, target: Target | None = None
+    ) -> None:
+        self._target = target
         self._serial = self._answered = 0
         self._lock = threading.RLock()
         self._warnings: list[str] = []
@@ -52,12 +63,14 @@ class Sampler:
         env = os.environ | self._host.describe(options.collectors_in_kernel)
         env["JOBVITALS_PYTHON"] = sys.executable
         env["JOBVITALS_PYTHON_PATH"] = ":".join(str(core.absolute(part)) for part in sys.path)
-        self._link = core.start_detached("record", socket.SOCK_SEQPACKET, env)
+        # A target lets our descendants read its stacks, so its sampler must be one.
+        start = core.start_child if target else core.start_detached
+        self._link = start("record", socket.SOCK_SEQPACKET, env)
         self._link.setblocking(False)
         _open.add(self)
         ready = self._ask(
             START_WAIT_SECONDS,
-            pid=os.getpid(),
+            pid=target.pid if target else os.getpid(),
             interval=str(interval),
             path=str(path),
             config=options.config,
@@ -70,7 +83,7 @@ class Sampler:
             raise Error(self._warnings[0] if self._warnings else "the sampler did not start")
         self.pid: int = ready["pid"]
         self.start_time: float = ready["start_monotonic_us"] / 1e6
-        self._reads_stacks = options.profile
+        self._reads_stacks = options.profile and not target
         self._allow_reading()
         if ready["has_python_collectors"]:
             self._host.serve()
@@ -90,7 +103,8 @@ class Sampler:
             self._receive(time.monotonic())
             # A sampler that is stopped, or gets no CPU, must not delay each cell.
             wait = EDGE_WAIT_SECONDS if self._answered == self._serial else 0
-            answer = self._ask(wait, ask=edge, cell=cell, history_thread=_history_thread())
+            history = self._target.history_thread if self._target else _history_thread()
+            answer = self._ask(wait, ask=edge, cell=cell, history_thread=history)
         if edge == "end":
             self._show_warnings()
         return None if answer is None else self.start_time + (answer["time_us"] + 0.5) / 1e6
@@ -117,7 +131,8 @@ class Sampler:
         with self._lock:
             message["serial"] = self._serial + 1
             message["waits_until"] = deadline
-            message["children_cpu_seconds"] = children.ru_utime + children.ru_stime
+            if not self._target:
+                message["children_cpu_seconds"] = children.ru_utime + children.ru_stime
             try:
                 self._link.send(core.encode(message), socket.MSG_NOSIGNAL)
             except OSError:
