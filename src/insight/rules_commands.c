@@ -1,5 +1,6 @@
 /* The rule about a job's short-lived processes. */
 #include "insight/rule.h"
+#include "metric/storage_waits.h"
 
 #define FEWEST_PROCESSES 20
 /* Processes that all live at once are a pool, however little each does. */
@@ -20,8 +21,6 @@
 #define LONGEST_START_S 0.125
 #define KERNEL_OF_IMPORTING 0.14
 #define BYTES_OF_IMPORTING MIB
-/* The most that copying takes the kernel, with its page faults. */
-#define SECONDS_OF_BYTE 1e-9
 #define COMMANDS_NAMED 3
 
 /* About the CPU time that each takes to start and to end, with a few of its usual modules. */

@@ -1,11 +1,10 @@
 /* The rules about files, and about waiting for storage. */
 #include "config/thresholds.h"
 #include "insight/delay.h"
+#include "metric/storage_waits.h"
 
 /* Reading this many times the memory limit through page faults shows that pages were read again. */
 #define REREAD_RATIO 2
-/* The most that copying takes the kernel, with its page faults. */
-#define SECONDS_OF_BYTE 1e-9
 /* Entering and leaving the kernel count as the program's time. For the smallest calls of C, Rust
  * and Perl, that is at least this much of the kernel's time, and up to this long. */
 #define ENTERING_RATIO (1.0 / 3)

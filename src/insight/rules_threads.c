@@ -204,7 +204,7 @@ bool rule_lock_contention(const struct judged_job *job, const struct job_part *p
     if (place && place->wait == WAIT_spin_lock) {
         buffer_printf(&out->evidence,
                       "The threads of %s spun for %.0f%% of their time, waiting for each other at "
-                      "spin locks or barriers.",
+                      "locks, barriers or atomic updates.",
                       place->command, 100 * out->strength);
         buffer_printf(&out->advice,
                       "Do the work outside the lock, or give each thread data of its own. At a "

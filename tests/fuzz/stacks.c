@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "collect/spin/code_map.h"
+#include "collect/spin/go_locks.h"
 #include "collect/spin/instructions.h"
 #include "fuzz.h"
 #include "profile/memory/packed_stack.h"
@@ -251,5 +252,11 @@ void fuzz_mapped_code(struct text input)
     struct code_window window = {0};
     memcpy(window.bytes, input.start, input.length < sizeof window ? input.length : sizeof window);
     REQUIRE(instructions_call_number(&window) < 512);
-    instructions_spin(&window);
+    struct go_locks locks = {0};
+    int memory_fd = file_open("program");
+    go_locks_look(&locks, memory_fd, (struct code_range){0, input.length, CODE_GO_WAITERS});
+    file_close(&memory_fd);
+    struct sampled_registers registers;
+    memcpy(&registers, window.bytes, sizeof registers);
+    instructions_spin(&window, &registers);
 }

@@ -56,6 +56,7 @@ struct spin_ratios {
     double first_thread;             /* of that thread's CPU time, the part in OpenMP's waits */
     bool all_spin_alike;             /* each of its busy threads spins in such a loop of its own */
     double lock_calls, lookup_calls; /* of its time in the kernel */
+    bool are_go_locks_free;          /* it is a Go program, and no goroutines queue for a mutex */
     enum spin_runtime runtime;
 };
 

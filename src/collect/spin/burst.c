@@ -17,11 +17,23 @@
 #define STACK_WORDS 44
 #define AGREEING_CALLERS 4
 
-/* Four of the registers in asm/perf_regs.h. The order of their bits is that of `struct sample`. */
+/* Some of the registers in asm/perf_regs.h. The order of their bits is that of `struct sample`. */
 #if defined(__x86_64__)
-#define REGISTERS (UINT64_C(1) << 2 | UINT64_C(3) << 4 | UINT64_C(1) << 8)
-#define REGISTER_NAMES helper, second_argument, first_argument, address
+#define REGISTERS UINT64_C(0x37f)
+#define REGISTER_NAMES ax, bx, helper, dx, second_argument, first_argument, bp, address, flags
 #define READS_INSTRUCTIONS true
+#define SAMPLED_REGISTERS_OF(at)                                                                   \
+    {                                                                                              \
+        {(at)->ax,                                                                                 \
+         (at)->helper,                                                                             \
+         (at)->dx,                                                                                 \
+         (at)->bx,                                                                                 \
+         0,                                                                                        \
+         (at)->bp,                                                                                 \
+         (at)->second_argument,                                                                    \
+         (at)->first_argument},                                                                    \
+            (at)->flags                                                                            \
+    }
 /* The instruction `syscall` leaves its return address in rcx. */
 #define ENDS_SYSTEM_CALL(sample, kind) ((sample)->helper == (sample)->address)
 #define LEAF_CALLER(sample) ((sample)->stack[0])
@@ -30,6 +42,10 @@
 #define REGISTERS (UINT64_C(3) | UINT64_C(1) << 30 | UINT64_C(1) << 32)
 #define REGISTER_NAMES first_argument, second_argument, helper, address
 #define READS_INSTRUCTIONS false
+#define SAMPLED_REGISTERS_OF(at)                                                                   \
+    {                                                                                              \
+        {0}, 0                                                                                     \
+    }
 #define ENDS_SYSTEM_CALL(sample, kind) ((kind) == CODE_SERVICE)
 #define LEAF_CALLER(sample) ((sample)->helper)
 /* Pointer authentication signs return addresses in the bits above these. */
@@ -39,6 +55,10 @@
 #define REGISTERS 0
 #define REGISTER_NAMES first_argument, second_argument, helper, address
 #define READS_INSTRUCTIONS false
+#define SAMPLED_REGISTERS_OF(at)                                                                   \
+    {                                                                                              \
+        {0}, 0                                                                                     \
+    }
 #define ENDS_SYSTEM_CALL(sample, kind) false
 #define LEAF_CALLER(sample) 0
 #define ADDRESS_MASK 0
@@ -51,6 +71,7 @@ struct sample {
 };
 
 #define MOST_SAMPLES (RING_BYTES / (int64_t)sizeof(struct sample) - 1)
+_Static_assert(MOST_SAMPLES >= BURST_SAMPLES, "the ring must hold a whole burst");
 
 static size_t mapped_bytes(void)
 {
@@ -135,9 +156,10 @@ static void read_instructions(const struct sample *sample, int memory_fd, struct
     if (seen->ends_system_call)
         seen->call = call_kind_find(has_code ? instructions_call_number(&code) : -1,
                                     sample->first_argument, sample->second_argument);
+    const struct sampled_registers registers = SAMPLED_REGISTERS_OF(sample);
     bool waits = seen->ends_system_call
                      ? seen->call == CALL_KIND_YIELD
-                     : has_code && !seen->is_in_kernel && instructions_spin(&code);
+                     : has_code && !seen->is_in_kernel && instructions_spin(&code, &registers);
     if (seen->kind == CODE_WORK && waits)
         seen->kind = CODE_OWN;
     else if (seen->kind != CODE_WORK && seen->call != CALL_KIND_YIELD)

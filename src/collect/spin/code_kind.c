@@ -49,6 +49,8 @@ static const struct {
     {"inner_thread*", {CODE_BLAS, false}}, {"inner_advanced_thread*", {CODE_BLAS, false}},
     {"???mm_thread_*", {CODE_BLAS, false}}, {"???rk_thread_*", {CODE_BLAS, false}},
     {"?getrf_parallel", {CODE_BLAS, false}},
+
+    {"runtime.semtable", {CODE_GO_WAITERS, false}},
     // clang-format on
 };
 

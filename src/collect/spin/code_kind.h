@@ -10,9 +10,10 @@ enum code_kind {
     CODE_OPENMP = RUNTIME_OPENMP,
     CODE_BLAS = RUNTIME_BLAS,
     CODE_OWN = RUNTIME_OWN,
-    CODE_SERVICE, /* such as libc: it is whatever its caller is */
-    CODE_COPY,    /* the same, but it shows that messages move */
-    CODE_CLOCK,   /* a runtime's clock, which programs call as part of their work */
+    CODE_SERVICE,    /* such as libc: it is whatever its caller is */
+    CODE_COPY,       /* the same, but it shows that messages move */
+    CODE_GO_WAITERS, /* no code, but the table in which goroutines queue for mutexes */
+    CODE_CLOCK,      /* a runtime's clock, which programs call as part of their work */
 };
 
 /* Room for a value for each runtime, and for CODE_WORK. */

@@ -63,9 +63,13 @@ static void add_region(struct code_map *map, struct code_region region)
     *ARRAY_ADD(map->regions) = region;
     if (code_is_runtime(region.kind))
         map->has[region.kind] = true;
+    uint64_t shift = region.start - region.file_offset;
     EACH (range, region.exceptions)
         if (code_is_runtime(range->kind))
             map->has[range->kind] = true;
+        else if (range->kind == CODE_GO_WAITERS)
+            map->go_waiters =
+                (struct code_range){range->start + shift, range->end + shift, range->kind};
 }
 
 void code_map_read(struct code_map *map, code_files *files, const char *root, pid_t pid,
@@ -97,7 +101,7 @@ void code_map_read(struct code_map *map, code_files *files, const char *root, pi
     buffer_free(&maps);
     if (!code_map_has_runtime(map)) {
         free(map->regions.items);
-        *map = (struct code_map){0};
+        *map = (struct code_map){.go_waiters = map->go_waiters};
     }
 }
 

@@ -21,6 +21,7 @@ struct code_region {
 struct code_map {
     ARRAY(struct code_region) regions;
     bool has[CODE_RUNTIMES];
+    struct code_range go_waiters; /* addresses; empty unless it is a Go program with symbols */
 };
 
 /* `searches_program` looks for a runtime that is linked statically too. */

@@ -82,19 +82,32 @@ static void rewind_symbols(struct reader *reader)
         seek(reader, reader->table->sh_offset) ? reader->table->sh_size / sizeof(Elf64_Sym) : 0;
 }
 
+/* Data that starts as zeros is not in the file, so it gets the offset that it would have if it were
+ * mapped together with the code. */
+static const Elf64_Shdr *section_of_code(const struct reader *reader)
+{
+    size_t i = 0;
+    while (i + 1 < reader->section_count && !(reader->sections[i].sh_flags & SHF_EXECINSTR))
+        i++;
+    return &reader->sections[i];
+}
+
 static bool next_function(struct reader *reader, struct code_range *out, bool *proves_runtime)
 {
     Elf64_Sym symbol;
     while (reader->symbols_left && fread_unlocked(&symbol, sizeof symbol, 1, reader->file) == 1) {
         reader->symbols_left--;
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-            symbol.st_shndx >= reader->section_count)
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= reader->section_count)
             continue;
-        const Elf64_Shdr *section = &reader->sections[symbol.st_shndx];
         size_t i = ARRAY_FIRST_WHERE(name, reader->names, name->offset >= symbol.st_name);
         struct function_kind is = {CODE_WORK, false};
         if (i < reader->names.count && reader->names.items[i].offset == symbol.st_name)
             is = reader->names.items[i].is;
+        bool is_data = is.kind == CODE_GO_WAITERS;
+        if (ELF64_ST_TYPE(symbol.st_info) != (is_data ? STT_OBJECT : STT_FUNC))
+            continue;
+        const Elf64_Shdr *section =
+            is_data ? section_of_code(reader) : &reader->sections[symbol.st_shndx];
         uint64_t start = symbol.st_value - section->sh_addr + section->sh_offset;
         *out = (struct code_range){start, start + symbol.st_size, is.kind};
         *proves_runtime = is.proves_runtime;

@@ -10,11 +10,26 @@
 #define REX_R 4
 #define REX_X 2
 #define REX_B 1
+#define ZERO_FLAG 0x40
+#define IF_ZERO 4
+#define IF_NOT_ZERO 5
+
+enum role {
+    ROLE_LOOKS, /* it loads, tests or jumps */
+    ROLE_COMPUTES,
+    ROLE_PAUSES,
+    ROLE_EXCHANGES,
+    ROLE_SWAPS_IF_EQUAL,
+};
 
 struct instruction {
-    int end, target; /* `target` is -1 unless it can jump */
+    int start, end, target; /* `target` is -1 unless it can jump */
+    int condition;          /* of a jump */
+    enum role role;
     bool always_jumps, loads;
-    unsigned reads, writes; /* a bit for each general register */
+    unsigned reads, writes, address; /* a bit for each general register */
+    unsigned tested;                 /* the register that it compares with zero */
+    uint64_t tested_bits;
 };
 
 struct decoder {
@@ -49,6 +64,7 @@ static void read_operands(struct decoder *decoder)
     }
     bool has_base = mode || base != 5;
     decoder->out->reads |= has_base ? register_bit(decoder, base, REX_B) : 0;
+    decoder->out->address = decoder->out->reads;
     decoder->at += mode == 1 ? 1 : mode == 2 || !has_base ? 4 : 0;
 }
 
@@ -70,9 +86,16 @@ static bool use(struct decoder *decoder, unsigned reads, unsigned writes)
     return true;
 }
 
+static bool play(struct decoder *decoder, enum role role, unsigned reads, unsigned writes)
+{
+    decoder->out->role = role;
+    return use(decoder, reads, writes);
+}
+
 static bool decode_escaped(struct decoder *decoder)
 {
     int code = decoder->bytes[decoder->at++];
+    decoder->out->condition = code & 15;
     if (code >> 4 == 8)
         return read_jump(decoder, true);
     read_operands(decoder);
@@ -85,20 +108,27 @@ static bool decode_escaped(struct decoder *decoder)
         return true;
     case 0xb6: case 0xb7: case 0xbe: case 0xbf: /* movzx, movsx */
         return use(decoder, decoder->second, decoder->first);
+    case 0xb0: case 0xb1: /* cmpxchg */
+        return !decoder->second && play(decoder, ROLE_SWAPS_IF_EQUAL, decoder->first, 1);
+    case 0x10: case 0x28: case 0x58: case 0x5c: case 0x6e: /* moves and sums of floating point */
+        return play(decoder, ROLE_COMPUTES, 0, 0);
+    case 0x7e: /* movq */
+        return play(decoder, ROLE_COMPUTES, 0, decoder->second);
     default:
         return false;
     }
     // clang-format on
 }
 
-/* Knows only what a wait needs: loads, tests and jumps. Any arithmetic, store or call is work. So
- * is an exchange, which is slow even when it gets its lock at the first try. */
+/* Knows only what a wait needs: loads, tests, jumps, atomic exchanges and the sums that count
+ * tries. Any other store or a call is work. */
 static bool decode_operation(struct decoder *decoder, int code, int immediate_bytes)
 {
     if (code == 0x0f)
         return decode_escaped(decoder);
     if (code >> 4 == 7 || code == 0xeb || code == 0xe9) {
         decoder->out->always_jumps = code >> 4 != 7;
+        decoder->out->condition = code & 15;
         return read_jump(decoder, code == 0xe9);
     }
     if (code >> 3 == 0xb8 >> 3) { /* mov of a constant */
@@ -106,7 +136,9 @@ static bool decode_operation(struct decoder *decoder, int code, int immediate_by
         return use(decoder, 0, register_bit(decoder, code, REX_B));
     }
     if (code == 0x90)
-        return !decoder->rex;
+        return !decoder->rex &&
+               play(decoder, decoder->bytes[decoder->at - 2] == 0xf3 ? ROLE_PAUSES : ROLE_LOOKS, 0,
+                    0);
     if (code == 0x3c || code == 0x3d || code == 0xa8 || code == 0xa9) { /* cmp, test */
         decoder->at += code & 1 ? immediate_bytes : 1;
         return true;
@@ -115,16 +147,32 @@ static bool decode_operation(struct decoder *decoder, int code, int immediate_by
     unsigned first = decoder->first, second = decoder->second;
     // clang-format off
     switch (code) {
-    case 0x38: case 0x39: case 0x3a: case 0x3b: case 0x84: case 0x85: /* cmp, test */
+    case 0x38: case 0x39: case 0x3a: case 0x3b: /* cmp */
         return true;
+    case 0x84: case 0x85: /* test */
+        decoder->out->tested = first == second ? first : 0;
+        decoder->out->tested_bits = code == 0x84 ? UINT8_MAX : decoder->rex & REX_W ? UINT64_MAX
+                                    : immediate_bytes == 2 ? UINT16_MAX : UINT32_MAX;
+        return true;
+    case 0x86: case 0x87: /* xchg */
+        return !second && play(decoder, ROLE_EXCHANGES, first, first);
+    case 0x01: case 0x29: /* add, sub */
+        return second && play(decoder, ROLE_COMPUTES, first | second, second);
+    case 0x8d: /* lea */
+        decoder->out->loads = false;
+        return play(decoder, ROLE_COMPUTES, 0, first);
+    case 0xff: /* inc, dec */
+        return second && decoder->extension <= 1 && play(decoder, ROLE_COMPUTES, second, second);
     case 0x8a: case 0x8b: case 0x63: /* mov */
         return use(decoder, second, first);
     case 0x88: case 0x89:
         return second && use(decoder, first, second);
     case 0x31: case 0x33: /* xor, to make zero */
         return first == second && use(decoder, 0, first);
-    case 0x80: case 0x81: case 0x83: /* cmp or and, with a constant */
+    case 0x80: case 0x81: case 0x83: /* add, sub, cmp or and, with a constant */
         decoder->at += code == 0x81 ? immediate_bytes : 1;
+        if (decoder->extension == 0 || decoder->extension == 5)
+            return second && play(decoder, ROLE_COMPUTES, second, second);
         return decoder->extension == 7 ||
                (decoder->extension == 4 && second && use(decoder, second, second));
     case 0xf6: case 0xf7: /* test with a constant */
@@ -136,10 +184,10 @@ static bool decode_operation(struct decoder *decoder, int code, int immediate_by
     // clang-format on
 }
 
-/* Those for 16 bits and for padding. */
+/* Those for 16 bits, padding, atomic operations and floating point. */
 static bool is_prefix(uint8_t byte)
 {
-    return byte == 0x66 || byte == 0x2e;
+    return byte == 0x66 || byte == 0x2e || byte == 0xf0 || byte == 0xf2 || byte == 0xf3;
 }
 
 static bool decode(const struct code_window *code, int at, struct instruction *out)
@@ -154,6 +202,7 @@ static bool decode(const struct code_window *code, int at, struct instruction *o
     if (code->bytes[decoder.at] >> 4 == 4)
         decoder.rex = code->bytes[decoder.at++];
     bool is_known = decode_operation(&decoder, code->bytes[decoder.at++], immediate_bytes);
+    out->start = at;
     out->end = decoder.at;
     return is_known;
 }
@@ -175,7 +224,38 @@ static bool only_waits(const struct instruction *loop, int length)
     return loads && !carried;
 }
 
-bool instructions_spin(const struct code_window *code)
+/* An atomic operation is slow even when it succeeds, so the sample comes just after it either way.
+ * The registers tell whether it will be tried again. */
+static bool has_lost_race(const struct instruction *loop, int length,
+                          const struct sampled_registers *registers)
+{
+    const struct instruction *attempt = &loop[length - 1];
+    for (int i = 0; i < length; i++)
+        if (loop[i].writes & attempt->address)
+            return false;
+    if (attempt->role == ROLE_SWAPS_IF_EQUAL)
+        return !(registers->flags & ZERO_FLAG);
+    int number = __builtin_ctz(attempt->writes);
+    if (length < 3 || loop[0].tested != attempt->writes || number >= SAMPLED_REGISTERS ||
+        (loop[1].condition != IF_ZERO && loop[1].condition != IF_NOT_ZERO))
+        return false;
+    bool is_zero = !(registers->general[number] & loop[0].tested_bits);
+    bool jumps = is_zero == (loop[1].condition == IF_ZERO);
+    return loop[2].start == (jumps ? loop[1].target : loop[1].end);
+}
+
+static bool is_wait(const struct instruction *loop, int length,
+                    const struct sampled_registers *registers)
+{
+    bool has[ROLE_SWAPS_IF_EQUAL + 1] = {0};
+    for (int i = 0; i < length; i++)
+        has[loop[i].role] = true;
+    if (has[ROLE_EXCHANGES] || has[ROLE_SWAPS_IF_EQUAL])
+        return loop[length - 1].role >= ROLE_EXCHANGES && has_lost_race(loop, length, registers);
+    return has[ROLE_PAUSES] || (!has[ROLE_COMPUTES] && only_waits(loop, length));
+}
+
+bool instructions_spin(const struct code_window *code, const struct sampled_registers *registers)
 {
     /* A timer's interrupt is served after the slow instruction. */
     const uint8_t *sampled = code->bytes + CODE_WINDOW_MIDDLE;
@@ -190,7 +270,7 @@ bool instructions_spin(const struct code_window *code)
         int next = way == 0 ? last->target : last->always_jumps ? -1 : last->end;
         if (way > 1)
             length--;
-        else if (next == CODE_WINDOW_MIDDLE && only_waits(path, length))
+        else if (next == CODE_WINDOW_MIDDLE && is_wait(path, length, registers))
             return true;
         else if (next != CODE_WINDOW_MIDDLE && length < LONGEST_LOOP &&
                  decode(code, next, &path[length]))

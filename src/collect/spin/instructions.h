@@ -14,7 +14,15 @@ struct code_window {
     uint8_t bytes[CODE_WINDOW_BYTES];
 };
 
-/* Whether it is at `pause`, or in a loop that only another thread can end. */
-bool instructions_spin(const struct code_window *code);
+#define SAMPLED_REGISTERS 8
+
+struct sampled_registers {
+    uint64_t general[SAMPLED_REGISTERS]; /* rax to rdi, as instructions number them */
+    uint64_t flags;
+};
+
+/* Whether it is in a loop with `pause`, in one that only another thread can end, or in one whose
+ * atomic operation has just failed. */
+bool instructions_spin(const struct code_window *code, const struct sampled_registers *registers);
 /* The number of the system call that it follows; -1 if that is no constant. */
 int instructions_call_number(const struct code_window *code);

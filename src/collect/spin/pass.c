@@ -113,6 +113,7 @@ static choices choose(struct spin_state *state)
         struct spin_target *target = due.items[i];
         readings += spin_target_read_threads(target, state->root);
         set_due_time(target, now_ns, chance);
+        spin_target_look_at_go_locks(target);
         if (!spin_target_is_worth_samples(target))
             target->ratios = (struct spin_ratios){.is_known = true};
         else if (!may_sample(state))
@@ -160,17 +161,6 @@ static void start_bursts(struct spin_state *state, choices chosen, bool calm, in
     }
 }
 
-/* A yielding rank's burst is so short that often no sample ends a call. */
-static void count_kernel_time_as_yields(struct spin_amounts *found, const struct tally *tally,
-                                        const struct spin_target *target)
-{
-    found->shows_progress = tally->shows_progress;
-    if (target->map.has[CODE_MPI] && !tally->shows_progress && !tally->other_calls) {
-        found->by_runtime[CODE_MPI] += found->system - found->spinning_system;
-        found->spinning_system = found->system;
-    }
-}
-
 static void finish_bursts(choices chosen, bool calm, int64_t start_ns)
 {
     double length_ns = (double)max64(clock_now_ns() - start_ns, 1);
@@ -182,12 +172,14 @@ static void finish_bursts(choices chosen, bool calm, int64_t start_ns)
         int memory_fd = spin_target_open_memory(target);
         burst_finish(&choice->burst, &target->map, memory_fd, &tally);
         file_close(&memory_fd);
-        choice->thread->found = tally_estimate(
-            &tally, (double)choice->burst.period_ns / length_ns, target->own_system_ratio,
-            target->by_runtime[CODE_MPI] > 0 && target->other_system_cores > 0);
+        const struct thread_traits traits = {
+            .own_system_ratio = target->own_system_ratio,
+            .has_mpi = target->map.has[CODE_MPI],
+            .is_rank = target->by_runtime[CODE_MPI] > 0 && target->other_system_cores > 0,
+            .keeps_yielding = choice->thread->switches_per_second >= YIELDER_SWITCHES_PER_SECOND};
+        choice->thread->found =
+            tally_estimate(&tally, (double)choice->burst.period_ns / length_ns, traits);
         choice->thread->found.has_moments &= calm;
-        if (choice->thread->switches_per_second >= YIELDER_SWITCHES_PER_SECOND)
-            count_kernel_time_as_yields(&choice->thread->found, &tally, target);
     }
 }
 
@@ -251,6 +243,7 @@ static void run(void *argument)
     EACH (choice, chosen)
         if (choice->is_running && choice->target != estimated) {
             spin_target_estimate(choice->target);
+            spin_target_look_at_go_locks(choice->target);
             estimated = choice->target;
         }
     free(chosen.items);

@@ -109,6 +109,7 @@ static void exchange(struct spin_sampler *sampler, struct process *process)
         target->first_sampled_ns = target->due_ns = target->passes_in_vain = 0;
     }
     process->spin.ratios = target->ratios;
+    process->spin.ratios.are_go_locks_free = go_locks_are_free(&target->go_locks);
 }
 
 static void count(struct process_spin *spin, const struct process *process)

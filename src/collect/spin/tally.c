@@ -70,7 +70,7 @@ static uint64_t find_message_moments(const struct tally *tally)
 }
 
 struct spin_amounts tally_estimate(const struct tally *tally, double weight,
-                                   double own_system_ratio, bool is_rank)
+                                   struct thread_traits traits)
 {
     struct spin_amounts found = {.system = (double)tally->unseen * weight};
     for (enum code_kind kind = 0; kind < CODE_RUNTIMES; kind++) {
@@ -86,15 +86,21 @@ struct spin_amounts tally_estimate(const struct tally *tally, double weight,
     }
     double samples = (found.user + found.system) / weight;
     double polling = unseen_spinning(tally);
-    double copying = fmax(unseen_copying(tally, own_system_ratio * samples, is_rank) - polling, 0);
+    double copying =
+        fmax(unseen_copying(tally, traits.own_system_ratio * samples, traits.is_rank) - polling, 0);
     found.spinning_system += (polling + copying) * weight;
     found.by_runtime[CODE_MPI] += copying * weight;
+    /* A yielding rank's burst is so short that often no sample ends a call. */
+    if (traits.keeps_yielding && traits.has_mpi && !tally->shows_progress && !tally->other_calls) {
+        found.by_runtime[CODE_MPI] += found.system - found.spinning_system;
+        found.spinning_system = found.system;
+    }
     for (enum call_kind kind = 0; kind < CALL_KIND_COUNT; kind++)
         found.in_calls[kind] = (double)tally->in_calls[kind] * weight;
     /* Long system calls copy messages. Short ones only poll. */
-    found.shows_progress = tally->shows_progress ||
-                           found.system / weight > (double)tally->runtime_calls * UNSEEN_PER_CALL +
-                                                       fmax(samples / 5, 3);
+    double most_polling = (double)tally->runtime_calls * UNSEEN_PER_CALL + fmax(samples / 5, 3);
+    found.shows_progress =
+        tally->shows_progress || (!traits.keeps_yielding && found.system / weight > most_polling);
     found.has_moments = (double)tally->periods * weight >= WHOLE_BURST_RATIO;
     found.message_moments = find_message_moments(tally);
     return found;

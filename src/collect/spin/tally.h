@@ -36,11 +36,18 @@ struct spin_amounts {
     uint64_t message_moments; /* a bit for each 64th of the burst that it spent in MPI or NCCL */
 };
 
+/* What is known of the thread apart from its samples. */
+struct thread_traits {
+    double own_system_ratio; /* the most of its CPU time that page faults, reads and writes took */
+    bool has_mpi;            /* its process has loaded that */
+    bool is_rank;            /* it is known to use it */
+    bool keeps_yielding;     /* so often that no long copy fits between its switches */
+};
+
 /* `unseen` samples were left out since the one before. */
 void tally_add(struct tally *tally, struct sighting seen, int64_t unseen);
 /* The same after the last one. */
 void tally_end(struct tally *tally, int64_t unseen);
-/* Each sample counts as `weight`. `own_system_ratio` is the most of the process's CPU time that its
- * page faults, reads and writes can have taken. `is_rank` says that it is known to use MPI. */
+/* Each sample counts as `weight`. */
 struct spin_amounts tally_estimate(const struct tally *tally, double weight,
-                                   double own_system_ratio, bool is_rank);
+                                   struct thread_traits traits);

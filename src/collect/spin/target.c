@@ -81,6 +81,15 @@ int spin_target_open_memory(struct spin_target *target)
     return fd;
 }
 
+void spin_target_look_at_go_locks(struct spin_target *target)
+{
+    if (!target->map.go_waiters.end)
+        return;
+    int memory_fd = spin_target_open_memory(target);
+    go_locks_look(&target->go_locks, memory_fd, target->map.go_waiters);
+    file_close(&memory_fd);
+}
+
 void spin_target_read_map(struct spin_target *target, code_files *files, const char *root)
 {
     size_t known_files = files->count;
@@ -91,6 +100,7 @@ void spin_target_read_map(struct spin_target *target, code_files *files, const c
     if (target->stack_address != target->mapped_stack_address) {
         target->map_pause_ns = target->first_sampled_ns = target->due_ns = 0;
         target->passes_in_vain = 0;
+        target->go_locks = (struct go_locks){0};
         reading_ns = 0; /* a program that has just started has more to load */
     }
     target->map_pause_ns =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/spin/code_map.h"
+#include "collect/spin/go_locks.h"
 #include "collect/spin/tally.h"
 
 /* All times in this folder are since boot, as the start of a process is. */
@@ -44,6 +45,7 @@ struct spin_target {
     double by_runtime[CODE_RUNTIMES];
     /* In cores. Few samples end a call, so earlier passes count too. */
     double in_calls[CALL_KIND_COUNT], in_kernel;
+    struct go_locks go_locks;
     struct spin_ratios ratios;
     UT_hash_handle hh;
 };
@@ -60,6 +62,8 @@ void spin_target_recount_switches(const struct spin_target *target, struct spin_
 bool spin_target_is_worth_samples(const struct spin_target *target);
 /* Returns -1 if that is refused. The caller closes it. */
 int spin_target_open_memory(struct spin_target *target);
+/* Does nothing unless it is a Go program. */
+void spin_target_look_at_go_locks(struct spin_target *target);
 /* Notes whether it could wait outside any runtime, after its figures were brought up to date. */
 void spin_target_note_suspicion(struct spin_target *target, int64_t threads);
 /* Sets its ratios from its threads' latest samples, if there are any. */

@@ -33,9 +33,6 @@
 #define SECONDS_OF_SWITCH 5e-6
 /* The most for a lock, with the tries that find it free again. */
 #define SECONDS_OF_HANDOVER 20e-6
-/* The most that copying takes the kernel, with its page faults. It is no cost of opening files or
- * of switching. */
-#define SECONDS_OF_BYTE 1e-9
 #define STREAMING_BYTES_PER_SECOND (50.0 * MIB)
 #define SWAP_FAULTS_PER_SECOND 500
 /* A lock that changes hands so often moves between the cores' caches at each try. That takes the
@@ -351,6 +348,7 @@ static void add_process(struct demand *demand, struct judged judged, bool job_ta
                        : 1;
     /* A rank that blocks on a condition waits for another rank's message. */
     judged.takes_turns = watched->process->rank.number < 0 &&
+                         !watched->process->spin.ratios.are_go_locks_free &&
                          (job_takes_turns || takes_turns(&judged.team, watched->rates.cpu));
     judged.has_small_calls = has_small_calls(&watched->rates);
     demand->running += judged.team.running * judged.scale;

@@ -9,6 +9,16 @@ lock-contention-rust-mutex:
   cores: 2
   run: loads-rust count locked
   cured: loads-rust count free
+lock-contention-go-shared-map:
+  causes: [lock-contention]
+  cores: 2
+  run: loads-go tally shared
+  cured: loads-go tally own
+lock-contention-rust-shared-map:
+  causes: [lock-contention]
+  cores: 2
+  run: loads-rust tally shared
+  cured: loads-rust tally own
 lock-contention-ruby-threads:
   causes: [lock-contention]
   cores: 2
@@ -64,6 +74,9 @@ healthy-gzip-for-each-file:
 healthy-go-goroutines:
   cores: 2
   run: loads-go words
+healthy-go-pool:
+  cores: 2
+  run: loads-go pool
 healthy-rust-stages:
   cores: 2
   run: loads-rust stages 100000

@@ -106,6 +106,11 @@ lock-contention-c-spin-lock:
   cores: 2
   run: threads spin-locked 2 50000
   cured: threads spin-locked-briefly 2 50000
+lock-contention-c-test-and-set:
+  causes: [lock-contention]
+  cores: 2
+  run: threads spin-locked-exchanging 2 50000
+  cured: threads spin-locked-briefly 2 50000
 lock-contention-sqlite-busy:
   causes: [lock-contention]
   cores: 2

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/sha1"
 	"fmt"
 	"io"
 	"math"
@@ -92,6 +93,31 @@ func main() {
 			}
 			compute(20000)
 		}))
+	case "tally":
+		shared := map[int]int{}
+		fmt.Println(repeat(2, func(int) {
+			own := map[int]int{}
+			for key := 0; key < 3000; key++ {
+				if how == "own" {
+					own[key]++
+					continue
+				}
+				locks[0].Lock()
+				shared[key]++
+				locks[0].Unlock()
+			}
+		}))
+	case "pool":
+		// Making the blocks and collecting them takes as long as the workers do.
+		blocks := make(chan []byte, 4)
+		for worker := 0; worker < 6; worker++ {
+			go func() {
+				for block := range blocks {
+					sha1.Sum(block)
+				}
+			}()
+		}
+		fmt.Println(repeat(1, func(int) { blocks <- make([]byte, 1<<19) }))
 	case "journal":
 		file, entries := must(os.Create("journal")), must(strconv.Atoi(how))
 		fmt.Println(int64(entries) * repeat(4, func(number int) {

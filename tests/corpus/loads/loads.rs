@@ -1,4 +1,5 @@
 //! loads-rust NAME ARGUMENT: the loads in Rust. Each prints the work that it did.
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 use std::sync::{mpsc, Mutex};
@@ -43,6 +44,18 @@ fn main() {
             let _held = (how == "locked").then(|| LOCKS[0].lock().unwrap());
             compute(5000);
         }),
+        "tally" => {
+            let shared = Mutex::new(HashMap::<u64, u64>::new());
+            in_threads(2, &|_| {
+                let mut own = HashMap::<u64, u64>::new();
+                for key in 0..5000 {
+                    match how {
+                        "own" => *own.entry(key).or_default() += 1,
+                        _ => *shared.lock().unwrap().entry(key).or_default() += 1,
+                    }
+                }
+            })
+        }
         "lines" => {
             let mut file = BufWriter::with_capacity(how.parse().unwrap(), File::create("lines").unwrap());
             repeat(&mut || {

@@ -11,7 +11,7 @@ static pthread_mutex_t accounts[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_I
 static atomic_long steps_done, threads_started, arrivals, last_round = -1;
 static pthread_barrier_t barrier;
 static long thread_count, steps, total_steps;
-static bool only_spins, holds_briefly;
+static bool only_spins, only_exchanges, holds_briefly;
 
 static void *independent(void *unused)
 {
@@ -76,9 +76,13 @@ static void *spin_locked(void *unused)
     long done = 0;
     for (; load_progress() < 1; done += steps) {
         load_compute(1, holds_briefly ? steps : steps / 50);
-        while (atomic_exchange(&is_taken, true))
-            while (is_taken)
+        if (only_exchanges)
+            while (atomic_exchange(&is_taken, true))
                 continue;
+        else
+            while (atomic_exchange(&is_taken, true))
+                while (is_taken)
+                    continue;
         load_compute(1, holds_briefly ? steps / 50 : steps);
         is_taken = false;
     }
@@ -144,9 +148,11 @@ int main(int argc, char **argv)
 {
     load_begin(
         argc == 4,
-        "threads independent|bound|locked|counting|spin-locked[-briefly]|lockstep[-spinning]|"
+        "threads "
+        "independent|bound|locked|counting|spin-locked[-briefly|-exchanging]|lockstep[-spinning]|"
         "deadlock|miscounted THREADS STEPS");
     only_spins = strcmp(argv[1], "lockstep-spinning") == 0;
+    only_exchanges = strcmp(argv[1], "spin-locked-exchanging") == 0;
     holds_briefly = strcmp(argv[1], "spin-locked-briefly") == 0;
     thread_count = atol(argv[2]);
     steps = atol(argv[3]);
@@ -160,7 +166,7 @@ int main(int argc, char **argv)
         work = locked;
     else if (strcmp(argv[1], "counting") == 0)
         work = counting;
-    else if (strcmp(argv[1], "spin-locked") == 0 || holds_briefly)
+    else if (strcmp(argv[1], "spin-locked") == 0 || holds_briefly || only_exchanges)
         work = spin_locked;
     else if (strcmp(argv[1], "bucket-locked") == 0)
         work = bucket_locked;

@@ -104,8 +104,10 @@ static void assert_spins_in_kernel(const char *samples, double own_system_ratio,
         unseen = 0;
     }
     tally_end(&tally, unseen);
-    assert_int_equal((int)tally_estimate(&tally, 1, own_system_ratio, false).spinning_system,
-                     expected);
+    assert_int_equal(
+        (int)tally_estimate(&tally, 1, (struct thread_traits){.own_system_ratio = own_system_ratio})
+            .spinning_system,
+        expected);
 }
 
 static void unseen_time_in_the_kernel_goes_to_its_likely_cause(void **state)
@@ -126,7 +128,7 @@ static bool shows_progress(int64_t unseen, int64_t calls, bool is_in_program)
     for (int64_t i = 0; i < 30; i++)
         tally_add(&tally, (struct sighting){CODE_MPI, .ends_system_call = i < calls}, 0);
     tally_add(&tally, (struct sighting){CODE_WORK, .shows_progress = is_in_program}, unseen);
-    return tally_estimate(&tally, 1, 0, false).shows_progress;
+    return tally_estimate(&tally, 1, (struct thread_traits){0}).shows_progress;
 }
 
 static void a_rank_that_only_polls_shows_no_progress(void **state)
