@@ -70,6 +70,15 @@ struct phrase humanize_energy(double joules)
     return out;
 }
 
+struct phrase humanize_utc_time(double epoch_s)
+{
+    struct phrase out = {""};
+    struct tm parts;
+    if (fabs(epoch_s) < 0x1p40 && gmtime_r(&(time_t){(time_t)epoch_s}, &parts))
+        strftime(out.text, sizeof out.text, "%FT%TZ", &parts);
+    return out;
+}
+
 struct phrase humanize_time(double epoch_s, const char *format)
 {
     struct phrase out = {""};

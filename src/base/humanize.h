@@ -11,6 +11,8 @@ struct phrase humanize_energy(double joules);
 /* Local time, in a format of strftime. */
 struct phrase humanize_time(double epoch_s, const char *format)
     __attribute__((format(strftime, 2, 0)));
+/* As in 2026-01-31T12:00:00Z; "" for NaN. */
+struct phrase humanize_utc_time(double epoch_s);
 /* With at most this many decimals, and no trailing zeros or exponent. */
 struct phrase humanize_number(double value, int decimals);
 /* To about three digits. */

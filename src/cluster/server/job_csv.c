@@ -1,7 +1,6 @@
 #include "cluster/server/job_csv.h"
 
-#include <time.h>
-
+#include "base/humanize.h"
 #include "job/figures.h"
 
 static const char *const texts[] = {"job",  "label",   "array",    "name",
@@ -57,15 +56,6 @@ static string_list lower_bounds_of(const json_t *listing)
     return names;
 }
 
-static void put_time(struct table *table, double seconds)
-{
-    char text[40] = "";
-    struct tm parts;
-    if (fabs(seconds) < 0x1p40 && gmtime_r(&(time_t){(time_t)seconds}, &parts))
-        strftime(text, sizeof text, "%FT%TZ", &parts);
-    table_put_text(table, text);
-}
-
 void job_csv_put_job(struct table *table, const json_t *listing)
 {
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -76,7 +66,7 @@ void job_csv_put_job(struct table *table, const json_t *listing)
     put_words(table, job_facet_values(listing, FACET_FINDING));
     put_words(table, hosts_of(listing));
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        put_time(table, json_number_at(listing, times[i]));
+        table_put_text(table, humanize_utc_time(json_number_at(listing, times[i])).text);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         table_put_number(table, json_number_at(listing, numbers[i]));
     for (enum figure_id id = 0; id < FIGURES; id++)
