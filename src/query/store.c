@@ -12,6 +12,21 @@
 /* ClickHouse's DateTime ends soon after, and no sum of a time and a step may pass that. */
 #define LAST_SECOND INT64_C(3900000000)
 
+bool store_measures(struct store *store, const struct measure *measures, size_t count,
+                    const struct scope *scope, struct store_lines *out, struct error *why)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (struct store_lines){0};
+    if (store->methods->measures)
+        return store->methods->measures(store, measures, count, scope, out, why);
+    size_t done = 0;
+    while (done < count && store->methods->measure(store, &measures[done], scope, &out[done], why))
+        done++;
+    for (size_t i = 0; done < count && i < done; i++)
+        store_lines_free(&out[i]);
+    return done == count;
+}
+
 static bool has_sound_range(const struct scope *scope)
 {
     return scope->from_s >= 0 && scope->to_s <= LAST_SECOND && scope->from_s < scope->to_s;

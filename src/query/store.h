@@ -54,6 +54,10 @@ typedef bool job_taker(void *context, json_t *listing);
 struct store_methods {
     bool (*measure)(struct store *, const struct measure *, const struct scope *,
                     struct store_lines *out, struct error *why);
+    /* Several over one scope, for a store that can share the work; else NULL. See store_measures.
+     */
+    bool (*measures)(struct store *, const struct measure *, size_t count, const struct scope *,
+                     struct store_lines *out, struct error *why);
     /* All that are known, as objects: host, first, last, cpus, memory_bytes, gpus, unavailable. */
     json_t *(*hosts)(struct store *, struct error *why);
     /* Those that ran in the scope, most wasteful first, at most `limit`; see render/job_json.h.
@@ -72,6 +76,10 @@ struct store_methods {
 struct store {
     const struct store_methods *methods;
 };
+
+/* `out` has an item for each measure. All are empty after a failure. */
+bool store_measures(struct store *store, const struct measure *measures, size_t count,
+                    const struct scope *scope, struct store_lines *out, struct error *why);
 
 /* Sets a round step that cuts the range into about `most_steps` at most, and widens the range to
  * whole steps. Charts should use it: it keeps them steady as time passes, and only whole minutes

@@ -67,11 +67,10 @@ static string_list choose_own_gpus(const json_t *indices, const string_list *wan
     return chosen;
 }
 
-static bool read_measure(struct store *store, const struct measure *measure,
-                         const struct scope *scope, struct store_lines *out, struct error *why)
+static bool read_measures(struct store *store, const struct measure *measures, size_t count,
+                          const struct scope *scope, struct store_lines *out, struct error *why)
 {
     struct user_store *own = (struct user_store *)store;
-    *out = (struct store_lines){0};
     if (!admit(own, scope->job, why))
         return false;
     const json_t *indices = json_object_get(own->listing, "gpu_indices");
@@ -79,9 +78,15 @@ static bool read_measure(struct store *store, const struct measure *measure,
     struct scope narrower = *scope;
     if (json_is_array(indices))
         narrower.gpus = gpus;
-    bool is_read = own->whole->methods->measure(own->whole, measure, &narrower, out, why);
+    bool is_read = store_measures(own->whole, measures, count, &narrower, out, why);
     string_list_free(&gpus);
     return is_read || hide_failure(why);
+}
+
+static bool read_measure(struct store *store, const struct measure *measure,
+                         const struct scope *scope, struct store_lines *out, struct error *why)
+{
+    return store_measures(store, measure, 1, scope, out, why);
 }
 
 /* Of the job. Anyone may have written ClickHouse's tables, so it can be anything. */
@@ -201,6 +206,7 @@ struct store *user_store_open(struct user_store *out, struct store *whole, const
                               const char *job)
 {
     static const struct store_methods methods = {.measure = read_measure,
+                                                 .measures = read_measures,
                                                  .hosts = list_hosts,
                                                  .jobs = store_collect_jobs,
                                                  .each_job = each_job,
