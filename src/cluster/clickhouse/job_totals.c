@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cluster/clickhouse/job_list_columns.h"
 #include "cluster/clickhouse/schema3_jobs.h"
 #include "cluster/clickhouse/sql.h"
 #include "cluster/clickhouse/stored_file.h"
@@ -48,12 +49,12 @@ static enum clickhouse_status ask_versions(const struct totals_writer *writer,
 }
 
 /* The columns repeat members of what the API answers, for Grafana and for sorting. */
-static void put_row(struct batch *batch, const char *id, uint64_t version, json_t *listing,
+static void put_row(struct batch *batch, job_file_list files, uint64_t version, json_t *listing,
                     json_t *details)
 {
     struct buffer *row = batch_row(batch, TABLE_JOB_TOTALS);
     reason_list bounds = reasons_list(listing, REASONS_LOWER_BOUNDS);
-    field_put_string(row, id);
+    field_put_string(row, files.items[0]->identity.id);
     wire_put_fixed(row, version, sizeof version);
     field_put_string(row, json_string_at(listing, "user"));
     field_put_string(row, json_string_at(listing, "name"));
@@ -68,6 +69,7 @@ static void put_row(struct batch *batch, const char *id, uint64_t version, json_
     field_put_json(row, listing, "");
     field_put_json(row, details, "");
     field_put_string(row, json_string_at(listing, "account"));
+    job_list_columns_put(row, listing, files);
     for (enum figure_id figure = 0; figure < FIGURES; figure++)
         if (figure_table[figure].flags & IN_LIST)
             wire_put_real(row, json_number_at(listing, figure_table[figure].key));
@@ -87,7 +89,7 @@ static void judge(struct stored_job *job, const struct totals_writer *writer, st
         schema3_match_gpus(job->files);
         json_t *details = json_object();
         json_t *listing = job_json_listing(job->files, writer->thresholds, details);
-        put_row(batch, job->files.items[0]->identity.id, job->version, listing, details);
+        put_row(batch, job->files, job->version, listing, details);
         json_decref(details);
         json_decref(listing);
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cluster/clickhouse/job_list_columns.h"
 #include "cluster/clickhouse/sql.h"
 #include "job/figures.h"
 
@@ -19,33 +20,33 @@ const struct table tables[TABLES] = {
     [TABLE_SAMPLES] = {
         "samples",
         COLUMNS(SERIES, PLAIN("value", "Float64"), PLAIN("duration", "Float64")),
-        "metric, host, labels, ts", "", BY_HOST, RETENTION_OF_SAMPLES, false, false},
+        "metric, host, labels, ts", "", BY_HOST, RETENTION_OF_SAMPLES, .granule_rows = 8192},
     /* A minute that is not over is sent as far as it goes, and again later. */
     [TABLE_ROLLUPS] = {
         "rollups",
         COLUMNS(SERIES, PLAIN("source", "UInt64"), PLAIN("total", "Float64"),
                 PLAIN("duration", "Float64"), PLAIN("least", "Float64"), PLAIN("most", "Float64"),
                 PLAIN("points", "UInt8")),
-        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, false, false},
+        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, .granule_rows = 8192},
     /* A stack has a row for each day on which it was seen, so that it expires with its counts. */
     [TABLE_STACKS] = {
         "stacks",
         COLUMNS(PLAIN("stack_id", "UInt64"), TS, PLAIN("frames", "Array(String)"),
                 PLAIN("files", "Array(String)"), PLAIN("modules", "Array(String)"),
                 PLAIN("lines", "Array(UInt32)"), PLAIN("roles", "Array(UInt8)")),
-        "stack_id, ts", "", "stack_id", RETENTION_OF_SAMPLES, false, false},
+        "stack_id, ts", "", "stack_id", RETENTION_OF_SAMPLES, .granule_rows = 8192},
     [TABLE_PROFILE] = {
         "profile",
         COLUMNS(REPEATED("host"), REPEATED("job"), REPEATED("kind"), TS, PLAIN("source", "UInt64"),
                 PLAIN("stack_id", "UInt64"), PLAIN("weight", "Float64"), PLAIN("period", "Float64"),
                 PLAIN("node_wide", "UInt8")),
-        "host, kind, ts, source, stack_id", "", BY_HOST, RETENTION_OF_SAMPLES, false, false},
+        "host, kind, ts, source, stack_id", "", BY_HOST, RETENTION_OF_SAMPLES, .granule_rows = 8192},
     /* The bytes of jobs' recordings. `ts` is that of the file's first sample, so it expires whole. */
     [TABLE_RECORDINGS] = {
         "recordings",
         COLUMNS(PLAIN("job", "String"), REPEATED("host"), PLAIN("source", "UInt64"), TS,
                 PLAIN("block", "UInt32"), PLAIN("size", "UInt32"), PLAIN("bytes", "String")),
-        "job, host, source, block", "size", BY_HOST, RETENTION_OF_SAMPLES, false, true},
+        "job, host, source, block", "size", BY_HOST, RETENTION_OF_SAMPLES, .granule_rows = 256},
     /* stored_file.c writes and reads these rows. */
     [TABLE_JOB_FILES] = {
         "job_files",
@@ -54,15 +55,17 @@ const struct table tables[TABLES] = {
                 PLAIN("last", "DateTime"), PLAIN("running_until", "DateTime"),
                 PLAIN("json", "String"), PLAIN("signals", "Array(Float32)"),
                 PLAIN("label", "String"), PLAIN("array_id", "String")),
-        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, false, false},
+        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, .granule_rows = 256},
     [TABLE_JOB_TOTALS] = {
         "job_totals",
         COLUMNS(PLAIN("job", "String"), PLAIN("version", "UInt64"), REPEATED("user"),
                 PLAIN("name", "String"), PLAIN("hosts", "Array(String)"), PLAIN("start", "DateTime"),
                 PLAIN("last", "DateTime"), PLAIN("exit_code", "Float64"),
                 PLAIN("lower_bounds", "Array(String)"), PLAIN("findings", "Array(String)"),
-                PLAIN("json", "String"), PLAIN("details", "String"), PLAIN("account", "String")),
-        "job", "version", "cityHash64(job)", KEPT_FOR_GOOD, true, false},
+                PLAIN("json", "String"), PLAIN("details", "String"), REPEATED("account"),
+                JOB_LIST_COLUMNS),
+        "job", "version", "cityHash64(job)", KEPT_FOR_GOOD, .granule_rows = 64,
+        .has_figures = true},
     /* Each recording by itself, for users' queries. A figure that is unknown is NaN. */
     [TABLE_JOBS] = {
         "jobs",
@@ -78,7 +81,7 @@ const struct table tables[TABLES] = {
                 PLAIN("gpu_busy_seconds", "Float64"), PLAIN("idle_gpu_seconds", "Float64"),
                 PLAIN("sm_seconds", "Float64"), PLAIN("sm_busy_seconds", "Float64"),
                 PLAIN("findings", "Array(String)"), PLAIN("json", "String")),
-        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, false, false},
+        "job, host, source", "version", BY_HOST, KEPT_FOR_GOOD, .granule_rows = 8192},
     /* Merging leaves three rows for a host, in whatever order its recordings came: the earliest
      * (edge 0), the latest (edge 1), and an agent's latest (edge 2), which sees the whole node. */
     [TABLE_HOSTS] = {
@@ -87,7 +90,7 @@ const struct table tables[TABLES] = {
                 PLAIN("first", "DateTime"), PLAIN("last", "DateTime"), PLAIN("cpus", "Float64"),
                 PLAIN("memory_bytes", "Float64"), PLAIN("gpus", "String"),
                 PLAIN("unavailable", "String"), PLAIN("unavailable_codes", "String")),
-        "host, edge", "version", BY_HOST, KEPT_FOR_GOOD, false, false},
+        "host, edge", "version", BY_HOST, KEPT_FOR_GOOD, .granule_rows = 8192},
 };
 // clang-format on
 
@@ -125,7 +128,7 @@ void table_write_create(struct buffer *sql, const struct table *table, const cha
     bool expires = table->retention != KEPT_FOR_GOOD;
     buffer_printf(sql, ") ENGINE = ReplacingMergeTree(%s)%s ORDER BY (%s)", table->version,
                   expires ? " PARTITION BY toYYYYMMDD(ts, 'UTC')" : "", table->key);
-    buffer_printf(sql, " SETTINGS index_granularity = %d", table->has_large_rows ? 256 : 8192);
+    buffer_printf(sql, " SETTINGS index_granularity = %d", table->granule_rows);
     if (is_modern)
         buffer_printf(sql, ", " TABLE_SYNC_SETTINGS);
     /* Whole days are dropped, so that neither expiry nor a new retention rewrites any data. */

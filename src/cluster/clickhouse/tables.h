@@ -47,8 +47,8 @@ struct table {
     const char *version;   /* of rows with one key, the highest stays; "" for the latest */
     const char *shard_key; /* of columns in `key`, so that a row always goes to the same shard */
     enum retention retention;
-    bool has_figures;    /* each figure that is IN_LIST follows its columns, as a Float64 */
-    bool has_large_rows; /* so a query that wants a few should not read the usual 8,192 */
+    int granule_rows; /* a query that wants one row reads so many */
+    bool has_figures; /* each figure that is IN_LIST follows its columns, as a Float64 */
 };
 
 extern const struct table tables[TABLES];
