@@ -188,6 +188,7 @@ bool rule_lock_contention(const struct judged_job *job, const struct job_part *p
     const struct delay_place *place = delay_main_place(part, DELAY_locks);
     /* A lock that changes hands so often also costs the program's own time, in cache misses. */
     out->speedup_is_floor =
+        (place && place->wait == WAIT_spin_lock) ||
         delay_mean(job, part, lost_to_locks, share_in_kernel) >= HANDING_OVER_RATIO;
     bool is_of_file = place && place->wait == WAIT_file_lock;
     if (place && place->wait == WAIT_team) {

@@ -14,7 +14,7 @@ static const struct {
     {"lib@(uc[cpst]|fabric|*-fi|pmi?([x2])|psm?(2))[._-]*", {CODE_MPI, false}},
     {"lib[nr]ccl[._-]*", {CODE_NCCL, false}},
     {"lib@(gomp|omp|iomp5|nvomp|craymp)[.-]*", {CODE_OPENMP, true}},
-    {"lib?(scipy_)openblas*", {CODE_WORK, true}},
+    {"@(lib?(scipy_)openblas*|libjvm.so)", {CODE_WORK, true}},
     {"@(\\[vdso]|ld-*|lib@(c|pthread|rt|event|ibverbs|mlx[45]|efa|ucm)[._-]*)",
      {CODE_SERVICE, false}},
 };
@@ -49,6 +49,12 @@ static const struct {
     {"inner_thread*", {CODE_BLAS, false}}, {"inner_advanced_thread*", {CODE_BLAS, false}},
     {"???mm_thread_*", {CODE_BLAS, false}}, {"???rk_thread_*", {CODE_BLAS, false}},
     {"?getrf_parallel", {CODE_BLAS, false}},
+
+    /* The JVM's spin loops make calls, so their instructions do not give them away. */
+    {"SpinPause", {CODE_OWN, true}},
+    {"_ZN13ObjectMonitor7TrySpinE*", {CODE_OWN, false}},
+    {"_ZN13ObjectMonitor8try_spinE*", {CODE_OWN, false}},
+    {"_ZN13ObjectMonitor16short_fixed*", {CODE_OWN, false}},
 
     {"runtime.semtable", {CODE_GO_WAITERS, false}},
     // clang-format on

@@ -99,7 +99,7 @@ void code_map_read(struct code_map *map, code_files *files, const char *root, pi
         add_region(map, region);
     }
     buffer_free(&maps);
-    if (!code_map_has_runtime(map)) {
+    if (!code_map_has_runtime(map) && !map->has[CODE_OWN]) {
         free(map->regions.items);
         *map = (struct code_map){.go_waiters = map->go_waiters};
     }
@@ -107,7 +107,8 @@ void code_map_read(struct code_map *map, code_files *files, const char *root, pi
 
 bool code_map_has_runtime(const struct code_map *map)
 {
-    return memchr(map->has, true, sizeof map->has);
+    return map->has[CODE_MPI] || map->has[CODE_NCCL] || map->has[CODE_OPENMP] ||
+           map->has[CODE_BLAS];
 }
 
 bool code_map_find(const struct code_map *map, uint64_t address, enum code_kind *out)

@@ -27,6 +27,7 @@ struct code_map {
 /* `searches_program` looks for a runtime that is linked statically too. */
 void code_map_read(struct code_map *map, code_files *files, const char *root, pid_t pid,
                    bool searches_program);
+/* One that spins as a rule, which the JVM does not. */
 bool code_map_has_runtime(const struct code_map *map);
 /* False if the address holds no code. */
 bool code_map_find(const struct code_map *map, uint64_t address, enum code_kind *out);

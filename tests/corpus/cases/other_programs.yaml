@@ -19,6 +19,11 @@ lock-contention-rust-shared-map:
   cores: 2
   run: loads-rust tally shared
   cured: loads-rust tally own
+lock-contention-java-shared-map:
+  causes: [lock-contention]
+  cores: 2
+  run: java Loads tally shared
+  cured: java Loads tally own
 lock-contention-ruby-threads:
   causes: [lock-contention]
   cores: 2

@@ -12,6 +12,7 @@ public class Loads {
     static final long START_NS = System.nanoTime();
     static final double LENGTH_NS = Double.parseDouble(System.getenv("LENGTH")) * 1e9;
     static final Object[] LOCKS = {new Object(), new Object()};
+    static final Map<Integer, Integer> SHARED = new Hashtable<>();
     static volatile double sink;
 
     static double progress() {
@@ -28,6 +29,10 @@ public class Loads {
         double value = 0;
         for (int step = 0; step < steps; step++) value = Math.sqrt(value + step);
         sink = value;
+    }
+
+    static void tally(Map<Integer, Integer> counts) {
+        for (int key = 0; key < 50000; key++) counts.merge(key % 100, 1, Integer::sum);
     }
 
     /** Of the pool's threads, only `busy` have anything to do. */
@@ -113,6 +118,7 @@ public class Loads {
             case "pool" -> pool(Integer.parseInt(words[1]), 2, count -> compute(50000));
             case "locked" -> pool(4, 4, Loads::locked);
             case "unlocked" -> pool(4, 4, count -> compute(50000));
+            case "tally" -> pool(2, 2, count -> tally(words[1].equals("shared") ? SHARED : new Hashtable<>()));
             case "transfers" -> pool(2, 2, count -> transfer(words[1].equals("crossed")));
             case "polled" -> polled(Future::isDone, () -> repeat(count -> transfer(words[1].equals("crossed"))));
             case "daemon" -> polled(result -> false, () -> runDry(words[1].equals("polling")));

@@ -58,6 +58,7 @@ static void only_the_drivers_of_openblas_wait(void **state)
     assert_true(code_kind_of_library("libscipy_openblas64_-32a4b2a6.so").has_exceptions);
     assert_int_equal(code_kind_of_function("blas_thread_server").kind, CODE_BLAS);
     assert_int_equal(code_kind_of_function("inner_thread").kind, CODE_BLAS);
+    assert_int_equal(code_kind_of_function("_ZN13ObjectMonitor7TrySpinEP10Ja").kind, CODE_OWN);
     assert_int_equal(code_kind_of_function("dgemm_thread_nn").kind, CODE_BLAS);
     assert_int_equal(code_kind_of_function("dgemm_kernel_HASWELL").kind, CODE_WORK);
     assert_int_equal(code_kind_of_function("dot_thread_function").kind, CODE_WORK);
