@@ -20,6 +20,10 @@ from jupyter_client.blocking.client import BlockingKernelClient
 
 SPARE_UID = 64123
 CPU_SECONDS = "sum(__import__('os').times()[2:4]) + __import__('time').process_time()"
+WITHOUT_REPORTS = """
+from jobvitals.extension import _loaded
+_loaded[get_ipython()].adapter.service.settings.perfreports.enabled = False
+"""
 RESIDENT_MIB = "int(open('/proc/self/statm').read().split()[1]) / 256"
 
 
@@ -74,6 +78,23 @@ def added_by_cell(monitored: Kernel, plain: Kernel, cells: int) -> float:
     return statistics.median(first - second for first, second in pairs)
 
 
+def measure_meter(kernel: Kernel, plain: Kernel) -> dict[str, float]:
+    kernel.run("%perfmonitor_fast_setup")
+    costs = {"With a report, ms": added_by_cell(kernel, plain, 100)}
+    kernel.run(WITHOUT_REPORTS)  # but still with the meter
+    costs["With a meter, ms"] = added_by_cell(kernel, plain, 300)
+    for name, source in (("Idle", None), ("In a long cell", "__import__('time').sleep(6)")):
+        before = [side.value(CPU_SECONDS) for side in (kernel, plain)]
+        for side in (kernel, plain):
+            side.run(source) if source else time.sleep(3)
+        ours, bare = (
+            side.value(CPU_SECONDS) - start
+            for side, start in zip((kernel, plain), before, strict=True)
+        )
+        costs[f"{name}, CPU ms in 6 s"] = 1000 * (ours - bare)
+    return costs
+
+
 def measure(home: Path, extension: str, seconds: float) -> dict[str, float]:
     with started(home, extension) as kernel, started(home, "") as plain:
         kernel.run("pass")
@@ -91,6 +112,9 @@ def measure(home: Path, extension: str, seconds: float) -> dict[str, float]:
         resident = kernel.value(RESIDENT_MIB)
         time.sleep(seconds)
         costs[f"Growth in {seconds:g} s at 10 ms, MiB"] = kernel.value(RESIDENT_MIB) - resident
+        if extension == "jobvitals":
+            kernel.run("%perfmonitor_stop")
+            costs |= measure_meter(kernel, plain)
         return costs
 
 
@@ -115,6 +139,9 @@ def main() -> None:
         ]
     print(f"{'':<32}{'jobvitals':>10}{'JUmPER':>10}   ratio (range)")
     for key in rounds[0][0]:
+        if key not in rounds[0][1]:
+            print(f"{key:<32}{statistics.median(pair[0][key] for pair in rounds):>10.2f}")
+            continue
         ours, theirs = (statistics.median(pair[side][key] for pair in rounds) for side in (0, 1))
         ratios = [pair[0][key] / pair[1][key] for pair in rounds]
         spread = f"{statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})"

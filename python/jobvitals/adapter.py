@@ -81,7 +81,9 @@ class PerfmonitorMagicAdapter:
 
     @_magic
     def perfmonitor_enable_perfreports(self, given: Namespace) -> None:
-        self.service.enable_perfreports(given.level or "process", given.interval, given.text)
+        self.service.enable_perfreports(
+            given.level or "process", given.interval, given.text, meter=not given.no_meter
+        )
 
     @_magic
     def perfmonitor_disable_perfreports(self, given: Namespace) -> None:

@@ -63,7 +63,10 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
         ],
     ),
     "perfmonitor_stop": ("stop monitoring, and keep the samples", []),
-    "perfmonitor_fast_setup": ("start monitoring, with a report after each cell", []),
+    "perfmonitor_fast_setup": (
+        "start monitoring, with a live meter and a report for each cell",
+        [],
+    ),
     "perfmonitor_resources": ("show the CPUs, memory and GPUs", []),
     "perfmonitor_perfreport": ("report on the newest cell, or on a range", [CELL, LEVEL, TEXT]),
     "perfmonitor_enable_perfreports": (
@@ -72,6 +75,7 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
             LEVEL,
             _value("--interval", "SECONDS", "between samples (default 1)", type=float),
             TEXT,
+            _switch("--no-meter", "show no live meter while a cell runs"),
             _value("--cell", "R", "has no effect"),
         ],
     ),

@@ -64,11 +64,12 @@ class Monitor:
         self.wallclock_start_time: float | None = None
         self.wallclock_stop_time: float | None = None
         self._sampler: Sampler | None = None
+        self._meter_presenter: list[str] | None = None
         self._entry: Path | None = None  # in the folder of automatic recordings
 
     @property
     def running(self) -> bool:
-        if self._sampler and not self._sampler.is_running and self.pid == os.getpid():
+        if self.has_lost_sampler and self.pid == os.getpid():
             warn(
                 "the sampler has ended; its samples are kept, and the monitor can be started again"
             )
@@ -98,8 +99,20 @@ class Monitor:
         self.start_time, self.wallclock_start_time = self._sampler.start_time, time.time()
         self.stop_time = self.wallclock_stop_time = None
         atexit.register(self.stop)
+        if self._meter_presenter:
+            self._sampler.set_meter(self._meter_presenter)
         if cell := self.nodes.cells.running:
             self._sampler.sample_at_edge("start", cell.describe_start())
+
+    def set_meter(self, presenter: list[str] | None) -> None:
+        self._meter_presenter = presenter
+        if self._sampler:
+            self._sampler.set_meter(presenter)
+
+    @property
+    def has_lost_sampler(self) -> bool:
+        """It ends with the process that it measures, which may be a wrapped kernel."""
+        return bool(self._sampler and not self._sampler.is_running)
 
     def _create_file(self) -> Path:
         if not self.options.output:

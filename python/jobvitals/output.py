@@ -5,20 +5,42 @@ from __future__ import annotations
 import html
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 ABSENT = "-"
 Rows = Sequence[Sequence[str]]
+# Puts a bundle and its metadata in the place of an earlier output.
+Place = Callable[[dict[str, Any], dict[str, Any] | None], None]
+
+_vacant: list[Place] = []
+
+
+def find_kernel() -> Any:
+    ipython = sys.modules.get("IPython")
+    return getattr(ipython and ipython.get_ipython(), "kernel", None)
 
 
 def in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return hasattr(ipython and ipython.get_ipython(), "kernel")
+    return find_kernel() is not None
+
+
+@contextmanager
+def filling(places: list[Place]) -> Iterator[None]:
+    """What the block shows goes to these places first. Each that is filled leaves the list."""
+    global _vacant
+    _vacant = places
+    try:
+        yield
+    finally:
+        _vacant = []
 
 
 def show(bundle: dict[str, Any], metadata: dict[str, Any] | None = None) -> None:
-    if in_notebook():
+    if _vacant:
+        _vacant.pop(0)(bundle, metadata)
+    elif in_notebook():
         from IPython.display import display
 
         display(bundle, raw=True, metadata=metadata)

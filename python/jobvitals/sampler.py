@@ -109,6 +109,10 @@ class Sampler:
             self._show_warnings()
         return None if answer is None else self.start_time + (answer["time_us"] + 0.5) / 1e6
 
+    def set_meter(self, presenter: list[str] | None) -> None:
+        """Has this command present the live meter of each long cell. None turns that off."""
+        self._ask(EDGE_WAIT_SECONDS, ask="meter", presenter=presenter)
+
     def flush(self, size_of: int) -> None:
         """Waits until the open file has all the samples so far."""
         deadline = time.monotonic() + FLUSH_WAIT_SECONDS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from jobvitals import output, report, sanity
@@ -20,6 +20,8 @@ from jobvitals.settings import Reports, Settings
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+    from jobvitals.meter import Meter
+
 
 class ExtensionErrorCode(enum.Enum):
     MONITOR_ALREADY_RUNNING = enum.auto()
@@ -32,6 +34,8 @@ class Monitoring:
         self._own = Monitor()
         self.monitor: MonitorProtocol = self._own
         self._skips_report = False
+        self._meter: Meter | None = None
+        self._shows_meter = False
         self._after_cell: list[Callable[[], None]] = []
 
     @property
@@ -132,7 +136,12 @@ class Monitoring:
 
     @only_warns
     def enable_perfreports(
-        self, level: str = "process", interval: float | None = None, text: bool = False
+        self,
+        level: str = "process",
+        interval: float | None = None,
+        text: bool = False,
+        *,
+        meter: bool = True,
     ) -> None:
         if not self.monitor.running and self.start_monitoring(interval):
             return
@@ -141,10 +150,35 @@ class Monitoring:
         if self.monitor is self._own:
             self.session.check_level(level)
         self.settings.perfreports = Reports(True, level, text)
-        say(f"Each cell now gets a report, at the {level} level.")
+        self._switch_meter(meter and not (text or self.settings.display_disabled))
+        extra = " A cell that runs over 2 s shows a live meter." * self._shows_meter
+        say(f"Each cell now gets a report, at the {level} level.{extra}")
+
+    @only_warns
+    def _switch_meter(self, is_wanted: bool) -> None:
+        kernel = output.find_kernel()
+        # Only ipykernel has this, and only in a process of its own.
+        publishes = hasattr(
+            getattr(getattr(kernel, "iopub_thread", None), "socket", None), "context"
+        )
+        was_shown = self._shows_meter
+        if is_wanted and publishes and not self._meter:
+            from jobvitals.meter import Meter
+
+            self._meter = Meter(kernel)
+        self._shows_meter = is_wanted and publishes
+        self._own.set_meter(self._meter.presenter_command if self._meter and is_wanted else None)
+        if not was_shown:
+            self._open_meter()
+
+    def _open_meter(self) -> None:
+        cell = self._own.nodes.cells.running
+        if self._meter and self._shows_meter and cell and not self._skips_report:
+            self._meter.open(cell.index)
 
     def disable_perfreports(self) -> None:
         self.settings.perfreports.enabled = False
+        self._switch_meter(False)
         say("Cells no longer get reports.")
 
     def fast_setup(self) -> None:
@@ -165,15 +199,18 @@ class Monitoring:
     ) -> None:
         self._skips_report = should_skip_report
         self._own.begin_cell(raw_cell, list(cell_magics or []))
+        if self.settings.monitoring.running and self.monitor is self._own:
+            self._open_meter()
 
     def on_post_run_cell(self, result: object = None, prompt: int | None = None) -> None:
         """`result` may be the exception that ended the cell."""
         cell = self._own.end_cell(isinstance(result, BaseException), prompt)
         reports = self.settings.perfreports
-        if self.monitor.running and cell and reports.enabled and not self._skips_report:
-            self.show_perfreport((cell.index, cell.index), reports.level, reports.text)
-        while self._after_cell:
-            self._after_cell.pop(0)()
+        with self._meter.giving_way(self._own.has_lost_sampler) if self._meter else nullcontext():
+            if self.monitor.running and cell and reports.enabled and not self._skips_report:
+                self.show_perfreport((cell.index, cell.index), reports.level, reports.text)
+            while self._after_cell:
+                self._after_cell.pop(0)()
 
     def show_with_running_cell(self, magic: str, show: Callable[[], None]) -> None:
         """A magic that follows a cell's code is about that code, so it waits for the cell's end."""

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import textwrap
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +27,51 @@ class Outcome:
     out: str = ""
     err: str = ""
     shown: list = field(default_factory=list)
+
+
+class RunningCell:
+    """Keeps a cell's outputs as a notebook does."""
+
+    def __init__(self, client, source):
+        self.client, self.outputs, self.updates = client, [], 0
+        self.request = client.execute(textwrap.dedent(source).strip(), stop_on_error=False)
+
+    def take(self):
+        """False once the cell has ended."""
+        message = self.client.get_iopub_msg(timeout=PATIENCE_SECONDS)
+        kind, content = message["msg_type"], message["content"]
+        if message["parent_header"].get("msg_id") != self.request:
+            return True
+        if kind == "clear_output":
+            self.outputs.clear()
+        elif kind == "update_display_data":
+            for output in self.outputs:
+                if output.get("transient") == content["transient"]:
+                    output.update(content)
+                    self.updates += 1
+        elif kind == "stream" and self.outputs and self.outputs[-1].get("name") == content["name"]:
+            self.outputs[-1]["text"] += content["text"]
+        elif kind in ("stream", "display_data", "execute_result", "error"):
+            self.outputs.append(content)
+        return content.get("execution_state") != "idle"
+
+    @property
+    def texts(self):
+        return [
+            output.get("text") or output.get("ename") or output["data"]["text/plain"]
+            for output in self.outputs
+        ]
+
+    def until_shown(self, pattern):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := re.search(pattern, "\n".join(self.texts))):
+            assert self.take() and time.monotonic() < deadline, self.texts
+        return found
+
+    def finish(self):
+        while self.take():
+            pass
+        return self.texts
 
 
 class Kernel:
@@ -72,6 +119,9 @@ class Kernel:
         assert warns in (None, bool(outcome.err)), outcome.err
         assert "Traceback" not in outcome.out + outcome.err
         return outcome
+
+    def begin(self, source):
+        return RunningCell(self.client, source)
 
     def unseen(self, source, **options):
         """Runs code that is no cell."""

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/notebook/meter.h"
 #include "cli/notebook/notebook.h"
 #include "cli/recorder_options.h"
 #include "config/custom_source.h"
@@ -21,6 +22,7 @@
 struct kernel {
     struct recorder recorder;
     struct cell_poller poller;
+    struct meter meter;
     struct buffer inbox;
     json_t *told; /* the users' collectors whose failure it has been told of */
     bool asked_to_stop;
@@ -97,6 +99,7 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     int64_t time_us = kernel->poller.latest.time_us;
     bool is_late = (double)clock_now_ns() / 1e9 > json_number_at(message, "waits_until");
     answer(message, json_pack("{s:I}", "time_us", (json_int_t)time_us));
+    meter_end_cell(&kernel->meter);
     if (engine->profiler)
         profiler_flush(engine->profiler, time_us);
 
@@ -116,6 +119,8 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     json_decref(record);
     engine_sample(engine, false);
     writer_flush(engine->writer); /* the cell may be about to get us all killed */
+    if (edge == EDGE_START)
+        meter_start_cell(&kernel->meter, json_object_get(message, "cell"));
 }
 
 /* False if it is time to stop. */
@@ -129,6 +134,9 @@ static bool serve(struct kernel *kernel)
     kernel->asked_to_stop = text_equals(ask, "stop");
     if (text_equals(ask, "start") || text_equals(ask, "end")) {
         pass_edge(kernel, message, text_equals(ask, "start") ? EDGE_START : EDGE_END);
+    } else if (text_equals(ask, "meter")) {
+        meter_set_presenter(&kernel->meter, json_object_get(message, "presenter"));
+        answer(message, json_object());
     } else if (text_equals(ask, "flush")) {
         engine_catch_up(&kernel->recorder.engine);
         writer_flush(kernel->recorder.engine.writer);
@@ -148,7 +156,16 @@ static void follow(struct kernel *kernel)
             return;
         if (fds[ready] != LINK && cell_poller_poll(&kernel->poller, engine->sampler))
             engine_sample(engine, false);
+        if (fds[ready] != LINK)
+            meter_add_measurement(&kernel->meter, &kernel->poller.latest);
     }
+}
+
+static void add_sample(void *context)
+{
+    struct kernel *kernel = context;
+    recorder_add_sample(&kernel->recorder);
+    meter_add_sample(&kernel->meter);
 }
 
 static void take_settings(struct recorder *recorder, const json_t *request)
@@ -186,6 +203,9 @@ int notebook_record(void)
     struct error why;
     recorder_init(recorder);
     recorder->keeps_history = false;
+    engine->client.on_sample = add_sample;
+    engine->client.context = &kernel;
+    meter_init(&kernel.meter, recorder);
     json_t *request = receive(&kernel);
     take_settings(recorder, request);
     pid_t pid = (pid_t)json_integer_value(json_object_get(request, "pid"));
@@ -198,9 +218,11 @@ int notebook_record(void)
     answer(request, describe_start(engine));
 
     follow(&kernel);
+    meter_end_cell(&kernel.meter);
     engine_sample(engine, true);
     warn_of_failures(&kernel);
     cell_poller_close(&kernel.poller);
+    meter_close(&kernel.meter);
     json_t *end = json_pack("{s:b, s:I}", "finished", kernel.asked_to_stop, "missed_ticks",
                             (json_int_t)engine->missed_ticks);
     recorder_close(recorder, end, false);
