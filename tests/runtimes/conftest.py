@@ -1,3 +1,3 @@
-"""These tests use the shell of the end-to-end tests."""
+"""These tests use the fixtures of the end-to-end tests."""
 
-from conftest import programs, shell  # noqa: F401
+from conftest import browser, programs, python, python_environment, shell  # noqa: F401

@@ -1,0 +1,79 @@
+"""The service behind the magics, made to measure a wrapped kernel in place of this process."""
+
+from __future__ import annotations
+
+import dataclasses
+import signal
+import time
+
+from jobvitals import output
+from jobvitals.cells import Cell
+from jobvitals.measurement import FilePath
+from jobvitals.messages import only_warns, say
+from jobvitals.sampler import STOP_WAIT_SECONDS, Target
+from jobvitals.service import PerfmonitorService, Variables
+from jobvitals.settings import Settings, VariableNames
+
+
+class WrapperService(PerfmonitorService):
+    def __init__(self) -> None:
+        loaded = VariableNames("the table of loaded samples", "the table of loaded cells")
+        super().__init__(Settings(visualizer_backend="plotly", loaded_vars=loaded))
+        self._resumes = False
+
+    @property
+    def running_cell(self) -> Cell | None:
+        return self._own.nodes.cells.running
+
+    def release(self, has_died: bool = False) -> bool:
+        """Ends the recording of a kernel. Returns whether there was one."""
+        sampler = self._own.nodes.recordings[-1].sampler if self._own.nodes.recordings else None
+        if not sampler:
+            return False
+        # Left to itself, the sampler takes a last sample, and records the cell as unfinished.
+        deadline = time.monotonic() + STOP_WAIT_SECONDS
+        while has_died and sampler.is_running and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._own.stop()
+        self._resumes = True
+        return True
+
+    @only_warns
+    def follow(self, target: Target) -> None:
+        """If the kernel before this one was being monitored, so is this one."""
+        self._own.target = target
+        resumes, self._resumes = self._resumes, False
+        if not resumes:
+            return
+        named = self._own.options.output
+        self._own.options = dataclasses.replace(self._own.options, output=None)
+        self._own.start(self._own.interval)
+        if named:
+            name = self._own.nodes.recordings[-1].name
+            say(f"{named} is complete. The new kernel's recording is {name}")
+
+    @only_warns
+    def describe_lack_of_memory(self, status: int) -> str | None:
+        """Of the kernel whose recording has just ended."""
+        summary = self._own.nodes.recordings[-1].summary()
+        if status != -signal.SIGKILL or not summary["oom_kills"]:
+            return None
+        return f"ran out of memory, with a limit of {output.size(summary['memory_limit_bytes'])}"
+
+    # The wrapped kernel cannot see our variables, so a table goes to a file of the same name.
+    def export_perfdata(
+        self,
+        file: FilePath | None = None,
+        level: str | None = None,
+        name: str | None = None,
+        *,
+        all_columns: bool = False,
+    ) -> Variables:
+        file = file or f"{name or self.settings.export_vars.perfdata}.csv"
+        return super().export_perfdata(file, level, all_columns=all_columns)
+
+    def export_cell_history(
+        self, file: FilePath | None = None, name: str | None = None
+    ) -> Variables:
+        file = file or f"{name or self.settings.export_vars.cell_history}.csv"
+        return super().export_cell_history(file)
