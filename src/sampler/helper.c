@@ -18,6 +18,8 @@
 #define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 /* A reading this much later than its successor was due is from a source that has hung. */
 #define STALE_AFTER_NS (500 * NS_PER_MS)
+/* A GPU that is this much later still is lost, and not only slow. */
+#define LOST_AFTER_NS (10 * NS_PER_SECOND)
 
 struct delegate {
     const struct collector *collector;
@@ -178,6 +180,9 @@ static void record_thread(struct helper *helper, struct delegate *delegate,
     /* A driver can take seconds to start, which is no fault as long as the recording goes on. */
     bool has_hung = (has_read || thread->part_name) &&
                     max64(helper->ticking_since_ns, thread->known_since_ns) < oldest_ns;
+    if (!env->job &&
+        max64(helper->ticking_since_ns, thread->latest.ended_ns) < oldest_ns - LOST_AFTER_NS)
+        helper_thread_record_lost_gpu(thread, tick);
     /* A user's command has a timeout, and then a reason of its own. */
     if (delegate->collector->setting && !tick->last)
         return;

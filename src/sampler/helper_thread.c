@@ -115,6 +115,15 @@ bool helper_thread_record(struct helper_thread *thread, const char *collector,
     return any;
 }
 
+void helper_thread_record_lost_gpu(const struct helper_thread *thread, const struct tick *tick)
+{
+    for (size_t id = 0; id < thread->ids.count; id++) {
+        const struct series *series = &thread->copy.series.items[id];
+        if (series->metric == METRIC_GPU_UP && series->present)
+            snapshot_set(tick->out, thread->ids.items[id], 0);
+    }
+}
+
 void helper_thread_free(struct helper_thread *thread)
 {
     free(thread->part_name);

@@ -24,4 +24,6 @@ void helper_thread_merge_meta(struct helper_thread *thread, struct snapshot *out
 /* Gives the tick's snapshot the latest reading. False if it has no value. */
 bool helper_thread_record(struct helper_thread *thread, const char *collector,
                           const struct tick *tick);
+/* Gives the tick's snapshot a `gpu_up` of 0 for the GPU that the thread reads, if it reads one. */
+void helper_thread_record_lost_gpu(const struct helper_thread *thread, const struct tick *tick);
 void helper_thread_free(struct helper_thread *thread);
