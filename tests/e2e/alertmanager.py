@@ -4,66 +4,40 @@ scripts/install-packages installs it."""
 
 import email
 import email.policy
-import http.client
 import json
 import shutil
 import socketserver
-import subprocess
 import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 import yaml
-from clickhouse import reserve_port
-from conftest import PATIENCE_SECONDS, wait_for
+from services import Service
 
 PROGRAM = "prometheus-alertmanager"
 NO_NOTIFICATIONS = {"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]}
 
 
-class Alertmanager:
-    """It keeps its port while it is stopped, and forgets its alerts then, as each one does."""
+class Alertmanager(Service):
+    """It forgets its alerts when it is stopped, as each one does."""
 
     def __init__(self, config=NO_NOTIFICATIONS, web=None):
         if not shutil.which(PROGRAM):
             pytest.skip(f"{PROGRAM} is not installed")
-        self.scratch = tempfile.TemporaryDirectory(prefix="jobvitals-alertmanager-")
-        self.folder = Path(self.scratch.name)
+        super().__init__(Path(tempfile.mkdtemp(prefix="jobvitals-alertmanager-")))
         (self.folder / "config.yml").write_text(yaml.safe_dump(config))
         (self.folder / "web.yml").write_text(yaml.safe_dump(web or {}))
-        self.holder = reserve_port()
-        self.port = self.holder.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
         self.headers = {}
-        self.process = None
 
     def start(self):
         flags = ("--config.file=config.yml", "--web.config.file=web.yml", "--storage.path=data")
         flags += (f"--web.listen-address=127.0.0.1:{self.port}", "--cluster.listen-address=")
-        with (self.folder / "output").open("ab") as output:
-            words = ["setpriv", "--pdeathsig", "KILL", PROGRAM, *flags]
-            self.process = subprocess.Popen(words, cwd=self.folder, stdout=output, stderr=output)
-
-        def answers():
-            assert self.process.poll() is None, (self.folder / "output").read_text()
-            try:
-                return self.ask("GET", "/-/ready")
-            except ConnectionError:
-                return False
-
-        wait_for(answers)
-        return self
+        return self.launch([PROGRAM, *flags], lambda: self.ask("GET", "/-/ready"))
 
     def ask(self, method, path, body=None):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
-        try:
-            headers = {"Content-Type": "application/json"} | self.headers
-            connection.request(method, path, body and json.dumps(body), headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
-        finally:
-            connection.close()
+        headers = {"Content-Type": "application/json"} | self.headers
+        return self.request(method, path, body and json.dumps(body), headers)
 
     def post(self, route, body):
         status, reply = self.ask("POST", f"/api/v2/{route}", body)
@@ -78,18 +52,6 @@ class Alertmanager:
         """The unresolved ones, by (alertname, host, job_id)."""
         keys = ("alertname", "host", "job_id")
         return {tuple(map(alert["labels"].get, keys)): alert for alert in self.listed()}
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.stop()
-        self.holder.close()
-        self.scratch.cleanup()
 
 
 class MailSession(socketserver.StreamRequestHandler):

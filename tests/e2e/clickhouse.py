@@ -2,21 +2,18 @@
 
 scripts/fetch-references unpacks both. conftest.py has their fixtures, and bench/ uses them too."""
 
-import http.client
 import itertools
 import json
 import os
 import shutil
-import socket
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 
+from services import Service, reserve_port  # noqa: F401
+
 REFERENCES = Path(__file__).resolve().parents[2] / "build/references"
 SERVER = REFERENCES / "clickhouse/usr/sbin/clickhouse-server"
-PATIENCE_SECONDS = 120
 # Beside "default", who has no password. The reader can change nothing.
 WRITER, READER, PASSWORD = "writer", "reader", "open se$ame:&<'"
 
@@ -45,60 +42,26 @@ USERS = f"""<yandex>
 _names = itertools.count()
 
 
-def reserve_port():
-    """A socket that keeps its port from others, also while a server that shares it is down."""
-    holder = socket.socket()
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(("127.0.0.1", 0))
-    return holder
-
-
 def scratch_space():
     """Tables are thousands of small files, which can take a disk a minute to remove."""
     has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2**30
     return "/dev/shm" if has_room else "/var/tmp"
 
 
-class Engine:
+class Engine(Service):
     def __init__(self, parent=None):
         parent = parent or scratch_space()
-        self.folder = Path(tempfile.mkdtemp(prefix="jobvitals-clickhouse-", dir=parent))
-        self.holder = reserve_port()
-        self.port = self.holder.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.process = None
+        super().__init__(Path(tempfile.mkdtemp(prefix="jobvitals-clickhouse-", dir=parent)))
 
-    def launch(self, *words, **env):
-        with (self.folder / "output").open("ab") as output:
-            self.process = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", *words],
-                cwd=self.folder,
-                env={"PATH": os.environ["PATH"], "HOME": str(self.folder)} | env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while True:
-            try:
-                self.query("SELECT 1")
-                return self
-            except OSError:
-                is_starting = self.process.poll() is None and time.monotonic() < deadline
-                assert is_starting, (self.folder / "output").read_text()
-                time.sleep(0.02)
+    def run(self, *words, **env):
+        env |= {"PATH": os.environ["PATH"], "HOME": str(self.folder)}
+        return self.launch(words, lambda: self.query("SELECT 1"), env)
 
     def send(self, body, **parameters):
         """The body is a statement, or the rows of the parameter `query`. The reply is in bytes."""
         body = body.encode() if isinstance(body, str) else body
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
-        try:
-            connection.request("POST", f"/?{urlencode(parameters)}", body)
-            response = connection.getresponse()
-            reply = response.read()
-        finally:
-            connection.close()
-        assert response.status == 200, (reply, body[:2000])
+        status, reply = self.request("POST", f"/?{urlencode(parameters)}", body)
+        assert status == 200, (reply, body[:2000])
         return reply
 
     def query(self, sql, **parameters):
@@ -108,19 +71,6 @@ class Engine:
     def database(self, name=None):
         """Without a name, one that nobody has used. The first writer makes it."""
         return Database(self, name or f"test_{next(_names)}")
-
-    def stop(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.stop()
-        self.holder.close()
-        shutil.rmtree(self.folder)
 
 
 class Server(Engine):
@@ -139,7 +89,7 @@ class Server(Engine):
         root = REFERENCES / "clickhouse"
         places = [root / "usr/lib", *root.glob("usr/lib/*-linux-*"), *root.glob("lib/*-linux-*")]
         libraries = ":".join(map(str, places))
-        return self.launch(SERVER, f"--config-file={config}", LD_LIBRARY_PATH=libraries)
+        return self.run(SERVER, f"--config-file={config}", LD_LIBRARY_PATH=libraries)
 
 
 class Chdb(Engine):
@@ -148,7 +98,7 @@ class Chdb(Engine):
     def start(self):
         bridge = Path(__file__).with_name("chdb_bridge.py")
         words = ("/usr/bin/python3", bridge, self.folder, str(self.port))
-        return self.launch(*words, PYTHONPATH=str(REFERENCES / "chdb"))
+        return self.run(*words, PYTHONPATH=str(REFERENCES / "chdb"))
 
 
 class Database:

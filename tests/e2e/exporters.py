@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from agents import Agent
-from clickhouse import reserve_port
 from conftest import PATIENCE_SECONDS, REFERENCES, wait_for
 from exposition import parse, values
+from services import reserve_port
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -11,11 +11,11 @@ import socket
 import ssl
 
 import pytest
-from clickhouse import reserve_port
 from conftest import PATIENCE_SECONDS, REFERENCES, REPOSITORY, wait_for
 from dashboards import Dashboard, browsing
 from playwright.sync_api import expect
 from servers import Server
+from services import reserve_port
 from units import verified_unit
 from user_world import FORMULA, HEADER, OWN, RANGE, SECRET, SIGN_ON, job, write_store
 
