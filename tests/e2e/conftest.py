@@ -368,6 +368,15 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
+@pytest.fixture
+def tab(browser, server):
+    """In a fresh profile, for the `server` of the test's file."""
+    from dashboards import Dashboard, browsing  # it imports this module
+
+    with browsing(browser) as context:
+        yield Dashboard(context.new_page(), server)
+
+
 @pytest.fixture(scope="session")
 def python_environment():
     """A copy, since the ordinary user may not be able to reach the checkout."""

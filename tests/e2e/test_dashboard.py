@@ -38,12 +38,6 @@ def server(shared_shell, job):
     assert server.stop().said == ""
 
 
-@pytest.fixture
-def tab(browser, server):
-    with browsing(browser) as context:
-        yield Dashboard(context.new_page(), server)
-
-
 def stamp(time):
     return f"{datetime.datetime.fromtimestamp(time, zoneinfo.ZoneInfo('Asia/Tokyo')):%F %T}"
 

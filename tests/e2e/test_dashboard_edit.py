@@ -5,10 +5,10 @@ import time
 
 import pytest
 from agents import Agent
-from clickhouse import reserve_port
 from dashboards import HOSTILE, Dashboard, browsing
 from playwright.sync_api import expect
 from servers import Server
+from services import reserve_port
 
 pytestmark = pytest.mark.reading
 
@@ -183,17 +183,23 @@ def test_combining_keeps_the_order_of_whoever_changed_it(tab):
     assert save(tab) == ["cpu_modes", other, cpu, "load"]
 
 
-def test_a_save_whose_reply_was_lost_is_not_taken_for_someone_elses(tab):
+@pytest.mark.parametrize("begins_anew", [False, True])
+def test_a_save_whose_reply_was_lost_is_not_taken_for_someone_elses(tab, begins_anew):
     def lose_reply(route):
         if route.request.method != "PUT":
             return route.continue_()
         assert tab.server.save(route.request.post_data_json["panels"]).status == 200
         return route.abort()
 
+    tab.page.get_by_label("Refresh every").select_option("off")
     tab.page.route("**/api/dashboards/host", lose_reply)
     tab.button("Remove CPU Utilization").click()
     tab.button("Save dashboard").click()
     expect(tab.page.get_by_role("alert")).to_contain_text("It may not be saved")
     tab.page.unroute_all(behavior="wait")
+    if begins_anew:
+        tab.button("Cancel").click()
+        tab.button("Edit").click()
+        tab.button("Remove CPU Utilization").click()
     tab.button("Remove GPU Utilization").click()
     assert save(tab) == ["from_elsewhere"]

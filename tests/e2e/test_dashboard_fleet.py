@@ -7,7 +7,7 @@ import zoneinfo
 
 import jobs
 import pytest
-from dashboards import PAST, Dashboard, browsing
+from dashboards import PAST
 from playwright.sync_api import expect
 from pytest import approx
 from servers import Server
@@ -49,12 +49,6 @@ def server(shared_shell):
     assert server.stop().said == ""
 
 
-@pytest.fixture
-def tab(browser, server):
-    with browsing(browser) as context:
-        yield Dashboard(context.new_page(), server)
-
-
 def range_of(tab):
     return int(tab.state["from"]), int(tab.state["to"])
 
@@ -63,6 +57,8 @@ def test_the_idlest_gpu_leads_to_its_host_where_what_is_amiss_is_marked(tab):
     page = tab.open(view="fleet", **HOUR).page
     expect(page.locator(".jv-tile").first).to_contain_text("33 silent")
     expect(page.locator("tbody tr").first).to_contain_text("Silent since")
+    expect(page.locator(".jv-tile").first).to_contain_text("256 GPUs, 1 lost")
+    expect(page.locator("tbody tr", has_text="1 of 8 lost").locator("a")).to_have_text(["n0"])
     idlest = page.locator(".jv-idlest span")
     expect(idlest).to_contain_text(["n17 GPU 5: 3%", "n0 GPU 0: 40%"])
     idlest.first.get_by_role("link").click()
@@ -72,6 +68,7 @@ def test_the_idlest_gpu_leads_to_its_host_where_what_is_amiss_is_marked(tab):
     expect(page.locator(".jv-caveat")).to_have_text(
         "The score is of only 7 of 8 GPUs. GPU 1 of n0 was lost for 50% of the time."
     )
+    expect(page.locator(".jv-part span", has_text="lost")).to_have_text(["GPU 1 (lost)"])
     values = tab.card("gpu_utilization").locator(".jv-legend b")
     page.mouse.move(0, 0)
     expect(values).to_have_text(["40%", "stopped", "43%", "44%", "45%", "46%", "47%"])
@@ -102,14 +99,17 @@ def test_a_click_on_the_heat_map_opens_its_time_and_a_double_click_only_unzooms(
 def test_a_range_is_kept_in_order_and_out_of_the_future(tab):
     page = tab.open("now-1h", "now-3h", host="n1", refresh="off").page
     expect(tab.card("gpu_utilization_score").locator(".jv-part")).to_have_count(8)
+    label = page.locator(".jv-range-menu summary")
     for name in ("Zoom out", "Zoom out", "Later"):
         tab.button(name).click()
-        start, end = range_of(tab)
-        # The page learns the server's time a little late, and rounds it.
-        assert end <= time.time() + 2
-    assert end - start == approx(8 * 3600, abs=2)
+    expect(label).to_have_text("Last 8 hours")
+    for start, shown in {"now": "Last minute", "1": "Last 3600 days"}.items():
+        tab.open(start, "now", view="fleet", refresh="off")
+        expect(label).to_have_text(shown)
+    tab.button("Zoom out").click()
+    assert tab.state["from"] == "now-3600d"
 
-    page.locator(".jv-range-menu summary").click()
+    label.click()
     page.get_by_label("From", exact=True).fill("now")
     page.get_by_label("To", exact=True).fill("now-2h")
     tab.button("Apply").click()
@@ -151,6 +151,7 @@ def test_a_job_without_gpus_shows_their_panels_only_to_an_editor(tab):
         "flame": "profile",
         "vram": "job_gpus_memory",
         "cpu usage": "cpu_utilization",
+        "gpu watts": "gpu_power",
     }.items():
         page.get_by_label("Search the library").fill(word)
         expect(page.locator(f".jv-shelves [data-key={key}]")).to_be_visible()

@@ -10,12 +10,13 @@ import { JobView } from "./job-view";
 import { JobsView } from "./jobs-view";
 import { LiveTimeline } from "./live-timeline";
 import type { Host, Hosts, LibraryPanel, Range, Settings } from "./model";
-import { inOrder, RangePicker, relativeWish, type Wish } from "./range-picker";
+import { RangePicker } from "./range-picker";
 import { Refresher } from "./refresher";
 import { rememberKey, signInAgain } from "./sign-in";
 import { amend, currentState, forgetToken, link, onStateChange, type State, toView } from "./state";
 import type { ViewName } from "./state";
 import type { View } from "./view";
+import { nearestValid, relativeWish, type Wish } from "./wish";
 
 const TABS: [ViewName, string][] = [
   ["host", "Host"],
@@ -171,7 +172,7 @@ class App {
     };
     const settle = async (otherwise: Wish): Promise<Range> => {
       const wish = state.from
-        ? inOrder({ from: state.from, to: state.to ?? "now" }, now)
+        ? nearestValid({ from: state.from, to: state.to ?? "now" }, now)
         : otherwise;
       const range = await get<Range>("range", { ...wish }, signal);
       this.rangePicker.show(wish, range);

@@ -78,6 +78,7 @@ export class Editor {
     if (this.draft) return;
     if (saved.problem !== this.saved?.problem) this.warn(saved.problem);
     this.saved = saved;
+    this.unanswered.clear();
   }
 
   equip(card: Card): void {
@@ -163,7 +164,6 @@ export class Editor {
 
   private end(): void {
     this.draft = null;
-    this.unanswered.clear();
     this.warn(this.saved?.problem ?? null);
     this.setEditing(false);
     this.show(this.keys);
@@ -180,6 +180,7 @@ export class Editor {
     try {
       this.saved = await this.send();
       this.saves++;
+      this.unanswered.clear();
       this.end();
     } catch (trouble) {
       const theirs = otherVersion(trouble);
@@ -192,7 +193,7 @@ export class Editor {
     this.bar.disabled = false;
   }
 
-  /** A conflict with an earlier save of this same edit is none. */
+  /** A conflict with an earlier save from this page is none. */
   private async send(): Promise<Saved> {
     const edit = { revision: this.saved?.revision, panels: this.keys };
     try {

@@ -14,10 +14,16 @@ import { go, link, type State, toView } from "./state";
 import type { Surroundings, View, Visit } from "./view";
 
 const DEFAULT_SECONDS = 3600;
+/** A GPU is marked if it was lost for most of so many minutes at the end of the range. */
+const LOST_MINUTES = 3;
 
 type FigureKey = Exclude<keyof FleetHost, "host">;
 
-function fields(currency: string, now: () => number): Field<FleetHost>[] {
+function fields(
+  currency: string,
+  now: () => number,
+  lostOf: (host: string) => number,
+): Field<FleetHost>[] {
   const figure = (
     key: FigureKey,
     heading: string,
@@ -36,7 +42,13 @@ function fields(currency: string, now: () => number): Field<FleetHost>[] {
       value: ({ host }) => host,
       cell: ({ host }) => link(toView("host", { host }), host),
     },
-    figure("gpus", "GPUs", amount),
+    {
+      ...figure("gpus", "GPUs", amount),
+      cell: ({ host, gpus }) =>
+        lostOf(host)
+          ? element("span", { className: "jv-pill jv-problem" }, `${lostOf(host)} of ${gpus} lost`)
+          : amount(gpus),
+    },
     figure("gpu_utilization", "GPU use", graded),
     figure("gpu_sm_activity", "SM activity", graded),
     figure("idle_gpu_hours", "Idle GPU-hours", hours),
@@ -67,6 +79,8 @@ export class FleetView implements View {
   private readonly table: SortedTable<FleetHost>;
   private readonly idlest = element("p", { className: "jv-idlest" });
   private now = 0;
+  /** The host of each lost GPU. */
+  private lost: string[] = [];
   private fleet: Fleet | null = null;
   private absence: Absence | null = null;
   private readonly currency: string;
@@ -79,7 +93,11 @@ export class FleetView implements View {
     this.heatMap = new HeatMap(timeline);
     this.table = new SortedTable(
       "Hosts",
-      fields(settings.currency, () => this.now),
+      fields(
+        settings.currency,
+        () => this.now,
+        (host) => this.lost.filter((one) => one === host).length,
+      ),
       "host",
     );
     this.price.onchange = () => {
@@ -125,21 +143,35 @@ export class FleetView implements View {
     this.showIdlest(fleet, state.from ? {} : { from: `${range.from}`, to: `${range.to}` });
     this.table.show(fleet.hosts);
     this.node.ariaBusy = "false";
+    await this.markLost(fleet, signal);
   }
 
   redraw(): void {
     if (this.fleet) this.showHeatMap(this.fleet);
   }
 
+  /** After the rest is shown, which need not wait for it. */
+  private async markLost(fleet: Fleet, signal: AbortSignal): Promise<void> {
+    const end = { from: Math.max(fleet.to - 60 * LOST_MINUTES, fleet.from), to: fleet.to };
+    const data = await get<PanelData>("panels/gpu_utilization_score", end, signal);
+    const gpus = data.type === "score" && !data.empty ? data.lost_gpus : [];
+    const lost = gpus.filter(({ up }) => up < 0.5).map(({ host }) => host);
+    if (JSON.stringify(lost) === JSON.stringify(this.lost)) return;
+    this.lost = lost;
+    this.showTiles(fleet);
+    this.table.show(fleet.hosts);
+  }
+
   private showTiles(fleet: Fleet): void {
     const gpus = fleet.hosts.reduce((sum, host) => sum + (host.gpus ?? 0), 0);
     const silent = fleet.hosts.filter((host) => isSilent(host.last_seen, this.now)).length;
+    const lost = this.lost.length ? `, ${this.lost.length} lost` : "";
     const price = money(fleet.price_per_gpu_hour, this.currency);
     this.tiles.replaceChildren(
       tile(
         "Hosts",
         amount(fleet.hosts.length),
-        `With ${gpus} ${gpus === 1 ? "GPU" : "GPUs"}${silent ? `; ${silent} silent` : ""}`,
+        `${silent ? `${silent} silent. ` : ""}With ${gpus} ${gpus === 1 ? "GPU" : "GPUs"}${lost}`,
       ),
       tile("GPU utilization", percent(fleet.gpu_utilization), stampRange(fleet.from, fleet.to)),
       tile("Idle GPU-hours", hours(fleet.idle_gpu_hours), `Of ${hours(fleet.gpu_hours)} measured`),

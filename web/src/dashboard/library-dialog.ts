@@ -8,14 +8,29 @@ const SYNONYMS = new Map(
     vram: ["gpu memory", "device memory"],
     hbm: ["gpu memory", "device memory"],
     ram: ["memory"],
-    usage: ["utiliz", "utilis", " use"],
+    rss: ["memory"],
+    usage: ["utiliz", "utilis", " use", "fullness", "space"],
     utilization: ["utilis"],
     utilisation: ["utiliz"],
-    disk: ["storage"],
+    disk: ["storage", "file system", "filesystem"],
     io: ["i/o"],
+    throughput: ["bandwidth", "traffic"],
+    bandwidth: ["traffic"],
+    nic: ["network"],
+    ethernet: ["network"],
+    watt: ["power"],
+    frequency: ["clock"],
     flamegraph: ["flame"],
+    profiling: ["profile"],
+    stack: ["flame"],
   }),
 );
+
+/** What a word may stand for, also if it is a plural. */
+function spellings(word: string): string[] {
+  const forms = word.length > 3 ? [word, word.replace(/s$/, "")] : [word];
+  return forms.flatMap((form) => [form, ...(SYNONYMS.get(form) ?? [])]);
+}
 
 function kindOf({ type, unit }: LibraryPanel): string {
   return type === "lines" ? unit : type === "flame" ? "flame graph" : type;
@@ -65,9 +80,7 @@ export class LibraryDialog {
   private find(): Map<string, LibraryPanel[]> {
     const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const holds = (text: string): boolean =>
-      words.every((word) =>
-        [word, ...(SYNONYMS.get(word) ?? [])].some((one) => text.toLowerCase().includes(one)),
-      );
+      words.every((word) => spellings(word).some((one) => text.toLowerCase().includes(one)));
     const shelves = new Map<string, LibraryPanel[]>(words.length ? [["Best matches", []]] : []);
     for (const panel of this.panels) {
       if (

@@ -3,8 +3,11 @@ import { Timeline } from "../timeline";
 import { stamp, stampRange, tick } from "./clock";
 import type { Range } from "./model";
 import { currentState, go, type State } from "./state";
+import { LONGEST_SECONDS, relativeWish } from "./wish";
 
 const NARROWEST_SECONDS = 2;
+/** By so much, the clocks of the page, the server and the nodes can differ. */
+const CLOCKS_SECONDS = 5;
 
 export class LiveTimeline extends Timeline {
   override readonly isClock = true;
@@ -45,15 +48,21 @@ export class LiveTimeline extends Timeline {
     return end === undefined ? stamp(begin) : stampRange(begin, end);
   }
 
+  /** A range that would reach into the future follows the present from then on. */
   override show(from: number, to: number): void {
+    const { now } = this;
     const state = currentState();
-    const future = Math.max(to - Math.max(this.now, this.latestData + 1, this.to), 0);
-    const start = Math.max(Math.round(from - future), 0);
-    const end = Math.max(Math.round(to - future), start + NARROWEST_SECONDS);
+    const latest = Math.max(now, this.latestData + 1, this.to);
+    const length = Math.min(Math.max(Math.round(to - from), NARROWEST_SECONDS), LONGEST_SECONDS);
+    const start = Math.max(Math.round(Math.min(to, latest)) - length, 0);
+    const wish =
+      to > latest && this.latestData < now + CLOCKS_SECONDS
+        ? relativeWish(length)
+        : { from: String(start), to: String(start + length) };
     const before = this.unzoomed() ?? { from: state.from, to: state.to };
-    this.zoomed = { before, from: String(start) };
-    this.adopt({ from: start, to: end });
-    go({ from: String(start), to: String(end) });
+    this.zoomed = { before, from: wish.from };
+    this.adopt({ from: start, to: start + length });
+    go(wish);
   }
 
   /** Undoes the zooms, or else zooms out. */

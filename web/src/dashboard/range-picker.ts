@@ -5,38 +5,9 @@ import { icon, iconButton } from "./icons";
 import type { LiveTimeline } from "./live-timeline";
 import type { Range } from "./model";
 import { go } from "./state";
+import { nameOf, RELATIVE, secondsOf, type Wish } from "./wish";
 
 const QUICK = ["1m", "5m", "15m", "1h", "6h", "24h", "2d", "7d", "30d", "90d"];
-const UNITS: Record<string, string> = { s: "second", m: "minute", h: "hour", d: "day", w: "week" };
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86400, w: 604800 };
-const RELATIVE = /^now(?:-(\d{1,9})([smhdw]))?$/;
-
-/** As in the address. */
-export interface Wish {
-  from: string;
-  to: string;
-}
-
-export function relativeWish(seconds: number): Wish {
-  return { from: seconds % 3600 ? `now-${seconds / 60}m` : `now-${seconds / 3600}h`, to: "now" };
-}
-
-function nameOf(from: string): string | null {
-  const [, count, unit] = RELATIVE.exec(from) ?? [];
-  if (!count || !unit) return null;
-  return count === "1" ? `Last ${UNITS[unit]}` : `Last ${count} ${UNITS[unit]}s`;
-}
-
-/** NaN for what the API would not take. */
-function secondsOf(time: string, now: number): number {
-  const [isRelative, count = "0", unit = "s"] = RELATIVE.exec(time) ?? [];
-  return isRelative ? now - Number(count) * (UNIT_SECONDS[unit] ?? NaN) : Number(time);
-}
-
-/** For an address that was written by hand, or whose fixed end a relative start has passed. */
-export function inOrder({ from, to }: Wish, now: number): Wish {
-  return secondsOf(from, now) > secondsOf(to, now) ? { from: to, to: from } : { from, to };
-}
 
 /** Null for what is no time. */
 function parse(text: string): string | null {

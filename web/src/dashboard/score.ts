@@ -53,14 +53,15 @@ export function scoreCard(info: LibraryPanel, data: ScoreData): HTMLElement {
   const { score, gpus } = data;
   const caveat = caveatOf(data);
   const hasOneHost = gpus.every(({ host }) => host === gpus[0]?.host);
-  const parts = gpus.map((part) =>
-    box(
-      `jv-part ${toneOf(part.score)}`,
-      element("span", {}, `${hasOneHost ? "" : `${part.host} `}GPU ${part.gpu}`),
-      bar((part.score ?? 0) / 100),
-      element("b", {}, whole(part.score)),
-    ),
-  );
+  const parts = gpus.map(({ host, gpu, score }) => {
+    const isLost = data.lost_gpus.some((lost) => lost.host === host && lost.gpu === gpu);
+    return box(
+      `jv-part ${toneOf(isLost ? null : score)}`,
+      element("span", {}, `${hasOneHost ? "" : `${host} `}GPU ${gpu}${isLost ? " (lost)" : ""}`),
+      bar((score ?? 0) / 100),
+      element("b", {}, whole(score)),
+    );
+  });
   return box(
     "jv-score",
     dial(info.title, score),

@@ -1,8 +1,8 @@
 // What the frame asks of the Host, Fleet, Jobs and job views.
 import type { Timeline } from "../timeline";
 import type { Host, LibraryPanel, Range, Settings } from "./model";
-import type { Wish } from "./range-picker";
 import type { State } from "./state";
+import type { Wish } from "./wish";
 
 export interface Surroundings {
   settings: Settings;
