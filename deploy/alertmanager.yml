@@ -25,10 +25,11 @@ inhibit_rules:
   # A stall explains the job's idle GPUs, on each of its nodes.
   - source_matchers: [alertname = "stalled"]
     target_matchers: [alertname = "gpu-idle"]
-    equal: [job_id]
+    # `cluster` matters only if several run `jobvitals alert --label cluster=NAME`.
+    equal: [job_id, cluster]
   - source_matchers: [alertname = "host-silent"]
     target_matchers: [alertname =~ "gpu-lost|gpu-ecc-errors"]
-    equal: [host]
+    equal: [host, cluster]
 
 receivers:
   - name: owner

@@ -3,6 +3,7 @@
 #include "base/humanize.h"
 #include "base/json.h"
 #include "insight/findings.h"
+#include "job/users.h"
 
 /* In units of the time for which a problem must hold. */
 #define NARROW_SPAN 4
@@ -17,6 +18,10 @@
 /* By so much, the rows of a job that counts as running can be behind. */
 #define LONGEST_LAG_S 300
 #define ALL_THE_TIME 0.999
+/* Less than a CUDA context takes. */
+#define FREE_GPU_BYTES (128.0 * (double)MIB)
+/* Of the card. A caching allocator that has settled still adds a little now and then. */
+#define LEAST_GPU_GROWTH 0.01
 
 struct judging {
     const struct job_set *set;
@@ -145,7 +150,7 @@ static struct problem *add_problem(const struct judging *judging, const struct f
                                 .job = pool_string(pool, job->identity.id),
                                 .job_label = pool_string(pool, job_label(job)),
                                 .job_name = pool_string(pool, job->identity.name),
-                                .user = pool_string(pool, job->identity.user),
+                                .user = pool_string(pool, job_owner(job)),
                                 .since = since};
     return problem;
 }
@@ -192,6 +197,27 @@ static void find_state(const struct judging *judging, const struct job_part *par
     tail_free(&tail);
 }
 
+/* Without a scheduler, a job that has let go of a GPU keeps nobody from using it. */
+static void find_idle_gpus(const struct judging *judging, const struct job_part *part)
+{
+    struct job_part held = *part;
+    struct pool pool = {0};
+    size_t gpu_count = part->signals.gpu_count;
+    if (!part->scheduled.scheduler)
+        held.signals = signals_new(part->signals.count, gpu_count, &pool);
+    for (size_t i = 0; !part->scheduled.scheduler && i < held.signals.count; i++) {
+        struct gpu_signals *gpus = held.signals.items[i].gpus;
+        const struct signal_row *row = &part->signals.items[i];
+        held.signals.items[i] = *row;
+        held.signals.items[i].gpus = gpus;
+        for (size_t gpu = 0; gpu < gpu_count; gpu++)
+            if (!(row->gpus[gpu].gpu_memory_most < FREE_GPU_BYTES))
+                gpus[gpu] = row->gpus[gpu];
+    }
+    find_state(judging, &held, "gpu-idle");
+    pool_free(&pool);
+}
+
 /* Whether a trend that a rule has found in the tail of a part is a danger. */
 typedef bool trend_test(const struct judging *judging, const struct job_part *whole,
                         const struct job_part *tail, const struct finding *finding);
@@ -216,8 +242,28 @@ static bool will_reach_limit(const struct judging *judging, const struct job_par
            is_still_growing(tail, fmax(judging->times.after_s, LONGEST_PAUSE * grown_s));
 }
 
-/* For a rule about a trend, which may have begun at any time. The longest that goes on is taken.
- * `is_danger` may be NULL. */
+/* The finding lasts for as long as the memory is held, which says nothing of the climb. A framework
+ * fills the card in its first minutes, and then stays there. */
+static bool has_climbed_for_long(const struct judging *judging, const struct job_part *whole,
+                                 const struct job_part *tail, const struct finding *finding)
+{
+    (void)whole;
+    double due_s =
+        epoch_of(judging, finding->from_s) - tail->usage.total.start_time + judging->times.after_s;
+    for (size_t gpu = 0; gpu < tail->signals.gpu_count; gpu++) {
+        double due_bytes = NAN, peak_bytes = NAN;
+        EACH (row, tail->signals) {
+            peak_bytes = fmax(peak_bytes, row->gpus[gpu].gpu_memory_most);
+            due_bytes = row->end_s < due_s ? peak_bytes : due_bytes;
+        }
+        if (peak_bytes - due_bytes >=
+            LEAST_GPU_GROWTH * tail->usage.gpus.items[gpu].memory_total_bytes)
+            return true;
+    }
+    return false;
+}
+
+/* For a rule about a trend, which may have begun at any time. The longest that goes on is taken. */
 static void find_trend(const struct judging *judging, const struct job_part *part, const char *id,
                        trend_test *is_danger)
 {
@@ -238,7 +284,7 @@ static void find_trend(const struct judging *judging, const struct job_part *par
         const struct finding *finding = tail_judge(&tail, judging, id);
         is_found = finding && finding->to_s - finding->from_s >= judging->times.after_s &&
                    epoch_of(judging, finding->to_s) >= last_row_time - 1e-3 &&
-                   (!is_danger || is_danger(judging, part, &tail.part, finding));
+                   is_danger(judging, part, &tail.part, finding);
         if (is_found)
             add_problem(judging, finding, part->node, epoch_of(judging, finding->from_s));
         tail_free(&tail);
@@ -267,10 +313,11 @@ void ongoing_find(struct problems *out, const struct job_set *set, const json_t 
         if (!shows_the_present(*part, times.now))
             continue;
         runs = true;
-        find_state(&judging, *part, "gpu-idle");
+        if ((*part)->signals.gpu_count)
+            find_idle_gpus(&judging, *part);
         find_state(&judging, *part, "memory-near-limit");
         find_trend(&judging, *part, "memory-growth", will_reach_limit);
-        find_trend(&judging, *part, "gpu-memory-near-limit", NULL);
+        find_trend(&judging, *part, "gpu-memory-near-limit", has_climbed_for_long);
     }
     if (runs)
         find_stall(&judging, parts);

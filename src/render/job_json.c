@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "job/time_split.h"
+#include "job/users.h"
 #include "metric/share_styles.h"
 #include "scheduler/metadata.h"
 
@@ -158,38 +159,14 @@ static void add_unless_listed(json_t *list, json_t *value)
     json_decref(value);
 }
 
-/* A node on which the job started nothing has only a process of root's, a container can call its
- * user root, and a monitor that cannot look a user up gives a number. */
-static bool is_stand_in(const char *user)
-{
-    return strcmp(user, "root") == 0 || !user[strspn(user, "0123456789")];
-}
-
-static void add_users(json_t *users, const struct job_attempt *attempt, bool takes_stand_ins,
-                      bool *has_user)
-{
-    EACH (part, attempt->parts) {
-        EACH (monitor, (*part)->monitors) {
-            const char *user = job_monitor_file(*monitor)->identity.user;
-            if (!user || (is_stand_in(user) && !takes_stand_ins))
-                continue;
-            add_unless_listed(users, json_printable(user));
-            *has_user = true;
-        }
-    }
-}
-
-/* There are several if the jobs of different users got the same id. */
 static json_t *list_users(const struct job *job)
 {
-    json_t *users = json_array();
-    EACH (attempt, job->attempts) {
-        bool has_user = false;
-        add_users(users, attempt, false, &has_user);
-        if (!has_user)
-            add_users(users, attempt, true, &has_user);
-    }
-    return users;
+    json_t *out = json_array();
+    job_user_list users = job_users(job);
+    EACH (user, users)
+        json_array_append_new(out, json_printable(*user));
+    free(users.items);
+    return out;
 }
 
 /* Of all its nodes and attempts together; null if one is unknown. */

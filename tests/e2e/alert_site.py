@@ -55,16 +55,20 @@ class Site:
         util = lambda time, _: 0 if HOUR / 2 < time <= HOUR else 0.9  # noqa: E731
         self.job(job, gpus=1, util=util, **more)
 
-    def node(self, host, until=None, lost=(), errors=(), corrected=(), is_agents=True):
+    def node(
+        self, host, until=None, lost=(), errors=(), corrected=(), is_agents=True, restart=None
+    ):
         """Each of its two GPUs can have a time range in which it is `lost`, and the times of its
-        `errors`. Those times are in seconds from now."""
+        `errors`. From the time of a `restart`, it is a second file, whose agent has not learnt the
+        GPUs' UUIDs. Those times are in seconds from now."""
         until = until or self.end
-        start = min(until, self.now) - 3 * HOUR
+        start = self.now + restart if restart else min(until, self.now) - 3 * HOUR
         meta = {"host": host, "mode": "node", "interval_seconds": 60}
         meta |= {"agent": {"version": "test"}} if is_agents else {}
-        definitions = []
+        definitions, meta["gpus"] = [], []
         for gpu in range(2):
-            labels = {"gpu": gpu, "uuid": f"GPU-{host}-{gpu}"}
+            labels = {"gpu": gpu, "uuid": f"unknown-{gpu}" if restart else f"GPU-{host}-{gpu}"}
+            meta["gpus"].append({"index": gpu, "uuid": labels["uuid"], "name": "Model"})
             definitions.append(jvr.series("gpu_up", **labels))
             for kind in ("uncorrected", "corrected"):
                 definitions.append(jvr.series("gpu_ecc_errors_total", kind=kind, **labels))
@@ -78,7 +82,7 @@ class Site:
 
         times = range(0, until - start + 1, 60)
         samples = ((time, list(values(start + time - self.now))) for time in times)
-        new, path = self.place(host, "node.jvr")
+        new, path = self.place(host, "restarted.jvr" if restart else "node.jvr")
         jvr.write(new, meta, definitions, samples, end=None, epoch_us=start * 10**6)
         self.replace(new, path)
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -170,6 +171,17 @@ def test_the_service_tells_of_an_unreadable_store_and_outlasts_both_being_down(s
     wait_for(lambda: manager.alerts().keys() == {IDLE})
 
 
+def test_a_store_that_has_just_come_back_is_not_called_silent(site, manager):
+    site.idle_job(7)
+    for host in ("n1", "n2", "n3"):
+        site.node(host, until=site.now - HOUR)
+    away = site.folder.rename(site.shell.folder / "away")
+    _, said = site.start_alerting(manager)
+    wait_for(lambda: "stay as they are" in said())
+    away.rename(site.folder)
+    assert wait_for(manager.alerts).keys() == {IDLE}
+
+
 def test_hosts_that_all_fall_silent_are_one_alert_and_get_time_to_catch_up(site, manager):
     fill(site)
     site.alert_once(manager)
@@ -197,7 +209,11 @@ def test_a_lost_gpu_does_not_count_as_cured_when_its_host_falls_silent(site, man
     site.node("n3", until=site.now - HOUR, lost={0: (-2 * HOUR, HOUR)})
     site.alert_once(manager)
     assert manager.alerts().keys() == {("gpu-lost", "n3", None), SILENT}
-    site.node("n3")
+    # Nor when the host is back, and the store has only its first minutes.
+    site.node("n3", site.now, lost={0: (-2 * HOUR, HOUR)}, restart=-2 * MINUTE)
+    site.alert_once(manager)
+    assert manager.alerts().keys() == {("gpu-lost", "n3", None)}
+    site.node("n3", restart=-2 * MINUTE)
     site.alert_once(manager)
     assert manager.alerts() == {}
 
@@ -262,6 +278,38 @@ def test_a_real_agents_job_and_gpus_raise_alerts_and_resolve_them(shell, manager
     wait_for(lambda: "host-silent" in names())
 
 
+def test_a_gpu_that_hangs_and_a_driver_that_does_not_start_count_as_lost(shell, manager):
+    nodes = {"hung": "gh", "mismatch": "mismatch", "stuck": "hang", "no-gpu": "", "sound": "gm"}
+    for host, node in nodes.items():
+        Agent(shell, host=host, interval=0.5, env=shell.fake_gpus(node)).wait_for_samples(1)
+    words = ("--dir", "store", "--alertmanager", manager.url, "--after", "2s")
+    shell.start("jobvitals", "alert", *words)
+    expected = {
+        "hung": "GPU 1 (GPU-01aaaaaa-",
+        "mismatch": "version mismatch",
+        "stuck": "it does not answer",
+    }
+
+    def has_only_those():
+        alerts = manager.alerts().items()
+        said = {key[1]: one["annotations"]["evidence"] for key, one in alerts if "gpu-lost" in key}
+        return said.keys() == expected.keys() and all(expected[at] in said[at] for at in said)
+
+    wait_for(has_only_those)
+
+
+def test_a_signal_ends_a_round_that_waits_for_a_server(site, manager):
+    site.idle_job(7)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(PATIENCE_SECONDS)
+        first = SimpleNamespace(url=f"http://127.0.0.1:{mute.getsockname()[1]}")
+        process, said = site.start_alerting(first, "--alertmanager", manager.url)
+        with mute.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(PATIENCE_SECONDS) == 0
+    assert (said(), manager.alerts()) == ("", {})
+
+
 def test_the_route_in_deploy_mails_each_owner_and_else_the_administrators(site):
     config = yaml.safe_load((REPOSITORY / "deploy/alertmanager.yml").read_text())
     fill(site)
@@ -302,6 +350,9 @@ def test_the_route_in_deploy_lets_a_stall_explain_idle_gpus(site):
             site.alert_once(manager)
             wait_for(lambda: manager.alerts()[IDLE]["status"]["inhibitedBy"])
             assert not manager.alerts()["stalled", "n1", "7"]["status"]["inhibitedBy"]
+            labels = {"alertname": "gpu-idle", "host": "far", "job_id": "7", "cluster": "other"}
+            manager.post("alerts", [{"labels": labels}])
+            assert not manager.alerts()["gpu-idle", "far", "7"]["status"]["inhibitedBy"]
 
 
 def test_the_unit_in_deploy_is_valid_and_its_command_works(site, manager):

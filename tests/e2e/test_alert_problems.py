@@ -46,6 +46,7 @@ def freed(time):
 
 WITH_A_GAP = [*range(0, 40 * MINUTE, 20), *range(50 * MINUTE, HOUR + 1, 20)]
 GPU_AT_WORK = {"gpus": 1, "util": 0.9}
+WARMING_UP = {"seconds": 20 * MINUTE, "gpu_memory": leak(60, until=10 * MINUTE, first=16)}
 # The alerts of each job, and the job.
 JOBS = {
     "healthy": ("", GPU_AT_WORK),
@@ -60,6 +61,7 @@ JOBS = {
     "GPUs that take turns": ("", {"gpus": 2, "util": in_turn}),
     "idle through a gap": ("gpu-idle", idle(30, HOUR, times=WITH_A_GAP)),
     "idle mostly in a gap": ("", idle(21, HOUR, times=WITH_A_GAP)),
+    "granted a GPU that it has freed": ("gpu-idle", idle(30, HOUR, gpu_memory=0)),
     "idle until its end": ("", idle(60, end={"exit_code": 0})),
     "hung": ("stalled", hung(17)),
     "hung for too short a time": ("", hung(12)),
@@ -75,6 +77,7 @@ JOBS = {
     "nearly full for too short a time": ("", {"memory": last(12 * MINUTE, HOUR, 4, 7.5)}),
     "nearly full before": ("", {"memory": last(2 * MINUTE, HOUR, 7.5, 4)}),
     "filling a GPU": ("gpu-memory-near-limit", GPU_AT_WORK | {"gpu_memory": leak(60, first=16)}),
+    "filling a GPU as it warms up": ("", GPU_AT_WORK | WARMING_UP),
     "reserving a GPU": ("", GPU_AT_WORK | {"gpu_memory": 76}),
 }
 IDS = {name: str(number) for number, name in enumerate(JOBS, 100)}
@@ -92,10 +95,20 @@ def fill(site):
     site.job(4, **hung(30), **two)
     site.job(4, host="n2", cores=4, split={}, **two)
     site.job(5, **hung(30), **two)
+    site.job(6, user="root", **idle(30, HOUR), **two)
+    site.job(6, host="n2", **GPU_AT_WORK, **two)
+    site.job(7, user="bob", **idle(30, HOUR), **two)
+    site.job(7, host="n2", **GPU_AT_WORK, **two)
+    for host, gib in {"holds": 20, "freed": 0}.items():
+        gpu_memory = last(30 * MINUTE, HOUR, 20, gib)
+        plain = {"slurm": None, "host": host, "gpu_memory": gpu_memory}
+        site.job(host, seconds=HOUR + gib, gpus=1, util=last(30 * MINUTE, HOUR, 0.9, 0), **plain)
 
     site.node("n1", corrected={0: [-30 * MINUTE]})
     site.node("lost", lost={1: (-20 * MINUTE, FOR_GOOD)})
     site.node("both-lost", lost=dict.fromkeys((0, 1), (-2 * HOUR, FOR_GOOD)))
+    site.node("restarted", until=site.now - 10 * MINUTE, lost={1: (-HOUR, FOR_GOOD)})
+    site.node("restarted", site.now, lost={1: (-HOUR, FOR_GOOD)}, restart=-9 * MINUTE)
     site.node("just-lost", lost={1: (-2 * MINUTE, FOR_GOOD)})
     site.node("found", lost={1: (-HOUR, -4 * MINUTE)})
     site.node("ecc", errors={0: [-30 * MINUTE, -25 * MINUTE, -5 * MINUTE]})
@@ -136,21 +149,32 @@ def test_a_job_has_an_alert_while_its_problem_holds_and_has_held_long_enough(ale
 
 
 def test_a_job_is_judged_over_all_its_nodes_and_only_while_it_runs(alerts):
-    found = {key for key in alerts if key[2] and key[2] not in IDS.values()}
+    found = {key for key in alerts if key[2] in set("12345")}
     assert found == {("gpu-idle", "n2", "2"), ("stalled", "n1", "3")}
     evidence = alerts["stalled", "n1", "3"]["annotations"]["evidence"]
     assert "on any node. The last to stop was n2." in evidence
+
+
+def test_an_alert_names_the_owner_that_the_dashboards_do(alerts):
+    assert alerts["gpu-idle", "n1", "6"]["labels"]["user"] == "ada"
+    assert "user" not in alerts["gpu-idle", "n1", "7"]["labels"]
+
+
+def test_without_a_scheduler_a_gpu_is_idle_only_while_it_is_held(alerts):
+    assert [key[:2] for key in alerts if key[1] in ("holds", "freed")] == [("gpu-idle", "holds")]
 
 
 def test_hosts_have_alerts_for_lost_gpus_uncorrected_errors_and_silence(alerts):
     assert {key[:2] for key in alerts if not key[2]} == {
         ("gpu-lost", "lost"),
         ("gpu-lost", "both-lost"),
+        ("gpu-lost", "restarted"),
         ("gpu-ecc-errors", "ecc"),
         ("host-silent", "silent"),
     }
     evidence = {key[1]: alert["annotations"]["evidence"] for key, alert in alerts.items()}
     assert evidence["lost"].startswith("GPU 1 (GPU-lost-1) has not answered for at least ")
+    assert evidence["restarted"].startswith("GPU 1 has not answered")
     assert evidence["both-lost"].count("has not answered") == 2
     assert evidence["ecc"].startswith("GPU 0 (GPU-ecc-0) had 3 uncorrectable ECC errors in the")
     assert alerts["host-silent", "silent", None]["labels"].keys() == {"alertname", "host"}

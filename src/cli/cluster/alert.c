@@ -1,5 +1,4 @@
 /* jobvitals alert: hands the problems of running jobs and of hosts to Alertmanager. */
-#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
 #include "cli/cluster/secret.h"
+#include "cli/cluster/stop_signals.h"
 #include "cluster/alert/alerter.h"
 #include "cluster/alert/alerts.h"
 
@@ -122,20 +122,16 @@ PRINTF_LIKE(1) static void print_line(const char *format, ...)
     fflush(stdout);
 }
 
-/* The alerts are left firing, since their problems have not ended. */
+/* The alerts are left firing, since their problems have not ended. A round can wait for minutes on
+ * a server or a mount that hangs, and has nothing to save. */
 static void run_until_signal(struct alerter *alerter)
 {
     int64_t usual_ns = min64(given.after_ns / ROUNDS_IN_AFTER, LONGEST_PAUSE_NS);
-    struct timespec pause =
-        clock_timespec(given.every_ns ? given.every_ns : max64(usual_ns, NS_PER_SECOND));
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
-    do
+    do {
+        stop_signals_exit_at_once();
         alerter_run_round(alerter);
-    while (sigtimedwait(&stops, NULL, &pause) < 0);
+        stop_signals_hold();
+    } while (!stop_signals_wait(given.every_ns ? given.every_ns : max64(usual_ns, NS_PER_SECOND)));
 }
 
 static int alert(struct operands none)

@@ -1,11 +1,11 @@
 /* jobvitals serve: the dashboards of a folder of recordings, or of ClickHouse. */
-#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
 #include "cli/cluster/secret.h"
+#include "cli/cluster/stop_signals.h"
 #include "cli/panels.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/folder/store.h"
@@ -94,16 +94,12 @@ static void print_address(const struct server *server)
 static bool serve_until_signal(int socket_fd)
 {
     struct error why;
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    stop_signals_hold();
     struct server *server = server_start(socket_fd, &given.server, &given.api, &why);
     if (!server)
         cli_fail(&why);
     print_address(server);
-    while (sigtimedwait(&stops, NULL, &(struct timespec){.tv_sec = 1}) < 0)
+    while (!stop_signals_wait(NS_PER_SECOND))
         server_expire_connections(server);
     return server_stop(server);
 }

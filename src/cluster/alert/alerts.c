@@ -1,8 +1,8 @@
 #include "cluster/alert/alerts.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "base/humanize.h"
 #include "cluster/http.h"
 
 /* Alertmanager resolves an alert by itself at its endsAt. This outlasts an upgrade or a restart of
@@ -11,12 +11,7 @@
 
 static json_t *time_json(double epoch_s)
 {
-    time_t seconds = (time_t)epoch_s;
-    struct tm parts;
-    char text[sizeof "-2147483648-01-01T00:00:00Z"] = "";
-    if (gmtime_r(&seconds, &parts))
-        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return json_string(text);
+    return json_string(humanize_utc_time(epoch_s).text);
 }
 
 bool alerts_is_usual_label(const char *name)

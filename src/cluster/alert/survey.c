@@ -74,10 +74,12 @@ static void judge_silence(struct survey *out, struct surveyor *surveyor,
         newest = fmax(newest, (double)agent->last_s);
     }
     bool is_fleet = hosts >= FEWEST_OF_A_FLEET;
-    bool is_catching_up = now - surveyor->blind_time < fmin(after_s, SPREAD_OF_AGENTS_S);
+    double catch_up_s = fmin(after_s, SPREAD_OF_AGENTS_S);
+    bool is_catching_up = now - surveyor->blind_time < catch_up_s;
     if (is_fleet && newest < quiet)
         surveyor->blind_time = now;
-    if (is_fleet && now - newest >= after_s)
+    out->is_all_silent = is_fleet && now - newest >= after_s;
+    if (out->is_all_silent && now - surveyor->unreadable_time >= catch_up_s)
         add_silent_store(out, surveyor, hosts, newest, now);
     EACH (agent, listing->agents) {
         double last = (double)agent->last_s;
@@ -108,7 +110,8 @@ static void judge_listing(struct survey *out, struct surveyor *surveyor,
     if (!running_jobs_judge(&surveyor->jobs, surveyor->source, listing, surveyor->thresholds, times,
                             &out->problems, &out->unknown_jobs, &why))
         note_failure(out, &why);
-    out->lacks_gpu_faults = !gpu_faults_find(&out->problems, surveyor->source->store, times, &why);
+    out->lacks_gpu_faults = !gpu_faults_find(&out->problems, &out->hosts_losing_gpus,
+                                             surveyor->source->store, times, &why);
     if (out->lacks_gpu_faults)
         note_failure(out, &why);
 }
@@ -147,7 +150,7 @@ void survey_make(struct survey *out, struct surveyor *surveyor, double now,
     if (is_read)
         judge_listing(out, surveyor, &listing, now);
     else
-        surveyor->blind_time = now;
+        surveyor->blind_time = surveyor->unreadable_time = now;
     judge_failure(out, surveyor, now);
     source_listing_free(&listing);
 }
@@ -160,11 +163,13 @@ bool survey_rules_out(const struct survey *survey, const char *id, const char *h
     if (survey->knows_nothing)
         return false;
     if (strcmp(id, STORE_SILENT_ID) == 0)
-        return true;
+        return !survey->is_all_silent;
     if (string_list_has(&survey->unknown_hosts, host))
         return false;
     if (job)
         return !string_list_has(&survey->unknown_jobs, job);
+    if (strcmp(id, GPU_LOST_ID) == 0 && string_list_has(&survey->hosts_losing_gpus, host))
+        return false;
     bool is_gpu_fault = strcmp(id, GPU_LOST_ID) == 0 || strcmp(id, GPU_ECC_ID) == 0;
     return !is_gpu_fault ||
            !(survey->lacks_gpu_faults || string_list_has(&survey->quiet_hosts, host));
@@ -176,4 +181,5 @@ void survey_free(struct survey *survey)
     string_list_free(&survey->unknown_hosts);
     string_list_free(&survey->unknown_jobs);
     string_list_free(&survey->quiet_hosts);
+    string_list_free(&survey->hosts_losing_gpus);
 }

@@ -11,9 +11,11 @@ struct survey {
     bool has_failed; /* in whole or in part */
     struct error why;
 
-    bool knows_nothing, lacks_gpu_faults;
+    bool knows_nothing, lacks_gpu_faults, is_all_silent;
     string_list unknown_hosts, unknown_jobs;
     string_list quiet_hosts; /* they send nothing, so the state of their GPUs is unknown */
+    /* A GPU is lost, but only lately or since a gap. That neither raises an alert nor ends one. */
+    string_list hosts_losing_gpus;
 };
 
 /* Fill in the first three members, and leave the rest zero. */
@@ -23,8 +25,9 @@ struct surveyor {
     double after_s;
 
     struct running_jobs jobs;
-    double failing_since; /* 0 while the store can be read */
-    double blind_time;    /* when the store last gave no news of any host */
+    double failing_since;   /* 0 while the store can be read */
+    double blind_time;      /* when the store last gave no news of any host */
+    double unreadable_time; /* when it last could not be read at all */
 };
 
 /* What has been sent before, by this process or by an earlier one. */
