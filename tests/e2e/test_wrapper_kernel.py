@@ -176,6 +176,15 @@ def test_the_wrapped_kernels_connection_is_private(ipython):
     assert theirs["key"] != ours["key"]
 
 
+def test_the_wrapper_leaves_the_environment_alone_and_follows_the_directory(ipython):
+    names = ipython.run("print(open('/proc/self/environ').read().replace('\\0', '\\n'))").out
+    assert set(re.findall(r"(?m)^\w+", names)) == {*ipython.shell.env, "JPY_PARENT_PID"}
+    ipython.run(
+        "os.mkdir('sub'); os.chdir('sub')\n%perfmonitor_export_cell_history\nos.chdir('..')"
+    )
+    assert (ipython.shell.folder / "sub/cell_history_df.csv").exists()
+
+
 def test_a_kernel_that_cannot_be_wrapped_leaves_the_old_one_running(ipython):
     shell = ipython.shell
     add_kernel(shell, "absent", {"argv": ["no-such-program"]})

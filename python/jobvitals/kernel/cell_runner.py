@@ -16,7 +16,7 @@ from jobvitals.kernel.keeper import Keeper
 from jobvitals.kernel.lines import Magic
 from jobvitals.kernel.link import Died
 from jobvitals.kernel.script import ScriptWriter
-from jobvitals.messages import Error, only_warns, say
+from jobvitals.messages import Error, only_warns, say, warn
 
 STARTING_MAGICS = ("perfmonitor_start", "perfmonitor_fast_setup", "perfmonitor_enable_perfreports")
 NOTHING_WRAPPED = "no kernel is wrapped yet; choose one of %list_kernels with %wrap_kernel NAME"
@@ -76,7 +76,10 @@ class CellRunner:
             failure = error
             name = type(error).__name__
             self._fail(run, name, str(error) if isinstance(error, Error) else f"{name}: {error}")
-        self._end_cell(run, failure, was_monitored)
+        try:
+            self._end_cell(run, failure, was_monitored)
+        except Exception as error:
+            warn(f"cannot report on the cell: {error!r}")
         return run.reply | {"execution_count": prompt}
 
     def _end_cell(self, run: _Run, failure: BaseException | None, reports_death: bool) -> None:
@@ -157,6 +160,7 @@ class CellRunner:
             defaults = {"ename": "KeyboardInterrupt", "evalue": "", "traceback": []}
             run.reply = defaults | run.reply | {"status": "error"}
             raise _CodeFailed
+        self._is_interrupted = False  # the code has handled it
 
     async def _run_magic(self, magic: Magic) -> None:
         if magic.name == "wrap_kernel":
@@ -176,6 +180,8 @@ class CellRunner:
         given = arguments.parse(magic.name, magic.arguments)
         if not given:
             return
+        if keeper.kernel:
+            keeper.kernel.process.enter_its_directory()
         if magic.name == "list_kernels":
             for folder in given.folders:
                 only_warns(keeper.catalog.add_folder)(folder)

@@ -20,7 +20,8 @@ CHECK_PAUSE_SECONDS = 1
 LAST_OUTPUT_WAIT_MS = 50
 # For a request's reply once the kernel is idle, or the reverse. Kernels ignore requests that they
 # do not know, and may drop their status in a flood of output.
-STRAGGLER_WAIT_SECONDS = 4
+STRAGGLER_WAIT_SECONDS = 5
+FIRST_SIGN_WAIT_SECONDS = 30
 # These tell of the wrapped kernel's own state. The front end is told ours.
 PRIVATE_OUTPUT = ("status", "execute_input", "iopub_welcome", "shutdown_reply", "debug_event")
 
@@ -119,7 +120,9 @@ class Link:
                 await self._wait(done, CHECK_PAUSE_SECONDS)
                 may_take_long = request.state == "busy" or kind == "execute_request"
                 is_working = request.reply is None and may_take_long
-                if not is_working and time.monotonic() > request.heard_at + STRAGGLER_WAIT_SECONDS:
+                has_begun = request.state or request.reply is not None
+                wait = STRAGGLER_WAIT_SECONDS if has_begun else FIRST_SIGN_WAIT_SECONDS
+                if not is_working and time.monotonic() > request.heard_at + wait:
                     break
         finally:
             done.cancel()

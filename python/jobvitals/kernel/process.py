@@ -11,14 +11,14 @@ import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
 import zmq
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from jobvitals import output
+from jobvitals import core, output
+from jobvitals.kernel import launcher
 from jobvitals.messages import Error, naming_os_errors
 
 # Jupyter gives us 2.5 s for our own shutdown.
@@ -27,6 +27,7 @@ LAST_WORDS_BYTES = 65536
 LAST_WORDS_LINES = 4  # at each end
 LAST_WORDS_LETTERS = 200
 LAST_WORDS_WAIT_SECONDS = 0.5
+NOTEBOOK_FOLDER = core.working_directory()
 
 # It reads the kernel's pid, and waits for the end of its input, which comes even if we are killed.
 GUARD = 'read -r pid; read -r _; [ -z "$pid" ] || kill -KILL "-$pid"; rm -rf -- "$1"'
@@ -43,8 +44,8 @@ class Privacy:
 
 class _Manager(AsyncKernelManager):
     def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
-        launcher = str(Path(__file__).with_name("launcher.py"))
-        return [sys.executable, "-I", "-S", launcher, *super().format_kernel_cmd(extra_arguments)]
+        words = super().format_kernel_cmd(extra_arguments)
+        return [sys.executable, "-I", "-S", launcher.__file__, *words]
 
 
 class KernelProcess:
@@ -85,7 +86,9 @@ class KernelProcess:
 
     async def start(self) -> None:
         with naming_os_errors(f"start the kernel {self.manager.kernel_name}"):
-            await self.manager.start_kernel(stderr=subprocess.PIPE)
+            await self.manager.start_kernel(
+                env=launcher.read_first_environment(), cwd=NOTEBOOK_FOLDER, stderr=subprocess.PIPE
+            )
         child: subprocess.Popen[bytes] = self.manager.provisioner.process  # type: ignore[union-attr]
         self.pid = child.pid
         assert self._guard.stdin
@@ -109,6 +112,11 @@ class KernelProcess:
             assert end
             status = end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
             self.status.get_loop().call_soon_threadsafe(self.status.set_result, status)
+
+    def enter_its_directory(self) -> None:
+        """So that a file's name means the same to a magic as to the cell's code."""
+        with suppress(OSError):
+            os.chdir(f"/proc/{self.pid}/cwd")
 
     def forget_last_words(self) -> None:
         self._last_words = b""

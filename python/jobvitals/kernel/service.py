@@ -6,10 +6,11 @@ import dataclasses
 import signal
 import time
 
-from jobvitals import output
+from jobvitals import output, report
 from jobvitals.cells import Cell
 from jobvitals.measurement import FilePath
 from jobvitals.messages import only_warns, say
+from jobvitals.nodes import find_node_info
 from jobvitals.sampler import STOP_WAIT_SECONDS, Target
 from jobvitals.service import PerfmonitorService, Variables
 from jobvitals.settings import Settings, VariableNames
@@ -19,7 +20,6 @@ class WrapperService(PerfmonitorService):
     def __init__(self) -> None:
         loaded = VariableNames("the table of loaded samples", "the table of loaded cells")
         super().__init__(Settings(visualizer_backend="plotly", loaded_vars=loaded))
-        self._resumes = False
 
     @property
     def running_cell(self) -> Cell | None:
@@ -35,15 +35,13 @@ class WrapperService(PerfmonitorService):
         while has_died and sampler.is_running and time.monotonic() < deadline:
             time.sleep(0.01)
         self._own.stop()
-        self._resumes = True
         return True
 
     @only_warns
     def follow(self, target: Target) -> None:
         """If the kernel before this one was being monitored, so is this one."""
         self._own.target = target
-        resumes, self._resumes = self._resumes, False
-        if not resumes:
+        if not self.settings.monitoring.running:
             return
         named = self._own.options.output
         self._own.options = dataclasses.replace(self._own.options, output=None)
@@ -59,6 +57,14 @@ class WrapperService(PerfmonitorService):
         if status != -signal.SIGKILL or not summary["oom_kills"]:
             return None
         return f"ran out of memory, with a limit of {output.size(summary['memory_limit_bytes'])}"
+
+    @only_warns
+    def show_resources(self) -> None:
+        """The kernel's command may give it fewer cores than we have."""
+        if self.monitor is self._own and self._own.target:
+            report.show_resources(find_node_info(self._own.target.pid, self._own.nodes.config))
+        else:
+            super().show_resources()
 
     # The wrapped kernel cannot see our variables, so a table goes to a file of the same name.
     def export_perfdata(
