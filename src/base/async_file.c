@@ -7,27 +7,50 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/worker.h"
 
 #define MOST_KEPT_BYTES 1024
 
-struct async_file {
+struct async_thread {
     struct worker worker;
-    struct async_file_opener opener; /* may be empty */
+    int failure; /* an errno, if it could not be started */
     /* Under the lock. */
+    ARRAY(struct async_file *) files; /* those that are not closed */
+    size_t next, unvisited;           /* in its round of them */
+    bool has_closing, is_released;
+};
+
+struct async_file {
+    struct async_thread *thread;
+    bool owns_thread;
+    struct async_file_opener opener; /* may be empty */
+    /* Under the thread's lock. */
     char *path;
     struct buffer queued;
     size_t waiting_bytes;
     int failure;
     bool opened, flush_wanted, closing, closed, dropped, removed;
+    bool is_abandoned;       /* then the thread frees it */
     struct error open_error; /* the opener's */
     /* The thread's own. */
     int fd;
+    bool had_name;
     struct buffer writing;
     int64_t written_bytes;
 };
+
+static void lock(const struct async_file *file)
+{
+    worker_lock(&file->thread->worker);
+}
+
+static void unlock(const struct async_file *file)
+{
+    worker_unlock(&file->thread->worker);
+}
 
 /* A file starts with far more bytes than follow at any one flush, and an agent has many files. */
 static void empty(struct buffer *bytes)
@@ -60,58 +83,8 @@ static bool has_name(int fd)
     return fstat(fd, &status) != 0 || status.st_nlink > 0;
 }
 
-static void call_opener(struct async_file *file)
+static void free_file(struct async_file *file)
 {
-    struct error why = {0};
-    char *path = alloc_string(file->path);
-    file->fd = file->opener.open(&path, file->opener.context, &why);
-    int failure = file->fd < 0 ? errno : 0;
-    worker_lock(&file->worker);
-    free(file->path);
-    file->path = path;
-    file->open_error = why;
-    file->failure = failure;
-    file->opened = !failure;
-    file->closed = failure;
-    worker_unlock_and_wake(&file->worker);
-    if (!failure && file->opener.settle)
-        file->opener.settle(file->fd, path, file->opener.context);
-}
-
-static void write_until_closed(void *state)
-{
-    struct async_file *file = state;
-    if (file->opener.open)
-        call_opener(file);
-    bool had_name = file->opener.open && has_name(file->fd);
-    worker_lock(&file->worker);
-    while (!file->closed) {
-        while (!file->flush_wanted && !file->closing)
-            worker_wait(&file->worker, WORKER_FOREVER);
-        bool last = file->closing;
-        file->flush_wanted = false;
-        buffer_append(&file->writing, file->queued.bytes, file->queued.length);
-        empty(&file->queued);
-        worker_unlock(&file->worker);
-
-        int failure = write_out(file);
-        bool removed = last && had_name && !has_name(file->fd);
-        /* NFS reports a full disk only on close. */
-        if (last && file->fd >= 0 && close(file->fd) != 0 && !failure)
-            failure = errno;
-
-        worker_lock(&file->worker);
-        file->waiting_bytes = file->writing.length + file->queued.length;
-        file->failure = failure;
-        file->removed = removed;
-        file->closed = last;
-    }
-    worker_unlock_and_wake(&file->worker);
-}
-
-static void destroy(void *state)
-{
-    struct async_file *file = state;
     buffer_free(&file->queued);
     buffer_free(&file->writing);
     free(file->path);
@@ -119,54 +92,225 @@ static void destroy(void *state)
     free(file);
 }
 
-static struct async_file *start(const char *path, struct async_file_opener opener)
+/* With the lock held. */
+static void note_closed(struct async_file *file)
+{
+    struct async_thread *thread = file->thread;
+    ARRAY_KEEP(other, thread->files, *other != file);
+    thread->unvisited = thread->files.count;
+    file->closed = true;
+    if (file->is_abandoned)
+        free_file(file);
+    worker_unlock_and_wake(&thread->worker);
+    worker_lock(&thread->worker);
+}
+
+/* The lock is held before and after. */
+static void call_opener(struct async_file *file)
+{
+    struct error why = {0};
+    char *path = alloc_string(file->path);
+    unlock(file);
+    file->fd = file->opener.open(&path, file->opener.context, &why);
+    int failure = file->fd < 0 ? errno : 0;
+    lock(file);
+    free(file->path);
+    file->path = path;
+    file->open_error = why;
+    file->failure = failure;
+    file->opened = !failure;
+    if (failure) {
+        note_closed(file);
+        return;
+    }
+    worker_unlock_and_wake(&file->thread->worker);
+    if (file->opener.settle)
+        file->opener.settle(file->fd, path, file->opener.context);
+    file->had_name = has_name(file->fd);
+    lock(file);
+}
+
+/* The lock is held before and after. */
+static void write_queued(struct async_file *file)
+{
+    bool last = file->closing;
+    file->flush_wanted = false;
+    buffer_append(&file->writing, file->queued.bytes, file->queued.length);
+    empty(&file->queued);
+    unlock(file);
+
+    int failure = write_out(file);
+    bool removed = last && file->had_name && !has_name(file->fd);
+    /* NFS reports a full disk only on close. */
+    if (last && file->fd >= 0 && close(file->fd) != 0 && !failure)
+        failure = errno;
+
+    lock(file);
+    file->waiting_bytes = file->writing.length + file->queued.length;
+    file->failure = failure;
+    file->removed = removed;
+    if (last)
+        note_closed(file);
+}
+
+/* Somebody waits for a file that is closing, so it comes first. The others take turns. */
+static struct async_file *next_due(struct async_thread *thread)
+{
+    struct async_file **closing =
+        thread->has_closing ? ARRAY_FIND(file, thread->files, (*file)->closing) : NULL;
+    thread->has_closing = closing;
+    if (closing)
+        return *closing;
+    while (thread->unvisited) {
+        thread->unvisited--;
+        struct async_file *file = thread->files.items[thread->next++ % thread->files.count];
+        if (file->flush_wanted)
+            return file;
+    }
+    return NULL;
+}
+
+static void write_until_released(void *state)
+{
+    struct async_thread *thread = state;
+    worker_lock(&thread->worker);
+    if (thread->files.count && thread->files.items[0]->opener.open)
+        call_opener(thread->files.items[0]);
+    while (thread->files.count || !thread->is_released) {
+        struct async_file *file = next_due(thread);
+        if (file)
+            write_queued(file);
+        else
+            worker_wait(&thread->worker, WORKER_FOREVER);
+    }
+    worker_unlock(&thread->worker);
+}
+
+static void free_thread(void *state)
+{
+    struct async_thread *thread = state;
+    free(thread->files.items);
+    free(thread);
+}
+
+static struct async_thread *start_thread(struct async_thread *thread)
+{
+    if (!worker_start(&thread->worker, write_until_released, free_thread, thread))
+        thread->failure = errno;
+    return thread;
+}
+
+struct async_thread *async_thread_start(void)
+{
+    return start_thread(alloc_zeroed(1, sizeof(struct async_thread)));
+}
+
+/* It lets go of the lock. */
+static void start_round(struct async_thread *thread)
+{
+    thread->unvisited = thread->files.count;
+    worker_unlock_and_wake(&thread->worker);
+}
+
+void async_thread_flush(struct async_thread *thread)
+{
+    worker_lock(&thread->worker);
+    EACH (file, thread->files)
+        (*file)->flush_wanted = true;
+    start_round(thread);
+}
+
+void async_thread_release(struct async_thread *thread)
+{
+    worker_set_flag(&thread->worker, &thread->is_released);
+    worker_release(&thread->worker);
+}
+
+static struct async_file *add_file(struct async_thread *thread, const char *path)
 {
     struct async_file *file = alloc_zeroed(1, sizeof *file);
-    file->path = alloc_string(path);
-    file->fd = -1;
+    *file = (struct async_file){.thread = thread, .path = alloc_string(path), .fd = -1};
+    *ARRAY_ADD(thread->files) = file;
+    return file;
+}
+
+static void close_if_threadless(struct async_file *file)
+{
+    if (!file->thread->failure)
+        return;
+    errno = file->failure = file->thread->failure;
+    error_system(&file->open_error, "cannot start a thread to write %s", file->path);
+    lock(file);
+    note_closed(file);
+    unlock(file);
+}
+
+struct async_file *async_file_open_on(struct async_thread *thread, const char *path)
+{
+    worker_lock(&thread->worker);
+    struct async_file *file = add_file(thread, path);
+    worker_unlock(&thread->worker);
+    close_if_threadless(file);
+    return file;
+}
+
+static struct async_file *open_on_own_thread(const char *path, struct async_file_opener opener)
+{
+    struct async_file *file = add_file(alloc_zeroed(1, sizeof(struct async_thread)), path);
     file->opener = opener;
-    if (!worker_start(&file->worker, write_until_closed, destroy, file)) {
-        file->failure = errno;
-        file->closed = true;
-        error_system(&file->open_error, "cannot start a thread to write %s", path);
-    }
+    file->owns_thread = file->thread->is_released = true;
+    start_thread(file->thread);
+    close_if_threadless(file);
     return file;
 }
 
 struct async_file *async_file_open(const char *path)
 {
-    return start(path, (struct async_file_opener){0});
+    return open_on_own_thread(path, (struct async_file_opener){0});
+}
+
+static void release(struct async_file *file)
+{
+    struct worker *worker = &file->thread->worker;
+    bool owns_thread = file->owns_thread;
+    worker_lock(worker);
+    file->is_abandoned = true;
+    if (file->closed)
+        free_file(file);
+    worker_unlock(worker);
+    if (owns_thread)
+        worker_release(worker);
 }
 
 const char *async_file_await_path(struct async_file *file, int64_t deadline_ns)
 {
-    worker_lock(&file->worker);
-    while (!file->opened && !file->closed && worker_wait(&file->worker, deadline_ns))
+    lock(file);
+    while (!file->opened && !file->closed && worker_wait(&file->thread->worker, deadline_ns))
         continue;
     const char *path = file->opened ? file->path : NULL;
-    worker_unlock(&file->worker);
+    unlock(file);
     return path;
 }
 
 struct async_file *async_file_open_with(const char *path, struct async_file_opener opener,
                                         int64_t deadline_ns, struct error *why)
 {
-    struct async_file *file = start(path, opener);
+    struct async_file *file = open_on_own_thread(path, opener);
     async_file_await_path(file, deadline_ns);
-    worker_lock(&file->worker);
+    lock(file);
     int failure = file->failure;
-    worker_unlock(&file->worker);
+    unlock(file);
     if (!failure)
         return file;
     async_file_is_failing(file, why);
-    worker_release(&file->worker);
+    release(file);
     errno = failure;
     return NULL;
 }
 
 bool async_file_append(struct async_file *file, struct text bytes)
 {
-    worker_lock(&file->worker);
+    lock(file);
     bool fits = file->waiting_bytes + bytes.length <= ASYNC_FILE_LIMIT_BYTES;
     if (fits) {
         buffer_append(&file->queued, bytes.start, bytes.length);
@@ -174,30 +318,30 @@ bool async_file_append(struct async_file *file, struct text bytes)
     } else {
         file->dropped = true;
     }
-    worker_unlock(&file->worker);
+    unlock(file);
     return fits;
 }
 
 void async_file_append_last(struct async_file *file, struct text bytes)
 {
-    worker_lock(&file->worker);
+    lock(file);
     buffer_append(&file->queued, bytes.start, bytes.length);
-    worker_unlock(&file->worker);
+    unlock(file);
 }
 
 void async_file_flush(struct async_file *file)
 {
-    worker_lock(&file->worker);
+    lock(file);
     file->flush_wanted = true;
-    worker_unlock_and_wake(&file->worker);
+    start_round(file->thread);
 }
 
 void async_file_wait_for_room(struct async_file *file)
 {
     for (;; clock_sleep_ns(NS_PER_MS)) {
-        worker_lock(&file->worker);
+        lock(file);
         bool is_behind = file->waiting_bytes > ASYNC_FILE_LIMIT_BYTES / 2 && !file->failure;
-        worker_unlock(&file->worker);
+        unlock(file);
         if (!is_behind)
             return;
         async_file_flush(file);
@@ -206,25 +350,25 @@ void async_file_wait_for_room(struct async_file *file)
 
 bool async_file_is_failing(struct async_file *file, struct error *why)
 {
-    worker_lock(&file->worker);
+    lock(file);
     int failure = file->failure;
     if (*file->open_error.text)
         *why = file->open_error;
     else if (failure)
         error_set(why, "cannot write %s: %s", file->path, strerror(failure));
-    worker_unlock(&file->worker);
+    unlock(file);
     return failure != 0;
 }
 
 bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_rest *rest,
                       struct error *why)
 {
-    worker_lock(&file->worker);
-    file->closing = true;
-    worker_unlock_and_wake(&file->worker);
+    lock(file);
+    file->closing = file->thread->has_closing = true;
+    start_round(file->thread);
 
-    worker_lock(&file->worker);
-    bool closed = worker_await(&file->worker, &file->closed, deadline_ns);
+    lock(file);
+    bool closed = worker_await(&file->thread->worker, &file->closed, deadline_ns);
     bool dropped = file->dropped, removed = file->removed;
     bool is_opening = file->opener.open && !file->opened;
     if (rest)
@@ -234,10 +378,10 @@ bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_
         file->writing = (struct buffer){0};
         file->failure = 0;
     }
-    worker_unlock(&file->worker);
+    unlock(file);
 
     bool whole = !async_file_is_failing(file, why);
-    worker_lock(&file->worker);
+    lock(file);
     if (whole && is_opening)
         whole = error_set(why,
                           "cannot open %s: its file system does not answer, so what is there may "
@@ -249,8 +393,8 @@ bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_
         whole = error_set(why, "%s was removed while it was written", file->path);
     if (whole && dropped)
         whole = error_set(why, "%s has a gap: it could not be written for a while", file->path);
-    worker_unlock(&file->worker);
-    worker_release(&file->worker);
+    unlock(file);
+    release(file);
     return whole;
 }
 

@@ -1,4 +1,4 @@
-/* Appends to a file from a thread of its own, so that a slow or full disk stalls nobody.
+/* Appends to a file from another thread, so that a slow or full disk stalls nobody.
  * Bytes that cannot be written are kept, up to ASYNC_FILE_LIMIT_BYTES, and tried again. */
 #pragma once
 
@@ -8,6 +8,7 @@
 #define ASYNC_FILE_LIMIT_BYTES ((size_t)8 * 1024 * 1024)
 
 struct async_file;
+struct async_thread;
 
 /* What a file still lacked when it was closed. Whoever gets it frees the bytes. */
 struct file_rest {
@@ -17,8 +18,18 @@ struct file_rest {
     bool is_stalled; /* its thread still has the bytes, and may yet write them */
 };
 
-/* The thread creates the file when it first has something to write. */
+/* For many files in one folder, where waking a thread for each would cost more than the writes. If
+ * it cannot be started, its files fail and say so. */
+struct async_thread *async_thread_start(void);
+/* As async_file_flush for all of its files. */
+void async_thread_flush(struct async_thread *thread);
+/* After async_file_close for all of its files. */
+void async_thread_release(struct async_thread *thread);
+
+/* A thread of its own creates the file when it first has something to write. */
 struct async_file *async_file_open(const char *path);
+/* The same on a thread that it shares. */
+struct async_file *async_file_open_on(struct async_thread *thread, const char *path);
 /* How the thread opens the file. */
 struct async_file_opener {
     /* Gives a descriptor, or -1 with errno set. It may free `*path` and give another. */

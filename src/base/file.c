@@ -61,12 +61,17 @@ bool file_reread_short_rows(int fd, struct buffer *out)
     return read_from_start(fd, out, HALF_PAGE_BYTES);
 }
 
-static bool read_whole(const char *path, struct buffer *out)
+static bool read_path(const char *path, struct buffer *out, bool (*reread)(int, struct buffer *))
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool done = fd >= 0 && file_reread_table(fd, out);
+    bool done = fd >= 0 && reread(fd, out);
     file_close(&fd);
     return done;
+}
+
+static bool read_whole(const char *path, struct buffer *out)
+{
+    return read_path(path, out, file_reread_table);
 }
 
 bool file_read(struct buffer *out, const char *path_format, ...)
@@ -75,11 +80,17 @@ bool file_read(struct buffer *out, const char *path_format, ...)
     return read_whole(path, out);
 }
 
+bool file_read_piece(struct buffer *out, const char *path_format, ...)
+{
+    FORMAT_PATH(path);
+    return read_path(path, out, file_reread);
+}
+
 bool file_read_integer(int64_t *value, const char *path_format, ...)
 {
     FORMAT_PATH(path);
     struct buffer content = {0};
-    bool done = read_whole(path, &content);
+    bool done = read_path(path, &content, file_reread);
     struct text text = buffer_text(&content);
     done = done && text_integer(&text, value);
     buffer_free(&content);
@@ -100,7 +111,7 @@ char *file_read_line(const char *path_format, ...)
     FORMAT_PATH(path);
     struct buffer content = {0};
     char *line = NULL;
-    if (read_whole(path, &content)) {
+    if (read_path(path, &content, file_reread)) {
         size_t length = strcspn(content.bytes, "\n");
         while (length && isspace((unsigned char)content.bytes[length - 1]))
             length--;
@@ -167,6 +178,21 @@ bool file_is_on_path(const char *name)
                         name))
             return true;
     return false;
+}
+
+char *file_absolute_path(const char *path)
+{
+    char *here = *path == '/' ? alloc_string("") : getcwd(NULL, 0);
+    if (!here)
+        return alloc_string(path);
+    char *whole = alloc_format("%s/%s", here, path);
+    struct buffer name = {0};
+    for (struct text rest = text_of(whole), part; text_split(&rest, '/', &part);)
+        if (part.length && !text_equals(part, "."))
+            buffer_printf(&name, "/%.*s", (int)part.length, part.start);
+    free(whole);
+    free(here);
+    return name.length ? name.bytes : alloc_string("/");
 }
 
 int file_open(const char *path_format, ...)

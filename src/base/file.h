@@ -9,6 +9,10 @@
 
 /* Reads a whole file into `out`. */
 bool file_read(struct buffer *out, const char *path_format, ...) PRINTF_LIKE(2);
+/* The same for a kernel's file that is made in one piece, which saves the read that finds its end.
+ */
+bool file_read_piece(struct buffer *out, const char *path_format, ...) PRINTF_LIKE(2);
+/* For a file that holds one value. */
 bool file_read_integer(int64_t *value, const char *path_format, ...) PRINTF_LIKE(2);
 /* The integer after a key, as text_keyed_integer finds it. */
 bool file_read_keyed(int64_t *value, const char *key, const char *path_format, ...) PRINTF_LIKE(3);
@@ -24,6 +28,9 @@ bool file_has_match(const char *pattern, const char *path_format, ...) PRINTF_LI
 int file_compare_names(const void *a, const void *b);
 bool file_exists(const char *path_format, ...) PRINTF_LIKE(1);
 bool file_is_on_path(const char *name);
+/* The path from the root, without "." and repeated slashes. Links are not resolved, so no file
+ * system is asked. It stays relative if the working folder is gone. The caller frees it. */
+char *file_absolute_path(const char *path);
 int file_open(const char *path_format, ...) PRINTF_LIKE(1);
 /* Opens a regular file for reading, and nothing else. Returns -1 on failure. */
 int file_open_regular(const char *path);

@@ -1,7 +1,6 @@
 #include "cli/recorder.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -24,8 +23,7 @@ static json_t *describe_request(const struct recorder *recorder)
     int64_t interval_ms = max64(engine->setup.env.interval_ns / NS_PER_MS,
                                 job->context.scheduled.request.nodes * INTERVAL_MS_PER_NODE);
     int64_t elapsed_ns = clock_now_ns() - sampler_tick(engine->sampler)->origin_ns;
-    char *folder = *engine->path == '/' ? NULL : getcwd(NULL, 0);
-    char *path = alloc_format("%s%s%s", folder ? folder : "", folder ? "/" : "", engine->path);
+    char *path = file_absolute_path(engine->path);
     json_t *request = json_pack(
         "{s:o*, s:f, s:f, s:I, s:b, s:b, s:b, s:b, s:b, s:b, s:i, s:i, s:o*, s:o*}", "path",
         json_string(path), "time", (double)clock_read_ns(CLOCK_REALTIME) / 1e9, "elapsed_seconds",
@@ -37,7 +35,6 @@ static json_t *describe_request(const struct recorder *recorder)
         "profile_stack_bytes", engine->profile.stack_bytes, "config", json_string(recorder->config),
         "scratch_directory", json_string(options->scratch_directory));
     free(path);
-    free(folder);
     return request;
 }
 

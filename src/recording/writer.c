@@ -16,7 +16,7 @@ struct described {
 
 struct writer {
     struct async_file *file;
-    const struct claim *claim; /* the file owns it; NULL with WRITER_LATER */
+    const struct claim *claim; /* the file owns it; NULL after writer_open_later */
     struct buffer records, payload;
     struct sample_state state;
     struct described once, twice;
@@ -40,9 +40,12 @@ static struct writer *start(struct async_file *file, const struct claim *claim)
 
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why)
 {
-    return mode == WRITER_LATER
-               ? start(async_file_open(path), NULL)
-               : writer_open_as(path, &(struct claim){.replaces = mode == WRITER_REPLACE}, why);
+    return writer_open_as(path, &(struct claim){.replaces = mode == WRITER_REPLACE}, why);
+}
+
+struct writer *writer_open_later(struct async_thread *thread, const char *path)
+{
+    return start(async_file_open_on(thread, path), NULL);
 }
 
 struct writer *writer_open_as(const char *path, const struct claim *claim, struct error *why)

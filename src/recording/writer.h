@@ -8,18 +8,20 @@
 
 #define WRITER_KEY_FRAME_SAMPLES 64
 
+struct async_thread;
 struct writer;
 
 enum writer_mode {
     WRITER_NEW,     /* fails with EEXIST rather than touch a file */
     WRITER_REPLACE, /* fails with EEXIST unless claim_open allows it */
-    WRITER_LATER,   /* as WRITER_NEW, but its thread makes the file, so opening never fails */
 };
 
 /* NULL on failure, with errno set. A file system that takes over 2 s to answer is not waited for.
  */
 struct writer *writer_open(const char *path, enum writer_mode mode, struct error *why);
-/* The same for a claim, which is copied. */
+/* As with WRITER_NEW, but the thread makes the file at the first flush, so this never fails. */
+struct writer *writer_open_later(struct async_thread *thread, const char *path);
+/* As writer_open, for a claim, which is copied. */
 struct writer *writer_open_as(const char *path, const struct claim *claim, struct error *why);
 /* The path that its claim took, and the claim as it then was, which the writer owns. NULL unless
  * the file is open by the deadline. */

@@ -41,7 +41,8 @@ struct folder {
     char *path;
     struct folder_limits limits;
     say_function *say;
-    struct shipper *shipper; /* may be NULL */
+    struct shipper *shipper;      /* may be NULL */
+    struct async_thread *writing; /* of all its files */
     int lock_fd;
     struct taken_seconds taken;               /* the tick's own */
     bool is_failing;                          /* the tick's own */
@@ -352,6 +353,8 @@ static void destroy(void *state)
 {
     struct folder *folder = state;
     shipper_free(folder->shipper);
+    if (folder->writing)
+        async_thread_release(folder->writing);
     file_close(&folder->lock_fd);
     free(folder->open.items);
     free(folder->unfinished.items);
@@ -383,6 +386,7 @@ struct folder *folder_open(const char *top, const char *host, struct folder_limi
     file_names_load(&folder->names, folder->path);
     folder->access = (struct owner_access){.top = top, .path = folder->path, .say = say};
     owner_access_find_earlier(&folder->access);
+    folder->writing = async_thread_start();
     if (worker_start(&folder->worker, maintain, destroy, folder))
         return folder;
     error_system(why, "cannot start a thread");
@@ -428,7 +432,8 @@ struct segment *folder_start_file(struct folder *folder, const char *stem, bool 
     worker_lock(&folder->worker);
     char *name = file_names_add(&folder->names, stem, clock_read_ns(CLOCK_REALTIME) / NS_PER_MS);
     worker_unlock(&folder->worker);
-    struct segment *segment = segment_open(folder->path, name, continues, &folder->taken);
+    struct segment *segment =
+        segment_open(folder->writing, folder->path, name, continues, &folder->taken);
     shipper_hold(folder->shipper, segment->name); /* the file is made at its first flush */
     worker_lock(&folder->worker);
     *ARRAY_ADD(folder->open) = segment;
@@ -458,10 +463,9 @@ void folder_flush(struct folder *folder)
 {
     bool is_failing = false;
     struct error why;
-    EACH (segment, folder->open) {
+    EACH (segment, folder->open)
         is_failing |= writer_is_failing((*segment)->writer, &why);
-        writer_flush((*segment)->writer);
-    }
+    async_thread_flush(folder->writing);
     if (is_failing && !folder->is_failing)
         folder->say("%s; samples are kept in memory in case that passes", why.text);
     folder->is_failing = is_failing;

@@ -2,14 +2,14 @@
 
 #include "base/clock.h"
 
-struct segment *segment_open(const char *folder, char *name, bool continues,
-                             const struct taken_seconds *taken)
+struct segment *segment_open(struct async_thread *thread, const char *folder, char *name,
+                             bool continues, const struct taken_seconds *taken)
 {
     struct segment *segment = alloc_zeroed(1, sizeof *segment);
     *segment = (struct segment){
         .name = name, .continues = continues, .taken = taken, .opened_ns = clock_now_ns()};
     char *path = alloc_format("%s/%s", folder, segment->name);
-    segment->writer = writer_open(path, WRITER_LATER, NULL);
+    segment->writer = writer_open_later(thread, path);
     free(path);
     snapshot_init(&segment->copy);
     return segment;

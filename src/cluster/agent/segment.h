@@ -24,9 +24,9 @@ struct segment {
     unsigned source_revision;
 };
 
-/* Takes over the name. The file is made by the writer's thread. */
-struct segment *segment_open(const char *folder, char *name, bool continues,
-                             const struct taken_seconds *taken);
+/* Takes over the name. The file is made by that thread. */
+struct segment *segment_open(struct async_thread *thread, const char *folder, char *name,
+                             bool continues, const struct taken_seconds *taken);
 void segment_add(struct segment *segment, const struct snapshot *source);
 /* Frees it. `rest` gets what could not be written yet. False if anything was lost. */
 bool segment_close(struct segment *segment, int64_t deadline_ns, struct file_rest *rest,

@@ -125,6 +125,50 @@ static void a_path_that_is_too_long_is_refused_and_not_shortened(void **state)
     assert_int_equal(errno, ENAMETOOLONG);
 }
 
+static void a_path_is_made_absolute_without_asking_for_it(void **state)
+{
+    (void)state;
+    char *here = getcwd(NULL, 0), *below = alloc_format("%s/absent/../file", here);
+    const char *cases[][2] = {{"./absent//../file", below}, {"/a/./b/", "/a/b"}, {"//", "/"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *made = file_absolute_path(cases[i][0]);
+        assert_string_equal(made, cases[i][1]);
+        free(made);
+    }
+    free(below);
+    free(here);
+}
+
+static void files_that_share_a_thread_each_get_their_own_bytes(void **state)
+{
+    const char *root = ((struct fixture *)*state)->root;
+    struct async_thread *thread = async_thread_start();
+    struct async_file *files[20];
+    struct error why;
+    struct buffer content = {0};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char *path = alloc_format("%s/%s%zu", root, i ? "" : "absent/", i);
+        files[i] = async_file_open_on(thread, path);
+        async_file_append(files[i], text_of(basename(path)));
+        free(path);
+    }
+    async_thread_flush(thread);
+    for (size_t i = 1; i < COUNT_OF(files); i++) {
+        for (int64_t number = 0; !file_read_integer(&number, "%s/%zu", root, i);)
+            clock_sleep_ns(NS_PER_MS);
+        async_file_append(files[i], text_of(" end"));
+        assert_true(async_file_close(files[i], INT64_MAX, NULL, &why));
+        char *expected = alloc_format("%zu end", i);
+        assert_true(file_read(&content, "%s/%zu", root, i));
+        assert_string_equal(content.bytes, expected);
+        free(expected);
+    }
+    assert_false(async_file_close(files[0], INT64_MAX, NULL, &why));
+    assert_non_null(strstr(why.text, "absent/0: No such file"));
+    async_thread_release(thread);
+    buffer_free(&content);
+}
+
 static void bisection_finds_the_first_item_that_fits_or_the_count(void **state)
 {
     (void)state;
@@ -161,6 +205,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_that_is_too_long_is_refused_and_not_shortened),
+        cmocka_unit_test(a_path_is_made_absolute_without_asking_for_it),
+        FIXTURE_TEST(files_that_share_a_thread_each_get_their_own_bytes),
         cmocka_unit_test(bisection_finds_the_first_item_that_fits_or_the_count),
         cmocka_unit_test(filtering_keeps_the_order),
         FIXTURE_TEST(a_setting_is_written_only_to_a_file_that_exists),
