@@ -4,8 +4,11 @@
 
 #include "recording/snapshot.h"
 
-/* `part` is as in "GPU 0" or "GPU 0 (MIG)"; any other is ignored. The first reason stays. */
-void gpu_reasons_note(struct snapshot *snapshot, const char *part, const char *metric,
+/* The member of a GPU's metadata by which its reasons refer to it. */
+#define GPU_REASONS_LABEL "label"
+
+/* The first reason stays. */
+void gpu_reasons_note(struct snapshot *snapshot, const char *label, const char *metric,
                       struct reason reason);
 /* A new copy of the metadata's `gpus`, in which each GPU that has reasons is their holder; see
  * reasons.h. NULL if the metadata has no such list. */

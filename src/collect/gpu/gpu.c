@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "kernel/proc_parse.h"
+#include "recording/gpu_reasons.h"
 #include "scheduler/inquiry.h"
 
 void gpu_init(struct gpu *gpu, const char *vendor, unsigned index)
@@ -14,6 +15,11 @@ void gpu_init(struct gpu *gpu, const char *vendor, unsigned index)
     snprintf(gpu->index_text, sizeof gpu->index_text, "%u", index);
     snprintf(gpu->uuid, sizeof gpu->uuid, "unknown-%u", index);
     snprintf(gpu->name, sizeof gpu->name, "%s GPU", vendor);
+}
+
+static char *label_of(const struct gpu *gpu)
+{
+    return alloc_format("GPU %u%s", gpu->index, gpu->is_instance ? " (MIG)" : "");
 }
 
 json_t *gpu_describe(const struct gpu *gpu, struct snapshot *out)
@@ -26,6 +32,9 @@ json_t *gpu_describe(const struct gpu *gpu, struct snapshot *out)
         json_pack("{s:i, s:o, s:o, s:s, s:o, s:b}", "index", gpu->index, "uuid",
                   json_printable(gpu->uuid), "name", json_printable(gpu->name), "vendor",
                   gpu->vendor, "job_position", position, "is_instance", gpu->is_instance);
+    char *label = label_of(gpu);
+    json_object_set_new(described, GPU_REASONS_LABEL, json_string(label));
+    free(label);
     if (gpu->memory_bytes > 0)
         json_object_set_new(described, "memory_bytes", json_integer(gpu->memory_bytes));
     json_array_append_new(json_object_get(meta, "gpus"), described);
@@ -39,9 +48,7 @@ bool gpu_is_of_interest(const struct gpu *gpu, const struct collect_env *env)
 
 char *gpu_part_name(const struct gpu *gpu, const struct collect_env *env)
 {
-    if (!gpu_is_of_interest(gpu, env))
-        return alloc_string("");
-    return alloc_format("GPU %u%s", gpu->index, gpu->is_instance ? " (MIG)" : "");
+    return gpu_is_of_interest(gpu, env) ? label_of(gpu) : alloc_string("");
 }
 
 void gpu_put_info(const struct gpu *gpu, const char *driver, struct snapshot *out)
