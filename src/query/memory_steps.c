@@ -20,9 +20,7 @@ static void hold(struct memory_step_reader *reader, size_t id, struct memory_cha
 static int by_holder(const void *left, const void *right)
 {
     const struct memory_change *a = left, *b = right;
-    return a->node != b->node             ? COMPARE(a->node, b->node)
-           : a->owner.pid != b->owner.pid ? COMPARE(a->owner.pid, b->owner.pid)
-                                          : COMPARE(a->owner.rank_code, b->owner.rank_code);
+    return memory_holder_compare(a->node, a->owner, b->node, b->owner);
 }
 
 /* A new generation takes away and gives back what each stack holds, which must come to nothing. */

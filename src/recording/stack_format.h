@@ -1,6 +1,7 @@
 /* The constants of the records that hold stacks. docs/recording-format.md specifies them. */
 #pragma once
 
+#include "base/array.h"
 #include <stdint.h>
 
 /* Each has tables of its own. */
@@ -39,6 +40,15 @@ struct memory_owner {
     int32_t pid;
     int32_t rank_code;
 };
+
+/* Orders changes of memory by a number that stands for their stack, and then by their owner. */
+static inline int memory_holder_compare(uint32_t a, struct memory_owner of_a, uint32_t b,
+                                        struct memory_owner of_b)
+{
+    return a != b                 ? COMPARE(a, b)
+           : of_a.pid != of_b.pid ? COMPARE(of_a.pid, of_b.pid)
+                                  : COMPARE(of_a.rank_code, of_b.rank_code);
+}
 
 #define STACK_MAX_IDS (1 << 18)
 #define STACK_MAX_STRING_BYTES 1024

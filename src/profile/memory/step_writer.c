@@ -47,9 +47,7 @@ void step_writer_add(struct step_writer *writer, int64_t time_ns, uint32_t label
 static int by_key(const void *left, const void *right)
 {
     const struct held_change *a = left, *b = right;
-    return a->key != b->key               ? COMPARE(a->key, b->key)
-           : a->owner.pid != b->owner.pid ? COMPARE(a->owner.pid, b->owner.pid)
-                                          : COMPARE(a->owner.rank_code, b->owner.rank_code);
+    return memory_holder_compare(a->key, a->owner, b->key, b->owner);
 }
 
 /* Leaves one change for each key and owner, in their order. */
