@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/worker.h"
+#include "job/profile_scan.h"
 
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 
@@ -11,8 +12,7 @@ struct reading {
     struct pool pool;
     const char *path;
     double wall_seconds;
-    memory_holder_list holders;
-    struct gil_culprit gil_culprit;
+    struct profile_culprits culprits;
     bool is_done;
 };
 
@@ -20,10 +20,8 @@ static void read_file(void *state)
 {
     struct reading *reading = state;
     int fd = file_open_regular(reading->path);
-    if (fd >= 0) {
-        reading->holders = memory_holders_read(fd, false, reading->wall_seconds, &reading->pool);
-        reading->gil_culprit = gil_culprit_read(fd, &reading->pool);
-    }
+    if (fd >= 0)
+        reading->culprits = profile_scan(fd, false, reading->wall_seconds, &reading->pool);
     file_close(&fd);
     worker_set_flag(&reading->worker, &reading->is_done);
 }
@@ -44,8 +42,8 @@ void recorder_read_memory_holders(struct job_file *file)
     reading->wall_seconds = job_file_figures(file)->wall_seconds;
     if (worker_start(&reading->worker, read_file, destroy, reading) &&
         worker_await_flag(&reading->worker, &reading->is_done, clock_now_ns() + PATIENCE_NS)) {
-        file->memory_holders = reading->holders;
-        file->gil_culprit = reading->gil_culprit;
+        file->memory_holders = reading->culprits.memory;
+        file->gil_culprit = reading->culprits.gil;
         EACH (block, reading->pool.blocks)
             pool_keep(&file->pool, *block);
         reading->pool.blocks.count = 0;

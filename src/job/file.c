@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "job/file_figures.h"
+#include "job/profile_scan.h"
+#include "recording/partial_reader.h"
 #include "scheduler/metadata.h"
 
 /* A job that has not ended counts as running for this long after a sample was due. */
@@ -140,10 +142,11 @@ struct job_file *job_file_of_reader(const struct job_scan *scan, const struct re
     file->missing = reader_losses(reader);
     if (file->has_profile &&
         !json_is_true(json_object_get(json_object_get(meta, "profile"), "node_wide"))) {
-        file->gil_culprit = gil_culprit_read(reader_fd(reader), &file->pool);
-        file->memory_holders =
-            memory_holders_read(reader_fd(reader), json_is_true(json_object_get(meta, "notebook")),
-                                job_file_figures(file)->wall_seconds, &file->pool);
+        struct profile_culprits culprits =
+            profile_scan(reader_fd(reader), json_is_true(json_object_get(meta, "notebook")),
+                         job_file_figures(file)->wall_seconds, &file->pool);
+        file->gil_culprit = culprits.gil;
+        file->memory_holders = culprits.memory;
     }
     return file;
 }
@@ -153,6 +156,7 @@ struct job_file *job_file_read(const char *path, struct error *why)
     struct reader *reader = reader_open(path, why);
     if (!reader)
         return NULL;
+    partial_reader_leave_out(reader, METRIC_JOB_CORE); /* only charts make use of it */
     struct job_scan scan = {0};
     while (reader_next(reader))
         job_scan_add(&scan, reader_snapshot(reader));

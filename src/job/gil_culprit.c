@@ -7,33 +7,40 @@
 #include "query/own_code.h"
 #include "query/thread_choice.h"
 #include "query/thread_reader.h"
-#include "recording/scanner.h"
 
 #define NAME_BYTES 100
+
+struct gil_scan {
+    struct flame flame;
+    struct flame_threads threads;
+    struct thread_reader *thread_reader;
+    struct stack_reader *stacks;
+};
 
 static void count(void *threads, const struct stack_samples *seen)
 {
     thread_reader_count(threads, seen, 0, seen->samples);
 }
 
-static void scan_file(struct flame *flame, int fd)
+struct gil_scan *gil_scan_new(void)
 {
-    struct scanner scanner;
-    struct error why;
-    if (!scanner_borrow(&scanner, fd, "it", &why))
+    struct gil_scan *scan = alloc_zeroed(1, sizeof *scan);
+    flame_init(&scan->flame);
+    scan->flame.threads = &scan->threads;
+    flame_add_span(&scan->flame, 0, INT64_MAX);
+    scan->thread_reader = thread_reader_new(&scan->flame, NULL);
+    scan->stacks =
+        stack_reader_new(&scan->flame, &(struct snapshot){0}, count, scan->thread_reader);
+    return scan;
+}
+
+void gil_scan_take(struct gil_scan *scan, const struct record *record)
+{
+    struct wire_input in = {.rest = record->payload};
+    if (wire_get_fixed(&in, 1) != SOURCE_GIL)
         return;
-    struct thread_reader *threads = thread_reader_new(flame, NULL);
-    struct stack_reader *stacks = stack_reader_new(flame, &(struct snapshot){0}, count, threads);
-    for (struct scanned found; scanner_next(&scanner, &found);) {
-        struct wire_input in = {.rest = found.record.payload};
-        if (wire_get_fixed(&in, 1) != SOURCE_GIL)
-            continue;
-        stack_reader_take(stacks, &found.record);
-        thread_reader_take(threads, stacks, &found.record);
-    }
-    thread_reader_finish(threads);
-    stack_reader_free(stacks);
-    scanner_detach(&scanner);
+    stack_reader_take(scan->stacks, record);
+    thread_reader_take(scan->thread_reader, scan->stacks, record);
 }
 
 /* A process with one busy thread keeps nobody waiting, however long it holds the lock. */
@@ -64,30 +71,28 @@ static struct gil_holder move_to_own_code(struct flame *flame, struct gil_holder
     return holder;
 }
 
-struct gil_culprit gil_culprit_read(int fd, struct pool *pool)
+struct gil_culprit gil_scan_finish(struct gil_scan *scan, struct pool *pool)
 {
-    struct flame flame;
-    struct flame_threads threads = {0};
+    struct flame *flame = &scan->flame;
     struct gil_culprit culprit = {0};
-    flame_init(&flame);
-    flame.threads = &threads;
-    flame_add_span(&flame, 0, INT64_MAX);
-    scan_file(&flame, fd);
-    gil_holder_list holders = gil_holders_find(&flame);
+    thread_reader_finish(scan->thread_reader);
+    stack_reader_free(scan->stacks);
+    gil_holder_list holders = gil_holders_find(flame);
     const struct gil_holder *chosen = choose(&holders);
     if (chosen) {
-        struct gil_holder holder = move_to_own_code(&flame, *chosen);
+        struct gil_holder holder = move_to_own_code(flame, *chosen);
         char function[NAME_BYTES], file[NAME_BYTES];
         text_copy(text_of(holder.function), function, sizeof function);
         text_copy(text_of(basename(holder.file)), file, sizeof file);
         culprit = (struct gil_culprit){
-            pool_keep(pool, thread_label(&flame, holder.thread, BY_THREAD, false)),
+            pool_keep(pool, thread_label(flame, holder.thread, BY_THREAD, false)),
             pool_format(pool, "%s (%s:%u)", text_make_printable(function),
                         text_make_printable(file), holder.line),
             holder.seconds, holder.share};
     }
     free(holders.items);
-    flame_threads_free(&threads);
-    flame_free(&flame);
+    flame_threads_free(&scan->threads);
+    flame_free(flame);
+    free(scan);
     return culprit;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "recording/wire.h"
 
 /* Zero if there is none. */
 struct gil_culprit {
@@ -9,5 +10,8 @@ struct gil_culprit {
     double seconds, share; /* the second: of the time that any thread of its process held it */
 };
 
-/* Reads the recording at `fd`, which stays the caller's. The strings belong to the pool. */
-struct gil_culprit gil_culprit_read(int fd, struct pool *pool);
+struct gil_scan *gil_scan_new(void);
+/* Takes each record of a recording in turn. */
+void gil_scan_take(struct gil_scan *scan, const struct record *record);
+/* Frees the scan. The strings belong to the pool. */
+struct gil_culprit gil_scan_finish(struct gil_scan *scan, struct pool *pool);

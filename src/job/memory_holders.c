@@ -5,24 +5,24 @@
 #include "query/memory_lines.h"
 #include "query/memory_peak.h"
 #include "query/memory_steps.h"
-#include "recording/scanner.h"
 
 /* So many are kept for what they held at the peak, and so many again for how they grew. */
 #define MOST_OF_EACH 3
 #define NAME_BYTES 100
 
-struct holder_scan {
+struct memory_scan {
     struct flame flame;
     struct memory_line_index index;
     struct memory_peak peak;    /* by line */
     memory_holder_list holders; /* by line */
     double slice_s;
+    struct memory_step_reader steps;
 };
 
 /* A change holds for the rest of its slice, and for all of the later ones. */
 static void take_step(void *context, const struct memory_step *step)
 {
-    struct holder_scan *scan = context;
+    struct memory_scan *scan = context;
     double position = (double)step->time_us / 1e6 / scan->slice_s;
     EACH (change, step->changes) {
         uint32_t line = memory_line_index_find(&scan->index, &scan->flame, change->node);
@@ -35,27 +35,26 @@ static void take_step(void *context, const struct memory_step *step)
     memory_peak_end_step(&scan->peak);
 }
 
-static void scan_file(struct holder_scan *scan, int fd, bool is_notebook)
+struct memory_scan *memory_scan_new(bool is_notebook, double wall_seconds)
 {
-    struct scanner scanner;
-    struct error why;
-    if (!scanner_borrow(&scanner, fd, "it", &why))
-        return;
+    struct memory_scan *scan = alloc_zeroed(1, sizeof *scan);
+    scan->slice_s = fmax(wall_seconds, 1e-6) / HOLDER_SLICES;
+    flame_init(&scan->flame);
     json_t *meta = json_pack("{s:b}", "notebook", is_notebook);
-    struct memory_step_reader steps = {
+    scan->steps = (struct memory_step_reader){
         .stacks = stack_reader_new(&scan->flame, &(struct snapshot){.meta = meta}, NULL, NULL),
         .sink = take_step,
         .context = scan};
-    for (struct scanned found; scanner_next(&scanner, &found);) {
-        struct wire_input in = {.rest = found.record.payload};
-        if (found.record.type == RECORD_STACK_TABLE && wire_get_fixed(&in, 1) == SOURCE_MEMORY)
-            stack_reader_take(steps.stacks, &found.record);
-        memory_step_reader_take(&steps, &found.record);
-    }
-    stack_reader_free(steps.stacks);
-    memory_step_reader_free(&steps);
     json_decref(meta);
-    scanner_detach(&scanner);
+    return scan;
+}
+
+void memory_scan_take(struct memory_scan *scan, const struct record *record)
+{
+    struct wire_input in = {.rest = record->payload};
+    if (record->type == RECORD_STACK_TABLE && wire_get_fixed(&in, 1) == SOURCE_MEMORY)
+        stack_reader_take(scan->steps.stacks, record);
+    memory_step_reader_take(&scan->steps, record);
 }
 
 static double growth_of(const struct memory_holder *holder)
@@ -85,18 +84,16 @@ static const char *name_line(const struct memory_line *line, struct pool *pool)
     return *place ? pool_format(pool, "%s (%s)", text_make_printable(function), place) : NULL;
 }
 
-memory_holder_list memory_holders_read(int fd, bool is_notebook, double wall_seconds,
-                                       struct pool *pool)
+memory_holder_list memory_scan_finish(struct memory_scan *scan, struct pool *pool)
 {
-    struct holder_scan scan = {.slice_s = fmax(wall_seconds, 1e-6) / HOLDER_SLICES};
     struct pool names = {0};
-    flame_init(&scan.flame);
-    scan_file(&scan, fd, is_notebook);
-    memory_holder_list all = scan.holders, kept = {0};
-    all.count = scan.index.lines.count;
+    stack_reader_free(scan->steps.stacks);
+    memory_step_reader_free(&scan->steps);
+    memory_holder_list all = scan->holders, kept = {0};
+    all.count = scan->index.lines.count;
     for (uint32_t line = 0; line < all.count; line++) {
-        all.items[line].name = name_line(&scan.index.lines.items[line], &names);
-        all.items[line].peak_bytes = memory_peak_then(&scan.peak, line);
+        all.items[line].name = name_line(&scan->index.lines.items[line], &names);
+        all.items[line].peak_bytes = memory_peak_then(&scan->peak, line);
         for (int slice = 0; slice < HOLDER_SLICES; slice++)
             all.items[line].mean_bytes[slice] = round(all.items[line].mean_bytes[slice]);
     }
@@ -112,9 +109,10 @@ memory_holder_list memory_holders_read(int fd, bool is_notebook, double wall_sec
     pool_keep(pool, kept.items);
     pool_free(&names);
     free(all.items);
-    memory_peak_free(&scan.peak);
-    memory_line_index_free(&scan.index);
-    flame_free(&scan.flame);
+    memory_peak_free(&scan->peak);
+    memory_line_index_free(&scan->index);
+    flame_free(&scan->flame);
+    free(scan);
     return kept;
 }
 

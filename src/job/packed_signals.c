@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/file.h"
 #include "job/signal_columns.h"
@@ -50,18 +49,6 @@ void packed_signals_locate(struct packed_signals *packed, struct text bytes,
         packed->bytes = memcpy(alloc_zeroed(bytes.length, 1), bytes.start, bytes.length);
 }
 
-/* As wire_put_packed does, but three times as fast. */
-static bool put_packed_quickly(struct buffer *out, struct text plain)
-{
-    uLongf length = compressBound(plain.length);
-    wire_put_unsigned(out, plain.length);
-    if (compress2((Bytef *)buffer_reserve(out, length), &length, (const Bytef *)plain.start,
-                  plain.length, Z_BEST_SPEED) != Z_OK)
-        return false;
-    buffer_resize(out, out->length + length);
-    return true;
-}
-
 struct packed_signals packed_signals_make(const struct signals *levels)
 {
     struct packed_signals packed = {0};
@@ -71,8 +58,10 @@ struct packed_signals packed_signals_make(const struct signals *levels)
         signal_columns_put(&plain, &levels[level]);
         packed.column_bytes[level] = plain.length - before;
     }
-    if (plain.length <= WIRE_MAX_PAYLOAD_BYTES && put_packed_quickly(&bytes, buffer_text(&plain)))
+    if (plain.length <= WIRE_MAX_PAYLOAD_BYTES) {
+        wire_put_packed_with(&bytes, buffer_text(&plain), WIRE_QUICK);
         packed_signals_locate(&packed, buffer_text(&bytes), NULL, 0);
+    }
     buffer_free(&plain);
     buffer_free(&bytes);
     return packed;

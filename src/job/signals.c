@@ -103,11 +103,10 @@ static void count_delays_from_zero(struct signal_scan *scan, const struct snapsh
             steps->elapsed_s > 0 && !steps->after_gap)
             latest[term->column] = series_value(series) / steps->elapsed_s;
     }
-    for (size_t column = 0; column < job_columns; column++) {
-        size_t id = column % JOB_SIGNAL_COUNT;
-        if (definitions[id].metric == METRIC_JOB_DELAY && isnan(latest[column]))
-            latest[column] = 0 * latest[column - id + SIGNAL_split_computing];
-    }
+    for (double *level = latest; level < latest + job_columns; level += JOB_SIGNAL_COUNT)
+        for (size_t id = 0; id < JOB_SIGNAL_COUNT; id++)
+            if (definitions[id].metric == METRIC_JOB_DELAY && isnan(level[id]))
+                level[id] = 0 * level[SIGNAL_split_computing];
 }
 
 void signal_scan_add(struct signal_scan *scan, const struct snapshot *snapshot,

@@ -10,6 +10,9 @@
 #define VERSION_BYTES 4
 /* A record is closed when it has grown to this, which is well below the most that one can hold. */
 #define FULL_RECORD_BYTES ((size_t)MIB)
+/* Packing less than this saves no block on the disk, or only for a while. */
+#define MOST_STORED_INDEX_BYTES ((size_t)(2 * KIB))
+#define MOST_STORED_CONTENTS_BYTES ((size_t)(16 * KIB))
 #define USUAL_STRINGS_BYTES ((size_t)(12 * KIB))
 
 enum history_record {
@@ -58,7 +61,8 @@ uint64_t history_hash_thresholds(const json_t *thresholds)
 static void put_packed_record(struct buffer *out, enum history_record type, struct buffer *plain)
 {
     struct buffer payload = {0};
-    wire_put_packed(&payload, buffer_text(plain));
+    wire_put_packed_with(&payload, buffer_text(plain),
+                         plain->length <= MOST_STORED_INDEX_BYTES ? WIRE_STORED : WIRE_SMALL);
     wire_put_record(out, type, buffer_text(&payload));
     buffer_free(&payload);
     buffer_free(plain);
@@ -114,8 +118,11 @@ void history_encode_file(struct history_encoder *encoder, struct noted_file note
     wire_put_string(&plain, file->origin.job);
     wire_put_string(&plain, about_text ? about_text : "");
     stored_job_file_put_signals(&plain, file);
+    enum wire_effort effort = !encoder->is_transient                       ? WIRE_SMALL
+                              : plain.length <= MOST_STORED_CONTENTS_BYTES ? WIRE_STORED
+                                                                           : WIRE_QUICK;
     if (plain.length <= WIRE_MAX_PAYLOAD_BYTES - FULL_RECORD_BYTES)
-        wire_put_packed(&packed, buffer_text(&plain));
+        wire_put_packed_with(&packed, buffer_text(&plain), effort);
     noted.contents = buffer_text(&packed);
     history_encode_noted_file(encoder, &noted);
     buffer_free(&packed);

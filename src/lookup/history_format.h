@@ -43,6 +43,7 @@ struct contents_place {
 struct history_encoder {
     struct buffer index, listings; /* of the records that are still open */
     struct buffer records, contents;
+    bool is_transient; /* a later note is to replace this one, so time counts more than size */
 };
 
 /* It points into the file, and has no contents. */

@@ -68,7 +68,7 @@ static void tidy_if_due(struct note_task *task)
 /* Returns the note's new path, or NULL. */
 static char *note_first(const struct note_task *task, char *(*add)(const char *, struct text))
 {
-    struct history_encoder encoder = {0};
+    struct history_encoder encoder = {.is_transient = true};
     struct buffer note = {0};
     history_encode_file(&encoder, noted_file_of(task->first, task->first_path), task->first);
     history_encoder_finish(&encoder, &note, NULL);

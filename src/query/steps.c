@@ -42,6 +42,22 @@ static void advance(struct step *step, const struct series *series, double now_s
     step->has_baseline = true;
 }
 
+/* What `advance` comes to for an integer that has not fallen, as nearly all are. */
+static bool advance_usual(struct step *step, const struct series *series, double now_s)
+{
+    double span_s = now_s - step->baseline_s;
+    if (!series->present || series->has_clock || !step->has_baseline || step->before_zero ||
+        step->baseline < 0 || series->value < step->baseline || series->scale == SERIES_REAL ||
+        span_s <= 0)
+        return false;
+    step->growth = (double)(series->value - step->baseline) * series->scale;
+    step->span_s = span_s;
+    step->rate = step->growth / span_s;
+    step->baseline = series->value;
+    step->baseline_s = now_s;
+    return true;
+}
+
 bool steps_is_gap(double elapsed_s, double interval_s)
 {
     return elapsed_s > 1.5 * interval_s + 1;
@@ -53,10 +69,12 @@ void steps_advance(struct steps *steps, const struct snapshot *snapshot)
         *ARRAY_ADD(steps->of) = (struct step){.growth = NAN, .span_s = NAN, .rate = NAN};
     const struct series *all = snapshot->series.items;
     double now_s = (double)snapshot->time_us / 1e6;
-    for (size_t id = 0; id < snapshot->series.count; id++)
-        if (all[id].kind == METRIC_COUNTER)
-            advance(&steps->of.items[id], &all[id],
-                    all[id].has_clock ? series_value(&all[all[id].clock]) : now_s);
+    struct step *step = steps->of.items;
+    EACH (series, snapshot->series) {
+        if (series->kind == METRIC_COUNTER && !advance_usual(step, series, now_s))
+            advance(step, series, series->has_clock ? series_value(&all[series->clock]) : now_s);
+        step++;
+    }
 
     steps->elapsed_s = steps->samples ? (double)(snapshot->time_us - steps->time_us) / 1e6 : 0;
     if (!steps->samples || steps->meta_revision != snapshot->meta_revision)

@@ -11,7 +11,7 @@
 
 static const struct trace_cell no_value = {NAN, NAN, NAN, 0};
 
-static void merge_cell(struct trace_cell *into, const struct trace_cell *from)
+static inline void merge_cell(struct trace_cell *into, const struct trace_cell *from)
 {
     if (isnan(from->mean))
         return;
@@ -31,12 +31,21 @@ static double slot_of(const struct trace *trace, const struct trace_row *row)
     return floor((row->begin_s + row->end_s) / 2 / trace->row_width_s);
 }
 
+/* The last row, if this one belongs in it. */
+static struct trace_row *find_row_to_join(const struct trace *trace, const struct trace_row *row)
+{
+    struct trace_row *last = trace->rows.count ? &trace->rows.items[trace->rows.count - 1] : NULL;
+    bool is_apart = !last || trace->row_width_s == 0 ||
+                    slot_of(trace, row) != slot_of(trace, last) ||
+                    (row->after_gap && row->begin_s - last->end_s >= trace->shortest_gap_s);
+    return is_apart ? NULL : last;
+}
+
 /* Takes over the row's cells. */
 static void append(struct trace *trace, struct trace_row row)
 {
-    struct trace_row *last = trace->rows.count ? &trace->rows.items[trace->rows.count - 1] : NULL;
-    if (!last || trace->row_width_s == 0 || slot_of(trace, &row) != slot_of(trace, last) ||
-        (row.after_gap && row.begin_s - last->end_s >= trace->shortest_gap_s)) {
+    struct trace_row *last = find_row_to_join(trace, &row);
+    if (!last) {
         *ARRAY_ADD(trace->rows) = row;
         return;
     }
@@ -89,18 +98,26 @@ void trace_add_column(struct trace *trace, const struct column *column)
 void trace_add(struct trace *trace, double time_s, bool after_gap, const double *values)
 {
     bool follows = trace->rows.count && !after_gap;
-    struct trace_row row = {.begin_s = follows ? trace_end_s(trace) : time_s,
-                            .end_s = time_s,
-                            .after_gap = after_gap,
-                            .cells = alloc_zeroed(trace->columns.count, sizeof *row.cells)};
-    for (size_t i = 0; i < trace->columns.count; i++) {
-        /* A mean over a gap says nothing about any moment in it. */
-        bool usable = isfinite(values[i]) && (follows || !trace->columns.items[i].spans_interval);
-        double value = usable ? values[i] : NAN;
-        row.cells[i] =
-            (struct trace_cell){value, value, value, row.end_s - row.begin_s + SMALLEST_WEIGHT_S};
+    struct trace_row row = {
+        .begin_s = follows ? trace_end_s(trace) : time_s, .end_s = time_s, .after_gap = after_gap};
+    double weight_s = row.end_s - row.begin_s + SMALLEST_WEIGHT_S;
+    size_t count = trace->columns.count;
+    struct trace_row *into = find_row_to_join(trace, &row);
+    if (!into) {
+        row.cells = alloc_zeroed(count, sizeof *row.cells);
+        for (size_t i = 0; i < count; i++)
+            row.cells[i] = (struct trace_cell){NAN, NAN, NAN, weight_s};
+        into = ARRAY_ADD(trace->rows);
+        *into = row;
     }
-    append(trace, row);
+    into->end_s = time_s;
+    struct trace_cell *cells = into->cells;
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i];
+        /* A mean over a gap says nothing about any moment in it. */
+        if (isfinite(value) && (follows || !trace->columns.items[i].spans_interval))
+            merge_cell(&cells[i], &(struct trace_cell){value, value, value, weight_s});
+    }
     trace_reduce(trace, trace->max_rows ? trace->max_rows : TRACE_MAX_ROWS);
 }
 

@@ -18,7 +18,7 @@ void view_init(struct view *view, const struct snapshot *snapshot, const char *l
     view_define_columns(view, snapshot);
 }
 
-static double value_of(const struct view *view, const struct snapshot *snapshot, size_t id)
+static inline double value_of(const struct view *view, const struct snapshot *snapshot, size_t id)
 {
     const struct series *series = &snapshot->series.items[id];
     return series->kind == METRIC_COUNTER ? view->steps.of.items[id].rate : series_value(series);
@@ -69,6 +69,21 @@ static double over_series(const struct view *view, const struct snapshot *snapsh
     return value > formula->ceiling ? formula->ceiling : value;
 }
 
+/* What over_series comes to for most columns of a large node, each of which is of one device. */
+static bool is_plain(const struct formula *formula)
+{
+    return formula->terms.count == 1 && !formula->is_quotient && !formula->column.measure &&
+           !formula->terms.items->place.is_instance;
+}
+
+static double of_plain(const struct view *view, const struct snapshot *snapshot,
+                       const struct formula *formula)
+{
+    const struct term *term = formula->terms.items;
+    double value = term->weight * value_of(view, snapshot, term->source);
+    return value > formula->ceiling ? formula->ceiling : value;
+}
+
 /* Fills in a group's avg, min and max in one pass over its devices, which follow them. */
 static void aggregate(struct formula *group, size_t devices)
 {
@@ -104,7 +119,9 @@ void view_advance(struct view *view, const struct snapshot *snapshot)
     /* Backwards, so that a group's devices come before its aggregates. */
     for (size_t i = view->columns.count; i--;) {
         struct formula *formula = &view->columns.items[i];
-        formula->value = formula->terms.count ? over_series(view, snapshot, formula) : NAN;
+        formula->value = is_plain(formula)      ? of_plain(view, snapshot, formula)
+                         : formula->terms.count ? over_series(view, snapshot, formula)
+                                                : NAN;
         if (formula->devices)
             aggregate(formula, formula->devices);
     }

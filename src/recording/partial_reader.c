@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/number.h"
 #include "recording/reader_state.h"
 
@@ -134,6 +135,7 @@ struct reader *partial_reader_narrow(const struct reader *described, const size_
                                      size_t count)
 {
     struct reader *reader = alloc_zeroed(1, sizeof *reader);
+    reader->is_narrow = true;
     reader->scanner = (struct scanner){.fd = -1, .position = WIRE_HEADER_BYTES};
     reader->described_until = NO_OFFSET;
     reader->state.filter = sample_filter_new(ids, count);
@@ -159,6 +161,32 @@ struct reader *partial_reader_narrow(const struct reader *described, const size_
 const struct sample_state *partial_reader_state(const struct reader *narrow)
 {
     return &narrow->state;
+}
+
+void partial_reader_leave_out(struct reader *reader, enum metric_id metric)
+{
+    struct snapshot *snapshot = &reader->snapshot;
+    struct series *all = snapshot->series.items;
+    bool is_a_clock =
+        ARRAY_FIND(one, snapshot->series, one->has_clock && all[one->clock].metric == metric);
+    if (!reader->end || reader->damaged_bytes || is_a_clock ||
+        !ARRAY_FIND(one, snapshot->series, one->metric != metric))
+        return;
+    ARRAY(size_t) ids = {0};
+    for (size_t id = 0; id < snapshot->series.count; id++) {
+        if (all[id].metric == metric) {
+            free(all[id].labels);
+            continue;
+        }
+        size_t clock = all[id].clock;
+        all[id].clock = ARRAY_FIRST_WHERE(kept, ids, *kept >= clock);
+        all[ids.count] = all[id];
+        *ARRAY_ADD(ids) = id;
+    }
+    if (ids.count < snapshot->series.count)
+        reader->state.filter = sample_filter_new(ids.items, ids.count);
+    snapshot->series.count = ids.count;
+    free(ids.items);
 }
 
 void partial_reader_resume(struct reader *reader, int fd)

@@ -32,7 +32,10 @@ struct reader *partial_reader_whole(int fd, struct error *why);
 struct reader *partial_reader_narrow(const struct reader *described, const size_t *ids,
                                      size_t count);
 const struct sample_state *partial_reader_state(const struct reader *narrow);
-/* Calls of reader_next go between these two. */
+/* For a reader from reader_open, before its first sample: takes a metric's series out of its
+ * snapshot, which changes the others' ids. It does nothing if the file is damaged or may grow. */
+void partial_reader_leave_out(struct reader *reader, enum metric_id metric);
+/* Calls of a narrow reader's reader_next go between these two. */
 void partial_reader_resume(struct reader *reader, int fd);
 void partial_reader_pause(struct reader *reader);
 /* The offset before which it reads nothing more. */

@@ -147,6 +147,8 @@ struct reader *reader_open(const char *path, struct error *why)
     snapshot_init(&reader->snapshot);
     for (struct scanned found; scanner_next(&reader->scanner, &found);)
         reader_take_in(reader, &found);
+    reader->scanner.checked_until =
+        reader->damaged_bytes ? reader->first_damage : reader->scanner.position;
     reader->scanner.position = WIRE_HEADER_BYTES;
     return reader;
 }
@@ -243,7 +245,7 @@ static bool publish_if_new(struct reader *reader)
     reader->started = true;
     snapshot->index = state->index;
     snapshot->time_us = (int64_t)state->time_us;
-    if (!state->filter)
+    if (!reader->is_narrow)
         sample_state_publish(state, snapshot);
     return true;
 }

@@ -19,6 +19,7 @@ struct reader {
     off_t described_until;   /* metadata and definitions before this offset are loaded */
     off_t undecodable_until; /* samples before this offset lead to no key frame */
     bool chained;            /* `state` is the sample that the next difference applies to */
+    bool is_narrow;          /* it leaves the values in `state` */
     bool started, has_meta, has_key_frame;
 
     off_t damaged_bytes, first_damage;

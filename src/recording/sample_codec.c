@@ -26,7 +26,7 @@ static void set_bit(struct buffer *out, size_t bitmap, size_t bit)
 
 static bool has_bit(const unsigned char *bitmap, size_t bit)
 {
-    return bitmap && (bitmap[bit / 8] >> bit % 8) & 1;
+    return (bitmap[bit / 8] >> bit % 8) & 1;
 }
 
 static void put_difference(struct buffer *out, struct sample_state *state,
@@ -74,6 +74,22 @@ void sample_encode_key(struct buffer *out, struct sample_state *state,
     put_difference(out, state, snapshot);
 }
 
+static bool apply_changes(struct text changes, const unsigned char *changed, size_t count,
+                          uint64_t sign, struct sample_value *values)
+{
+    const unsigned char *next = (const unsigned char *)changes.start, *end = next + changes.length;
+    for (size_t first = 0; first < count; first += 8) {
+        unsigned bits =
+            changed[first / 8] & (count - first < 8 ? (1U << (count - first)) - 1 : 0xFF);
+        for (uint64_t change; bits; bits &= bits - 1) {
+            if (!(next = wire_next_signed(next, end, &change)))
+                return false;
+            values[first + __builtin_ctz(bits)].steps += sign * change;
+        }
+    }
+    return true;
+}
+
 static bool apply_difference(struct wire_input *in, struct sample_state *state, uint64_t sign)
 {
     state->time_us += sign * wire_get_unsigned(in);
@@ -93,13 +109,10 @@ static bool apply_difference(struct wire_input *in, struct sample_state *state, 
         return !in->failed;
     }
     extend(state, count);
-    for (size_t id = 0; id < count; id++) {
-        struct sample_value *value = &state->values.items[id];
-        value->present ^= has_bit(toggled, id);
-        if (has_bit(changed, id))
-            value->steps += sign * (uint64_t)wire_get_signed(in);
-    }
-    return !in->failed;
+    struct sample_value *values = state->values.items;
+    for (size_t id = 0; toggled && id < count; id++)
+        values[id].present ^= has_bit(toggled, id);
+    return apply_changes(in->rest, changed, count, sign, values);
 }
 
 bool sample_has_index(struct text payload, uint64_t index)
@@ -146,11 +159,14 @@ bool sample_peek_key(struct text payload, uint64_t *index, uint64_t *time_us,
 void sample_state_publish(const struct sample_state *state, struct snapshot *snapshot)
 {
     snapshot_extend(snapshot, state->values.count);
-    for (size_t id = 0; id < snapshot->series.count; id++) {
-        struct sample_value value =
-            id < state->values.count ? state->values.items[id] : (struct sample_value){0};
-        snapshot->series.items[id].value = (int64_t)value.steps;
-        snapshot->series.items[id].present = value.present;
+    struct series *series = snapshot->series.items;
+    EACH (value, state->values) {
+        series->value = (int64_t)value->steps;
+        series++->present = value->present;
+    }
+    for (size_t id = state->values.count; id < snapshot->series.count; id++, series++) {
+        series->value = 0;
+        series->present = false;
     }
     snapshot->index = state->index;
     snapshot->time_us = (int64_t)state->time_us;

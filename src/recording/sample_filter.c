@@ -61,21 +61,6 @@ static const unsigned char *skip_varints(const unsigned char *next, const unsign
     return next;
 }
 
-/* As wire_get_signed, which is too slow here. NULL if it is cut short. */
-static const unsigned char *get_change(const unsigned char *next, const unsigned char *end,
-                                       uint64_t *change)
-{
-    uint64_t coded = 0;
-    for (unsigned shift = 0; next < end && shift < 64; shift += 7) {
-        coded |= (uint64_t)(*next & 0x7F) << shift;
-        if (*next++ < 0x80) {
-            *change = coded >> 1 ^ (0 - (coded & 1));
-            return next;
-        }
-    }
-    return NULL;
-}
-
 void sample_filter_apply(const struct sample_filter *filter, struct wire_input *in,
                          size_t series_count, const unsigned char *toggled,
                          const unsigned char *changed, uint64_t sign, struct sample_value *values)
@@ -98,7 +83,7 @@ void sample_filter_apply(const struct sample_filter *filter, struct wire_input *
                 others ^= before;
                 unwanted = 0;
             }
-            next = get_change(next, end, &change);
+            next = wire_next_signed(next, end, &change);
             values[positions[__builtin_ctzll(bits)]].steps += sign * change;
         }
         unwanted += count_bits(others);

@@ -107,9 +107,12 @@ bool scanner_next(struct scanner *scanner, struct scanned *found)
         struct text bytes = bytes_at(scanner, offset, WIRE_MAX_FRAME_HEAD_BYTES);
         if (bytes.length == 0)
             break;
-        enum frame_status status = wire_parse_record(bytes, record);
+        bool was_checked = offset == scanner->position && offset < scanner->checked_until;
+        enum frame_status (*parse)(struct text, struct record *) =
+            was_checked ? wire_parse_frame : wire_parse_record;
+        enum frame_status status = parse(bytes, record);
         if (status == FRAME_SHORT)
-            status = wire_parse_record(bytes_at(scanner, offset, record->size), record);
+            status = parse(bytes_at(scanner, offset, record->size), record);
         if (status == FRAME_WHOLE) {
             found->offset = offset;
             found->skipped_bytes = offset - scanner->position;

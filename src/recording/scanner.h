@@ -8,7 +8,8 @@
 
 struct scanner {
     int fd;
-    off_t position; /* of the next record; the caller may move it to an earlier record */
+    off_t position;      /* of the next record; the caller may move it to an earlier record */
+    off_t checked_until; /* up to there, the caller has found the file to be sound records */
     int read_error;
     struct buffer window;
     off_t window_start;

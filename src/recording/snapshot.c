@@ -1,6 +1,5 @@
 #include "recording/snapshot.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -136,20 +135,6 @@ void snapshot_set_lower_bound(struct snapshot *snapshot, const char *level, cons
     json_t *holder = json_object_at(json_object_at(snapshot->meta, "levels"), level);
     if (reasons_set(holder, REASONS_LOWER_BOUNDS, figure, reason))
         snapshot_edit_meta(snapshot);
-}
-
-double series_decode_value(const struct series *series, int64_t stored)
-{
-    if (series->scale != SERIES_REAL)
-        return (double)stored * series->scale;
-    double real;
-    memcpy(&real, &stored, sizeof real);
-    return isfinite(real) ? real : NAN;
-}
-
-double series_value(const struct series *series)
-{
-    return series->present && series->name ? series_decode_value(series, series->value) : NAN;
 }
 
 const char *series_label(const struct series *series, const char *name)

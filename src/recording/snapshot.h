@@ -2,6 +2,9 @@
  * The sampler fills one in and the reader replays one, so all that follows serves both. */
 #pragma once
 
+#include <math.h>
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/error.h"
 #include "base/intern.h"
@@ -110,9 +113,21 @@ void snapshot_note_failure(struct snapshot *snapshot, const char *name, const st
 void snapshot_set_lower_bound(struct snapshot *snapshot, const char *level, const char *figure,
                               struct reason reason);
 
-/* In the series' unit; NaN when absent. */
-double series_value(const struct series *series);
 /* What a stored integer of this series stands for. */
-double series_decode_value(const struct series *series, int64_t stored);
+static inline double series_decode_value(const struct series *series, int64_t stored)
+{
+    if (series->scale != SERIES_REAL)
+        return (double)stored * series->scale;
+    double real;
+    memcpy(&real, &stored, sizeof real);
+    return isfinite(real) ? real : NAN;
+}
+
+/* In the series' unit; NaN when absent. */
+static inline double series_value(const struct series *series)
+{
+    return series->present && series->name ? series_decode_value(series, series->value) : NAN;
+}
+
 /* NULL if it has no such label. */
 const char *series_label(const struct series *series, const char *name);

@@ -52,14 +52,16 @@ void wire_put_string(struct buffer *out, const char *string)
     buffer_append(out, string, strlen(string) + 1);
 }
 
-void wire_put_packed(struct buffer *out, struct text plain)
+void wire_put_packed_with(struct buffer *out, struct text plain, enum wire_effort effort)
 {
+    static const int levels[] = {[WIRE_SMALL] = Z_DEFAULT_COMPRESSION,
+                                 [WIRE_QUICK] = Z_BEST_SPEED,
+                                 [WIRE_STORED] = Z_NO_COMPRESSION};
     wire_put_unsigned(out, plain.length);
     /* zlib's default tables take 256 KiB, and setting them up takes longer than a short text. */
-    bool is_short = plain.length <= 1 << SMALL_WINDOW_BITS;
+    bool is_short = plain.length <= 1 << SMALL_WINDOW_BITS || effort == WIRE_STORED;
     z_stream stream = {.next_in = (Bytef *)plain.start, .avail_in = (uInt)plain.length};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-                     is_short ? SMALL_WINDOW_BITS : MAX_WBITS,
+    if (deflateInit2(&stream, levels[effort], Z_DEFLATED, is_short ? SMALL_WINDOW_BITS : MAX_WBITS,
                      is_short ? SMALL_MEMORY_LEVEL : MAX_MEM_LEVEL - 1, Z_DEFAULT_STRATEGY) != Z_OK)
         return;
     stream.avail_out = (uInt)deflateBound(&stream, plain.length);
@@ -67,6 +69,11 @@ void wire_put_packed(struct buffer *out, struct text plain)
     if (deflate(&stream, Z_FINISH) == Z_STREAM_END)
         buffer_resize(out, out->length + stream.total_out);
     deflateEnd(&stream);
+}
+
+void wire_put_packed(struct buffer *out, struct text plain)
+{
+    wire_put_packed_with(out, plain, WIRE_SMALL);
 }
 
 void wire_put_header(struct buffer *out)
@@ -170,7 +177,7 @@ size_t wire_unpack_start(struct wire_input *in, size_t most, struct buffer *plai
     return is_sound ? whole : 0;
 }
 
-enum frame_status wire_parse_record(struct text bytes, struct record *record)
+enum frame_status wire_parse_frame(struct text bytes, struct record *record)
 {
     struct wire_input in = {.rest = bytes};
     record->size = 1;
@@ -193,6 +200,16 @@ enum frame_status wire_parse_record(struct text bytes, struct record *record)
     if (bytes.length < record->size)
         return FRAME_SHORT;
     record->payload = (struct text){(const char *)wire_get_bytes(&in, length), length};
-    uint32_t expected = checksum(bytes.start, record->size - CRC_BYTES);
-    return wire_get_fixed(&in, CRC_BYTES) == expected ? FRAME_WHOLE : FRAME_BAD;
+    return FRAME_WHOLE;
+}
+
+enum frame_status wire_parse_record(struct text bytes, struct record *record)
+{
+    enum frame_status status = wire_parse_frame(bytes, record);
+    if (status != FRAME_WHOLE)
+        return status;
+    size_t length = record->size - CRC_BYTES;
+    struct wire_input in = {.rest = {bytes.start + length, CRC_BYTES}};
+    return wire_get_fixed(&in, CRC_BYTES) == checksum(bytes.start, length) ? FRAME_WHOLE
+                                                                           : FRAME_BAD;
 }

@@ -41,6 +41,8 @@ enum frame_status {
 void wire_put_header(struct buffer *out);
 void wire_put_record(struct buffer *out, unsigned type, struct text payload);
 enum frame_status wire_parse_record(struct text bytes, struct record *record);
+/* The same without a check of the payload, for a record that has had one. */
+enum frame_status wire_parse_frame(struct text bytes, struct record *record);
 
 void wire_put_unsigned(struct buffer *out, uint64_t value);
 void wire_put_signed(struct buffer *out, int64_t value);
@@ -49,6 +51,12 @@ void wire_put_real(struct buffer *out, double value);
 void wire_put_string(struct buffer *out, const char *string);
 /* Its length, then a zlib stream, which must end the payload. */
 void wire_put_packed(struct buffer *out, struct text plain);
+enum wire_effort {
+    WIRE_SMALL,  /* as above */
+    WIRE_QUICK,  /* three times as fast */
+    WIRE_STORED, /* the stream holds the bytes as they are */
+};
+void wire_put_packed_with(struct buffer *out, struct text plain, enum wire_effort effort);
 
 /* Reads past the end yield zeros and set `failed`, so that callers check once. */
 struct wire_input {
@@ -58,6 +66,21 @@ struct wire_input {
 
 uint64_t wire_get_unsigned(struct wire_input *in);
 int64_t wire_get_signed(struct wire_input *in);
+/* The same for a loop over many, in two's complement. Returns where the next one starts, or NULL if
+ * this one is cut short. */
+static inline const unsigned char *wire_next_signed(const unsigned char *next,
+                                                    const unsigned char *end, uint64_t *out)
+{
+    uint64_t coded = 0;
+    for (unsigned shift = 0; next < end && shift < 64; shift += 7) {
+        coded |= (uint64_t)(*next & 0x7F) << shift;
+        if (*next++ < 0x80) {
+            *out = coded >> 1 ^ (0 - (coded & 1));
+            return next;
+        }
+    }
+    return NULL;
+}
 uint64_t wire_get_fixed(struct wire_input *in, size_t size);
 double wire_get_real(struct wire_input *in);
 /* These point into the input. */

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "recording/reader.h"
+#include "recording/partial_reader.h"
 #include "recording/wire.h"
 #include "recording/writer.h"
 
@@ -262,12 +262,64 @@ static void any_run_comes_back_exactly_and_any_cut_leaves_its_start(void **state
     free(path);
 }
 
+static void write_cores_between_others(const char *path)
+{
+    struct snapshot snapshot;
+    struct error why;
+    struct writer *writer = writer_open(path, WRITER_NEW, &why);
+    snapshot_init(&snapshot);
+    for (size_t id = 0; id < SERIES; id++)
+        snapshot_define(&snapshot, id % 3 ? METRIC_JOB_CPU : METRIC_JOB_CORE,
+                        LABELS("cpu", &"01234"[id]));
+    snapshot.series.items[4].has_clock = true;
+    snapshot.series.items[4].clock = 2;
+    for (uint64_t index = 0; index < SAMPLES; index++) {
+        snapshot.index = index;
+        snapshot_clear_values(&snapshot);
+        for (size_t id = 0; id < SERIES; id++)
+            if (is_present(index, id))
+                snapshot_set(&snapshot, id, value_at(index, id));
+        writer_add(writer, &snapshot);
+    }
+    json_t *end = json_object();
+    assert_true(writer_close(writer, &snapshot, end, INT64_MAX, &why));
+    json_decref(end);
+    snapshot_free(&snapshot);
+}
+
+static void leaving_a_metric_out_keeps_the_others_values_and_clocks(void **state)
+{
+    static const size_t kept[] = {1, 2, 4};
+    struct error why;
+    char *path = alloc_format("%s/mixed.jvr", ((struct fixture *)*state)->root);
+    write_cores_between_others(path);
+    struct reader *reader = reader_open(path, &why);
+    partial_reader_leave_out(reader, METRIC_JOB_CORE);
+    const struct snapshot *snapshot = reader_snapshot(reader);
+    assert_int_equal(snapshot->series.count, COUNT_OF(kept));
+    assert_int_equal(snapshot->series.items[2].clock, 1);
+    for (uint64_t index = 0; index < SAMPLES; index++) {
+        assert_true(reader_next(reader));
+        for (size_t i = 0; i < COUNT_OF(kept); i++) {
+            const struct series *series = &snapshot->series.items[i];
+            assert_string_equal(series_label(series, "cpu"), &"01234"[kept[i]]);
+            assert_int_equal(series->present, is_present(index, kept[i]));
+            if (series->present)
+                assert_int_equal(series->value, value_at(index, kept[i]));
+        }
+    }
+    assert_false(reader_next(reader));
+    reader_close(reader);
+    free(path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_file_cut_at_any_byte_gives_every_whole_sample),
         FIXTURE_TEST(one_wrong_byte_anywhere_costs_at_most_its_own_sample),
         FIXTURE_TEST(a_hole_of_any_size_costs_only_the_samples_in_it),
+        FIXTURE_TEST(leaving_a_metric_out_keeps_the_others_values_and_clocks),
         FIXTURE_TEST(a_growing_file_can_be_followed),
         FIXTURE_TEST(any_run_comes_back_exactly_and_any_cut_leaves_its_start),
     };
