@@ -195,11 +195,8 @@ static void merge_file(void *target, struct yaml_file *file)
 
 static void load_built_in(struct merge *merge)
 {
-    struct error why;
     *merge->settings = (struct collector_settings){0};
-    if (!config_merge_text("built-in collectors.yaml", built_in_collectors_yaml, merge_file, merge,
-                           &why))
-        abort();
+    config_merge_defaults(built_in_collectors_yaml, merge_file, merge);
 }
 
 bool collectors_load(struct collector_settings *out, enum collect_purpose purpose,

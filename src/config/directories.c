@@ -167,3 +167,14 @@ bool config_merge_text(const char *name, const char *content, config_merger *mer
     merge(target, &file);
     return yaml_file_close(&file);
 }
+
+void config_merge_defaults(const char *content, config_merger *merge, void *target)
+{
+    struct yaml_file file;
+    struct error why;
+    if (!yaml_file_parse_built_in(&file, content, &why))
+        abort();
+    merge(target, &file);
+    if (!yaml_file_close(&file))
+        abort();
+}

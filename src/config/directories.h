@@ -17,3 +17,5 @@ bool config_merge_files(const char *name, const char *chosen, config_merger *mer
 /* The same for a file that is compiled in. */
 bool config_merge_text(const char *name, const char *content, config_merger *merge, void *target,
                        struct error *why);
+/* The same for the defaults that every monitor loads at its start, which cannot fail. */
+void config_merge_defaults(const char *content, config_merger *merge, void *target);

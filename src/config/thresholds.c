@@ -76,10 +76,7 @@ static void merge_file(void *thresholds, struct yaml_file *file)
 static json_t *load_built_in(void)
 {
     json_t *thresholds = json_pack("{s:{s:{s:i}}}", "findings", EVERY_RULE, "enabled", 1);
-    struct error why;
-    if (!config_merge_text("built-in findings.yaml", built_in_findings_yaml, merge_file, thresholds,
-                           &why))
-        abort();
+    config_merge_defaults(built_in_findings_yaml, merge_file, thresholds);
     return thresholds;
 }
 

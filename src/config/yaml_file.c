@@ -85,12 +85,12 @@ static bool check_shape(struct yaml_file *file, struct text content, struct erro
     return sound;
 }
 
-bool yaml_file_parse(struct yaml_file *file, const char *name, struct text content,
-                     struct error *why)
+static bool parse(struct yaml_file *file, const char *name, struct text content, bool is_ours,
+                  struct error *why)
 {
     *file = (struct yaml_file){
         .name = name, .why = why, .has_no_break_space = has_no_break_space(content)};
-    if (!check_shape(file, content, why))
+    if (!is_ours && !check_shape(file, content, why))
         return false;
     yaml_parser_t parser;
     start_parser(&parser, content);
@@ -98,6 +98,17 @@ bool yaml_file_parse(struct yaml_file *file, const char *name, struct text conte
         yaml_parser_load(&parser, &file->document) || explain(&parser, name, content, why);
     yaml_parser_delete(&parser);
     return loaded;
+}
+
+bool yaml_file_parse(struct yaml_file *file, const char *name, struct text content,
+                     struct error *why)
+{
+    return parse(file, name, content, false, why);
+}
+
+bool yaml_file_parse_built_in(struct yaml_file *file, const char *content, struct error *why)
+{
+    return parse(file, "built-in", text_of(content), true, why);
 }
 
 bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why)

@@ -24,6 +24,8 @@ struct yaml_file {
 
 bool yaml_file_parse(struct yaml_file *file, const char *name, struct text content,
                      struct error *why);
+/* Twice as fast, for a text of ours that has no anchors. */
+bool yaml_file_parse_built_in(struct yaml_file *file, const char *content, struct error *why);
 bool yaml_file_read(struct yaml_file *file, const char *path, struct error *why);
 /* False if a value had a mistake, which the file's `why` then holds. */
 bool yaml_file_close(struct yaml_file *file);
