@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/vfs.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "recording/gpu_reasons.h"
 
@@ -79,9 +81,33 @@ bool collect_root_is_live(const struct collect_env *env, struct error *why)
     return live || error_set(why, "%s holds only a copy of /proc", env->root);
 }
 
+/* A file stops reading if its module is unloaded, and is then opened anew. */
+static bool read_kept(struct tick *tick, const char *path)
+{
+    struct kept_file *kept = ARRAY_FIND(one, tick->kept_files, strcmp(one->path, path) == 0);
+    if (!kept) {
+        kept = ARRAY_ADD(tick->kept_files);
+        *kept = (struct kept_file){path, -1};
+    }
+    if (kept->fd >= 0 && file_reread_table(kept->fd, &tick->scratch))
+        return true;
+    file_close(&kept->fd);
+    kept->fd = file_open("%s", path);
+    return kept->fd >= 0 && file_reread_table(kept->fd, &tick->scratch);
+}
+
+void collect_close_kept_files(struct tick *tick)
+{
+    EACH (kept, tick->kept_files)
+        file_close(&kept->fd);
+    free(tick->kept_files.items);
+}
+
+/* In a copy of /proc, a file can be replaced by another. */
 bool collect_read(struct tick *tick, const char *path, const char *absent, struct error *why)
 {
-    if (file_read(&tick->scratch, "%s%s", tick->env->root, path))
+    const char *root = tick->env->root;
+    if (*root ? file_read(&tick->scratch, "%s%s", root, path) : read_kept(tick, path))
         return true;
     if (errno != ENOENT && errno != EOPNOTSUPP)
         return error_system(why, "cannot read %s", path);

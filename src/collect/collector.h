@@ -48,6 +48,12 @@ struct job_reading {
     bool peak_may_be_low;
 };
 
+/* A file that collect_read has left open. */
+struct kept_file {
+    const char *path;
+    int fd;
+};
+
 struct tick {
     const struct collect_env *env;
     struct snapshot *out;
@@ -64,6 +70,7 @@ struct tick {
      * memory, or NULL. */
     const char *job_group;
     struct buffer scratch;
+    ARRAY(struct kept_file) kept_files;
 };
 
 /* One source of metrics. Only `name`, `about`, `headline_metrics` and `sample` are required.
@@ -133,7 +140,8 @@ bool collect_wants_detail(const struct collect_env *env, const char *collector);
 /* False if `root` holds a copy of /proc, so that this machine's devices have no part in it. */
 bool collect_root_is_live(const struct collect_env *env, struct error *why);
 /* Reads a file below the root into the tick's scratch buffer. If there is no such file, `absent`
- * is the remedy. */
+ * is the remedy. `path` must outlive the tick, which may keep the file open. */
 bool collect_read(struct tick *tick, const char *path, const char *absent, struct error *why);
+void collect_close_kept_files(struct tick *tick);
 /* Opens a file below the root, to be read again at each tick. On failure `fd` is -1. */
 bool collect_open_file(const struct tick *tick, const char *path, int *fd, struct error *why);

@@ -11,9 +11,10 @@ struct job_levels {
 };
 
 static void add_level(struct job_levels *job, const struct collect_env *env, const char *name,
-                      enum membership membership, struct cgroup *group, struct snapshot *out)
+                      enum membership membership, const struct cgroup_place *place,
+                      struct snapshot *out)
 {
-    struct level *level = level_open(env, name, membership, group, out);
+    struct level *level = level_open(env, name, membership, place, out);
     level->spin = membership == MEMBERS_OF_USER ? NULL : job->spin;
     job->levels[job->level_count++] = level;
 }
@@ -33,22 +34,22 @@ static bool open_job(void *state, struct tick *tick, struct error *why)
     struct snapshot *out = tick->out;
     const struct scheduled_job *scheduled = &env->job->context.scheduled;
     job->spin = spin_open(env);
-    cgroup_share_mounts(true);
-    struct cgroup group = cgroup_copy(&env->job->group);
+    bool is_group_given = cgroup_listing_path(&env->job->group);
+    struct cgroup_place of_root = {0};
+    if (!is_group_given || !env->job->whole_job || !scheduled->scheduler)
+        cgroup_place_update(&of_root, env->root, env->job->root);
+    struct cgroup_place of_job = {cgroup_copy(is_group_given ? &env->job->group : &of_root.group),
+                                  NULL};
     const struct scheduler *owner =
-        cgroup_listing_path(&group)
-            ? scheduled->scheduler
-            : scheduler_locate_job(env->root, env->job->root, scheduled, &group);
-    if (owner && owner->has_strays && !cgroup_listing_path(&env->job->group) &&
-        owner->has_strays(env->root, env->job->root)) {
-        cgroup_free(&group);
+        is_group_given ? scheduled->scheduler : scheduler_narrow_to_job(scheduled, &of_job.group);
+    if (owner && owner->has_strays && !is_group_given &&
+        owner->has_strays(env->root, env->job->root))
         owner = NULL;
-    }
     looks_open(&job->looks, env);
     if (!env->job->whole_job || !owner)
-        add_level(job, env, "process", MEMBERS_OF_TREE, NULL, out);
+        add_level(job, env, "process", MEMBERS_OF_TREE, &of_root, out);
     if (owner)
-        add_level(job, env, owner->level, MEMBERS_OF_CGROUP, &group, out);
+        add_level(job, env, owner->level, MEMBERS_OF_CGROUP, &of_job, out);
     else if (scheduled->scheduler && scheduled->scheduler->launcher)
         snapshot_note_absent(
             out, scheduled->scheduler->level,
@@ -61,7 +62,8 @@ static bool open_job(void *state, struct tick *tick, struct error *why)
     if (env->job->options.user_level)
         add_level(job, env, "user", MEMBERS_OF_USER, NULL, out);
     json_object_set_new(snapshot_edit_meta(out), "level", json_string(job->levels[0]->name));
-    cgroup_share_mounts(false);
+    cgroup_place_free(&of_root);
+    cgroup_place_free(&of_job);
     tick->job_group = group_of_totals(job->levels[0]);
     return true;
 }

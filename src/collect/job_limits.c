@@ -111,7 +111,7 @@ static struct reading read_node(const char *root)
 {
     struct reading node = {0};
     struct buffer content = {0};
-    if (file_read(&content, "%s/sys/devices/system/cpu/online", root))
+    if (file_read_piece(&content, "%s/sys/devices/system/cpu/online", root))
         node.cores = limits_parse_cores(buffer_text(&content));
     /* An emulated /sys may have the file, but no list in it. */
     if (!node.cores.count) {
@@ -133,7 +133,7 @@ static struct reading read_group(enum cgroup_hierarchy hierarchy, const char *gr
     struct buffer content = {0};
     int64_t quota, period, bytes;
     bool v2 = hierarchy == CGROUP_UNIFIED;
-    if (v2 && file_read(&content, "%s/cpu.max", group)) {
+    if (v2 && file_read_piece(&content, "%s/cpu.max", group)) {
         struct text words = buffer_text(&content);
         if (text_integer(&words, &quota) && text_integer(&words, &period))
             found.quota_cpus = (double)quota / (double)period;
@@ -142,7 +142,7 @@ static struct reading read_group(enum cgroup_hierarchy hierarchy, const char *gr
         quota > 0 && file_read_integer(&period, "%s/cpu.cfs_period_us", group))
         found.quota_cpus = (double)quota / (double)period;
     if ((v2 || hierarchy == CGROUP_CPUSET) &&
-        file_read(&content, "%s/cpuset.%s", group, v2 ? "cpus.effective" : "effective_cpus"))
+        file_read_piece(&content, "%s/cpuset.%s", group, v2 ? "cpus.effective" : "effective_cpus"))
         found.cores = limits_parse_cores(buffer_text(&content));
     if ((v2 || hierarchy == CGROUP_MEMORY) &&
         file_read_integer(&bytes, "%s/memory.%s", group, v2 ? "max" : "limit_in_bytes"))
@@ -151,7 +151,7 @@ static struct reading read_group(enum cgroup_hierarchy hierarchy, const char *gr
     return found;
 }
 
-/* v1 also tells of ancestors that a container hides. */
+/* v1 tells the lowest limit of a group and its ancestors, even of those that a container hides. */
 static struct reading read_ancestors(const char *group)
 {
     struct reading found = {0};
@@ -204,7 +204,8 @@ void limits_apply_affinity(struct limits *limits, const core_list *cores)
     keep_cores(limits, cores, "affinity");
 }
 
-static void apply_group(struct limits *limits, int source, const char *group)
+/* Returns whether the group has told a limit on memory, however high. */
+static bool apply_group(struct limits *limits, int source, const char *group)
 {
     struct reading found = take_reading(source, group);
     apply_quota(limits, found.quota_cpus, group);
@@ -212,21 +213,23 @@ static void apply_group(struct limits *limits, int source, const char *group)
         keep_cores(limits, &found.cores, "cgroup");
     tighten_memory(limits, found.memory_bytes, "cgroup");
     free(found.cores.items);
+    return found.memory_bytes > 0;
 }
 
 void limits_apply_cgroup(struct limits *limits, const struct cgroup *cgroup)
 {
+    const char *memory = cgroup->in[CGROUP_MEMORY].path;
+    bool knows_memory = memory && apply_group(limits, SOURCE_ANCESTORS, memory);
     for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
         const struct cgroup_directory *directory = &cgroup->in[i];
-        size_t length = directory->path ? strlen(directory->path) : 0;
+        size_t length =
+            directory->path && !(i == CGROUP_MEMORY && knows_memory) ? strlen(directory->path) : 0;
         for (; length; length = cgroup_parent_length(directory, length)) {
             char *group = alloc_format("%.*s", (int)length, directory->path);
             apply_group(limits, i, group);
             free(group);
         }
     }
-    if (cgroup->in[CGROUP_MEMORY].path)
-        apply_group(limits, SOURCE_ANCESTORS, cgroup->in[CGROUP_MEMORY].path);
 }
 
 /* It reads one file for each core, and none on a node without SMT. */
@@ -242,8 +245,9 @@ static double count_physical_cores(const core_list *cpus, const char *root)
             continue;
         count++;
         if (!has_smt ||
-            !file_read(&content, "%s/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
-                       root, *cpu))
+            !file_read_piece(&content,
+                             "%s/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", root,
+                             *cpu))
             continue;
         core_list siblings = limits_parse_cores(buffer_text(&content));
         EACH (sibling, siblings)

@@ -10,17 +10,6 @@ static const char *const v1_controller[CGROUP_HIERARCHIES] = {
     [CGROUP_CPUSET] = "cpuset",   [CGROUP_CPU] = "cpu",
 };
 
-static _Thread_local struct {
-    bool is_shared;
-    struct buffer table;
-} mounts;
-
-void cgroup_share_mounts(bool is_on)
-{
-    mounts.is_shared = is_on;
-    buffer_free(&mounts.table);
-}
-
 /* Lines are "id:controllers:path", with no controllers for v2. */
 static char *find_membership(struct text lines, enum cgroup_hierarchy hierarchy)
 {
@@ -42,24 +31,16 @@ bool cgroup_mount_serves(const struct mount_entry *mount, enum cgroup_hierarchy 
            text_list_has(mount->options, ',', v1_controller[hierarchy]);
 }
 
-void cgroup_locate(const char *root, pid_t pid, struct cgroup *out)
-{
-    struct buffer content = {0};
-    file_read(&content, "%s/proc/%d/cgroup", root, pid);
-    cgroup_locate_in(root, buffer_text(&content), out);
-    buffer_free(&content);
-}
-
-void cgroup_locate_in(const char *root, struct text memberships, struct cgroup *out)
+static void locate_in(const char *root, struct text memberships, struct cgroup *out)
 {
     *out = (struct cgroup){0};
     char *membership[CGROUP_HIERARCHIES];
     for (int i = 0; i < CGROUP_HIERARCHIES; i++)
         membership[i] = find_membership(memberships, i);
 
-    if (!mounts.table.length)
-        file_read(&mounts.table, "%s/proc/self/mountinfo", root);
-    struct text lines = buffer_text(&mounts.table);
+    struct buffer table = {0};
+    file_read(&table, "%s/proc/self/mountinfo", root);
+    struct text lines = buffer_text(&table);
     for (struct mount_entry mount; mounts_next(&lines, &mount);) {
         for (int i = 0; i < CGROUP_HIERARCHIES; i++) {
             if (!membership[i] || !cgroup_mount_serves(&mount, i))
@@ -75,8 +56,40 @@ void cgroup_locate_in(const char *root, struct text memberships, struct cgroup *
     }
     for (int i = 0; i < CGROUP_HIERARCHIES; i++)
         free(membership[i]);
-    if (!mounts.is_shared)
-        buffer_free(&mounts.table);
+    buffer_free(&table);
+}
+
+void cgroup_place_update(struct cgroup_place *place, const char *root, pid_t pid)
+{
+    struct buffer content = {0};
+    if (file_read_piece(&content, "%s/proc/%d/cgroup", root, pid) && content.length &&
+        (!place->memberships || strcmp(place->memberships, content.bytes) != 0)) {
+        cgroup_place_free(place);
+        place->memberships = alloc_string(content.bytes);
+        locate_in(root, buffer_text(&content), &place->group);
+    }
+    buffer_free(&content);
+}
+
+struct cgroup_place cgroup_place_copy(const struct cgroup_place *place)
+{
+    return (struct cgroup_place){cgroup_copy(&place->group),
+                                 place->memberships ? alloc_string(place->memberships) : NULL};
+}
+
+void cgroup_place_free(struct cgroup_place *place)
+{
+    cgroup_free(&place->group);
+    free(place->memberships);
+    place->memberships = NULL;
+}
+
+void cgroup_locate(const char *root, pid_t pid, struct cgroup *out)
+{
+    struct cgroup_place place = {0};
+    cgroup_place_update(&place, root, pid);
+    *out = place.group;
+    free(place.memberships);
 }
 
 struct cgroup cgroup_copy(const struct cgroup *cgroup)

@@ -23,11 +23,17 @@ struct cgroup {
     struct cgroup_directory in[CGROUP_HIERARCHIES];
 };
 
-/* While this is on, the calling thread reads the mount table only once, for one root. */
-void cgroup_share_mounts(bool is_on);
+/* The groups of a process that may move. Zero is valid. */
+struct cgroup_place {
+    struct cgroup group;
+    char *memberships; /* the text of its file `cgroup` that they were found from */
+};
+
 void cgroup_locate(const char *root, pid_t pid, struct cgroup *out);
-/* The same, from the text of a process's file `cgroup`. */
-void cgroup_locate_in(const char *root, struct text memberships, struct cgroup *out);
+/* Reads the mount table only if the process has moved. One that has gone keeps its place. */
+void cgroup_place_update(struct cgroup_place *place, const char *root, pid_t pid);
+struct cgroup_place cgroup_place_copy(const struct cgroup_place *place);
+void cgroup_place_free(struct cgroup_place *place);
 bool cgroup_mount_serves(const struct mount_entry *mount, enum cgroup_hierarchy hierarchy);
 struct cgroup cgroup_copy(const struct cgroup *cgroup);
 /* Whether all its folders are still there. */

@@ -174,6 +174,13 @@ pid_list proc_list_pids(const char *root, pid_t process)
     return pids;
 }
 
+/* A thread has no clock of this kind. */
+bool proc_is_process(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0;
+}
+
 char *proc_read_variable(const char *root, pid_t pid, const char *name)
 {
     struct buffer content = {0};

@@ -68,6 +68,8 @@ proc_start_list proc_sort_by_start(const char *root, pid_list pids, proc_test *i
 int64_t proc_reread_number(int fd, int position, struct buffer *scratch);
 /* Those of the node, or with a `process` its threads. The caller frees `items`. */
 pid_list proc_list_pids(const char *root, pid_t process);
+/* Whether a process of this machine has that pid. A thread does not count. */
+bool proc_is_process(pid_t pid);
 /* A variable as the process got it at exec, or NULL. The caller frees it. */
 char *proc_read_variable(const char *root, pid_t pid, const char *name);
 /* Adds the pids of a file such as `children`. */

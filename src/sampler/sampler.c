@@ -399,6 +399,7 @@ void sampler_close(struct sampler *sampler)
     free(sampler->delegated.items);
     free(sampler->sources.items);
     free(sampler->tick.node.core_busy_ns.items);
+    collect_close_kept_files(&sampler->tick);
     buffer_free(&sampler->tick.scratch);
     snapshot_free(&sampler->snapshot);
     free(sampler);

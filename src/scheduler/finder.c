@@ -7,10 +7,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "kernel/last_pid.h"
 #include "kernel/mounts.h"
 
 /* Listing /proc costs more than a whole sample, and shorter commands are not worth a file. */
 #define LISTING_PAUSE_NS (1800 * NS_PER_MS)
+/* Listing one process costs as much as trying so many pids. */
+#define PIDS_PER_LISTED 4
 #define YOUNGEST_JOB_NS NS_PER_SECOND
 #define LONGEST_UNCHECKED_NS (60 * NS_PER_SECOND)
 
@@ -241,7 +244,7 @@ static void add_tree_of_daemon(const char *root, pid_t pid, const struct proc_st
     *ARRAY_ADD(*out) = job;
 }
 
-/* Returns when to look at it again. */
+/* Returns when to look at it again, or 0 if it cannot be read. */
 static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, found_jobs *out)
 {
     struct proc_stat stat;
@@ -261,6 +264,37 @@ static int64_t check(const struct finder *finder, pid_t pid, int64_t uptime_ns, 
     return uptime_ns + min64(age_ns / 4, longest_pause_ns(pid));
 }
 
+static int by_pid(const void *left, const void *right)
+{
+    return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+/* In rising order. Between whole listings, they are the known ones and those among the pids that
+ * the kernel has handed out since the listing before last, when some may not yet have shown. */
+static pid_list list_pids(struct finder *finder, int64_t uptime_ns)
+{
+    pid_t *last = finder->last_pids, from = last[1];
+    bool has_wrapped = last[0] < from;
+    last[1] = last[0];
+    last[0] = *finder->root ? 0 : last_pid_read();
+    if (!from || has_wrapped || last[0] < last[1] ||
+        (size_t)(last[0] - from) > PIDS_PER_LISTED * finder->known.count ||
+        uptime_ns - finder->listed_all_ns >= LONGEST_UNCHECKED_NS) {
+        finder->listed_all_ns = uptime_ns;
+        return proc_list_pids(finder->root, 0);
+    }
+    pid_list pids = {0};
+    EACH (process, finder->known)
+        if ((process->pid <= from || process->pid > last[0]) &&
+            (process->check_ns || proc_is_process(process->pid)))
+            *ARRAY_ADD(pids) = process->pid;
+    for (pid_t pid = from + 1; pid <= last[0]; pid++)
+        if (proc_is_process(pid))
+            *ARRAY_ADD(pids) = pid;
+    ARRAY_SORT(pids, by_pid);
+    return pids;
+}
+
 found_jobs finder_list_plain_jobs(struct finder *finder, pid_test *is_recorded, const void *context)
 {
     found_jobs jobs = {0};
@@ -270,7 +304,7 @@ found_jobs finder_list_plain_jobs(struct finder *finder, pid_test *is_recorded, 
     finder->listed_ns = uptime_ns;
     __typeof__(finder->known) now = {0};
     size_t before = 0;
-    pid_list pids = proc_list_pids(finder->root, 0); /* the kernel lists them in rising order */
+    pid_list pids = list_pids(finder, uptime_ns);
     EACH (pid, pids) {
         struct known_process process = {.pid = *pid};
         while (before < finder->known.count && finder->known.items[before].pid < process.pid)

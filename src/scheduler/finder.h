@@ -25,7 +25,8 @@ struct finder {
     bool has_pattern;
     regex_t pattern;
     ARRAY(struct known_process) known; /* by pid */
-    int64_t listed_ns;
+    int64_t listed_ns, listed_all_ns;
+    pid_t last_pids[2]; /* the kernel's at the latest two listings, newest first; 0 if unknown */
 };
 
 /* `pattern` is a POSIX extended expression for a whole name, or "" for none. */

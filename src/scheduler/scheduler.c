@@ -133,16 +133,21 @@ static bool narrow(struct cgroup *group, const struct scheduler *scheduler, cons
     return is_found;
 }
 
-const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
-                                             const struct scheduled_job *job, struct cgroup *out)
+const struct scheduler *scheduler_narrow_to_job(const struct scheduled_job *job, struct cgroup *out)
 {
-    cgroup_locate(root, pid, out);
     EACH_SCHEDULER (each)
         if ((job->scheduler ? job->scheduler == *each : !(*each)->is_container) &&
             narrow(out, *each, job->id))
             return *each;
     cgroup_free(out);
     return NULL;
+}
+
+const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
+                                             const struct scheduled_job *job, struct cgroup *out)
+{
+    cgroup_locate(root, pid, out);
+    return scheduler_narrow_to_job(job, out);
 }
 
 const struct scheduler *scheduler_name_job(const char *root, pid_t pid, char id[SCHEDULER_ID_SIZE])

@@ -191,6 +191,9 @@ proc_test scheduler_is_daemon;
  * `out` in any case. */
 const struct scheduler *scheduler_locate_job(const char *root, pid_t pid,
                                              const struct scheduled_job *job, struct cgroup *out);
+/* The same, where `out` has the process's own groups already. */
+const struct scheduler *scheduler_narrow_to_job(const struct scheduled_job *job,
+                                                struct cgroup *out);
 /* The scheduler and the id of the job whose groups or tree a process is in, or NULL. */
 const struct scheduler *scheduler_name_job(const char *root, pid_t pid, char id[SCHEDULER_ID_SIZE]);
 /* The scheduler whose daemon this process is; NULL if there is none. */

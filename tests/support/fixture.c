@@ -103,6 +103,7 @@ int fixture_tear_down(void **state)
     if (fixture->state)
         collector_close(fixture->collector, fixture->state);
     snapshot_free(&fixture->snapshot);
+    collect_close_kept_files(&fixture->tick);
     buffer_free(&fixture->tick.scratch);
     free(fixture->tick.node.core_busy_ns.items);
     remove_tree(fixture->root);

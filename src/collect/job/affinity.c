@@ -22,7 +22,7 @@ static core_list read_allowed_cores(const char *root, pid_t pid)
 {
     core_list cores = {0};
     struct buffer status = {0};
-    file_read(&status, "%s/proc/%d/status", root, pid);
+    file_read_piece(&status, "%s/proc/%d/status", root, pid);
     struct text lines = buffer_text(&status);
     for (struct text line; !cores.items && text_split(&lines, '\n', &line);)
         if (text_skip_prefix(&line, "Cpus_allowed_list:"))

@@ -220,7 +220,7 @@ static void read_peak(const struct command_source *source, const struct tracked_
     if (command && !stat->has_not_executed &&
         (!command->peak_bytes ||
          stat->resident_pages * getpagesize() > command->peak_bytes + MAPPED_FILES_BYTES) &&
-        file_read(source->scratch, "/proc/%d/status", process->pid) &&
+        file_read_piece(source->scratch, "/proc/%d/status", process->pid) &&
         proc_memory_parse(buffer_text(source->scratch), &memory))
         command->peak_bytes =
             max64(command->peak_bytes, memory.high_water_bytes - memory.file_bytes);
@@ -240,7 +240,7 @@ static void read_fully(struct command_tracker *tracker, const struct process_set
 {
     struct proc_io io;
     bool has_io = (cpu_ns >= NOTABLE_CPU_NS || stat->children_faults) &&
-                  file_read(source->scratch, "/proc/%d/io", process->pid) &&
+                  file_read_piece(source->scratch, "/proc/%d/io", process->pid) &&
                   proc_io_parse(buffer_text(source->scratch), &io);
     take_reading(tracker, set, source, process, stat, cpu_ns,
                  has_io ? (int64_t[]){io.read_bytes, io.write_bytes} : NULL);

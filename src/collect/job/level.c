@@ -26,24 +26,28 @@ static const enum metric_id gauges[] = {
     METRIC_JOB_MEMORY_PEAK, METRIC_JOB_SWAP,    METRIC_JOB_HUGETLB};
 
 struct level *level_open(const struct collect_env *env, const char *name,
-                         enum membership membership, struct cgroup *job_group, struct snapshot *out)
+                         enum membership membership, const struct cgroup_place *place,
+                         struct snapshot *out)
 {
     struct level *level = alloc_zeroed(1, sizeof *level);
     level->name = level->tracker.commands.level = level->ranks.level = name;
     const struct job_target *job = level->job = env->job;
     level->counts_from_zero = job->options.from_job_start && membership != MEMBERS_OF_USER;
     level->has_io = !job->options.without_io && file_exists("%s/proc/self/io", env->root);
-    if (job_group)
-        level->group =
-            (struct own_cgroup){*job_group, .holds_profiler = job->options.profiles &&
-                                                              job->context.scheduled.scheduler};
+    bool is_job_group = membership == MEMBERS_OF_CGROUP;
+    if (membership == MEMBERS_OF_TREE)
+        level->limit_watch.place = cgroup_place_copy(place);
+    if (is_job_group)
+        level->group = (struct own_cgroup){cgroup_copy(&place->group),
+                                           .holds_profiler = job->options.profiles &&
+                                                             job->context.scheduled.scheduler};
     process_set_init(&level->set, env->root, job, membership,
                      cgroup_listing_path(&level->group.cgroup));
     /* A group that is older than the job has counted more than the job, and so would one in which
      * users' collectors run. */
     if (membership == MEMBERS_OF_TREE && !level->counts_from_zero && !level->set.lacks_proc &&
         !(job->mode == JOB_SUPERVISED && collectors_run_commands(&env->settings)))
-        own_cgroup_find(&level->group, &level->set);
+        own_cgroup_find(&level->group, &level->set, &place->group);
     cgroup_meter_open(&level->meter, env->root, &level->group.cgroup);
     struct page_events at_start = page_events_read(env->root);
     peak_init(&level->peak, env->root, &at_start);
@@ -67,8 +71,8 @@ struct level *level_open(const struct collect_env *env, const char *name,
     core_shares_allow(&level->core_shares, &level->limits.cores, level->name, out);
     if (membership != MEMBERS_OF_USER)
         limit_events_open(&level->events, env->root, level->name,
-                          job_group ? &level->group.cgroup : &level->limit_watch.group, job_group,
-                          &level->limits, out);
+                          is_job_group ? &level->group.cgroup : &level->limit_watch.place.group,
+                          is_job_group, &level->limits, out);
     if (membership != MEMBERS_OF_USER && !level->set.lacks_proc)
         level->splitter = time_splitter_open(env, &level->set, out);
     if (membership != MEMBERS_OF_USER)

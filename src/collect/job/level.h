@@ -20,8 +20,7 @@
 /* What it takes to follow a level's limits. */
 struct limit_watch {
     struct affinity affinity;
-    struct cgroup group; /* of a tree's root */
-    char *membership;    /* the text that `group` was found from */
+    struct cgroup_place place; /* of a tree's root */
     int64_t next_ns;
     bool is_stale;
     bool takes_all_tasks; /* a job's CPU limit is what its processes are bound to together */
@@ -83,9 +82,9 @@ struct level {
     size_t series[METRIC_COUNT];
 };
 
-/* Takes over `job_group`, which only MEMBERS_OF_CGROUP has. */
+/* `place` has the groups of a tree's root, or those of the job, and is NULL for MEMBERS_OF_USER. */
 struct level *level_open(const struct collect_env *env, const char *name,
-                         enum membership membership, struct cgroup *job_group,
+                         enum membership membership, const struct cgroup_place *place,
                          struct snapshot *out);
 void level_sample(struct level *level, struct tick *tick);
 /* Brings `usage`, `memory_bytes` and `peak` up to date. */

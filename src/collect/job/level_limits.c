@@ -14,7 +14,7 @@
 static void limit_tree(const struct level *level, struct limits *limits)
 {
     const struct job_target *job = level->job;
-    limits_apply_cgroup(limits, &level->limit_watch.group);
+    limits_apply_cgroup(limits, &level->limit_watch.place.group);
     limits_apply_affinity(limits, &level->limit_watch.affinity.cores);
     /* Any other process that we attach to may be of another job than ours. */
     if (job->mode != JOB_ATTACHED || job->options.has_cells)
@@ -59,20 +59,6 @@ static void read_limits(struct level *level, const char *root, struct limits *ou
         limit_job_group(level, out);
 }
 
-/* A command such as `systemd-run --scope` moves the root into another group. */
-static void follow_root_group(struct limit_watch *watch, const struct level *level,
-                              struct buffer *scratch)
-{
-    const char *root = level->set.source.root;
-    if (!file_read(scratch, "%s/proc/%d/cgroup", root, level->job->root) || !scratch->length ||
-        (watch->membership && strcmp(watch->membership, scratch->bytes) == 0))
-        return;
-    free(watch->membership);
-    watch->membership = alloc_string(scratch->bytes);
-    cgroup_free(&watch->group);
-    cgroup_locate_in(root, buffer_text(scratch), &watch->group);
-}
-
 static void describe(const struct level *level, struct snapshot *out)
 {
     const struct limit_watch *watch = &level->limit_watch;
@@ -95,8 +81,6 @@ void level_open_limits(struct level *level, struct snapshot *out)
     const char *root = level->set.source.root;
     if (level->set.membership != MEMBERS_OF_USER)
         affinity_open(&watch->affinity, root, level->job->root);
-    if (level->set.membership == MEMBERS_OF_TREE)
-        follow_root_group(watch, level, &level->set.source.scratch);
     read_limits(level, root, &level->limits);
     if (level->set.membership != MEMBERS_OF_USER)
         limits_count_threads(&level->limits, root);
@@ -164,15 +148,15 @@ void level_follow_limits(struct level *level, struct tick *tick)
     if (tick->first || !(is_due || watch->is_stale))
         return;
     watch->is_stale = false;
-    if (has_root)
-        follow_root_group(watch, level, &tick->scratch);
+    if (has_root) /* a command such as `systemd-run --scope` moves it into another group */
+        cgroup_place_update(&watch->place, tick->env->root, root->pid);
     bool were_wrong = is_tree && affinity_update(&watch->affinity, &level->set);
     were_wrong |= watch->takes_all_tasks; /* they were those of the tasks seen so far */
     struct limits limits;
     read_limits(level, tick->env->root, &limits);
     /* A group that is removed while it is read would seem to have no limits. */
     if (limits_are_equal(&limits, &level->limits) ||
-        !cgroup_exists(is_tree ? &watch->group : &level->group.cgroup)) {
+        !cgroup_exists(is_tree ? &watch->place.group : &level->group.cgroup)) {
         limits_free(&limits);
         return;
     }
@@ -187,6 +171,5 @@ void level_close_limits(struct level *level)
 {
     limits_free(&level->limits);
     affinity_free(&level->limit_watch.affinity);
-    cgroup_free(&level->limit_watch.group);
-    free(level->limit_watch.membership);
+    cgroup_place_free(&level->limit_watch.place);
 }

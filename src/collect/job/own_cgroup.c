@@ -66,12 +66,12 @@ static bool is_node_wide(const char *root, const struct cgroup *group, enum cgro
                                    : file_exists("%s/release_agent", directory->path));
 }
 
-void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree)
+void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree,
+                     const struct cgroup *of_root)
 {
     const struct job_target *job = tree->job;
-    struct cgroup all;
+    struct cgroup all = cgroup_copy(of_root);
     *own = (struct own_cgroup){0};
-    cgroup_locate(tree->source.root, job->root, &all);
     /* Before the command starts, there are only it, the monitor, and the monitor's jv-signals. */
     size_t limit = job->mode == JOB_SUPERVISED ? 3 : MAX_MEMBERS_AT_START;
     for (size_t i = 0; i < COUNT_OF(counting); i++) {
@@ -109,7 +109,7 @@ static void follow_cpu(pid_t pid, int64_t *cpu_ns)
 static int64_t anonymous_bytes(pid_t pid, struct buffer *scratch)
 {
     struct proc_memory memory = {0};
-    if (pid && file_read(scratch, "/proc/%d/status", pid))
+    if (pid && file_read_piece(scratch, "/proc/%d/status", pid))
         proc_memory_parse(buffer_text(scratch), &memory);
     return memory.anonymous_bytes;
 }

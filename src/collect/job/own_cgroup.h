@@ -13,7 +13,9 @@ struct own_cgroup {
     int64_t readers_cpu_ns, unwinder_cpu_ns, task_reader_cpu_ns;
 };
 
-void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree);
+/* Among the groups of the tree's root. */
+void own_cgroup_find(struct own_cgroup *own, const struct process_set *tree,
+                     const struct cgroup *of_root);
 /* False once a process from elsewhere has joined. */
 bool own_cgroup_still_holds(const struct own_cgroup *own, const struct process_set *tree);
 /* Reads what the monitor's helpers have used of the group, and returns their memory's growth.

@@ -24,7 +24,7 @@ static int64_t largest_fault_bytes(const char *root)
     struct buffer setting = {0};
     EACH (size, sizes) {
         int64_t bytes = strtoll(strrchr(*size, '-') + 1, NULL, 10) * KIB;
-        if (bytes > largest && bytes < huge && file_read(&setting, "%s/enabled", *size) &&
+        if (bytes > largest && bytes < huge && file_read_piece(&setting, "%s/enabled", *size) &&
             !strstr(setting.bytes, "[never]"))
             largest = bytes;
     }

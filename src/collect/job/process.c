@@ -80,7 +80,8 @@ static void read_memory(struct process_source *source, struct process *process)
 {
     process->memory = (struct proc_memory){0};
     if (process->memory_pid != process->pid
-            ? file_read(&source->scratch, "%s/proc/%d/status", source->root, process->memory_pid)
+            ? file_read_piece(&source->scratch, "%s/proc/%d/status", source->root,
+                              process->memory_pid)
             : process->stat.state != 'Z' && read_file(source, process, PROCESS_STATUS))
         proc_memory_parse(buffer_text(&source->scratch), &process->memory);
 }
@@ -165,7 +166,11 @@ static bool read_all(struct process_source *source, struct process *process, int
     total.of[USAGE_CPU_NS] = own_cpu_ns + stat.children_cpu_ns;
     total.of[USAGE_SYSTEM_NS] = stat.system_ns + stat.children_system_ns;
     total.of[USAGE_FAULTS] = stat.faults + stat.children_faults;
-    if (!read_io(source, process, &total))
+    /* Only a process that runs can do I/O, or wait for a child that did. */
+    bool was_idle = process->was_read && process->has_clock && clock_ns == process->own_cpu_ns &&
+                    stat.state == 'S' && stat.children_faults == before.children_faults &&
+                    !process->io_denied;
+    if (!was_idle && !read_io(source, process, &total))
         return false;
 
     process->inflow = usage_since(&total, &process->total);

@@ -60,20 +60,13 @@ static void admit_children(struct process_set *set, struct process *parent, pid_
         admit(set, *child, tick);
 }
 
-/* A thread has no clock of this kind. */
-static bool is_process(pid_t pid)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0;
-}
-
 /* `command &` in a shell is an orphan before it is first seen. If the root leads a process group,
  * as a kernel does, that group still tells whose it is. */
 static void admit_orphans(struct process_set *set, const struct tick *tick)
 {
     struct pid_span pids = tick->node.new_pids;
     for (pid_t pid = pids.first; pids.last && pid <= pids.last; pid++) {
-        if (is_known(set, pid) || getpgid(pid) != set->job->root || !is_process(pid))
+        if (is_known(set, pid) || getpgid(pid) != set->job->root || !proc_is_process(pid))
             continue;
         struct process *process = process_open(&set->source, pid, false, tick->now_ns);
         if (process)
@@ -154,7 +147,7 @@ static bool admit_recent_pids(struct process_set *set, const struct tick *tick, 
         return false;
     pid_list born = {0};
     for (int64_t pid = last[2] + 1; pid <= last[0]; pid++)
-        if (is_process((pid_t)pid))
+        if (proc_is_process((pid_t)pid))
             *ARRAY_ADD(born) = (pid_t)pid;
     admit_listed(set, &born, tick);
     /* Under hidepid, only the lists tell the parent of a setuid program. */

@@ -84,7 +84,7 @@ static void read_thread(struct rank_thread *thread, const struct process *proces
         *thread = (struct rank_thread){.pid = process->pid, .share_of_process = 1};
     int64_t run_ns, queued_ns;
     if (process->own_cpu_ns <= thread->process_cpu_ns ||
-        !file_read(scratch, "%s/proc/%d/schedstat", root, process->pid))
+        !file_read_piece(scratch, "%s/proc/%d/schedstat", root, process->pid))
         return;
     struct text numbers = buffer_text(scratch);
     if (!text_integer(&numbers, &run_ns) || !text_integer(&numbers, &queued_ns) || !run_ns)

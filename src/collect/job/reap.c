@@ -20,7 +20,7 @@ bool reap_child(pid_t pid, struct reaped_child *out)
     clockid_t clock;
     struct buffer scratch = {0};
     if (proc_is_ours() && proc_stat_read("", pid, &out->stat) &&
-        file_read(&scratch, "/proc/%d/schedstat", pid))
+        file_read_piece(&scratch, "/proc/%d/schedstat", pid))
         thread_times_parse(buffer_text(&scratch), &out->times);
     if (clock_getcpuclockid(pid, &clock) == 0)
         out->own_cpu_ns = at_least_zero(clock_read_ns(clock));

@@ -138,8 +138,8 @@ static bool read_io_of_threads(const struct command_source *source, pid_t pid, i
     bool are_few = threads.count <= MOST_THREADS_READ;
     for (size_t i = 0; are_few && i < threads.count; i++) {
         struct proc_io io;
-        if (file_read(source->scratch, "%s/proc/%d/task/%d/io", source->root, pid,
-                      threads.items[i]) &&
+        if (file_read_piece(source->scratch, "%s/proc/%d/task/%d/io", source->root, pid,
+                            threads.items[i]) &&
             proc_io_parse(buffer_text(source->scratch), &io)) {
             io_bytes[COMMAND_READ] += io.read_bytes;
             io_bytes[COMMAND_WRITE] += io.write_bytes;

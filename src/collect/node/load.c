@@ -1,13 +1,13 @@
 /* The load averages, and how many files are open. */
 #include <math.h>
 
-#include "base/file.h"
 #include "collect/collector.h"
 
 static void put_open_files(struct tick *tick)
 {
     int64_t allocated, unused, most;
-    if (!file_read(&tick->scratch, "%s/proc/sys/fs/file-nr", tick->env->root))
+    struct error ignored;
+    if (!collect_read(tick, "/proc/sys/fs/file-nr", NULL, &ignored))
         return;
     struct text rest = buffer_text(&tick->scratch);
     if (text_integer(&rest, &allocated) && text_integer(&rest, &unused) &&

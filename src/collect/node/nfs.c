@@ -153,7 +153,7 @@ static bool sample_nfs(void *state, struct tick *tick, struct error *why)
     if (found)
         put_calls(buffer_text(&tick->scratch), tick->out);
     struct buffer mountinfo = {0};
-    if (file_read(&tick->scratch, "%s/proc/self/mountstats", tick->env->root) &&
+    if (collect_read(tick, "/proc/self/mountstats", NULL, why) &&
         strstr(tick->scratch.bytes, "nfs") &&
         file_read(&mountinfo, "%s/proc/self/mountinfo", tick->env->root))
         found |= put_mounts(buffer_text(&tick->scratch), buffer_text(&mountinfo), tick->out);

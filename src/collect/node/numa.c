@@ -37,9 +37,9 @@ static bool sample_numa(void *state, struct tick *tick, struct error *why)
     string_list nodes = file_list_paths("node[0-9]*", "%s" NODES, tick->env->root);
     EACH (node, nodes) {
         const char *const *labels = LABELS("node", basename(*node) + strlen("node"));
-        if (file_read(&tick->scratch, "%s/meminfo", *node))
+        if (file_read_piece(&tick->scratch, "%s/meminfo", *node))
             put_memory(buffer_text(&tick->scratch), labels, tick->out);
-        if (file_read(&tick->scratch, "%s/numastat", *node))
+        if (file_read_piece(&tick->scratch, "%s/numastat", *node))
             put_events(buffer_text(&tick->scratch), labels, tick->out);
     }
     bool found = nodes.count;
