@@ -119,14 +119,14 @@ def _draw_heat_map(axes: Axes, level: Json, panel: Json) -> None:
     axes.set_yticks(labelled, [panel["lines"][device]["label"] for device in labelled])
 
 
-def _shade_cells(axes: Axes, bands: list[Json], length: float, is_shaded: bool) -> None:
+def _shade_cells(axes: Axes, bands: list[Json], left: float, right: float, is_shaded: bool) -> None:
     for first, alpha in enumerate((0.14, 0.05) if is_shaded else ()):
         spans = [(b["from_seconds"], b["to_seconds"] - b["from_seconds"]) for b in bands[first::2]]
         look = {"color": SHADE_COLOR, "alpha": alpha, "linewidth": 0, "zorder": 0}
         axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **look)  # type: ignore[arg-type]
     for band in bands:
-        start, end = band["from_seconds"], band["to_seconds"]
-        share = (end - start) / length / NARROWEST_LABELLED_SHARE
+        start, end = max(band["from_seconds"], left), band["to_seconds"]
+        share = (end - start) / (right - left) / NARROWEST_LABELLED_SHARE
         if share >= len(str(band["cell"])):
             name = f"Cell {band['cell']}" if share > 5 else str(band["cell"])
             axes.text(
@@ -143,6 +143,7 @@ def _shade_cells(axes: Axes, bands: list[Json], length: float, is_shaded: bool) 
 
 def draw(level: Json, hides_idle: bool, figure: Figure | None = None) -> Figure:
     panels, length = level["panels"], max(level["rows"]["ends"][-1], 1e-3)
+    start = min(level["from_seconds"] or 0, length - 1e-3)
     if len(panels) > MAX_PANELS:
         raise Error(f"one picture can have {MAX_PANELS} panels, not {len(panels)}")
     across = min(len(panels), 2)
@@ -154,11 +155,11 @@ def draw(level: Json, hides_idle: bool, figure: Figure | None = None) -> Figure:
         for position, panel in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, position)
             (_draw_heat_map if panel["heat_map"] else _draw_lines)(axes, level, panel)
-            _shade_cells(axes, level["bands"], length, not panel["heat_map"])
+            _shade_cells(axes, level["bands"], start, length, not panel["heat_map"])
             axes.set_title(
                 f"{panel['title']} ({level['name']})", loc="left", pad=14, weight="bold", size=10
             )
-            axes.set(xlim=(0, length), xlabel="Seconds in cells" if hides_idle else "Seconds")
+            axes.set(xlim=(start, length), xlabel="Seconds in cells" if hides_idle else "Seconds")
             axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
             axes.spines[["top", "right"]].set_visible(False)
     return figure

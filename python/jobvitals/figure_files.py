@@ -21,16 +21,19 @@ FILE_DPI = 144
 PLOTLY_DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 
 
-def show(drawing: Figure, level: Json) -> None:
-    """As a picture, which needs no kernel, script or trust to be seen again."""
+def as_picture(drawing: Figure, description: str) -> output.Output:
+    """It needs no kernel, script or trust to be seen again."""
     picture = io.BytesIO()
     with figure.style():
         drawing.savefig(picture, format="png", dpi=FILE_DPI, facecolor="white")
-    titles = "; ".join(panel["title"] for panel in level["panels"])
-    output.show(
-        {"image/png": base64.b64encode(picture.getvalue()).decode(), "text/plain": titles},
+    return (
+        {"image/png": base64.b64encode(picture.getvalue()).decode(), "text/plain": description},
         {"image/png": {"width": round(drawing.get_figwidth() * SCREEN_DPI)}},
     )
+
+
+def list_titles(level: Json) -> str:
+    return "; ".join(panel["title"] for panel in level["panels"])
 
 
 def _ending_in(name: str, *suffixes: str) -> Path:

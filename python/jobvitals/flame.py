@@ -1,4 +1,4 @@
-"""Which code ran in some cells: a flame graph, with a table for where no widget shows."""
+"""Which code ran in some cells: a flame graph, and a picture and a table of it to be saved."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from jobvitals.session import Session
 
 NAME_LETTERS = 100
 ONLY_WAITED = "it was too short, or only waited; try --kind python-wall"
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def _name_files_after_cells(flame: core.Json, session: Session) -> None:
@@ -129,9 +128,10 @@ def show(session: Session, span: CellRange | None, kind: str | None, as_text: bo
     if as_text or not output.in_notebook():
         print(text)
         return
-    from jobvitals.widgets import BundleWidget
+    from jobvitals import figure_files, flame_figure, widgets
 
-    widget = BundleWidget(kind="flame", content=json.dumps(flame), status=name)
     table = output.html_table([[*row[:-1], output.as_code(row[-1])] for row in rows], left=left)
-    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    output.show({WIDGET_VIEW: view, "text/html": f"<b>{title}</b>{table}", "text/plain": text})
+    widgets.BundleWidget(kind="flame", content=json.dumps(flame), status=name).show(
+        figure_files.as_picture(flame_figure.draw(flame, title), f"Flame graph of {name}"),
+        {"text/html": f"<b>{title}</b>{table}", "text/plain": text},
+    )

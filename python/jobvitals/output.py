@@ -11,6 +11,8 @@ from typing import Any
 
 ABSENT = "-"
 Rows = Sequence[Sequence[str]]
+# A bundle and its metadata.
+Output = tuple[dict[str, Any], dict[str, Any]]
 # Puts a bundle and its metadata in the place of an earlier output.
 Place = Callable[[dict[str, Any], dict[str, Any] | None], None]
 
@@ -37,15 +39,24 @@ def filling(places: list[Place]) -> Iterator[None]:
         _vacant = []
 
 
-def show(bundle: dict[str, Any], metadata: dict[str, Any] | None = None) -> None:
-    if _vacant:
+def show(
+    bundle: dict[str, Any], metadata: dict[str, Any] | None = None, name: str | None = None
+) -> None:
+    """An output that has a name can be updated."""
+    if _vacant and not name:
         _vacant.pop(0)(bundle, metadata)
     elif in_notebook():
         from IPython.display import display
 
-        display(bundle, raw=True, metadata=metadata)
+        display(bundle, raw=True, metadata=metadata, display_id=name)
     else:
         print(bundle["text/plain"])
+
+
+def update(name: str, bundle: dict[str, Any], metadata: dict[str, Any]) -> None:
+    from IPython.display import update_display
+
+    update_display(bundle, raw=True, metadata=metadata, display_id=name)
 
 
 def printable(text: str) -> str:

@@ -53,14 +53,9 @@ class Plot:
 
     def fetch(self) -> core.Json:
         """The level, as web/src/model.ts describes it."""
-        answer = json.loads(core.ask_for_text("plot", self.request()))
-        level: core.Json = answer["levels"][0]
+        level = parse_first_level(core.ask_for_text("plot", self.request()))
         if not level["rows"]["ends"]:
             raise Error("those cells have no samples; choose others with --cell")
-        lines = [line for panel in level["panels"] for line in panel["lines"]]
-        for line in lines:
-            if "same_as" in line:
-                line.update(lines[line["same_as"]] | line)
         drawn = {panel["key"] for panel in level["panels"]}
         empty = [key for key in level["chosen"] if key not in drawn]
         named = [key for key in empty if key in (self.metrics or [])]
@@ -73,6 +68,28 @@ class Plot:
         return level
 
 
+def parse_first_level(answer: str) -> core.Json:
+    level: core.Json = json.loads(answer)["levels"][0]
+    lines = [line for panel in level["panels"] for line in panel["lines"]]
+    for line in lines:
+        if "same_as" in line:
+            line.update(lines[line["same_as"]] | line)
+    return level
+
+
+def picture_of_widget(content: str, hides_idle: bool) -> output.Output:
+    """The panels that a widget with this content shows at first."""
+    from jobvitals import figure, figure_files
+
+    level = parse_first_level(content)
+    chosen = [panel for panel in level["panels"] if panel["key"] in level["chosen"]]
+    level["panels"] = chosen[: figure.MAX_PANELS]
+    if not (chosen and level["rows"]["ends"]):
+        return {"text/plain": "[jobvitals] There were no samples to plot."}, {}
+    drawing = figure.draw(level, hides_idle)
+    return figure_files.as_picture(drawing, figure_files.list_titles(level))
+
+
 def draw_direct(plot: Plot, jpeg: str | None, pickle: str | None) -> None:
     from jobvitals import figure, figure_files
 
@@ -81,7 +98,7 @@ def draw_direct(plot: Plot, jpeg: str | None, pickle: str | None) -> None:
     level = plot.fetch()
     drawing = figure.draw(level, plot.hides_idle)
     if output.in_notebook():
-        figure_files.show(drawing, level)
+        output.show(*figure_files.as_picture(drawing, figure_files.list_titles(level)))
     if jpeg:
         figure_files.save_jpeg(drawing, jpeg)
     if pickle:

@@ -103,7 +103,7 @@ class PerfmonitorService(Monitoring):
         else:
             from jobvitals import widgets
 
-            widgets.show(widgets.CellExplorer(plot))
+            widgets.CellExplorer(plot)
 
     def _plot_live(self, plot: plots.Plot, every: float, window: float) -> None:
         if self.monitor is not self._own or not self.monitor.running:
@@ -120,7 +120,8 @@ class PerfmonitorService(Monitoring):
         from jobvitals import widgets
 
         plot.metrics = plot.metrics or plots.LIVE_METRICS
-        widgets.show(widgets.LivePlot(plot, every, window, lambda: recording.sampler is not None))
+        widgets.LivePlot(plot, every, window)
+        self._redraw_live_pictures = only_warns(widgets.redraw_live_pictures)
 
     @only_warns
     def show_flame(

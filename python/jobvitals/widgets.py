@@ -1,35 +1,68 @@
-"""The interactive and the live plot. web/src/widget.ts draws them."""
+"""The interactive plot, the live plot and the flame graph. web/src/widget.ts draws them.
+
+A notebook does not save a widget, and shows an error for an output that names one. So the outputs
+are an anchor and a picture. While the widget lives, it draws itself in the one and hides the other.
+"""
 
 from __future__ import annotations
 
+import os
 import socket
+import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 import anywidget
 import traitlets
-from IPython.display import display
 
-from jobvitals import core
+from jobvitals import core, output
 from jobvitals.messages import Error
-from jobvitals.plots import Plot
+from jobvitals.plots import Plot, picture_of_widget
 
 LIVE_PLOTS = 4
+# A live plot's picture is drawn anew once cells have run so long, and so many times a drawing.
+REDRAW_AFTER_SECONDS = 2
+REDRAW_AFTER_DRAWINGS = 20
 CELL_LABEL_LETTERS = 32
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 _bundle = core.ask("bundle")
 
 
+def _needs_widget_output() -> bool:
+    """VS Code and Colab run a widget's code only for an output that names the widget."""
+    variables = output.find_kernel().shell.user_ns
+    return "__vsc_ipynb_file__" in variables or "google.colab" in sys.modules
+
+
 class BundleWidget(anywidget.AnyWidget):
-    _esm = f"{_bundle['script']}\nexport default {{ render: jobvitals.renderWidget }};"
+    _esm = f"{_bundle['script']}\nexport default jobvitals.widget;"
     _css = _bundle["styles"]
 
     kind = traitlets.Unicode().tag(sync=True)
     # JSON from the C program, which the kernel need not parse.
     content = traitlets.Unicode().tag(sync=True)
     status = traitlets.Unicode().tag(sync=True)
+    # The class of its anchor; empty where the picture's output names the widget instead.
+    anchor = traitlets.Unicode().tag(sync=True)
+
+    @traitlets.default("anchor")
+    def _name_anchor(self) -> str:
+        return "" if _needs_widget_output() else f"jobvitals-{os.urandom(8).hex()}"
+
+    def _with_view(self, bundle: core.Json) -> core.Json:
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        return bundle if self.anchor else bundle | {WIDGET_VIEW: view}
+
+    def show(self, picture: output.Output, caption: core.Json | None = None) -> None:
+        caption = caption or {"text/html": "", "text/plain": ""}
+        anchor = f'<div class="jobvitals-anchor {self.anchor}">{caption["text/html"]}</div>'
+        output.show(caption | {"text/html": anchor})
+        output.show(self._with_view(picture[0]), picture[1], self.model_id)
+
+    def _replace_picture(self, picture: output.Output) -> None:
+        output.update(self.model_id, self._with_view(picture[0]), picture[1])
 
 
 class CellExplorer(BundleWidget):
@@ -56,6 +89,7 @@ class CellExplorer(BundleWidget):
             content=self._fetch(choice, quiet=False),
         )
         self.observe(self._follow_choice, "choice")
+        self.show(picture_of_widget(self.content, plot.hides_idle))
 
     def _fetch(self, choice: core.Json, quiet: bool) -> str:
         plot = self._plot
@@ -71,14 +105,28 @@ class CellExplorer(BundleWidget):
         except Error as error:
             status = str(error)
         self.send({"status": status})
+        if not status:
+            self._replace_picture(
+                picture_of_widget(self.content, bool(self.choice.get("hide_idle")))
+            )
 
 
 class LivePlot(BundleWidget):
-    def __init__(self, plot: Plot, every: float, window: float, runs: Callable[[], bool]) -> None:
+    every_seconds = traitlets.Float().tag(sync=True)  # 0 once no more updates will come
+    updates = traitlets.Int().tag(sync=True)
+
+    def __init__(self, plot: Plot, every: float, window: float) -> None:
         request = plot.request(window_seconds=window, hide_idle=False)
         status = f"Live: the last {window:g} s at the {plot.level} level, every {every:g} s"
-        super().__init__(kind="live", content=core.ask_for_text("plot", request), status=status)
-        self._runs = runs
+        super().__init__(
+            kind="live",
+            content=core.ask_for_text("plot", request),
+            status=status,
+            every_seconds=every,
+        )
+        self._seconds_to_redraw: float = REDRAW_AFTER_SECONDS
+        self._request, self._recording = request, plot.session.recordings[-1]
+        self.show(picture_of_widget(self.content, hides_idle=False))
         _live.append(self)
         del _live[:-LIVE_PLOTS]
         link = core.start_detached("plot", socket.SOCK_STREAM)
@@ -86,6 +134,9 @@ class LivePlot(BundleWidget):
         threading.Thread(
             target=self._follow, args=arguments, name="jobvitals-live", daemon=True
         ).start()
+
+    def _runs(self) -> bool:
+        return self._recording.sampler is not None
 
     def _follow(self, link: socket.socket, request: bytes, every: float) -> None:
         """The work is done outside the kernel, so that the cells are not charged for it."""
@@ -98,15 +149,31 @@ class LivePlot(BundleWidget):
                 answer = next((line for line in answers if line.startswith(b"{")), None)
                 if answer is None:
                     break
-                self.content = answer.decode()
+                with self.hold_sync():
+                    self.content, self.updates = answer.decode(), self.updates + 1
             link.shutdown(socket.SHUT_RDWR)  # forks hold copies of it
-        if self in _live:
+        with self.hold_sync():
+            self.status, self.every_seconds = "No longer live", 0
+
+    def redraw_picture(self, cell_seconds: float) -> None:
+        has_ended = not self._runs()
+        self._seconds_to_redraw -= cell_seconds
+        if not has_ended and self._seconds_to_redraw > 0:
+            return
+        start, self._seconds_to_redraw = time.monotonic(), REDRAW_AFTER_SECONDS
+        if has_ended:
             _live.remove(self)
-        self.status = "No longer live"
+        request = self._request | {"recordings": [self._recording.path]}
+        content = core.ask_for_text("plot", request, quiet=True)
+        self._replace_picture(picture_of_widget(content, hides_idle=False))
+        took = time.monotonic() - start
+        self._seconds_to_redraw = max(REDRAW_AFTER_SECONDS, REDRAW_AFTER_DRAWINGS * took)
 
 
 _live: list[LivePlot] = []
 
 
-def show(widget: BundleWidget) -> None:
-    display(widget)
+def redraw_live_pictures(cell_seconds: float) -> None:
+    """Call between cells, so that the drawing counts for none."""
+    for plot in list(_live):
+        plot.redraw_picture(cell_seconds)

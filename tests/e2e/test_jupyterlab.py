@@ -1,4 +1,4 @@
-"""The widget and the live plot, in real JupyterLab in Chromium; and the example notebook."""
+"""The widgets and the live meter, in real JupyterLab in Chromium; and the example notebook."""
 
 import json
 import os
@@ -30,6 +30,9 @@ class Lab:
         expect(cell.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
         return cell
 
+    def command(self, name):
+        self.page.evaluate("name => jupyterapp.commands.execute(name)", name)
+
     def photograph(self, part, name):
         (BUILD / "screenshots").mkdir(exist_ok=True)
         part.screenshot(path=BUILD / f"screenshots/{name}.png")
@@ -38,15 +41,15 @@ class Lab:
 @pytest.fixture
 def lab(python, browser):
     shell, token = python.shell, secrets.token_hex()
-    context = browser.new_context(viewport={"width": 1300, "height": 2400})
+    context = browser.new_context(viewport={"width": 1300, "height": 4000})
     trouble = []
 
-    def open_notebook(*sources):
+    def open_notebook(*sources, kernel="python3", title="Python 3", **options):
         blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
         notebook = {
             "nbformat": 4,
             "nbformat_minor": 4,
-            "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+            "metadata": {"kernelspec": {"name": kernel, "display_name": title}},
             "cells": [blank | {"source": source} for source in sources],
         }
         shell.write("test.ipynb", json.dumps(notebook)).chmod(0o666)
@@ -57,16 +60,20 @@ def lab(python, browser):
         )
         flags = [
             "--no-browser",
+            "--allow-root",
             "--ip=127.0.0.1",
             "--port=0",
             "--KernelManager.transport=ipc",
             "--LabApp.news_url=None",
+            "--LabApp.expose_app_in_browser=True",
             "--LabApp.extension_manager=readonly",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
         with (shell.folder / "server.log").open("w") as log:
             env = {"JUPYTER_TOKEN": token, "JUPYTER_RUNTIME_DIR": str(shell.folder)}
-            servers.append(shell.start("python", "-m", "jupyterlab", *flags, env=env, stderr=log))
+            servers.append(
+                shell.start("python", "-m", "jupyterlab", *flags, env=env, stderr=log, **options)
+            )
         found = wait_for(
             lambda: re.search(
                 r"http://127.0.0.1:[1-9]\d*", (shell.folder / "server.log").read_text()
@@ -74,14 +81,20 @@ def lab(python, browser):
         )
         page = context.new_page()
         page.set_default_timeout(1000 * PATIENCE_SECONDS)
-        page.on("dialog", lambda what: trouble.append(what))
+        page.on(
+            "dialog",
+            lambda what: what.accept() if what.type == "beforeunload" else trouble.append(what),
+        )
         page.on("pageerror", lambda what: "blob:" in (what.stack or "") and trouble.append(what))
         page.on(
             "request",
             lambda sent: sent.url.startswith((found[0], "blob:", "data:")) or trouble.append(sent),
         )
         page.goto(f"{found[0]}/doc/tree/test.ipynb?token={token}")
-        expect(page.locator(".jp-Toolbar-kernelName")).to_contain_text("Python 3")
+        expect(page.locator(".jp-Toolbar-kernelName")).to_contain_text(title)
+        expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute(
+            "data-status", "idle"
+        )
         return Lab(page)
 
     servers = []
@@ -109,6 +122,8 @@ def test_the_widget_and_the_live_plot(lab, python):
         "while not os.path.exists('enough'): toil(); time.sleep(0.01)",
         "%perfmonitor_stop",
         "%perfmonitor_flame --cell 4",
+        "%perfmonitor_fast_setup\n%perfmonitor_plot --live 0.5 --metrics mem",
+        "import ctypes; ctypes.PyDLL(None).sleep(600)  # it holds the GIL",
     )
     lab.finish(0)
     report = lab.finish(1).locator(".jobvitals-report")
@@ -134,6 +149,7 @@ def test_the_widget_and_the_live_plot(lab, python):
     assert 0.5 <= length() < both - 0.45
     widget.get_by_label("To cell").select_option(label=f"0 (In [2]): {HOSTILE}")
     expect(widget.get_by_label("From cell")).to_have_value(f"0 (In [2]): {HOSTILE}")
+    expect(widget.locator(".jv-status")).to_have_text("")
     widget.get_by_label("Level").select_option("system")
     widget.get_by_text("Metrics", exact=True).click()
     widget.get_by_label("My <b>own</b>").check()
@@ -154,6 +170,7 @@ def test_the_widget_and_the_live_plot(lab, python):
     reached = float(live.get_attribute("data-until"))
     wait_for(lambda: float(live.get_attribute("data-until")) > reached + 2)
     expect(running).to_have_text("[*]:")
+    expect(lab.page.locator(".jobvitals-meter")).to_contain_text("Cores")
     lab.page.evaluate("document.body.dataset.jpThemeLight = 'false'")
     expect(live).to_have_class(re.compile("jv-dark"))
     lab.photograph(live, "live")
@@ -166,6 +183,30 @@ def test_the_widget_and_the_live_plot(lab, python):
     expect(flame.locator("svg").get_by_text("toil").first).to_be_attached()
     lab.photograph(flame, "flame")
 
+    live = lab.finish(8).locator(".jv-widget .jv-status")
+    meter = lab.run(9).locator(".jobvitals-meter")
+    expect(meter).to_contain_text("Memory")
+    for _ in range(2):
+        expect(meter).not_to_have_text(meter.text_content())
+    expect(live).to_contain_text("Paused")
+    lab.photograph(meter, "meter")
+    pictures = lab.page.locator(".jp-OutputArea img:visible")
+    expect(pictures).to_have_count(0)
+    lab.command("docmanager:save")
+    wait_for(lambda: "jobvitals-meter" in (python.shell.folder / "test.ipynb").read_text())
+    lab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    expect(live).to_have_text("The kernel has ended")
+    expect(widget.get_by_label("From cell")).to_be_disabled()
+
+    saved = (python.shell.folder / "test.ipynb").read_text()
+    assert saved.count("jobvitals-meter") == 1
+    lab.page.reload()
+    expect(pictures).to_have_count(4)
+    expect(meter).to_be_visible()
+    notebook = lab.page.locator(".jp-Notebook")
+    expect(notebook).not_to_contain_text(re.compile("(Loading|displaying) widget|Live"))
+    lab.photograph(notebook, "reloaded")
+
 
 def test_the_example_runs_and_its_plot_shows_without_a_kernel(python):
     shell = python.shell
@@ -175,5 +216,7 @@ def test_the_example_runs_and_its_plot_shows_without_a_kernel(python):
     cells = json.loads((shell.folder / "done.ipynb").read_text())["cells"]
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output.get("name") == "stderr"]
-    kinds = {kind for output in outputs for kind in output.get("data", {})}
-    assert kinds >= {"image/png", "text/html", "application/vnd.jupyter.widget-view+json"}
+    kinds = [kind for output in outputs for kind in output.get("data", {})]
+    assert set(kinds) == {"image/png", "text/html", "text/plain"}
+    assert kinds.count("image/png") == 2
+    assert "jobvitals-meter" not in str(outputs)

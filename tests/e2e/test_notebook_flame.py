@@ -46,7 +46,8 @@ def test_each_cell_shows_its_own_code_even_where_perf_is_denied(python):
     assert "without a profile" in kernel.run("%perfmonitor_flame --cell 0", warns=True).err
     kernel.run("%perfmonitor_stop\n%export_session s.zip\n%import_session s.zip")
     assert shares(kernel, "--cell 2") == split
-    (shown,) = kernel.run("%perfmonitor_flame --cell 2").shown
+    shown, picture = kernel.run("%perfmonitor_flame --cell 2").shown
+    assert "image/png" in picture
     assert "&lt;module&gt; (Cell 2)" in shown["text/html"]
     assert "spin (Cell 0)" in shown["text/plain"]
 

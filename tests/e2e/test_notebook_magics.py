@@ -142,10 +142,12 @@ def test_a_cell_is_not_charged_for_ipythons_history(python):
 
 def test_a_plot_before_any_code_is_live(python):
     kernel = python.kernel()
-    (widget,) = kernel.run("%perfmonitor_fast_setup\n%perfmonitor_plot").shown
-    assert widget["text/plain"].startswith(("LivePlot", "<jobvitals.widgets.LivePlot"))
+    kernel.run("%perfmonitor_fast_setup\n%perfmonitor_plot")
     kernel.run("pass")
-    assert "CellExplorer" in kernel.run("%perfmonitor_plot").shown[0]["text/plain"][:40]
+    assert "image/png" in kernel.run("%perfmonitor_plot").shown[1]
+    kernel.unseen("from ipywidgets.widgets.widget import _instances as widgets")
+    kinds = kernel.value("[one.kind for one in widgets.values() if hasattr(one, 'kind')]")
+    assert kinds == ["live", "explorer"]
 
 
 def test_tables_have_jumpers_columns_and_clocks(python):

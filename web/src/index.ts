@@ -19,7 +19,7 @@ export { Explorer } from "./explorer";
 export { FlameGraph } from "./flame";
 export { phaseTable, table } from "./tables";
 export { Timeline } from "./timeline";
-export { renderWidget } from "./widget";
+export { widget } from "./widget";
 export { showReport };
 
 /** For the pages that `jobvitals report` and `jobvitals flame` write. */

@@ -8,6 +8,8 @@ import type { CellLevel, Source } from "./model";
 import type { Band } from "./painters";
 import { levelPanels } from "./rows";
 import { Timeline } from "./timeline";
+import { followAnchor } from "./widget-anchor";
+import { type Kernel, whenKernelEnds } from "./widget-kernel";
 
 interface Choice {
   first: number;
@@ -20,6 +22,10 @@ interface State {
   /** JSON: a flame graph's model, or else an object with `levels`. */
   content: string;
   status: string;
+  /** The class of the output's element in which it draws itself. */
+  anchor: string;
+  /** Of a live plot; 0 once no more updates will come. */
+  every_seconds: number;
   level: string;
   cells: { index: number; prompt: number | null; code: string }[];
   choice: Choice;
@@ -31,15 +37,22 @@ interface Model {
   set<Key extends keyof State>(key: Key, value: State[Key]): void;
   save_changes(): void;
   on(event: string, listener: (message: { status: string }) => void): void;
+  /** JupyterLab's has the kernel. */
+  widget_manager?: { kernel?: Kernel | null };
 }
 
 interface View {
   /** For a change of theme. */
   redraw?(): void;
+  loseKernel?(): void;
   destroy(): void;
 }
 
 const WAITING = "Waiting for the kernel…";
+const GONE = "The kernel has ended";
+/** A live plot counts as paused when it has missed so many updates, and a little time. */
+const MISSED_UPDATES = 2;
+const GRACE_SECONDS = 3;
 
 function levelsOf(model: Model): CellLevel[] {
   return (JSON.parse(model.get("content")) as { levels: CellLevel[] }).levels;
@@ -107,17 +120,40 @@ function showExplorer(root: HTMLElement, model: Model): View {
       .querySelectorAll("select")
       .forEach((select, at) => (select.selectedIndex = indices.indexOf((at ? last : first) ?? 0)));
   });
-  return explorer;
+  return {
+    redraw: () => explorer.redraw(),
+    destroy: () => explorer.destroy(),
+    loseKernel: () => {
+      status.textContent = GONE;
+      for (const control of controls.querySelectorAll<HTMLInputElement>("input, select"))
+        control.disabled = true;
+    },
+  };
 }
 
 function showLive(root: HTMLElement, model: Model): View {
   const status = element("p", { className: "jv-hint jv-status" });
   const grid = box("jv-charts");
   let charts: Chart[] = [];
+  let silence: number | undefined;
   const destroy = (): void => charts.splice(0).forEach((chart) => chart.destroy());
+  // Not every front end tells of a kernel's end, and none tells of a C call that holds the GIL.
+  const hear = (): void => {
+    const [every, time] = [model.get("every_seconds"), new Date().toLocaleTimeString()];
+    status.textContent = model.get("status");
+    clearTimeout(silence);
+    if (every)
+      silence = setTimeout(
+        () => (status.textContent = `Paused: the kernel has sent nothing since ${time}`),
+        Math.min(1000 * (MISSED_UPDATES * every + GRACE_SECONDS), 2 ** 31 - 1),
+      );
+  };
+  const loseKernel = (): void => {
+    clearTimeout(silence);
+    status.textContent = GONE;
+  };
   const redraw = (): void => {
     const [level] = levelsOf(model);
-    status.textContent = model.get("status");
     if (!level || !root.isConnected) return;
     const timeline = new Timeline(Math.max(level.rows.ends.at(-1) ?? 0, 1e-3));
     timeline.show(level.from_seconds, timeline.length);
@@ -133,9 +169,11 @@ function showLive(root: HTMLElement, model: Model): View {
   };
   root.append(status, grid);
   model.on("change:content", redraw);
-  model.on("change:status", redraw);
+  model.on("change:updates", hear);
+  model.on("change:status", hear);
+  hear();
   redraw();
-  return { redraw, destroy };
+  return { redraw, destroy, loseKernel };
 }
 
 function showFlame(root: HTMLElement, model: Model): View {
@@ -145,33 +183,56 @@ function showFlame(root: HTMLElement, model: Model): View {
   return { destroy: () => graph.destroy() };
 }
 
-const VIEWS = { explorer: showExplorer, live: showLive, flame: showFlame };
+const VIEWS: Record<State["kind"], (root: HTMLElement, model: Model) => View> = {
+  explorer: showExplorer,
+  live: showLive,
+  flame: showFlame,
+};
 
 function isDark(): boolean {
   const { dataset, classList } = document.body;
   return dataset.jpThemeLight === "false" || classList.contains("vscode-dark");
 }
 
-/** anywidget's `render`. It is called before `el` is in the document, which charts must be. */
-export function renderWidget({ model, el }: { model: Model; el: HTMLElement }): () => void {
-  const root = box("jv jv-widget");
+/** The root need not be in the document yet, although charts must be. Returns how to end it. */
+function showIn(root: HTMLElement, model: Model): () => void {
+  let isKernelGone = false;
   let view: View | undefined;
   const appearing = new ResizeObserver(() => {
     if (view || !root.clientWidth) return;
     root.classList.toggle("jv-dark", isDark());
     view = VIEWS[model.get("kind")](root, model);
+    if (isKernelGone) view.loseKernel?.();
+  });
+  const stopWatching = whenKernelEnds(model.widget_manager?.kernel, () => {
+    isKernelGone = true;
+    view?.loseKernel?.();
   });
   const theming = new MutationObserver(() => {
     if (root.classList.contains("jv-dark") === isDark()) return;
     root.classList.toggle("jv-dark", isDark());
     view?.redraw?.();
   });
-  el.append(root);
   appearing.observe(root);
   theming.observe(document.body, { attributeFilter: ["class", "data-jp-theme-light"] });
   return () => {
     appearing.disconnect();
     theming.disconnect();
+    stopWatching();
     view?.destroy();
   };
 }
+
+/** What anywidget calls: `initialize` once the model exists, and `render` for an output that names it. */
+export const widget = {
+  initialize({ model }: { model: Model }): (() => void) | undefined {
+    // A page that nbconvert exported has models but no kernel, and keeps its pictures.
+    if (!model.widget_manager?.kernel || !model.get("anchor")) return undefined;
+    const root = box("jv jv-widget");
+    const ends = [showIn(root, model), followAnchor(root, model.get("anchor"))];
+    return () => ends.forEach((end) => end());
+  },
+  render({ model, el }: { model: Model; el: HTMLElement }): () => void {
+    return showIn(el.appendChild(box("jv jv-widget")), model);
+  },
+};
