@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cluster/clickhouse/job_list_columns.h"
 #include "cluster/clickhouse/sql.h"
 #include "job/figures.h"
 
@@ -13,6 +12,15 @@
 #define TS {"ts", "DateTime", PACK_RISING}
 #define SERIES REPEATED("metric"), REPEATED("host"), REPEATED("labels"), REPEATED("job"), \
                PLAIN("stacked", "UInt8"), TS
+/* job_list_columns.c writes these. `gaps` has the start and the end of each time
+ * between the other two that no recording covers. `state` is what it will be without news. */
+#define JOB_LIST_COLUMNS \
+    PLAIN("recorded_from", "DateTime"), PLAIN("recorded_to", "DateTime"), \
+    PLAIN("gaps", "Array(UInt32)"), PLAIN("running_until", "DateTime"), REPEATED("state"), \
+    REPEATED("partition"), PLAIN("array_id", "String"), REPEATED("finding_ids"), \
+    REPEATED("main_finding"), PLAIN("has_several_users", "UInt8"), \
+    PLAIN("waste_is_upper_bound", "UInt8"), PLAIN("granted_core_seconds", "Float64"), \
+    PLAIN("memory_efficiency", "Float64")
 #define BY_HOST "cityHash64(host)"
 
 /* rows_*.c write the columns in this order. */
