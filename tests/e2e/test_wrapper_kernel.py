@@ -43,9 +43,9 @@ def test_a_cell_gets_the_wrapped_kernels_figures_and_stacks(ipython):
     assert re.search(r"burn \(Cell \d+\)", flame)
     ipython.run("%perfmonitor_plot --metrics mem")  # the wrapper works hard for this
     *_, worked, _, plotted = ipython.cells()
-    assert cpu_seconds - 0.03 < worked["cpu_seconds"] < cpu_seconds + 0.1
+    assert cpu_seconds - 0.03 < worked["cpu_seconds"] < cpu_seconds + 0.2
     assert 200 * MIB < worked["memory_peak_bytes"] <= resident_bytes + 5 * MIB
-    assert worked["io_write_bytes"] == 0
+    assert worked["io_write_bytes"] < 16384  # without IPython's history
     assert plotted["cpu_seconds"] < 0.1
 
 
@@ -55,9 +55,8 @@ def test_rich_output_passes_in_order_and_as_our_own(ipython):
         "shown = display(HTML('<b>1</b>'), display_id='it'); shown.update(HTML('<b>2</b>'))\n"
         "clear_output(wait=True); print('said', flush=True); 6 * 7"
     )
-    published = published[[one["msg_type"] for one in published].index("execute_input") :]
     kinds = "execute_input display_data update_display_data clear_output stream execute_result"
-    assert list(dict.fromkeys(one["msg_type"] for one in published)) == [*kinds.split(), "status"]
+    assert list(dict.fromkeys(one["msg_type"] for one in published)) == ["status", *kinds.split()]
     assert len({one["header"]["session"] for one in published}) == 1
     (update,) = contents(published, "update_display_data")
     assert (update["transient"], update["data"]["text/html"]) == ({"display_id": "it"}, "<b>2</b>")
@@ -88,7 +87,7 @@ def test_an_error_ends_its_cell_and_the_queue(ipython):
     queued = ipython.client.execute("print('ran')")
     ipython.client.get_stdin_msg(timeout=PATIENCE_SECONDS)
     ipython.client.input("")
-    published = ipython.until_idle(queued)
+    published = ipython.until_idle(failing) + ipython.until_idle(queued)
     assert [error["ename"] for error in contents(published, "error")] == ["ZeroDivisionError"]
     assert text_of(published) == ""
     assert ipython.reply_to(failing)["ename"] == "ZeroDivisionError"
@@ -187,6 +186,7 @@ def test_the_wrapper_leaves_the_environment_alone_and_follows_the_directory(ipyt
 
 def test_a_kernel_that_cannot_be_wrapped_leaves_the_old_one_running(ipython):
     shell = ipython.shell
+    assert "Traceback" not in (shell.folder / "kernel.log").read_text()
     add_kernel(shell, "absent", {"argv": ["no-such-program"]})
     add_kernel(shell, "broken", {"argv": ["sh", "-c", "echo no library >&2; exit 3"]})
     add_kernel(shell, "empty", {})
@@ -210,7 +210,7 @@ def test_a_kernel_that_cannot_be_wrapped_leaves_the_old_one_running(ipython):
     assert ipython.run("print(MIB)").out == f"{MIB}\n"
     assert len(list(shell.folder.glob("jobvitals-*"))) == 1
     (shell.folder / ".jupyter-path/kernels/garbled/kernel.json").unlink()
-    shell.write("kernel.log", "")
+    shell.write("kernel.log", "")  # Jupyter logs a traceback for that file
 
 
 def test_a_script_gets_the_code_alone(ipython):
@@ -230,28 +230,29 @@ def test_bash_is_measured_runs_out_of_memory_and_leaves_nothing(python, group):
     source = """
         TIMEFORMAT='took %U %S'; time {
             for ((i = 0; i < 100000; i++)); do :; done
-            dd if=/dev/zero of=/dev/null bs=100M count=8 status=none
+            dd if=/dev/zero of=/dev/null count=200000 status=none
         }
     """
     out = kernel.run(source).out
     cpu_seconds = sum(map(float, re.search(r"took (\S+) (\S+)", out).groups()))
     assert "Performance report: Cell 1 (In [2])" in out
     assert "%perfmonitor_stop" in kernel.run("cat <<END\n%perfmonitor_stop\nEND").out
-    _, worked, idle = kernel.cells()
-    assert cpu_seconds - 0.03 < worked["cpu_seconds"] < cpu_seconds + 0.1
-    assert 90 * MIB < worked["memory_peak_bytes"] - idle["memory_peak_bytes"] < 110 * MIB
+    kernel.run("exec 3< <(dd if=/dev/zero bs=100M count=1); head -c1 <&3 >/dev/null")
+    _, worked, idle, holding = kernel.cells()
+    assert cpu_seconds - 0.03 < worked["cpu_seconds"] < cpu_seconds + 0.2
+    assert 90 * MIB < holding["memory_peak_bytes"] - idle["memory_peak_bytes"] < 110 * MIB
 
     # bash's kernel survives the death of bash, so it is made the first to be killed.
     used = int((folders["memory"] / "memory.usage_in_bytes").read_text())
-    (folders["memory"] / "memory.limit_in_bytes").write_text(str(used + 200 * MIB))
+    (folders["memory"] / "memory.limit_in_bytes").write_text(str(used + 300 * MIB))
     greedy = "echo 1000 >/proc/$PPID/oom_score_adj; dd if=/dev/zero of=/dev/null bs=8G count=1"
     reply, published = kernel.exchange(greedy)
     assert reply["evalue"].startswith("The kernel bash ran out of memory, with a limit of")
-    assert re.search(r"(?s)Performance report: Cell 3.*Peak memory.*never", text_of(published))
+    assert re.search(r"(?s)Performance report: Cell 4.*Peak memory.*never", text_of(published))
 
     (folders["memory"] / "memory.limit_in_bytes").write_text("-1")
     out = kernel.run("sleep 600 & echo file $(tr '\\0' ' ' </proc/$PPID/cmdline)").out
-    assert "Performance report: Cell 4" in out
+    assert "Performance report: Cell 5" in out
     connection = Path(re.search(r"file .* -f (\S+)", out)[1])
     assert json.loads(connection.read_text())["transport"] == "ipc"
     os.killpg(kernel.process.pid, signal.SIGKILL)

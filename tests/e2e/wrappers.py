@@ -86,12 +86,15 @@ class Wrapper(Kernel):
         return seen
 
     def until_idle(self, request):
-        return self.until(
-            lambda message: (
-                message["parent_header"].get("msg_id") == request
-                and message["content"].get("execution_state") == "idle"
-            )
+        """What the kernel publishes for that request."""
+
+        def is_its(message):
+            return message["parent_header"].get("msg_id") == request
+
+        seen = self.until(
+            lambda one: is_its(one) and one["content"].get("execution_state") == "idle"
         )
+        return list(filter(is_its, seen))
 
     def until_printed(self, text):
         return self.until(lambda message: text in message["content"].get("text", ""))

@@ -40,6 +40,22 @@ def test_a_start_that_hangs_can_be_interrupted(python):
     wait_for(lambda: processes_in(python.shell.folder) == {kernel.process.pid})
 
 
+def test_a_kernel_whose_port_was_taken_gets_other_ports(python):
+    install(python.shell)
+    python.shell.write(
+        "rival.py",
+        "import json, os, socket, sys\n"
+        "if not os.path.exists('taken'):\n"
+        "    open('taken', 'w').close()\n"
+        "    port = json.load(open(sys.argv[-1]))['shell_port']\n"
+        "    os.set_inheritable(socket.create_server(('127.0.0.1', port)).detach(), True)\n"
+        "os.execvp(sys.argv[1], sys.argv[1:])",
+    )
+    add_kernel(python.shell, "unlucky", {"argv": ["python", "rival.py", *IPYTHON]})
+    assert Wrapper(python, flags=()).run("%wrap_kernel unlucky\nprint(1)").out.endswith("1\n")
+    assert "Address already in use" in (python.shell.folder / "kernel.log").read_text()
+
+
 def test_a_restart_wraps_the_same_kernel_anew(python):
     shell = python.shell
     install(shell)

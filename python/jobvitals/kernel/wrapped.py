@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 import functools
 import os
 import re
@@ -33,6 +34,18 @@ class WrappedKernel:
 
     @classmethod
     async def start(
+        cls, choice: Choice, catalog: Catalog, privacy: Privacy, front_end: FrontEnd
+    ) -> WrappedKernel:
+        try:
+            return await cls._start_once(choice, catalog, privacy, front_end)
+        except Error as error:
+            # Its ports were free when they were chosen, but it takes them only later.
+            if os.strerror(errno.EADDRINUSE) not in str(error):
+                raise
+        return await cls._start_once(choice, catalog, privacy, front_end)
+
+    @classmethod
+    async def _start_once(
         cls, choice: Choice, catalog: Catalog, privacy: Privacy, front_end: FrontEnd
     ) -> WrappedKernel:
         process = KernelProcess(choice.name, catalog.find(choice), catalog.manager, privacy)
