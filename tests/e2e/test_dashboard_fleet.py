@@ -75,6 +75,16 @@ def test_the_idlest_gpu_leads_to_its_host_where_what_is_amiss_is_marked(tab):
     expect(page.locator(".jv-controls")).to_contain_text("Silent since")
 
 
+def test_a_hosts_facts_take_no_line_of_the_toolbar(tab):
+    tab.page.set_viewport_size({"width": 1440, "height": 700})
+    page = tab.open(host="n1", **HOUR).page
+    facts, toolbar = page.locator(".jv-host-facts"), page.locator(".jv-controls")
+    expect(facts).to_contain_text("8 \N{MULTIPLICATION SIGN} Model")
+    height = toolbar.bounding_box()["height"]
+    facts.evaluate("node => node.textContent = node.textContent.repeat(20)")
+    assert toolbar.bounding_box()["height"] == height
+
+
 def test_a_click_on_the_heat_map_opens_its_time_and_a_double_click_only_unzooms(tab):
     page = tab.page
     page.clock.install()

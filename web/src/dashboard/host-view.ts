@@ -93,7 +93,7 @@ export class HostView implements View {
     this.listed = listed;
     this.select.value = name;
     this.gpus.hidden = gpus.length < 2 && !chosen.length;
-    this.facts.textContent = host ? describe(host) : "";
+    this.facts.textContent = this.facts.title = host ? describe(host) : "";
   }
 
   private markGpus(chosen: string[]): void {
