@@ -104,6 +104,20 @@ def test_the_service_follows_growing_jobs_through_an_outage_of_alertmanager(any_
     assert manager.alerts().keys() == {OTHER}
 
 
+def test_clickhouse_gives_many_short_recordings_in_one_query(shell, old_clickhouse, manager):
+    site = Site(shell, old_clickhouse.database())
+    for job in range(1, 21):
+        site.idle_job(job, step=5 * MINUTE)
+    site.job(21, step=0.5, times=[at / 2 for at in range(2 * HOUR + 1)], gpus=1, util=0)
+    assert site.written[-1].stat().st_size > 16 * 4096
+    asked = []
+    with Relay(site.database) as relay:
+        relay.rule = lambda request: asked.append(request.sql) or PASS
+        site.alert_once(manager, store=relay.flags)
+    assert len(manager.alerts()) == 21
+    assert sum("FROM recordings" in sql for sql in asked) == 2
+
+
 def test_a_job_whose_recording_has_expired_is_judged_by_what_is_left(
     shell, old_clickhouse, manager
 ):

@@ -5,15 +5,21 @@
 #include <uthash.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/parallel.h"
+#include "cluster/alert/packed_trace.h"
 #include "insight/ongoing.h"
 #include "recording/partial_reader.h"
+
+/* So that what is fetched ahead stays small. */
+#define TASKS_AT_ONCE 1024
 
 struct followed_recording {
     uint64_t key, version;
     struct reader *reader; /* NULL unless it grows */
     struct recent_scan scan;
-    struct job_file *file; /* NULL until it has been read */
+    struct buffer packed_whole, packed_recent; /* the scan's traces, between two readings */
+    struct job_file *file;                     /* NULL until it has been read */
     bool is_complete, is_listed;
     UT_hash_handle hh;
 };
@@ -28,6 +34,7 @@ struct round {
 struct task {
     const struct listed_recording *listed;
     struct followed_recording *followed; /* NULL for a second listing of the same key */
+    struct wanted_bytes wanted;          /* without a recording if none are */
     bool has_failed;
 };
 
@@ -36,6 +43,8 @@ static void stop_reading(struct followed_recording *followed)
     reader_close(followed->reader);
     followed->reader = NULL;
     recent_scan_free(&followed->scan);
+    buffer_free(&followed->packed_whole);
+    buffer_free(&followed->packed_recent);
 }
 
 static void set_file(struct followed_recording *followed, struct job_file *file)
@@ -48,6 +57,9 @@ static bool read_samples(struct followed_recording *followed, int fd, struct rec
                          const char *job, struct error *why)
 {
     struct reader *reader = followed->reader;
+    struct trace *whole = &followed->scan.whole.signals.trace;
+    packed_trace_unpack(whole, &followed->packed_whole);
+    packed_trace_unpack(&followed->scan.recent, &followed->packed_recent);
     partial_reader_resume(reader, fd);
     while (reader_next(reader))
         recent_scan_add(&followed->scan, reader_snapshot(reader), recent);
@@ -58,6 +70,8 @@ static bool read_samples(struct followed_recording *followed, int fd, struct rec
     if (is_read && followed->scan.whole.totals.steps.samples)
         set_file(followed,
                  recent_scan_file(&followed->scan, reader_snapshot(reader), reader_end(reader)));
+    packed_trace_pack(whole, &followed->packed_whole);
+    packed_trace_pack(&followed->scan.recent, &followed->packed_recent);
     followed->is_complete = is_read && reader_end(reader);
     if (!is_read || followed->is_complete)
         stop_reading(followed);
@@ -68,9 +82,8 @@ static bool read_samples(struct followed_recording *followed, int fd, struct rec
 static bool read_on(struct round *round, const struct task *task, struct error *why)
 {
     struct followed_recording *followed = task->followed;
-    off_t from = followed->reader ? partial_reader_position(followed->reader) : 0;
     int fd;
-    if (!round->source->open(round->source, task->listed, from, &fd, why))
+    if (!round->source->open(round->source, &task->wanted, &fd, why))
         return false;
     if (fd >= 0 && !followed->reader)
         followed->reader = partial_reader_whole(fd, why);
@@ -80,19 +93,33 @@ static bool read_on(struct round *round, const struct task *task, struct error *
     return is_read;
 }
 
+static bool is_recent(const struct round *round, const struct task *task)
+{
+    return (double)task->listed->last_s >= round->recent.from_time;
+}
+
+static bool has_changed(const struct task *task)
+{
+    return !task->followed->file || task->followed->version != task->listed->version;
+}
+
+/* ClickHouse can have a version before it has the bytes, so each recent file is looked at. */
+static bool needs_reading(const struct round *round, const struct task *task)
+{
+    return task->followed && !task->followed->is_complete &&
+           (is_recent(round, task) || (has_changed(task) && !round->source->load));
+}
+
 static bool renew(struct round *round, const struct task *task, struct error *why)
 {
     struct followed_recording *followed = task->followed;
     struct alert_source *source = round->source;
-    bool is_recent = (double)task->listed->last_s >= round->recent.from_time;
-    bool has_changed = !followed->file || followed->version != task->listed->version;
-    /* ClickHouse can have a version before it has the bytes, so each recent file is looked at. */
-    bool reads = !followed->is_complete && (is_recent || (has_changed && !source->load));
-    if (reads && !read_on(round, task, why))
+    bool was_stale = has_changed(task);
+    if (task->wanted.recording && !read_on(round, task, why))
         return false;
-    if (!is_recent)
+    if (!is_recent(round, task))
         stop_reading(followed);
-    if (has_changed && source->load && !followed->reader && !followed->is_complete) {
+    if (was_stale && source->load && !followed->reader && !followed->is_complete) {
         struct job_file *file;
         if (!source->load(source, task->listed, &file, why))
             return false;
@@ -112,6 +139,25 @@ static void carry_out(void *context, void *item)
     task->has_failed = (round->source->is_remote && round->has_failed) || !renew(round, task, &why);
     if (task->has_failed && !atomic_exchange(&round->has_failed, true))
         *round->why = why;
+    buffer_free(&task->wanted.fetched);
+}
+
+static void carry_out_some(struct round *round, struct task *tasks, size_t count)
+{
+    struct alert_source *source = round->source;
+    wanted_list wanted = {0};
+    for (struct task *task = tasks; task < tasks + count; task++) {
+        if (!needs_reading(round, task))
+            continue;
+        struct reader *reader = task->followed->reader;
+        task->wanted = (struct wanted_bytes){.recording = task->listed,
+                                             .from = reader ? partial_reader_position(reader) : 0};
+        *ARRAY_ADD(wanted) = &task->wanted;
+    }
+    if (source->fetch && !round->has_failed && !source->fetch(source, wanted, round->why))
+        round->has_failed = true;
+    free(wanted.items);
+    parallel_for_each(tasks, count, sizeof *tasks, true, carry_out, round);
 }
 
 static struct followed_recording *claim(struct running_jobs *jobs, uint64_t key)
@@ -174,9 +220,11 @@ bool running_jobs_judge(struct running_jobs *jobs, struct alert_source *source,
     struct round round = {source, ongoing_recent_rows(times), false, why};
     ARRAY(struct task) tasks = {0};
     EACH (listed, listing->recordings)
-        *ARRAY_ADD(tasks) = (struct task){listed, claim(jobs, listed->key), false};
+        *ARRAY_ADD(tasks) = (struct task){.listed = listed, .followed = claim(jobs, listed->key)};
     forget_unlisted(jobs);
-    parallel_for_each(tasks.items, tasks.count, sizeof *tasks.items, true, carry_out, &round);
+    for (size_t first = 0; first < tasks.count; first += TASKS_AT_ONCE)
+        carry_out_some(&round, tasks.items + first,
+                       (size_t)min64((int64_t)(tasks.count - first), TASKS_AT_ONCE));
     for (size_t first = 0, end = 0; first < tasks.count; first = end) {
         const char *id = tasks.items[first].listed->job;
         while (end < tasks.count && strcmp(tasks.items[end].listed->job, id) == 0)

@@ -30,6 +30,16 @@ struct source_listing {
     struct pool pool;
 };
 
+/* What a recording has from an offset on. */
+struct wanted_bytes {
+    const struct listed_recording *recording;
+    off_t from;
+    bool is_fetched;       /* so `open` need not ask the store */
+    struct buffer fetched; /* for the caller to free */
+};
+
+typedef ARRAY(struct wanted_bytes *) wanted_list;
+
 /* Any thread may call `open` and `load`. */
 struct alert_source {
     char *name;          /* the same for each process that is given this store */
@@ -37,10 +47,11 @@ struct alert_source {
     bool is_remote;      /* so after one failure, more requests would only fail as slowly */
     bool (*list)(struct alert_source *, int64_t now_s, struct source_listing *out,
                  struct error *why);
-    /* Gives a descriptor from which the recording can be read, at least from this offset on. That
-     * is -1, with no failure, if the store does not have those bytes. */
-    bool (*open)(struct alert_source *, const struct listed_recording *, off_t from, int *fd,
-                 struct error *why);
+    /* Fetches those that are short, many in one request. The method may be NULL. */
+    bool (*fetch)(struct alert_source *, wanted_list wanted, struct error *why);
+    /* Gives a descriptor from which at least those bytes can be read. That is -1, with no failure,
+     * if the store does not have them. */
+    bool (*open)(struct alert_source *, const struct wanted_bytes *, int *fd, struct error *why);
     /* Gives a new file that the store has made of the recording, or NULL. Its signals may be wide
      * and out of date. The method itself may be NULL. */
     bool (*load)(struct alert_source *, const struct listed_recording *, struct job_file **out,

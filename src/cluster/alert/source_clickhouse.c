@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "cluster/alert/source.h"
 #include "cluster/clickhouse/sql.h"
@@ -11,6 +12,9 @@
 #include "cluster/clickhouse/stored_file.h"
 
 #define BLOCKS_AT_ONCE 2048
+/* A query costs the server more than the minute of a recording that it gives. */
+#define RECORDINGS_AT_ONCE 128
+#define BLOCKS_OF_SHORT 16
 
 struct clickhouse_source {
     struct alert_source source;
@@ -105,41 +109,96 @@ static bool list(struct alert_source *source, int64_t now_s, struct source_listi
            list_agents(source, out, why) && list_recordings(source, now_s, out, why);
 }
 
-/* Appends the blocks that follow each other from `*end` on, each at its place in the file. */
-static bool copy_blocks(struct reply *reply, int fd, off_t *end, struct error *why)
+static int64_t first_block(const struct wanted_bytes *wanted)
 {
-    while (has_row(reply)) {
-        off_t offset = (off_t)wire_get_fixed(&reply->in, 4) * RECORDING_BLOCK_BYTES;
-        struct text bytes = field_get_text(&reply->in);
-        if (reply->in.failed || offset != *end)
-            continue;
-        if (lseek(fd, offset, SEEK_SET) < 0 || !file_write_all(fd, bytes.start, bytes.length))
-            return error_system(why, "cannot hold a recording in memory");
-        *end += (off_t)bytes.length;
+    return wanted->from / RECORDING_BLOCK_BYTES;
+}
+
+static void add_condition(struct buffer *sql, const struct wanted_bytes *wanted, int64_t first,
+                          int64_t blocks)
+{
+    buffer_printf(sql, "%s(%s AND block >= %" PRId64 " AND block < %" PRId64 ")",
+                  sql->length ? " OR " : "", (const char *)wanted->recording->place, first,
+                  first + blocks);
+}
+
+/* Gives each the blocks that follow each other from its first on. Frees the condition. */
+static bool fetch_blocks(struct alert_source *source, struct buffer condition, wanted_list wanted,
+                         struct error *why)
+{
+    struct reply reply =
+        ask(source,
+            alloc_format("SELECT source, block, argMax(bytes, size) FROM recordings WHERE %s "
+                         "GROUP BY source, block ORDER BY source, block",
+                         condition.bytes),
+            why);
+    buffer_free(&condition);
+    while (has_row(&reply)) {
+        uint64_t key = wire_get_fixed(&reply.in, 8);
+        int64_t block = (int64_t)wire_get_fixed(&reply.in, 4);
+        struct text bytes = field_get_text(&reply.in);
+        struct wanted_bytes **one = ARRAY_FIND(each, wanted, (*each)->recording->key == key);
+        if (one && !reply.in.failed &&
+            (block - first_block(*one)) * RECORDING_BLOCK_BYTES == (int64_t)(*one)->fetched.length)
+            buffer_append(&(*one)->fetched, bytes.start, bytes.length);
+    }
+    return finish(&reply, why);
+}
+
+static bool fetch(struct alert_source *source, wanted_list wanted, struct error *why)
+{
+    for (size_t first = 0; first < wanted.count; first += RECORDINGS_AT_ONCE) {
+        size_t left = wanted.count - first;
+        wanted_list some = {.items = wanted.items + first,
+                            .count = left < RECORDINGS_AT_ONCE ? left : RECORDINGS_AT_ONCE};
+        struct buffer condition = {0};
+        EACH (one, some)
+            add_condition(&condition, *one, first_block(*one), BLOCKS_OF_SHORT);
+        if (!fetch_blocks(source, condition, some, why))
+            return false;
+        EACH (one, some)
+            (*one)->is_fetched =
+                (*one)->fetched.length < (size_t)BLOCKS_OF_SHORT * RECORDING_BLOCK_BYTES;
     }
     return true;
 }
 
-/* What has been read before is a hole in the copy, which takes no memory. */
-static bool open_recording(struct alert_source *source, const struct listed_recording *recording,
-                           off_t from, int *fd, struct error *why)
+static bool copy_fetched(const struct wanted_bytes *wanted, int fd, struct error *why)
 {
-    off_t start = from - from % RECORDING_BLOCK_BYTES, end = start;
-    *fd = memfd_create("recording", MFD_CLOEXEC);
-    bool works = *fd >= 0 || error_system(why, "cannot hold a recording in memory");
-    for (int64_t first = start / RECORDING_BLOCK_BYTES;
-         works && end == first * RECORDING_BLOCK_BYTES; first += BLOCKS_AT_ONCE) {
-        struct reply reply =
-            ask(source,
-                alloc_format("SELECT block, argMax(bytes, size) FROM recordings WHERE %s AND "
-                             "block >= %" PRId64 " AND block < %" PRId64
-                             " GROUP BY block ORDER BY block",
-                             (const char *)recording->place, first, first + BLOCKS_AT_ONCE),
-                why);
-        works = copy_blocks(&reply, *fd, &end, why);
-        works &= finish(&reply, why);
+    return (lseek(fd, first_block(wanted) * RECORDING_BLOCK_BYTES, SEEK_SET) >= 0 &&
+            file_write_all(fd, wanted->fetched.bytes, wanted->fetched.length)) ||
+           error_system(why, "cannot hold a recording in memory");
+}
+
+/* Piece by piece, since a reply has a limit. */
+static bool copy_long(struct alert_source *source, const struct wanted_bytes *wanted, int fd,
+                      struct error *why)
+{
+    struct wanted_bytes piece = {.recording = wanted->recording, .from = wanted->from},
+                        *one = &piece;
+    bool works = true;
+    for (bool is_full = true; works && is_full;) {
+        struct buffer condition = {0};
+        add_condition(&condition, &piece, first_block(&piece), BLOCKS_AT_ONCE);
+        works = fetch_blocks(source, condition, (wanted_list){&one, 1, 1}, why) &&
+                copy_fetched(&piece, fd, why);
+        is_full = piece.fetched.length == (size_t)BLOCKS_AT_ONCE * RECORDING_BLOCK_BYTES;
+        piece.from += (off_t)piece.fetched.length;
+        buffer_free(&piece.fetched);
     }
-    if (!works || end == start)
+    return works;
+}
+
+/* What has been read before is a hole in the copy, which takes no memory. */
+static bool open_recording(struct alert_source *source, const struct wanted_bytes *wanted, int *fd,
+                           struct error *why)
+{
+    *fd = memfd_create("recording", MFD_CLOEXEC);
+    if (*fd < 0)
+        return error_system(why, "cannot hold a recording in memory");
+    bool works =
+        wanted->is_fetched ? copy_fetched(wanted, *fd, why) : copy_long(source, wanted, *fd, why);
+    if (!works || lseek(*fd, 0, SEEK_END) <= 0)
         file_close(fd);
     return works;
 }
@@ -177,6 +236,7 @@ struct alert_source *alert_source_of_clickhouse(struct clickhouse *client)
                               .store = store_open_clickhouse(client),
                               .is_remote = true,
                               .list = list,
+                              .fetch = fetch,
                               .open = open_recording,
                               .load = load,
                               .close = close_source};

@@ -112,11 +112,10 @@ static bool list(struct alert_source *source, int64_t now_s, struct source_listi
     return true;
 }
 
-static bool open_recording(struct alert_source *source, const struct listed_recording *recording,
-                           off_t from, int *fd, struct error *why)
+static bool open_recording(struct alert_source *source, const struct wanted_bytes *wanted, int *fd,
+                           struct error *why)
 {
-    (void)from;
-    const struct folder_file *file = recording->place;
+    const struct folder_file *file = wanted->recording->place;
     *fd = catalog_open_file(catalog_of(source), file);
     if (*fd >= 0)
         return true;
@@ -138,24 +137,13 @@ static void close_source(struct alert_source *source)
     free(source);
 }
 
-/* Links are not resolved, since the name must be the same while the folder cannot be reached. */
-static char *make_absolute(const char *path)
-{
-    struct buffer name = {0};
-    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    char *whole = alloc_format("%s/%s", here ? here : "", path);
-    for (struct text rest = text_of(whole), part; text_split(&rest, '/', &part);)
-        if (part.length && !text_equals(part, "."))
-            buffer_printf(&name, "/%.*s", (int)part.length, part.start);
-    free(whole);
-    free(here);
-    return name.length ? name.bytes : alloc_string("/");
-}
-
 struct alert_source *alert_source_of_folder(const char *path)
 {
     struct folder_source *folder = alloc_zeroed(1, sizeof *folder);
-    folder->source = (struct alert_source){
-        .name = make_absolute(path), .list = list, .open = open_recording, .close = close_source};
+    /* Links are not resolved, since the name must stay while the folder cannot be reached. */
+    folder->source = (struct alert_source){.name = file_absolute_path(path),
+                                           .list = list,
+                                           .open = open_recording,
+                                           .close = close_source};
     return &folder->source;
 }
