@@ -45,7 +45,7 @@ static struct job_store *open_database(struct error *why)
 
 static struct job_store *open_folder(const char *path, const json_t *thresholds)
 {
-    return folder_store_open(opened.folder = path, thresholds);
+    return folder_store_open(opened.folder = path, thresholds, true);
 }
 
 /* What names no file is not shown, since it may be the password itself. */

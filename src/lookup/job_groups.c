@@ -7,17 +7,13 @@
 const char *const job_grouping_names[] = {
     [GROUP_BY_USER] = "user", [GROUP_BY_ACCOUNT] = "account", [GROUP_BY_NAME] = "name", NULL};
 
-/* What a group has gathered beside its sums. */
-struct group_weights {
-#define X(key, weight) double key;
-    JOB_GROUP_MEANS(X)
-#undef X
-    double waste_of_finding;
-};
-
-static void add_row(struct job_group *group, struct group_weights *weights,
-                    const struct job_row *row)
+void job_group_sum_add(struct job_group_sum *sum, const struct job_row *row)
 {
+    struct job_group *group = &sum->group;
+#define X(key) .key = NAN,
+    if (!group->jobs)
+        *group = (struct job_group){.finding = "", JOB_GROUP_SUMS(X)};
+#undef X
     group->jobs++;
     group->waste_is_upper_bound |= row->waste_is_upper_bound;
 #define X(key) group->key = add_known(group->key, row->key);
@@ -26,14 +22,24 @@ static void add_row(struct job_group *group, struct group_weights *weights,
 #define X(key, weight)                                                                             \
     if (!isnan(row->key * (weight))) {                                                             \
         group->key += row->key * (weight);                                                         \
-        weights->key += (weight);                                                                  \
+        sum->key##_weight += (weight);                                                             \
     }
     JOB_GROUP_MEANS(X)
 #undef X
-    if (*row->finding && (!*group->finding || row->waste > weights->waste_of_finding)) {
+    if (*row->finding && (!*group->finding || row->waste > sum->waste_of_finding)) {
         group->finding = row->finding;
-        weights->waste_of_finding = row->waste;
+        sum->waste_of_finding = row->waste;
     }
+}
+
+struct job_group job_group_of_sum(const struct job_group_sum *sum, const char *key)
+{
+    struct job_group group = sum->group;
+    group.key = key;
+#define X(mean, weight) group.mean /= sum->mean##_weight;
+    JOB_GROUP_MEANS(X)
+#undef X
+    return group;
 }
 
 static int compare_waste(const void *left, const void *right)
@@ -43,42 +49,30 @@ static int compare_waste(const void *left, const void *right)
     return order ? order : strcmp(a->key, b->key);
 }
 
-job_group_list job_groups_by_keys(job_row_list rows, const char *const *row_keys)
+void job_groups_sort(job_group_list groups)
 {
-    job_group_list groups = {0};
-    ARRAY(struct group_weights) weights = {0};
-    struct intern keys = {0};
-    EACH (row, rows) {
-        const char *key = row_keys[row - rows.items];
-        size_t place = intern_add(&keys, key, strlen(key));
-        if (place >= groups.count) {
-#define X(sum) .sum = NAN,
-            *ARRAY_ADD(groups) = (struct job_group){.key = key, .finding = "", JOB_GROUP_SUMS(X)};
-#undef X
-            *ARRAY_ADD(weights) = (struct group_weights){0};
-        }
-        add_row(&groups.items[place], &weights.items[place], row);
-    }
-    for (size_t i = 0; i < groups.count; i++) {
-#define X(key, weight) groups.items[i].key /= weights.items[i].key;
-        JOB_GROUP_MEANS(X)
-#undef X
-    }
     ARRAY_SORT(groups, compare_waste);
-    free(weights.items);
-    intern_free(&keys);
-    return groups;
 }
 
 job_group_list job_groups_of(job_row_list rows, enum job_grouping grouping)
 {
-    const char **keys = alloc_zeroed(rows.count + 1, sizeof *keys);
-    EACH (row, rows)
-        keys[row - rows.items] = grouping == GROUP_BY_USER      ? row->user
-                                 : grouping == GROUP_BY_ACCOUNT ? row->account
-                                                                : row->name;
-    job_group_list groups = job_groups_by_keys(rows, keys);
-    free(keys);
+    ARRAY(struct job_group_sum) sums = {0};
+    struct intern keys = {0};
+    EACH (row, rows) {
+        const char *key = grouping == GROUP_BY_USER      ? row->user
+                          : grouping == GROUP_BY_ACCOUNT ? row->account
+                                                         : row->name;
+        size_t place = intern_add(&keys, key, strlen(key));
+        struct job_group_sum *sum = place < sums.count ? &sums.items[place] : ARRAY_ADD(sums);
+        job_group_sum_add(sum, row);
+        sum->group.key = key;
+    }
+    job_group_list groups = {0};
+    EACH (sum, sums)
+        *ARRAY_ADD(groups) = job_group_of_sum(sum, sum->group.key);
+    job_groups_sort(groups);
+    free(sums.items);
+    intern_free(&keys);
     return groups;
 }
 

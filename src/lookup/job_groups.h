@@ -36,12 +36,25 @@ struct job_group {
     bool waste_is_upper_bound;
 };
 
+/* A group while its jobs are added. Zero is an empty one. */
+struct job_group_sum {
+    struct job_group group; /* whose means are still weighted sums */
+#define X(key, weight) double key##_weight;
+    JOB_GROUP_MEANS(X)
+#undef X
+    double waste_of_finding;
+};
+
+/* Of the row's strings it reads only `finding`. */
+void job_group_sum_add(struct job_group_sum *sum, const struct job_row *row);
+struct job_group job_group_of_sum(const struct job_group_sum *sum, const char *key);
+
 typedef ARRAY(struct job_group) job_group_list;
 
 /* The most wasteful first. The caller frees the items. */
 job_group_list job_groups_of(job_row_list rows, enum job_grouping grouping);
-/* The same, with a key for each row. */
-job_group_list job_groups_by_keys(job_row_list rows, const char *const *row_keys);
+/* Into that order. */
+void job_groups_sort(job_group_list groups);
 /* A new object, with the group's key as the member `key_name`. */
 json_t *job_group_json(const struct job_group *group, const char *key_name);
 /* A new array. */

@@ -41,10 +41,15 @@ void job_row_read(struct job_row *row, const json_t *listing)
 #undef X
 }
 
+char *job_row_listing_text(const json_t *listing)
+{
+    return json_dumps(listing, JSON_COMPACT | JSON_REAL_PRECISION(API_DIGITS));
+}
+
 void job_row_of_listing(struct job_row *row, const json_t *listing)
 {
     job_row_read(row, listing);
-    row->listing = json_dumps(listing, JSON_COMPACT | JSON_REAL_PRECISION(API_DIGITS));
+    row->listing = job_row_listing_text(listing);
 }
 
 void job_row_of_files(struct job_row *row, job_file_list files, const json_t *thresholds)
@@ -86,6 +91,37 @@ void job_rows_add_files(job_row_list *rows, job_file_list files, const json_t *t
     EACH (job, jobs)
         *ARRAY_ADD(*rows) = job->row;
     free(jobs.items);
+}
+
+#define JOB_ROW_FLAGS(X) X(waste_is_upper_bound) X(stops_early) X(lacks_nodes)
+
+void job_row_put(struct buffer *out, const struct job_row *row)
+{
+#define X(key) wire_put_string(out, row->key);
+    JOB_ROW_TEXTS(X)
+    X(finding)
+#undef X
+#define X(key) wire_put_real(out, row->key);
+    JOB_ROW_FIGURES(X)
+#undef X
+#define X(key) wire_put_unsigned(out, row->key);
+    JOB_ROW_FLAGS(X)
+#undef X
+}
+
+void job_row_get(struct wire_input *in, struct job_row *row)
+{
+    *row = (struct job_row){0};
+#define X(key) row->key = alloc_string(wire_get_string(in));
+    JOB_ROW_TEXTS(X)
+    X(finding)
+#undef X
+#define X(key) row->key = wire_get_real(in);
+    JOB_ROW_FIGURES(X)
+#undef X
+#define X(key) row->key = wire_get_unsigned(in);
+    JOB_ROW_FLAGS(X)
+#undef X
 }
 
 bool job_row_is_running(const struct job_row *row)

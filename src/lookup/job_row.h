@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/file.h"
+#include "recording/wire.h"
 
 // clang-format off
 /* Each is named as in the listing. The history stores them in this order. */
@@ -38,10 +39,15 @@ typedef ARRAY(struct job_row) job_row_list;
 void job_row_of_listing(struct job_row *row, const json_t *listing);
 /* The same, but `listing` stays NULL. */
 void job_row_read(struct job_row *row, const json_t *listing);
+/* A new string with the listing, as the API writes it. */
+char *job_row_listing_text(const json_t *listing);
 /* Merges and judges the files of one job. */
 void job_row_of_files(struct job_row *row, job_file_list files, const json_t *thresholds);
 /* Adds a row for each job that the files belong to. It sorts the list. */
 void job_rows_add_files(job_row_list *rows, job_file_list files, const json_t *thresholds);
+/* The bytes of a row in a folder's index, which lack its `listing` and `version`. */
+void job_row_put(struct buffer *out, const struct job_row *row);
+void job_row_get(struct wire_input *in, struct job_row *row);
 bool job_row_is_running(const struct job_row *row);
 void job_row_free(struct job_row *row);
 void job_rows_free(job_row_list *rows);

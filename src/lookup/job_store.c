@@ -299,14 +299,43 @@ static void merge_rows(job_store_list stores, const json_t *thresholds, job_row_
     free(ids.items);
 }
 
-static void make_unmade_rows(job_store_list stores, const json_t *thresholds, job_row_list *rows)
+/* Adds the ids of which the store has files. */
+static void note_held_jobs(struct job_store *store, job_id_list ids, struct job_id_set *held)
 {
-    job_id_list ids = {0};
+    for (size_t first = 0; first < ids.count; first += JOB_FILES_JOBS_AT_ONCE) {
+        size_t count = (size_t)min64((int64_t)(ids.count - first), JOB_FILES_JOBS_AT_ONCE);
+        job_file_list files = {0};
+        find_exactly(store, (job_id_list){ids.items + first, count, count}, &files);
+        EACH (file, files)
+            job_id_set_add(held, (*file)->identity.id);
+        job_files_free(&files);
+    }
+}
+
+/* Another store can have files of a job that it did not list, if those ended before the filter's
+ * time. Any other job is its own store's to make, which may have it in an index. */
+static void make_unmade_rows(job_store_list stores, const json_t *thresholds, bool needs_listings,
+                             job_row_list *rows)
+{
+    struct job_store **maker = ARRAY_FIND(store, stores, (*store)->make);
+    job_id_list ids = {0}, shared = {0};
+    struct job_id_set held = {0};
     job_row_list made = {0};
     EACH (row, *rows)
         if (row->is_unmade)
             *ARRAY_ADD(ids) = row->job;
-    make_rows(stores, ids, thresholds, NULL, NULL, &made);
+    EACH (store, stores)
+        if (store != maker)
+            note_held_jobs(*store, ids, &held);
+    EACH (id, ids)
+        if (job_id_set_has(&held, *id))
+            *ARRAY_ADD(shared) = *id;
+    ARRAY_KEEP(id, ids, !job_id_set_has(&held, *id));
+    make_rows(stores, shared, thresholds, NULL, NULL, &made);
+    if (maker && ids.count)
+        (*maker)->make(*maker, ids, needs_listings, &made);
+    job_id_set_free(&held);
+    free(shared.items);
     keep_rows(rows, is_made, NULL);
     EACH (row, made)
         *ARRAY_ADD(*rows) = *row;
@@ -329,7 +358,7 @@ bool job_stores_list(job_store_list stores, const struct job_filter *filter,
     }
     keep_rows(out, may_be_wanted, filter);
     merge_rows(stores, thresholds, out);
-    make_unmade_rows(stores, thresholds, out);
+    make_unmade_rows(stores, thresholds, filter->needs_listings, out);
     keep_rows(out, is_wanted, filter);
     return have_answered(stores, why);
 }

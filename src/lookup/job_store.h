@@ -20,6 +20,9 @@ struct job_store {
     /* A row for each job. It may also give rows that the filter refuses. */
     bool (*list)(struct job_store *, const struct job_filter *, job_row_list *out,
                  struct error *why);
+    /* A store that gives unmade rows has this, which makes the rows of those jobs from its own
+     * files. It follows `list`. */
+    void (*make)(struct job_store *, job_id_list ids, bool needs_listings, job_row_list *out);
     /* A store that has these keeps rows that were merged from several stores, by the sum of their
      * versions. `recall` follows `list`, and is false without such a row. */
     bool (*recall)(struct job_store *, const char *id, uint64_t version, job_row_list *out);

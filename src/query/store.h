@@ -11,7 +11,7 @@
 #define STORE_MAX_VALUES 1000000
 #define STORE_MAX_DAYS 3660
 #define STORE_MAX_JOBS 10000
-#define STORE_MAX_JOBS_READ 100000 /* to filter them or add them up */
+#define STORE_MAX_JOBS_EXPORTED 100000
 #define STORE_MAX_CALLS 2000000
 
 /* Times are in seconds since 1970: from `from_s`, up to but not including `to_s`. */
@@ -21,8 +21,6 @@ struct scope {
     const char *job;   /* NULL for the node's series and all jobs' */
     int64_t from_s, to_s;
     int64_t step_s; /* steps start at its multiples; 0 for one step over the whole range */
-    /* With these, `each_job` may pass over the jobs of others. NULL for all. */
-    const char *user, *account;
 };
 
 struct store_line {
@@ -46,9 +44,8 @@ struct line_pair {
 typedef ARRAY(struct line_pair) line_pair_list;
 
 struct store;
-
-/* It borrows the job, and returns whether it wants more. */
-typedef bool job_taker(void *context, json_t *listing);
+struct job_query;
+struct job_answer;
 
 /* Each returns false or NULL on failure. The caller owns what it is given. */
 struct store_methods {
@@ -63,9 +60,10 @@ struct store_methods {
     /* Those that ran in the scope, most wasteful first, at most `limit`; see render/job_json.h.
      * They have their details only if the scope is one job. */
     json_t *(*jobs)(struct store *, const struct scope *, size_t limit, struct error *why);
-    /* The same jobs one at a time. After STORE_MAX_JOBS_READ and one more, it may stop. */
-    bool (*each_job)(struct store *, const struct scope *, job_taker *take, void *context,
-                     struct error *why);
+    /* The same jobs filtered, folded and added up; see lookup/job_query.h. The answer is zero at
+     * first, and must be freed even after a failure. */
+    bool (*query_jobs)(struct store *, const struct job_query *, struct job_answer *out,
+                       struct error *why);
     /* Adds the scope's stacks to an empty flame, in one span. */
     bool (*flame)(struct store *, const struct scope *, struct flame *out, struct error *why);
     /* What could not be read, or only in part, as objects: file, reason. Never NULL. */
@@ -95,9 +93,8 @@ bool scope_has_host(const struct scope *scope, const char *host);
 /* Of what series are added up in, before overlapping recordings are: a minute, or else the step. */
 int64_t scope_slot_s(const struct scope *scope);
 
-/* The method `jobs`, made from `each_job`. */
-json_t *store_collect_jobs(struct store *store, const struct scope *scope, size_t limit,
-                           struct error *why);
+/* The method `left_out` of a store that has nothing to tell. */
+json_t *store_nothing_left_out(struct store *store);
 
 /* A new object, as `hosts` gives them. `reasons` holds its unavailable metrics. Both that and
  * `gpus` are borrowed, and may be NULL. */

@@ -333,7 +333,7 @@ def test_the_choices_count_the_jobs_that_each_filter_gives(folder_server):
 def test_groups_and_arrays_add_up_all_their_jobs(folder_server):
     ada, boss = Viewer(folder_server, "ada"), Viewer(folder_server, "boss")
     reply = ada.get("jobs", by="account", limit=2)
-    assert (reply["matched"], reply["is_cut"], len(reply["jobs"])) == (6, False, 2)
+    assert (reply["matched"], len(reply["jobs"])) == (6, 2)
     physics, maths = reply["groups"]
     assert (maths["account"], physics["account"], physics["jobs"]) == ("maths", "physics", 4)
     assert (physics["cpu_seconds"], physics["core_efficiency"]) == approx((1200, 10 / 16))

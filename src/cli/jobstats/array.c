@@ -10,7 +10,7 @@
 bool jobstats_summarise_array(const char *directory, const char *array_id)
 {
     json_t *thresholds = cli_load_thresholds_for_job(NULL);
-    struct job_store *store = folder_store_open(directory, thresholds);
+    struct job_store *store = folder_store_open(directory, thresholds, false);
     job_file_list files = {0};
     struct error why;
     store->packs_tasks = true;

@@ -13,8 +13,6 @@ static void take_scope(struct sql_scope *sql, const struct scope *scope)
     sql->hosts = scope->hosts.count ? sql_among(sql, "host", &scope->hosts) : NULL;
     sql->gpus = scope->gpus.count ? sql_among(sql, "gpu", &scope->gpus) : NULL;
     sql->job = scope->job ? sql_literal(sql, scope->job) : NULL;
-    sql->user = scope->user ? sql_literal(sql, scope->user) : NULL;
-    sql->account = scope->account ? sql_literal(sql, scope->account) : NULL;
 }
 
 void store_query_start(struct store_query *query, struct store *store, const struct scope *scope,

@@ -61,16 +61,21 @@ void cached_clear(struct cached *cached)
     *cached = (struct cached){0};
 }
 
+static void forget(struct cache *cache, struct entry *entry)
+{
+    HASH_DEL(cache->by_key, entry);
+    cache->bytes -= entry->counted_bytes;
+    cached_clear(&entry->cached);
+    pthread_mutex_destroy(&entry->in_use);
+    free(entry);
+}
+
 static void shrink(struct cache *cache, size_t most_bytes)
 {
     while (cache->bytes > most_bytes && cache->unused && cache->by_key) {
         struct entry *entry = cache->unused;
         DL_DELETE(cache->unused, entry);
-        HASH_DEL(cache->by_key, entry);
-        cache->bytes -= entry->counted_bytes;
-        cached_clear(&entry->cached);
-        pthread_mutex_destroy(&entry->in_use);
-        free(entry);
+        forget(cache, entry);
     }
 }
 
@@ -82,8 +87,10 @@ void cache_give_back(struct cache *cache, struct cached *cached)
     entry->counted_bytes = sizeof *entry + entry->hh.keylen + cached->bytes;
     cache->bytes += entry->counted_bytes;
     pthread_mutex_unlock(&entry->in_use);
-    if (!--entry->users)
+    if (!--entry->users && cached->value)
         DL_APPEND(cache->unused, entry);
+    else if (!entry->users)
+        forget(cache, entry);
     shrink(cache, cache->most_bytes);
     pthread_mutex_unlock(&cache->lock);
 }

@@ -28,7 +28,7 @@ struct cached {
 struct cache *cache_new(size_t most_bytes);
 /* Waits while another thread has it, so that the same work is never done twice at once. */
 struct cached *cache_take(struct cache *cache, struct cache_key key);
-/* Then forgets what has been unused for longest, until all fits. */
+/* Forgets it if it has no value, and then what has been unused for longest, until all fits. */
 void cache_give_back(struct cache *cache, struct cached *cached);
 void cached_clear(struct cached *cached);
 void cache_free(struct cache *cache);

@@ -1,53 +1,91 @@
 #include "cluster/folder/store.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "cluster/folder/description.h"
+#include "cluster/folder/job_table.h"
 #include "query/levels.h"
 #include "recording/gpu_reasons.h"
 
 #define CACHE_BYTES ((size_t)(256 * MIB))
 
-static json_t *describe_host(struct folder *folder, const struct folder_file *earliest,
-                             const struct folder_file *latest, const struct folder_file *agents)
+/* Each selection has one file, or none. */
+struct host_files {
+    int64_t first_s;
+    file_selection latest, agents_latest;
+};
+
+struct hosts {
+    struct intern names;
+    ARRAY(struct host_files) list; /* by name */
+};
+
+static json_t *describe_host(struct folder *folder, const struct host_files *files)
 {
+    const struct folder_file *latest = files->latest.items, *agents = files->agents_latest.items;
     json_t *meta = description_copy_meta(folder, agents ? agents : latest);
     const json_t *system = json_object_get(json_object_get(meta, "levels"), LEVEL_SYSTEM);
     json_t *gpus = gpu_reasons_attach(meta);
-    json_t *host = store_describe_host(latest->origin.host, earliest->outline.first_s,
-                                       latest->outline.last_s, json_number_at(system, "cpu_limit"),
+    json_t *host = store_describe_host(latest->origin.host, files->first_s, latest->outline.last_s,
+                                       json_number_at(system, "cpu_limit"),
                                        json_number_at(system, "memory_limit_bytes"), gpus, meta);
     json_decref(gpus);
     json_decref(meta);
     return host;
 }
 
-static const struct folder_file *later(const struct folder_file *known,
-                                       const struct folder_file *file)
+static void keep_later(file_selection *kept, const struct folder_file *file)
 {
-    return known && known->outline.last_s > file->outline.last_s ? known : file;
+    const struct folder_file *known = kept->items;
+    int order = known ? COMPARE(file->outline.last_s, known->outline.last_s) : 1;
+    order = order ? order : COMPARE(file->outline.first_s, known->outline.first_s);
+    order = order ? order : COMPARE(file->origin.source, known->origin.source);
+    order = order ? order : COMPARE(file->size, known->size);
+    if (order > 0) {
+        file_selection_free(kept);
+        file_selection_add(kept, file);
+    }
+}
+
+static void add_to_host(void *context, const struct folder_file *file)
+{
+    struct hosts *hosts = context;
+    if (*file->origin.job && !*file->origin.run)
+        return; /* an agent's recording of a job does not describe the node */
+    size_t place = intern_add(&hosts->names, file->origin.host, strlen(file->origin.host));
+    if (place == hosts->list.count)
+        ARRAY_ADD(hosts->list)->first_s = file->outline.first_s;
+    struct host_files *host = &hosts->list.items[place];
+    host->first_s = min64(host->first_s, file->outline.first_s);
+    keep_later(&host->latest, file);
+    if (!*file->origin.run)
+        keep_later(&host->agents_latest, file);
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    const struct host_files *a = left, *b = right;
+    return strverscmp(a->latest.items->origin.host, b->latest.items->origin.host);
 }
 
 static json_t *list_hosts(struct store *store, struct error *why)
 {
     struct folder *folder = (struct folder *)store;
-    file_selection files = {0};
-    if (!catalog_select(folder->catalog, NULL, &files, why))
+    struct hosts hosts = {0};
+    if (!catalog_scan(folder->catalog, why))
         return NULL;
-    json_t *hosts = json_array();
-    for (file_selection host = {0}; file_selection_next_host(&files, &host);) {
-        const struct folder_file *earliest = NULL, *latest = NULL, *agents = NULL;
-        EACH (file, host) {
-            if (*file->origin.job && !*file->origin.run)
-                continue; /* an agent's recording of a job does not describe the node */
-            earliest = earliest ? earliest : file;
-            latest = later(latest, file);
-            agents = *file->origin.run ? agents : later(agents, file);
-        }
-        if (latest)
-            json_array_append_new(hosts, describe_host(folder, earliest, latest, agents));
+    catalog_visit(folder->catalog, NULL, add_to_host, &hosts);
+    ARRAY_SORT(hosts.list, compare_hosts);
+    json_t *out = json_array();
+    EACH (host, hosts.list) {
+        json_array_append_new(out, describe_host(folder, host));
+        file_selection_free(&host->latest);
+        file_selection_free(&host->agents_latest);
     }
-    file_selection_free(&files);
-    return hosts;
+    free(hosts.list.items);
+    intern_free(&hosts.names);
+    return out;
 }
 
 static json_t *list_left_out(struct store *store)
@@ -58,6 +96,7 @@ static json_t *list_left_out(struct store *store)
 static void close_folder(struct store *store)
 {
     struct folder *folder = (struct folder *)store;
+    job_table_free(folder->jobs);
     cache_free(folder->cache);
     catalog_close(folder->catalog);
     json_decref(folder->thresholds);
@@ -68,15 +107,17 @@ struct store *store_open_folder(const char *path, json_t *thresholds, struct err
 {
     static const struct store_methods methods = {.measure = folder_measure,
                                                  .hosts = list_hosts,
-                                                 .jobs = store_collect_jobs,
-                                                 .each_job = folder_each_job,
+                                                 .jobs = job_query_collect,
+                                                 .query_jobs = folder_query_jobs,
                                                  .flame = folder_flame,
                                                  .left_out = list_left_out,
                                                  .close = close_folder};
-    struct catalog *catalog = catalog_open(path, why);
+    struct catalog *catalog = catalog_open(path, thresholds != NULL, why);
     if (!catalog)
         return NULL;
     struct folder *folder = alloc_zeroed(1, sizeof *folder);
-    *folder = (struct folder){{&methods}, catalog, cache_new(CACHE_BYTES), json_incref(thresholds)};
+    *folder =
+        (struct folder){{&methods}, catalog, cache_new(CACHE_BYTES), NULL, json_incref(thresholds)};
+    folder->jobs = job_table_new(folder, path);
     return &folder->store;
 }

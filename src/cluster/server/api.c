@@ -150,7 +150,7 @@ static json_t *get_fleet(struct call *call)
     return fleet_json(call->store, &call->scope, price, &call->why);
 }
 
-static bool read_job_list_request(struct call *call, struct job_list_request *out)
+static bool read_job_query(struct call *call, struct job_query *out)
 {
     const struct request *request = call->request;
     double limit = DEFAULT_JOBS, fold = 0, choices = 0;
@@ -158,46 +158,36 @@ static bool read_job_list_request(struct call *call, struct job_list_request *ou
         !arguments_number(request, "fold", 0, 1, &fold, call->reply) ||
         !arguments_number(request, "choices", 0, 1, &choices, call->reply))
         return false;
-    *out = (struct job_list_request){
-        call->scope, job_choice_read(request), (size_t)limit, JOB_FACETS, fold > 0, choices > 0};
+    *out = (struct job_query){.scope = call->scope,
+                              .most_rows = (size_t)limit,
+                              .folds_arrays = fold > 0,
+                              .lists_choices = choices > 0};
     const char *by = fields_find(&request->arguments, "by");
-    for (enum job_facet facet = 0; by && facet < JOB_FACETS; facet++)
-        if (strcmp(by, job_facet_names[facet]) == 0)
+    for (enum job_facet facet = 0; facet < JOB_FACETS; facet++) {
+        out->wanted[facet] = fields_find(&request->arguments, job_facet_names[facet]);
+        if (by && strcmp(by, job_facet_names[facet]) == 0) {
             out->by = facet;
-    return !by || out->by < JOB_FACETS ||
+            out->most_groups = (size_t)limit;
+        }
+    }
+    return !by || out->most_groups ||
            reply_with_error(call->reply, HTTP_BAD_REQUEST,
                             "by must be user, account, partition, state, finding or array");
 }
 
 static json_t *get_jobs(struct call *call)
 {
-    struct job_list_request asked;
-    json_t *list =
-        read_job_list_request(call, &asked) ? job_list_json(call->store, &asked, &call->why) : NULL;
-    json_t *out = list ? get_range(call) : NULL;
-    json_object_update_new(out, list);
-    return out;
+    struct job_query query;
+    if (read_job_query(call, &query))
+        job_list_reply_json(call->store, query, call->reply, &call->why);
+    return NULL;
 }
 
-/* A file has no place for a remark that it is incomplete. */
 static json_t *get_jobs_csv(struct call *call)
 {
-    struct job_list_request asked;
-    struct reply *reply = call->reply;
-    bool is_cut;
-    if (!read_job_list_request(call, &asked) ||
-        !job_list_csv(call->store, &asked, &reply->body, &is_cut, &call->why))
-        return NULL;
-    if (is_cut) {
-        buffer_free(&reply->body);
-        reply_with_error(reply, HTTP_BAD_REQUEST,
-                         "more than %d jobs ran in this range; choose a shorter one",
-                         STORE_MAX_JOBS_READ);
-        return NULL;
-    }
-    reply->status = HTTP_OK;
-    reply->type = "text/csv; charset=utf-8";
-    fields_add(&reply->headers, "Content-Disposition", "attachment; filename=\"jobs.csv\"");
+    struct job_query query;
+    if (read_job_query(call, &query))
+        job_list_reply_csv(call->store, query, call->reply, &call->why);
     return NULL;
 }
 

@@ -31,12 +31,25 @@ static int append(const char *bytes, size_t length, void *body)
     return 0;
 }
 
+void exchange_put_json(struct buffer *out, json_t *value)
+{
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_REAL_PRECISION(13));
+    json_decref(value);
+}
+
+void reply_with_body(struct reply *reply, const char *type, struct buffer *body)
+{
+    reply->status = HTTP_OK;
+    reply->type = type;
+    reply->body = *body;
+    *body = (struct buffer){0};
+}
+
 void reply_with_json(struct reply *reply, enum http_status status, json_t *content)
 {
     reply->status = status;
     reply->type = "application/json";
-    json_dump_callback(content, append, &reply->body, JSON_COMPACT | JSON_REAL_PRECISION(13));
-    json_decref(content);
+    exchange_put_json(&reply->body, content);
 }
 
 bool reply_with_error(struct reply *reply, enum http_status status, const char *format, ...)

@@ -51,6 +51,10 @@ void fields_add(field_list *fields, const char *name, const char *value);
 /* The first with this name, in any case; NULL if there is none. */
 const char *fields_find(const field_list *fields, const char *name);
 
+/* Appends a value as the API writes it, and takes it over. */
+void exchange_put_json(struct buffer *out, json_t *value);
+/* With the status OK. It takes the bytes over, and leaves `body` empty. */
+void reply_with_body(struct reply *reply, const char *type, struct buffer *body);
 /* Takes over `content`. */
 void reply_with_json(struct reply *reply, enum http_status status, json_t *content);
 /* With {"error": TEXT}. Returns false. */

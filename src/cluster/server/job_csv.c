@@ -62,8 +62,11 @@ void job_csv_put_job(struct table *table, const json_t *listing)
         const char *text = json_string_at(listing, texts[i]);
         table_put_text(table, text ? text : "");
     }
-    put_words(table, job_facet_values(listing, FACET_STATE));
-    put_words(table, job_facet_values(listing, FACET_FINDING));
+    struct job_facets facets;
+    job_facets_read(&facets, listing);
+    table_put_text(table, facets.of[FACET_STATE]);
+    table_put_text(table, facets.of[FACET_FINDING]);
+    job_facets_free(&facets);
     put_words(table, hosts_of(listing));
     for (size_t i = 0; i < COUNT_OF(times); i++)
         table_put_text(table, humanize_utc_time(json_number_at(listing, times[i])).text);

@@ -1,7 +1,7 @@
 /* The columns and rows of /api/jobs.csv. */
 #pragma once
 
-#include "cluster/server/job_choice.h"
+#include "lookup/job_facets.h"
 #include "lookup/job_groups.h"
 #include "render/table.h"
 

@@ -1,204 +1,136 @@
+/* The listings go into the reply as the text that they are stored as. Parsing them would take most
+ * of a request's time and memory. */
 #include "cluster/server/job_list.h"
 
-#include <string.h>
+#include <inttypes.h>
 
-#include "base/intern.h"
 #include "cluster/server/job_csv.h"
-#include "lookup/job_groups.h"
 
-#define MOST_CHOICES 1000
-
-/* Jobs with the keys of their groups. A job with several keys has a row for each. */
-struct keyed_rows {
-    job_row_list rows;
-    string_list keys;
+struct json_rows {
+    struct buffer jobs, arrays; /* each a JSON array that is still open, after its key */
 };
 
-struct job_list {
-    const struct job_list_request *asked;
-    size_t seen, matched;
-    bool is_cut;
-    json_t *jobs;   /* with the most wasteful task of each array */
-    json_t *arrays; /* by id: "states", "memory_peak_bytes", and that task as "task" */
-    json_t *choices;
-    struct keyed_rows grouped, tasks;
-    struct table *csv; /* gets the jobs in place of `jobs` */
-};
-
-/* It takes the key over. */
-static void add_row(struct keyed_rows *all, char *key, const json_t *listing)
+static void start_item(struct buffer *list)
 {
-    job_row_read(ARRAY_ADD(all->rows), listing);
-    *ARRAY_ADD(all->keys) = key;
+    if (list->bytes[list->length - 1] != '[')
+        buffer_append_byte(list, ',');
 }
 
-static void keyed_rows_free(struct keyed_rows *all)
+/* Appends an object that has members, and leaves it open for one more. It takes the object over. */
+static void put_open_object(struct buffer *out, json_t *object)
 {
-    job_rows_free(&all->rows);
-    string_list_free(&all->keys);
+    exchange_put_json(out, object);
+    out->bytes[out->length - 1] = ',';
 }
 
-static void count_values(json_t *counts, const json_t *listing, enum job_facet facet)
+static void take_as_json(void *context, struct text listing, const struct folded_array *array)
 {
-    string_list values = job_facet_values(listing, facet);
-    EACH (value, values) {
-        json_int_t count = json_integer_value(json_object_get(counts, *value));
-        if (count || json_object_size(counts) < MOST_CHOICES)
-            json_object_set_new(counts, *value, json_integer(count + 1));
+    struct json_rows *rows = context;
+    struct buffer *list = array ? &rows->arrays : &rows->jobs;
+    start_item(list);
+    if (array) {
+        json_t *totals = job_group_json(&array->totals, job_facet_names[FACET_ARRAY]);
+        json_object_set_new(totals, "states", value_counts_json(array->states));
+        json_put_number(totals, "memory_peak_bytes", array->memory_peak_bytes);
+        put_open_object(list, totals);
+        buffer_printf(list, "\"task\":");
     }
-    string_list_free(&values);
+    buffer_append(list, listing.start, listing.length);
+    if (array)
+        buffer_append_byte(list, '}');
 }
 
-/* False if it is a further task of an array. */
-static bool fold(struct job_list *list, json_t *listing)
+static void put_groups(struct buffer *out, job_group_list groups, enum job_facet by)
 {
-    const char *id = json_string_at(listing, "array");
-    if (!id)
-        return true;
-    json_t *array = json_object_at(list->arrays, id);
-    bool is_first = !json_object_size(array);
-    if (is_first)
-        json_object_set(array, "task", listing);
-    count_values(json_object_at(array, "states"), listing, FACET_STATE);
-    json_put_number(array, "memory_peak_bytes",
-                    fmax(json_number_at(array, "memory_peak_bytes"),
-                         json_number_at(listing, "memory_peak_bytes")));
-    add_row(&list->tasks, alloc_string(id), listing);
-    return is_first;
-}
-
-static bool needs_all_jobs(const struct job_list_request *asked)
-{
-    return asked->by < JOB_FACETS || asked->folds_arrays || asked->lists_choices;
-}
-
-static bool take_job(void *context, json_t *listing)
-{
-    struct job_list *list = context;
-    const struct job_list_request *asked = list->asked;
-    if ((list->is_cut = ++list->seen > STORE_MAX_JOBS_READ))
-        return false;
-    if (!job_choice_has(&asked->choice, listing))
-        return true;
-    list->matched++;
-    for (enum job_facet facet = 0; asked->lists_choices && facet < FACET_ARRAY; facet++)
-        count_values(json_object_at(list->choices, job_facet_names[facet]), listing, facet);
-    string_list keys =
-        asked->by < JOB_FACETS ? job_facet_values(listing, asked->by) : (string_list){0};
-    EACH (key, keys)
-        add_row(&list->grouped, *key, listing);
-    free(keys.items);
-    if (list->csv)
-        job_csv_put_job(list->csv, listing);
-    else if ((!asked->folds_arrays || fold(list, listing)) &&
-             json_array_size(list->jobs) < asked->limit)
-        json_array_append(list->jobs, listing);
-    return list->csv || needs_all_jobs(asked) || json_array_size(list->jobs) < asked->limit;
-}
-
-static bool read_jobs(struct job_list *list, struct store *store, struct error *why)
-{
-    struct scope scope = job_choice_narrow(&list->asked->choice, &list->asked->scope);
-    list->jobs = json_array();
-    list->arrays = json_object();
-    list->choices = json_object();
-    return store->methods->each_job(store, &scope, take_job, list, why);
-}
-
-static void job_list_free(struct job_list *list)
-{
-    json_decref(list->jobs);
-    json_decref(list->arrays);
-    json_decref(list->choices);
-    keyed_rows_free(&list->grouped);
-    keyed_rows_free(&list->tasks);
-}
-
-/* A new array. Each has its key under the facet's name, even if that is "finding". */
-static json_t *describe_groups(const struct keyed_rows *all, enum job_facet facet, size_t limit)
-{
-    job_group_list groups = job_groups_by_keys(all->rows, (const char *const *)all->keys.items);
-    json_t *out = json_array();
-    for (size_t i = 0; i < groups.count && i < limit; i++)
-        json_array_append_new(out, job_group_json(&groups.items[i], job_facet_names[facet]));
-    free(groups.items);
-    return out;
-}
-
-/* An array of which one task passed the filters stays among the jobs. */
-static void put_folded(json_t *out, const struct job_list *list)
-{
-    json_t *groups = describe_groups(&list->tasks, FACET_ARRAY, SIZE_MAX), *item;
-    json_t *arrays = json_array(), *jobs = json_array();
-    size_t index;
-    json_array_foreach (groups, index, item) {
-        json_t *more = json_object_get(list->arrays, json_string_at(item, "array"));
-        if (json_number_at(item, "jobs") < 2)
-            continue;
-        json_object_update(item, more);
-        json_object_clear(more);
-        if (json_array_size(arrays) < list->asked->limit)
-            json_array_append(arrays, item);
+    buffer_printf(out, ",\"groups\":[");
+    EACH (group, groups) {
+        start_item(out);
+        exchange_put_json(out, job_group_json(group, job_facet_names[by]));
     }
-    json_array_foreach (list->jobs, index, item) {
-        const char *id = json_string_at(item, "array");
-        if (!id || json_object_size(json_object_get(list->arrays, id)))
-            json_array_append(jobs, item);
-    }
-    json_decref(groups);
-    json_object_set_new(out, "jobs", jobs);
-    json_object_set_new(out, "arrays", arrays);
+    buffer_append_byte(out, ']');
 }
 
-json_t *job_list_json(struct store *store, const struct job_list_request *asked, struct error *why)
+static void put_choices(struct buffer *out, const struct job_answer *answer)
 {
-    if (!needs_all_jobs(asked) && job_choice_is_empty(&asked->choice)) {
-        json_t *jobs = store->methods->jobs(store, &asked->scope, asked->limit, why);
-        return jobs ? json_pack("{s:o}", "jobs", jobs) : NULL;
-    }
-    struct job_list list = {.asked = asked};
-    json_t *out = NULL;
-    if (read_jobs(&list, store, why)) {
-        out = json_pack("{s:O, s:b}", "jobs", list.jobs, "is_cut", list.is_cut);
-        if (needs_all_jobs(asked))
-            json_put_number(out, "matched", (double)list.matched);
-        if (asked->folds_arrays)
-            put_folded(out, &list);
-        if (asked->by < JOB_FACETS)
-            json_object_set_new(out, "groups",
-                                describe_groups(&list.grouped, asked->by, asked->limit));
-        if (asked->lists_choices)
-            json_object_set(out, "choices", list.choices);
-    }
-    job_list_free(&list);
-    return out;
+    json_t *choices = json_object();
+    for (enum job_facet facet = 0; facet < COUNT_OF(answer->choices); facet++)
+        json_object_set_new(choices, job_facet_names[facet],
+                            value_counts_json(answer->choices[facet]));
+    buffer_printf(out, ",\"choices\":");
+    exchange_put_json(out, choices);
 }
 
-bool job_list_csv(struct store *store, const struct job_list_request *asked, struct buffer *out,
-                  bool *is_cut, struct error *why)
+void job_list_reply_json(struct store *store, struct job_query query, struct reply *reply,
+                         struct error *why)
 {
-    char *text = NULL;
-    size_t length = 0;
-    struct table table = {.out = open_memstream(&text, &length), .format = TABLE_CSV};
+    struct json_rows rows = {0};
+    struct job_answer answer = {0};
+    struct buffer *out = &rows.jobs;
+    buffer_printf(out, "{\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"jobs\":[", query.scope.from_s,
+                  query.scope.to_s);
+    buffer_printf(&rows.arrays, ",\"arrays\":[");
+    query.counts = query.most_groups || query.folds_arrays || query.lists_choices;
+    query.take = take_as_json;
+    query.context = &rows;
+    if (store->methods->query_jobs(store, &query, &answer, why)) {
+        buffer_append_byte(out, ']');
+        if (query.counts)
+            buffer_printf(out, ",\"matched\":%zu", answer.matched);
+        if (query.folds_arrays)
+            buffer_printf(out, "%s]", rows.arrays.bytes);
+        if (query.most_groups)
+            put_groups(out, answer.groups, query.by);
+        if (query.lists_choices)
+            put_choices(out, &answer);
+        buffer_append_byte(out, '}');
+        reply_with_body(reply, "application/json", out);
+    }
+    buffer_free(&rows.jobs);
+    buffer_free(&rows.arrays);
+    job_answer_free(&answer);
+}
+
+static void take_as_csv(void *table, struct text text, const struct folded_array *none)
+{
+    (void)none;
+    json_t *listing = json_loadb(text.start, text.length, 0, NULL);
+    job_csv_put_job(table, listing);
+    json_decref(listing);
+}
+
+/* A file has no place for a remark that it is incomplete, so too many rows are refused. */
+void job_list_reply_csv(struct store *store, struct job_query query, struct reply *reply,
+                        struct error *why)
+{
+    struct buffer text = {0};
+    struct table table = {.out = open_memstream(&text.bytes, &text.length), .format = TABLE_CSV};
     if (!table.out)
         abort();
-    bool has_groups = asked->by < JOB_FACETS;
-    struct job_list list = {.asked = asked, .csv = has_groups ? NULL : &table};
+    bool has_groups = query.most_groups;
+    query.most_rows = has_groups ? 0 : STORE_MAX_JOBS_EXPORTED;
+    query.most_groups = has_groups ? STORE_MAX_JOBS_EXPORTED + 1 : 0;
+    query.counts = query.lists_all_or_none = !has_groups;
+    query.take = take_as_csv;
+    query.context = &table;
     if (!has_groups)
         job_csv_start_jobs(&table);
-    bool is_read = read_jobs(&list, store, why);
-    if (has_groups) {
-        job_group_list groups =
-            job_groups_by_keys(list.grouped.rows, (const char *const *)list.grouped.keys.items);
-        job_csv_put_groups(&table, groups, asked->by);
-        free(groups.items);
-    }
-    *is_cut = list.is_cut;
-    job_list_free(&list);
+    struct job_answer answer = {0};
+    bool has_answered = store->methods->query_jobs(store, &query, &answer, why);
+    if (has_groups)
+        job_csv_put_groups(&table, answer.groups, query.by);
     table_finish(&table);
     fclose(table.out);
-    if (is_read)
-        buffer_append(out, text, length);
-    free(text);
-    return is_read;
+    if (has_answered &&
+        (has_groups ? answer.groups.count : answer.matched) > STORE_MAX_JOBS_EXPORTED) {
+        reply_with_error(reply, HTTP_BAD_REQUEST,
+                         "the export would have more than %d rows; choose a shorter range, a "
+                         "filter, or groups",
+                         STORE_MAX_JOBS_EXPORTED);
+    } else if (has_answered) {
+        text.capacity = text.length + 1;
+        reply_with_body(reply, "text/csv; charset=utf-8", &text);
+        fields_add(&reply->headers, "Content-Disposition", "attachment; filename=\"jobs.csv\"");
+    }
+    buffer_free(&text);
+    job_answer_free(&answer);
 }

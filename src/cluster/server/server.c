@@ -58,9 +58,10 @@ static mhd_result send_reply(struct MHD_Connection *link, struct reply *reply)
     if (reply->status == HTTP_UNAUTHORIZED)
         fields_add(&reply->headers, "WWW-Authenticate", "Bearer realm=\"jobvitals\"");
     struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply->body.length, reply->body.bytes, MHD_RESPMEM_MUST_COPY);
+        reply->body.length, reply->body.bytes, MHD_RESPMEM_MUST_FREE);
     mhd_result result = MHD_NO;
     if (response) {
+        reply->body = (struct buffer){0};
         EACH (header, reply->headers)
             MHD_add_response_header(response, header->name, header->value);
         result = MHD_queue_response(link, reply->status, response);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/number.h"
+#include "lookup/job_query.h"
 #include "recording/reasons.h"
 
 /* A node's clock may be ahead of ours. */
@@ -165,36 +166,18 @@ static json_t *list_hosts(struct store *store, struct error *why)
     return hosts;
 }
 
-struct own_jobs {
-    const struct user_store *own;
-    job_taker *take;
-    void *context;
-};
-
-static bool take_if_own(void *context, json_t *listing)
-{
-    const struct own_jobs *jobs = context;
-    return !is_own(jobs->own, listing) || jobs->take(jobs->context, listing);
-}
-
-static bool each_job(struct store *store, const struct scope *scope, job_taker *take, void *context,
-                     struct error *why)
+static bool query_jobs(struct store *store, const struct job_query *query, struct job_answer *out,
+                       struct error *why)
 {
     struct user_store *own = (struct user_store *)store;
-    if (scope->job && !admit(own, scope->job, why))
+    if (query->scope.job && !admit(own, query->scope.job, why))
         return false;
-    struct scope narrower = *scope;
-    narrower.user = own->user;
-    return own->whole->methods->each_job(own->whole, &narrower, take_if_own,
-                                         &(struct own_jobs){own, take, context}, why) ||
-           hide_failure(why);
-}
-
-/* A file's name tells whose it is. */
-static json_t *list_nothing(struct store *store)
-{
-    (void)store;
-    return json_array();
+    if (!job_query_wants(query, FACET_USER, own->user))
+        return true;
+    struct job_query narrower = *query;
+    narrower.wanted[FACET_USER] = own->user;
+    narrower.needs_single_user = true;
+    return own->whole->methods->query_jobs(own->whole, &narrower, out, why) || hide_failure(why);
 }
 
 static void close_store(struct store *store)
@@ -208,10 +191,11 @@ struct store *user_store_open(struct user_store *out, struct store *whole, const
     static const struct store_methods methods = {.measure = read_measure,
                                                  .measures = read_measures,
                                                  .hosts = list_hosts,
-                                                 .jobs = store_collect_jobs,
-                                                 .each_job = each_job,
+                                                 .jobs = job_query_collect,
+                                                 .query_jobs = query_jobs,
                                                  .flame = read_flame,
-                                                 .left_out = list_nothing,
+                                                 /* A file's name tells whose it is. */
+                                                 .left_out = store_nothing_left_out,
                                                  .close = close_store};
     *out = (struct user_store){{&methods}, whole, user, job, NULL, 0};
     return &out->store;

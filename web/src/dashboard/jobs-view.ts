@@ -19,12 +19,10 @@ function nothing(title: string, detail: string): HTMLElement {
   return box("jv-card", blank("clock", title, detail));
 }
 
-function remarkOn({ matched, is_cut, groups, jobs, arrays }: JobList): string {
+function remarkOn({ matched, groups, jobs, arrays }: JobList): string {
   const listed = (groups ?? arrays ?? []).reduce((sum, one) => sum + one.jobs, 0);
   const isWhole = groups ? groups.length < MOST_ROWS : listed + jobs.length >= matched;
   const count = `${matched.toLocaleString("en")} ${matched === 1 ? "job" : "jobs"}`;
-  if (is_cut)
-    return `Too many jobs ran in this range, so this is of only ${count}, the most wasteful. Choose a shorter range.`;
   return isWhole
     ? ""
     : `${count} ran in this range. The table, and its search, have only the most wasteful.`;

@@ -171,5 +171,4 @@ export interface JobList {
   groups?: JobGroup[];
   choices: Partial<Record<Facet, Record<string, number>>>;
   matched: number;
-  is_cut: boolean;
 }
