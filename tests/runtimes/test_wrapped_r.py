@@ -132,6 +132,9 @@ def test_a_crash_is_explained_and_monitoring_goes_on(r):
     assert exists == "FALSE"
     *_, fatal, after = r.cells()
     assert fatal["cpu_seconds"] >= 0.5 > after["cpu_seconds"]
+    r.unseen("%perfmonitor_recover first.jvr")
+    assert fatal["duration"] == pytest.approx(r.cells()[-1]["duration"], abs=0.001)
+    r.unseen("%perfmonitor_start")
     assert r.run(
         "%perfmonitor_perfreport --cell 0:\n%perfmonitor_plot --metrics mem --cell 0:"
     ).shown

@@ -91,8 +91,7 @@ class CellRunner:
         failure = None if cell.is_unfinished else failure
         self._adapter.on_post_run_cell(failure, run.prompt if run.is_counted else None)
         if reports_death:
-            reports = service.settings.perfreports
-            service.show_perfreport((cell.index, cell.index), reports.level, reports.text)
+            service.report_fatal_cell(cell)
 
     def _fail(self, run: _Run, name: str, text: str) -> None:
         error = {"ename": name, "evalue": text, "traceback": f"[jobvitals] {text}".split("\n")}
@@ -204,11 +203,13 @@ class CellRunner:
         choice, kernel = keeper.catalog.choose(given.name), keeper.kernel
         if given.save is not None:
             keeper.catalog.check_new_name(given.save)
+        former_language = self._language
         if not (kernel and kernel.is_unused and kernel.choice == choice):
             kernel = await keeper.wrap(choice)
         language = kernel.info.get("language_info", {})
         about = f"{language.get('name', '')} {language.get('version', '')}".strip()
-        say(f"Cells now run in {about or 'another language'}, in the kernel {choice.name}.")
+        hint = " Reload the page for its highlighting." * (kernel.language != former_language)
+        say(f"Cells now run in {about or 'another language'}, in the kernel {choice.name}.{hint}")
         if given.save is not None:
             keeper.catalog.save(choice, given.save)
         while self._postponed:

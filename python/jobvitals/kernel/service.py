@@ -59,6 +59,13 @@ class WrapperService(PerfmonitorService):
         return f"ran out of memory, with a limit of {output.size(summary['memory_limit_bytes'])}"
 
     @only_warns
+    def report_fatal_cell(self, cell: Cell) -> None:
+        """It ended with its kernel's recording, and not once we had cleared up."""
+        cell.end_time = max(cell.start_time, self._own.nodes.times["stop_time"])
+        reports = self.settings.perfreports
+        self.show_perfreport((cell.index, cell.index), reports.level, reports.text)
+
+    @only_warns
     def show_resources(self) -> None:
         """The kernel's command may give it fewer cores than we have."""
         if self.monitor is self._own and self._own.target:
