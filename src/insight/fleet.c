@@ -21,11 +21,6 @@ struct fleet {
     struct error *why;
 };
 
-static bool ask(const struct fleet *fleet, struct measure measure, struct store_lines *out)
-{
-    return fleet->store->methods->measure(fleet->store, &measure, &fleet->whole, out, fleet->why);
-}
-
 static json_t *count_boards(const json_t *gpus)
 {
     json_int_t count = 0;
@@ -59,15 +54,10 @@ static json_t *list_hosts(struct fleet *fleet)
     return rows;
 }
 
-static bool put_column(const struct fleet *fleet, const char *key, struct measure measure)
+static void put_column(const struct fleet *fleet, const char *key, const struct store_lines *found)
 {
-    struct store_lines found;
-    if (!ask(fleet, measure, &found))
-        return false;
-    EACH (line, found.lines)
+    EACH (line, found->lines)
         json_put_number(json_object_get(fleet->hosts, line->keys.items[0]), key, line->values[0]);
-    store_lines_free(&found);
-    return true;
 }
 
 static void add_line(struct gpu_time *time, const struct store_line *line)
@@ -148,19 +138,42 @@ static struct gpu_time put_hosts_gpus(struct fleet *fleet, const line_pair_list 
     return all;
 }
 
-static bool put_gpus(json_t *out, struct fleet *fleet, double price)
+/* Only the store knows in which minutes a board's instances stood for it. */
+static bool put_activity_of_boards(const struct fleet *fleet)
 {
-    struct store_lines loads = {0}, activities = {0};
-    bool sound = ask(fleet, fleet_gpu_utilization(FLEET_BY_DEVICE), &loads) &&
-                 ask(fleet, fleet_gpu_sm_activity(FLEET_BY_DEVICE), &activities);
-    line_pair_list devices = store_lines_pair(&loads, &activities, FLEET_BY_DEVICE);
+    struct measure measure = fleet_gpu_sm_activity(FLEET_BY_HOST);
+    struct store_lines found;
+    if (!store_measures(fleet->store, &measure, 1, &fleet->whole, &found, fleet->why))
+        return false;
+    put_column(fleet, "gpu_sm_activity", &found);
+    store_lines_free(&found);
+    return true;
+}
+
+static bool put_figures(json_t *out, struct fleet *fleet, double price)
+{
+    enum {
+        CPU,
+        MEMORY,
+        LOAD,
+        ACTIVITY,
+        MEASURES
+    };
+    const struct measure measures[MEASURES] = {[CPU] = fleet_cpu_utilization(),
+                                               [MEMORY] = fleet_memory_utilization(),
+                                               [LOAD] = fleet_gpu_utilization(FLEET_BY_DEVICE),
+                                               [ACTIVITY] = fleet_gpu_sm_activity(FLEET_BY_DEVICE)};
+    struct store_lines found[MEASURES];
+    if (!store_measures(fleet->store, measures, MEASURES, &fleet->whole, found, fleet->why))
+        return false;
+    put_column(fleet, "cpu_utilization", &found[CPU]);
+    put_column(fleet, "memory_utilization", &found[MEMORY]);
+    line_pair_list devices = store_lines_pair(&found[LOAD], &found[ACTIVITY], FLEET_BY_DEVICE);
     put_gpu_time(out, put_hosts_gpus(fleet, &devices, price), price);
     free(devices.items);
-    store_lines_free(&loads);
-    store_lines_free(&activities);
-    /* Only the store knows in which minutes a board's instances stood for it. */
-    return sound && (!fleet->has_instances ||
-                     put_column(fleet, "gpu_sm_activity", fleet_gpu_sm_activity(FLEET_BY_HOST)));
+    for (size_t i = 0; i < MEASURES; i++)
+        store_lines_free(&found[i]);
+    return !fleet->has_instances || put_activity_of_boards(fleet);
 }
 
 json_t *fleet_json(struct store *store, const struct scope *scope, double price_per_gpu_hour,
@@ -177,9 +190,7 @@ json_t *fleet_json(struct store *store, const struct scope *scope, double price_
                             (json_int_t)fleet.whole.to_s, "price_per_gpu_hour",
                             json_measure(price_per_gpu_hour));
     bool sound = json_object_set_new(out, "hosts", list_hosts(&fleet)) == 0 &&
-                 put_column(&fleet, "cpu_utilization", fleet_cpu_utilization()) &&
-                 put_column(&fleet, "memory_utilization", fleet_memory_utilization()) &&
-                 put_gpus(out, &fleet, price_per_gpu_hour) &&
+                 put_figures(out, &fleet, price_per_gpu_hour) &&
                  json_object_set_new(out, "heat_map",
                                      fleet_heat_map(store, &fleet.whole, fleet.boards,
                                                     fleet.has_instances, why)) == 0;

@@ -103,23 +103,21 @@ json_t *fleet_heat_map(struct store *store, const struct scope *scope, size_t bo
                        bool has_instances, struct error *why)
 {
     enum fleet_detail detail = boards <= FLEET_HEAT_MAP_ROWS ? FLEET_BY_GPU : FLEET_BY_HOST;
-    struct measure load = fleet_gpu_utilization(detail), activity = fleet_gpu_sm_activity(detail);
+    struct measure measures[] = {fleet_gpu_utilization(detail), fleet_gpu_sm_activity(detail)};
     struct scope stepped = *scope;
     scope_fit_steps(&stepped, FLEET_HEAT_MAP_STEPS, 60);
-    struct store_lines loads = {0}, activities = {0};
-    json_t *out = NULL;
-    if (store->methods->measure(store, &load, &stepped, &loads, why) &&
-        (!has_instances || store->methods->measure(store, &activity, &stepped, &activities, why))) {
-        row_list rows = merge(&loads, &activities, detail);
-        json_int_t left_out = at_least_zero((int64_t)rows.count - FLEET_HEAT_MAP_ROWS);
-        out = json_pack("{s:I, s:I, s:I, s:s, s:I, s:o}", "first", (json_int_t)loads.first_s,
-                        "step", (json_int_t)stepped.step_s, "steps", (json_int_t)loads.steps, "by",
-                        detail == FLEET_BY_GPU ? "gpu" : "host", "rows_left_out", left_out, "rows",
-                        rows_json(&rows, loads.steps));
-        json_object_set_new(out, "idlest", idlest_json(&rows));
-        free(rows.items);
-    }
-    store_lines_free(&loads);
-    store_lines_free(&activities);
+    struct store_lines found[COUNT_OF(measures)] = {0}, *loads = &found[0], *activities = &found[1];
+    if (!store_measures(store, measures, has_instances ? 2 : 1, &stepped, found, why))
+        return NULL;
+    row_list rows = merge(loads, activities, detail);
+    json_int_t left_out = at_least_zero((int64_t)rows.count - FLEET_HEAT_MAP_ROWS);
+    json_t *out = json_pack("{s:I, s:I, s:I, s:s, s:I, s:o}", "first", (json_int_t)loads->first_s,
+                            "step", (json_int_t)stepped.step_s, "steps", (json_int_t)loads->steps,
+                            "by", detail == FLEET_BY_GPU ? "gpu" : "host", "rows_left_out",
+                            left_out, "rows", rows_json(&rows, loads->steps));
+    json_object_set_new(out, "idlest", idlest_json(&rows));
+    free(rows.items);
+    store_lines_free(loads);
+    store_lines_free(activities);
     return out;
 }

@@ -272,6 +272,32 @@ def test_small_files_share_their_inserts_unless_one_is_refused(shell, old_clickh
         assert "stopped at file 1 of 3" in said and ": sent " not in said
 
 
+def test_many_files_go_in_the_order_of_their_days(shell, old_clickhouse):
+    names = [f"{number:03}.jvr" for number in range(100)]
+    for number, name in enumerate(names):
+        epoch_us = jvr.START_EPOCH_US + number % 2 * 86400 * 10**6
+        meta = {"host": name, "mode": "node"}
+        write_series(shell, [jvr.series("level")], [(0, [1])], name, meta, epoch_us=epoch_us)
+    said = old_clickhouse.database().push(shell, *names).stderr
+    assert re.findall(r"(\S+): sent 1 ", said) == names[::2] + names[1::2]
+
+
+def test_a_refusal_loses_nothing_that_was_read_while_the_server_worked(shell, old_clickhouse):
+    """A batch is full with 50 days, so the long file's end and the next file are in a second."""
+    database, days = old_clickhouse.database(), [(day * 86400, [1]) for day in range(55)]
+    long = write_series(shell, [jvr.series("unwanted")], days, "long.jvr", {"host": "n2"})
+    first, last = (write_job(shell, f"{name}.jvr", command=name) for name in ("first", "last"))
+    refusal = (500, b"Code: 469. DB::Exception: Constraint violated")
+    with Relay(database, lambda request: refusal if b"unwanted" in request.rows else PASS) as relay:
+        said = shell.run("jobvitals", "push", *relay.flags, first, long, last, status=1).stderr
+    assert re.findall(r"(\w+)\.jvr: (sent|ClickHouse)", said) == [
+        ("first", "sent"),
+        ("long", "ClickHouse"),
+        ("last", "sent"),
+    ]
+    points.assert_holds_exactly(database, [first, last])
+
+
 def test_passwords(shell, old_clickhouse):
     database, file = old_clickhouse.database(), write_job(shell)
     shell.write("right", f"\ufeff{PASSWORD}\r\n")

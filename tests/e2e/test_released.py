@@ -13,7 +13,7 @@ import released
 from agents import Agent
 from conftest import REPOSITORY, USER
 from pytest import approx
-from relay import Relay
+from relay import PASS, Relay
 from servers import Server
 
 pytestmark = pytest.mark.reading
@@ -173,6 +173,36 @@ def test_a_migration_that_was_cut_short_is_finished_by_the_next_push(stored, rel
     released_database.push(stored, "recordings/gpus.jvr")
     count = released_database.value("SELECT count() FROM job_totals FINAL")
     assert count == len(answers("clickhouse")["jobs"])
+
+
+def test_the_minutes_are_sorted_anew_whole_even_if_that_is_cut_short(stored, released_database):
+    database = released_database
+    row = "'up', 'live', '', '', 0, toStartOfMinute(now()), 1, 60, 60, 1, 1, 60"
+    database.query(f"INSERT INTO rollups SELECT {row}")
+    database.query("INSERT INTO properties VALUES ('rollup_retention_days', '9999', 1)")
+    minutes = "SELECT * FROM rollups FINAL ORDER BY metric, host, labels, ts, source"
+    before = database.query(minutes)
+
+    def refuse_to_drop(request):
+        return (403, b"Code: 497. No") if "DROP PARTITION" in (request.sql or "") else PASS
+
+    with Relay(database, refuse_to_drop) as relay:
+        stored.run("jobvitals", "push", "--setup", *relay.flags, status=1)
+    assert database.has_table("rollups_schema3")
+    database.push(stored, "--setup")
+    assert database.query(minutes) == before and not database.has_table("rollups_schema3")
+    made = database.query("SHOW CREATE TABLE rollups")
+    assert "toStartOfHour" in made and ("TTL" in made) == database.engine.is_modern
+
+    of_nodes = "sum(duration) FROM {} FINAL WHERE metric = 'node_load1' AND host IN ('n1', 'n2')"
+    seconds = database.value(f"SELECT {of_nodes.format('rollups')} AND job = ''")
+    coarse = database.query(f"SELECT {of_nodes.format('coarse_rollups')} GROUP BY span")
+    assert seconds and list(map(float, coarse.split())) == approx([seconds] * 3)
+    # An older agent goes on sending minutes for a while, and marks none of them.
+    stale = (
+        "SELECT ts FROM stale_hours WHERE host = 'live' GROUP BY ts, token HAVING sum(marks) != 0"
+    )
+    assert database.value(f"SELECT max(ts) > now() FROM ({stale})")
 
 
 def test_files_that_are_pushed_again_after_an_upgrade_count_once(stored, released_database):

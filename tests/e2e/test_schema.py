@@ -86,11 +86,11 @@ def test_retention_drops_old_days_and_says_what_it_will_not_take(shell, database
     database.push(shell, *files)
     assert hosts("samples") == set(ages)
     database.push(shell, "--setup", "--retention", 5, "--rollup-retention", 50)
-    wait_for(lambda: not is_changing(database, TABLES))
-    for table in TABLES[:4] if database.engine.is_modern else ():
+    wait_for(lambda: not is_changing(database, (*TABLES, "coarse_rollups")))
+    for table in (*TABLES[:4], "coarse_rollups") if database.engine.is_modern else ():
         database.query(f"OPTIMIZE TABLE {table} FINAL")  # the server would do so within hours
     wait_for(lambda: hosts("samples") == hosts("profile") == {"recent"})
-    wait_for(lambda: hosts("rollups") == {"recent", "old"})
+    wait_for(lambda: hosts("rollups") == hosts("coarse_rollups") == {"recent", "old"})
     assert database.value("SELECT uniqExact(stack_id) FROM stacks") == 1
     assert hosts("jobs") == set(ages)
 
@@ -205,6 +205,36 @@ def test_each_host_has_one_shard_whichever_server_takes_it(shell, shards):
         ]
         assert all(counts) and sum(counts) == len(files), table
     assert property_of(second, "retention_days") == "30"
+
+
+def test_each_shard_sorts_its_minutes_anew_and_gets_their_coarse_rollups(shell, shards):
+    first = shards[0].database()
+    second = shards[1].database(first.name)
+    files = [write_job(shell, f"{n}.jvr", f"n{n}", days_ago=1 + n % 2) for n in range(6)]
+    flags = ("--cluster", "pair", "--shard", second.url)
+    first.push(shell, *flags, *files)
+    of_schema3 = "PARTITION BY toYYYYMMDD(ts, 'UTC') ORDER BY (metric, host, labels, ts, source)"
+    for side in (first, second):
+        for table in ("coarse_rollups", "coarse_rollups_local", "stale_hours", "stale_hours_local"):
+            side.query(f"DROP TABLE {table}")
+        side.query("RENAME TABLE rollups_local TO sorted")
+        side.query(
+            f"CREATE TABLE rollups_local ENGINE = ReplacingMergeTree(points) {of_schema3}"
+            " AS SELECT * FROM sorted"
+        )
+        side.query("RENAME TABLE properties TO former")
+        side.query("CREATE TABLE properties AS former")
+        side.query(
+            "INSERT INTO properties VALUES ('schema_version', '3', 3), ('cluster', 'pair', 1)"
+        )
+
+    first.push(shell, "--setup", *flags)
+    points.assert_holds_exactly(second, files)
+    totals = "SELECT host, sum(total) AS n FROM coarse_rollups_local FINAL GROUP BY host, span"
+    sides = [side.rows(totals) for side in (first, second)]
+    assert all(sides) and [row["n"] for rows in sides for row in rows] == [16] * 3 * len(files)
+    for side in (first, second):
+        assert "toStartOfHour" in side.query("SHOW CREATE TABLE rollups_local")
 
 
 def test_an_insert_is_not_confirmed_while_a_shard_is_not_set_up_or_down(shell, shards):

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cluster/clickhouse/coarse_rollups.h"
 #include "cluster/clickhouse/job_lookup.h"
 #include "cluster/clickhouse/job_totals.h"
 #include "cluster/clickhouse/refusal.h"
@@ -229,6 +230,10 @@ void fuzz_clickhouse(struct text input)
     }
     if (text_equals(part, "lookup")) {
         look_up(client);
+        return;
+    }
+    if (text_equals(part, "renew")) {
+        coarse_rollups_renew(client, &(struct schema){0}, true, &why);
         return;
     }
     if (text_equals(part, "totals")) {

@@ -452,9 +452,23 @@ def clickhouse():
     yield parts("", "1800000000\t24.1.2", schema, "samples\tmetric\njobs\tjob\n")
     yield parts("", "1800000000\t18.1", "!Code: 81. DB::Exception: no database (UNKNOWN_DATABASE)")
     yield parts(request("GET /api/job?job=42"), schema, host, job_row + job_row)
+    hour, count = struct.pack("<I", 1798286400), struct.pack("<Q", 9)
+    marks = hour + string("n1") + (b"\1" + count) * 2
+    yield parts("renew", marks, hour + string("n1") + count + b"\1")
+    days = ["", "", "", "20261226\n", string("n1") + count]
+    yield parts("", "1800000000\t18.1", "schema_version\t3\t3\n", "", "", "", "", *days)
+    series = b"".join(
+        b"".join(map(string, ("gpu_utilization_ratio", "n1", f'gpu="0",{labels}', job)))
+        + struct.pack("<BBB2IB2dB2d", 0, origin, 2, *[1798288990] * 2, 2, 1, 2, 2, 4, 5)
+        for labels, job, origin in (
+            ('uuid="MIG-\\""', "", 0),
+            ('uuid="GPU-a",job_id="42",run="1f"', "42", 0),
+            ('uuid="board"', "", 2),
+        )
+    )
     for route in (route for route in routes() if route.startswith("/api/")):
-        for reply in (host, job_row, point, stack, b""):
-            yield parts(request(f"GET {route}"), schema, reply, host, job_row)
+        for replies in ([host], [job_row], [series], [hour, series], ["!", point], [stack], [b""]):
+            yield parts(request(f"GET {route}"), schema, *replies, host, job_row)
 
 
 def command_lines():

@@ -1,7 +1,8 @@
 /* ask_store FOLDER | URL DATABASE: answers each line of JSON with one.
  *
- * A request has `ask` (measure, hosts, jobs, flame, fleet, left_out, library or sql), the members
- * of a scope, and a `measure`. An array of requests is answered by as many threads. */
+ * A request has `ask` (measure, panel, hosts, jobs, flame, fleet, left_out, library or sql), the
+ * members of a scope, and a `measure`, or for a panel its `measures`. An array of requests is
+ * answered by as many threads. */
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -128,20 +129,43 @@ static json_t *numbers_json(const double *numbers, size_t count)
     return array;
 }
 
-static json_t *ask_measure(const struct measure *measure, const struct scope *scope, bool is_quiet,
-                           struct error *why)
+static void free_measure(struct measure *measure)
 {
-    struct store_lines found;
-    if (!store->methods->measure(store, measure, scope, &found, why))
-        return NULL;
+    free_selections(&measure->terms);
+    free_selections(&measure->divisors);
+    free(measure->by.items);
+}
+
+/* It frees them. */
+static json_t *lines_json(struct store_lines *found, bool is_quiet)
+{
     json_t *lines = json_array();
-    size_t steps = is_quiet ? 1 : found.steps;
-    EACH (line, found.lines)
+    size_t steps = is_quiet ? 1 : found->steps;
+    EACH (line, found->lines)
         json_array_append_new(lines, json_pack("{s:o, s:o, s:o}", "keys", strings_json(&line->keys),
                                                "values", numbers_json(line->values, steps),
                                                "covered", numbers_json(line->covered_s, steps)));
-    json_t *out = json_pack("{s:I, s:o}", "first", (json_int_t)found.first_s, "lines", lines);
-    store_lines_free(&found);
+    json_t *out = json_pack("{s:I, s:o}", "first", (json_int_t)found->first_s, "lines", lines);
+    store_lines_free(found);
+    return out;
+}
+
+static json_t *ask_panel(const json_t *array, const struct scope *scope, bool is_quiet,
+                         struct error *why)
+{
+    size_t count = json_array_size(array);
+    struct measure *measures = alloc_zeroed(count + 1, sizeof *measures);
+    struct store_lines *found = alloc_zeroed(count + 1, sizeof *found);
+    for (size_t i = 0; i < count; i++)
+        measures[i] = measure_of(json_array_get(array, i));
+    json_t *out = store_measures(store, measures, count, scope, found, why) ? json_array() : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (out)
+            json_array_append_new(out, lines_json(&found[i], is_quiet));
+        free_measure(&measures[i]);
+    }
+    free(measures);
+    free(found);
     return out;
 }
 
@@ -185,8 +209,14 @@ static json_t *dispatch(const json_t *request, const struct measure *measure,
                         const struct scope *scope, struct error *why)
 {
     struct text ask = text_of(json_string_at(request, "ask"));
+    bool is_quiet = json_is_true(json_object_get(request, "quiet"));
+    struct store_lines found;
     if (text_equals(ask, "measure"))
-        return ask_measure(measure, scope, json_is_true(json_object_get(request, "quiet")), why);
+        return store->methods->measure(store, measure, scope, &found, why)
+                   ? lines_json(&found, is_quiet)
+                   : NULL;
+    if (text_equals(ask, "panel"))
+        return ask_panel(json_object_get(request, "measures"), scope, is_quiet, why);
     if (text_equals(ask, "hosts"))
         return store->methods->hosts(store, why);
     if (text_equals(ask, "jobs"))
@@ -211,9 +241,7 @@ static void *answer(void *request)
     struct measure measure = measure_of(json_object_get(request, "measure"));
     struct error why;
     json_t *out = dispatch(request, &measure, &scope, &why);
-    free_selections(&measure.terms);
-    free_selections(&measure.divisors);
-    free(measure.by.items);
+    free_measure(&measure);
     free(scope.hosts.items);
     free(scope.gpus.items);
     return out ? out : json_pack("{s:o}", "error", json_printable(why.text));

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/cluster/commands.h"
 #include "cli/cluster/database.h"
+#include "cluster/ship/file_order.h"
 #include "cluster/ship/upload.h"
 
 /* Where a line of progress cannot be overwritten. */
@@ -66,6 +67,7 @@ static int push(struct operands paths)
     if (!schema_prepare(uploader.client, setup, &uploader.schema, &why))
         cli_fail(&why);
 
+    file_order_by_day((const char **)paths.items, paths.count);
     progress.paths = paths;
     progress.shown_ns = clock_now_ns();
     size_t finished = upload_recordings(&uploader, (const char *const *)paths.items, paths.count);
@@ -74,10 +76,10 @@ static int push(struct operands paths)
                       paths.count);
     if (progress.failures && paths.count > 1)
         cli_warn("%zu of %zu files were not sent in full", progress.failures, paths.count);
-    bool has_totals = upload_totals(&uploader, given.only_sets_up);
+    bool is_finished = upload_finish(&uploader, given.only_sets_up);
     json_decref(thresholds);
     clickhouse_close(uploader.client);
-    return progress.failures || !has_totals ? EXIT_FAILURE : EXIT_SUCCESS;
+    return progress.failures || !is_finished ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct cli_command push_command = {

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "cluster/alert/source.h"
+#include "cluster/clickhouse/schema.h"
 #include "cluster/clickhouse/sql.h"
 #include "cluster/clickhouse/store.h"
 #include "cluster/clickhouse/stored_file.h"

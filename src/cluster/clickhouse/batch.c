@@ -61,7 +61,8 @@ bool batch_is_full(const struct batch *batch)
 {
     size_t packed_bytes = 0;
     for (size_t table = 0; table < TABLES; table++)
-        packed_bytes += batch->parts[table].packed.length;
+        packed_bytes =
+            (size_t)max64((int64_t)packed_bytes, (int64_t)batch->parts[table].packed.length);
     return packed_bytes >= batch->limit_bytes || batch->plain_bytes >= MAX_PLAIN_BYTES ||
            batch->day_count == BATCH_MAX_DAYS;
 }

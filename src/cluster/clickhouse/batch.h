@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "cluster/clickhouse/schema.h"
+#include "cluster/clickhouse/schema_settings.h"
 #include "recording/wire.h"
 
 /* Of the 100 that max_partitions_per_insert_block allows. */
@@ -10,7 +10,7 @@
 
 /* Zero, but for `limit_bytes`, is an empty batch. */
 struct batch {
-    size_t limit_bytes;        /* compressed; it is full from then on, but takes more */
+    size_t limit_bytes; /* of one table, compressed; it is full from then on, but takes more */
     size_t largest_body_bytes; /* half of the latest that a proxy found too large, or 0 */
     struct batch_part {
         struct z_stream_s *stream; /* NULL before the first row, and once it is complete */

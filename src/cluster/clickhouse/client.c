@@ -106,9 +106,11 @@ static char *make_url(const struct clickhouse *client, CURL *handle,
     buffer_printf(&url, "%s/?wait_end_of_query=1", client->options.url);
     if (!request->is_outside_database)
         buffer_printf(&url, "&database=%s", client->options.database);
+    if (request->settings)
+        buffer_printf(&url, "%s", request->settings);
     if (request->rows.length) {
         char *escaped = curl_easy_escape(handle, request->sql, 0);
-        buffer_printf(&url, "%s&query=%s", request->settings, escaped);
+        buffer_printf(&url, "&query=%s", escaped);
         curl_free(escaped);
     }
     return url.bytes;

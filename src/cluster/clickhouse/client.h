@@ -22,10 +22,8 @@ struct clickhouse_request {
     const char *sql;          /* names its FORMAT, or gets TabSeparated */
     size_t limit_bytes;       /* a longer reply is refused */
     bool is_outside_database; /* which then need not exist */
-    /* For INSERT ... FORMAT NAME: a gzip stream, and further parameters for the URL, each of which
-     * starts with '&'. */
-    struct text rows;
-    const char *settings;
+    struct text rows;         /* for INSERT ... FORMAT NAME: a gzip stream */
+    const char *settings;     /* NULL, or parameters for the URL, each of which starts with '&' */
 };
 
 /* Replaces what `reply` holds. */

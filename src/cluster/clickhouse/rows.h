@@ -42,6 +42,7 @@ struct point_rows {
     struct points *points;
     point_list waiting;
     ARRAY(struct rollup) rollups; /* the latest minute of each series */
+    ARRAY(uint32_t) hours;        /* in which it has written minutes, but no mark yet */
     second_span_list taken;
     ARRAY(struct point) gathered; /* of each series, its points in the latest of those spans */
 };
@@ -50,6 +51,8 @@ void point_rows_add(struct point_rows *rows, struct row_context *context);
 /* Writes all that is waiting, and the minutes that are not over as far as they go. */
 void point_rows_flush(struct point_rows *rows, struct row_context *context, bool is_end);
 void point_rows_free(struct point_rows *rows);
+/* One of `stale_hours`. */
+void rows_put_mark(struct batch *batch, const char *host, int64_t hour_s, uint64_t token, int64_t marks);
 
 /* Stacks and profile. */
 struct stack_rows;

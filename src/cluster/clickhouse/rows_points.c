@@ -1,8 +1,9 @@
-/* The rows of `samples` and `rollups`. */
+/* The rows of `samples` and `rollups`, and their marks in `stale_hours`. */
 #include <math.h>
 
 #include "base/array.h"
 #include "cluster/clickhouse/rows.h"
+#include "cluster/clickhouse/stale_hours.h"
 #include "recording/wire.h"
 
 /* Points wait so that they can be written series by series, which packs far better. */
@@ -37,7 +38,7 @@ static struct buffer *begin_row(struct row_context *context, enum table_id table
     return row;
 }
 
-static void put_rollup(struct row_context *context, const struct buffer *head,
+static void put_rollup(struct point_rows *rows, struct row_context *context, const struct buffer *head,
                        struct rollup *rollup)
 {
     struct buffer *row = begin_row(context, TABLE_ROLLUPS, head, (int64_t)rollup->minute * 60);
@@ -48,15 +49,17 @@ static void put_rollup(struct row_context *context, const struct buffer *head,
     wire_put_real(row, rollup->most);
     buffer_append_byte(row, rollup->points);
     rollup->is_unsent = false;
+    if (!ARRAY_HAS(rows->hours, rollup->minute / 60))
+        *ARRAY_ADD(rows->hours) = rollup->minute / 60;
 }
 
-static void roll_up(struct row_context *context, const struct buffer *head, struct rollup *rollup,
+static void roll_up(struct point_rows *rows, struct row_context *context, const struct buffer *head, struct rollup *rollup,
                     const struct point *point)
 {
     uint32_t minute = (uint32_t)(point->second / 60);
     if (!rollup->points || rollup->minute != minute) {
         if (rollup->is_unsent)
-            put_rollup(context, head, rollup);
+            put_rollup(rows, context, head, rollup);
         *rollup = (struct rollup){.minute = minute, .least = point->value, .most = point->value};
     }
     rollup->total += point->value * point->duration_s;
@@ -93,7 +96,7 @@ static void put_point(struct point_rows *rows, struct row_context *context,
         context->counts.timeless += is_new;
         return;
     }
-    roll_up(context, head, &rows->rollups.items[point->series], point);
+    roll_up(rows, context, head, &rows->rollups.items[point->series], point);
     point = avoid_taken_seconds(rows, point);
     if (!is_new)
         return;
@@ -128,7 +131,7 @@ static void write_waiting(struct point_rows *rows, struct row_context *context, 
         for (uint32_t place = first[id]; place; place = next[place])
             put_point(rows, context, &head, &rows->waiting.items[place - 1]);
         if (with_open && rollup->is_unsent)
-            put_rollup(context, &head, rollup);
+            put_rollup(rows, context, &head, rollup);
     }
     rows->waiting.count = 0;
     buffer_free(&head);
@@ -146,11 +149,25 @@ void point_rows_add(struct point_rows *rows, struct row_context *context)
     batch_note_time(context->batch, points_second(rows->points));
 }
 
+void rows_put_mark(struct batch *batch, const char *host, int64_t hour_s, uint64_t token,
+                     int64_t marks)
+{
+    struct buffer *row = batch_row(batch, TABLE_STALE_HOURS);
+    wire_put_fixed(row, hour_s, 4);
+    field_put_string(row, host);
+    wire_put_fixed(row, token, sizeof token);
+    wire_put_fixed(row, marks, sizeof marks);
+}
+
 void point_rows_flush(struct point_rows *rows, struct row_context *context, bool is_end)
 {
     if (is_end)
         points_finish(rows->points, &rows->waiting);
     write_waiting(rows, context, true);
+    EACH (hour, rows->hours)
+        rows_put_mark(context->batch, context->origin.host, (int64_t)*hour * SECONDS_PER_HOUR,
+                        stale_hours_new_token(), 1);
+    rows->hours.count = 0;
     free(rows->waiting.items);
     rows->waiting = (point_list){0};
 }
@@ -160,6 +177,7 @@ void point_rows_free(struct point_rows *rows)
     points_free(rows->points);
     free(rows->waiting.items);
     free(rows->rollups.items);
+    free(rows->hours.items);
     free(rows->taken.items);
     free(rows->gathered.items);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cluster/clickhouse/retention.h"
+#include "cluster/clickhouse/schema3_rollups.h"
 
 #define FIRST_MODERN_RELEASE 22
 #define ATTEMPTS 4
@@ -96,6 +97,10 @@ static bool complete_table(struct setup *setup, const struct table *table, const
                   has_column(present, table, local, *table->columns);
     bool lacks_settings =
         exists && setup->schema.is_modern && setup_number(setup, PROPERTY_VERSION) < SCHEMA_VERSION;
+    /* The table is made afterwards, so that the next writer finishes what was cut short. */
+    if (table == &tables[TABLE_COARSE_ROLLUPS] && setup_number(setup, PROPERTY_VERSION) &&
+        (!exists || strstr(present, SCHEMA3_ROLLUPS "\t")) && !schema3_prepare_rollups(setup))
+        return false;
     return (exists || create_table(setup, table)) &&
            (!lacks_settings || RUN(setup, "ALTER TABLE %s%s MODIFY SETTING " TABLE_SYNC_SETTINGS,
                                    table->name, local)) &&

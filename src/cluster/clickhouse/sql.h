@@ -22,9 +22,8 @@ struct sql_scope {
     /* Of the range and the step. The samples are then left out, which saves a third of the
      * planning. */
     bool has_whole_minutes;
-    /* For a measure that counts boards: halves the time, but is right only without MIG instances.
-     * A last column, has_instances, says whether there were any. */
-    bool only_detects_instances;
+    /* From sql_find_cuts. With NULL, the query works them out itself. */
+    const int64_t *cuts;
     /* Conditions on the columns `host` and `gpu`, as in "host IN (${host:singlequote})". NULL lets
      * all pass. Series without the label gpu pass anyway. */
     const char *hosts, *gpus;
@@ -62,6 +61,8 @@ const char *sql_keep(const struct sql_scope *scope, struct buffer text);
 /* A WITH clause that defines from_s and to_s, step_s (0 for one step) and slot_s. An old server
  * does not hand them down, so each subquery needs its own. */
 const char *sql_times(const struct sql_scope *scope);
+/* The expression of slot_s. */
+const char *sql_slot(const struct sql_scope *scope);
 /* " AND (condition)" for the scope's hosts, and for its job's recordings; "" if it has none. */
 const char *sql_and_hosts(const struct sql_scope *scope);
 const char *sql_and_job(const struct sql_scope *scope);

@@ -60,6 +60,7 @@ static void close_store(struct store *store)
 struct store *store_open_clickhouse(struct clickhouse *client)
 {
     static const struct store_methods methods = {.measure = clickhouse_measure,
+                                                 .measures = clickhouse_measures,
                                                  .hosts = list_hosts,
                                                  .jobs = job_query_collect,
                                                  .query_jobs = clickhouse_query_jobs,

@@ -1,5 +1,49 @@
-/* The store's lines of a measure. */
+/* The store's lines of measures. One query fetches the rows for all of them. If those are too many
+ * to send, the server makes the lines of each measure itself, which is slower. */
+#include <string.h>
+
+#include "base/parallel.h"
+#include "cluster/clickhouse/series_rows.h"
+#include "cluster/clickhouse/sql_cuts.h"
 #include "cluster/clickhouse/store_query.h"
+
+/* Each takes 20 bytes of the reply. */
+#define MOST_ROWS 6000000
+#define ROWS_WORTH_THREADS 50000
+
+struct request {
+    struct store *store;
+    const struct measure *measures;
+    size_t count;
+    const struct scope *scope;
+    int64_t cuts[2 * SQL_PARTS];
+    struct series_rows rows;
+    struct error *why;
+};
+
+/* With the cuts known, a query leaves out the tables that it does not need. */
+static bool find_cuts(struct request *request)
+{
+    const struct scope *scope = request->scope;
+    struct store_query query;
+    store_query_start(&query, request->store, scope, request->why);
+    int64_t stale_s = 0;
+    if (!query.has_failed && scope->step_s % coarse_spans_s[0] == 0 &&
+        scope->to_s - scope->from_s >= coarse_spans_s[0] &&
+        sql_can_be_coarse(request->measures, request->count, &query.scope)) {
+        store_query_run(&query, sql_first_stale(&query.scope));
+        stale_s = (int64_t)wire_get_fixed(&query.in, 4);
+    }
+    if (!query.has_failed)
+        sql_find_cuts(request->cuts, scope->from_s, scope->to_s, scope->step_s, stale_s);
+    return store_query_finish(&query);
+}
+
+static void start_query(struct store_query *query, const struct request *request)
+{
+    store_query_start(query, request->store, request->scope, request->why);
+    query->scope.cuts = request->cuts;
+}
 
 /* NULL if there are too many lines. */
 static struct store_line *read_line(struct store_query *query, size_t key_count,
@@ -18,58 +62,97 @@ static struct store_line *read_line(struct store_query *query, size_t key_count,
     return store_lines_add(out, keys, query->why);
 }
 
-/* True if the query detected MIG instances, which makes the lines wrong. */
-static bool read_lines(struct store_query *query, const struct measure *measure,
-                       const struct scope *scope, struct store_lines *out)
+static bool ask_for_lines(const struct request *request, const struct measure *measure,
+                          struct store_lines *out)
 {
+    const struct scope *scope = request->scope;
+    struct store_query query;
+    start_query(&query, request);
+    /* One row more than fits is sure to make one line too many. */
+    store_query_run(&query, SQL(&query.scope, "%s LIMIT %d", sql_measure(measure, &query.scope),
+                                STORE_MAX_VALUES + 1));
     *out = (struct store_lines){.first_s = scope_first_s(scope), .steps = scope_steps(scope)};
     struct intern known = {0};
-    bool has_instances = false;
-    while (store_query_has_row(query)) {
-        int64_t offset_s = (int64_t)wire_get_fixed(&query->in, 4) - out->first_s;
+    while (store_query_has_row(&query)) {
+        int64_t offset_s = (int64_t)wire_get_fixed(&query.in, 4) - out->first_s;
         size_t step = (size_t)(scope->step_s ? offset_s / scope->step_s : offset_s);
-        struct store_line *line = read_line(query, measure->by.count, &known, out);
-        query->has_failed = !line;
-        query->in.failed |= step >= out->steps;
-        if (line && !query->in.failed) {
-            line->values[step] = wire_get_real(&query->in);
-            line->covered_s[step] = wire_get_real(&query->in);
-            has_instances |= query->scope.only_detects_instances && wire_get_fixed(&query->in, 1);
+        struct store_line *line = read_line(&query, measure->by.count, &known, out);
+        query.has_failed = !line;
+        query.in.failed |= step >= out->steps;
+        if (line && !query.in.failed) {
+            line->values[step] = wire_get_real(&query.in);
+            line->covered_s[step] = wire_get_real(&query.in);
         }
     }
     intern_free(&known);
     store_lines_sort(out);
-    return has_instances;
+    return store_query_finish(&query);
 }
 
-static bool query_measure(struct store *store, const struct measure *measure,
-                          const struct scope *scope, bool *has_instances, struct store_lines *out,
-                          struct error *why)
+struct line_task {
+    const struct measure *measure;
+    struct store_lines *out;
+    bool fits;
+    struct error why;
+};
+
+static void run_task(void *context, void *item)
+{
+    const struct request *request = context;
+    struct line_task *task = item;
+    task->fits = series_rows_make_lines(&request->rows, task->measure, request->scope, task->out,
+                                        &task->why);
+    EACH (line, task->out->lines)
+        EACH (key, line->keys)
+            text_make_printable(*key);
+}
+
+static bool make_lines(struct request *request, struct store_lines *out)
+{
+    ARRAY(struct line_task) tasks = {0};
+    for (size_t i = 0; i < request->count; i++)
+        *ARRAY_ADD(tasks) = (struct line_task){.measure = &request->measures[i], .out = &out[i]};
+    parallel_for_each(tasks.items, tasks.count, sizeof *tasks.items,
+                      request->rows.count >= ROWS_WORTH_THREADS, run_task, request);
+    bool fits = true;
+    EACH (task, tasks)
+        fits = fits && (task->fits || error_set(request->why, "%s", task->why.text));
+    free(tasks.items);
+    return fits;
+}
+
+/* A refusal is taken for a reply that was too long. If it has another cause, that shows again. */
+static bool ask_for_rows(struct request *request, bool *are_too_many, struct store_lines *out)
 {
     struct store_query query;
-    *out = (struct store_lines){0};
-    store_query_start(&query, store, scope, why);
-    query.scope.only_detects_instances = measure_counts_boards(measure) && !*has_instances;
-    /* One row more than fits is sure to make one line too many. */
-    store_query_run(&query, SQL(&query.scope, "%s LIMIT %d", sql_measure(measure, &query.scope),
-                                STORE_MAX_VALUES + 1));
+    start_query(&query, request);
+    store_query_run(&query,
+                    sql_rows_in_arrays(request->measures, request->count, &query.scope, MOST_ROWS));
     if (!query.has_failed)
-        *has_instances = read_lines(&query, measure, scope, out);
-    if (store_query_finish(&query))
-        return true;
-    store_lines_free(out);
-    return false;
+        series_rows_read(&request->rows, &query.in, request->scope);
+    *are_too_many = query.status == CLICKHOUSE_REFUSED || request->rows.count >= MOST_ROWS;
+    query.has_failed =
+        query.has_failed || *are_too_many || (!query.in.failed && !make_lines(request, out));
+    series_rows_free(&request->rows);
+    return store_query_finish(&query);
 }
 
-/* Most GPUs are not divided, so the slower query that counts boards is run only where needed. */
+bool clickhouse_measures(struct store *store, const struct measure *measures, size_t count,
+                         const struct scope *scope, struct store_lines *out, struct error *why)
+{
+    struct request request = {store, measures, count, scope, .why = why};
+    memset(out, 0, count * sizeof *out);
+    bool are_too_many = false;
+    bool is_read = !count || (find_cuts(&request) && ask_for_rows(&request, &are_too_many, out));
+    for (size_t i = 0; are_too_many && i < count && (!i || is_read); i++)
+        is_read = ask_for_lines(&request, &measures[i], &out[i]);
+    for (size_t i = 0; !is_read && i < count; i++)
+        store_lines_free(&out[i]);
+    return is_read;
+}
+
 bool clickhouse_measure(struct store *store, const struct measure *measure,
                         const struct scope *scope, struct store_lines *out, struct error *why)
 {
-    bool has_instances = false;
-    if (!query_measure(store, measure, scope, &has_instances, out, why))
-        return false;
-    if (!has_instances)
-        return true;
-    store_lines_free(out);
-    return query_measure(store, measure, scope, &has_instances, out, why);
+    return clickhouse_measures(store, measure, 1, scope, out, why);
 }

@@ -33,9 +33,10 @@ void store_query_start(struct store_query *query, struct store *store, const str
 
 void store_query_run(struct store_query *query, const char *sql)
 {
-    query->has_failed =
-        query->has_failed || sql_fetch(query->store->client, alloc_string(sql), &query->reply,
-                                       query->why) != CLICKHOUSE_DONE;
+    if (!query->has_failed)
+        query->status =
+            sql_fetch(query->store->client, alloc_string(sql), &query->reply, query->why);
+    query->has_failed |= query->status != CLICKHOUSE_DONE;
     query->in.rest = buffer_text(&query->reply);
 }
 

@@ -17,6 +17,7 @@ struct store_query {
     struct sql_scope scope;
     struct buffer reply;
     struct wire_input in;
+    enum clickhouse_status status; /* of the request, if it was sent */
     bool has_failed; /* and `why` is set. It then sends nothing, and has no more rows */
     struct error *why;
 };
@@ -33,5 +34,6 @@ bool store_query_finish(struct store_query *query);
 
 bool clickhouse_measure(struct store *store, const struct measure *measure,
                         const struct scope *scope, struct store_lines *out, struct error *why);
+bool clickhouse_measures(struct store *store, const struct measure *measures, size_t count, const struct scope *scope, struct store_lines *out, struct error *why);
 bool clickhouse_flame(struct store *store, const struct scope *scope, struct flame *out,
                       struct error *why);

@@ -23,6 +23,8 @@
     PLAIN("memory_efficiency", "Float64")
 #define BY_HOST "cityHash64(host)"
 
+const int coarse_spans_s[COARSE_SPANS] = {300, SECONDS_PER_HOUR, SECONDS_PER_DAY / 2};
+
 /* rows_*.c write the columns in this order. */
 const struct table tables[TABLES] = {
     [TABLE_SAMPLES] = {
@@ -35,7 +37,20 @@ const struct table tables[TABLES] = {
         COLUMNS(SERIES, PLAIN("source", "UInt64"), PLAIN("total", "Float64"),
                 PLAIN("duration", "Float64"), PLAIN("least", "Float64"), PLAIN("most", "Float64"),
                 PLAIN("points", "UInt8")),
-        "metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS, .granule_rows = 8192},
+        TABLE_HOUR ", metric, host, labels, ts, source", "points", BY_HOST, RETENTION_OF_ROLLUPS,
+        .granule_rows = 8192},
+    /* stale_hours.h explains these rows. */
+    [TABLE_STALE_HOURS] = {
+        "stale_hours",
+        COLUMNS(TS, REPEATED("host"), PLAIN("token", "UInt64"), PLAIN("marks", "Int64")),
+        "ts, host, token", "", BY_HOST, KEPT_FOR_GOOD, .adds_up = true, .granule_rows = 8192},
+    /* The server makes them, by the statements of sql_coarse.c. */
+    [TABLE_COARSE_ROLLUPS] = {
+        "coarse_rollups",
+        COLUMNS(PLAIN("span", "UInt32"), SERIES, PLAIN("of_board", "UInt8"),
+                PLAIN("total", "Float64"), PLAIN("duration", "Float64"), PLAIN("points", "UInt64")),
+        "span, " TABLE_HOUR ", metric, host, labels, job, stacked, of_board, ts", "points", BY_HOST,
+        RETENTION_OF_ROLLUPS, .granule_rows = 2048},
     /* A stack has a row for each day on which it was seen, so that it expires with its counts. */
     [TABLE_STACKS] = {
         "stacks",
@@ -134,7 +149,7 @@ void table_write_create(struct buffer *sql, const struct table *table, const cha
         write_column(sql, &column, is_modern);
     }
     bool expires = table->retention != KEPT_FOR_GOOD;
-    buffer_printf(sql, ") ENGINE = ReplacingMergeTree(%s)%s ORDER BY (%s)", table->version,
+    buffer_printf(sql, ") ENGINE = %sMergeTree(%s)%s ORDER BY (%s)", table->adds_up ? "Summing" : "Replacing", table->version,
                   expires ? " PARTITION BY toYYYYMMDD(ts, 'UTC')" : "", table->key);
     buffer_printf(sql, " SETTINGS index_granularity = %d", table->granule_rows);
     if (is_modern)

@@ -4,14 +4,23 @@
 #include "base/buffer.h"
 
 #define SCHEMA_VERSION 4
+#define SECONDS_PER_HOUR 3600
 #define SECONDS_PER_DAY 86400
 /* An agent sends a growing file's last block again at each flush, so blocks are small. */
 #define RECORDING_BLOCK_BYTES 4096
+
+/* Of the rows of `coarse_rollups`. Each divides the next, and the longer steps of charts. */
+#define COARSE_SPANS 3
+extern const int coarse_spans_s[COARSE_SPANS];
+/* With this first in a key, an hour of all hosts is read without the rest of its day. */
+#define TABLE_HOUR "toStartOfHour(ts, 'UTC')"
 
 /* In the order of sending, so that a row comes after those that it refers to. */
 enum table_id {
     TABLE_SAMPLES,
     TABLE_ROLLUPS,
+    TABLE_STALE_HOURS,
+    TABLE_COARSE_ROLLUPS,
     TABLE_STACKS,
     TABLE_PROFILE,
     TABLE_RECORDINGS,
@@ -47,6 +56,7 @@ struct table {
     const char *version;   /* of rows with one key, the highest stays; "" for the latest */
     const char *shard_key; /* of columns in `key`, so that a row always goes to the same shard */
     enum retention retention;
+    bool adds_up;     /* rows with one key are added up, and none replaces another */
     int granule_rows; /* a query that wants one row reads so many */
     bool has_figures; /* each figure that is IN_LIST follows its columns, as a Float64 */
 };

@@ -14,15 +14,6 @@
 #define MAX_SERIES 16384
 #define MAX_SERIES_STEPS (8 * MIB)
 
-/* Of the recording that an agent keeps of its node. */
-#define NODE_RECORDING 0
-#define SEVERAL_RECORDINGS UINT32_MAX
-
-struct slot {
-    struct tally tally;
-    uint32_t recording;
-};
-
 struct host_pass {
     struct folder *folder;
     const struct measure *measure;
@@ -33,7 +24,7 @@ struct host_pass {
     pthread_mutex_t lock; /* for all that follows */
     struct intern identities, recordings, boards;
     host_series_list *series;         /* by identity */
-    ARRAY(struct slot *) windows;     /* by identity */
+    ARRAY(struct overlap *) windows;  /* by identity */
     ARRAY(struct board_place) places; /* by identity */
     bool has_too_many;
 };
@@ -41,7 +32,7 @@ struct host_pass {
 /* A series of a file, and where its tallies go. */
 struct use {
     size_t id, column;
-    struct slot *window;
+    struct overlap *window;
 };
 
 struct file_pass {
@@ -52,8 +43,9 @@ struct file_pass {
 };
 
 /* NULL if there are too many series. */
-static struct slot *window_of(struct host_pass *host, size_t position, const struct origin *origin,
-                              const struct point_series *series, struct buffer *scratch)
+static struct overlap *window_of(struct host_pass *host, size_t position,
+                                 const struct origin *origin, const struct point_series *series,
+                                 struct buffer *scratch)
 {
     matching_identity(scratch, host->measure, position, origin, series);
     pthread_mutex_lock(&host->lock);
@@ -63,11 +55,11 @@ static struct slot *window_of(struct host_pass *host, size_t position, const str
         *ARRAY_ADD(*host->series) =
             (struct host_series){position, matching_keys(host->measure, origin, series),
                                  alloc_zeroed(scope_steps(host->scope), sizeof(struct tally))};
-        *ARRAY_ADD(host->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct slot));
+        *ARRAY_ADD(host->windows) = alloc_zeroed(WINDOW_SLOTS, sizeof(struct overlap));
         *ARRAY_ADD(host->places) =
             matching_board(&host->boards, host->measure, position, origin, series);
     }
-    struct slot *window = host->has_too_many ? NULL : host->windows.items[identity];
+    struct overlap *window = host->has_too_many ? NULL : host->windows.items[identity];
     pthread_mutex_unlock(&host->lock);
     return window;
 }
@@ -83,9 +75,9 @@ static void find_uses(struct file_pass *pass, const struct origin *origin,
                                                 ? points_series(description->names, snapshot, id)
                                                 : NULL;
         for (size_t i = 0; series && i < measure_selection_count(measure); i++) {
-            struct slot *window = matching_takes(measure, i, pass->host->scope, origin, series)
-                                      ? window_of(pass->host, i, origin, series, &scratch)
-                                      : NULL;
+            struct overlap *window = matching_takes(measure, i, pass->host->scope, origin, series)
+                                         ? window_of(pass->host, i, origin, series, &scratch)
+                                         : NULL;
             if (window)
                 *ARRAY_ADD(pass->uses) = (struct use){.id = id, .window = window};
         }
@@ -124,18 +116,6 @@ static uint32_t recording_of(struct host_pass *host, const struct origin *origin
     return recording;
 }
 
-static void add_to_slot(struct slot *slot, struct tally tally, uint32_t recording)
-{
-    if (slot->tally.duration_s == 0 ||
-        (recording == NODE_RECORDING && slot->recording != NODE_RECORDING)) {
-        *slot = (struct slot){tally, recording};
-    } else if (recording == NODE_RECORDING || slot->recording != NODE_RECORDING) {
-        slot->tally.total += tally.total;
-        slot->tally.duration_s += tally.duration_s;
-        slot->recording = slot->recording == recording ? recording : SEVERAL_RECORDINGS;
-    }
-}
-
 static void add_row(void *context, int64_t start_s, const struct tally *row)
 {
     const struct file_pass *pass = context;
@@ -144,7 +124,7 @@ static void add_row(void *context, int64_t start_s, const struct tally *row)
     pthread_mutex_lock(&host->lock);
     EACH (use, pass->uses)
         if (row[use->column].duration_s > 0)
-            add_to_slot(&use->window[place], row[use->column], pass->recording);
+            overlap_add(&use->window[place], row[use->column], pass->recording);
     pthread_mutex_unlock(&host->lock);
 }
 
@@ -193,16 +173,6 @@ static void read_file(void *context, void *item)
     free(pass.uses.items);
 }
 
-/* What counts of a slot that is `length_s` long. Recordings that overlap count once. */
-static struct tally tally_of(const struct slot *slot, double length_s)
-{
-    struct tally tally = slot->tally;
-    double share = slot->recording == SEVERAL_RECORDINGS && tally.duration_s > 0
-                       ? fmin(length_s / tally.duration_s, 1)
-                       : 1;
-    return (struct tally){.total = tally.total * share, .duration_s = tally.duration_s * share};
-}
-
 /* A board's instances together count for as long as the longest, unless the board has data. */
 static double share_of_instance(const struct host_pass *host, size_t board, size_t place,
                                 double length_s)
@@ -211,7 +181,7 @@ static double share_of_instance(const struct host_pass *host, size_t board, size
     for (size_t other = 0; other < host->places.count; other++) {
         if (host->places.items[other].board != board)
             continue;
-        double own_s = tally_of(&host->windows.items[other][place], length_s).duration_s;
+        double own_s = overlap_count(&host->windows.items[other][place], length_s).duration_s;
         if (own_s > 0 && !host->places.items[other].is_instance)
             return 0;
         longest_s = fmax(longest_s, own_s);
@@ -231,17 +201,15 @@ static void empty_windows(struct host_pass *host)
         lengths_s[place] = (double)(start_in_scope(host, host->first_slot + place + 1) - start_s);
     }
     for (size_t identity = 0; identity < host->windows.count; identity++) {
-        const struct slot *window = host->windows.items[identity];
+        const struct overlap *window = host->windows.items[identity];
         struct board_place own = host->places.items[identity];
         for (size_t place = 0; place < WINDOW_SLOTS; place++) {
             if (window[place].tally.duration_s == 0 || lengths_s[place] == 0)
                 continue;
-            struct tally tally = tally_of(&window[place], lengths_s[place]);
+            struct tally tally = overlap_count(&window[place], lengths_s[place]);
             double share =
                 own.is_instance ? share_of_instance(host, own.board, place, lengths_s[place]) : 1;
-            struct tally *step = &host->series->items[identity].steps[steps[place]];
-            step->total += tally.total * share;
-            step->duration_s += tally.duration_s * share;
+            tally_add(&host->series->items[identity].steps[steps[place]], tally, share);
         }
     }
     EACH (window, host->windows)

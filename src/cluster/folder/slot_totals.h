@@ -5,10 +5,7 @@
 #pragma once
 
 #include "cluster/folder/folder.h"
-
-struct tally {
-    double total, duration_s; /* the total is of value times duration */
-};
+#include "cluster/overlaps.h"
 
 struct slot_request {
     const struct folder_file *file;

@@ -166,14 +166,11 @@ static bool add_lines(json_t *out, struct store *store, const struct panel *pane
                       struct error *why)
 {
     struct store_lines *found = alloc_zeroed(panel->measures.count + 1, sizeof *found);
-    size_t asked = 0;
-    while (asked < panel->measures.count &&
-           store->methods->measure(store, &panel->measures.items[asked], scope, &found[asked], why))
-        asked++;
-    bool is_done = asked == panel->measures.count;
+    bool is_done =
+        store_measures(store, panel->measures.items, panel->measures.count, scope, found, why);
     if (is_done)
         *is_empty = !put_lines(out, panel, found, scope, options);
-    for (size_t i = 0; i < asked; i++)
+    for (size_t i = 0; i < panel->measures.count; i++)
         store_lines_free(&found[i]);
     free(found);
     return is_done;
@@ -212,20 +209,16 @@ static void put_score_parts(json_t *out, const struct store_lines *scores,
     free(pairs.items);
 }
 
-static bool add_score_parts(json_t *out, struct store *store, struct measure measure,
+static bool add_score_parts(json_t *out, struct store *store, const struct store_lines *scores,
                             const struct scope *whole, struct error *why)
 {
-    char *labels[] = {"host", "gpu"};
-    measure.by = (string_list){.items = labels, .count = COUNT_OF(labels)};
-    struct store_lines scores = {0}, gpus = {0};
-    bool is_read = store->methods->measure(store, &measure, whole, &scores, why);
+    struct store_lines gpus = {0};
     bool is_of_gpus = false;
-    EACH (line, scores.lines)
+    EACH (line, scores->lines)
         is_of_gpus |= *line->keys.items[1] != '\0';
-    is_read = is_read && (!is_of_gpus || scope_gpus_read(store, whole, &gpus, why));
+    bool is_read = !is_of_gpus || scope_gpus_read(store, whole, &gpus, why);
     if (is_read)
-        put_score_parts(out, &scores, &gpus, whole->hosts.count || whole->job);
-    store_lines_free(&scores);
+        put_score_parts(out, scores, &gpus, whole->hosts.count || whole->job);
     store_lines_free(&gpus);
     return is_read;
 }
@@ -233,16 +226,20 @@ static bool add_score_parts(json_t *out, struct store *store, struct measure mea
 static bool add_score(json_t *out, struct store *store, const struct panel *panel,
                       const struct scope *whole, bool *is_empty, struct error *why)
 {
-    const struct measure *measure = panel->measures.items;
-    struct store_lines found = {0};
-    if (!store->methods->measure(store, measure, whole, &found, why))
+    char *labels[] = {"host", "gpu"};
+    struct measure measures[] = {*panel->measures.items, *panel->measures.items};
+    measures[1].by = (string_list){.items = labels, .count = COUNT_OF(labels)};
+    struct store_lines found[COUNT_OF(measures)];
+    if (!store_measures(store, measures, COUNT_OF(measures), whole, found, why))
         return false;
-    double score = found.lines.count ? found.lines.items->values[0] : NAN;
-    store_lines_free(&found);
+    double score = found[0].lines.count ? found[0].lines.items->values[0] : NAN;
     json_object_set_new(out, "score", json_measure(score));
     json_object_set_new(out, "gpus", json_array());
     *is_empty = isnan(score);
-    return *is_empty || add_score_parts(out, store, *measure, whole, why);
+    bool is_read = *is_empty || add_score_parts(out, store, &found[1], whole, why);
+    store_lines_free(&found[0]);
+    store_lines_free(&found[1]);
+    return is_read;
 }
 
 static bool add_flame(json_t *out, struct store *store, const struct scope *scope, bool *is_empty,

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "cluster/clickhouse/coarse_rollups.h"
 #include "cluster/clickhouse/job_totals.h"
 #include "cluster/ship/backoff.h"
 #include "cluster/ship/fork_guard.h"
@@ -18,6 +19,9 @@
 /* Merging a very wide and long job may take this share of a core at most. */
 #define TOTALS_CPU_SHARE 0.01
 #define TOTALS_FREE_CPU_NS (100 * NS_PER_MS)
+/* This often, the agent has stale hours renewed, for about so long at most. */
+#define RENEWAL_PERIOD_NS (300 * NS_PER_SECOND)
+#define RENEWAL_NS (2 * NS_PER_SECOND)
 
 void batch_sender_init(struct batch_sender *sender, const char *folder,
                        const struct shipper_options *options, say_function *say)
@@ -202,6 +206,8 @@ static bool prepare(struct batch_sender *sender, struct error *why)
     sender->prepared_until_ns = clock_now_ns() + backoff_jitter_ns(PREPARE_PERIOD_NS, 0.25);
     /* Agents with different choices must not undo each other every hour. */
     sender->choices.defers = true;
+    /* After an outage, the backlog makes past hours stale. */
+    sender->renewal_due_ns = 0;
     return true;
 }
 
@@ -225,14 +231,34 @@ static bool write_totals(struct batch_sender *sender, struct error *why)
     return status == CLICKHOUSE_DONE;
 }
 
+/* A failure holds no data up, so it does not count as an outage. */
+static void renew_coarse_rollups(struct batch_sender *sender)
+{
+    if (clock_now_ns() < sender->renewal_due_ns)
+        return;
+    struct error why;
+    fork_guard_enter();
+    enum clickhouse_status status =
+        coarse_rollups_renew_due(sender->options.client, &sender->schema,
+                                 basename(sender->cursor.folder), clock_now_ns() + RENEWAL_NS, &why);
+    fork_guard_leave();
+    if (status != CLICKHOUSE_DONE && !sender->cannot_renew)
+        sender->say("the coarse rollups were not renewed, so long ranges are slow for now: %s", why.text);
+    sender->cannot_renew = status != CLICKHOUSE_DONE;
+    sender->renewal_due_ns = clock_now_ns() + backoff_jitter_ns(RENEWAL_PERIOD_NS, 0.25);
+}
+
 bool batch_sender_send_new(struct batch_sender *sender, struct error *why)
 {
     cursor_refresh(&sender->cursor);
     if (!prepare(sender, why) || !send_batch(sender, why))
         return false;
     sender->must_retry_singly = false;
-    return send_due_files(sender, why) &&
-           (!sender->must_retry_singly || send_due_files(sender, why)) && write_totals(sender, why);
+    if (!send_due_files(sender, why) ||
+        (sender->must_retry_singly && !send_due_files(sender, why)) || !write_totals(sender, why))
+        return false;
+    renew_coarse_rollups(sender);
+    return true;
 }
 
 void batch_sender_retry_postponed(struct batch_sender *sender)

@@ -24,7 +24,8 @@ struct batch_sender {
     string_list stale_jobs; /* whose totals are behind their files */
     bool knows_stale_jobs;  /* those from before this start too */
     int64_t totals_due_ns;
-    bool cannot_save;
+    int64_t renewal_due_ns; /* of coarse rollups */
+    bool cannot_save, cannot_renew;
     bool must_retry_singly; /* a batch of several files was refused in this round */
 };
 

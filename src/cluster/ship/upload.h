@@ -26,5 +26,6 @@ struct uploader {
 /* Small files share their batches, since each insert takes a server tens of milliseconds. Returns
  * how many files are finished, which is fewer than `count` only if the server is out of reach. */
 size_t upload_recordings(struct uploader *uploader, const char *const *paths, size_t count);
-/* After those: writes the totals of their jobs and, if asked, of all that are behind. */
-bool upload_totals(struct uploader *uploader, bool of_all);
+/* After those: brings the totals of their jobs and the coarse rollups of their hours up to date,
+ * and if asked all others that are behind. */
+bool upload_finish(struct uploader *uploader, bool of_all);
