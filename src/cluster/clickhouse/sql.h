@@ -28,7 +28,6 @@ struct sql_scope {
      * all pass. Series without the label gpu pass anyway. */
     const char *hosts, *gpus;
     const char *job; /* a job's id as a string of SQL; NULL for the node's series and all jobs' */
-    const char *user, *account; /* likewise, for sql_jobs; NULL for all */
 };
 
 /* Formats text into the pool of a scope, or of anything else that has one. */

@@ -19,11 +19,9 @@ const char *sql_jobs(const struct sql_scope *scope, size_t limit)
     return SQL(scope,
                "SELECT %s\nFROM `%s`.job_totals FINAL\nWHERE job GLOBAL IN (SELECT job FROM "
                "`%s`.job_files WHERE first < toDateTime(toInt64(%s)) AND "
-               "last >= toDateTime(toInt64(%s))%s%s)%s%s\nORDER BY waste DESC, job LIMIT %zu",
+               "last >= toDateTime(toInt64(%s))%s%s)\nORDER BY waste DESC, job LIMIT %zu",
                sql_keep(scope, columns), scope->database, scope->database, scope->to, scope->from,
-               sql_and_hosts(scope), and_job,
-               scope->user ? SQL(scope, " AND user = %s", scope->user) : "",
-               scope->account ? SQL(scope, " AND account = %s", scope->account) : "", limit);
+               sql_and_hosts(scope), and_job, limit);
 }
 
 static const char *select_from(const char *columns, struct measure measure,
