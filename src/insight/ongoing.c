@@ -197,23 +197,30 @@ static void find_state(const struct judging *judging, const struct job_part *par
     tail_free(&tail);
 }
 
+/* A copy in which a GPU whose memory is free counts as busy. It belongs to the pool. */
+static struct signals excuse_freed_gpus(struct signals rows, struct pool *pool)
+{
+    struct signals out = signals_new(rows.count, rows.gpu_count, pool);
+    for (size_t i = 0; i < rows.count; i++) {
+        struct gpu_signals *gpus = out.items[i].gpus;
+        out.items[i] = rows.items[i];
+        out.items[i].gpus = gpus;
+        for (size_t gpu = 0; gpu < rows.gpu_count; gpu++) {
+            gpus[gpu] = rows.items[i].gpus[gpu];
+            if (gpus[gpu].gpu_memory_most < FREE_GPU_BYTES)
+                gpus[gpu].gpu_utilization = 1;
+        }
+    }
+    return out;
+}
+
 /* Without a scheduler, a job that has let go of a GPU keeps nobody from using it. */
 static void find_idle_gpus(const struct judging *judging, const struct job_part *part)
 {
     struct job_part held = *part;
     struct pool pool = {0};
-    size_t gpu_count = part->signals.gpu_count;
     if (!part->scheduled.scheduler)
-        held.signals = signals_new(part->signals.count, gpu_count, &pool);
-    for (size_t i = 0; !part->scheduled.scheduler && i < held.signals.count; i++) {
-        struct gpu_signals *gpus = held.signals.items[i].gpus;
-        const struct signal_row *row = &part->signals.items[i];
-        held.signals.items[i] = *row;
-        held.signals.items[i].gpus = gpus;
-        for (size_t gpu = 0; gpu < gpu_count; gpu++)
-            if (!(row->gpus[gpu].gpu_memory_most < FREE_GPU_BYTES))
-                gpus[gpu] = row->gpus[gpu];
-    }
+        held.signals = excuse_freed_gpus(part->signals, &pool);
     find_state(judging, &held, "gpu-idle");
     pool_free(&pool);
 }

@@ -100,7 +100,7 @@ def fill(site):
     site.job(7, user="bob", **idle(30, HOUR), **two)
     site.job(7, host="n2", **GPU_AT_WORK, **two)
     for host, gib in {"holds": 20, "freed": 0}.items():
-        gpu_memory = last(30 * MINUTE, HOUR, 20, gib)
+        gpu_memory = last(2 * MINUTE, HOUR, 20, gib)
         plain = {"slurm": None, "host": host, "gpu_memory": gpu_memory}
         site.job(host, seconds=HOUR + gib, gpus=1, util=last(30 * MINUTE, HOUR, 0.9, 0), **plain)
 
