@@ -41,7 +41,7 @@ bool matching_takes(const struct measure *measure, size_t position, const struct
                     const struct origin *origin, const struct point_series *series)
 {
     const struct selection *selection = measure_selection(measure, position);
-    if (strcmp(selection->metric, series->metric) != 0 ||
+    if (strcmp(selection->metric, series->metric) != 0 || (scope->job && series->is_neighbours) ||
         (series->stacked && measure_leaves_out_stacked(measure, position)))
         return false;
     struct buffer scratch = {0};

@@ -81,6 +81,25 @@ static void put_own_labels(struct buffer *out, const struct series *series)
     free(labels.items);
 }
 
+/* A board counts as the job's if one of its MIG instances does. */
+static bool is_neighbours_gpu(const struct snapshot *snapshot, const struct series *series)
+{
+    const char *uuid = series_label(series, "uuid");
+    const json_t *gpus = json_object_get(snapshot->meta, "gpus"), *own = NULL;
+    for (size_t i = 0; uuid && !own && i < json_array_size(gpus); i++) {
+        const char *described = json_string_at(json_array_get(gpus, i), "uuid");
+        own = described && strcmp(described, uuid) == 0 ? json_array_get(gpus, i) : NULL;
+    }
+    bool is_board = !json_is_true(json_object_get(own, "is_instance"));
+    for (size_t i = 0; own && i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        bool is_on_board = is_board && json_number_at(gpu, "index") == json_number_at(own, "index");
+        if ((gpu == own || is_on_board) && json_number_at(gpu, "job_position") >= 0)
+            return false;
+    }
+    return own;
+}
+
 static uint32_t add_slot(struct points *points, const struct snapshot *snapshot, size_t id)
 {
     const struct series *series = &snapshot->series.items[id];
@@ -102,9 +121,11 @@ static uint32_t add_slot(struct points *points, const struct snapshot *snapshot,
     if (place == points->slots.count) {
         char *kept = (char *)intern_get(&points->names, place);
         struct slot *slot = *ARRAY_ADD(points->slots) = alloc_zeroed(1, sizeof *slot);
-        *slot = (struct slot){.series = {kept, kept + start, own_bytes, series->stacked},
-                              .first_id = id,
-                              .is_counter = is_counter};
+        *slot =
+            (struct slot){.series = {kept, kept + start, own_bytes, series->stacked,
+                                     *points->origin.run && is_neighbours_gpu(snapshot, series)},
+                          .first_id = id,
+                          .is_counter = is_counter};
     }
     return points->slots.items[place]->is_counter == is_counter ? place + 1 : NO_SLOT;
 }

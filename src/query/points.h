@@ -12,6 +12,7 @@ struct point_series {
     char *labels;     /* a="b",c="d" by name, then job_id and run if they are not empty */
     size_t own_bytes; /* the length of `labels` before those two, and their comma */
     bool stacked;
+    bool is_neighbours; /* of a GPU that a job's own monitor saw, but that the job did not have */
 };
 
 /* `value` is the time-weighted mean, so value * duration_s is a counter's exact growth.
