@@ -16,6 +16,7 @@
 /* Enough to reach from the vDSO, libc or libevent to their caller. */
 #define STACK_WORDS 44
 #define AGREEING_CALLERS 4
+#define KEPT_WINDOWS 24
 
 /* Some of the registers in asm/perf_regs.h. The order of their bits is that of `struct sample`. */
 #if defined(__x86_64__)
@@ -146,13 +147,36 @@ static enum code_kind find_caller(const struct sample *sample, const struct code
     return found;
 }
 
+/* Most of a burst's samples fall at a few addresses, and a read costs far more than a search. */
+struct code_reader {
+    int memory_fd;
+    size_t reads;
+    uint64_t addresses[KEPT_WINDOWS];
+    struct code_window windows[KEPT_WINDOWS];
+};
+
+static bool read_code(struct code_reader *reader, uint64_t address, struct code_window *out)
+{
+    for (size_t i = 0; i < reader->reads && i < KEPT_WINDOWS; i++)
+        if (reader->addresses[i] == address) {
+            *out = reader->windows[i];
+            return true;
+        }
+    if (reader->memory_fd < 0 || pread(reader->memory_fd, out, sizeof *out,
+                                       (off_t)(address - CODE_WINDOW_MIDDLE)) != sizeof *out)
+        return false;
+    size_t place = reader->reads++ % KEPT_WINDOWS;
+    reader->addresses[place] = address;
+    reader->windows[place] = *out;
+    return true;
+}
+
 /* Finds the call that the sample ends, and a wait outside the runtimes that are known by name. */
-static void read_instructions(const struct sample *sample, int memory_fd, struct sighting *seen)
+static void read_instructions(const struct sample *sample, struct code_reader *reader,
+                              struct sighting *seen)
 {
     struct code_window code;
-    bool has_code =
-        memory_fd >= 0 && pread(memory_fd, &code, sizeof code,
-                                (off_t)(sample->address - CODE_WINDOW_MIDDLE)) == sizeof code;
+    bool has_code = read_code(reader, sample->address, &code);
     if (seen->ends_system_call)
         seen->call = call_kind_find(has_code ? instructions_call_number(&code) : -1,
                                     sample->first_argument, sample->second_argument);
@@ -167,7 +191,7 @@ static void read_instructions(const struct sample *sample, int memory_fd, struct
 }
 
 static struct sighting classify(const struct sample *sample, const struct code_map *map,
-                                int memory_fd)
+                                struct code_reader *reader)
 {
     struct sighting seen = {.is_in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
                                             PERF_RECORD_MISC_KERNEL};
@@ -179,7 +203,7 @@ static struct sighting classify(const struct sample *sample, const struct code_m
     if (!code_is_runtime(seen.kind))
         seen.kind = CODE_WORK;
     if (READS_INSTRUCTIONS && (seen.kind == CODE_WORK || seen.ends_system_call))
-        read_instructions(sample, memory_fd, &seen);
+        read_instructions(sample, reader, &seen);
     if (seen.call == CALL_KIND_MESSAGE && map->has[CODE_MPI])
         seen.kind = CODE_MPI;
     return seen;
@@ -190,6 +214,7 @@ void burst_finish(struct burst *burst, const struct code_map *map, int memory_fd
 {
     const struct perf_event_mmap_page *page = burst->ring;
     const struct sample *sample = (const void *)((const char *)page + page->data_offset);
+    struct code_reader reader = {.memory_fd = memory_fd};
     int64_t cpu_ns = 0, seen_ns = 0;
     if (read(burst->fd, &cpu_ns, sizeof cpu_ns) != sizeof cpu_ns)
         cpu_ns = 0;
@@ -201,7 +226,7 @@ void burst_finish(struct burst *burst, const struct code_map *map, int memory_fd
         int64_t periods =
             ((int64_t)sample->cpu_ns - seen_ns + burst->period_ns / 2) / burst->period_ns;
         seen_ns = (int64_t)sample->cpu_ns;
-        tally_add(out, classify(sample, map, memory_fd),
+        tally_add(out, classify(sample, map, &reader),
                   burst->sees_kernel ? 0 : at_least_zero(periods - 1));
     }
     if (!bytes && !burst->sees_kernel)

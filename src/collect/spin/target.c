@@ -17,6 +17,7 @@
 #define MOST_THREAD_READINGS 64
 /* Listing so many costs more than the readings, which take several passes to go round. */
 #define MANY_THREADS 256
+#define THREADS_PER_CORE_OF_SLEEPERS 64
 #define LISTING_OF_MANY_NS (5 * NS_PER_SECOND)
 /* A thread with less than this share of the busiest one's CPU time is not worth samples. */
 #define BUSY_SHARE (1.0 / 32)
@@ -35,6 +36,8 @@
 #define FREE_PASSES 2
 #define PAUSE_PER_PASS_IN_VAIN_NS (4 * NS_PER_SECOND)
 #define LONGEST_PAUSE_IN_VAIN_NS (30 * NS_PER_SECOND)
+/* The kernel's share of a second's CPU time is known to about a third of this. */
+#define NOTABLE_CHANGE_OF_RATIO 0.15
 
 bool spin_target_needs_map(const struct spin_target *target)
 {
@@ -46,15 +49,38 @@ bool spin_target_needs_map(const struct spin_target *target)
            (has_changed && target->cpu_ns - target->mapped_cpu_ns >= target->map_pause_ns);
 }
 
+static double other_system_ratio(const struct spin_target *target)
+{
+    return target->other_system_cores / fmax(target->cores, ACTIVE_CORES);
+}
+
+/* One thread can wait only in the kernel, so a new stage that waits shows in its time there. */
+static bool is_unchanged_thread(const struct spin_target *target)
+{
+    return target->has_one_thread && fabs(other_system_ratio(target) -
+                                          target->sampled_system_ratio) < NOTABLE_CHANGE_OF_RATIO;
+}
+
+/* They are costly to read, and a pool that spins would keep far more cores busy. */
+static bool has_many_sleepers(const struct spin_target *target)
+{
+    return target->threads.count >= MANY_THREADS &&
+           target->cores * THREADS_PER_CORE_OF_SLEEPERS < (double)target->threads.count &&
+           !target->map.has[CODE_MPI] && !target->map.has[CODE_NCCL];
+}
+
 bool spin_target_needs_samples(const struct spin_target *target, int64_t now_ns)
 {
     if (target->cores < ACTIVE_CORES)
         return false;
-    if (code_map_has_runtime(&target->map))
+    bool has_runtime = code_map_has_runtime(&target->map);
+    if (has_runtime && !has_many_sleepers(target))
         return now_ns >= target->due_ns;
     int64_t pause_ns =
         at_least_zero(target->passes_in_vain + 1 - FREE_PASSES) * PAUSE_PER_PASS_IN_VAIN_NS;
-    return target->may_hide_waits &&
+    if (pause_ns && is_unchanged_thread(target))
+        pause_ns = LONGEST_PAUSE_IN_VAIN_NS;
+    return (has_runtime || target->may_hide_waits) &&
            now_ns >= target->due_ns + min64(pause_ns, LONGEST_PAUSE_IN_VAIN_NS);
 }
 
@@ -67,6 +93,7 @@ void spin_target_note_suspicion(struct spin_target *target, int64_t threads)
 {
     /* A pass samples a few threads, which say little of so many, and listing them is costly. */
     target->may_hide_waits = threads < MANY_THREADS && (threads > 1 || is_busy_in_kernel(target));
+    target->has_one_thread = threads == 1;
     if (!target->may_hide_waits && !code_map_has_runtime(&target->map))
         target->ratios = (struct spin_ratios){.is_known = target->ratios.is_known};
 }
@@ -142,7 +169,7 @@ static bool read_schedstat(const struct spin_target *target, const struct spin_t
 {
     struct buffer content = {0};
     int64_t waiting_ns;
-    file_read(&content, "%s/proc/%d/task/%d/schedstat", root, target->pid, thread->id);
+    file_read_piece(&content, "%s/proc/%d/task/%d/schedstat", root, target->pid, thread->id);
     struct text numbers = buffer_text(&content);
     bool has_run = text_integer(&numbers, cpu_ns) && text_integer(&numbers, &waiting_ns) &&
                    text_integer(&numbers, switches) && *cpu_ns > thread->cpu_ns;
@@ -191,6 +218,7 @@ static double busiest_cores(const struct spin_target *target)
 size_t spin_target_read_threads(struct spin_target *target, const char *root)
 {
     int64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
+    target->sampled_system_ratio = other_system_ratio(target);
     if (target->threads.count < MANY_THREADS || now_ns - target->listed_ns >= LISTING_OF_MANY_NS) {
         list_threads(target, root);
         target->listed_ns = now_ns;

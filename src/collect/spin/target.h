@@ -26,7 +26,7 @@ struct spin_target {
     int64_t system_ns, calls;
     double cores, system_cores, own_system_ratio;
     double other_system_cores; /* in the kernel, beyond its page faults, reads and writes */
-    bool may_be_parallel;
+    bool may_be_parallel, has_one_thread;
     bool may_hide_waits; /* it has threads, or much of that time in the kernel */
 
     struct code_map map;
@@ -39,8 +39,9 @@ struct spin_target {
     int64_t listed_ns;
     size_t next_thread;
     int64_t first_sampled_ns, due_ns;
-    int64_t still_passes;   /* in a row, in which its samples showed no progress */
-    int64_t passes_in_vain; /* in a row, which found no wait */
+    int64_t still_passes;        /* in a row, in which its samples showed no progress */
+    int64_t passes_in_vain;      /* in a row, which found no wait */
+    double sampled_system_ratio; /* of other_system_cores to cores, at the latest pass */
     bool is_memory_hidden;
     double by_runtime[CODE_RUNTIMES];
     /* In cores. Few samples end a call, so earlier passes count too. */
