@@ -91,7 +91,8 @@ static void load(struct jobs *jobs, const char *root)
 static void append_json(struct buffer *out, const char *before, json_t *value)
 {
     char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
-    buffer_printf(out, "%s%s", before, text ? text : "null");
+    buffer_append(out, before, strlen(before));
+    buffer_append(out, text ? text : "null", strlen(text ? text : "null"));
     free(text);
     json_decref(value);
 }

@@ -133,14 +133,15 @@ void level_follow_limits(struct level *level, struct tick *tick)
     const struct process *root = process_set_find(&level->set, level->job->root);
     bool is_tree = level->set.membership == MEMBERS_OF_TREE;
     bool has_root = is_tree && root && !proc_stat_has_exited(&root->stat);
-    if (has_root && !*tick->env->root) {
+    bool is_due = tick->now_ns >= watch->next_ns && !tick->last && level->set.processes;
+    bool may_wait = level->job->options.is_one_of_many && !level->unplaced_cpu_ns && !is_due;
+    if (has_root && !*tick->env->root && !may_wait) {
         core_list cores = limits_read_affinity(root->pid);
         watch->is_stale |= affinity_note_root(&watch->affinity, &cores);
         free(cores.items);
         watch->is_stale |= affinity_note_workers(&watch->affinity, &level->set, &level->tracker,
                                                  level->unplaced_cpu_ns, tick->elapsed_ns);
     }
-    bool is_due = tick->now_ns >= watch->next_ns && !tick->last && level->set.processes;
     if (is_due)
         watch->next_ns = next_reading_ns(tick);
     if (tick->first && watch->earlier_ns)

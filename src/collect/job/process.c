@@ -130,9 +130,8 @@ static bool read_stat(struct process_source *source, struct process *process, st
 static bool keeps_its_memory(const struct process *process, const struct proc_stat *before)
 {
     const struct proc_stat *now = &process->stat;
-    return process->has_clock && !process->is_forced && now->state != 'Z' &&
-           process->memory.high_water_bytes && now->faults == before->faults &&
-           now->resident_pages == before->resident_pages &&
+    return process->has_clock && now->state != 'Z' && process->memory.high_water_bytes &&
+           now->faults == before->faults && now->resident_pages == before->resident_pages &&
            now->virtual_bytes == before->virtual_bytes &&
            now->stack_address == before->stack_address;
 }

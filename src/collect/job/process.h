@@ -101,6 +101,7 @@ struct process {
     bool gone, reaped_by_monitor, io_denied;
     int64_t read_ns, memory_read_ns;
     int child_scans_owed;
+    int64_t children_listed_ns;
     bool has_unlisted_children; /* it may have, since it has run while the node forked */
 
     struct process_spin spin;

@@ -48,6 +48,7 @@ static void admit(struct process_set *set, pid_t pid, const struct tick *tick)
         return;
     }
     set->has_root |= is_root;
+    set->stirred_ns = tick->now_ns;
     HASH_ADD_INT(set->processes, pid, process);
 }
 
@@ -128,11 +129,28 @@ static void note_last_pid(struct process_set *set)
     last[0] = *set->source.root ? 0 : last_pid_read();
 }
 
+/* An idle process is read from time to time, and can have adopted an orphan. But all that it can
+ * adopt was started by a process of the set, and so not while they all stood still. */
+static bool is_news(const struct process_set *set, const struct process *process)
+{
+    return process->changed &&
+           (!process->has_clock || process->children_listed_ns <= set->stirred_ns);
+}
+
+static void note_stirring(struct process_set *set, const struct tick *tick)
+{
+    bool has_stirred = set->lost_some;
+    EACH_PROCESS (process, set)
+        has_stirred |= process->is_new || process_has_run(process);
+    if (has_stirred)
+        set->stirred_ns = tick->now_ns;
+}
+
 static int64_t count_owed_lists(const struct process_set *set)
 {
     int64_t lists = 0;
     EACH_PROCESS (process, set)
-        lists += process->changed || process->child_scans_owed ? process->stat.threads : 0;
+        lists += is_news(set, process) || process->child_scans_owed ? process->stat.threads : 0;
     return lists;
 }
 
@@ -176,23 +194,27 @@ static void follow_children(struct process_set *set, const struct tick *tick)
     if (set->job->mode == JOB_SUPERVISED && (forks || set->lost_some))
         admit_children(set, set->monitor, &children, tick);
     bool may_try_pids = forks && !tick->last;
-    if (may_try_pids)
+    note_stirring(set, tick);
+    int64_t lists = may_try_pids ? count_owed_lists(set) : 0;
+    if (lists)
         note_last_pid(set);
-    bool has_recent_pids = may_try_pids && admit_recent_pids(set, tick, count_owed_lists(set));
+    bool has_recent_pids = lists && admit_recent_pids(set, tick, lists);
     EACH_PROCESS (process, set) {
         bool prefers_pids = may_try_pids && is_recent_and_wide(set, process);
         if (prefers_pids && !has_recent_pids)
             has_recent_pids = admit_recent_pids(set, tick, process->stat.threads);
-        if (process->changed)
+        bool has_news = is_news(set, process);
+        if (has_news)
             process->child_scans_owed = CHILD_SCANS;
         bool is_owed = process->child_scans_owed > 0;
         process->child_scans_owed -= is_owed;
         process->has_unlisted_children |= is_owed && forks;
-        bool was_idle = process->changed && process->own_cpu_step_ns == 0;
+        bool was_idle = has_news && process->own_cpu_step_ns == 0;
         if ((is_owed &&
              ((process->is_new && !prefers_pids) || was_idle || (forks && !has_recent_pids))) ||
             (process->has_unlisted_children && (catches_up || tick->last))) {
             process->has_unlisted_children = false;
+            process->children_listed_ns = tick->now_ns;
             admit_children(set, process, &children, tick);
         }
     }

@@ -23,7 +23,9 @@ struct process_set {
     bool has_children_files, has_root;
     bool lacks_proc; /* /proc cannot tell of our processes, so the set stays empty */
     int64_t forks_total, fork_seen_ns, catch_up_ns;
-    int64_t last_pids[3]; /* the kernel's at the latest three passes, newest first; 0 if unknown */
+    int64_t stirred_ns; /* when one of them was last seen to start, run or end */
+    int64_t
+        last_pids[3]; /* the kernel's at the latest three searches, newest first; 0 if unknown */
     int passes_since_fork;
 };
 

@@ -1,9 +1,13 @@
 /* The traffic and operations of each Lustre file system that is mounted. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "collect/collector.h"
+
+/* Most nodes have no Lustre, and the search for it costs as much as reading /proc/stat twice. */
+#define ABSENT_PAUSE_NS (5 * NS_PER_SECOND)
 
 /* A mount has one folder in llite/, NAME-ffff..., and one in osc/ for each storage target,
  * NAME-OST0000-osc-ffff.... Those of osc/ miss the cache's hits and the metadata operations, but
@@ -21,6 +25,7 @@ static const struct layer {
 /* A part is one folder's count in one series. Sums of the parts' growth make no spike when a folder
  * comes or goes. */
 struct lustre {
+    int64_t absent_until_ns; /* it is not looked for until then */
     struct intern parts;
     ARRAY(int64_t) counts; /* by part */
 };
@@ -105,11 +110,16 @@ static void close_lustre(void *state)
 
 static bool sample_lustre(void *state, struct tick *tick, struct error *why)
 {
-    for (size_t i = 0; i < COUNT_OF(layers); i++)
-        if (read_layer(state, &layers[i], tick))
+    struct lustre *lustre = state;
+    bool looks = tick->now_ns >= lustre->absent_until_ns;
+    for (size_t i = 0; looks && i < COUNT_OF(layers); i++)
+        if (read_layer(lustre, &layers[i], tick))
             return true;
-    if (!file_has_match("*-*", "%s/sys/fs/lustre/llite", tick->env->root))
+    if (!looks || !file_has_match("*-*", "%s/sys/fs/lustre/llite", tick->env->root)) {
+        if (looks && !*tick->env->root)
+            lustre->absent_until_ns = tick->now_ns + ABSENT_PAUSE_NS;
         return error_coded(why, REASON_NO_HARDWARE, "no Lustre file system is mounted");
+    }
     error_coded(why, REASON_NO_PERMISSION,
                 "Lustre keeps its statistics in /sys/kernel/debug, which is closed to you");
     return error_advise(why, "run as root, or mount debugfs with -o mode=755");

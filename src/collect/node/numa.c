@@ -1,11 +1,18 @@
 /* Each NUMA node's memory, and how often pages came from the wrong node. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "collect/collector.h"
 #include "collect/node/meminfo.h"
 
 #define NODES "/sys/devices/system/node"
+#define LISTING_PAUSE_NS (10 * NS_PER_SECOND)
+
+struct numa {
+    string_list nodes;
+    int64_t listed_until_ns;
+};
 
 static void put_memory(struct text lines, const char *const *labels, struct snapshot *out)
 {
@@ -33,23 +40,33 @@ static void put_events(struct text lines, const char *const *labels, struct snap
 
 static bool sample_numa(void *state, struct tick *tick, struct error *why)
 {
-    (void)state;
-    string_list nodes = file_list_paths("node[0-9]*", "%s" NODES, tick->env->root);
-    EACH (node, nodes) {
+    struct numa *numa = state;
+    if (tick->now_ns >= numa->listed_until_ns) {
+        string_list_free(&numa->nodes);
+        numa->nodes = file_list_paths("node[0-9]*", "%s" NODES, tick->env->root);
+        numa->listed_until_ns = tick->now_ns + LISTING_PAUSE_NS;
+    }
+    EACH (node, numa->nodes) {
         const char *const *labels = LABELS("node", basename(*node) + strlen("node"));
         if (file_read_piece(&tick->scratch, "%s/meminfo", *node))
             put_memory(buffer_text(&tick->scratch), labels, tick->out);
         if (file_read_piece(&tick->scratch, "%s/numastat", *node))
             put_events(buffer_text(&tick->scratch), labels, tick->out);
     }
-    bool found = nodes.count;
-    string_list_free(&nodes);
-    return found || error_coded(why, REASON_NO_HARDWARE, NODES " lists no NUMA node");
+    return numa->nodes.count || error_coded(why, REASON_NO_HARDWARE, NODES " lists no NUMA node");
+}
+
+static void close_numa(void *state)
+{
+    struct numa *numa = state;
+    string_list_free(&numa->nodes);
 }
 
 const struct collector numa_collector = {
     .name = "numa",
     .about = "memory of each NUMA node",
     .headline_metrics = METRICS(METRIC_NUMA_MEMORY),
+    .state_bytes = sizeof(struct numa),
     .sample = sample_numa,
+    .close = close_numa,
 };
