@@ -8,6 +8,8 @@
 #define ENDING_S 3
 #define WORK_AFTER_WAIT_S 0.5
 #define STILL_ROW 0.8
+/* In a longer gap of the recording, the job may have done anything. */
+#define LONGEST_GAP_S 60
 /* A hung job can still send heartbeats, or log a line now and then. */
 #define STIRRING_RATIO 0.1
 #define BUSY_GPU 0.05
@@ -66,6 +68,9 @@ static struct standstill find_standstill(const struct job_part *part, bool may_s
         const struct signal_row *row = &part->signals.items[i];
         bool is_still = row->delay_still >= STILL_ROW && !has_working_gpu(part, row);
         double span_s = row->end_s - row->begin_s;
+        /* The first sample after a gap, such as an agent's restart, has no rates. */
+        if (span_s == 0 && i > 0 && row->begin_s - row[-1].end_s <= LONGEST_GAP_S)
+            continue;
         if (!is_still && isnan(sum.to_s)) {
             stirred_s += span_s * (has_working_gpu(part, row) ? 1 : 1 - fmaxf(row->delay_still, 0));
             worked_s += span_s * fmaxf(row->split_computing, 0);

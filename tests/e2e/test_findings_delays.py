@@ -225,6 +225,12 @@ def test_a_wait_that_a_timer_may_end_must_last_longer(shell):
     assert "stalled" in found(shell, **hung(4 * 3600 - 1000, "still", **HOURS))
 
 
+def test_a_short_gap_in_the_recording_does_not_end_a_hang(shell):
+    assert "stalled" in found(shell, **hung(20), times=[*range(45), *range(50, 61)])
+    times = [*range(101), *range(200, 221)]
+    assert "stalled" not in found(shell, **hung(20), times=times)
+
+
 def test_a_job_that_went_on_did_not_hang(shell):
     assert "stalled" not in found(shell, **hung(5, until_s=55))
 
