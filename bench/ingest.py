@@ -58,12 +58,14 @@ def measure(engine: Any, title: str, files: list[Path]) -> None:
     wall = time.monotonic() - start
     writers, server = (b - a for a, b in zip(before, cpu_seconds(engine.process.pid), strict=True))
     count = database.value("SELECT count() FROM samples")
-    samples, rollups = (merged_bytes(database, table) / count for table in ("samples", "rollups"))
+    samples, rollups, coarse = (
+        merged_bytes(database, table) / count for table in ("samples", "rollups", "coarse_rollups")
+    )
     print(
         f"  {title}: {count:,} points, at {count / wall:,.0f} and {len(files) / wall:.1f} files"
         f" a second; CPU per point: writer {1e6 * writers / count:.2f} µs, server"
-        f" {1e6 * server / count:.2f} µs; bytes per point: {samples:.2f}, and {rollups:.2f} in"
-        f" rollups; load {os.getloadavg()[0]:.1f}",
+        f" {1e6 * server / count:.2f} µs; bytes per point: {samples:.2f}, {rollups:.2f} in"
+        f" rollups and {coarse:.3f} in coarse ones; load {os.getloadavg()[0]:.1f}",
         flush=True,
     )
 

@@ -87,6 +87,8 @@ class Hour:
         meta |= {"agent": {"continues": True}} | (
             {"mode": "run", "job": {"id": job}} if job else {}
         )
+        indices = {int(each.labels["gpu"]) for each in self.series if "gpu" in each.labels}
+        meta["gpus"] = [{"index": n, "uuid": f"GPU-{n:036}"} for n in sorted(indices)]
         described = jvr.record(jvr.META, json.dumps(meta).encode()) + jvr.record(
             jvr.SERIES, jvr.unsigned(0) + jvr.unsigned(len(plain)) + zlib.compress(plain)
         )

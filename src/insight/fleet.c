@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/parallel.h"
 #include "insight/fleet_heat_map.h"
 #include "insight/fleet_measures.h"
 
@@ -18,15 +19,24 @@ struct fleet {
     json_t *hosts; /* their rows, by name */
     size_t boards;
     bool has_instances;
+    double price;
+    json_t *out;
+    bool has_figures;
+    /* As the hosts describe themselves today, and the heat map that is right if that held. */
+    size_t listed_boards;
+    bool lists_instances;
+    json_t *early_heat_map;
     struct error *why;
 };
 
-static json_t *count_boards(const json_t *gpus)
+static json_t *count_boards(struct fleet *fleet, const json_t *gpus)
 {
-    json_int_t count = 0;
+    size_t count = 0;
     for (size_t i = 0; i < json_array_size(gpus); i++)
         count += !json_is_true(json_object_get(json_array_get(gpus, i), "is_instance"));
-    return json_integer(count);
+    fleet->listed_boards += count;
+    fleet->lists_instances |= count < json_array_size(gpus);
+    return json_integer((json_int_t)count);
 }
 
 /* A new array of their rows, as yet without figures. */
@@ -38,7 +48,8 @@ static json_t *list_hosts(struct fleet *fleet)
     json_array_foreach (known, index, host) {
         if (!scope_has_host(&fleet->whole, json_string_at(host, "host")))
             continue;
-        json_t *row = json_pack("{s:o}", "gpus", count_boards(json_object_get(host, "gpus")));
+        json_t *row =
+            json_pack("{s:o}", "gpus", count_boards(fleet, json_object_get(host, "gpus")));
         for (const char *const *key = LABELS("host", "cpus", "memory_bytes"); *key; key++)
             json_object_set_new(row, *key, json_deep_copy(json_object_get(host, *key)));
         json_put_number(row, "last_seen", json_number_at(host, "last"));
@@ -150,7 +161,7 @@ static bool put_activity_of_boards(const struct fleet *fleet)
     return true;
 }
 
-static bool put_figures(json_t *out, struct fleet *fleet, double price)
+static bool put_figures(struct fleet *fleet)
 {
     enum {
         CPU,
@@ -169,31 +180,56 @@ static bool put_figures(json_t *out, struct fleet *fleet, double price)
     put_column(fleet, "cpu_utilization", &found[CPU]);
     put_column(fleet, "memory_utilization", &found[MEMORY]);
     line_pair_list devices = store_lines_pair(&found[LOAD], &found[ACTIVITY], FLEET_BY_DEVICE);
-    put_gpu_time(out, put_hosts_gpus(fleet, &devices, price), price);
+    put_gpu_time(fleet->out, put_hosts_gpus(fleet, &devices, fleet->price), fleet->price);
     free(devices.items);
     for (size_t i = 0; i < MEASURES; i++)
         store_lines_free(&found[i]);
     return !fleet->has_instances || put_activity_of_boards(fleet);
 }
 
+static void make_half(void *context, void *is_heat_map)
+{
+    struct fleet *fleet = context;
+    struct error ignored;
+    if (!*(const bool *)is_heat_map)
+        fleet->has_figures = put_figures(fleet);
+    else
+        fleet->early_heat_map = fleet_heat_map(fleet->store, &fleet->whole, fleet->listed_boards,
+                                               fleet->lists_instances, &ignored);
+}
+
+/* The heat map's form depends on what the figures find. For a large fleet, it is made at the same
+ * time from what the hosts list, and again if that proves wrong. */
+static bool put_figures_and_heat_map(struct fleet *fleet)
+{
+    bool halves[] = {false, true}, is_large = fleet->listed_boards > FLEET_HEAT_MAP_ROWS;
+    parallel_for_each(halves, is_large ? 2 : 1, sizeof *halves, true, make_half, fleet);
+    json_t *heat_map = fleet->early_heat_map;
+    if (!fleet->has_figures || !heat_map || fleet->boards <= FLEET_HEAT_MAP_ROWS ||
+        fleet->has_instances != fleet->lists_instances) {
+        json_decref(heat_map);
+        heat_map = fleet->has_figures ? fleet_heat_map(fleet->store, &fleet->whole, fleet->boards,
+                                                       fleet->has_instances, fleet->why)
+                                      : NULL;
+    }
+    return json_object_set_new(fleet->out, "heat_map", heat_map) == 0;
+}
+
 json_t *fleet_json(struct store *store, const struct scope *scope, double price_per_gpu_hour,
                    struct error *why)
 {
-    struct fleet fleet = {.store = store, .whole = *scope, .why = why};
+    struct fleet fleet = {.store = store, .whole = *scope, .price = price_per_gpu_hour, .why = why};
     fleet.whole.step_s = 0;
     if (!scope_check(&fleet.whole, why))
         return NULL;
     fleet.whole.from_s -= scope->from_s % 60;
     fleet.whole.to_s = (scope->to_s + 59) / 60 * 60;
     fleet.hosts = json_object();
-    json_t *out = json_pack("{s:I, s:I, s:o}", "from", (json_int_t)fleet.whole.from_s, "to",
-                            (json_int_t)fleet.whole.to_s, "price_per_gpu_hour",
-                            json_measure(price_per_gpu_hour));
+    json_t *out = fleet.out = json_pack("{s:I, s:I, s:o}", "from", (json_int_t)fleet.whole.from_s,
+                                        "to", (json_int_t)fleet.whole.to_s, "price_per_gpu_hour",
+                                        json_measure(price_per_gpu_hour));
     bool sound = json_object_set_new(out, "hosts", list_hosts(&fleet)) == 0 &&
-                 put_figures(out, &fleet, price_per_gpu_hour) &&
-                 json_object_set_new(out, "heat_map",
-                                     fleet_heat_map(store, &fleet.whole, fleet.boards,
-                                                    fleet.has_instances, why)) == 0;
+                 put_figures_and_heat_map(&fleet);
     json_decref(fleet.hosts);
     if (!sound)
         json_decref(out);

@@ -6,7 +6,6 @@
 #include "insight/fleet_measures.h"
 
 #define FLEET_HEAT_MAP_STEPS 96
-#define FLEET_HEAT_MAP_ROWS 1024
 #define FLEET_IDLEST_ROWS 10
 
 struct row {

@@ -77,15 +77,8 @@ const char *sql_times(const struct sql_scope *scope)
                                   "intDiv(toInt64(%s) + step_s - 1, step_s) * step_s AS to_s"
                                 : "toInt64(%s) AS from_s, toInt64(%s) AS to_s",
                             scope->from, scope->to);
-    return SQL(
-        scope,
-        "WITH toInt64(%s) AS step_s, %s AS slot_s, %s",
-        scope->step ? scope->step : "0", sql_slot(scope), range);
-}
-
-const char *sql_slot(const struct sql_scope *scope)
-{
-    return scope->step ? SQL(scope, "if(toInt64(%s) %% 60 = 0, 60, toInt64(%s))", scope->step, scope->step) : "60";
+    return SQL(scope, "WITH toInt64(%s) AS step_s, if(step_s %% 60 = 0, 60, step_s) AS slot_s, %s",
+               scope->step ? scope->step : "0", range);
 }
 
 const char *sql_and_hosts(const struct sql_scope *scope)

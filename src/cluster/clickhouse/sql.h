@@ -60,8 +60,6 @@ const char *sql_keep(const struct sql_scope *scope, struct buffer text);
 /* A WITH clause that defines from_s and to_s, step_s (0 for one step) and slot_s. An old server
  * does not hand them down, so each subquery needs its own. */
 const char *sql_times(const struct sql_scope *scope);
-/* The expression of slot_s. */
-const char *sql_slot(const struct sql_scope *scope);
 /* " AND (condition)" for the scope's hosts, and for its job's recordings; "" if it has none. */
 const char *sql_and_hosts(const struct sql_scope *scope);
 const char *sql_and_job(const struct sql_scope *scope);

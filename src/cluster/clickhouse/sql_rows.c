@@ -108,16 +108,17 @@ static struct reading plan_reading(const struct measure *measures, size_t count,
                             .spans = sql_keep(scope, spans)};
 }
 
+/* Its cuts do not depend on the stale hours, so it is spared that subquery. */
 static const char *from_samples(const struct reading *reading)
 {
     const struct sql_scope *scope = reading->scope;
-    const char *slot_s = sql_slot(scope);
     return SQL(scope,
-               "%sSELECT " SERIES ", %d AS origin, toUInt32(intDiv(toInt64(ts), %s) * %s) AS "
+               "%s\nSELECT " SERIES
+               ", %d AS origin, toUInt32(intDiv(toInt64(ts), slot_s) * slot_s) AS "
                "row_slot, sum(value * duration) AS row_amount, sum(duration) AS row_seconds\n"
                "FROM `%s`.samples FINAL\nWHERE %s AND (%s)\nGROUP BY " SERIES ", row_slot",
-               reading->with, ROW_OF_RECORDING, slot_s, slot_s, scope->database, reading->series,
-               reading->seconds);
+               scope->cuts ? sql_times(scope) : cuts_of(scope, false).with, ROW_OF_RECORDING,
+               scope->database, reading->series, reading->seconds);
 }
 
 /* Unless `is_final`, a minute can come several times, and has its `source`. */
@@ -157,39 +158,34 @@ const char *sql_rows(const struct measure *measure, const struct sql_scope *scop
 }
 
 /* To group by a hash takes a third of the time of the strings. Each is hashed by itself, which the
- * server does only once for each distinct value. */
-static const char *by_series(const struct sql_scope *scope, const char *columns, const char *rows,
-                             const char *more_key)
+ * server does only once for each distinct value. A source stands for its host and job. */
+#define OF_SOURCE "source"
+#define OF_HOST_AND_JOB "5 * cityHash64(host) + 7 * cityHash64(job) + 2 * origin + stacked"
+
+static void add_by_series(struct buffer *all, const char *columns, const char *rows,
+                          const char *limit, const char *key)
 {
-    return SQL(
-        scope,
-        "SELECT any(metric), any(host), any(labels), any(job), any(stacked), any(origin), %s\n"
-        "FROM (\n%s\n) GROUP BY cityHash64(cityHash64(metric), cityHash64(host), "
-        "cityHash64(labels), cityHash64(job), %s)",
-        columns, rows, more_key);
+    buffer_printf(all,
+                  "%sSELECT any(metric), any(host), any(labels), any(job), any(stacked), "
+                  "any(origin), %s\nFROM (\n%s%s\n) GROUP BY cityHash64(metric) + 3 * "
+                  "cityHash64(labels) + %s",
+                  all->length ? UNION : "", columns, rows, limit, key);
 }
 
 const char *sql_rows_in_arrays(const struct measure *measures, size_t count,
-                               const struct sql_scope *scope, int most_rows)
+                               const struct sql_scope *scope, size_t most_rows)
 {
     const char *arrays = "groupArray(row_slot), groupArray(row_amount), groupArray(row_seconds)";
     const char *sums = "[min(row_slot)], [sum(row_amount)], [sum(row_seconds)]";
-    const char *limit = SQL(scope, " LIMIT %d", most_rows);
+    const char *limit = most_rows == SIZE_MAX ? "" : SQL(scope, " LIMIT %zu", most_rows);
     struct reading reading = plan_reading(measures, count, scope);
     struct buffer all = {0};
     if (*reading.seconds)
-        sql_add_item(
-            &all, UNION,
-            by_series(scope, arrays, SQL(scope, "%s%s", from_samples(&reading), limit), "stacked"));
+        add_by_series(&all, arrays, from_samples(&reading), limit, OF_HOST_AND_JOB);
     if (*reading.minutes)
-        sql_add_item(&all, UNION,
-                     by_series(scope, arrays,
-                               SQL(scope, "%s%s", from_minutes(&reading, false), limit), "source"));
+        add_by_series(&all, arrays, from_minutes(&reading, false), limit, OF_SOURCE);
     if (*reading.spans)
-        sql_add_item(
-            &all, UNION,
-            by_series(scope, scope->step ? arrays : sums,
-                      SQL(scope, "%s%s", from_coarse(&reading, false), scope->step ? limit : ""),
-                      "2 * origin + stacked"));
+        add_by_series(&all, scope->step ? arrays : sums, from_coarse(&reading, false),
+                      scope->step ? limit : "", OF_HOST_AND_JOB);
     return sql_keep(scope, all);
 }

@@ -45,9 +45,9 @@ bool sql_can_be_coarse(const struct measure *measures, size_t count, const struc
 const char *sql_rows(const struct measure *measure, const struct sql_scope *scope);
 /* The same for several measures, with the last three columns as arrays. A series can come more than
  * once. Of the rows of one slot in an array, only the longest counts, since FINAL would double the
- * time. If there are `most_rows` or more, some are missing. */
+ * time. If there are `most_rows` or more, some are missing; SIZE_MAX sets no limit. */
 const char *sql_rows_in_arrays(const struct measure *measures, size_t count,
-                               const struct sql_scope *scope, int most_rows);
+                               const struct sql_scope *scope, size_t most_rows);
 
 /* Makes the coarse rollups of one span, by its place in coarse_spans_s, from the finer rows that
  * meet the condition. The finest span takes a second statement for the rows of boards. */

@@ -9,6 +9,8 @@
 
 /* Each takes 20 bytes of the reply. */
 #define MOST_ROWS 6000000
+/* That limit slows the server down, so with so few rows a series, the reply's own limit must do. */
+#define FEW_ROWS_A_SERIES 200
 #define ROWS_WORTH_THREADS 50000
 
 struct request {
@@ -121,16 +123,30 @@ static bool make_lines(struct request *request, struct store_lines *out)
     return fits;
 }
 
+/* With one step, the server adds the coarse rollups up. */
+static size_t choose_most_rows(const struct request *request)
+{
+    int64_t rows = 0;
+    for (int piece = 0; piece < 2 * SQL_PARTS - 1; piece++) {
+        int part = piece < SQL_PARTS ? piece : 2 * (SQL_PARTS - 1) - piece;
+        if (part < FIRST_COARSE_PART || request->scope->step_s)
+            rows += (request->cuts[piece + 1] - request->cuts[piece]) /
+                    (part ? cuts_span_s(part) : scope_slot_s(request->scope));
+    }
+    return rows <= FEW_ROWS_A_SERIES ? SIZE_MAX : MOST_ROWS;
+}
+
 /* A refusal is taken for a reply that was too long. If it has another cause, that shows again. */
 static bool ask_for_rows(struct request *request, bool *are_too_many, struct store_lines *out)
 {
     struct store_query query;
+    size_t most_rows = choose_most_rows(request);
     start_query(&query, request);
     store_query_run(&query,
-                    sql_rows_in_arrays(request->measures, request->count, &query.scope, MOST_ROWS));
+                    sql_rows_in_arrays(request->measures, request->count, &query.scope, most_rows));
     if (!query.has_failed)
         series_rows_read(&request->rows, &query.in, request->scope);
-    *are_too_many = query.status == CLICKHOUSE_REFUSED || request->rows.count >= MOST_ROWS;
+    *are_too_many = query.status == CLICKHOUSE_REFUSED || request->rows.count >= most_rows;
     query.has_failed =
         query.has_failed || *are_too_many || (!query.in.failed && !make_lines(request, out));
     series_rows_free(&request->rows);
