@@ -25,7 +25,7 @@ static void write_head(struct buffer *head, struct point_rows *rows,
     field_put_string(head, series->metric);
     field_put_string(head, context->origin.host);
     field_put_string(head, series->labels);
-    field_put_string(head, context->origin.job);
+    field_put_string(head, series->is_neighbours ? "" : context->origin.job);
     buffer_append_byte(head, series->stacked);
 }
 
