@@ -17,12 +17,25 @@
 #define RING_BYTES (128 * KIB)
 #define MAPPED_BYTES (RING_BYTES + (size_t)getpagesize())
 #define STACK_BYTES 1024 /* the status is a local variable of wait4's caller */
-#define REGISTERS_AX_SI_DI_SP 0xb1
 
-/* The call leaves its result in one register, and its arguments where they were. */
+/* The call leaves its result in one register, and the others as they were. `purpose` tells it from
+ * other calls that glibc 2.41 makes from the same place. */
+#ifdef __aarch64__
+/* x0, x1, x8 and sp. The result has replaced the first argument, but the call's number is there. */
+#define REGISTERS 0x80000103
+#define TO_WAIT SYS_wait4
+#define BREAKPOINT_BYTES 4
+#else
+/* ax, si, di and sp. No other call succeeds with -1 as its first argument, with which a shell waits
+ * for any child. */
+#define REGISTERS 0xb1
+#define TO_WAIT (-1)
+#define BREAKPOINT_BYTES sizeof(long)
+#endif
+
 struct sample {
     struct perf_event_header header;
-    uint64_t abi, result, status_address, awaited, stack_address, asked_bytes;
+    uint64_t abi, result, status_address, purpose, stack_address, asked_bytes;
     char stack[STACK_BYTES];
     uint64_t stack_bytes;
 };
@@ -48,7 +61,7 @@ static int64_t read_stack_address(pid_t pid)
 
 bool wait_probe_open(struct wait_probe *probe, pid_t shell)
 {
-#ifndef __x86_64__
+#if !defined(__x86_64__) && !defined(__aarch64__)
     errno = ENOSYS;
     return false;
 #endif
@@ -56,10 +69,10 @@ bool wait_probe_open(struct wait_probe *probe, pid_t shell)
         .size = PERF_ATTR_SIZE_VER3,
         .type = PERF_TYPE_BREAKPOINT,
         .bp_type = HW_BREAKPOINT_X,
-        .bp_len = sizeof(long),
+        .bp_len = BREAKPOINT_BYTES,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = REGISTERS_AX_SI_DI_SP,
+        .sample_regs_user = REGISTERS,
         .sample_stack_user = STACK_BYTES,
         .wakeup_events = 1,
         .exclude_kernel = true,
@@ -96,17 +109,15 @@ static bool take_record(struct wait_probe *probe, struct sample *out)
     return true;
 }
 
-/* glibc 2.41 makes other calls from the same place. None of them succeeds with -1 as its first
- * argument, with which a shell waits for any child. */
 bool wait_probe_next(struct wait_probe *probe, pid_t *child, int *status)
 {
     for (struct sample sample; take_record(probe, &sample);) {
         probe->has_lost |= sample.header.type == PERF_RECORD_LOST;
         probe->sees_other_calls |=
-            sample.header.type == PERF_RECORD_SAMPLE && (pid_t)sample.awaited != -1;
+            sample.header.type == PERF_RECORD_SAMPLE && (int)sample.purpose != TO_WAIT;
         uint64_t offset = sample.status_address - sample.stack_address;
         if (sample.header.type != PERF_RECORD_SAMPLE || sample.header.size != sizeof sample ||
-            (pid_t)sample.awaited != -1 || (pid_t)sample.result <= 0 || offset >= STACK_BYTES ||
+            (int)sample.purpose != TO_WAIT || (pid_t)sample.result <= 0 || offset >= STACK_BYTES ||
             offset + sizeof *status > sample.stack_bytes)
             continue;
         *child = (pid_t)sample.result;

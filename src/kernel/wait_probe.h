@@ -1,6 +1,7 @@
 /* Copies what wait4 returns to a shell. A hardware breakpoint after that call makes the kernel save
  * the shell's registers and the top of its stack, without stopping it or changing its memory. It
- * needs x86-64, perf_event_paranoid of 2 or less, and leave to read /proc/PID/syscall. */
+ * needs x86-64 or aarch64, perf_event_paranoid of 2 or less, and leave to read /proc/PID/syscall.
+ */
 #pragma once
 
 #include <stdbool.h>

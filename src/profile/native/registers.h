@@ -1,11 +1,13 @@
 /* The registers that unwinding needs, and all else that depends on the architecture. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Registers go by their DWARF numbers. The kernel writes those of SAMPLED_REGISTERS in the order
  * of asm/perf_regs.h, and SAMPLE_POSITION says where each one is then. */
 #if defined(__x86_64__)
+#define IS_AARCH64 false
 enum {
     REGISTER_FP = 6,
     REGISTER_SP = 7,
@@ -20,6 +22,7 @@ enum {
 /* Those that a call leaves as they were: bx bp r12-r15. */
 #define PRESERVED_REGISTERS UINT64_C(0xf048)
 #elif defined(__aarch64__)
+#define IS_AARCH64 true
 enum {
     REGISTER_FP = 29,
     REGISTER_SP = 31,

@@ -1,9 +1,11 @@
 #include "profile/native/unwinder.h"
 
+#include "profile/native/aarch64_frames.h"
 #include "profile/native/cfi_expression.h"
 
 enum step {
     STEP_TO_CALLER,
+    STEP_TO_CALLER_WITHOUT_RULES, /* so its stack pointer is a guess */
     STEP_TO_INTERRUPTED,
     STEP_AT_OUTERMOST,
     STEP_FAILED
@@ -15,6 +17,11 @@ enum recovery {
     UNDEFINED,
     OUT_OF_REACH
 };
+
+static bool is_to_caller(enum step step)
+{
+    return step == STEP_TO_CALLER || step == STEP_TO_CALLER_WITHOUT_RULES;
+}
 
 bool frame_list_add(struct frame_list *frames, struct frame frame)
 {
@@ -52,7 +59,7 @@ static enum recovery recover(const struct cfi_context *context, Dwarf_Frame *rul
                                                                             : OUT_OF_REACH;
 }
 
-static enum step step_by_rules(struct cfi_context *context, Dwarf_Frame *rules)
+static enum step step_by_rules(struct cfi_context *context, Dwarf_Frame *rules, enum step previous)
 {
     Dwarf_Op *operations;
     size_t count;
@@ -64,6 +71,8 @@ static enum step step_by_rules(struct cfi_context *context, Dwarf_Frame *rules)
         !cfi_evaluate(context, operations, count, &cfa))
         return STEP_FAILED;
     context->cfa = cfa.number;
+    if (previous == STEP_TO_CALLER_WITHOUT_RULES)
+        aarch64_cfa_from_frame_pointer(context, rules, &context->cfa);
 
     /* A register that is not recovered keeps its value. libdw calls an untouched %rbx undefined,
      * and in an epilogue the rules still place a popped one below the stack pointer. */
@@ -89,27 +98,45 @@ static enum step step_by_frame_pointer(struct cfi_context *context)
         !cfi_read_stack(context, record + sizeof record, &values[REGISTER_PC]))
         return STEP_FAILED;
     values[REGISTER_SP] = record + 2 * sizeof record;
-    return STEP_TO_CALLER;
+    return STEP_TO_CALLER_WITHOUT_RULES;
 }
 
-/* `caller` is what a runtime knows of it; its program counter is 0 if that is nothing. */
+/* For interrupted code without rules. After a call of its own, the link register points back into
+ * that code. So an address in other code is its caller's. */
+static void find_caller_in_register(struct modules *modules, struct target *target,
+                                    const struct mapping *own, const struct cfi_context *context,
+                                    int64_t time_ns, struct registers *caller)
+{
+    uint64_t address;
+    const struct mapping *mapping = aarch64_unsaved_return_address(context, &address)
+                                        ? address_space_find(&target->space, address - 1)
+                                        : NULL;
+    const struct site *site =
+        mapping == own ? modules_site(modules, target->pid, own, address - 1, time_ns) : NULL;
+    if (!mapping || (mapping == own && !(site && site->rules)))
+        return;
+    *caller = context->registers;
+    caller->values[REGISTER_PC] = address;
+}
+
+/* `caller` is what is known of it without rules; its program counter is 0 if that is nothing. */
 static enum step step_out(struct cfi_context *context, const struct site *site,
-                          const struct registers *caller)
+                          const struct registers *caller, enum step previous)
 {
     if (site && site->is_entry)
         return STEP_AT_OUTERMOST;
     uint64_t *values = context->registers.values;
     uint64_t sp = values[REGISTER_SP], pc = values[REGISTER_PC];
-    enum step step = STEP_TO_CALLER;
+    enum step step = STEP_TO_CALLER_WITHOUT_RULES;
     if (caller->values[REGISTER_PC])
         context->registers = *caller;
     else if (site && site->rules)
-        step = step_by_rules(context, site->rules);
+        step = step_by_rules(context, site->rules, previous);
     else
         step = step_by_frame_pointer(context);
     values[REGISTER_PC] &= CODE_ADDRESS_MASK;
     bool is_stuck = values[REGISTER_SP] == sp && values[REGISTER_PC] == pc;
-    return step == STEP_TO_CALLER && (is_stuck || values[REGISTER_SP] < sp) ? STEP_FAILED : step;
+    return is_to_caller(step) && (is_stuck || values[REGISTER_SP] < sp) ? STEP_FAILED : step;
 }
 
 static bool add_frames(struct frame_list *frames, const struct mapping *mapping,
@@ -147,9 +174,9 @@ static bool walk(struct modules *modules, struct target *target, const struct ri
         .stack = sample->user.stack,
     };
     enum step step = STEP_TO_INTERRUPTED;
-    while (step == STEP_TO_INTERRUPTED || step == STEP_TO_CALLER) {
+    while (step == STEP_TO_INTERRUPTED || is_to_caller(step)) {
         /* A return address follows the call, and may be in the next line or function. */
-        uint64_t address = context.registers.values[REGISTER_PC] - (step == STEP_TO_CALLER);
+        uint64_t address = context.registers.values[REGISTER_PC] - is_to_caller(step);
         const struct mapping *mapping = address_space_find(&target->space, address);
         if (!mapping) {
             /* Code has run there, so we have missed a mapping: mremap is not reported. */
@@ -158,6 +185,14 @@ static bool walk(struct modules *modules, struct target *target, const struct ri
                 frame_list_add(frames, (struct frame){"", "", .module = "[unknown]"});
             }
             return false;
+        }
+        if (aarch64_is_signal_return(mapping, context.registers.values[REGISTER_PC])) {
+            if (!frame_list_add(frames,
+                                (struct frame){"[signal]", "", .module = MAPPED_FILE_VDSO}) ||
+                !aarch64_step_to_interrupted(&context))
+                return false;
+            step = STEP_TO_INTERRUPTED;
+            continue;
         }
         const struct site *site =
             modules_site(modules, target->pid, mapping, address, sample->time_ns);
@@ -174,7 +209,10 @@ static bool walk(struct modules *modules, struct target *target, const struct ri
         if (frames->count > before && frames->call_count < STACK_MAX_FRAMES)
             frames->calls[frames->call_count++] =
                 (struct unwound_call){frames->count, context.registers};
-        step = step_out(&context, site, &frame.caller);
+        if (frame.is_interrupted && !(site && site->rules) && !frame.caller.values[REGISTER_PC])
+            find_caller_in_register(modules, target, mapping, &context, sample->time_ns,
+                                    &frame.caller);
+        step = step_out(&context, site, &frame.caller, step);
     }
     return step == STEP_AT_OUTERMOST;
 }

@@ -94,9 +94,7 @@ static void a_handler_leads_to_what_it_interrupted(void **state)
     profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "signal"));
     assert_percent(profile, "*;_start;*;main;take_signal;*;in_handler*", 90, 100);
-#ifdef __x86_64__
     assert_percent(profile, "*;\\[signal];in_handler*", 90, 100);
-#endif
 }
 
 static void generated_code_is_left_by_its_frame_pointer(void **state)
@@ -110,7 +108,9 @@ static void a_stack_beyond_the_copy_is_marked(void **state)
     struct profile *profile = *state;
     profile->options.stack_bytes = PROFILE_DEFAULT_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "large"));
-    assert_percent(profile, "*;...;large_frame;under_large_frame*", 90, 100);
+    /* On aarch64 the return address is at the near end of the frame, so one more caller is found.
+     */
+    assert_percent(profile, "*;...;*large_frame;under_large_frame*", 90, 100);
 
     profile->options.stack_bytes = PROFILE_MAX_STACK_BYTES;
     profile_run(profile, COMMAND(CASES, "large"));

@@ -128,6 +128,11 @@ HELPER("svc #0\n"
 #define SP(thread) ((thread)->registers.sp)
 #define SUM(thread) ((thread)->registers.regs[19])
 #define NUMBER_REGISTER 8
+/* PTRACE_GET_SYSCALL_INFO and the start of its answer, which glibc 2.28 lacks. */
+#define GET_SYSCALL_INFO 0x420e
+struct call_info {
+    uint64_t kind_and_architecture, pc, sp, number, first_argument;
+};
 
 struct registers stopped_thread_registers(const struct stopped_thread *thread)
 {
@@ -162,8 +167,10 @@ static bool may_return_from_handler(const struct stopped_thread *thread)
            memcmp(record, &thread->registers.regs[REGISTER_FP], sizeof record) == 0;
 }
 
-/* The result has overwritten it. The kernel shows its own copy only for a thread in a call. */
-static bool read_first_argument(const struct stopped_thread *thread, struct system_call *call)
+/* The kernel shows its copy only for a thread in a call, so the call's number is put back for a
+ * moment. Recent kernels replace the copy with the result when that is done. */
+static bool read_first_argument_before_5_3(const struct stopped_thread *thread,
+                                           struct system_call *call)
 {
     int number = (int)call->number, none = -1;
     if (!transfer(thread, PTRACE_SETREGSET, NT_ARM_SYSTEM_CALL, &number, sizeof number))
@@ -199,6 +206,28 @@ static bool will_run_handler(const struct stopped_thread *thread)
     }
     buffer_free(&status);
     return will;
+}
+
+/* The result has overwritten it. The kernel shows its own copy at a stop for seccomp, which it
+ * knows only by the stop's code. */
+static bool read_first_argument(const struct stopped_thread *thread, struct system_call *call)
+{
+    struct call_info info;
+    siginfo_t stop, changed;
+    if (ptrace(GET_SYSCALL_INFO, thread->id, sizeof info, &info) < 0)
+        return errno == EIO && read_first_argument_before_5_3(thread, call);
+    /* If we died now, a handler would get the wrong code. It ends the call anyway. */
+    if (ptrace(PTRACE_GETSIGINFO, thread->id, 0L, &stop) != 0 ||
+        (stop.si_code >> 8 != PTRACE_EVENT_STOP && will_run_handler(thread)))
+        return false;
+    changed = stop;
+    changed.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    bool is_known = ptrace(PTRACE_SETSIGINFO, thread->id, 0L, &changed) == 0 &&
+                    ptrace(GET_SYSCALL_INFO, thread->id, sizeof info, &info) >= (long)sizeof info;
+    ptrace(PTRACE_SETSIGINFO, thread->id, 0L, &stop);
+    if (is_known)
+        call->arguments[0] = info.first_argument;
+    return is_known;
 }
 
 bool stopped_thread_last_call(const struct stopped_thread *thread, struct system_call *out)
