@@ -74,10 +74,20 @@ set(collector_sources ${sources})
 list(FILTER collector_sources INCLUDE REGEX "^src/(collect|kernel|scheduler)/")
 set_source_files_properties(${collector_sources} PROPERTIES COMPILE_OPTIONS -fwrapv)
 
+option(JOBVITALS_HAS_GNUPLOT "For `make dist`: gnuplot is in lib/jobvitals/ of the installation" OFF)
+if(JOBVITALS_HAS_GNUPLOT)
+  set_source_files_properties(src/base/installation.c PROPERTIES COMPILE_DEFINITIONS JOBVITALS_HAS_GNUPLOT)
+endif()
+
 add_library(jobvitals_core STATIC ${sources} ${embedded_sources})
 target_include_directories(jobvitals_core PUBLIC src include)
 target_include_directories(jobvitals_core SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
 target_link_libraries(jobvitals_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+# For the C library. The wheel has none, but the same flags let a compiler cache serve both builds.
+if(NOT JOBVITALS_SANITIZE)
+  set_target_properties(jobvitals_core PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        C_VISIBILITY_PRESET hidden)
+endif()
 
 add_executable(jobvitals src/cli/main.c)
 list(REMOVE_ITEM jobstats_sources src/cli/jobstats/main.c)

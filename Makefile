@@ -1,11 +1,13 @@
 # The front door. CMake does the building.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+# Not taken from the environment, where clusters set it for other purposes.
+ARCH := $(shell uname -m)
 # The system's Python, which is the one that apt installs pytest for.
 PYTHON ?= /usr/bin/python3
 CHECKED := -DJOBVITALS_TESTS=ON -DJOBVITALS_WERROR=ON -DJOBVITALS_WEB=ON
 SANITIZED := $(CHECKED) -DJOBVITALS_SANITIZE=ON
-BENCHES ?= cost slowdown gates accuracy diagnosis reading history wide_job report notebook profile profile_peers ptrace runtimes suspended_tasks agent ingest many_jobs panel_times
+BENCHES ?= cost slowdown gates accuracy diagnosis reading history wide_job report notebook profile profile_peers ptrace runtimes suspended_tasks agent ingest many_jobs panel_times job_lists alerts
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build install demo demo-dashboard check test test-setup test-build references pythons python-env
@@ -20,7 +22,7 @@ install: build
 	cmake --install build --prefix "$(PREFIX)"
 
 dist:
-	JOBS=$(JOBS) scripts/make-dist
+	JOBS=$(JOBS) scripts/make-dist $(ARCH)
 
 test-dist: dist
 	scripts/test-dist
@@ -104,6 +106,11 @@ test-cluster:
 	@$(MAKE) test-build references
 	JOBVITALS_TEST_SUITES="$(SUITE)" $(PYTHON) -m pytest tests/cluster --numprocesses 2 --dist loadgroup $(CLUSTER)
 
+.PHONY: test-aarch64
+test-aarch64:
+	@scripts/install-packages build web aarch64
+	JOBS=$(JOBS) tests/aarch64/run $(PAGES)
+
 .PHONY: test-schedulers
 test-schedulers:
 	@scripts/install-packages build web plot test schedulers
@@ -118,8 +125,9 @@ test-pprof:
 
 .PHONY: test-runtimes
 test-runtimes:
-	@scripts/install-packages build web test
-	@$(MAKE) test-build references pythons
+	@scripts/install-packages build web test browser
+	@$(MAKE) test-build references pythons python-env
+	scripts/make-python-env
 	scripts/fetch-runtimes
 	$(PYTHON) -m pytest tests/runtimes $(RUNTIMES)
 

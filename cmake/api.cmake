@@ -2,8 +2,6 @@
 file(STRINGS include/jobvitals/version.h version REGEX "JOBVITALS_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9.]+" version "${version}")
 
-set_target_properties(jobvitals_core PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      C_VISIBILITY_PRESET hidden)
 add_library(jobvitals_api SHARED src/api/jobvitals.c)
 target_include_directories(jobvitals_api PRIVATE
                            $<TARGET_PROPERTY:jobvitals_core,INTERFACE_INCLUDE_DIRECTORIES>)

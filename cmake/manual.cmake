@@ -1,6 +1,6 @@
 # Man pages and shell completion, made from the commands' tables of options, into build/share/.
 # The generator is a program of its own, so that the installed ones hold none of its code.
-if(CMAKE_CROSSCOMPILING)
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   add_custom_target(manual)
   return()
 endif()

@@ -2,14 +2,15 @@
 # need not search for them. Both places have the libraries at ../lib/jobvitals.
 set_target_properties(jobvitals jobstats PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/jobvitals"
                       INSTALL_RPATH_USE_LINK_PATH OFF)
-install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+# Among the wheel's scripts, their run path would hold only after installing, and auditwheel would refuse them.
+install(TARGETS jobvitals jobstats RUNTIME DESTINATION "${SKBUILD_DATA_DIR}/bin")
 install(TARGETS jobvitals RUNTIME DESTINATION jobvitals/bin)
 
 set(JOBVITALS_BUNDLE "" CACHE PATH "Libraries for the wheel, in place of this machine's")
 if(JOBVITALS_BUNDLE)
-  foreach(place jobvitals "${SKBUILD_DATA_DIR}")
-    install(DIRECTORY "${JOBVITALS_BUNDLE}/" DESTINATION "${place}/lib/jobvitals")
-  endforeach()
+  install(DIRECTORY "${JOBVITALS_BUNDLE}/package/" DESTINATION jobvitals/lib/jobvitals)
+  install(DIRECTORY "${JOBVITALS_BUNDLE}/commands/" DESTINATION "${SKBUILD_DATA_DIR}/lib/jobvitals"
+          USE_SOURCE_PERMISSIONS)
   return()
 endif()
 

@@ -21,6 +21,8 @@ def faults_of(path: Path, tree: Path, glibc: str) -> Iterator[str]:
     for version in needs.versions:
         if version.startswith("GLIBC_") and is_newer(version, glibc):
             yield f"needs {version}"
+    if needs.is_for_aarch64 and needs.largest_page_bytes < 64 * 1024:
+        yield "cannot be loaded with pages of 64 KiB"
     folders = []
     for run_path in needs.run_paths:
         folder = Path(run_path.replace("$ORIGIN", str(path.parent))).resolve()

@@ -2,7 +2,10 @@
 # Environments from conda-forge that run on the oldest glibc, for scripts in the project's root.
 glibc=2.28
 conda=$PWD/build/dist/conda
-platform=linux-$(uname -m | sed s/x86_64/64/)
+
+conda_platform() {
+    echo "linux-${1/x86_64/64}"
+}
 
 # conda_environment FOLDER ARGUMENT...: makes it, unless it was made with these arguments.
 conda_environment() {

@@ -15,6 +15,8 @@ class Needs:
     libraries: list[str]
     run_paths: list[str]
     versions: list[str]
+    largest_page_bytes: int  # with which its segments can be mapped
+    is_for_aarch64: bool
 
 
 def is_elf(path: Path) -> bool:
@@ -24,7 +26,8 @@ def is_elf(path: Path) -> bool:
 
 def needs_of(path: Path) -> Needs:
     """Without glibc's own libraries."""
-    words = [os.environ.get("READELF", "readelf"), "-W", "--dynamic", "--version-info", str(path)]
+    parts = ["--file-header", "--segments", "--dynamic", "--version-info"]
+    words = [os.environ.get("READELF", "readelf"), "-W", *parts, str(path)]
     text = subprocess.check_output(words, text=True, env=os.environ | {"LC_ALL": "C"})
     libraries = re.findall(r"\(NEEDED\).*\[(.*)\]", text)
     run_paths = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", text)
@@ -32,4 +35,6 @@ def needs_of(path: Path) -> Needs:
         [name for name in libraries if not GLIBC.fullmatch(name)],
         [folder for one in run_paths for folder in one.split(":")],
         re.findall(r"Name: (\S+) +Flags", text),
+        min(int(alignment, 16) for alignment in re.findall(r"^ +LOAD .* (\S+)$", text, re.M)),
+        bool(re.search(r"Machine: +AArch64", text)),
     )

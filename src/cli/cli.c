@@ -10,6 +10,7 @@
 #endif
 
 #include "base/file.h"
+#include "base/installation.h"
 #include "cli/help.h"
 #include "config/directories.h"
 #include "config/thresholds.h"
@@ -111,11 +112,9 @@ void cli_run(const char *name, const struct cli_command *command, int argc, char
 
 char *cli_find_executable(const char *name)
 {
-    char *own = realpath("/proc/self/exe", NULL);
-    if (!own)
+    char *path = installation_path(name);
+    if (!path)
         cli_fail_with("cannot find out where jobvitals is installed: %m");
-    char *path = alloc_format("%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
-    free(own);
     return path;
 }
 

@@ -1,8 +1,7 @@
 #include "config/custom_source.h"
 
-#include <libgen.h>
-
 #include "base/file.h"
+#include "base/installation.h"
 
 #define ONE_SHOT_TIMEOUT_SECONDS 5
 #define LONG_RUNNING_TIMEOUT_SECONDS 60
@@ -164,12 +163,11 @@ static char *find_python(void)
     const char *chosen = getenv("JOBVITALS_PYTHON");
     if (chosen && *chosen)
         return alloc_string(chosen);
-    char *own = realpath("/proc/self/exe", NULL);
-    const char *folder = own ? dirname(own) : "";
-    char *python = file_exists("%s/python3", folder) ? alloc_format("%s/python3", folder)
-                                                     : alloc_string("python3");
-    free(own);
-    return python;
+    char *beside = installation_path("python3");
+    if (beside && file_exists("%s", beside))
+        return beside;
+    free(beside);
+    return alloc_string("python3");
 }
 
 struct custom_source *custom_source_for_python(void)

@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/installation.h"
 #include "base/number.h"
 #include "collect/spin/spin.h"
 #include "collect/table.h"
@@ -210,8 +211,10 @@ source_check_list source_check_all(const char *root, const struct collector_sett
     end_test_job(job);
     struct error no_gnuplot = {.text = "it is in no folder of PATH",
                                .remedy = "install gnuplot, or load its module"};
-    *ARRAY_ADD(checks) = new_check("gnuplot", "graphs as PNG, PDF and SVG",
-                                   file_is_on_path("gnuplot") ? NULL : &no_gnuplot);
+    char *gnuplot = installation_find_gnuplot();
+    *ARRAY_ADD(checks) =
+        new_check("gnuplot", "graphs as PNG, PDF and SVG", gnuplot ? NULL : &no_gnuplot);
+    free(gnuplot);
     return checks;
 }
 

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/installation.h"
 #include "base/number.h"
 #include "nodes/inbox.h"
 
@@ -68,11 +69,8 @@ static void tell(const struct relay *relay, enum relay_message kind, const char 
 /* Both executables are installed in one folder. */
 static char *find_executable(void)
 {
-    char *own = realpath("/proc/self/exe", NULL);
-    char *path =
-        alloc_format("%.*s/jobvitals", own ? (int)(strrchr(own, '/') - own) : 0, own ? own : "");
-    free(own);
-    return path;
+    char *path = installation_path("jobvitals");
+    return path ? path : alloc_string("jobvitals");
 }
 
 static bool spawn(struct launcher *launcher, char *const *words, char *const *variables)

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/installation.h"
 #include "base/output_file.h"
 
 #define STREAMS 3
@@ -25,8 +26,11 @@ static const struct output_kind kinds[] = {
 /* Its three streams are files in memory, so nothing can block on a full pipe. */
 static int start(const int streams[STREAMS], pid_t *pid)
 {
+    char *program = installation_find_gnuplot();
+    if (!program)
+        return ENOENT;
     /* -d leaves out the user's ~/.gnuplot, which could send the picture elsewhere. */
-    char *arguments[] = {(char[]){"gnuplot"}, (char[]){"-d"}, NULL};
+    char *arguments[] = {program, (char[]){"-d"}, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < STREAMS; i++)
@@ -34,6 +38,7 @@ static int start(const int streams[STREAMS], pid_t *pid)
     signal(SIGCHLD, SIG_DFL); /* or its status would be lost */
     int failure = posix_spawnp(pid, arguments[0], &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
+    free(program);
     return failure;
 }
 

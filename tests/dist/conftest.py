@@ -1,8 +1,9 @@
-"""A stand-in for an old cluster's node: glibc 2.28 and its loader, and no other library of a
-system. The kernel and the network are this machine's. Commands run there as an ordinary user."""
+"""A stand-in for an old cluster's node: glibc 2.28 and its loader, and no other library, font
+or gnuplot. The kernel and the network are this machine's. An ordinary user runs the commands."""
 
 import json
 import os
+import platform
 import pwd
 import shutil
 import signal
@@ -14,6 +15,8 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 DIST = REPOSITORY / "build/dist"
+ARCH = platform.machine()
+TOOLS = DIST / "conda" / ARCH / "tools"
 NOBODY = pwd.getpwnam("nobody")
 IS_ROOT = os.geteuid() == 0
 AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
@@ -75,8 +78,9 @@ def public():
 @pytest.fixture(scope="session")
 def system(public):
     subprocess.run(["cp", "-a", DIST / "conda/userland", public], check=True)
+    (public / "userland/bin/sh").symlink_to("/opt/userland/bin/bash")
     (public / "glibc").mkdir()
-    libraries = next(DIST.glob("conda/tools/*/sysroot/lib64"))
+    libraries = next(TOOLS.glob("*/sysroot/lib64"))
     for name in "ld-linux*", "libc", "libm", "libdl", "libpthread", "librt", "libresolv", "libutil":
         shutil.copy(next(libraries.glob(f"{name}.so.[0-9]")), public / "glibc")
     return public
@@ -94,7 +98,7 @@ def bare_node(system):
 @pytest.fixture
 def node(bare_node):
     """With the tarball unpacked, moved, and on the PATH."""
-    tarball = next(DIST.glob("jobvitals-*.tar.gz"))
+    tarball = next(DIST.glob(f"jobvitals-*-{ARCH}.tar.gz"))
     subprocess.run(["tar", "-C", bare_node.home, "-xf", tarball], check=True)
     bare_node.prefix = next(bare_node.home.iterdir()).rename(bare_node.home / "moved here")
     return bare_node

@@ -5,7 +5,8 @@ import os
 import shutil
 import subprocess
 
-from conftest import AS_USER, DIST, REPOSITORY
+from conftest import ARCH, AS_USER, DIST, REPOSITORY
+from ink import has_title
 
 JOB = """
 import jobvitals, time
@@ -16,13 +17,15 @@ with jobvitals.monitor(output="job.jvr", profile=True):
 
 def test_the_wheel_needs_nothing_but_python(bare_node):
     node = bare_node
-    shutil.copy(next(DIST.glob("jobvitals-*manylinux_2_28*.whl")), node.home)
+    shutil.copy(next(DIST.glob(f"jobvitals-*manylinux_2_28_{ARCH}.whl")), node.home)
     node.run("python -m venv 'my env'; my*/bin/python -m pip install --no-deps --no-index *.whl")
     node.run(f"my*/bin/python -c '{JOB}'; my*/bin/jobvitals report -o job.html job.jvr")
     summary = node.summary("job.jvr", "my*/bin/jobvitals")
     assert summary["cpu_seconds"] > 0.5 and summary["has_profile"]
     assert "libdw" not in summary["unavailable"].get("native_stacks", "")
     assert "jobvitals.showPage" in (node.home / "job.html").read_text()
+    node.run("my*/bin/jobvitals plot -o job.png job.jvr")
+    assert has_title(node.home / "job.png")
     assert "Usage" in node.run("my*/bin/jobstats --help")
     assert (node.home / "my env/share/man/man1/jobvitals.1").exists()
 

@@ -14,8 +14,9 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from conftest import DIST, HOME, PATIENCE_SECONDS, REPOSITORY
+from conftest import ARCH, DIST, HOME, PATIENCE_SECONDS, REPOSITORY, TOOLS
 
+UNINSTALLED = DIST / "work" / ARCH / "tarball/bin/jobvitals"
 JOB = """
 import time
 def spin():
@@ -116,7 +117,7 @@ def test_the_machines_authorities_are_trusted_and_no_others(
 
 
 def test_the_c_example_builds_against_it(node):
-    tools = DIST / "conda/tools/bin"
+    tools = TOOLS / "bin"
     env = os.environ | {"PKG_CONFIG_PATH": str(node.prefix / "lib/pkgconfig")}
     words = [tools / "pkg-config", "--cflags", "--libs", "jobvitals"]
     flags = shlex.split(subprocess.check_output(words, env=env, text=True))
@@ -131,8 +132,18 @@ def test_each_library_has_its_licence(node):
     folder = node.prefix / "lib/jobvitals"
     listed = re.findall(r"^(\S+) .*\n    (.*)", (folder / "licences/README").read_text(), re.M)
     named = {name for _, names in listed for name in names.split()}
-    assert named == {path.name for path in folder.glob("*.so*")} > {"libdw.so.1", "libcurl.so.4"}
+    shipped = {str(path.relative_to(folder)) for path in folder.glob("*.so*")}
+    assert shipped > {"libdw.so.1", "libcurl.so.4"}
+    assert named == shipped | {"gnuplot/gnuplot.bin", "gnuplot/DejaVuSans.ttf"}
     assert all(any((folder / "licences" / package).iterdir()) for package, _ in listed)
+
+
+def test_no_library_is_only_under_the_gpl(node):
+    """Its terms would cover our executables, and gnuplot's licence does not go with them."""
+    listing = (node.prefix / "lib/jobvitals/licences/README").read_text()
+    licences = re.findall(r"\), ([^,]+), ", listing)
+    assert {"Gnuplot", "MIT"} < set(licences)
+    assert not [one for one in licences if "GPL" in one and not re.search("LGPL|WITH|MPL|FTL", one)]
 
 
 @pytest.mark.parametrize(
@@ -140,13 +151,13 @@ def test_each_library_has_its_licence(node):
     [
         ("2.17", lambda lib: None, "needs GLIBC_2.2"),
         ("2.28", lambda lib: (lib / "libz.so.1").unlink(), "libz.so.1, which is not bundled"),
-        ("2.28", lambda lib: shutil.copy(DIST / "work/tarball/bin/jobvitals", lib), "run path '/"),
+        ("2.28", lambda lib: shutil.copy(UNINSTALLED, lib), "run path '/"),
         ("2.28", lambda lib: (lib / "note").write_text(f"{DIST}"), "note names"),
     ],
 )
 def test_the_check_finds_what_would_not_run_elsewhere(node, glibc, spoil, fault):
     spoil(node.prefix / "lib/jobvitals")
     words = [sys.executable, REPOSITORY / "scripts/dist/check.py", glibc, node.prefix, REPOSITORY]
-    env = {"READELF": str(next(DIST.glob("conda/tools/bin/*-readelf")))}
+    env = {"READELF": str(next(TOOLS.glob("bin/*-readelf")))}
     done = subprocess.run(words, env=env, capture_output=True, text=True)
     assert done.returncode == 1 and fault in done.stderr
