@@ -2,18 +2,13 @@
 
 #include <string.h>
 
+#include "insight/gpu_measure.h"
 #include "recording/reasons.h"
 
 bool scope_gpus_read(struct store *store, const struct scope *scope, struct store_lines *out,
                      struct error *why)
 {
-    static struct selection up = {.metric = "gpu_up", .weight = 1};
-    static char *by[] = {"host", "gpu"};
-    struct measure measure = {.label = "",
-                              .terms = {.items = &up, .count = 1},
-                              .by = {.items = by, .count = COUNT_OF(by)},
-                              .across = ACROSS_MEAN,
-                              .scale = 1};
+    struct measure measure = gpu_measure_up();
     struct scope whole = *scope;
     whole.step_s = 0;
     return store->methods->measure(store, &measure, &whole, out, why);
