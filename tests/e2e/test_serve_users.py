@@ -213,13 +213,14 @@ def test_a_user_gets_all_of_their_own_jobs(ada, boss):
     assert ada.get("panels/l2_hit_ratio", job="100")["empty"]["cause"] == "no_permission"
 
 
-def test_a_user_does_not_get_a_neighbours_gpu_from_their_own_recording(server, boss):
+def test_a_neighbours_gpu_is_in_the_hosts_panels_and_not_in_the_jobs(server, boss):
     def scores(viewer, **scope):
-        parts = viewer.get("panels/gpu_utilization_score", job="201", **scope)["gpus"]
+        parts = viewer.get("panels/gpu_utilization_score", **scope)["gpus"]
         return {part["gpu"]: round(part["score"]) for part in parts}
 
-    assert scores(boss) == {"0": 90, "1": 7}
-    assert (scores(Viewer(server, OTHER)), scores(Viewer(server, OTHER), gpu=1)) == ({"0": 90}, {})
+    assert scores(boss, host=f"n-{SECRET}") == {"0": 90, "1": 7}
+    for viewer in (boss, Viewer(server, OTHER)):
+        assert (scores(viewer, job="201"), scores(viewer, job="201", gpu=1)) == ({"0": 90}, {})
 
 
 def test_a_name_must_be_the_users_to_the_letter(server):

@@ -36,6 +36,8 @@ def job(number, user, first=0, host="n1", cores=1, exit_code=0, stacks=(), **slu
     meta = {"job": {"id": slurm.pop("recording", number), "user": user, "name": name}}
     meta |= {"level": "slurm", "levels": {"slurm": limits}}
     meta["gpus"] = [{"index": 0, "uuid": "GPU-0", "name": "Model", "job_position": 0}]
+    if stacks:
+        meta["gpus"].append({"index": 1, "uuid": "GPU-1", "name": "Model", "job_position": None})
     meta["slurm"] = {"job_id": number, "requested": {}, "node": host} | slurm
     end = {"job_ended": True, "exit_code": exit_code}
     calls = [(times[1], 0, 10, None, [name, frame]) for frame in stacks]
