@@ -21,6 +21,9 @@ struct scope {
     const char *job;   /* NULL for the node's series and all jobs' */
     int64_t from_s, to_s;
     int64_t step_s; /* steps start at its multiples; 0 for one step over the whole range */
+    /* When the request came, by clock_now_ns; 0 for now. What a store has seen since then is new
+     * enough, so requests that wait, or that ask several times, share one look at a folder. */
+    int64_t asked_ns;
 };
 
 struct store_line {

@@ -55,6 +55,32 @@ static const char *has_file_in_scope(const struct sql_scope *scope)
                scope->to, scope->from, sql_and_hosts(scope), and_job);
 }
 
+static const char *overlaps_range(const struct sql_scope *scope)
+{
+    return SQL(scope, "recorded_to >= %s AND recorded_from < %s", scope->from, scope->to);
+}
+
+const char *sql_job_survey(const struct sql_job_list *list)
+{
+    return SQL(list->scope,
+               "SELECT minIf(job, passes), maxIf(job, passes), countIf(passes), count() FROM (\n"
+               "SELECT job, toUInt8(1%s) AS passes FROM job_totals PREWHERE %s\n)",
+               and_filters(list), overlaps_range(list->scope));
+}
+
+/* A condition on the key, which the server can apply before FINAL. */
+static const char *may_pass(const struct sql_job_list *list)
+{
+    const struct sql_scope *scope = list->scope;
+    if (list->has_few_jobs)
+        return SQL(scope, "job GLOBAL IN (SELECT job FROM job_totals WHERE %s%s)",
+                   overlaps_range(scope), and_filters(list));
+    return list->least_id
+               ? SQL(scope, "job >= %s AND job <= %s", sql_literal(scope, list->least_id),
+                     sql_literal(scope, list->most_id))
+               : "1";
+}
+
 /* A FROM clause with the jobs that pass, to which conditions can be added. PREWHERE comes before
  * FINAL, so it may refuse a job's latest row only if it refuses the earlier ones too. That holds,
  * since a job's recorded time only widens. */
@@ -66,10 +92,9 @@ static const char *from_jobs(const struct sql_job_list *list)
                    and_filters(list));
     return SQL(
         scope,
-        "FROM job_totals FINAL PREWHERE toUInt32(recorded_to) >= %s AND "
-        "toUInt32(recorded_from) < %s\nWHERE NOT arrayExists((t, n) -> n %% 2 = 1 AND t < %s "
-        "AND gaps[n + 1] >= %s, gaps, arrayEnumerate(gaps))%s",
-        scope->from, scope->to, scope->from, scope->to, and_filters(list));
+        "FROM job_totals FINAL PREWHERE %s\nWHERE %s AND NOT arrayExists((t, n) -> n %% 2 = 1 "
+        "AND t < %s AND gaps[n + 1] >= %s, gaps, arrayEnumerate(gaps))%s",
+        overlaps_range(scope), may_pass(list), scope->from, scope->to, and_filters(list));
 }
 
 const char *sql_job_count(const struct sql_job_list *list)

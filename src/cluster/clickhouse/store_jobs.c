@@ -4,12 +4,15 @@
 #include <time.h>
 
 #include "base/intern.h"
+#include "base/parallel.h"
 #include "cluster/clickhouse/sql_job_list.h"
 #include "cluster/clickhouse/store_query.h"
 #include "render/job_json.h"
 
 /* Quoting can make them four times as long, and the server takes a query of 256 KiB. */
 #define ID_BYTES_AT_ONCE 50000
+/* If only one job in so many passes the filters, many of the table's granules have none. */
+#define FEW_JOBS_RATIO 40
 
 /* It goes from one statement to the next, and sends none after a failure. */
 struct asking {
@@ -78,6 +81,16 @@ static const char *read_id(struct asking *asking)
     return pool_keep(&asking->answer->pool, field_get_string(&asking->query.in));
 }
 
+static void survey(struct asking *asking)
+{
+    for (ask(asking, sql_job_survey(&asking->list)); store_query_has_row(&asking->query);) {
+        asking->list.least_id = read_id(asking);
+        asking->list.most_id = read_id(asking);
+        size_t passing = read_count(asking);
+        asking->list.has_few_jobs = passing <= read_count(asking) / FEW_JOBS_RATIO;
+    }
+}
+
 static struct chosen_job read_array(struct asking *asking)
 {
     struct wire_input *in = &asking->query.in;
@@ -109,14 +122,20 @@ static chosen_job_list choose_rows(struct asking *asking)
     return rows;
 }
 
+struct fetched_job {
+    struct text stored, details; /* in the reply */
+    char *listing;
+};
+
 /* Anyone may have written the tables, so the text is parsed and written anew. */
-static char *read_listing(struct wire_input *in)
+static void make_listing(void *unused, void *item)
 {
-    struct text stored = field_get_text(in);
-    json_t *listing = job_json_of_stored_listing(stored, field_get_text(in));
-    char *text = json_is_object(listing) ? job_row_listing_text(listing) : NULL;
+    (void)unused;
+    struct fetched_job *job = item;
+    json_t *listing =
+        job->stored.length ? job_json_of_stored_listing(job->stored, job->details) : NULL;
+    job->listing = json_is_object(listing) ? job_row_listing_text(listing) : NULL;
     json_decref(listing);
-    return text;
 }
 
 /* Returns how many of the rows it is done with. */
@@ -130,24 +149,24 @@ static size_t give_some(struct asking *asking, const struct chosen_job *rows, si
         intern_add(&places, id, strlen(id));
         bytes += strlen(id) + 1;
     }
-    char **listings = alloc_zeroed(ids.count + 1, sizeof *listings);
+    struct fetched_job *jobs = alloc_zeroed(ids.count + 1, sizeof *jobs);
+    struct wire_input *in = &asking->query.in;
     for (ask(asking, sql_job_listings(&asking->list, &ids)); store_query_has_row(&asking->query);) {
-        struct text id = field_get_text(&asking->query.in);
+        struct text id = field_get_text(in), stored = field_get_text(in);
+        struct text details = field_get_text(in);
         uint32_t place = intern_find(&places, id.start, id.length);
-        char *listing = read_listing(&asking->query.in);
-        if (place != INTERN_NONE && !listings[place])
-            listings[place] = listing;
-        else
-            free(listing);
+        if (place != INTERN_NONE)
+            jobs[place] = (struct fetched_job){stored, details, NULL};
     }
+    parallel_for_each(jobs, ids.count, sizeof *jobs, true, make_listing, NULL);
     for (size_t i = 0; i < ids.count; i++) {
-        char **listing = &listings[intern_find(&places, rows[i].id, strlen(rows[i].id))];
-        if (*listing)
-            chosen_job_give(&rows[i], asking->list.query, text_of(*listing));
-        free(*listing);
-        *listing = NULL;
+        struct fetched_job *job = &jobs[intern_find(&places, rows[i].id, strlen(rows[i].id))];
+        if (job->listing)
+            chosen_job_give(&rows[i], asking->list.query, text_of(job->listing));
+        free(job->listing);
+        job->listing = NULL;
     }
-    free(listings);
+    free(jobs);
     free(ids.items);
     intern_free(&places);
     return ids.count;
@@ -166,8 +185,11 @@ static void list_rows(struct asking *asking)
 bool clickhouse_query_jobs(struct store *store, const struct job_query *query,
                            struct job_answer *out, struct error *why)
 {
-    struct asking asking = {.list = {&asking.query.scope, query, time(NULL)}, .answer = out};
+    struct asking asking = {
+        .list = {.scope = &asking.query.scope, .query = query, .now_s = time(NULL)}, .answer = out};
     store_query_start(&asking.query, store, &query->scope, why);
+    if (!query->scope.job && !query->scope.hosts.count)
+        survey(&asking);
     if (query->lists_choices)
         count_choices(&asking);
     else if (query->counts)

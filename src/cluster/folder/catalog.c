@@ -36,8 +36,8 @@ struct catalog {
     struct entry *entries;
     struct folder_index *index;
     _Atomic uint64_t last_serial;
-    _Atomic uint64_t version; /* rises with each change to a file that is of use */
-    int64_t scanned_ns;       /* when the last whole scan began */
+    _Atomic uint64_t version;   /* rises with each change to a file that is of use */
+    _Atomic int64_t scanned_ns; /* when the last whole scan began */
 };
 
 static struct entry *entry_named(struct catalog *catalog, const char *name)
@@ -372,9 +372,11 @@ void file_selection_add(file_selection *files, const struct folder_file *file)
         *strings[i] = alloc_string(*strings[i]);
 }
 
-bool catalog_scan(struct catalog *catalog, struct error *why)
+bool catalog_scan(struct catalog *catalog, const struct scope *scope, struct error *why)
 {
-    int64_t asked_ns = clock_now_ns();
+    int64_t asked_ns = scope && scope->asked_ns ? scope->asked_ns : clock_now_ns();
+    if (catalog->scanned_ns > asked_ns)
+        return true;
     pthread_mutex_lock(&catalog->lock);
     /* Requests that had to wait share one scan. */
     bool sound = catalog->scanned_ns > asked_ns || scan(catalog, why);
@@ -412,7 +414,7 @@ static void select_file(void *context, const struct folder_file *file)
 bool catalog_select(struct catalog *catalog, const struct scope *scope, file_selection *out,
                     struct error *why)
 {
-    if (!catalog_scan(catalog, why))
+    if (!catalog_scan(catalog, scope, why))
         return false;
     catalog_visit(catalog, NULL, select_file, &(struct selecting){scope, out});
     file_selection_sort(out);

@@ -26,8 +26,9 @@ struct catalog *catalog_open(const char *path, bool keeps_index, struct error *w
  * several copies of one recording, only the longest is given. */
 bool catalog_select(struct catalog *catalog, const struct scope *scope, file_selection *out,
                     struct error *why);
-/* Scans the folder again, unless a scan has begun since this was called. */
-bool catalog_scan(struct catalog *catalog, struct error *why);
+/* Scans the folder again, unless a scan has begun since the scope was asked for. That may be NULL.
+ */
+bool catalog_scan(struct catalog *catalog, const struct scope *scope, struct error *why);
 /* Shows each file of the last scan, in no order and with any copies. If `version` is given and the
  * files are as they were at that version, it shows none and returns false. */
 bool catalog_visit(struct catalog *catalog, uint64_t *version,

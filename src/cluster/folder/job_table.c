@@ -25,7 +25,6 @@ struct span {
 };
 
 struct table_job {
-    struct table_row row;
     bool has_row;
     uint64_t files_key;     /* the sum of its files' keys */
     uint64_t made_from_key; /* that sum when it was last made, or 0 if a file could not be read */
@@ -33,6 +32,7 @@ struct table_job {
     double running_until; /* its row must be made anew then */
     size_t span_count;    /* the first is in `span`, so that most jobs are in one piece */
     struct span span, *more_spans;
+    struct table_row row; /* what each request reads comes first, to share a cache line */
     size_t more_capacity;
     uint64_t listing_number; /* of the last listing of the catalog that had it */
     UT_hash_handle hh;

@@ -8,9 +8,9 @@
 #include "lookup/job_query.h"
 
 struct table_row {
-    const char *id;
     uint32_t facets[JOB_FACETS]; /* numbers in the table's `values` */
     bool has_several_users;
+    const char *id;
     struct job_row figures; /* of its strings, only `finding` is set */
     uint64_t key;           /* of its listing in the index */
     char *listing;          /* if the index does not have that */

@@ -114,7 +114,7 @@ bool folder_query_jobs(struct store *store, const struct job_query *query, struc
                        struct error *why)
 {
     struct folder *folder = (struct folder *)store;
-    if (!scope_check(&query->scope, why) || !catalog_scan(folder->catalog, why))
+    if (!scope_check(&query->scope, why) || !catalog_scan(folder->catalog, &query->scope, why))
         return false;
     if (query->scope.job) {
         answer_for_job(folder, query, out);

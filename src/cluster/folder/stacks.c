@@ -167,7 +167,8 @@ bool folder_flame(struct store *store, const struct scope *scope, struct flame *
         return false;
     struct scope wider = {.hosts = scope->hosts,
                           .from_s = scope->from_s - STACKS_MARGIN_S,
-                          .to_s = scope->to_s + STACKS_MARGIN_S};
+                          .to_s = scope->to_s + STACKS_MARGIN_S,
+                          .asked_ns = scope->asked_ns};
     file_selection files = {0};
     if (!catalog_select(merger.folder->catalog, &wider, &files, why))
         return false;

@@ -73,7 +73,7 @@ static json_t *list_hosts(struct store *store, struct error *why)
 {
     struct folder *folder = (struct folder *)store;
     struct hosts hosts = {0};
-    if (!catalog_scan(folder->catalog, why))
+    if (!catalog_scan(folder->catalog, NULL, why))
         return NULL;
     catalog_visit(folder->catalog, NULL, add_to_host, &hosts);
     ARRAY_SORT(hosts.list, compare_hosts);

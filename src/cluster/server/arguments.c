@@ -79,7 +79,7 @@ bool arguments_scope(const struct request *request, struct scope *out, struct re
 {
     const char *job = fields_find(&request->arguments, "job");
     int64_t now_s = time(NULL);
-    *out = (struct scope){.job = job && *job ? job : NULL};
+    *out = (struct scope){.job = job && *job ? job : NULL, .asked_ns = request->asked_ns};
     read_all(request, "host", &out->hosts);
     read_all(request, "gpu", &out->gpus);
     if (!read_time(request, "from", "now-1h", now_s, &out->from_s, reply) ||

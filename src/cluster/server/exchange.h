@@ -35,6 +35,7 @@ struct viewer {
 
 struct request {
     char *method, *path;
+    int64_t asked_ns; /* when its head came */
     struct viewer viewer;
     field_list arguments, headers, cookies;
     struct buffer body;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "cluster/mhd.h"
 #include "cluster/server/connections.h"
@@ -36,6 +37,7 @@ static struct request *read_head(struct MHD_Connection *link, const char *method
     struct request *request = alloc_zeroed(1, sizeof *request);
     request->method = alloc_string(strcmp(method, "HEAD") == 0 ? "GET" : method);
     request->path = alloc_string(path);
+    request->asked_ns = clock_now_ns();
     MHD_get_connection_values(link, MHD_GET_ARGUMENT_KIND, copy_field, &request->arguments);
     MHD_get_connection_values(link, MHD_HEADER_KIND, copy_field, &request->headers);
     MHD_get_connection_values(link, MHD_COOKIE_KIND, copy_field, &request->cookies);

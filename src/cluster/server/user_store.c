@@ -31,15 +31,17 @@ static bool is_own(const struct user_store *own, const json_t *listing)
 }
 
 /* Another user's job gets the same answer as one that does not exist. */
-static bool admit(struct user_store *own, const char *job, struct error *why)
+static bool admit(struct user_store *own, const struct scope *scope, struct error *why)
 {
+    const char *job = scope->job;
     if (!job || !own->job || strcmp(job, own->job) != 0) {
         own->refusal = HTTP_FORBIDDEN;
         return error_set(why, "only admins see whole hosts; ask for a job of your own");
     }
     if (own->listing)
         return true;
-    struct scope always = {.job = job, .to_s = time(NULL) + DAYS_AHEAD * DAY_S};
+    struct scope always = {
+        .job = job, .to_s = time(NULL) + DAYS_AHEAD * DAY_S, .asked_ns = scope->asked_ns};
     always.from_s = always.to_s - STORE_MAX_DAYS * DAY_S;
     /* The id of a recording could lead to a second job. */
     json_t *found = own->whole->methods->jobs(own->whole, &always, 2, why);
@@ -52,7 +54,7 @@ static bool admit(struct user_store *own, const char *job, struct error *why)
     return own->listing || error_set(why, "you have no job \"%.200s\"", job);
 }
 
-/* A job's own monitor also records the load of its neighbours' GPUs, unless a cgroup hides them.
+/* Release 5287dd1 stored the neighbours' GPUs that a job's own monitor saw as that job's.
  * The list is never empty, which would stand for all. */
 static string_list choose_own_gpus(const json_t *indices, const string_list *wanted)
 {
@@ -72,7 +74,7 @@ static bool read_measures(struct store *store, const struct measure *measures, s
                           const struct scope *scope, struct store_lines *out, struct error *why)
 {
     struct user_store *own = (struct user_store *)store;
-    if (!admit(own, scope->job, why))
+    if (!admit(own, scope, why))
         return false;
     const json_t *indices = json_object_get(own->listing, "gpu_indices");
     string_list gpus = choose_own_gpus(indices, &scope->gpus);
@@ -101,7 +103,7 @@ static bool read_flame(struct store *store, const struct scope *scope, struct fl
                        struct error *why)
 {
     struct user_store *own = (struct user_store *)store;
-    if (!admit(own, scope->job, why))
+    if (!admit(own, scope, why))
         return false;
     struct scope during = *scope;
     during.from_s = max64(scope->from_s, time_of(own, "start") - STACKS_MARGIN_S);
@@ -150,7 +152,7 @@ static json_t *list_hosts(struct store *store, struct error *why)
     struct user_store *own = (struct user_store *)store;
     if (!own->job)
         return json_array();
-    if (!admit(own, own->job, why))
+    if (!admit(own, &(struct scope){.job = own->job}, why))
         return NULL;
     json_t *all = own->whole->methods->hosts(own->whole, why);
     if (!all) {
@@ -170,7 +172,7 @@ static bool query_jobs(struct store *store, const struct job_query *query, struc
                        struct error *why)
 {
     struct user_store *own = (struct user_store *)store;
-    if (query->scope.job && !admit(own, query->scope.job, why))
+    if (query->scope.job && !admit(own, &query->scope, why))
         return false;
     if (!job_query_wants(query, FACET_USER, own->user))
         return true;
