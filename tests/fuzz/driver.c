@@ -28,6 +28,7 @@ static const struct {
     {"cells", fuzz_cells},
     {"stores", fuzz_stores},
     {"history", fuzz_history},
+    {"folder_index", fuzz_folder_index},
     {"node_files", fuzz_node_files},
     {"job_files", fuzz_job_files},
     {"python_stacks", fuzz_python_stacks},

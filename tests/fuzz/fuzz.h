@@ -17,7 +17,7 @@ fuzz_target fuzz_node_files, fuzz_job_files, fuzz_python_stacks, fuzz_native_sta
 fuzz_target fuzz_asyncio_tasks;
 fuzz_target fuzz_mapped_code, fuzz_sockets, fuzz_history, fuzz_other_nodes;
 fuzz_target fuzz_plots, fuzz_collectors, fuzz_findings, fuzz_panels, fuzz_logs, fuzz_marks;
-fuzz_target fuzz_site_store;
+fuzz_target fuzz_site_store, fuzz_folder_index;
 fuzz_target fuzz_jit_files, fuzz_runtimes, fuzz_jit_objects;
 fuzz_target fuzz_scrape, fuzz_http, fuzz_clickhouse, fuzz_cursor, fuzz_options;
 

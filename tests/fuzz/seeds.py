@@ -519,6 +519,7 @@ OF_TARGET = dict.fromkeys(["summary", "export", "report", "cells", "stores"], re
             "SLURM_JOB_NODELIST_HET_GROUP_0=n1\nSLURM_JOB_NODELIST_HET_GROUP_1=n[2-3]",
         )
     ],
+    "folder_index": lambda: [parts("4711\0" * 8 + "\0" * 140, "", "{}" * 200)],
     "marks": lambda: [parts("load", "résoudre" * 30)],
     "options": command_lines,
     "scrape": lambda: [parts("http://a:b@[::1]:9400/metrics#local", PAGE, PAGE)],
