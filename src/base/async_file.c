@@ -161,7 +161,7 @@ static struct async_file *next_due(struct async_thread *thread)
     thread->has_closing = closing;
     if (closing)
         return *closing;
-    while (thread->unvisited) {
+    while (thread->unvisited && thread->files.count) {
         thread->unvisited--;
         struct async_file *file = thread->files.items[thread->next++ % thread->files.count];
         if (file->flush_wanted)
@@ -236,13 +236,15 @@ static struct async_file *add_file(struct async_thread *thread, const char *path
 
 static void close_if_threadless(struct async_file *file)
 {
-    if (!file->thread->failure)
+    struct async_thread *thread = file->thread;
+    if (!thread->failure)
         return;
-    errno = file->failure = file->thread->failure;
+    errno = file->failure = thread->failure;
     error_system(&file->open_error, "cannot start a thread to write %s", file->path);
-    lock(file);
-    note_closed(file);
-    unlock(file);
+    file->closed = true;
+    worker_lock(&thread->worker);
+    thread->files.count = 0;
+    worker_unlock(&thread->worker);
 }
 
 struct async_file *async_file_open_on(struct async_thread *thread, const char *path)
