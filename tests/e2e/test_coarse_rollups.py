@@ -157,6 +157,15 @@ def test_grafanas_sql_finds_the_stale_hours_itself(lab, new_clickhouse):
             assert found == approx(folder.measure(measure, scope))
 
 
+def test_a_host_that_is_far_behind_does_not_have_the_others_minutes_read(lab, database):
+    database.push(lab, *lab.files[:2], *lab.files[3:])
+    database.query("TRUNCATE TABLE rollups")
+    with_n1 = [lab.files[n] for n in (0, 1, 2, *range(4, len(lab.files), 2))]
+    push_without_renewal(lab, database, *with_n1)
+    assert database.query("SELECT DISTINCT host FROM rollups") == "n1\n"
+    assert_equals_folder(lab, database, scopes=[WHOLE_SPANS])
+
+
 def test_minutes_that_come_during_a_renewal_stay_stale(lab, old_clickhouse):
     database = old_clickhouse.database()
     push_without_renewal(lab, database, *lab.early)

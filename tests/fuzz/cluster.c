@@ -166,7 +166,11 @@ void fuzz_http(struct text input)
     }
 }
 
+/* A server can claim to have any number of pages, so it goes away in the end. */
+#define MOST_REQUESTS 1000
+
 static struct text replies;
+static int requests;
 
 /* The linker puts this in the place of the client's. */
 __typeof__(clickhouse_send) __wrap_clickhouse_send;
@@ -176,6 +180,10 @@ enum clickhouse_status __wrap_clickhouse_send(struct clickhouse *client,
                                               struct buffer *reply, struct error *why)
 {
     (void)client;
+    if (++requests > MOST_REQUESTS) {
+        error_set(why, "the server is gone");
+        return CLICKHOUSE_UNAVAILABLE;
+    }
     if (request->rows.length)
         return CLICKHOUSE_DONE;
     struct text part = {"", 0};
@@ -223,6 +231,7 @@ void fuzz_clickhouse(struct text input)
     struct text part = {"", 0};
     fuzz_next_part(&input, &part);
     replies = input;
+    requests = 0;
     if (!part.length) {
         struct schema schema;
         schema_prepare(client, &(struct schema_choices){.retention_days = {7}}, &schema, &why);

@@ -467,7 +467,15 @@ def clickhouse():
         )
     )
     for route in (route for route in routes() if route.startswith("/api/")):
-        for replies in ([host], [job_row], [series], [hour, series], ["!", point], [stack], [b""]):
+        for replies in (
+            [host],
+            [job_row],
+            [series],
+            [hour + string("n1"), series],
+            [hour + string("n1"), "!Code: 62. DB::Exception: no", point],
+            [stack],
+            [b""],
+        ):
             yield parts(request(f"GET {route}"), schema, *replies, host, job_row)
 
 

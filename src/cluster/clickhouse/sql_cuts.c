@@ -5,14 +5,12 @@
 
 #include "base/number.h"
 
-const char *sql_first_stale(const struct sql_scope *scope)
+const char *sql_stale_hours(const struct sql_scope *scope)
 {
     return SQL(scope,
-               "SELECT if(count() > 0, toUInt32(min(ts)), %" PRIu32 ") FROM (\n%s\n"
-               "SELECT ts FROM `%s`.stale_hours WHERE toInt64(ts) > from_s - %d%s\n"
-               "GROUP BY ts, host, token HAVING sum(marks) != 0\n)",
-               UINT32_MAX, sql_times(scope), scope->database, SECONDS_PER_HOUR,
-               sql_and_hosts(scope));
+               "%s\nSELECT ts, host FROM `%s`.stale_hours WHERE toInt64(ts) > from_s - %d%s\n"
+               "GROUP BY ts, host, token HAVING sum(marks) != 0",
+               sql_times(scope), scope->database, SECONDS_PER_HOUR, sql_and_hosts(scope));
 }
 
 int cuts_span_s(int part)
@@ -65,8 +63,11 @@ struct cuts cuts_of(const struct sql_scope *scope, bool is_coarse)
     struct buffer with = {0};
     buffer_printf(&with, "%s", sql_times(scope));
     if (is_coarse)
-        buffer_printf(&with, ",\nleast(toInt64(assumeNotNull((\n%s\n))), to_s) AS fresh_to_s",
-                      sql_first_stale(scope));
+        buffer_printf(
+            &with,
+            ",\nleast(toInt64(assumeNotNull((SELECT if(count() > 0, toUInt32(min(ts)), %" PRIu32
+            ") FROM (\n%s\n)))), to_s) AS fresh_to_s",
+            UINT32_MAX, sql_stale_hours(scope));
     for (int part = MINUTES_PART; part < parts; part++)
         sql_add_item(&with, ",\n", define_part(scope, part));
     buffer_append_byte(&with, '\n');

@@ -13,8 +13,8 @@
 #define FIRST_COARSE_PART 2
 #define SQL_PARTS (FIRST_COARSE_PART + COARSE_SPANS)
 
-/* One UInt32: where the first stale hour starts that is not over by the range's start. */
-const char *sql_first_stale(const struct sql_scope *scope);
+/* Columns: ts, host. Those that are not over by the range's start; each can come several times. */
+const char *sql_stale_hours(const struct sql_scope *scope);
 /* Gives where each of the SQL_PARTS starts and ends, in the order of time. No coarse rollup is read
  * from `stale_s` on. */
 void sql_find_cuts(int64_t *cuts, int64_t from_s, int64_t to_s, int64_t step_s, int64_t stale_s);

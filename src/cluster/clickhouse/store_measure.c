@@ -11,6 +11,10 @@
 #define MOST_ROWS 6000000
 /* That limit slows the server down, so with so few rows a series, the reply's own limit must do. */
 #define FEW_ROWS_A_SERIES 200
+/* So many hosts whose coarse rollups are far behind, as with a backlog or a wrong clock, are read
+ * by themselves. Otherwise the minutes of all hosts would be read from then on. */
+#define MOST_LATE_HOSTS 32
+#define USUAL_DELAY_S (2 * SECONDS_PER_HOUR)
 #define ROWS_WORTH_THREADS 50000
 
 struct request {
@@ -18,10 +22,38 @@ struct request {
     const struct measure *measures;
     size_t count;
     const struct scope *scope;
-    int64_t cuts[2 * SQL_PARTS];
+    int64_t cuts[2 * SQL_PARTS]; /* suit all hosts */
+    string_list late_hosts;
+    int64_t timely_cuts[2 * SQL_PARTS]; /* suit all but those, if there are any */
     struct series_rows rows;
     struct error *why;
 };
+
+/* Returns the earliest stale hour of all hosts, and gives that of those which are not late. */
+static int64_t find_late_hosts(struct request *request, struct store_query *query,
+                               int64_t *timely_s)
+{
+    store_query_run(query, SQL(&query->scope,
+                               "SELECT min(ts) AS earliest, host FROM (\n%s\n) GROUP BY host "
+                               "ORDER BY earliest LIMIT %d",
+                               sql_stale_hours(&query->scope), MOST_LATE_HOSTS + 1));
+    size_t chosen = request->scope->hosts.count;
+    bool has_many_hosts = !chosen || chosen > MOST_LATE_HOSTS;
+    int64_t earliest_s = *timely_s = request->scope->to_s;
+    while (store_query_has_row(query)) {
+        int64_t stale_s = (int64_t)wire_get_fixed(&query->in, 4);
+        char *host = field_get_string(&query->in);
+        earliest_s = min64(earliest_s, stale_s);
+        if (has_many_hosts && stale_s < request->scope->to_s - USUAL_DELAY_S &&
+            request->late_hosts.count < MOST_LATE_HOSTS) {
+            *ARRAY_ADD(request->late_hosts) = host;
+        } else {
+            *timely_s = min64(*timely_s, stale_s);
+            free(host);
+        }
+    }
+    return earliest_s;
+}
 
 /* With the cuts known, a query leaves out the tables that it does not need. */
 static bool find_cuts(struct request *request)
@@ -29,22 +61,16 @@ static bool find_cuts(struct request *request)
     const struct scope *scope = request->scope;
     struct store_query query;
     store_query_start(&query, request->store, scope, request->why);
-    int64_t stale_s = 0;
+    int64_t stale_s = 0, timely_s = 0;
     if (!query.has_failed && scope->step_s % coarse_spans_s[0] == 0 &&
         scope->to_s - scope->from_s >= coarse_spans_s[0] &&
-        sql_can_be_coarse(request->measures, request->count, &query.scope)) {
-        store_query_run(&query, sql_first_stale(&query.scope));
-        stale_s = (int64_t)wire_get_fixed(&query.in, 4);
-    }
-    if (!query.has_failed)
+        sql_can_be_coarse(request->measures, request->count, &query.scope))
+        stale_s = find_late_hosts(request, &query, &timely_s);
+    if (!query.has_failed) {
         sql_find_cuts(request->cuts, scope->from_s, scope->to_s, scope->step_s, stale_s);
+        sql_find_cuts(request->timely_cuts, scope->from_s, scope->to_s, scope->step_s, timely_s);
+    }
     return store_query_finish(&query);
-}
-
-static void start_query(struct store_query *query, const struct request *request)
-{
-    store_query_start(query, request->store, request->scope, request->why);
-    query->scope.cuts = request->cuts;
 }
 
 /* NULL if there are too many lines. */
@@ -69,7 +95,8 @@ static bool ask_for_lines(const struct request *request, const struct measure *m
 {
     const struct scope *scope = request->scope;
     struct store_query query;
-    start_query(&query, request);
+    store_query_start(&query, request->store, scope, request->why);
+    query.scope.cuts = request->cuts;
     /* One row more than fits is sure to make one line too many. */
     store_query_run(&query, SQL(&query.scope, "%s LIMIT %d", sql_measure(measure, &query.scope),
                                 STORE_MAX_VALUES + 1));
@@ -124,26 +151,50 @@ static bool make_lines(struct request *request, struct store_lines *out)
 }
 
 /* With one step, the server adds the coarse rollups up. */
-static size_t choose_most_rows(const struct request *request)
+static size_t choose_most_rows(const struct request *request, const int64_t *cuts)
 {
     int64_t rows = 0;
     for (int piece = 0; piece < 2 * SQL_PARTS - 1; piece++) {
         int part = piece < SQL_PARTS ? piece : 2 * (SQL_PARTS - 1) - piece;
         if (part < FIRST_COARSE_PART || request->scope->step_s)
-            rows += (request->cuts[piece + 1] - request->cuts[piece]) /
+            rows += (cuts[piece + 1] - cuts[piece]) /
                     (part ? cuts_span_s(part) : scope_slot_s(request->scope));
     }
     return rows <= FEW_ROWS_A_SERIES ? SIZE_MAX : MOST_ROWS;
+}
+
+/* `hosts` is a further condition, or NULL. */
+static const char *rows_sql(const struct request *request, struct sql_scope scope,
+                            const int64_t *cuts, const char *hosts, size_t *most_rows)
+{
+    size_t own_most = choose_most_rows(request, cuts);
+    *most_rows = own_most < *most_rows ? own_most : *most_rows;
+    scope.cuts = cuts;
+    if (hosts)
+        scope.hosts = SQL(&scope, "%s%s", hosts, sql_and_hosts(&scope));
+    return sql_rows_in_arrays(request->measures, request->count, &scope, own_most);
+}
+
+static const char *all_rows_sql(const struct request *request, const struct sql_scope *scope,
+                                size_t *most_rows)
+{
+    *most_rows = SIZE_MAX;
+    if (!request->late_hosts.count)
+        return rows_sql(request, *scope, request->cuts, NULL, most_rows);
+    const char *is_late = sql_among(scope, "host", &request->late_hosts);
+    const char *late = rows_sql(request, *scope, request->cuts, is_late, most_rows);
+    return SQL(scope, "%s\nUNION ALL\n%s", late,
+               rows_sql(request, *scope, request->timely_cuts, SQL(scope, "NOT (%s)", is_late),
+                        most_rows));
 }
 
 /* A refusal is taken for a reply that was too long. If it has another cause, that shows again. */
 static bool ask_for_rows(struct request *request, bool *are_too_many, struct store_lines *out)
 {
     struct store_query query;
-    size_t most_rows = choose_most_rows(request);
-    start_query(&query, request);
-    store_query_run(&query,
-                    sql_rows_in_arrays(request->measures, request->count, &query.scope, most_rows));
+    size_t most_rows;
+    store_query_start(&query, request->store, request->scope, request->why);
+    store_query_run(&query, all_rows_sql(request, &query.scope, &most_rows));
     if (!query.has_failed)
         series_rows_read(&request->rows, &query.in, request->scope);
     *are_too_many = query.status == CLICKHOUSE_REFUSED || request->rows.count >= most_rows;
@@ -164,6 +215,7 @@ bool clickhouse_measures(struct store *store, const struct measure *measures, si
         is_read = ask_for_lines(&request, &measures[i], &out[i]);
     for (size_t i = 0; !is_read && i < count; i++)
         store_lines_free(&out[i]);
+    string_list_free(&request.late_hosts);
     return is_read;
 }
 
