@@ -27,3 +27,11 @@ enum frame_owner flame_notebook_owner(const char *function, const char *file)
             return FRAME_OF_KERNEL;
     return FRAME_OF_LIBRARY;
 }
+
+/* R's frames have no files. IRkernel runs each of a cell's expressions through withVisible. */
+enum frame_owner flame_notebook_r_owner(const char *function)
+{
+    return strcmp(function, "IRkernel::main") == 0 ? FRAME_OF_KERNEL
+           : strcmp(function, "withVisible") == 0  ? FRAME_OF_CELL
+                                                   : FRAME_OF_LIBRARY;
+}

@@ -1,4 +1,4 @@
-/* Tells a notebook's own Python frames from those of the kernel that runs it. */
+/* Tells a notebook's own frames from those of the kernel that runs it. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,3 +10,4 @@ enum frame_owner {
 };
 
 enum frame_owner flame_notebook_owner(const char *function, const char *file);
+enum frame_owner flame_notebook_r_owner(const char *function);

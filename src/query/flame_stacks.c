@@ -70,12 +70,16 @@ static struct definition define_frame(struct stack_reader *reader)
     char place[STACK_MAX_STRING_BYTES + sizeof "+0x0123456789abcdef"];
     snprintf(place, sizeof place, "%s+0x%" PRIx64, module, offset);
     const char *shown = *name ? name : offset ? place : *module ? module : "[unknown]";
-    bool is_of_notebook = reader->is_notebook && reader->source != SOURCE_NATIVE && !*module;
+    enum frame_owner owner = FRAME_OF_LIBRARY;
+    if (reader->is_notebook && reader->source != SOURCE_NATIVE && !*module)
+        owner = flame_notebook_owner(name, file);
+    else if (reader->is_notebook && strcmp(module, "[R]") == 0)
+        owner = flame_notebook_r_owner(name);
     return (struct definition){
         .tag = DEFINE_FRAME,
         .value = flame_add_function(reader->flame, shown, file, module, ROLE_FUNCTION),
         .line = line <= INT32_MAX ? (uint32_t)line : 0,
-        .owner = is_of_notebook ? flame_notebook_owner(name, file) : FRAME_OF_LIBRARY};
+        .owner = owner};
 }
 
 static uint32_t add_job(struct flame *flame, const char *id)

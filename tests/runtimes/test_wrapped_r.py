@@ -9,6 +9,7 @@ import signal
 
 import pytest
 from conftest import BUILD, PATIENCE_SECONDS, wait_for
+from flames import folded
 from wrappers import (
     Wrapper,
     add_kernel,
@@ -86,9 +87,15 @@ def test_each_cell_has_the_figures_that_r_measured_of_itself(r):
 
 
 def test_the_flame_graph_has_rs_functions(r):
-    r.run("%perfmonitor_start --profile")
+    r.run("%perfmonitor_start --profile --output job.jvr")
     out = r.run("fit <- function() spin(2)\nfit()\n%perfmonitor_flame --text").out
     assert re.search(r"spin \(\[R\]\)", out)
+    r.run("%perfmonitor_stop")
+    (r.shell.folder / "job.jvr").chmod(0o644)
+    stacks = [frames for frames, _ in folded(r.shell, "--kind=native") if "fit ([R])" in frames]
+    assert stacks
+    callers = {tuple(frames[1 : frames.index("fit ([R])")]) for frames in stacks}
+    assert callers == {("withVisible ([R])", "eval ([R])", "eval ([R])")}  # none of IRkernel's
 
 
 def test_output_input_completion_and_interrupts(r):
