@@ -75,7 +75,7 @@ class PerfmonitorMagicAdapter:
     @_magic
     def perfmonitor_perfreport(self, given: Namespace) -> None:
         show = functools.partial(
-            self.service.show_perfreport, self._cells(given), given.level, given.text
+            self.service.show_perfreport, self._cells(given), given.level, given.text, given.node
         )
         self._show("perfmonitor_perfreport", given, show)
 
@@ -108,19 +108,22 @@ class PerfmonitorMagicAdapter:
             live,
             interactive=given.interactive,
             hide_idle=given.hide_idle,
+            node=given.node,
         )
         self._show("perfmonitor_plot", given, show)
 
     @_magic
     def perfmonitor_flame(self, given: Namespace) -> None:
         show = functools.partial(
-            self.service.show_flame, self._cells(given), given.kind, given.text
+            self.service.show_flame, self._cells(given), given.kind, given.text, given.node
         )
         self._show("perfmonitor_flame", given, show)
 
     @_magic
     def perfmonitor_export_perfdata(self, given: Namespace) -> Variables:
-        return self.service.export_perfdata(
+        export = self.service.export_perfdata
+        of_node = functools.partial(self.service.export_node_perfdata, given.node)
+        return (of_node if given.node else export)(
             given.file, given.level, given.name, all_columns=given.all_columns
         )
 

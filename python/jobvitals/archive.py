@@ -75,8 +75,16 @@ def _members(session: Session, reporter: Json) -> Iterator[tuple[str, bytes]]:
     for number, recording in enumerate([] if session.tables else session.recordings, 1):
         recordings.append(f"recording_{number}.jvr")
         yield recordings[-1], Path(recording.path).read_bytes()
+    other_nodes: dict[str, dict[str, str]] = {}  # by the first node's recording, and by node
+    count = len(recordings)
+    for first, recording in zip(recordings, session.recordings, strict=False):
+        for node, other in recording.other_nodes.items():
+            count += 1
+            name = other_nodes.setdefault(first, {})[node] = f"recording_{count}.jvr"
+            yield name, Path(other.path).read_bytes()
     schemas = {"perf": columns, "cell_history": list(history.columns)}
     manifest = _manifest(session, schemas, recordings, reporter)
+    manifest |= {"other_nodes": other_nodes} if other_nodes else {}
     yield MANIFEST, json.dumps(manifest, indent=2).encode()
 
 
@@ -163,7 +171,12 @@ def _read_members(source: Path, read: Reader) -> Session:
         raise Error(f"{source}: {MANIFEST} is not an object of version 1")
     content = read(HISTORY)
     cells = imported.cells_of(tables.parse_history(HISTORY, content)) if content else CellHistory()
-    if recordings := _read_recordings(read, _get(manifest, "recordings", list, [])):
+    names = _get(manifest, "recordings", list, [])
+    if recordings := _read_recordings(read, names):
+        for name, first in zip(dict.fromkeys(map(str, names)), recordings, strict=True):
+            nodes = _get(manifest.get("other_nodes"), name, dict, {})
+            others = _read_recordings(read, list(nodes.values()))
+            first.other_nodes = dict(zip(nodes, others, strict=False))
         session = Session(cells)
         session.recordings = recordings
         recorded = {cell.index: cell for recording in recordings for cell in recording.cells()}

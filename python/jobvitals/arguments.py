@@ -34,6 +34,7 @@ def _switch(name: str, help: str, **more: Any) -> Argument:
 
 CELL = _value("--cell", "R", "5, 2:8, :5 or 3:, counted from 0 and inclusive")
 LEVEL = _value("--level", "LEVEL", f"{', '.join(LEVELS)} (default process)", choices=LEVELS)
+NODE = _value("--node", "NAME", "one of the nodes that --monitor slurm_multinode records")
 TEXT = _switch("--text", "plain text, not HTML")
 FILE = _value("--file", "F", "write this .csv or .json file")
 NAME = _value("--name", "NAME", "without --file, the variable to set")
@@ -50,7 +51,8 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
                 "--monitor",
                 "KIND",
                 f"{', '.join(MONITORS)}. One sampler serves them all; "
-                "thread runs collectors written in Python inside the kernel",
+                "thread runs collectors written in Python inside the kernel, "
+                "and slurm_multinode records all nodes of a Slurm job",
                 choices=MONITORS,
                 default="default",
             ),
@@ -68,7 +70,10 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
         [],
     ),
     "perfmonitor_resources": ("show the CPUs, memory and GPUs", []),
-    "perfmonitor_perfreport": ("report on the newest cell, or on a range", [CELL, LEVEL, TEXT]),
+    "perfmonitor_perfreport": (
+        "report on the newest cell, or on a range",
+        [CELL, LEVEL, NODE, TEXT],
+    ),
     "perfmonitor_enable_perfreports": (
         "report after each cell, and start monitoring if need be",
         [
@@ -86,6 +91,7 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
             _value("--metrics", "A,B", "subsets and keys of plots.yaml, or columns"),
             CELL,
             LEVEL,
+            NODE,
             _value("--save-jpeg", "F", "also write a JPEG"),
             _value("--pickle", "F", "also pickle the figure and its data"),
             _value(
@@ -113,13 +119,14 @@ MAGICS: dict[str, tuple[str, list[Argument]]] = {
         "show which code ran in the newest cell, or in a range; it needs --profile",
         [
             CELL,
+            NODE,
             _value("--kind", "KIND", ", ".join(STACK_KINDS), choices=STACK_KINDS),
             _switch("--text", "only the table of top functions"),
         ],
     ),
     "perfmonitor_export_perfdata": (
         "put the samples in a file, or in perfdata_df",
-        [FILE, LEVEL, NAME, _switch("--all-columns", "also those that JUmPER does not have")],
+        [FILE, LEVEL, NODE, NAME, _switch("--all-columns", "also those that JUmPER does not have")],
     ),
     "perfmonitor_export_cell_history": (
         "put the cells and their totals in a file, or in cell_history_df",

@@ -56,6 +56,12 @@ def ask(kind: str, /, **request: object) -> Json:
     return answer
 
 
+def ask_each(kind: str, requests: list[Json]) -> list[Json]:
+    """One process answers them all."""
+    answers = run("notebook", kind, given=b"".join(map(encode, requests)), quiet=True)
+    return list(map(json.loads, answers.splitlines()))
+
+
 def start_detached(
     kind: str, style: socket.SocketKind, env: Mapping[str, str] | None = None
 ) -> socket.socket:

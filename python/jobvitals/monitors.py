@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from jobvitals import core, recovery, store
+from jobvitals import core, other_nodes, recovery, store
 from jobvitals.cells import Cell
 from jobvitals.messages import Error, warn
 from jobvitals.nodes import Nodes
@@ -99,6 +99,10 @@ class Monitor:
         self.start_time, self.wallclock_start_time = self._sampler.start_time, time.time()
         self.stop_time = self.wallclock_stop_time = None
         atexit.register(self.stop)
+        if self._sampler.node_paths:
+            other_nodes.await_start(
+                recording, self._sampler.node_paths, self._sampler.ask_node_trouble
+            )
         if self._meter_presenter:
             self._sampler.set_meter(self._meter_presenter)
         if cell := self.nodes.cells.running:
@@ -170,3 +174,11 @@ class Monitor:
             )
             cell.end_time = sampled or cell.end_time
         return cell
+
+
+class SlurmMultinodeMonitor(Monitor):
+    """It writes a recording for each node instead of JUmPER's log, and needs no Python there."""
+
+    def __init__(self, log_path: str | None = None, python_executable: str | None = None) -> None:
+        super().__init__()
+        self.options.all_nodes = True

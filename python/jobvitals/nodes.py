@@ -139,12 +139,14 @@ class NodeDataStore(Nodes):
             return frames[0] if frames else pandas.DataFrame()
         # As JUmPER does it: row by row, without the columns of single devices.
         by_row = pandas.concat(frame.iloc[: min(map(len, frames))] for frame in frames)
-        rules = {name: rule for name in by_row if (rule := _rule_across_nodes(str(name)))}
+        rules = {name: rule for name in by_row if (rule := rule_across_nodes(str(name)))}
         return by_row.groupby(level=0).agg(rules)
 
 
-def _rule_across_nodes(column: str) -> str | None:
-    if column == "memory" or column.startswith("io_"):
+def rule_across_nodes(column: str) -> str | None:
+    if column in ("memory", "cpu_cores", "processes", "threads") or column.startswith(
+        ("io_", "split_", "job_net_", "net_")
+    ):
         return "sum"
     if not column.startswith(("cpu_util_", "gpu_")):
         return "first"

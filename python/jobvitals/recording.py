@@ -32,6 +32,9 @@ class Recording:
         self.descriptor = descriptor
         self.name = name
         self.sampler: Sampler | None = None
+        self.other_nodes: dict[str, Recording] = {}
+        # Of another node's: the last cell that it is known to have whole.
+        self.ended_cell, self.is_late = -1, False
         self._description: core.Json | None = None
         weakref.finalize(self, os.close, descriptor).atexit = False
 
@@ -58,11 +61,15 @@ class Recording:
 
     def finish(self) -> None:
         self.sampler = None
-        store.protect_from_pruning(self.descriptor)
+        for recording in (self, *self.other_nodes.values()):
+            store.protect_from_pruning(recording.descriptor)
 
     @property
     def description(self) -> core.Json:
         description = self._description or core.ask("describe", recording=self.path)
+        # Each node has its own monotonic clock, but all recordings of a job share their time 0.
+        if "notebook_start_us" in description["meta"]:
+            description["meta"]["start_monotonic_us"] = description["meta"]["notebook_start_us"]
         if description["complete"]:
             self._description = description
         return description

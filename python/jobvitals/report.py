@@ -67,6 +67,25 @@ def _means(use: Json) -> list[list[str]]:
     return [["Metric", "AVG", "MIN", "MAX", "LIMIT"], *rows]
 
 
+def _by_node(uses: dict[str, Json]) -> list[list[str]]:
+    rows = [["Node", "CPU time", "Peak memory", "Disk read", "Disk written", "GPU Util (%)"]]
+    for name, use in uses.items():
+        load = next(
+            (mean["mean"] for mean in use["means"] if mean["column"] == "gpu_util_avg"), None
+        )
+        sizes = (use[key] for key in ("memory_peak_bytes", "io_read_bytes", "io_write_bytes"))
+        rows.append(
+            [
+                name,
+                output.seconds(use["cpu_seconds"]),
+                *map(output.size, sizes),
+                output.amount(load),
+            ]
+        )
+    has_gpus = any(row[-1] != output.ABSENT for row in rows[1:])
+    return [row if has_gpus else row[:-1] for row in rows] if uses else []
+
+
 def _notes(session: Session, cells: list[Cell], use: Json, duration: float) -> list[str]:
     notes = [f"Cell {cell.index} raised an exception." for cell in cells if cell.has_failed][:3]
     if use["peak_may_be_low"]:
@@ -89,7 +108,10 @@ def show_report(session: Session, span: CellRange | None, level: str, as_text: b
             cause = "the recording ends at its start"
         raise Error(f"{name_of(cells)}: {cause}")
     duration = sum(cell.duration for cell in cells)
-    title = f"{name_of(cells)}, {level} level"
+    title = f"{name_of(cells)}, {level} level" + (
+        f" on {session.node_name}" if session.node_name else ""
+    )
+    nodes = _by_node(session.use_by_node(span))
     tags = [tag["tag"].upper() for tag in use["tags"]]
     totals, means = _totals(use, duration), _means(use)
     notes = _notes(session, cells, use, duration)
@@ -99,6 +121,7 @@ def show_report(session: Session, span: CellRange | None, level: str, as_text: b
         ", ".join(f"{name} {value}" for name, value in totals),
         *diagnosis.as_text(use, names_cells),
         output.text_table(means, left=0),
+        *([output.text_table(nodes, left=0)] if nodes else []),
         *notes,
     ]
     if as_text:
@@ -108,11 +131,13 @@ def show_report(session: Session, span: CellRange | None, level: str, as_text: b
     figures = " &emsp;".join(
         f'<span style="white-space:nowrap">{name} <b>{value}</b></span>' for name, value in totals
     )
+    escaped = [list(map(html.escape, row)) for row in nodes]
+    by_node = output.html_table(escaped, left=0) if nodes else ""
     page = (
         f'<div class="jobvitals-report" style="{CARD_STYLE}">'
         f"<div><b>Performance report:</b> {html.escape(title)}{badges}</div><div>{figures}</div>"
         f"{diagnosis.as_html(use, names_cells)}"
-        f"{output.html_table(means, left=0)}{' '.join(notes)}</div>"
+        f"{output.html_table(means, left=0)}{by_node}{' '.join(notes)}</div>"
     )
     output.show({"text/plain": "\n".join(lines), "text/html": page})
 

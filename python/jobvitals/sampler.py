@@ -20,9 +20,10 @@ from jobvitals.messages import Error, warn
 
 START_WAIT_SECONDS = 30
 STOP_WAIT_SECONDS = 5
+NODES_STOP_WAIT_SECONDS = 65
 EDGE_WAIT_SECONDS = 1
 FLUSH_WAIT_SECONDS = 3
-MAX_MESSAGE_BYTES = 65536
+MAX_MESSAGE_BYTES = 2**18
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Options:
     profile: bool = False
     profile_stack: int | None = None
     collectors_in_kernel: bool = False
+    all_nodes: bool = False
 
 
 @dataclass
@@ -74,6 +76,7 @@ class Sampler:
             interval=str(interval),
             path=str(path),
             config=options.config,
+            all_nodes=options.all_nodes,
             counters=options.counters,
             profile=options.profile,
             profile_stack=None if options.profile_stack is None else str(options.profile_stack),
@@ -82,6 +85,7 @@ class Sampler:
             self._close()
             raise Error(self._warnings[0] if self._warnings else "the sampler did not start")
         self.pid: int = ready["pid"]
+        self.node_paths: dict[str, str] = ready["node_paths"]
         self.start_time: float = ready["start_monotonic_us"] / 1e6
         self._reads_stacks = options.profile and not target
         self._allow_reading()
@@ -113,6 +117,11 @@ class Sampler:
         """Has this command present the live meter of each long cell. None turns that off."""
         self._ask(EDGE_WAIT_SECONDS, ask="meter", presenter=presenter)
 
+    def ask_node_trouble(self) -> str:
+        """Which other nodes are not recorded, and why."""
+        answer = self._ask(FLUSH_WAIT_SECONDS, ask="nodes")
+        return str(answer["trouble"]) if answer else ""
+
     def flush(self, size_of: int) -> None:
         """Waits until the open file has all the samples so far."""
         deadline = time.monotonic() + FLUSH_WAIT_SECONDS
@@ -125,7 +134,7 @@ class Sampler:
     def stop(self) -> None:
         """The sampler closes its end once the recording is complete."""
         with self._lock:
-            self._ask(STOP_WAIT_SECONDS, ask="stop")
+            self._ask(NODES_STOP_WAIT_SECONDS if self.node_paths else STOP_WAIT_SECONDS, ask="stop")
             self._close()
         self._show_warnings()
 

@@ -17,7 +17,7 @@ INTERVAL = 0.05
 def check(options: Options) -> None:
     trial = Monitor()
     with tempfile.TemporaryDirectory() as folder:
-        trial.options = dataclasses.replace(options, output=f"{folder}/trial.jvr")
+        trial.options = dataclasses.replace(options, output=f"{folder}/trial.jvr", all_nodes=False)
         trial.start(INTERVAL)
         try:
             start = time.thread_time()

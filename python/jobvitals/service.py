@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from jobvitals import flame, output, plots, recovery, report
+from jobvitals import flame, other_nodes, output, plots, recovery, report
 from jobvitals.arguments import BACKENDS
 from jobvitals.cells import CellRange
 from jobvitals.core import expanded
@@ -53,10 +53,10 @@ class PerfmonitorService(Monitoring):
 
     @only_warns
     def show_resources(self) -> None:
-        if self.monitor is self._own:
+        if self.monitor is self._own and not self._own.nodes.other_nodes:
             report.show_resources(find_node_info(os.getpid(), self._own.nodes.config))
         else:
-            report.show_resources(aggregate_node_info(self.monitor.nodes.hardware))
+            report.show_resources(aggregate_node_info(self.nodes.hardware))
 
     @only_warns
     def show_cell_history(self) -> None:
@@ -75,6 +75,7 @@ class PerfmonitorService(Monitoring):
         *,
         interactive: bool = False,
         hide_idle: bool | None = None,
+        node: str | None = None,
     ) -> None:
         if self.settings.plots_disabled_reason:
             raise Error(self.settings.plots_disabled_reason)
@@ -86,12 +87,15 @@ class PerfmonitorService(Monitoring):
             raise Error("a live or interactive plot cannot be saved; plot again for the file")
         is_direct = not (live or interactive) and bool(metrics or level or any(files))
         metrics = [metrics] if isinstance(metrics, str) else metrics
-        session = self.session
-        level = session.check_level(level or self.settings.perfreports.level)
+        session = self.session.of_node(node)
+        if live and session.node_name:
+            raise Error("a live plot shows only the kernel's node")
+        usual = session.own_level if session.node_name else self.settings.perfreports.level
+        level = session.check_level(level or usual)
         plot = plots.Plot(
             session, metrics, cell_range, level, is_direct if hide_idle is None else hide_idle
         )
-        is_plain = not (is_direct or interactive or cell_range) and output.in_notebook()
+        is_plain = not (is_direct or interactive or cell_range or node) and output.in_notebook()
         if is_plain and self.monitor is self._own and self._own.has_only_waited():
             live = live or plots.LIVE_DEFAULTS
         if live:
@@ -125,9 +129,15 @@ class PerfmonitorService(Monitoring):
 
     @only_warns
     def show_flame(
-        self, cell_range: CellRange | None = None, kind: str | None = None, text: bool = False
+        self,
+        cell_range: CellRange | None = None,
+        kind: str | None = None,
+        text: bool = False,
+        node: str | None = None,
     ) -> None:
-        flame.show(self.session, cell_range, kind, text or self.settings.display_disabled)
+        flame.show(
+            self.session.of_node(node), cell_range, kind, text or self.settings.display_disabled
+        )
 
     def export_perfdata(
         self,
@@ -137,8 +147,23 @@ class PerfmonitorService(Monitoring):
         *,
         all_columns: bool = False,
     ) -> Variables:
+        return self.export_node_perfdata(None, file, level, name, all_columns=all_columns)
+
+    def export_node_perfdata(
+        self,
+        node: str | None,
+        file: FilePath | None = None,
+        level: str | None = None,
+        name: str | None = None,
+        *,
+        all_columns: bool = False,
+    ) -> Variables:
+        """Without a node, it combines all that were recorded."""
+
         def make() -> DataFrame:
-            return self.session.perfdata(level or "process", all_columns)
+            session = self.session
+            usual = other_nodes.LEVEL if session.other_nodes else "process"
+            return session.perfdata(level or usual, all_columns, node)
 
         return _export(make, file, name or self.settings.export_vars.perfdata) or {}
 
@@ -230,6 +255,7 @@ class PerfmonitorService(Monitoring):
         start += ["--counters"] * options.counters
         start += ["--profile"] * options.profile
         start += ["--monitor", "thread"] * options.collectors_in_kernel
+        start += ["--monitor", "slurm_multinode"] * options.all_nodes
         setup = [("perfmonitor_start", shlex.join(start))]
         if reports.enabled:
             setup.append(("perfmonitor_enable_perfreports", f"--level {reports.level} --text"))

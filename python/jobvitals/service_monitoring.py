@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from jobvitals import output, report, sanity
 from jobvitals.arguments import MONITORS
 from jobvitals.messages import Error, only_warns, say, warn
-from jobvitals.monitors import ImportedMonitor, Monitor, MonitorProtocol
-from jobvitals.nodes import LEVELS, aggregate_node_info
+from jobvitals.monitors import ImportedMonitor, Monitor, MonitorProtocol, SlurmMultinodeMonitor
+from jobvitals.nodes import LEVELS, Nodes, aggregate_node_info
 from jobvitals.sampler import Options
 from jobvitals.session import CellHistory, Session
 from jobvitals.settings import Reports, Settings
@@ -45,8 +45,16 @@ class Monitoring:
         return (monitor if isinstance(monitor, ImportedMonitor) else self._own).nodes.cells
 
     @property
+    def nodes(self) -> Nodes:
+        if hasattr(self.monitor, "nodes"):
+            return self.monitor.nodes
+        from jobvitals.performance_data import nodes_of
+
+        return nodes_of(self.monitor)
+
+    @property
     def session(self) -> Session:
-        nodes = self.monitor.nodes
+        nodes = self.nodes
         if isinstance(nodes, Session):
             return nodes
         from jobvitals import imported
@@ -80,15 +88,20 @@ class Monitoring:
                 profile, counters = profile or had.profile, counters or had.counters
                 profile_stack = profile_stack or had.profile_stack
                 monitor_type = "thread" if had.collectors_in_kernel else monitor_type
+                monitor_type = "slurm_multinode" if had.all_nodes else monitor_type
         if self.monitor.running:
             warn("the monitor is already running")
             return ExtensionErrorCode.MONITOR_ALREADY_RUNNING
         if isinstance(monitor, Monitor):
+            monitor.set_meter(
+                self._meter.presenter_command if self._meter and self._shows_meter else None
+            )
             monitor.nodes, self._own = self._own.nodes, monitor
             monitor.data = monitor.nodes
         config = config or self._own.nodes.config
+        all_nodes = monitor_type == "slurm_multinode" or isinstance(monitor, SlurmMultinodeMonitor)
         in_kernel = monitor_type == "thread"
-        options = Options(config, output, counters, profile, profile_stack, in_kernel)
+        options = Options(config, output, counters, profile, profile_stack, in_kernel, all_nodes)
         if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
             return ExtensionErrorCode.NO_ACTIVE_MONITOR
         return None
@@ -104,15 +117,15 @@ class Monitoring:
     ) -> bool:
         if kind not in MONITORS:
             raise Error(f'unknown monitor "{kind}"; use {", ".join(MONITORS)}')
-        if kind == "slurm_multinode":
-            warn("only this node is recorded; for all, use `srun jobvitals run --per-node`")
         if checks:
             only_warns(sanity.check)(options)
         settings = self.settings.monitoring
         self._own.options = options
         monitor.start(settings.default_interval if interval is None else interval)
         self.monitor, settings.user_interval, settings.running = monitor, interval, True
-        say(f"Monitoring started, with a sample every {monitor.interval:g} s.")
+        others = len(self._own.nodes.recordings[-1].other_nodes) if monitor is self._own else 0
+        where = f" on {1 + others} nodes" if others else ""
+        say(f"Monitoring started{where}, with a sample every {monitor.interval:g} s.")
         return True
 
     @only_warns
@@ -191,9 +204,11 @@ class Monitoring:
         cell_range: tuple[int, int] | None = None,
         level: str | None = None,
         text: bool = False,
+        node: str | None = None,
     ) -> None:
         as_text = text or self.settings.display_disabled
-        report.show_report(self.session, cell_range, level or "process", as_text)
+        session = self.session.of_node(node)
+        report.show_report(session, cell_range, level or session.own_level, as_text)
 
     def on_pre_run_cell(
         self, raw_cell: str, cell_magics: list[str], should_skip_report: bool

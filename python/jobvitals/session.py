@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import os
 import weakref
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobvitals import core
+from jobvitals import core, other_nodes
 from jobvitals.cells import FIGURES, CellRange, Cells
 from jobvitals.messages import Error, warn
 from jobvitals.nodes import LEVELS, NodeInfo, Nodes, get_available_levels, with_cell_index
@@ -49,6 +51,7 @@ class Session(Nodes):
         self.recordings: list[Recording] = []
         self.chosen_config: str | None = None
         self.thresholds: core.Json = {}
+        self.node_name: str | None = None  # if it is another node's view of the cells
         # For JUmPER's tables, which the one recording was then made from.
         self.tables: dict[str, DataFrame] = {}
         self.given_hardware: NodeInfo | None = None
@@ -95,7 +98,54 @@ class Session(Nodes):
 
     @property
     def hardware(self) -> dict[str, NodeInfo]:
-        return {"local": self.node} if self.recordings else {}
+        others = {name: replace(self.of_node(name).node, node=name) for name in self.other_nodes}
+        own = self.own_node_name if others else "local"
+        return {own: replace(self.node, node=own), **others} if self.recordings else {}
+
+    @property
+    def other_nodes(self) -> list[str]:
+        return list({name: None for one in self.recordings for name in one.other_nodes})
+
+    @property
+    def own_node_name(self) -> str:
+        meta = self.latest["meta"]
+        return str((meta.get("slurm") or {}).get("node") or meta.get("host") or "local")
+
+    @property
+    def own_level(self) -> str:
+        return other_nodes.LEVEL if self.node_name else "process"
+
+    def of_node(self, name: str | None) -> Session:
+        """The same cells, as a node recorded them."""
+        if name in (None, "local") or (name not in self.other_nodes and name == self.own_node_name):
+            return self
+        if name not in self.other_nodes:
+            names = ", ".join([self.own_node_name, *self.other_nodes])
+            raise Error(f'the node "{name}" was not recorded; use {names}')
+        self._await_other_nodes()
+        view = copy.copy(self)
+        view.node_name = name
+        view.recordings = [
+            one.other_nodes[name] for one in self.recordings if name in one.other_nodes
+        ]
+        return view
+
+    def _await_other_nodes(self) -> None:
+        newest = self.recordings[-1]
+        if (
+            newest.sampler
+            and self.cells
+            and self.cells.finished[-1].end_time > newest.sampler.start_time
+        ):
+            other_nodes.await_cell(newest, self.cells.finished[-1].index)
+
+    def use_by_node(self, span: CellRange) -> dict[str, core.Json]:
+        """What the job used on each node. It is empty if only one is recorded."""
+        if not self.other_nodes:
+            return {}
+        views = {name: self.of_node(name) for name in (self.own_node_name, *self.other_nodes)}
+        requests = [view.request(span) | {"level": other_nodes.LEVEL} for view in views.values()]
+        return dict(zip(views, core.ask_each("cells", requests), strict=True))
 
     @property
     def levels(self) -> list[str]:
@@ -110,6 +160,13 @@ class Session(Nodes):
         return level
 
     def samples(self, level: str, node: str | None = None, all_columns: bool = False) -> DataFrame:
+        """Without a node, it combines all that have the level."""
+        if node or level == "process" or not self.other_nodes:
+            return self.of_node(node)._own_samples(level, all_columns)
+        others = [self.of_node(name)._own_samples(level, all_columns) for name in self.other_nodes]
+        return other_nodes.combine(self._own_samples(level, all_columns), others)
+
+    def _own_samples(self, level: str, all_columns: bool) -> DataFrame:
         import pandas
 
         if self.check_level(level) in self.tables:
@@ -117,8 +174,8 @@ class Session(Nodes):
         parts = [recording.samples(level, all_columns) for recording in self.recordings]
         return pandas.concat([part for part in parts if part is not None], ignore_index=True)
 
-    def perfdata(self, level: str, all_columns: bool = False) -> DataFrame:
-        samples = self.samples(level, all_columns=all_columns)
+    def perfdata(self, level: str, all_columns: bool = False, node: str | None = None) -> DataFrame:
+        samples = self.samples(level, node, all_columns)
         return with_cell_index(samples, self.cells) if self.cells or not self.tables else samples
 
     def request(self, span: CellRange | None = None) -> core.Json:

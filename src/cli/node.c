@@ -110,6 +110,7 @@ static bool set_up(struct recorder *recorder, const json_t *request, struct erro
         .from_job_start = json_is_true(json_object_get(request, "from_job_start")),
         .user_level = json_is_true(json_object_get(request, "user_level")),
         .profiles = json_is_true(json_object_get(request, "profiles")),
+        .has_cells = json_object_get(request, "notebook_start_us"),
         .without_io = json_is_true(json_object_get(request, "without_io")),
         .scratch_directory = json_string_at(request, "scratch_directory")};
     bool has_group = scheduler_locate_job("", getpid(), &job->context.scheduled, &group);
@@ -140,6 +141,20 @@ static void follow_mark(struct engine *engine, size_t position, const char *name
     engine_mark(engine, name);
 }
 
+static void follow_cell(struct engine *engine, json_t *cell, enum cell_edge edge)
+{
+    if (!json_is_object(cell))
+        return;
+    /* This span stands for "any pid may be new". */
+    struct job_reading reading =
+        sampler_measure_job(engine->sampler, edge, (struct pid_span){.first = 2, .last = 1});
+    json_object_set_new(cell, edge == EDGE_START ? "start_us" : "end_us",
+                        json_integer(reading.time_us));
+    writer_add_json(engine->writer, RECORD_CELL, cell);
+    engine_sample(engine, false);
+    writer_flush(engine->writer); /* the cell's report waits for it */
+}
+
 /* Returns the end record. */
 static json_t *record_until_told(struct engine *engine, struct buffer *input)
 {
@@ -148,6 +163,8 @@ static json_t *record_until_told(struct engine *engine, struct buffer *input)
         for (json_t *message; (message = take_message(input)); json_decref(message)) {
             if (json_string_at(message, "mark"))
                 follow_mark(engine, marks++, json_string_at(message, "mark"));
+            follow_cell(engine, json_object_get(message, "cell_start"), EDGE_START);
+            follow_cell(engine, json_object_get(message, "cell_end"), EDGE_END);
             if (json_is_object(json_object_get(message, "end")))
                 return json_object_get(message, "end");
         }
@@ -197,6 +214,9 @@ static int record_node(struct operands none)
             buffer_resize(&input, 0);
         return EXIT_SUCCESS;
     }
+    if (recorder.engine.setup.job.options.has_cells)
+        sampler_describe(recorder.engine.sampler, "notebook_start_us",
+                         json_incref(json_object_get(request, "notebook_start_us")));
     engine_sample(&recorder.engine, false);
     json_t *end = record_until_told(&recorder.engine, &input);
     engine_sample(&recorder.engine, true);
@@ -208,8 +228,9 @@ static int record_node(struct operands none)
 
 const struct cli_command node_command = {
     .usage = "",
-    .about = "Records this node for `run` or `jobstats` in a Slurm job's script, which start it on "
-             "the job's other nodes. It speaks only to them, on standard input and output.",
+    .about =
+        "Records this node for `run`, `jobstats` or a notebook in a Slurm job, which start it on "
+        "the job's other nodes. It speaks only to them, on standard input and output.",
     .options = (const struct cli_option[]){{0}},
     .operands = {.hint = "to record a job, use `jobvitals run` or `jobstats`"},
     .run = record_node,

@@ -14,8 +14,7 @@
 /* All nodes' samples pass through this node, and are read at the job's end. */
 #define INTERVAL_MS_PER_NODE 10
 
-/* cli/node.c reads it. */
-static json_t *describe_request(const struct recorder *recorder)
+json_t *recorder_describe_for_nodes(const struct recorder *recorder)
 {
     const struct engine *engine = &recorder->engine;
     const struct job_target *job = &engine->setup.job;
@@ -59,7 +58,7 @@ static void start_other_nodes_if_due(struct recorder *recorder)
     if (job->whole_job || (has_just_seen_launcher(recorder, sampler_snapshot(engine->sampler)) &&
                            other_nodes_claim(&job->context))) {
         sampler_describe(engine->sampler, "whole_job", json_true());
-        other_nodes_start(nodes, engine->path, describe_request(recorder));
+        other_nodes_start(nodes, engine->path, recorder_describe_for_nodes(recorder));
     }
 }
 

@@ -36,6 +36,8 @@ void recorder_init(struct recorder *recorder);
 bool recorder_open(struct recorder *recorder, enum writer_mode mode, struct error *why);
 /* The engine's on_sample, for a command that replaces it with one that does more. */
 void recorder_add_sample(void *recorder);
+/* A new object: what the job's other nodes are to record. cli/node.c reads it. */
+json_t *recorder_describe_for_nodes(const struct recorder *recorder);
 /* Call after the last sample. Takes over `end`, and prints the summary on standard error if asked
  * to. False unless all was written. */
 bool recorder_close(struct recorder *recorder, json_t *end, bool prints_summary);

@@ -46,13 +46,18 @@ bool other_nodes_claim(const struct job_context *job)
     return fd >= 0;
 }
 
-/* Without a cgroup, a monitor on another node could not find the job's tasks. */
 void other_nodes_open(struct other_nodes *nodes, struct job_target *job)
 {
-    struct cgroup group = {0};
     *nodes = (struct other_nodes){0};
-    bool has_group = other_nodes_are_wanted(&job->context) &&
-                     scheduler_locate_job("", getpid(), &job->context.scheduled, &group);
+    if (other_nodes_are_wanted(&job->context))
+        other_nodes_open_relay(nodes, job);
+}
+
+/* Without a cgroup, a monitor on another node could not find the job's tasks. */
+bool other_nodes_open_relay(struct other_nodes *nodes, struct job_target *job)
+{
+    struct cgroup group = {0};
+    bool has_group = scheduler_locate_job("", getpid(), &job->context.scheduled, &group);
     cgroup_free(&group);
     pid_t relay = has_group ? side_process_fork(&nodes->fd) : -1;
     if (relay == 0) {
@@ -62,10 +67,11 @@ void other_nodes_open(struct other_nodes *nodes, struct job_target *job)
     }
     if (relay > 0)
         *ARRAY_ADD(job->monitor.excluded) = job->monitor.relay = nodes->relay = relay;
+    return has_group;
 }
 
 /* The relay may be stuck in a file system. It then misses the message. */
-static void send_line(const struct other_nodes *nodes, json_t *message)
+void other_nodes_send(const struct other_nodes *nodes, json_t *message)
 {
     char *text = json_dumps(message, JSON_COMPACT),
          *line = alloc_format("%s\n", text ? text : "{}");
@@ -79,7 +85,7 @@ void other_nodes_start(struct other_nodes *nodes, const char *first_path, json_t
 {
     nodes->has_started = true;
     send(nodes->fd, first_path, strlen(first_path) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    send_line(nodes, request);
+    other_nodes_send(nodes, request);
 }
 
 static void note_trouble(struct snapshot *snapshot, const char *text)
@@ -111,7 +117,8 @@ void other_nodes_follow(struct other_nodes *nodes, struct snapshot *snapshot)
     if (!nodes->has_started)
         return;
     for (; nodes->marks_sent < snapshot->marks.count; nodes->marks_sent++)
-        send_line(nodes, json_pack("{s:o}", "mark",
+        other_nodes_send(nodes,
+                         json_pack("{s:o}", "mark",
                                    json_printable(snapshot->marks.items[nodes->marks_sent].name)));
     take_news(nodes, snapshot);
 }
@@ -121,7 +128,7 @@ void other_nodes_finish(struct other_nodes *nodes, struct snapshot *snapshot, co
     if (!nodes->relay)
         return;
     if (nodes->has_started)
-        send_line(nodes, json_pack("{s:o}", "end", json_deep_copy(end)));
+        other_nodes_send(nodes, json_pack("{s:o}", "end", json_deep_copy(end)));
     shutdown(nodes->fd, SHUT_WR);
     int64_t deadline_ns = clock_now_ns() + RELAY_LONGEST_END_S * NS_PER_SECOND;
     while (nodes->has_started && descriptors_await(nodes->fd, POLLIN, deadline_ns) &&

@@ -1,6 +1,7 @@
 /* What a monitor in a job's script does to have the job's other nodes recorded too. It sends each
- * of them JSON objects, one a line: what to record, then {"mark": NAME} for each phase, and at last
- * {"end": END_RECORD}. */
+ * of them JSON objects, one a line: what to record, then {"mark": NAME} for each phase or a
+ * notebook's
+ * {"cell_start": CELL} and {"cell_end": CELL}, and at last {"end": END_RECORD}. */
 #pragma once
 
 #include "collect/job_target.h"
@@ -26,8 +27,12 @@ bool other_nodes_claim(const struct job_context *job);
 
 /* Forks the relay if they are wanted, and the job has a cgroup. Call before any thread exists. */
 void other_nodes_open(struct other_nodes *nodes, struct job_target *job);
+/* The same for a user who has asked for them, even in a step. False if the job has no cgroup. */
+bool other_nodes_open_relay(struct other_nodes *nodes, struct job_target *job);
 /* `first_path` is this node's recording. It takes over the request. */
 void other_nodes_start(struct other_nodes *nodes, const char *first_path, json_t *request);
+/* Takes over the message. */
+void other_nodes_send(const struct other_nodes *nodes, json_t *message);
 /* For each sample: passes on its marks, and notes in it which nodes are not recorded. */
 void other_nodes_follow(struct other_nodes *nodes, struct snapshot *snapshot);
 /* After the last sample: gives them this end record, and waits for their files. */

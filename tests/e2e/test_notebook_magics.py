@@ -286,6 +286,45 @@ def test_what_was_written_for_jumper_runs(python):
     ).stdout.index("MEMORY-BOUND")
 
 
+def test_the_monitor_and_the_magics_of_jumpers_guides_can_be_imported_and_used(python):
+    out = python.script(
+        """
+        from IPython.core.interactiveshell import InteractiveShell
+        from jumper_extension.adapters.data import PerformanceData
+        from jumper_extension.core.service import build_perfmonitor_magic_adapter
+        from jumper_extension.ipython.extension import load_ipython_extension
+        from jumper_extension.ipython.magics import PerfmonitorMagics
+
+        class Own:
+            running, data, num_cpus, memory_limits = False, None, 2, {"process": 3.2}
+            def start(self, interval):
+                self.interval, self.running, self.start_time = interval, True, time.perf_counter()
+                self.data = PerformanceData(2, 2, 1)
+            def stop(self): self.running = False
+
+        shell, own = InteractiveShell.instance(), Own()
+        magics = PerfmonitorMagics(shell, build_perfmonitor_magic_adapter())
+        shell.register_magics(magics)
+        shell.events.register("pre_run_cell", magics.pre_run_cell)
+        shell.events.register("post_run_cell", magics.post_run_cell)
+        magics.magic_adapter.service.start_monitoring(0.5, monitor=own)
+        def sample():
+            now = time.perf_counter() - own.start_time
+            own.data.add_sample("process", now, [10, 30], 3, [50], [0], [1.5], [1, 2, 3, 4])
+        shell.push({"sample": sample})
+        shell.run_cell("sample()", store_history=True)
+        magics.perfmonitor_export_perfdata("--name table")
+        (row,) = shell.user_ns["table"].to_dict("records")
+        wanted = {"cpu_util_avg": 20, "cpu_util_1": 30, "gpu_mem_0": 1.5, "io_write": 4}
+        assert row.items() >= (wanted | {"cell_index": 0}).items(), row
+        shell.run_line_magic("perfmonitor_perfreport", "--text")
+        own.data.export("own.json")
+        assert own.data.load("own.json")["memory"].tolist() == [3]
+        """
+    ).stdout
+    assert "Cell 0 (In [1]), process level  MEMORY-BOUND" in out
+
+
 def test_a_script_with_spawned_workers_and_an_early_exit_saves_its_tables(python):
     kernel = python.kernel("%start_write_script s.py")
     kernel.client.is_complete("for _ in range(2):")

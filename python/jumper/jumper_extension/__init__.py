@@ -10,6 +10,7 @@ from jobvitals import (
     load_ipython_extension,
     monitors,
     nodes,
+    performance_data,
     service,
     service_monitoring,
     unload_ipython_extension,
@@ -23,6 +24,16 @@ def _names(owner: object, names: str) -> dict[str, object]:
     return {name: getattr(owner, name) for name in names.split()}
 
 
+def _find_magics(name: str) -> object:
+    """Only those who need it pay for importing IPython."""
+    if name != "PerfmonitorMagics":
+        raise AttributeError(f"jumper_extension.ipython.magics has no {name}")
+    from jobvitals.magics import PerfmonitorMagics
+
+    return PerfmonitorMagics
+
+
+_LOADING = _names(sys.modules[__name__], " ".join(__all__))
 _MONITOR: dict[str, object] = {
     "MonitorProtocol": monitors.MonitorProtocol,
     "PerformanceMonitor": monitors.Monitor,
@@ -32,7 +43,11 @@ _MODULES: dict[str, dict[str, object]] = {
     "core.service": _names(service, "PerfmonitorService build_perfmonitor_service")
     | _names(adapter, "PerfmonitorMagicAdapter build_perfmonitor_magic_adapter"),
     "core.messages": _names(service_monitoring, "ExtensionErrorCode"),
-    "adapters.data": _NODES,
+    "adapters.data": _NODES | _names(performance_data, "PerformanceData"),
+    "adapters.data.data": _names(performance_data, "PerformanceData"),
+    "ipython": _LOADING,
+    "ipython.extension": _LOADING,
+    "ipython.magics": {"__getattr__": _find_magics},
     "adapters.data.node": _NODES,
     "utilities": _names(nodes, "get_available_levels is_slurm_available"),
     "monitor": _MONITOR,
@@ -40,6 +55,9 @@ _MODULES: dict[str, dict[str, object]] = {
     "monitor.backends.thread": _MONITOR,
     "monitor.backends.native_c": {"CSubprocessPerformanceMonitor": monitors.Monitor},
     "monitor.backends.subprocess_python": {"SubprocessPerformanceMonitor": monitors.Monitor},
+    "monitor.backends.slurm_multinode": _names(monitors, "SlurmMultinodeMonitor"),
+    "monitor.backends.slurm_multinode.monitor": _names(monitors, "SlurmMultinodeMonitor"),
+    "monitor.metrics.network": _names(network, "NetworkCollectorBackend"),
     "monitor.metrics.common": _names(
         collectors, "CollectorBackend StorageHandler CollectionContext"
     ),

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/notebook/meter.h"
+#include "cli/notebook/nodes.h"
 #include "cli/notebook/notebook.h"
 #include "cli/recorder_options.h"
 #include "config/custom_source.h"
@@ -24,7 +25,8 @@ struct kernel {
     struct cell_poller poller;
     struct meter meter;
     struct buffer inbox;
-    json_t *told; /* the users' collectors whose failure it has been told of */
+    json_t *node_paths; /* NULL until the first sample */
+    json_t *told;       /* the users' collectors whose failure it has been told of */
     bool asked_to_stop;
     int64_t history_bytes_at_start; /* of the running cell */
 };
@@ -99,6 +101,7 @@ static void pass_edge(struct kernel *kernel, const json_t *message, enum cell_ed
     int64_t time_us = kernel->poller.latest.time_us;
     bool is_late = (double)clock_now_ns() / 1e9 > json_number_at(message, "waits_until");
     answer(message, json_pack("{s:I}", "time_us", (json_int_t)time_us));
+    notebook_nodes_pass_edge(&kernel->recorder, json_object_get(message, "cell"), edge);
     meter_end_cell(&kernel->meter);
     if (engine->profiler)
         profiler_flush(engine->profiler, time_us);
@@ -137,6 +140,12 @@ static bool serve(struct kernel *kernel)
     } else if (text_equals(ask, "meter")) {
         meter_set_presenter(&kernel->meter, json_object_get(message, "presenter"));
         answer(message, json_object());
+    } else if (text_equals(ask, "nodes")) {
+        struct snapshot *snapshot = sampler_snapshot(kernel->recorder.engine.sampler);
+        other_nodes_follow(&kernel->recorder.other_nodes, snapshot);
+        struct reason trouble = reasons_get(snapshot->meta, REASONS_UNAVAILABLE, "nodes");
+        answer(message, json_pack("{s:o}", "trouble",
+                                  json_printable(trouble.code ? reason_text(trouble) : "")));
     } else if (text_equals(ask, "flush")) {
         engine_catch_up(&kernel->recorder.engine);
         writer_flush(kernel->recorder.engine.writer);
@@ -164,6 +173,8 @@ static void follow(struct kernel *kernel)
 static void add_sample(void *context)
 {
     struct kernel *kernel = context;
+    if (!kernel->node_paths)
+        kernel->node_paths = notebook_nodes_start(&kernel->recorder);
     recorder_add_sample(&kernel->recorder);
     meter_add_sample(&kernel->meter);
 }
@@ -186,11 +197,12 @@ static void take_settings(struct recorder *recorder, const json_t *request)
     recorder->counters = json_is_true(json_object_get(request, "counters"));
 }
 
-static json_t *describe_start(const struct engine *engine)
+static json_t *describe_start(const struct engine *engine, json_t *node_paths)
 {
     const struct collector_setting *python =
         collectors_find(&engine->setup.env.settings, COLLECTORS_PYTHON);
-    return json_pack("{s:i, s:O, s:b}", "pid", getpid(), "start_monotonic_us",
+    return json_pack("{s:i, s:O, s:O, s:b}", "pid", getpid(), "node_paths", node_paths,
+                     "start_monotonic_us",
                      json_object_get(sampler_snapshot(engine->sampler)->meta, "start_monotonic_us"),
                      "has_python_collectors", python && python->enabled);
 }
@@ -208,6 +220,8 @@ int notebook_record(void)
     meter_init(&kernel.meter, recorder);
     json_t *request = receive(&kernel);
     take_settings(recorder, request);
+    if (json_is_true(json_object_get(request, "all_nodes")))
+        notebook_nodes_open(recorder);
     pid_t pid = (pid_t)json_integer_value(json_object_get(request, "pid"));
     if (!engine_attach(engine, JOB_ATTACHED, pid, &why) ||
         !recorder_open(recorder, WRITER_REPLACE, &why))
@@ -215,7 +229,7 @@ int notebook_record(void)
     cell_poller_open(&kernel.poller, pid);
     sampler_describe(engine->sampler, "notebook", json_true());
     engine_sample(engine, false);
-    answer(request, describe_start(engine));
+    answer(request, describe_start(engine, kernel.node_paths));
 
     follow(&kernel);
     meter_end_cell(&kernel.meter);
@@ -227,6 +241,7 @@ int notebook_record(void)
                             (json_int_t)engine->missed_ticks);
     recorder_close(recorder, end, false);
     buffer_free(&kernel.inbox);
+    json_decref(kernel.node_paths);
     json_decref(kernel.told);
     json_decref(request);
     return EXIT_SUCCESS;
