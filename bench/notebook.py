@@ -83,15 +83,12 @@ def measure_meter(kernel: Kernel, plain: Kernel) -> dict[str, float]:
     costs = {"With a report, ms": added_by_cell(kernel, plain, 100)}
     kernel.run(WITHOUT_REPORTS)  # but still with the meter
     costs["With a meter, ms"] = added_by_cell(kernel, plain, 300)
-    for name, source in (("Idle", None), ("In a long cell", "__import__('time').sleep(6)")):
-        before = [side.value(CPU_SECONDS) for side in (kernel, plain)]
-        for side in (kernel, plain):
-            side.run(source) if source else time.sleep(3)
-        ours, bare = (
-            side.value(CPU_SECONDS) - start
-            for side, start in zip((kernel, plain), before, strict=True)
-        )
-        costs[f"{name}, CPU ms in 6 s"] = 1000 * (ours - bare)
+    used = []
+    for side in (kernel, plain):
+        before = side.value(CPU_SECONDS)
+        side.run("__import__('time').sleep(10)")
+        used.append(side.value(CPU_SECONDS) - before)
+    costs["Added to a cell of 10 s, CPU ms"] = 1000 * (used[0] - used[1])
     return costs
 
 

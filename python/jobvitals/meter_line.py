@@ -78,7 +78,7 @@ def present(reading: Reading) -> dict[str, str]:
     text = " | ".join([*(words for _, words in parts), *(f"! {warning}" for warning in raised)])
     marked_up = [bar + words for bar, words in parts]
     marked_up += [f'<b style="{WARNING_STYLE}">{warning}</b>' for warning in raised]
-    line = " &ensp;".join(f'<span style="white-space:nowrap">{part}</span>' for part in marked_up)
+    line = " &emsp;".join(f'<span style="white-space:nowrap">{part}</span>' for part in marked_up)
     style = f"{LINE_STYLE} {ALARM_COLOR if raised else CALM_COLOR}"
     return {
         "text/plain": f"[jobvitals] {text}",

@@ -51,11 +51,15 @@ class Recording:
             return cls(os.dup(file.fileno()))
 
     @property
+    def held_path(self) -> str:
+        return f"/proc/{os.getpid()}/fd/{self.descriptor}"
+
+    @property
     def path(self) -> str:
         """The path by which the C program finds all that has been sampled so far."""
         if self.sampler:
             self.sampler.flush(self.descriptor)
-        held = f"/proc/{os.getpid()}/fd/{self.descriptor}"
+        held = self.held_path
         is_in_place = self.name and self.name.exists() and self.name.samefile(held)
         return str(self.name) if is_in_place else held
 

@@ -21,6 +21,7 @@ from jobvitals.messages import Error
 from jobvitals.plots import Plot, picture_of_widget
 
 LIVE_PLOTS = 4
+RESTART_SECONDS = 5  # for which a live plot waits for a new sampler
 # A live plot's picture is drawn anew once cells have run so long, and so many times a drawing.
 REDRAW_AFTER_SECONDS = 2
 REDRAW_AFTER_DRAWINGS = 20
@@ -125,27 +126,30 @@ class LivePlot(BundleWidget):
             every_seconds=every,
         )
         self._seconds_to_redraw: float = REDRAW_AFTER_SECONDS
-        self._request, self._recording = request, plot.session.recordings[-1]
+        # It goes on with a later recording, as after `%perfmonitor_start --profile`.
+        self._request, self._recordings = request, plot.session.recordings
         self.show(picture_of_widget(self.content, hides_idle=False))
         _live.append(self)
         del _live[:-LIVE_PLOTS]
         link = core.start_detached("plot", socket.SOCK_STREAM)
-        arguments = (link, core.encode(request), every)
+        arguments = (link, every)
         threading.Thread(
             target=self._follow, args=arguments, name="jobvitals-live", daemon=True
         ).start()
 
     def _runs(self) -> bool:
-        return self._recording.sampler is not None
+        return self._recordings[-1].sampler is not None
 
-    def _follow(self, link: socket.socket, request: bytes, every: float) -> None:
+    def _follow(self, link: socket.socket, every: float) -> None:
         """The work is done outside the kernel, so that the cells are not charged for it."""
         with link, link.makefile("rb") as answers, suppress(OSError):
-            goes_on = True
+            goes_on, ran_at = True, time.monotonic()
             while goes_on and self.comm is not None:
                 time.sleep(every)
-                goes_on = self._runs() and self in _live
-                link.sendall(request, socket.MSG_NOSIGNAL)
+                ran_at = time.monotonic() if self._runs() else ran_at
+                goes_on = self in _live and time.monotonic() - ran_at < every + RESTART_SECONDS
+                request = self._request | {"recordings": [self._recordings[-1].held_path]}
+                link.sendall(core.encode(request), socket.MSG_NOSIGNAL)
                 answer = next((line for line in answers if line.startswith(b"{")), None)
                 if answer is None:
                     break
@@ -163,7 +167,7 @@ class LivePlot(BundleWidget):
         start, self._seconds_to_redraw = time.monotonic(), REDRAW_AFTER_SECONDS
         if has_ended:
             _live.remove(self)
-        request = self._request | {"recordings": [self._recording.path]}
+        request = self._request | {"recordings": [self._recordings[-1].path]}
         content = core.ask_for_text("plot", request, quiet=True)
         self._replace_picture(picture_of_widget(content, hides_idle=False))
         took = time.monotonic() - start

@@ -1,5 +1,7 @@
 #include "insight/cell_activity.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "metric/time_shares.h"
 
@@ -14,7 +16,14 @@ static const char *judge(const double *mean, double gpu_load)
 {
     static const enum time_share waits[] = {SHARE_storage,    SHARE_network,  SHARE_locks,
                                             SHARE_core_taken, SHARE_spinning, SHARE_unknown};
-    const double *split = mean + SIGNAL_split_computing;
+    double split[SHARE_COUNT];
+    memcpy(split, mean + SIGNAL_split_computing, sizeof split);
+    /* Busy time is unknown where spinning cannot be told from work. That is no wait. */
+    double unsorted_busy =
+        fmin(split[SHARE_unknown], not_below_zero(mean[SIGNAL_cpu_cores] - split[SHARE_computing] -
+                                                  split[SHARE_system] - split[SHARE_spinning]));
+    split[SHARE_computing] += unsorted_busy;
+    split[SHARE_unknown] -= unsorted_busy;
     enum time_share worst = waits[0];
     for (size_t i = 1; i < COUNT_OF(waits); i++)
         worst = split[waits[i]] > split[worst] ? waits[i] : worst;

@@ -15,8 +15,12 @@ static bool is_cell(const char *file)
 
 enum frame_owner flame_notebook_owner(const char *function, const char *file)
 {
-    static const char *const kernel_files[] = {"/ipykernel/", "/IPython/", "/jobvitals/collectors/",
-                                               "/jobvitals/widgets.py", "/zmq/utils/garbage.py"};
+    static const char *const kernel_files[] = {"/ipykernel/",
+                                               "/IPython/",
+                                               "/jobvitals/collectors/",
+                                               "/jobvitals/iopub_relay.py",
+                                               "/jobvitals/widgets.py",
+                                               "/zmq/utils/garbage.py"};
     if (is_cell(file))
         return FRAME_OF_CELL;
     /* ipykernel wraps the user's threads in this one. */

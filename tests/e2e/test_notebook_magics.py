@@ -143,7 +143,9 @@ def test_a_cell_is_not_charged_for_ipythons_history(python):
 def test_a_plot_before_any_code_is_live(python):
     kernel = python.kernel()
     kernel.run("%perfmonitor_fast_setup\n%perfmonitor_plot")
+    kernel.run("%perfmonitor_start --profile", warns=None)
     kernel.run("pass")
+    assert kernel.value("len(sys.modules['jobvitals.widgets']._live)") == 1
     assert "image/png" in kernel.run("%perfmonitor_plot").shown[1]
     kernel.unseen("from ipywidgets.widgets.widget import _instances as widgets")
     kinds = kernel.value("[one.kind for one in widgets.values() if hasattr(one, 'kind')]")

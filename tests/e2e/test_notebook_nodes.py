@@ -9,13 +9,17 @@ from test_slurm import cluster, lab  # noqa: F401
 pytestmark = pytest.mark.lengthy
 
 SCRIPT = """
-import json, subprocess, sys
+import json, subprocess, time
+from jobvitals import other_nodes
 from jumper_extension.core.service import build_perfmonitor_service
 from jumper_extension.monitor.backends.slurm_multinode import SlurmMultinodeMonitor
 
+other_nodes.CELL_WAIT_SECONDS = 100
 service = build_perfmonitor_service()
 service.start_monitoring(0.2, monitor=SlurmMultinodeMonitor(log_path="log.jsonl"))
 with service.monitored():
+    while not service.session.recordings[0].other_nodes["n2"].cells():
+        time.sleep(0.1)
     step = "srun --overlap -N1 -n1 -w n2 workload burn 0.4"
     truth = sum(map(float, subprocess.check_output(step.split()).split()))
 with service.monitored():
@@ -37,10 +41,7 @@ json.dump(
         "uses": uses,
         "names": service.monitor.nodes.node_names(),
         "cells": sorted(map(int, tables["n2"]["cell_index"].dropna().unique())),
-        "processes": {
-            str(node): table[table["cell_index"] == 0]["processes"].agg(["min", "max"]).tolist()
-            for node, table in tables.items()
-        },
+        "adds_n2": bool((tables[None]["cpu_cores"] > tables["n1"]["cpu_cores"]).any()),
     },
     open("found.json", "w"),
 )
@@ -60,4 +61,4 @@ def test_each_node_gets_the_cells_even_from_a_kernel_in_a_step(cluster, python):
     assert 'the node "n9" was not recorded; use n1, n2' in output
     assert found["names"] == ["n1", "n2"] and 0 in found["cells"]
     assert found["uses"][0] >= found["truth"] > found["uses"][1]
-    assert found["processes"]["None"][1] > found["processes"]["n1"][0]
+    assert found["adds_n2"]
