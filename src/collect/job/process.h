@@ -31,6 +31,8 @@ struct process_share {
 /* Its shared memory at the last scan, and the length of the mappings that repeat others. */
 struct process_segments {
     int64_t resident_bytes, repeated_bytes;
+    bool had_none_open; /* which holds until it runs */
+    int64_t cpu_ns;
 };
 
 enum spin_runtime {

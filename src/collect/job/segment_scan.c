@@ -94,15 +94,18 @@ static void add_mappings(const char *root, struct segment_user *user, extent_lis
     free(own.items);
 }
 
+static bool leads_to_segment(int folder, const char *name)
+{
+    char path[16];
+    ssize_t length = *name == '.' ? 0 : readlinkat(folder, name, path, sizeof path);
+    return length > 0 && names_segment((struct text){path, (size_t)length});
+}
+
 /* A named file that is only read was most likely there before the job. */
 static bool read_held_file(int folder, const char *name, struct extent *out)
 {
-    char path[16];
     struct stat link, file;
     struct statfs system;
-    ssize_t length = readlinkat(folder, name, path, sizeof path);
-    if (length <= 0 || !names_segment((struct text){path, (size_t)length}))
-        return false;
     int fd = openat(folder, name, O_PATH | O_CLOEXEC);
     bool is_held = fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC &&
                    fstat(fd, &file) == 0 &&
@@ -114,15 +117,22 @@ static bool read_held_file(int folder, const char *name, struct extent *out)
     return is_held;
 }
 
-static void add_held_files(const char *root, pid_t pid, extent_list *held)
+static void add_held_files(const char *root, struct segment_user *user, extent_list *held)
 {
-    DIR *folder = file_open_directory("%s/proc/%d/fd", root, pid);
+    DIR *folder = user->segments.had_none_open
+                      ? NULL
+                      : file_open_directory("%s/proc/%d/fd", root, user->memory_pid);
     if (!folder)
         return;
     struct extent extent;
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    user->segments.had_none_open = true;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (!leads_to_segment(dirfd(folder), entry->d_name))
+            continue;
+        user->segments.had_none_open = false;
         if (read_held_file(dirfd(folder), entry->d_name, &extent))
             *ARRAY_ADD(*held) = extent;
+    }
     closedir(folder);
 }
 
@@ -169,7 +179,7 @@ static void run(void *state)
     extent_list held = {0}, mapped = {0};
     for (size_t i = 0; i < scan->users.count && !scan->cancelled; i++) {
         add_mappings(scan->root, &scan->users.items[i], &mapped, &scratch);
-        add_held_files(scan->root, scan->users.items[i].memory_pid, &held);
+        add_held_files(scan->root, &scan->users.items[i], &held);
     }
     scan->held.bytes = detached_system_v_bytes(scan, &scratch);
     add_up(&scan->held, &held, &mapped);
@@ -192,11 +202,14 @@ struct segment_scan *segment_scan_start(const struct process_set *set)
     struct segment_scan *scan = alloc_zeroed(1, sizeof *scan);
     scan->root = set->source.root;
     EACH_PROCESS (process, set)
-        *ARRAY_ADD(scan->users) =
-            (struct segment_user){.pid = process->pid,
-                                  .memory_pid = process->memory_pid,
-                                  .stack_address = process->stat.stack_address,
-                                  .segments.resident_bytes = process->memory.shared_bytes};
+        *ARRAY_ADD(scan->users) = (struct segment_user){
+            .pid = process->pid,
+            .memory_pid = process->memory_pid,
+            .stack_address = process->stat.stack_address,
+            .segments = {.resident_bytes = process->memory.shared_bytes,
+                         .had_none_open = process->segments.had_none_open && process->has_clock &&
+                                          process->segments.cpu_ns == process->own_cpu_ns,
+                         .cpu_ns = process->own_cpu_ns}};
     if (!worker_start(&scan->worker, run, destroy, scan))
         scan->done = true;
     return scan;
