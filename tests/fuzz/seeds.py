@@ -472,7 +472,7 @@ def clickhouse():
             [job_row],
             [series],
             [hour + string("n1"), series],
-            [hour + string("n1"), "!Code: 62. DB::Exception: no", point],
+            ["!Code: 62. DB::Exception: no", point],
             [stack],
             [b""],
         ):
