@@ -3,6 +3,7 @@
 It proves SQL, formats and storage. It checks no password, and runs one statement at a time."""
 
 import gzip
+import os
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,8 @@ import chdb
 FOLDER, PORT = Path(sys.argv[1]), int(sys.argv[2])
 ENGINE = chdb.connect(str(FOLDER / "data"))
 LOCK = threading.Lock()
+# A real server does not write a request's body to its disk either.
+ROWS = Path(f"/proc/self/fd/{os.memfd_create('rows')}")
 
 
 def run(parameters, body):
@@ -23,9 +26,9 @@ def run(parameters, body):
     ENGINE.query(f"USE `{parameters.pop('database', 'default')}`")
     if statement and body:
         head, _, form = statement.rpartition(" FORMAT ")
-        (FOLDER / "rows").write_bytes(body)
+        ROWS.write_bytes(body)
         settings = ", ".join(f"{name} = {value}" for name, value in parameters.items())
-        statement = f"{head} FROM INFILE '{FOLDER}/rows' {settings and 'SETTINGS'} {settings}"
+        statement = f"{head} FROM INFILE '{ROWS}' {settings and 'SETTINGS'} {settings}"
         ENGINE.query(f"{statement} FORMAT {form}")
         return b""
     return ENGINE.query(statement or body.decode(), form).bytes()
