@@ -60,21 +60,16 @@ static const char *overlaps_range(const struct sql_scope *scope)
     return SQL(scope, "recorded_to >= %s AND recorded_from < %s", scope->from, scope->to);
 }
 
-const char *sql_job_survey(const struct sql_job_list *list)
+const char *sql_job_id_range(const struct sql_job_list *list)
 {
-    return SQL(list->scope,
-               "SELECT minIf(job, passes), maxIf(job, passes), countIf(passes), count() FROM (\n"
-               "SELECT job, toUInt8(1%s) AS passes FROM job_totals PREWHERE %s\n)",
-               and_filters(list), overlaps_range(list->scope));
+    return SQL(list->scope, "SELECT min(job), max(job) FROM job_totals PREWHERE %s",
+               overlaps_range(list->scope));
 }
 
 /* A condition on the key, which the server can apply before FINAL. */
 static const char *may_pass(const struct sql_job_list *list)
 {
     const struct sql_scope *scope = list->scope;
-    if (list->has_few_jobs)
-        return SQL(scope, "job GLOBAL IN (SELECT job FROM job_totals WHERE %s%s)",
-                   overlaps_range(scope), and_filters(list));
     return list->least_id
                ? SQL(scope, "job >= %s AND job <= %s", sql_literal(scope, list->least_id),
                      sql_literal(scope, list->most_id))

@@ -8,16 +8,13 @@
 struct sql_job_list {
     const struct sql_scope *scope;
     const struct job_query *query;
-    int64_t now_s; /* tells which jobs run, alike in all queries */
-    /* These follow from sql_job_survey, and only spare the server work. The ids may be NULL. */
-    const char *least_id, *most_id;
-    bool has_few_jobs;
+    int64_t now_s;                  /* tells which jobs run, alike in all queries */
+    const char *least_id, *most_id; /* from sql_job_id_range, or NULL */
 };
 
-/* Of the rows in the range, replaced ones included. Columns: the least and the highest id of those
- * that pass the filters, their number, and the number of all. Ids mostly rise with time, so the
- * other queries then need to merge only a part of the table. */
-const char *sql_job_survey(const struct sql_job_list *list);
+/* Columns: the least and the highest id of the jobs in the range, whatever the filters. Ids mostly
+ * rise with time, so with these the other queries merge only a part of the table. */
+const char *sql_job_id_range(const struct sql_job_list *list);
 /* Columns: the number of jobs. */
 const char *sql_job_count(const struct sql_job_list *list);
 /* Columns: a job_facet as UInt8, a string of that facet, and the number of jobs that have it. */

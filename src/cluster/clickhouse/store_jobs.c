@@ -11,8 +11,6 @@
 
 /* Quoting can make them four times as long, and the server takes a query of 256 KiB. */
 #define ID_BYTES_AT_ONCE 50000
-/* If only one job in so many passes the filters, many of the table's granules have none. */
-#define FEW_JOBS_RATIO 40
 
 /* It goes from one statement to the next, and sends none after a failure. */
 struct asking {
@@ -81,13 +79,11 @@ static const char *read_id(struct asking *asking)
     return pool_keep(&asking->answer->pool, field_get_string(&asking->query.in));
 }
 
-static void survey(struct asking *asking)
+static void find_id_range(struct asking *asking)
 {
-    for (ask(asking, sql_job_survey(&asking->list)); store_query_has_row(&asking->query);) {
+    for (ask(asking, sql_job_id_range(&asking->list)); store_query_has_row(&asking->query);) {
         asking->list.least_id = read_id(asking);
         asking->list.most_id = read_id(asking);
-        size_t passing = read_count(asking);
-        asking->list.has_few_jobs = passing <= read_count(asking) / FEW_JOBS_RATIO;
     }
 }
 
@@ -189,7 +185,7 @@ bool clickhouse_query_jobs(struct store *store, const struct job_query *query,
         .list = {.scope = &asking.query.scope, .query = query, .now_s = time(NULL)}, .answer = out};
     store_query_start(&asking.query, store, &query->scope, why);
     if (!query->scope.job && !query->scope.hosts.count)
-        survey(&asking);
+        find_id_range(&asking);
     if (query->lists_choices)
         count_choices(&asking);
     else if (query->counts)

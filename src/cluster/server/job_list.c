@@ -76,8 +76,9 @@ void job_list_reply_json(struct store *store, struct job_query query, struct rep
         buffer_append_byte(out, ']');
         if (query.counts)
             buffer_printf(out, ",\"matched\":%zu", answer.matched);
+        buffer_append_byte(&rows.arrays, ']');
         if (query.folds_arrays)
-            buffer_printf(out, "%s]", rows.arrays.bytes);
+            buffer_append(out, rows.arrays.bytes, rows.arrays.length);
         if (query.most_groups)
             put_groups(out, answer.groups, query.by);
         if (query.lists_choices)
