@@ -20,7 +20,7 @@ static const char *label_of(const struct origin *origin, const struct point_seri
     if (strcmp(name, "host") == 0)
         return origin->host;
     if (strcmp(name, "job_id") == 0)
-        return origin->job;
+        return series->is_neighbours ? "" : origin->job;
     const char *next = series->labels, *end = next + series->own_bytes;
     for (; next < end; next += strlen("\",")) {
         size_t length = strcspn(next, "=");
@@ -70,7 +70,8 @@ void matching_identity(struct buffer *out, const struct measure *measure, size_t
     buffer_resize(out, 0);
     buffer_append(out, &position, sizeof position);
     buffer_append(out, series->labels, series->own_bytes);
-    if (*origin->job && (string_list_has(&measure->by, "job_id") || is_jobs_own(origin, series))) {
+    if (*origin->job && !series->is_neighbours &&
+        (string_list_has(&measure->by, "job_id") || is_jobs_own(origin, series))) {
         buffer_append_byte(out, 0);
         buffer_append(out, origin->job, strlen(origin->job));
     }
