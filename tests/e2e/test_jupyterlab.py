@@ -35,13 +35,14 @@ class Lab:
 
     def photograph(self, part, name):
         (BUILD / "screenshots").mkdir(exist_ok=True)
-        part.screenshot(path=BUILD / f"screenshots/{name}.png")
+        # A screenshot of the part itself would wait until it stands still.
+        self.page.screenshot(path=BUILD / f"screenshots/{name}.png", clip=part.bounding_box())
 
 
 @pytest.fixture
 def lab(python, browser):
     shell, token = python.shell, secrets.token_hex()
-    context = browser.new_context(viewport={"width": 1300, "height": 4000})
+    context = browser.new_context(viewport={"width": 1300, "height": 2400})
     trouble = []
 
     def open_notebook(*sources, kernel="python3", title="Python 3", **options):
@@ -179,6 +180,7 @@ def test_the_widget_and_the_live_plot(lab, python):
     expect(live.locator(".jv-status")).to_have_text("No longer live")
 
     lab.page.evaluate("document.body.dataset.jpThemeLight = 'true'")
+    lab.page.set_viewport_size({"width": 1300, "height": 4500})  # so that every cell is drawn
     flame = lab.finish(7).locator(".jv-widget")
     expect(flame.locator("svg").get_by_text("toil").first).to_be_attached()
     lab.photograph(flame, "flame")
