@@ -68,7 +68,7 @@ def test_the_idlest_gpu_leads_to_its_host_where_what_is_amiss_is_marked(tab):
     expect(page.locator(".jv-caveat")).to_have_text(
         "The score is of only 7 of 8 GPUs. GPU 1 of n0 was lost for 50% of the time."
     )
-    expect(page.locator(".jv-part span", has_text="lost")).to_have_text(["GPU 1 (lost)"])
+    expect(page.locator(".jv-part", has_text="lost").locator("span").first).to_have_text("GPU 1")
     values = tab.card("gpu_utilization").locator(".jv-legend b")
     page.mouse.move(0, 0)
     expect(values).to_have_text(["40%", "stopped", "43%", "44%", "45%", "46%", "47%"])

@@ -10,6 +10,8 @@ const ARC = "M 19.3 83.5 A 47 47 0 1 1 100.7 83.5";
 const FAIR_FROM = 30;
 const GOOD_FROM = 70;
 const LOST_NAMED = 2;
+/** A GPU that answered for less of the time gets no score of its own. */
+const LEAST_UP_SHARE = 0.75;
 const ROWS_IN_ONE_COLUMN = 4;
 
 function whole(score: Figure): string {
@@ -54,12 +56,14 @@ export function scoreCard(info: LibraryPanel, data: ScoreData): HTMLElement {
   const caveat = caveatOf(data);
   const hasOneHost = gpus.every(({ host }) => host === gpus[0]?.host);
   const parts = gpus.map(({ host, gpu, score }) => {
-    const isLost = data.lost_gpus.some((lost) => lost.host === host && lost.gpu === gpu);
+    const isLost = data.lost_gpus.some(
+      (lost) => lost.host === host && lost.gpu === gpu && lost.up < LEAST_UP_SHARE,
+    );
     return box(
       `jv-part ${toneOf(isLost ? null : score)}`,
-      element("span", {}, `${hasOneHost ? "" : `${host} `}GPU ${gpu}${isLost ? " (lost)" : ""}`),
+      element("span", {}, `${hasOneHost ? "" : `${host} `}GPU ${gpu}`),
       bar((score ?? 0) / 100),
-      element("b", {}, whole(score)),
+      element("b", {}, isLost ? "lost" : whole(score)),
     );
   });
   return box(
