@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-from services import Service, reserve_port  # noqa: F401
+from services import Service
 
 REFERENCES = Path(__file__).resolve().parents[2] / "build/references"
 SERVER = REFERENCES / "clickhouse/usr/sbin/clickhouse-server"

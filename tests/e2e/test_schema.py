@@ -7,9 +7,10 @@ import time
 import jvr
 import points
 import pytest
-from clickhouse import Server, reserve_port
+from clickhouse import Server
 from conftest import wait_for
 from relay import PASS, Relay
+from services import reserve_port
 
 pytestmark = pytest.mark.reading
 
