@@ -18,8 +18,8 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-import clickhouse
-from harness import JOBVITALS, cpu_us, spread, verdict
+from harness import JOBVITALS, Words, cpu_us, spread, verdict
+from ingest import ENGINES
 from many_jobs import record_job
 from reading import cost_of
 from simulated_nodes import Model
@@ -48,8 +48,9 @@ QUESTIONS: dict[str, dict[str, Any]] = {
 def write_folder(model: Model, folder: Path, count: int) -> None:
     """A month of jobs, each with a file in its host's folder."""
     chance = random.Random(1)
-    for host in range(HOSTS):
-        (folder / f"node{host:03}").mkdir(parents=True)
+    hosts = [f"node{number:03}" for number in range(HOSTS)]
+    for host in hosts:
+        (folder / host).mkdir(parents=True)
     for number in range(count):
         job, task = FIRST_ID + number, number % BLOCK
         user = random.Random(job - task if task < TASKS else job).randrange(USERS)
@@ -59,7 +60,7 @@ def write_folder(model: Model, folder: Path, count: int) -> None:
         model.meta |= {"slurm": slurm, "job": {"id": str(job), "user": f"user{user}"}}
         for level in model.meta["levels"].values():
             level |= {"cpu_limit": chance.randint(1, 128), "cpu_limit_source": "cgroup"}
-        host = f"node{chance.randrange(HOSTS):03}"
+        host = chance.choice(hosts)
         start = END - 30 * DAY + number * 30 * DAY // count
         model.write(folder / host / f"job-{job}.jvr", host, start, 60)
 
@@ -162,7 +163,7 @@ def time_clients(server: Server) -> None:
     )
 
 
-def time_folder(folder: Path) -> None:
+def time_folder(folder: Path, count: int) -> None:
     for index in ("as it is found", "as the first server left it"):
         start = time.monotonic()
         with serving("--dir", folder) as server:
@@ -171,9 +172,9 @@ def time_folder(folder: Path) -> None:
             time_questions(server, 30, [server.pid])
             time_clients(server)
             print(f"  {server.peak_mib():.0f} MiB, {verdict(server.peak_mib(), GOAL_MIB)}")
-    for command in (["jobs"], ["summary", "--job", str(FIRST_ID + TASKS)]):
+    for command in (["jobs"], ["summary", "--job", str(FIRST_ID + count - 1)]):
         # Without a PATH, no scheduler is asked.
-        words = ("env", "PATH=/nonexistent", JOBVITALS, *command, "--dir", folder)
+        words: Words = ["env", "PATH=/nonexistent", JOBVITALS, *command, "--dir", folder]
         first, *later = (cost_of(*words) for _ in range(1 + ROUNDS))
         print(
             f"  {' '.join(command)}: the first time {first[0]:.3g} s;"
@@ -200,11 +201,11 @@ def main() -> None:
         for count in (arguments.files // 10, arguments.files) if arguments.files else ():
             print(f"A folder of {count:,} job files", flush=True)
             write_folder(model, work / str(count), count)
-            time_folder(work / str(count))
+            time_folder(work / str(count), count)
         if arguments.jobs:
             print(f"ClickHouse with {arguments.jobs:,} jobs of a year", flush=True)
             write_folder(model, work / "models", 2 * BLOCK)
-            with clickhouse.Chdb(parent=name) as engine:
+            with ENGINES["chdb"](parent=name) as engine:
                 database, files = engine.database(), (work / "models").glob("*/*.jvr")
                 subprocess.run([JOBVITALS, "push", "--quiet", *database.flags, *files], check=True)
                 multiply_jobs(database, arguments.jobs)
