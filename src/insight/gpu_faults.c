@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/humanize.h"
 #include "base/number.h"
+#include "insight/gpu_measure.h"
 #include "metric/catalogue.h"
 #include "recording/reasons.h"
 
@@ -33,16 +34,9 @@ struct search {
     struct error *why;
 };
 
-/* Not by UUID, since a GPU that is lost when its agent starts has none. */
-static bool read_lines(const struct search *search, struct selection *term,
+static bool read_lines(const struct search *search, struct measure measure,
                        const struct scope *scope, struct store_lines *out)
 {
-    static char *by[KEYS] = {"host", "gpu"};
-    struct measure measure = {.label = "",
-                              .terms = {.items = term, .count = 1},
-                              .by = {.items = by, .count = KEYS},
-                              .across = ACROSS_MEAN,
-                              .scale = 1};
     return search->store->methods->measure(search->store, &measure, scope, out, search->why);
 }
 
@@ -123,7 +117,7 @@ static bool find_lost(const struct search *search)
     int64_t recent_s;
     struct scope scope = scope_of_outages(search->times, &recent_s);
     struct store_lines found;
-    if (!read_lines(search, &(struct selection){.metric = "gpu_up", .weight = 1}, &scope, &found))
+    if (!read_lines(search, gpu_measure_up(), &scope, &found))
         return false;
     EACH (line, found.lines) {
         struct outage outage = find_outage(line, &scope);
@@ -168,7 +162,7 @@ static bool find_dead_drivers(const struct search *search)
         if (json_number_at(host, "last") >= (double)recent_s && may_have_dead_driver(host))
             *ARRAY_ADD(scope.hosts) = alloc_string(name);
     struct store_lines found = {0};
-    bool is_read = !scope.hosts.count || read_lines(search, &works, &scope, &found);
+    bool is_read = !scope.hosts.count || read_lines(search, gpu_measure_of(&works), &scope, &found);
     struct problems *out = search->out;
     EACH (line, found.lines) {
         struct outage outage = find_outage(line, &scope);
@@ -212,9 +206,9 @@ static bool find_ecc_errors(const struct search *search)
     struct scope all = {.from_s = (now_s - kept_s) / 60 * 60, .to_s = now_s / 60 * 60 + 60};
     struct scope due = {.from_s = all.from_s, .to_s = due_s - due_s % unit_s};
     struct store_lines of_due = {0}, of_all = {0};
-    bool is_read = read_lines(search, &errors, &due, &of_due);
+    bool is_read = read_lines(search, gpu_measure_of(&errors), &due, &of_due);
     if (is_read && ARRAY_FIND(line, of_due.lines, count_errors(line) > 0))
-        is_read = read_lines(search, &errors, &all, &of_all);
+        is_read = read_lines(search, gpu_measure_of(&errors), &all, &of_all);
     line_pair_list pairs = store_lines_pair(&of_due, &of_all, KEYS);
     EACH (pair, pairs) {
         if (!is_read || pair->line == pair->second || !(count_errors(pair->line) > 0))
