@@ -36,7 +36,8 @@ class Lab:
     def photograph(self, part, name):
         (BUILD / "screenshots").mkdir(exist_ok=True)
         # A screenshot of the part itself would wait until it stands still.
-        self.page.screenshot(path=BUILD / f"screenshots/{name}.png", clip=part.bounding_box())
+        clip = None if part is self.page else part.bounding_box()
+        self.page.screenshot(path=BUILD / f"screenshots/{name}.png", clip=clip)
 
 
 @pytest.fixture
