@@ -18,6 +18,7 @@ WORK = BUILD / "bench/work"
 
 # Monitors note their jobs as they would anywhere, but not in the history of whoever measures.
 os.environ["XDG_STATE_HOME"] = str(BUILD / "bench/state")
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "bench/cache")
 
 Words = Sequence[str | Path]
 
