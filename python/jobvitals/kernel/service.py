@@ -74,8 +74,9 @@ class WrapperService(PerfmonitorService):
             super().show_resources()
 
     # The wrapped kernel cannot see our variables, so a table goes to a file of the same name.
-    def export_perfdata(
+    def export_node_perfdata(
         self,
+        node: str | None,
         file: FilePath | None = None,
         level: str | None = None,
         name: str | None = None,
@@ -83,7 +84,7 @@ class WrapperService(PerfmonitorService):
         all_columns: bool = False,
     ) -> Variables:
         file = file or f"{name or self.settings.export_vars.perfdata}.csv"
-        return super().export_perfdata(file, level, all_columns=all_columns)
+        return super().export_node_perfdata(node, file, level, all_columns=all_columns)
 
     def export_cell_history(
         self, file: FilePath | None = None, name: str | None = None
