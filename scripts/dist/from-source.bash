@@ -71,7 +71,8 @@ build_dejavu() {
 
 build_jansson() {
     unpack_source jansson
-    cmake -B made -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_INSTALL_PREFIX="$nowhere" \
+    # It overwrites CMake's flags for the linker.
+    CFLAGS=$LDFLAGS cmake -B made -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_INSTALL_PREFIX="$nowhere" \
         "${cross[@]/#/-D}" -DJANSSON_{BUILD_SHARED_LIBS=ON,BUILD_DOCS=OFF,EXAMPLES=OFF,WITHOUT_TESTS=ON}
     install_from made
     note jansson MIT https://github.com/akheron/jansson LICENSE
@@ -79,7 +80,8 @@ build_jansson() {
 
 build_libmicrohttpd() {
     unpack_source libmicrohttpd
-    configure --disable-{static,https,doc,examples,tools,curl} --enable-{epoll,itc=eventfd}
+    # A cross-build cannot try eventfd.
+    configure --disable-{static,https,doc,examples,tools,curl} --enable-{epoll,itc=eventfd} mhd_cv_eventfd_usable=yes
     install_from .
     note libmicrohttpd LGPL-2.1-or-later https://www.gnu.org/software/libmicrohttpd/ COPYING
 }
