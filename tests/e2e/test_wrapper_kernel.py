@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,18 @@ def test_input_and_interrupts(ipython):
     assert ipython.reply_to(request)["ename"] == "KeyboardInterrupt"
 
 
+def test_a_cell_ends_although_its_kernel_sends_no_reply(ipython):
+    """ipykernel sends none if an interrupt comes just before or after the code."""
+    source = """
+        def interrupted(*_):
+            del get_ipython().kernel.finish_metadata
+            raise KeyboardInterrupt
+        get_ipython().kernel.finish_metadata = interrupted
+    """
+    assert "without a reply" in ipython.failure(textwrap.dedent(source))
+    assert ipython.run("print(MIB)").out == f"{MIB}\n"
+
+
 def test_magics_and_code_share_a_cell(ipython):
     out = ipython.run(
         "%list_kernels\nprint('one')\n%perfmonitor_resources\n%env KIND=own\n"
@@ -182,6 +195,8 @@ def test_the_wrapper_leaves_the_environment_alone_and_follows_the_directory(ipyt
         "os.mkdir('sub'); os.chdir('sub')\n%perfmonitor_export_cell_history\nos.chdir('..')"
     )
     assert (ipython.shell.folder / "sub/cell_history_df.csv").exists()
+    ipython.run("%perfmonitor_export_perfdata --node local")
+    assert (ipython.shell.folder / "perfdata_df.csv").exists()
 
 
 def test_a_kernel_that_cannot_be_wrapped_leaves_the_old_one_running(ipython):

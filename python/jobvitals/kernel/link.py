@@ -118,6 +118,8 @@ class Link:
         try:
             while not done.done():
                 await self._wait(done, CHECK_PAUSE_SECONDS)
+                if kind == "execute_request" and await self._has_lost_reply(request):
+                    break
                 may_take_long = request.state == "busy" or kind == "execute_request"
                 is_working = request.reply is None and may_take_long
                 has_begun = request.state or request.reply is not None
@@ -128,6 +130,13 @@ class Link:
             done.cancel()
             del self._requests[name]
         return request.reply
+
+    async def _has_lost_reply(self, request: _Request) -> bool:
+        """An interrupt just before or after a cell's code makes ipykernel send none."""
+        if request.state != "idle" or request.reply is not None:
+            return False
+        # Replies come in order, so a later one proves that this one is not merely slow.
+        return await self.ask("kernel_info_request", {}) is not None and request.reply is None
 
     async def _wait(self, done: asyncio.Future[Any], seconds: float) -> None:
         ends = [done, self._process.status]

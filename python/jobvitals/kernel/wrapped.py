@@ -99,7 +99,8 @@ class WrappedKernel:
         self.is_unused = False
         self._next_prompt += bool(content["store_history"] and content["code"].strip())
         reply = await self.link.ask("execute_request", content, original)
-        assert reply is not None
+        if reply is None:
+            raise Error(f"the kernel {self.choice.name} ended the cell without a reply")
         return reply
 
     async def is_unfinished(self, code: str) -> bool:
