@@ -30,6 +30,9 @@ main()
 # In JSON.
 REDRAWS_LINE = re.compile(rb"\\r(?!\\n)")
 CAPTURE = re.compile(rb'"state": ?\{"msg_id": ?"([^"]*)"')
+COMM_ID = re.compile(rb'"comm_id": ?"([^"]*)"')
+WAITS = re.compile(rb'"wait": ?true')
+OUTPUT = re.compile(rb'"msg_type": ?"(stream|display_data|execute_result|error)"')
 
 
 def _open_nameless_file() -> int:
@@ -53,6 +56,8 @@ class Meter:
         self._parent: core.Json = {}
         self._last_topic = ""
         self._has_cell = False
+        self._captors: set[bytes] = set()  # Output widgets, which may be nested
+        self._held_clearing: Frames | None = None
         session = kernel.session
         self._addressing = {
             "address": self._relay.address,
@@ -77,6 +82,7 @@ class Meter:
         board.addressing, board.shown_page, board.is_captured = text, NONE, False
         board.presented_cell = NONE
         board.page += 1
+        self._captors, self._held_clearing = set(), None
         board.cell, self._has_cell = cell, True
         self._relay.inspector = self._inspect
 
@@ -90,22 +96,38 @@ class Meter:
         board = self._board
         at = next((at for at, frame in enumerate(frames) if frame == b"<IDS|MSG>"), len(frames))
         header, parent, _, content = [*map(bytes, frames[at + 2 : at + 6]), b"", b"", b"", b""][:4]
-        is_ours = str(self._parent.get("msg_id")).encode() in parent
-        clears = is_ours and b'"clear_output"' in header and not board.is_captured
-        if is_ours and b'"comm_msg"' in header and (capture := CAPTURE.search(content)):
-            board.is_captured = bool(capture[1])
+        if str(self._parent.get("msg_id")).encode() not in parent:
+            send(frames)
+            return
+        if b'"comm_msg"' in header and (capture := CAPTURE.search(content)):
+            note = self._captors.add if capture[1] else self._captors.discard
+            note(b"".join(COMM_ID.findall(content)))
+            board.is_captured = bool(self._captors)
+        if b'"clear_output"' in header and not board.is_captured:
+            # A front end clears at the next output, which must not be our line or report.
+            self._held_clearing = frames
+            if not WAITS.search(content):
+                self._clear(send)
+            return
+        if self._held_clearing and OUTPUT.search(header) and not board.is_captured:
+            self._clear(send)
         # A meter that came later would cut a progress bar's line in two.
-        if is_ours and b'"stream"' in header and self._lacks_place and REDRAWS_LINE.search(content):
+        if b'"stream"' in header and self._lacks_place and REDRAWS_LINE.search(content):
             board.shown_page = board.page
             send(
                 self._kernel.session.serialize(
                     self._message("display_data", BLANK), b"display_data"
                 )
             )
-        # The presenter's message may get out at any time between these two.
-        board.page += clears
         send(frames)
-        board.page += clears
+
+    def _clear(self, send: Send) -> None:
+        clearing, self._held_clearing = self._held_clearing, None
+        if clearing:
+            # The presenter's message may get out at any time between these two.
+            self._board.page += 1
+            send(clearing)
+            self._board.page += 1
 
     @property
     def _lacks_place(self) -> bool:
@@ -134,17 +156,18 @@ class Meter:
             board.cell = NONE
             if board.presented_cell == cell:
                 self._relay.await_topic(self._last_topic)
-            if board.shown_page != NONE:
-                self._relay.await_own_messages()
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            self._relay.await_own_messages()
             self._relay.inspector = None
-        if not had_cell or board.shown_page == NONE or keeps_line:
-            yield
-            return
-        places: list[output.Place] = [self._replace_line] if board.shown_page == board.page else []
-        is_stale = not places
+        has_line = had_cell and board.shown_page != NONE and not keeps_line
+        is_stale = has_line and board.shown_page != board.page
+        places: list[output.Place] = [self._replace_line] if has_line and not is_stale else []
         try:
             with output.filling(places):
                 yield
         finally:
             if places or is_stale:
                 self._replace_line(BLANK)
+            if had_cell:
+                self._clear(self._kernel.iopub_socket.send_multipart)

@@ -34,6 +34,7 @@ class RunningCell:
 
     def __init__(self, client, source):
         self.client, self.outputs, self.updates = client, [], 0
+        self.clears_at_next_output = False
         self.request = client.execute(textwrap.dedent(source).strip(), stop_on_error=False)
 
     def take(self):
@@ -42,16 +43,20 @@ class RunningCell:
         kind, content = message["msg_type"], message["content"]
         if message["parent_header"].get("msg_id") != self.request:
             return True
-        if kind == "clear_output":
+        is_output = kind in ("stream", "display_data", "execute_result", "error")
+        if kind == "clear_output" and content["wait"]:
+            self.clears_at_next_output = True
+        elif kind == "clear_output" or (is_output and self.clears_at_next_output):
             self.outputs.clear()
-        elif kind == "update_display_data":
+            self.clears_at_next_output = False
+        if kind == "update_display_data":
             for output in self.outputs:
                 if output.get("transient") == content["transient"]:
                     output.update(content)
                     self.updates += 1
         elif kind == "stream" and self.outputs and self.outputs[-1].get("name") == content["name"]:
             self.outputs[-1]["text"] += content["text"]
-        elif kind in ("stream", "display_data", "execute_result", "error"):
+        elif is_output:
             self.outputs.append(content)
         return content.get("execution_state") != "idle"
 

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import textwrap
 
 from conftest import PATIENCE_SECONDS, wait_for
 
@@ -59,6 +60,33 @@ def test_the_meter_moves_while_the_gil_is_held_and_gives_way_to_the_report(pytho
     cell.until_shown(rf"(?s)(?=.*cleared).*{METER}")
     open_gate(python)
     assert sorted(filter(None, without_report(cell.finish()))) == ["ZeroDivisionError", "report"]
+
+    # An animation's frame stays until its next one, and its last one stays for good.
+    cell = kernel.begin("""
+        for frame in ("first", "second"):
+            display(frame); clear_output(wait=True); wait()
+    """)
+    for frame in ("first", "second"):
+        cell.until_shown(rf"(?s)(?=.*{frame}).*{METER}")
+        open_gate(python)
+    assert sorted(filter(None, without_report(cell.finish()))) == ["'second'", "report"]
+    cell = kernel.begin("print(1, end=''); clear_output(wait=True); print(2, end='')")
+    assert sorted(filter(None, without_report(cell.finish()))) == ["2", "report"]
+    # A clearing that is meant for an Output widget must reach it while that takes the output.
+    source = """
+        from ipywidgets import Output
+        with Output():
+            with Output():
+                pass
+            clear_output(wait=True)
+    """
+    kinds = []
+    kernel.client.execute_interactive(
+        textwrap.dedent(source),
+        output_hook=lambda message: kinds.append(message["msg_type"]),
+        timeout=PATIENCE_SECONDS,
+    )
+    assert "comm_msg" in kinds[kinds.index("clear_output") :]
 
     kernel.run("%perfmonitor_enable_perfreports --no-meter")
     assert without_report(kernel.begin("time.sleep(3); 7").finish()) == ["7", "report"]
