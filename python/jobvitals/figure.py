@@ -34,6 +34,9 @@ Points = NDArray[numpy.float64]
 def style() -> Iterator[None]:
     """Titles are users' text, so a $ in them is no formula."""
     settings: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
+    # The picture is white, on which the letters of a user's dark style would not show.
+    usual = matplotlib.rcParamsDefault
+    settings |= {key: usual[key] for key in usual if key.endswith("color")}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield

@@ -107,7 +107,8 @@ class PerfmonitorService(Monitoring):
         else:
             from jobvitals import widgets
 
-            widgets.CellExplorer(plot)
+            widgets.CellExplorer(plot, self._own.nodes.cells)
+            self._redraw_pictures = only_warns(widgets.redraw_pictures)
 
     def _plot_live(self, plot: plots.Plot, every: float, window: float) -> None:
         if self.monitor is not self._own or not self.monitor.running:
@@ -125,7 +126,7 @@ class PerfmonitorService(Monitoring):
 
         plot.metrics = plot.metrics or plots.LIVE_METRICS
         widgets.LivePlot(plot, every, window)
-        self._redraw_live_pictures = only_warns(widgets.redraw_live_pictures)
+        self._redraw_pictures = only_warns(widgets.redraw_pictures)
 
     @only_warns
     def show_flame(

@@ -34,7 +34,7 @@ class Monitoring:
         self._own = Monitor()
         self.monitor: MonitorProtocol = self._own
         self._skips_report = False
-        self._redraw_live_pictures: Callable[[float], None] | None = None
+        self._redraw_pictures: Callable[[float], None] | None = None
         self._meter: Meter | None = None
         self._shows_meter = False
         self._after_cell: list[Callable[[], None]] = []
@@ -227,8 +227,8 @@ class Monitoring:
                 self.show_perfreport((cell.index, cell.index), reports.level, reports.text)
             while self._after_cell:
                 self._after_cell.pop(0)()
-        if cell and self._redraw_live_pictures:
-            self._redraw_live_pictures(0 if self._skips_report else cell.duration)
+        if cell and self._redraw_pictures:
+            self._redraw_pictures(0 if self._skips_report else cell.duration)
 
     def show_with_running_cell(self, magic: str, show: Callable[[], None]) -> None:
         """A magic that follows a cell's code is about that code, so it waits for the cell's end."""

@@ -17,6 +17,7 @@ import anywidget
 import traitlets
 
 from jobvitals import core, output
+from jobvitals.cells import Cells
 from jobvitals.messages import Error
 from jobvitals.plots import Plot, picture_of_widget
 
@@ -71,8 +72,8 @@ class CellExplorer(BundleWidget):
     cells = traitlets.List[core.Json]().tag(sync=True)
     choice = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, plot: Plot) -> None:
-        self._plot = plot
+    def __init__(self, plot: Plot, kernels_cells: Cells) -> None:
+        self._plot, self._kernels_cells = plot, kernels_cells
         first, last = plot.span or (0, None)
         choice = {"first": first, "last": last, "hide_idle": plot.hides_idle}
         super().__init__(
@@ -106,10 +107,16 @@ class CellExplorer(BundleWidget):
         except Error as error:
             status = str(error)
         self.send({"status": status})
-        if not status:
-            self._replace_picture(
-                picture_of_widget(self.content, bool(self.choice.get("hide_idle")))
-            )
+        if status:
+            return
+        # A subshell brings a choice while a cell runs, which may be using matplotlib's settings.
+        if self._kernels_cells.running:
+            _outdated.add(self)
+        else:
+            self.redraw_picture()
+
+    def redraw_picture(self) -> None:
+        self._replace_picture(picture_of_widget(self.content, bool(self.choice.get("hide_idle"))))
 
 
 class LivePlot(BundleWidget):
@@ -175,9 +182,12 @@ class LivePlot(BundleWidget):
 
 
 _live: list[LivePlot] = []
+_outdated: set[CellExplorer] = set()
 
 
-def redraw_live_pictures(cell_seconds: float) -> None:
+def redraw_pictures(cell_seconds: float) -> None:
     """Call between cells, so that the drawing counts for none."""
+    while _outdated:
+        _outdated.pop().redraw_picture()
     for plot in list(_live):
         plot.redraw_picture(cell_seconds)

@@ -82,3 +82,25 @@ def test_many_devices_are_a_heat_map(python):
     pickled(kernel, "--metrics gpu_util")
     heat = kernel.value("saved['axes'][0].collections[0].get_array().max(axis=1).tolist()")
     assert heat == approx(list(range(10, 100, 10)))
+
+
+def test_a_picture_ignores_a_dark_style_and_is_not_drawn_during_a_cell(python):
+    kernel = python.kernel("%perfmonitor_start 0.1", "burn(0.1)", "%perfmonitor_stop")
+    plot = "%perfmonitor_plot --metrics mem --cell 1"
+    usual = kernel.run(plot).shown
+    kernel.run("import matplotlib.style; matplotlib.style.use('dark_background')")
+    is_same = kernel.run(plot).shown == usual
+    assert is_same and kernel.value("matplotlib.rcParams['text.color']") == "white"
+
+    kernel.run("""
+        from ipywidgets import Widget
+        made = []; Widget.on_widget_constructed(made.append)
+    """)
+    kernel.run("%perfmonitor_plot --interactive --metrics mem")
+    kernel.run("""
+        explorer = next(widget for widget in made if hasattr(widget, "choice"))
+        drawn = []; explorer._replace_picture = drawn.append
+        explorer.choice = explorer.choice | {"first": 1, "last": 1}
+        assert not drawn
+    """)
+    assert kernel.value("len(drawn)") == 1
