@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import time
 from collections.abc import Callable, Iterator
@@ -79,11 +80,13 @@ class Monitoring:
         profile_stack: int | None = None,
     ) -> ExtensionErrorCode | None:
         profile = profile or profile_stack is not None
+        replaced: Options | None = None
         if self.monitor.running and self.monitor is self._own and monitor is None:
             had = self._own.options
             if (profile and not had.profile) or (counters and not had.counters):
                 # The new sampler keeps the settings that are not given anew.
                 self.close()
+                replaced = dataclasses.replace(had, output=None)
                 interval = interval or self._own.interval
                 profile, counters = profile or had.profile, counters or had.counters
                 profile_stack = profile_stack or had.profile_stack
@@ -103,6 +106,8 @@ class Monitoring:
         in_kernel = monitor_type == "thread"
         options = Options(config, output, counters, profile, profile_stack, in_kernel, all_nodes)
         if not self._start(monitor or self._own, interval, monitor_type, options, check_sanity):
+            if replaced:  # a mistake in the new settings must not end the monitoring
+                self._start(self._own, self._own.interval, "default", replaced, False)
             return ExtensionErrorCode.NO_ACTIVE_MONITOR
         return None
 

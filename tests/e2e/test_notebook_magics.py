@@ -113,6 +113,8 @@ def test_a_magic_after_a_cells_code_shows_that_cell(python):
 
 def test_profiling_can_be_added_to_a_running_monitor(python):
     kernel = python.kernel("%perfmonitor_start 0.25", "burn(0.05)")
+    refused = kernel.unseen("%perfmonitor_start --profile --config absent", warns=True)
+    assert "no configuration folder" in refused.err and "every 0.25 s" in refused.out
     assert "every 0.25 s" in kernel.run("%perfmonitor_start --profile", warns=None).out
     cell = "def nap(): time.sleep(1)\nnap()\n%perfmonitor_flame --text --kind python-wall"
     shown = kernel.run(cell, warns=None).out
