@@ -9,6 +9,7 @@
 #include "lookup/history_format.h"
 #include "lookup/job_files.h"
 #include "lookup/job_states.h"
+#include "recording/scanner.h"
 
 /* The files that have one id. */
 struct found_job {
@@ -70,7 +71,7 @@ static void read_file(void *packs_tasks, void *item)
         job_file_pack_if_task(reading->file);
 }
 
-/* False if a file could not be read. */
+/* False if a file could not be read, or only in part. */
 static bool read_jobs(found_job_list jobs, bool may_pack_tasks, job_file_list *out)
 {
     ARRAY(struct file_reading) all = {0};
@@ -78,6 +79,7 @@ static bool read_jobs(found_job_list jobs, bool may_pack_tasks, job_file_list *o
         EACH (found, (*job)->files)
             ARRAY_ADD(all)->path = found->path;
     bool packs_tasks = may_pack_tasks && all.count > PACKED_SIGNALS_FEW_FILES, has_all = true;
+    uint64_t failed_reads = scanner_failed_reads();
     parallel_for_each(all.items, all.count, sizeof *all.items, true, read_file, &packs_tasks);
     EACH (reading, all) {
         if (reading->file)
@@ -85,7 +87,7 @@ static bool read_jobs(found_job_list jobs, bool may_pack_tasks, job_file_list *o
         has_all &= reading->file != NULL;
     }
     free(all.items);
-    return has_all;
+    return has_all && scanner_failed_reads() == failed_reads;
 }
 
 /* All files of a job are chosen if one is, since not each may have all its names. */

@@ -13,6 +13,7 @@
 #include "base/parallel.h"
 #include "lookup/job_names.h"
 #include "recording/host_folder.h"
+#include "recording/scanner.h"
 #include "recording/wire.h"
 
 /* An agent's recordings of its node hold no job, and need not be opened to tell. */
@@ -107,13 +108,14 @@ static bool read_names(const struct search *search, const struct found_file *fou
 {
     struct outline outline;
     struct error unreadable;
+    uint64_t failed_reads = scanner_failed_reads();
     int fd = lease_open(AT_FDCWD, found->path, OPEN_FLAGS);
     struct reader *reader = fd < 0 ? NULL : partial_reader_outline(fd, "it", &outline, &unreadable);
     bool is_read = reader && outline.has_samples;
     buffer_resize(out, 0);
     if (is_read)
         put_names(out, fd, reader, &outline);
-    if (is_read && folder_index_takes_file(&outline))
+    if (is_read && folder_index_takes_file(&outline) && scanner_failed_reads() == failed_reads)
         folder_index_put(search->index, found->key, buffer_text(out));
     reader_close(reader);
     file_close(&fd);

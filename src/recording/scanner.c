@@ -19,6 +19,13 @@
 /* Chance damage rarely passes for a frame. This bounds the work on a file full of false ones. */
 #define FALSE_FRAME_BUDGET_BYTES (64 * WIRE_MAX_PAYLOAD_BYTES)
 
+static _Atomic uint64_t failed_reads;
+
+uint64_t scanner_failed_reads(void)
+{
+    return failed_reads;
+}
+
 /* At least `wanted` bytes from `offset`, unless the file ends first. */
 static struct text bytes_at(struct scanner *scanner, off_t offset, size_t wanted)
 {
@@ -29,8 +36,10 @@ static struct text bytes_at(struct scanner *scanner, off_t offset, size_t wanted
             wanted + (window->length < FIRST_WINDOW_BYTES ? FIRST_WINDOW_BYTES : WINDOW_BYTES);
         buffer_resize(window, 0);
         ssize_t count = pread(scanner->fd, buffer_reserve(window, size), size, offset);
-        if (count < 0)
+        if (count < 0) {
             scanner->read_error = errno;
+            failed_reads++;
+        }
         buffer_resize(window, (size_t)at_least_zero(count));
         scanner->window_start = offset;
     }

@@ -35,3 +35,6 @@ bool scanner_check(const struct scanner *scanner, const char *path, struct error
 /* The bytes between the position and the end of the file. */
 off_t scanner_bytes_left(const struct scanner *scanner);
 void scanner_close(struct scanner *scanner);
+/* Of all scanners of this process. An input error may pass, so what was worked out while this
+ * number rose must not be kept for later. */
+uint64_t scanner_failed_reads(void);

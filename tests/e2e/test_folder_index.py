@@ -1,5 +1,6 @@
 """The index of a folder's jobs spares `serve` and `jobs` work, and never changes their answers."""
 
+import itertools
 import json
 import os
 import random
@@ -8,9 +9,10 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import jvr
 import pytest
 from servers import Server
-from user_world import RANGE, job
+from user_world import RANGE, START, job
 
 pytestmark = [pytest.mark.reading, pytest.mark.quick]
 
@@ -35,8 +37,9 @@ def listed_by_command(shell, **options):
 
 
 def listed_by_server(shell, **options):
+    """The range starts while the jobs run, so that the ends of their files matter."""
     server = Server(shell, "--dir", "jobs", **options)
-    jobs = server.get("jobs", **RANGE)["jobs"]
+    jobs = server.get("jobs", start=START + 60, end=START + 1000)["jobs"]
     assert server.stop().said == ""
     return jobs
 
@@ -104,6 +107,25 @@ def test_a_damaged_index_changes_no_answer(indexes, listed):
         for path in sorted(indexes.iterdir()):
             damage(path, chance)
         assert listed() == right
+
+
+def test_what_was_read_during_an_input_error_is_not_indexed(shell, listed):
+    # Records of an unknown type, so that the file's start and its end take separate reads.
+    *samples, end = job("100", "ada").parts()
+    padding = jvr.record(63, bytes(2**16))
+    shell.write(
+        "jobs/n1/100.jvr", b"".join([*samples[:6], padding, *samples[6:], padding * 3, end])
+    )
+    right, failed = listed(env=NO_INDEX), shell.folder / "failed"
+    for number in itertools.count(1):
+        cache = {"XDG_CACHE_HOME": str(shell.folder / f"cache{number}")}
+        preload = {"LD_PRELOAD": str(shell.programs / "libfailing_read.so")}
+        listed(env=cache | preload | {"FAILING_READ": str(number)})
+        assert listed(env=cache) == right, number
+        if not failed.exists():
+            break
+        failed.unlink()
+    assert number > 4
 
 
 def test_a_server_goes_on_while_its_index_and_its_folder_change(shell, indexes):

@@ -15,6 +15,7 @@
 #include "base/parallel.h"
 #include "lookup/folder_index.h"
 #include "recording/host_folder.h"
+#include "recording/scanner.h"
 
 #define MAX_TROUBLES 100
 /* Fewer files of a folder are not worth a thread. */
@@ -113,15 +114,12 @@ static bool recall_outline(struct catalog *catalog, struct folder_file *file)
     return is_known;
 }
 
-static bool read_outline(struct catalog *catalog, struct folder_file *file, int fd,
-                         struct error *why)
+static bool read_outline(struct folder_file *file, int fd, struct error *why)
 {
     struct reader *reader = partial_reader_outline(fd, "it", &file->outline, why);
     bool is_read = reader && (file->outline.has_samples || error_set(why, "it holds no sample"));
-    if (is_read) {
+    if (is_read)
         origin_of(&file->origin, reader_snapshot(reader));
-        index_outline(catalog, file);
-    }
     reader_close(reader);
     return is_read;
 }
@@ -149,7 +147,7 @@ static void read_entry(struct catalog *catalog, struct entry *entry, int folder,
 {
     struct folder_file found = {.key = folder_index_key_of_file(entry->file.name, status)};
     struct error why;
-    bool is_read = recall_outline(catalog, &found);
+    bool is_read = recall_outline(catalog, &found), must_retry = false;
     if (!is_read) {
         int fd = lease_open(folder, name, OPEN_FLAGS);
         if (fd < 0 || fstat(fd, status) != 0) {
@@ -158,8 +156,12 @@ static void read_entry(struct catalog *catalog, struct entry *entry, int folder,
             return;
         }
         found.key = folder_index_key_of_file(entry->file.name, status);
-        is_read = read_outline(catalog, &found, fd, &why);
+        uint64_t failed_reads = scanner_failed_reads();
+        is_read = read_outline(&found, fd, &why);
+        must_retry = scanner_failed_reads() != failed_reads;
         file_close(&fd);
+        if (is_read && !must_retry)
+            index_outline(catalog, &found);
     }
     if (is_read)
         renew_entry(catalog, entry, &found, status);
@@ -168,7 +170,7 @@ static void read_entry(struct catalog *catalog, struct entry *entry, int folder,
     entry->file.device = status->st_dev;
     entry->file.inode = status->st_ino;
     entry->file.size = status->st_size;
-    entry->changed = status->st_ctim;
+    entry->changed = must_retry ? (struct timespec){0} : status->st_ctim;
 }
 
 /* The files of one folder, while they are looked at side by side. */

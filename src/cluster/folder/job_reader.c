@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "recording/scanner.h"
 #include "render/job_json.h"
 
 /* Generous guesses at what they take in memory. */
@@ -113,10 +114,11 @@ static struct read_job renew(struct followed_job *job, struct listed_job *listed
 {
     match_files(job, listed);
     listed->followed = job->files.items;
+    uint64_t failed_reads = scanner_failed_reads();
     parallel_for_each(job->files.items, listed->count, sizeof *job->files.items, is_alone, follow,
                       listed);
     job_file_list files = {0};
-    struct read_job read = {.is_whole = true};
+    struct read_job read = {.is_whole = scanner_failed_reads() == failed_reads};
     *bytes = sizeof *job;
     EACH (followed, job->files) {
         if (followed->file && job_file_figures(followed->file)->samples > 0)
