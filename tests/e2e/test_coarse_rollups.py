@@ -196,6 +196,14 @@ def test_an_agent_renews_the_hours_that_another_writer_left(shell, old_clickhous
     assert database.query(sql).split() == [str(2 * HOUR)] * 3
 
 
+def test_a_dropped_table_of_stale_hours_hides_no_minutes(lab, old_clickhouse):
+    database = old_clickhouse.database()
+    push_without_renewal(lab, database, *lab.files)
+    database.query("DROP TABLE stale_hours")
+    database.push(lab, "--setup")
+    assert_equals_folder(lab, database, scopes=SCOPES[:1])
+
+
 def test_a_dropped_table_of_coarse_rollups_is_filled_again(lab, old_clickhouse):
     database = old_clickhouse.database()
     database.push(lab, *lab.files)

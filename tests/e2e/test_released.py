@@ -4,6 +4,7 @@ tests/data/5287dd1/README.md describes the files. Never make them again to get a
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 
@@ -203,6 +204,45 @@ def test_the_minutes_are_sorted_anew_whole_even_if_that_is_cut_short(stored, rel
         "SELECT ts FROM stale_hours WHERE host = 'live' GROUP BY ts, token HAVING sum(marks) != 0"
     )
     assert database.value(f"SELECT max(ts) > now() FROM ({stale})")
+
+
+def add_minute(database, table, host, days_ago):
+    """As an agent of the release does."""
+    minute = f"toStartOfMinute(now()) - {days_ago * 86400}"
+    database.query(
+        f"INSERT INTO {table} SELECT 'up', '{host}', '', '', 0, {minute}, 1, 60, 60, 1, 1, 60"
+    )
+
+
+def test_minutes_of_older_agents_count_wherever_they_come_in_an_upgrade(stored, released_database):
+    database, steps = released_database, []
+    add_minute(database, "rollups", "before", 5)
+
+    def interfere(request):
+        """Inserts that began before the renaming end late, and then the last step fails."""
+        if "INSERT INTO rollups (" in (request.sql or "") and not steps:
+            steps.append(request)
+            day = re.findall(r"= (\d{8}) ", request.sql)[0]
+            of_day = f"FROM rollups_schema3 WHERE toYYYYMMDD(ts, 'UTC') = {day} LIMIT 1"
+            database.query(
+                "INSERT INTO rollups_schema3 SELECT 'up', 'same day', '', '', 0, ts, 1, 60, 60, 1, "
+                f"1, 60 {of_day}"
+            )
+            add_minute(database, "rollups_schema3", "other day", 400)
+        is_last = "INSERT INTO properties SELECT 'schema_version'" in (request.sql or "")
+        return (403, b"Code: 497. No") if is_last else PASS
+
+    with Relay(database, interfere) as relay:
+        stored.run("jobvitals", "push", "--setup", *relay.flags, status=1)
+    add_minute(database, "rollups", "meanwhile", 2)
+    database.push(stored, "--setup")
+    hosts = "SELECT DISTINCT host FROM coarse_rollups WHERE metric = 'up' AND labels = ''"
+    assert set(database.query(hosts).splitlines()) == {
+        "before",
+        "same day",
+        "other day",
+        "meanwhile",
+    }
 
 
 def test_files_that_are_pushed_again_after_an_upgrade_count_once(stored, released_database):

@@ -229,7 +229,18 @@ def test_each_shard_sorts_its_minutes_anew_and_gets_their_coarse_rollups(shell, 
             "INSERT INTO properties VALUES ('schema_version', '3', 3), ('cluster', 'pair', 1)"
         )
 
-    first.push(shell, "--setup", *flags)
+    def send_as_older_agent(request):
+        """It names the first server, which is not done yet, and its host is on the second."""
+        if "RENAME TABLE" in (request.sql or ""):
+            second.query(f"INSERT INTO rollups_local SELECT {late}")
+        return PASS
+
+    late = "'late', 'n3', '', '', 0, toDateTime('2020-01-01 12:00:00', 'UTC'), 1, 16, 60, 1, 1, 60"
+    with Relay(first, send_as_older_agent) as relay:
+        shell.run("jobvitals", "push", "--setup", *relay.flags, *flags)
+    assert first.value("SELECT count() FROM coarse_rollups FINAL WHERE metric = 'late'") == 3
+    for table in ("rollups_local", "coarse_rollups_local"):
+        second.query(f"ALTER TABLE {table} DROP PARTITION 20200101")
     points.assert_holds_exactly(second, files)
     totals = "SELECT host, sum(total) AS n FROM coarse_rollups_local FINAL GROUP BY host, span"
     sides = [side.rows(totals) for side in (first, second)]

@@ -90,16 +90,30 @@ static bool add_columns(struct setup *setup, const struct table *table, const ch
     return true;
 }
 
+static bool has_table(const struct setup *setup, const struct table *table, const char *present)
+{
+    return has_column(present, table, "", *table->columns) &&
+           has_column(present, table, setup_suffix(setup), *table->columns);
+}
+
+/* Older agents mark none of their minutes, and go on until the new version is stored. */
+static bool may_lack_marks(const struct setup *setup, const char *present)
+{
+    int version = setup_number(setup, PROPERTY_VERSION);
+    return version && (version < SCHEMA_VERSION || strstr(present, SCHEMA3_ROLLUPS "\t") ||
+                       !has_table(setup, &tables[TABLE_STALE_HOURS], present) ||
+                       !has_table(setup, &tables[TABLE_COARSE_ROLLUPS], present));
+}
+
 static bool complete_table(struct setup *setup, const struct table *table, const char *present)
 {
     const char *local = setup_suffix(setup);
-    bool exists = has_column(present, table, "", *table->columns) &&
-                  has_column(present, table, local, *table->columns);
+    bool exists = has_table(setup, table, present);
     bool lacks_settings =
         exists && setup->schema.is_modern && setup_number(setup, PROPERTY_VERSION) < SCHEMA_VERSION;
     /* The table is made afterwards, so that the next writer finishes what was cut short. */
-    if (table == &tables[TABLE_COARSE_ROLLUPS] && setup_number(setup, PROPERTY_VERSION) &&
-        (!exists || strstr(present, SCHEMA3_ROLLUPS "\t")) && !schema3_prepare_rollups(setup))
+    if (table == &tables[TABLE_COARSE_ROLLUPS] && may_lack_marks(setup, present) &&
+        !schema3_prepare_rollups(setup))
         return false;
     return (exists || create_table(setup, table)) &&
            (!lacks_settings || RUN(setup, "ALTER TABLE %s%s MODIFY SETTING " TABLE_SYNC_SETTINGS,
@@ -138,9 +152,13 @@ static bool prepare_once(struct setup *setup, const struct schema_choices *choic
 
 /* An old server refuses IF NOT EXISTS while another writer is making the same thing. */
 static bool prepare_server(struct clickhouse *client, const struct schema_choices *choices,
-                           struct schema *out, struct error *why)
+                           bool is_last, struct schema *out, struct error *why)
 {
     struct setup setup = {.client = client, .why = why};
+    if (is_last) {
+        setup.ready_shards.items = choices->shards.items;
+        setup.ready_shards.count = choices->shards.count;
+    }
     bool is_ready = prepare_once(&setup, choices);
     for (int attempt = 1; attempt < ATTEMPTS && !is_ready; attempt++) {
         if (setup.status != CLICKHOUSE_REFUSED && setup.status != CLICKHOUSE_NO_SCHEMA)
@@ -157,9 +175,9 @@ bool schema_prepare(struct clickhouse *client, const struct schema_choices *choi
                     struct schema *out, struct error *why)
 {
     EACH (shard, choices->shards)
-        if (!prepare_server(*shard, choices, out, why))
+        if (!prepare_server(*shard, choices, false, out, why))
             return false;
-    return prepare_server(client, choices, out, why);
+    return prepare_server(client, choices, true, out, why);
 }
 
 enum clickhouse_status schema_note_jobs_migrated(struct clickhouse *client, struct schema *schema,

@@ -41,23 +41,56 @@ static bool run_on_day(struct setup *setup, const char *statement, const char *t
     return works && sql_check_reply(setup->client, &in, setup->why);
 }
 
-/* With `moves`, each day is dropped once it is done, so the disk needs room for only one more.
- * Otherwise today comes last, since older agents are still adding to it. */
-static bool run_on_days(struct setup *setup, const char *statement, const char *table, bool moves)
+typedef ARRAY(int64_t) day_list;
+
+/* A partition that was dropped can keep an empty part for a while. */
+#define PARTS "FROM system.parts WHERE database = '%s' AND table = '%s' AND active AND rows > 0"
+
+static bool list_days(struct setup *setup, const char *table, const char *order, day_list *days)
 {
-    if (!RUN(setup,
-             "SELECT DISTINCT partition FROM system.parts WHERE database = '%s' AND table = '%s' "
-             "AND active ORDER BY partition %s",
-             clickhouse_database(setup->client), table, moves ? "DESC" : "ASC"))
+    days->count = 0;
+    if (!RUN(setup, "SELECT DISTINCT partition " PARTS " ORDER BY partition %s",
+             clickhouse_database(setup->client), table, order))
         return false;
-    char *days = alloc_string(setup->reply.bytes);
-    struct text rest = text_of(days), line;
-    bool works = true;
-    for (int64_t day; works && text_split(&rest, '\n', &line);)
-        works = !text_integer(&line, &day) ||
-                (run_on_day(setup, statement, table, day) &&
-                 (!moves || RUN(setup, "ALTER TABLE %s DROP PARTITION %" PRId64, table, day)));
-    free(days);
+    int64_t day;
+    for (struct text rest = buffer_text(&setup->reply), line; text_split(&rest, '\n', &line);)
+        if (text_integer(&line, &day))
+            *ARRAY_ADD(*days) = day;
+    return true;
+}
+
+/* The number rises with each insert into that day of the old table, and no merge changes it. */
+static bool read_last_insert(struct setup *setup, int64_t day, int64_t *number)
+{
+    if (!RUN(setup, "SELECT max(max_block_number) " PARTS " AND partition = '%" PRId64 "'",
+             clickhouse_database(setup->client), SCHEMA3_ROLLUPS, day))
+        return false;
+    struct text reply = buffer_text(&setup->reply);
+    text_integer(&reply, number);
+    return true;
+}
+
+/* An insert that began before the renaming can end after it. The day is then kept. */
+static bool move_day(struct setup *setup, const char *copy, int64_t day)
+{
+    int64_t before = 0, after = 0;
+    return read_last_insert(setup, day, &before) && run_on_day(setup, copy, SCHEMA3_ROLLUPS, day) &&
+           read_last_insert(setup, day, &after) &&
+           (after != before ||
+            RUN(setup, "ALTER TABLE " SCHEMA3_ROLLUPS " DROP PARTITION %" PRId64, day));
+}
+
+/* Each day is dropped once it is done, so the disk needs room for only one more. */
+static bool move_days(struct setup *setup, const char *copy)
+{
+    day_list days = {0};
+    bool works;
+    do {
+        works = list_days(setup, SCHEMA3_ROLLUPS, "DESC", &days);
+        EACH (day, days)
+            works = works && move_day(setup, copy, *day);
+    } while (works && days.count);
+    free(days.items);
     return works;
 }
 
@@ -83,28 +116,46 @@ static bool sort_anew(struct setup *setup, struct pool *pool, const char *table)
     pool_keep(pool, names.bytes);
     const char *copy =
         pool_format(pool, "INSERT INTO %s (%s) SELECT %s FROM", table, names.bytes, names.bytes);
-    return set_aside(setup, table) && run_on_days(setup, copy, SCHEMA3_ROLLUPS, true) &&
+    return set_aside(setup, table) && move_days(setup, copy) &&
            RUN(setup, "DROP TABLE IF EXISTS " SCHEMA3_ROLLUPS) &&
            RUN(setup, "DROP TABLE IF EXISTS rollups_schema4");
+}
+
+/* Today comes last, since older agents are still adding to it. */
+static bool mark_hours(struct setup *setup, struct pool *pool, const char *table, bool is_older)
+{
+    const char *local = setup_suffix(setup);
+    const char *mark = pool_format(
+        pool, "INSERT INTO stale_hours%s SELECT DISTINCT " TABLE_HOUR ", host, %" PRIu64 ", 1 FROM",
+        local, stale_hours_new_token());
+    day_list days = {0};
+    bool works = list_days(setup, table, "ASC", &days);
+    EACH (day, days)
+        works = works && run_on_day(setup, mark, table, *day);
+    free(days.items);
+    return works &&
+           (!is_older ||
+            RUN(setup,
+                "INSERT INTO stale_hours%s SELECT toStartOfHour(now(), 'UTC') + %d * "
+                "arrayJoin(" HOURS_OF_OLDER_AGENTS "), host, %d, 1 FROM (SELECT DISTINCT host FROM "
+                "stale_hours%s WHERE ts > now() - %d)",
+                local, SECONDS_PER_HOUR, STALE_TOKEN_OF_UPGRADE, local, SECONDS_PER_DAY));
 }
 
 bool schema3_prepare_rollups(struct setup *setup)
 {
     struct pool pool = {0};
-    const char *local = setup_suffix(setup), *table = pool_format(&pool, "rollups%s", local);
-    const char *mark = pool_format(&pool,
-                                   "INSERT INTO stale_hours%s SELECT DISTINCT " TABLE_HOUR
-                                   ", host, %" PRIu64 ", 1 FROM",
-                                   local, stale_hours_new_token());
+    struct clickhouse *own = setup->client;
+    const char *table = pool_format(&pool, "rollups%s", setup_suffix(setup));
     bool is_older = setup_number(setup, PROPERTY_VERSION) < SCHEMA_VERSION;
-    bool works =
-        sort_anew(setup, &pool, table) && run_on_days(setup, mark, table, false) &&
-        (!is_older ||
-         RUN(setup,
-             "INSERT INTO stale_hours%s SELECT toStartOfHour(now(), 'UTC') + %d * "
-             "arrayJoin(" HOURS_OF_OLDER_AGENTS "), host, %d, 1 FROM (SELECT DISTINCT host FROM "
-             "stale_hours%s WHERE ts > now() - %d)",
-             local, SECONDS_PER_HOUR, STALE_TOKEN_OF_UPGRADE, local, SECONDS_PER_DAY));
+    bool works = sort_anew(setup, &pool, table);
+    /* The older agents that name this server have gone on sending to those shards too. */
+    EACH (shard, setup->ready_shards) {
+        setup->client = *shard;
+        works = works && (!is_older || mark_hours(setup, &pool, table, true));
+    }
+    setup->client = own;
+    works = works && mark_hours(setup, &pool, table, is_older);
     pool_free(&pool);
     return works;
 }

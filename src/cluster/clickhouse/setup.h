@@ -21,6 +21,7 @@ struct property {
 
 struct setup {
     struct clickhouse *client;
+    ARRAY(struct clickhouse *) ready_shards; /* borrowed; only the last server has the others */
     struct schema schema;
     struct property properties[PROPERTIES];
     struct buffer sql, reply;
