@@ -10,9 +10,12 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "base/worker.h"
 
 #define MOST_KEPT_BYTES 1024
+/* After so long in one write, a thread no longer holds up the other files. */
+#define STUCK_NS (500 * NS_PER_MS)
 
 struct async_thread {
     struct worker worker;
@@ -20,6 +23,8 @@ struct async_thread {
     /* Under the lock. */
     ARRAY(struct async_file *) files; /* those that are not closed */
     size_t next, unvisited;           /* in its round of them */
+    size_t extra_threads, busy_threads;
+    int64_t relief_due_ns; /* if all threads are still busy then */
     bool has_closing, is_released;
 };
 
@@ -32,10 +37,10 @@ struct async_file {
     struct buffer queued;
     size_t waiting_bytes;
     int failure;
-    bool opened, flush_wanted, closing, closed, dropped, removed;
+    bool opened, flush_wanted, is_being_written, closing, closed, dropped, removed;
     bool is_abandoned;       /* then the thread frees it */
     struct error open_error; /* the opener's */
-    /* The thread's own. */
+    /* These belong to the thread that writes it. */
     int fd;
     bool had_name;
     struct buffer writing;
@@ -133,8 +138,12 @@ static void call_opener(struct async_file *file)
 /* The lock is held before and after. */
 static void write_queued(struct async_file *file)
 {
+    struct async_thread *thread = file->thread;
     bool last = file->closing;
     file->flush_wanted = false;
+    file->is_being_written = true;
+    thread->busy_threads++;
+    thread->relief_due_ns = clock_now_ns() + STUCK_NS;
     buffer_append(&file->writing, file->queued.bytes, file->queued.length);
     empty(&file->queued);
     unlock(file);
@@ -146,6 +155,11 @@ static void write_queued(struct async_file *file)
         failure = errno;
 
     lock(file);
+    file->is_being_written = false;
+    thread->busy_threads--;
+    /* Another thread may have passed it over meanwhile. */
+    thread->has_closing |= file->closing;
+    thread->unvisited = file->flush_wanted ? thread->files.count : thread->unvisited;
     file->waiting_bytes = file->writing.length + file->queued.length;
     file->failure = failure;
     file->removed = removed;
@@ -156,17 +170,21 @@ static void write_queued(struct async_file *file)
 /* Somebody waits for a file that is closing, so it comes first. The others take turns. */
 static struct async_file *next_due(struct async_thread *thread)
 {
+    // NOLINTBEGIN(clang-analyzer-unix.Malloc): a file leaves the list before it is freed
     struct async_file **closing =
-        thread->has_closing ? ARRAY_FIND(file, thread->files, (*file)->closing) : NULL;
+        thread->has_closing
+            ? ARRAY_FIND(file, thread->files, (*file)->closing && !(*file)->is_being_written)
+            : NULL;
     thread->has_closing = closing;
     if (closing)
         return *closing;
     while (thread->unvisited && thread->files.count) {
         thread->unvisited--;
         struct async_file *file = thread->files.items[thread->next++ % thread->files.count];
-        if (file->flush_wanted)
+        if (file->flush_wanted && !file->is_being_written)
             return file;
     }
+    // NOLINTEND(clang-analyzer-unix.Malloc)
     return NULL;
 }
 
@@ -178,10 +196,14 @@ static void write_until_released(void *state)
         call_opener(thread->files.items[0]);
     while (thread->files.count || !thread->is_released) {
         struct async_file *file = next_due(thread);
-        if (file)
+        if (file) {
             write_queued(file);
-        else
+        } else if (thread->extra_threads > thread->busy_threads) {
+            thread->extra_threads--; /* another one is free too */
+            break;
+        } else {
             worker_wait(&thread->worker, WORKER_FOREVER);
+        }
     }
     worker_unlock(&thread->worker);
 }
@@ -205,9 +227,18 @@ struct async_thread *async_thread_start(void)
     return start_thread(alloc_zeroed(1, sizeof(struct async_thread)));
 }
 
+/* With the lock held. On a file system of several servers, one file can hang while others work. */
+static void relieve_if_stuck(struct async_thread *thread)
+{
+    if (thread->busy_threads > thread->extra_threads &&
+        thread->files.count > thread->busy_threads && clock_now_ns() >= thread->relief_due_ns)
+        thread->extra_threads += worker_add_thread(&thread->worker);
+}
+
 /* It lets go of the lock. */
 static void start_round(struct async_thread *thread)
 {
+    relieve_if_stuck(thread);
     thread->unvisited = thread->files.count;
     worker_unlock_and_wake(&thread->worker);
 }
@@ -370,7 +401,11 @@ bool async_file_close(struct async_file *file, int64_t deadline_ns, struct file_
     start_round(file->thread);
 
     lock(file);
-    bool closed = worker_await(&file->thread->worker, &file->closed, deadline_ns);
+    struct worker *worker = &file->thread->worker;
+    while (!worker_await(worker, &file->closed, min64(deadline_ns, clock_now_ns() + STUCK_NS)) &&
+           clock_now_ns() < deadline_ns)
+        relieve_if_stuck(file->thread);
+    bool closed = file->closed;
     bool dropped = file->dropped, removed = file->removed;
     bool is_opening = file->opener.open && !file->opened;
     if (rest)

@@ -33,12 +33,8 @@ void worker_init_owned(struct worker *worker, void (*destroy)(void *), void *sta
     worker->state = state;
 }
 
-bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+bool worker_add_thread(struct worker *worker)
 {
-    worker_init_owned(worker, destroy, state);
-    worker->users = 2;
-    worker->run = run;
-
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
@@ -50,10 +46,19 @@ bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(vo
     int failure = pthread_create(&thread, &attributes, run_and_release, worker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    if (failure)
-        worker->users = 1;
+    worker->users += !failure;
     errno = failure;
     return !failure;
+}
+
+bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state)
+{
+    worker_init_owned(worker, destroy, state);
+    worker->run = run;
+    worker_lock(worker);
+    bool has_started = worker_add_thread(worker);
+    worker_unlock(worker);
+    return has_started;
 }
 
 void worker_lock(struct worker *worker)

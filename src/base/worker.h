@@ -22,6 +22,8 @@ struct worker {
 /* `worker` is a member of `state`. If no thread can be made, errno says why, and the owner must
  * still release the worker. */
 bool worker_start(struct worker *worker, void (*run)(void *), void (*destroy)(void *), void *state);
+/* Starts one more thread on the same work. Call with the lock held. */
+bool worker_add_thread(struct worker *worker);
 /* Only the lock and the waiting, for state that lasts as long as the process. */
 void worker_init(struct worker *worker);
 /* The same for state that worker_release is to destroy. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -169,6 +170,55 @@ static void files_that_share_a_thread_each_get_their_own_bytes(void **state)
     buffer_free(&content);
 }
 
+/* Puts a pipe in place of the file that we have open under this path, and gives its other end. */
+static int replace_by_pipe(const char *path)
+{
+    struct stat wanted, found;
+    int ends[2], fd = 0;
+    while (stat(path, &wanted) != 0 || !wanted.st_size)
+        clock_sleep_ns(NS_PER_MS);
+    while (fstat(fd, &found) != 0 || found.st_dev != wanted.st_dev || found.st_ino != wanted.st_ino)
+        fd++;
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(dup2(ends[1], fd), fd);
+    close(ends[1]);
+    return ends[0];
+}
+
+static void a_file_that_hangs_does_not_hold_up_those_that_share_its_thread(void **state)
+{
+    const char *root = ((struct fixture *)*state)->root;
+    struct async_thread *thread = async_thread_start();
+    char *hung_path = alloc_format("%s/hung", root), *other_path = alloc_format("%s/other", root);
+    struct async_file *hung = async_file_open_on(thread, hung_path);
+    struct async_file *other = async_file_open_on(thread, other_path);
+    struct error why;
+    async_file_append(hung, text_of("start"));
+    async_thread_flush(thread);
+    int drain = replace_by_pipe(hung_path);
+    size_t length = ASYNC_FILE_LIMIT_BYTES / 2;
+    char *bytes = alloc_zeroed(length, 1);
+    async_file_append(hung, (struct text){bytes, length});
+    async_thread_flush(thread);
+    assert_int_equal(read(drain, bytes, 1), 1);
+
+    async_file_append(other, text_of("1"));
+    for (int64_t number = 0; !file_read_integer(&number, "%s", other_path);) {
+        async_thread_flush(thread);
+        clock_sleep_ns(NS_PER_MS);
+    }
+    assert_true(async_file_close(other, INT64_MAX, NULL, &why));
+    for (size_t left = length - 1; left;)
+        left -= (size_t)read(drain, bytes, left);
+    assert_true(async_file_close(hung, INT64_MAX, NULL, &why));
+    assert_int_equal(read(drain, bytes, 1), 0);
+    async_thread_release(thread);
+    close(drain);
+    free(bytes);
+    free(hung_path);
+    free(other_path);
+}
+
 static void bisection_finds_the_first_item_that_fits_or_the_count(void **state)
 {
     (void)state;
@@ -207,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_path_that_is_too_long_is_refused_and_not_shortened),
         cmocka_unit_test(a_path_is_made_absolute_without_asking_for_it),
         FIXTURE_TEST(files_that_share_a_thread_each_get_their_own_bytes),
+        FIXTURE_TEST(a_file_that_hangs_does_not_hold_up_those_that_share_its_thread),
         cmocka_unit_test(bisection_finds_the_first_item_that_fits_or_the_count),
         cmocka_unit_test(filtering_keeps_the_order),
         FIXTURE_TEST(a_setting_is_written_only_to_a_file_that_exists),
