@@ -228,6 +228,10 @@ def test_a_kernel_that_cannot_be_wrapped_leaves_the_old_one_running(ipython):
     shell.write("kernel.log", "")  # Jupyter logs a traceback for that file
 
 
+def test_wrapping_the_same_kernel_again_keeps_its_variables(ipython):
+    assert ipython.run("%wrap_kernel python3\nprint(MIB)").out.endswith(f"{MIB}\n")
+
+
 def test_a_script_gets_the_code_alone(ipython):
     ipython.run("%start_write_script out/steps.py")
     assert "Not run" in ipython.run("print(1 / 0)\n%perfmonitor_resources").out

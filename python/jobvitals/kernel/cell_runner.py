@@ -204,7 +204,8 @@ class CellRunner:
         if given.save is not None:
             keeper.catalog.check_new_name(given.save)
         former_language = self._language
-        if not (kernel and kernel.is_unused and kernel.choice == choice):
+        # Running a notebook's first cell again must not cost its variables.
+        if not (kernel and kernel.choice == choice):
             kernel = await keeper.wrap(choice)
         language = kernel.info.get("language_info", {})
         about = f"{language.get('name', '')} {language.get('version', '')}".strip()

@@ -29,7 +29,6 @@ class WrappedKernel:
         self.link = Link(process, front_end.pass_output, self._pass_prompt)
         self.target = Target(process.pid)
         self.info: Json = {}
-        self.is_unused = True
         self._next_prompt = 1
 
     @classmethod
@@ -96,7 +95,6 @@ class WrappedKernel:
             self._next_prompt = prompt
 
     async def execute(self, content: Json, original: Json) -> Json:
-        self.is_unused = False
         self._next_prompt += bool(content["store_history"] and content["code"].strip())
         reply = await self.link.ask("execute_request", content, original)
         if reply is None:
