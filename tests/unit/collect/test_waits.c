@@ -81,7 +81,9 @@ static void read_pipe(void)
 static void fill_pipe(void)
 {
     int ends[2];
-    _exit(pipe(ends) || write(ends[1], block, sizeof block) > 0);
+    /* With pages of 64 KiB, a pipe would take the whole block. */
+    _exit(pipe(ends) || fcntl(ends[1], F_SETPIPE_SZ, 1) < 0 ||
+          write(ends[1], block, sizeof block) > 0);
 }
 
 static void read_socket_pair(void)
