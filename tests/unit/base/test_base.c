@@ -50,6 +50,8 @@ static void a_stalled_file_holds_up_neither_appends_nor_the_end(void **state)
     static char block[MIB];
     struct error why;
     assert_int_equal(pipe(never_read), 0);
+    /* With pages of 64 KiB, a pipe would take a whole block. */
+    assert_true(fcntl(never_read[1], F_SETPIPE_SZ, 1) > 0);
     struct async_file *file = async_file_open_with(
         "stalled", (struct async_file_opener){.open = open_stalled}, INT64_MAX, &why);
     size_t accepted = 0;
