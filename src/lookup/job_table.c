@@ -60,7 +60,9 @@ static void add_use(struct line *line, double cpu, double memory, double gpu, do
     add_number(line, waste_is_upper_bound ? ">" : "", 100 * cpu, 0, "%");
     add_number(line, "", 100 * memory, 0, "%");
     add_number(line, "", 100 * gpu, 0, "%");
-    add_hours(line, waste_is_upper_bound ? "<" : "", waste);
+    /* "<0.00h" would be false. */
+    add_hours(line, waste_is_upper_bound ? "<" : "",
+              waste_is_upper_bound && waste < 0.01 ? 0.01 : waste);
 }
 
 /* A command's exit code is not the job's state, so it is not spelt as one. */

@@ -72,6 +72,13 @@ def test_the_table_has_a_line_for_each_readable_job_with_the_latest_last(shell):
     assert "USER" not in table(shell, "--user", "ann")[0]
 
 
+def test_a_tiny_upper_bound_is_not_rounded_to_nothing(shell):
+    (shell.folder / "brief").mkdir()
+    bounds = {"cpu_seconds": "children escape"}
+    jobs.write(shell.folder / "brief/job.jvr", seconds=3, cores=3, bounds=bounds)
+    assert "<0.01h" in shell.run("jobvitals", "jobs", "--dir", "brief").stdout.split()
+
+
 @pytest.mark.parametrize("width", [80, 120])
 def test_the_table_fits_the_width_and_names_stay_text(shell, width):
     lines = table(shell, env={"COLUMNS": str(width)})
