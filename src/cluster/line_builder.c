@@ -23,7 +23,8 @@ static size_t line_of(struct line_builder *builder, string_list *keys, struct er
     return position;
 }
 
-bool line_builder_add(struct line_builder *builder, size_t position, string_list *keys, const struct tally *steps, struct error *why)
+bool line_builder_add(struct line_builder *builder, size_t position, string_list *keys,
+                      const struct tally *steps, struct error *why)
 {
     const struct measure *measure = builder->measure;
     double weight = measure_selection(measure, position)->weight;

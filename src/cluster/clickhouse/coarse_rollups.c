@@ -152,7 +152,7 @@ static enum clickhouse_status renew_hours(struct renewal *own, hour_list hours)
         for (size_t i = 0; i < hour->token_count; i++) {
             uint64_t token = wire_get_fixed(&hour->tokens, sizeof token);
             rows_put_mark(&batch, hour->host, hour->start_s, token,
-                            (int64_t)-wire_get_fixed(&hour->marks, sizeof(int64_t)));
+                          (int64_t)-wire_get_fixed(&hour->marks, sizeof(int64_t)));
         }
     }
     status = batch_send(&batch, own->client, own->schema, own->why);

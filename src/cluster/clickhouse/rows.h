@@ -52,7 +52,8 @@ void point_rows_add(struct point_rows *rows, struct row_context *context);
 void point_rows_flush(struct point_rows *rows, struct row_context *context, bool is_end);
 void point_rows_free(struct point_rows *rows);
 /* One of `stale_hours`. */
-void rows_put_mark(struct batch *batch, const char *host, int64_t hour_s, uint64_t token, int64_t marks);
+void rows_put_mark(struct batch *batch, const char *host, int64_t hour_s, uint64_t token,
+                   int64_t marks);
 
 /* Stacks and profile. */
 struct stack_rows;

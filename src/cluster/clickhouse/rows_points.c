@@ -38,8 +38,8 @@ static struct buffer *begin_row(struct row_context *context, enum table_id table
     return row;
 }
 
-static void put_rollup(struct point_rows *rows, struct row_context *context, const struct buffer *head,
-                       struct rollup *rollup)
+static void put_rollup(struct point_rows *rows, struct row_context *context,
+                       const struct buffer *head, struct rollup *rollup)
 {
     struct buffer *row = begin_row(context, TABLE_ROLLUPS, head, (int64_t)rollup->minute * 60);
     wire_put_fixed(row, context->origin.source, 8);
@@ -53,8 +53,8 @@ static void put_rollup(struct point_rows *rows, struct row_context *context, con
         *ARRAY_ADD(rows->hours) = rollup->minute / 60;
 }
 
-static void roll_up(struct point_rows *rows, struct row_context *context, const struct buffer *head, struct rollup *rollup,
-                    const struct point *point)
+static void roll_up(struct point_rows *rows, struct row_context *context, const struct buffer *head,
+                    struct rollup *rollup, const struct point *point)
 {
     uint32_t minute = (uint32_t)(point->second / 60);
     if (!rollup->points || rollup->minute != minute) {
@@ -150,7 +150,7 @@ void point_rows_add(struct point_rows *rows, struct row_context *context)
 }
 
 void rows_put_mark(struct batch *batch, const char *host, int64_t hour_s, uint64_t token,
-                     int64_t marks)
+                   int64_t marks)
 {
     struct buffer *row = batch_row(batch, TABLE_STALE_HOURS);
     wire_put_fixed(row, hour_s, 4);
@@ -166,7 +166,7 @@ void point_rows_flush(struct point_rows *rows, struct row_context *context, bool
     write_waiting(rows, context, true);
     EACH (hour, rows->hours)
         rows_put_mark(context->batch, context->origin.host, (int64_t)*hour * SECONDS_PER_HOUR,
-                        stale_hours_new_token(), 1);
+                      stale_hours_new_token(), 1);
     rows->hours.count = 0;
     free(rows->waiting.items);
     rows->waiting = (point_list){0};

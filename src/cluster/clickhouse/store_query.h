@@ -34,6 +34,7 @@ bool store_query_finish(struct store_query *query);
 
 bool clickhouse_measure(struct store *store, const struct measure *measure,
                         const struct scope *scope, struct store_lines *out, struct error *why);
-bool clickhouse_measures(struct store *store, const struct measure *measures, size_t count, const struct scope *scope, struct store_lines *out, struct error *why);
+bool clickhouse_measures(struct store *store, const struct measure *measures, size_t count,
+                         const struct scope *scope, struct store_lines *out, struct error *why);
 bool clickhouse_flame(struct store *store, const struct scope *scope, struct flame *out,
                       struct error *why);

@@ -149,7 +149,8 @@ void table_write_create(struct buffer *sql, const struct table *table, const cha
         write_column(sql, &column, is_modern);
     }
     bool expires = table->retention != KEPT_FOR_GOOD;
-    buffer_printf(sql, ") ENGINE = %sMergeTree(%s)%s ORDER BY (%s)", table->adds_up ? "Summing" : "Replacing", table->version,
+    buffer_printf(sql, ") ENGINE = %sMergeTree(%s)%s ORDER BY (%s)",
+                  table->adds_up ? "Summing" : "Replacing", table->version,
                   expires ? " PARTITION BY toYYYYMMDD(ts, 'UTC')" : "", table->key);
     buffer_printf(sql, " SETTINGS index_granularity = %d", table->granule_rows);
     if (is_modern)

@@ -238,12 +238,13 @@ static void renew_coarse_rollups(struct batch_sender *sender)
         return;
     struct error why;
     fork_guard_enter();
-    enum clickhouse_status status =
-        coarse_rollups_renew_due(sender->options.client, &sender->schema,
-                                 basename(sender->cursor.folder), clock_now_ns() + RENEWAL_NS, &why);
+    enum clickhouse_status status = coarse_rollups_renew_due(
+        sender->options.client, &sender->schema, basename(sender->cursor.folder),
+        clock_now_ns() + RENEWAL_NS, &why);
     fork_guard_leave();
     if (status != CLICKHOUSE_DONE && !sender->cannot_renew)
-        sender->say("the coarse rollups were not renewed, so long ranges are slow for now: %s", why.text);
+        sender->say("the coarse rollups were not renewed, so long ranges are slow for now: %s",
+                    why.text);
     sender->cannot_renew = status != CLICKHOUSE_DONE;
     sender->renewal_due_ns = clock_now_ns() + backoff_jitter_ns(RENEWAL_PERIOD_NS, 0.25);
 }
