@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import struct
 import subprocess
@@ -257,7 +258,8 @@ class Store:
 
     def __init__(self, program, *words):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen([program, *words], text=True, **pipes)
+        env = os.environ | {"XDG_CACHE_HOME": os.devnull}  # so it keeps no index
+        self.process = subprocess.Popen([program, *words], text=True, env=env, **pipes)
 
     def send(self, request):
         print(json.dumps(request), file=self.process.stdin, flush=True)

@@ -236,7 +236,7 @@ static bool has_lost_race(const struct instruction *loop, int length,
     if (attempt->role == ROLE_SWAPS_IF_EQUAL)
         return !(registers->flags & ZERO_FLAG);
     int number = __builtin_ctz(attempt->writes);
-    if (length < 3 || loop[0].tested != attempt->writes || number >= SAMPLED_REGISTERS ||
+    if (length < 3 || loop[0].tested != attempt->writes || number >= KNOWN_REGISTERS ||
         (loop[1].condition != IF_ZERO && loop[1].condition != IF_NOT_ZERO))
         return false;
     bool is_zero = !(registers->general[number] & loop[0].tested_bits);

@@ -14,10 +14,10 @@ struct code_window {
     uint8_t bytes[CODE_WINDOW_BYTES];
 };
 
-#define SAMPLED_REGISTERS 8
+#define KNOWN_REGISTERS 8
 
 struct sampled_registers {
-    uint64_t general[SAMPLED_REGISTERS]; /* rax to rdi, as instructions number them */
+    uint64_t general[KNOWN_REGISTERS]; /* rax to rdi, as instructions number them */
     uint64_t flags;
 };
 
