@@ -9,6 +9,7 @@ import shutil
 import pytest
 from conftest import BUILD, PATIENCE_SECONDS, REPOSITORY, wait_for
 from playwright.sync_api import expect
+from wrappers import write_notebook
 
 pytestmark = pytest.mark.lengthy
 
@@ -47,14 +48,7 @@ def lab(python, browser):
     trouble = []
 
     def open_notebook(*sources, kernel="python3", title="Python 3", **options):
-        blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
-        notebook = {
-            "nbformat": 4,
-            "nbformat_minor": 4,
-            "metadata": {"kernelspec": {"name": kernel, "display_name": title}},
-            "cells": [blank | {"source": source} for source in sources],
-        }
-        shell.write("test.ipynb", json.dumps(notebook)).chmod(0o666)
+        write_notebook(shell, kernel, *sources, title=title)
         settings = ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
         quiet = json.dumps({"fetchNews": "false"})
         shell.bash(

@@ -33,12 +33,12 @@ def processes_in(folder):
     return found
 
 
-def write_notebook(shell, kernel, *sources):
+def write_notebook(shell, kernel, *sources, title=None):
     blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     notebook = {
         "nbformat": 4,
         "nbformat_minor": 4,
-        "metadata": {"kernelspec": {"name": kernel, "display_name": kernel}},
+        "metadata": {"kernelspec": {"name": kernel, "display_name": title or kernel}},
         "cells": [blank | {"source": source} for source in sources],
     }
     shell.write("test.ipynb", json.dumps(notebook)).chmod(0o666)
